@@ -1,0 +1,1 @@
+"""Pack the parts of a bundle into its budget, and render them."""

@@ -1,0 +1,75 @@
+"""The commands that people type. Each lives in its own module, loaded only when used."""
+
+import errno
+import importlib
+import io
+import os
+import sys
+
+import click
+
+from context_harness import __version__
+from context_harness.errors import HarnessError
+
+_COMMANDS = (
+    "orchestrate",
+    "handoff",
+    "status",
+    "note",
+    "run",
+    "init",
+    "uninstall",
+    "doctor",
+    "trust",
+    "guard",
+    "sculpt",
+    "mcp",
+    "hook",
+)
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="harness-cli")
+@click.pass_context
+def cli(context: click.Context) -> None:
+    """Hand the right lines, and the state of the work, from one coding assistant to the next.
+
+    \b
+    Start with:
+        harness-cli orchestrate --prompt "checkout fails on an empty cart"
+        harness-cli init
+    """
+    if os.environ.get("NO_COLOR"):
+        context.color = False
+
+
+def run_cli(arguments: list[str]) -> int:
+    """Run one command. Every failure ends as a message and exit 1, never as a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
+    try:
+        cli.main(arguments, prog_name="harness-cli", windows_expand_args=False)
+    except HarnessError as error:
+        message = str(error)
+    except OSError as error:
+        advice = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Correct that"
+        place = f" ({error.filename})" if error.filename else ""
+        message = f"{error.strerror or error}{place}. {advice}, then run this again."
+    except Exception as error:
+        if os.environ.get("HARNESS_DEBUG"):
+            raise
+        message = f"harness-cli has a bug: {error!r}. Run it with HARNESS_DEBUG=1 for the details to report."
+    click.echo(f"Error: {message}", err=True)
+    return 1

@@ -1,0 +1,1 @@
+"""Gather what a bundle is made from: files, failures in logs, and changes."""

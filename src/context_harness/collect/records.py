@@ -1,0 +1,43 @@
+"""What collecting yields. Every text here has had its secrets removed."""
+
+from typing import NamedTuple
+
+
+class Frame(NamedTuple):
+    path: str  # a project file
+    line: int  # 0 where the trace gives none
+    function: str = ""
+
+
+class Failure(NamedTuple):
+    """One distinct failure, with its repeats grouped."""
+
+    message: str  # the one line that says what went wrong
+    text: str  # the latest occurrence, as the log has it
+    frames: tuple[Frame, ...]  # those in the project, innermost first
+    source: str  # the log's path, or "prompt"
+    line: int  # where `text` starts in that log
+    repeats: int
+    time: float  # of the latest occurrence, in seconds since the epoch
+    requested: bool = False  # the user pointed at it, by --log or in the prompt
+
+
+class Logs(NamedTuple):
+    failures: tuple[Failure, ...] = ()
+    size: int = 0  # bytes collected, each log counted up to 100,000
+    skipped: tuple[str, ...] = ()  # one sentence for each log that could not be used
+
+
+class Hunk(NamedTuple):
+    path: str
+    start: int  # its lines in today's file
+    end: int
+    text: str  # from the @@ line on
+
+
+class Changes(NamedTuple):
+    label: str = ""  # such as "uncommitted", or "last commit 1a2b3c4: Fix the total"
+    committed: bool = False
+    paths: tuple[str, ...] = ()  # every changed file, with or without hunks
+    hunks: tuple[Hunk, ...] = ()
+    size: int = 0  # bytes collected, up to 100,000

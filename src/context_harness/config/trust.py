@@ -1,0 +1,69 @@
+"""Which settings a cloned repository may not make by itself, and the user's record of accepting them."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from context_harness.files import write_atomic
+from context_harness.workspace import Workspace, user_folder
+
+
+def risky_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values that would read outside the project, run others' code or send code off the machine."""
+    risky: dict[str, Any] = {}
+    for key, value in values.items():
+        if key in ("context_sources.error_logs", "context_sources.source_files"):
+            if outside := [pattern for pattern in value if leaves_project(pattern)]:
+                risky[key] = outside
+        elif (
+            (key == "orchestrator" and value not in ("mock", "ollama", ""))
+            or (key == "ollama.url" and value and not is_loopback(value))
+            or (key == "bedrock.api_url" and value)
+        ):
+            risky[key] = value
+    return risky
+
+
+def leaves_project(pattern: str) -> bool:
+    parts = pattern.replace("\\", "/").split("/")
+    return not parts[0] or parts[0].startswith("~") or parts[0][1:2] == ":" or ".." in parts
+
+
+def is_loopback(url: str) -> bool:
+    """Tell whether an address, with or without a scheme, is this machine."""
+    from ipaddress import ip_address
+    from urllib.parse import urlsplit
+
+    if "@" in url or "\\" in url:  # URL parsers disagree on which host these name.
+        return False
+    try:
+        host = urlsplit(url if "://" in url else f"//{url}").hostname or "localhost"
+        return host == "localhost" or ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        return False
+
+
+def is_trusted(workspace: Workspace, key: str, value: object) -> bool:
+    return os.path.exists(os.path.join(_folder(workspace), _digest([key, value])))
+
+
+def record_trust(workspace: Workspace, settings: list[tuple[str, Any]]) -> None:
+    """Accept exactly these values for this project, in place of any accepted before."""
+    folder = _folder(workspace)
+    os.makedirs(folder, exist_ok=True)
+    accepted = {_digest([key, value]) for key, value in settings}
+    for name in accepted:
+        write_atomic(os.path.join(folder, name), "")
+    for name in set(os.listdir(folder)) - accepted:
+        os.unlink(os.path.join(folder, name))
+
+
+def _folder(workspace: Workspace) -> str:
+    return os.path.join(user_folder(), "trust", _digest(workspace.root))
+
+
+def _digest(value: object) -> str:
+    from hashlib import sha256
+
+    return sha256(json.dumps(value).encode()).hexdigest()

@@ -1,0 +1,39 @@
+"""Our own recent failures, kept for `doctor` because a hook has nowhere to show them."""
+
+import json
+import time
+from typing import NamedTuple
+
+from context_harness.errors import HarnessError
+from context_harness.files import read_bytes, write_atomic
+from context_harness.redact import redact
+from context_harness.text import shorten_middle
+from context_harness.workspace import Workspace
+
+_FILE = "faults.json"
+_KEPT = 20
+
+
+class Fault(NamedTuple):
+    time: float
+    where: str  # such as "hook claude-code Stop" or "orchestrator ollama"
+    message: str
+
+
+def record_fault(workspace: Workspace, where: str, message: str) -> None:
+    """Remember a fault if the disk allows: failing to do so must not become another."""
+    faults = [*recent_faults(workspace), Fault(time.time(), where, shorten_middle(redact(message), 2000))]
+    try:
+        workspace.state_folder("cache")
+        write_atomic(workspace.state("cache", _FILE), json.dumps(faults[-_KEPT:]))
+    except (OSError, HarnessError):
+        pass
+
+
+def recent_faults(workspace: Workspace) -> list[Fault]:
+    """Return the latest faults, oldest first."""
+    try:
+        rows = json.loads(read_bytes(workspace.state("cache", _FILE)))
+        return [Fault(float(when), str(where), str(message)) for when, where, message in rows]
+    except (OSError, ValueError, TypeError):
+        return []

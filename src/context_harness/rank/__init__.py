@@ -1,0 +1,1 @@
+"""Which files, lines, failures and changes bear on a task."""

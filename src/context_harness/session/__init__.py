@@ -1,0 +1,1 @@
+"""The journal, and the state of the work derived from it."""

@@ -1,0 +1,73 @@
+"""Which session is the current one. Each branch has a small pointer file, so old sessions cost nothing."""
+
+import json
+import os
+import time
+import zlib
+
+from context_harness import git
+from context_harness.config import Config
+from context_harness.files import Lock, read_bytes, write_atomic
+from context_harness.session.journal import FORMAT_VERSION, LOCK_SECONDS, Journal
+from context_harness.workspace import Workspace
+
+
+def open_session(config: Config, new: bool = False) -> Journal:
+    """Return the branch's session, starting one if asked to, if it has none, or after a long pause."""
+    if not new and (journal := current_session(config)):
+        return journal
+    with Lock(os.path.join(config.workspace.state_folder("sessions"), "start.lock"), LOCK_SECONDS):
+        return (None if new else current_session(config)) or _start(config.workspace)
+
+
+def current_session(config: Config) -> Journal | None:
+    """Return the branch's session unless it has paused for too long. Creates nothing."""
+    journal = latest_session(config.workspace)
+    if journal and time.time() - journal.updated() <= config.handoff.max_age_hours * 3600:
+        return journal
+    return None
+
+
+def latest_session(workspace: Workspace) -> Journal | None:
+    """Return the session last used on this branch, however old."""
+    key = _branch_key(git.branch(workspace))
+    try:
+        name = os.path.basename(read_bytes(workspace.state("sessions", f"{key}.current"), 200).decode().strip())
+    except (OSError, ValueError):
+        name = ""
+    if name.isprintable() and _exists(pointed := Journal(workspace, name)):
+        return pointed
+    own = [journal for journal in all_sessions(workspace) if journal.id.endswith(key) and _exists(journal)]
+    return max(own, key=Journal.updated, default=None)
+
+
+def all_sessions(workspace: Workspace) -> list[Journal]:
+    """Return the sessions of every branch, the most recently started first."""
+    folder = workspace.state("sessions")
+    names = os.listdir(folder) if os.path.isdir(folder) and workspace.contains(folder) else []
+    return [Journal(workspace, name[:-6]) for name in sorted(names, reverse=True) if name.endswith(".jsonl")]
+
+
+def make_current(journal: Journal) -> None:
+    """Make a session the one that this branch resumes."""
+    folder = journal.workspace.state_folder("sessions")
+    os.utime(journal.path)
+    write_atomic(os.path.join(folder, f"{_branch_key(git.branch(journal.workspace))}.current"), journal.id)
+
+
+def _start(workspace: Workspace) -> Journal:
+    branch, now = git.branch(workspace), time.time()
+    started = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now)) + f"{int(now % 1 * 1000):03}"
+    journal = Journal(workspace, f"{started}-{os.urandom(2).hex()}{_branch_key(branch)}")
+    header = {"version": FORMAT_VERSION, "sessionId": journal.id, "branch": branch, "created": round(now, 3)}
+    write_atomic(journal.path, json.dumps(header) + "\n", 0o600)
+    make_current(journal)
+    return journal
+
+
+def _exists(journal: Journal) -> bool:
+    return os.path.isfile(journal.path) and journal.workspace.contains(journal.path)
+
+
+def _branch_key(branch: str) -> str:
+    return f"{zlib.crc32(branch.encode()):08x}"

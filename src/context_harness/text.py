@@ -1,0 +1,65 @@
+"""Text as people save it, and as a bundle quotes it."""
+
+import re
+
+MAX_PROMPT_BYTES = 1_000_000
+# With every code page allowed, short Western European text is often taken for another alphabet.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+
+
+def decode(data: bytes) -> str:
+    """Return a log or source file as text, with no BOM and with LF line ends."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=100, steps=1, chunk_size=256, preemptive_behaviour=False
+    ).best()
+    return str(match).lstrip("\ufeff").replace("\r\n", "\n")
+
+
+def size(text: str) -> int:
+    """Return the length in UTF-8 bytes, the unit of every budget."""
+    return len(text.encode("utf-8", "replace"))
+
+
+def shorten(text: str, limit: int, mark: str = " […]") -> str:
+    """Return the start of the text, marked if cut, in at most `limit` bytes."""
+    if size(text) <= limit:
+        return text
+    room = limit - size(mark)
+    return text.encode("utf-8", "replace")[:room].decode("utf-8", "ignore").rstrip() + mark if room > 0 else ""
+
+
+def shorten_middle(text: str, limit: int) -> str:
+    """Return both ends of the text in at most `limit` bytes: a log's verdict is at its end."""
+    data = text.encode("utf-8", "replace")
+    if len(data) <= limit:
+        return text
+    mark = "\n[… cut …]\n"
+    room = limit - size(mark)
+    if room < 3:
+        return ""
+    head, tail = data[: room // 3], data[room // 3 - room :]
+    return head.decode("utf-8", "ignore") + mark + tail.decode("utf-8", "ignore")
+
+
+def fence(text: str, language: str = "") -> str:
+    """Return the text in a Markdown fence that nothing in it can close."""
+    ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
+    return f"{ticks}{language}\n{text}\n{ticks}"
+
+
+def count(number: int, noun: str) -> str:
+    """Return "1 file" or "2 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def age(seconds: float) -> str:
+    """Return "just now", "5 min ago", "3 h ago" or "2 days ago"."""
+    if seconds < 90:
+        return "just now"
+    if seconds < 90 * 60:
+        return f"{round(seconds / 60)} min ago"
+    if seconds < 48 * 3600:
+        return f"{round(seconds / 3600)} h ago"
+    return f"{round(seconds / 86400)} days ago"

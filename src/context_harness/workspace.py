@@ -1,0 +1,75 @@
+"""Where the project is, and where our files go in it. Paths are strings: pathlib costs a hook 6 ms."""
+
+import os
+
+from context_harness.errors import HarnessError
+from context_harness.files import write_atomic
+
+FOLDER = ".context-harness"
+# It ignores itself too, so that a first run leaves `git status` as it was.
+_IGNORE_RULES = "# Written by Context Harness. Only the team's settings belong in git.\n*\n!/config.json\n"
+
+
+class Workspace:
+    """A git work tree or, without git, a plain folder."""
+
+    def __init__(self, root: str) -> None:
+        self.root = os.path.realpath(root)
+        self.has_git = _is_work_tree(self.root)
+
+    def path(self, relative: str) -> str:
+        """Return the absolute path of a project file."""
+        return os.path.join(self.root, relative)
+
+    def state(self, *parts: str) -> str:
+        """Return the path of one of our own files, creating nothing."""
+        return os.path.join(self.root, FOLDER, *parts)
+
+    def state_folder(self, *parts: str) -> str:
+        """Return our folder, or one inside it, ready for writing."""
+        folder = self.state(*parts)
+        if not self.contains(folder):
+            raise HarnessError(f"{folder} is a link out of the project. Remove the link and run this again.")
+        os.makedirs(folder, exist_ok=True)
+        if not os.path.lexists(self.state(".gitignore")):
+            write_atomic(self.state(".gitignore"), _IGNORE_RULES)
+        return folder
+
+    def contains(self, path: str) -> bool:
+        """Tell whether a path, with its links followed, stays in the project."""
+        return self.relative(path) is not None
+
+    def relative(self, path: str, cwd: str = "") -> str | None:
+        """Return a path as the project names it, with `/` and links followed, or None if it lies outside."""
+        if "\0" in path:
+            return None
+        real = os.path.realpath(os.path.join(cwd or self.root, path))
+        prefix = os.path.join(self.root, "")
+        if not os.path.normcase(os.path.join(real, "")).startswith(os.path.normcase(prefix)):
+            return None
+        return real[len(prefix) :].replace(os.sep, "/") or "."
+
+
+def find_workspace(start: str | None = None) -> Workspace:
+    """Return the work tree around `start`; without one, the nearest folder that we have used, or `start` itself."""
+    folders = [os.path.realpath(start or os.getcwd())]
+    while not _is_work_tree(folders[-1]):
+        parent = os.path.dirname(folders[-1])
+        if parent == folders[-1]:
+            # A stray run in the home folder must not swallow every project under it.
+            home = os.path.realpath(os.path.expanduser("~"))
+            used = (f for f in folders[:-1] if f != home and os.path.isdir(os.path.join(f, FOLDER)))
+            return Workspace(next(used, folders[0]))
+        folders.append(parent)
+    return Workspace(folders[-1])
+
+
+def user_folder() -> str:
+    """Return where we keep what a cloned repository must not be able to write."""
+    base = os.environ.get("XDG_STATE_HOME") or os.path.join(os.path.expanduser("~"), ".local", "state")
+    return os.path.join(base, "context-harness")
+
+
+def _is_work_tree(folder: str) -> bool:
+    marker = os.path.join(folder, ".git")
+    return os.path.isfile(marker) or os.path.isfile(os.path.join(marker, "HEAD"))
