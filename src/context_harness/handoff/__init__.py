@@ -1,0 +1,1 @@
+"""What the next assistant is told about the work so far."""

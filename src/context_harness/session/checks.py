@@ -1,0 +1,91 @@
+"""Is a command a check, and did it pass? Only a recorded result counts, never a model's word."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from context_harness.session import runners
+from context_harness.session.shell import Step, split_steps, unquote
+
+Result = Literal["passed", "failed", "unknown"]
+
+
+class Run(NamedTuple):
+    """A command that ran the project's code."""
+
+    command: str  # as typed, without `cd`, pipes or redirections
+    result: Result
+    is_check: bool  # a test runner or one of `guards.checks`; else a script, a build or a linter
+
+
+def find_check(command: str, output: str = "", exit_code: int | None = None, checks: Sequence[str] = ()) -> Run | None:
+    """Return the check in a command line with its result, or None. `checks` is the `guards.checks` setting."""
+    run = find_run(command, output, exit_code, checks)
+    return run if run and run.is_check else None
+
+
+def find_run(command: str, output: str = "", exit_code: int | None = None, checks: Sequence[str] = ()) -> Run | None:
+    """Like `find_check`, but a script, a build or a linter counts too."""
+    steps = _steps(command)
+    commands = [runners.unwrap(step.words) for step in steps]
+    named = [runners.unwrap(step.words) for check in checks for step in _steps(check)]
+    named = [words for words in named if words and words[0] not in ("cd", "source", ".", "export", "tail", "tee")]
+    checking = [index for index, words in enumerate(commands) if words and _is_check(words, named)]
+    running = checking or [
+        index
+        for index, words in enumerate(commands)
+        if words and (runners.runs_tests(words) or runners.runs_code(words))
+    ]
+    if not running:
+        return None
+    results = {_result(steps, index, output, exit_code) for index in running}
+    result: Result = "failed" if "failed" in results else "unknown" if "unknown" in results else "passed"
+    return Run(" && ".join(" ".join(steps[index].words) for index in running), result, bool(checking))
+
+
+def _steps(command: str, depth: int = 0) -> list[Step]:
+    """Split a command line, and the scripts that it hands to `bash -c`."""
+    steps = []
+    for step in split_steps(command):
+        words = runners.unwrap(step.words)
+        is_script = len(words) > 2 and words[0] in ("bash", "sh", "zsh") and words[1] in ("-c", "-lc") and depth < 3
+        if is_script and (inner := _steps(unquote(words[2]), depth + 1)):
+            steps += [*inner[:-1], inner[-1]._replace(then=step.then)]
+        else:
+            steps.append(step)
+    return steps
+
+
+def _is_check(words: list[str], named: list[list[str]]) -> bool:
+    is_named = any(_essence(words)[: len(_essence(check))] == _essence(check) for check in named)
+    return (is_named or runners.runs_tests(words)) and not runners.only_looks(words)
+
+
+def _essence(words: list[str]) -> list[str]:
+    """Drop what does not change which check it is: `npm run -s lint` is `npm lint`."""
+    return [word.removeprefix("./") for word in words if word != "run" and not word.startswith("-")]
+
+
+def _result(steps: list[Step], index: int, output: str, exit_code: int | None) -> Result:
+    decides = exit_code is not None and _decides_exit_code(steps, index)
+    if decides and exit_code == 0:
+        return "unknown" if runners.ran_nothing(output) else "passed"
+    if decides and index == len(steps) - 1:
+        return "failed"
+    reported = runners.reported_result(output)
+    if reported == "passed":
+        return "passed"
+    return "failed" if reported == "failed" or decides else "unknown"
+
+
+def _decides_exit_code(steps: list[Step], index: int) -> bool:
+    """Tell whether the line can exit 0 only if this step ran and succeeded."""
+    settings = [word for step in steps[:index] if step.words[0] == "set" for word in step.words]
+    passing_on = {"&&"}
+    if "pipefail" in settings:
+        passing_on.add("|")
+    if any(word.startswith("-e") for word in settings):
+        passing_on.add(";")
+    skippable = index > 0 and steps[index - 1].then == "||"
+    if skippable or steps[index].words[0] in ("!", "if") or steps[-1].then == "&":
+        return False
+    return all(step.then in passing_on for step in steps[index:-1])

@@ -1,0 +1,192 @@
+"""The programs whose result says something about the code, and the words in which they report it."""
+
+import re
+from collections.abc import Sequence
+
+from context_harness.session.shell import unquote
+
+_KEYWORDS = "if then else do ! { time command exec call"
+# Programs that run the rest of their line, each with its options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys((*_KEYWORDS.split(), "nohup", "bunx", "pnpx", "stdbuf", "xvfb-run", "cross-env", "dotenv"), ""),
+    **dict.fromkeys(("bundle exec", "poetry run", "pipenv run", "pdm run", "rye run", "pipx run", "mise exec"), ""),
+    **dict.fromkeys(("npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "harness-cli run", "c8", "nyc"), ""),
+    **dict.fromkeys(("conda run", "mamba run", "micromamba run", "pixi run"), "-n --name -p --prefix -e"),
+    **dict.fromkeys(("uv run", "uvx"), "--with --python -p --extra --group --project --directory --package --from"),
+    "env": "-u -C",
+    "sudo": "-u -g",
+    "nice": "-n",
+    "npx": "-p --package",
+    "timeout": "-s -k",
+    "gtimeout": "-s -k",
+}
+_IN_CONTAINER = (
+    "docker exec",
+    "docker compose exec",
+    "docker compose run",
+    "docker-compose exec",
+    "docker-compose run",
+)
+_TEST_PROGRAMS = frozenset(
+    "pytest py.test unittest doctest nosetests nose2 tox nox trial behave runtests jest vitest mocha ava tap jasmine "
+    "karma rspec cucumber phpunit pest paratest ctest bats prove gotestsum ginkgo busted invoke-pester".split()
+)
+# Programs that run tests when a target says so, as in `go test` or `npm run test:unit`.
+_TASK_RUNNERS = frozenset(
+    "npm pnpm yarn bun deno go cargo dotnet mvn mvnw gradle gradlew make gmake just task rake rails mix swift sbt lein "
+    "bazel bazelisk meson ninja flutter dart composer artisan hatch zig stack cabal dune xcodebuild ng nx turbo lerna "
+    "playwright react-scripts manage django django-admin setup grunt gulp".split()
+)
+_NOT_TESTING = frozenset("install i add remove uninstall view info why help new init generate g build clean".split())
+_ONLY_LOOKING = frozenset("-h --help --version --collect-only --co --fixtures --list --listTests --no-run".split())
+_ANALYSERS = frozenset(
+    "mypy pyright ruff flake8 pylint tsc eslint biome rubocop phpstan golangci-lint shellcheck pre-commit gcc g++ "
+    "clang clang++ javac rustc cmake py_compile compileall".split()
+)
+_INTERPRETERS = frozenset("python py pypy node nodejs tsx ts-node ruby php perl java bash sh zsh pwsh coverage".split())
+_SCRIPT_ENDINGS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".pl", ".ps1")
+
+_FAILED = r"""(?mx)
+    \b[1-9]\d{0,6}\ (?:tests?\ )?(?:failed|failing|failures?|errors?|exceptions)\b   # pytest, Jest, Mocha, RSpec
+  | \b(?:Failures|Errors|Failed|Failed\ tests):\ {1,8}[1-9]                          # JUnit, PHPUnit, .NET
+  | ^(?:FAILED|FAIL|FAILURES!|ERRORS!|---\ FAIL|not\ ok\ \d|[#ℹ]\ fail\ [1-9]|\ [1-9]\d{0,6}\ fail$)(?!\w)
+  | ^(?:Traceback\ \(most\ recent|panic:\ |error(?:\[E\d+\])?:\ |ERROR:\ (?:file|not\ found|usage)|npm\ (?:ERR!|error))
+  | ^(?:E\ {3}|Uncaught\ )?[\w.]{0,80}(?:Error|Exception)(?:\ \[\w{1,40}\])?:\ 
+  | BUILD\ FAIL | test\ result:\ FAILED | ^make(?:\[\d+\])?:\ \*\*\* | :\ No\ module\ named\ | command\ not\ found
+"""
+_PASSED = r"""(?mx)
+    \b[1-9]\d{0,6}\ (?:tests?\ )?(?:passed|passing|pass$)
+  | \b[1-9]\d{0,6}\ (?:examples?|tests?|specs?|assertions),\ 0\ failures
+  | ^(?:OK(?:\ \(.{0,200})?|PASS|ok\ +\S{1,300}\s+(?:[\d.]+s|\(cached\)).{0,80}|[#ℹ]\ pass\ [1-9]\d*)$
+  | BUILD\ SUCCESS | ^Passed! | 100%\ tests\ passed | All\ (?:tests|checks)\ passed | ^Success:\ no\ issues
+"""
+_RAN_NOTHING = r"(?m)^Ran 0 tests|\bno tests ran\b|^No tests? (?:files )?(?:were )?found|^0 examples,"
+
+
+def unwrap(words: Sequence[str]) -> list[str]:
+    """Return the command that really runs: `pytest -x` for `CI=1 timeout 60 uv run python -m pytest -x`."""
+    rest = [unquote(word) for word in words[:200]]
+    while rest:
+        rest[0] = rest[0] if _is_assignment(rest[0]) else _plain_program(rest[0])
+        names = (" ".join(rest[:length]) for length in (3, 2, 1))
+        wrapper = next((name for name in names if name in _WRAPPERS or name in _IN_CONTAINER), "")
+        if wrapper in _IN_CONTAINER:
+            rest = _after_options(rest[len(wrapper.split()) :], "-e -w -u -v")[1:]
+        elif wrapper:
+            rest = _after_options(rest[len(wrapper.split()) :], _WRAPPERS[wrapper])[wrapper.endswith("timeout") :]
+        elif _is_assignment(rest[0]):
+            rest = rest[1:]
+        elif rest[0] in _INTERPRETERS and (inner := _interpreted(rest)):
+            rest = inner
+        elif rest[0] in ("yarn", "pnpm") and rest[1:2] and rest[1] in _TEST_PROGRAMS:
+            rest = rest[1:]
+        else:
+            break
+    return rest
+
+
+def runs_tests(words: Sequence[str]) -> bool:
+    """Tell whether an unwrapped command runs a test suite."""
+    program, arguments = _stem(words[0]), words[1:]
+    if program in _TASK_RUNNERS:
+        targets = [word for word in arguments if not word.startswith("-")][:4]
+        if _NOT_TESTING.intersection(targets[:1]) and "test" not in targets[1:2] * (program not in ("npm", "yarn")):
+            return program in ("gradle", "gradlew", "mvn", "mvnw") and targets[0] in ("build", "install")
+        aliases = {"npm": ["t"], "make": ["check"], "cargo": ["nextest"], "rake": ["spec"]}.get(program, [])
+        aliases += ["verify", "check", "package"] if program.startswith(("mvn", "gradle")) else []
+        return any(target in aliases or _names_tests(target) for target in targets)
+    if program == "node":
+        return "--test" in arguments
+    is_script = words[0].endswith(_SCRIPT_ENDINGS) or "/" in words[0]
+    return (
+        program in _TEST_PROGRAMS
+        or [program, *arguments[:1]] == ["cypress", "run"]
+        or (is_script and _names_tests(program))
+    )
+
+
+def only_looks(words: Sequence[str]) -> bool:
+    """Tell whether an option makes a runner describe the tests instead of running them."""
+    return not _ONLY_LOOKING.isdisjoint(words) or any(word.startswith("-DskipTests") for word in words)
+
+
+def runs_code(words: Sequence[str]) -> bool:
+    """Tell whether an unwrapped command runs, builds or analyses the project, as opposed to browsing it."""
+    program = _stem(words[0])
+    if program in _TASK_RUNNERS:
+        return not {"install", "i", "ci", "add", "ls", "list", "--version", "version"}.intersection(words[1:2])
+    if program in _INTERPRETERS:
+        return not {"--version", "-V", "-v"}.intersection(words[1:2])
+    return program in _ANALYSERS or "/" in words[0] or words[0].endswith(_SCRIPT_ENDINGS)
+
+
+def reported_result(output: str) -> str:
+    """Return "passed" or "failed" if the output ends as a runner's or a crash's would, else "unknown"."""
+    tail = plain(output[-6000:])
+    verdicts = [(match.end(), "failed") for match in re.finditer(_FAILED, tail)]
+    passes = [match.end() for match in re.finditer(_PASSED, tail)]
+    if passes and not ran_nothing(tail) and all(_is_noise(tail, end) for end, _ in verdicts):
+        return "passed"
+    return "failed" if verdicts else "unknown"
+
+
+def ran_nothing(output: str) -> bool:
+    return bool(re.search(_RAN_NOTHING, output[-600:]))
+
+
+def plain(output: str) -> str:
+    """Return output without colours and carriage returns."""
+    text = re.sub(r"\x1b\[[0-9;?]{0,40}[A-Za-z]", "", output) if "\x1b" in output else output
+    return text.replace("\r\n", "\n")
+
+
+def _is_noise(tail: str, end: int) -> bool:
+    """Passing tests may log exceptions. Those come before the summary, and are no count of failures."""
+    line = tail[tail.rfind("\n", 0, end) + 1 : end]
+    return line.startswith("Traceback") or (
+        line.endswith(("Error: ", "Exception: ")) and bool(re.search(_PASSED, tail[end:]))
+    )
+
+
+def _is_assignment(word: str) -> bool:
+    return word.partition("=")[0].isidentifier() and "=" in word
+
+
+def _plain_program(word: str) -> str:
+    """Return `python` for `.venv/bin/python3.12` or `Python.exe`. A program that we do not know keeps its path."""
+    name = word.replace("\\", "/").rpartition("/")[2].lower()
+    for ending in (".exe", ".cmd", ".bat"):
+        name = name.removesuffix(ending)
+    if name.startswith(("python", "pypy", "pytest-")):
+        name = name.rstrip("0123456789.-")
+    known = (_WRAPPERS, _TEST_PROGRAMS, _TASK_RUNNERS, _ANALYSERS, _INTERPRETERS)
+    installed = word.startswith(("/usr/", "/bin/", "/opt/")) or name in ("harness-cli", "uv", "poetry", "pip")
+    return name if installed or any(name in names for names in known) else word
+
+
+def _after_options(words: list[str], with_value: str) -> list[str]:
+    position = 0
+    while position < len(words) and words[position].startswith("-"):
+        position += 2 if words[position] in with_value.split() else 1
+    return words[position:]
+
+
+def _interpreted(words: list[str]) -> list[str]:
+    """Return the module or script that an interpreter is given; nothing for code on the command line."""
+    arguments = words[2:] if words[:2] == ["coverage", "run"] else words[1:]
+    rest = _after_options(arguments, "-W -X -I -r --require --import --source")
+    options = arguments[: len(arguments) - len(rest)]
+    if {"-c", "-lc", "-e", "-p", "-", "--test"}.intersection(options) or not rest:
+        return []
+    return rest if "-m" in options or "/" in rest[0] else [f"./{rest[0]}", *rest[1:]]
+
+
+def _stem(program: str) -> str:
+    name = program.replace("\\", "/").rpartition("/")[2]
+    return name.rpartition(".")[0] if name.endswith(_SCRIPT_ENDINGS) else name
+
+
+def _names_tests(name: str) -> bool:
+    return not {"test", "tests", "runtests", "unittest", "e2e"}.isdisjoint(
+        re.split(r"[-_:./]|(?<=[a-z])(?=T)", name.replace("Test", "-test"))
+    )
