@@ -1,0 +1,74 @@
+"""Real assistants in a test's project, with a scripted model, a dummy key and no network but loopback.
+
+    run = RealAssistant(project, "codex").ask("fix the test", [{"shell": "pytest -q"}, {"text": "Done."}])
+    assert "1 passed" in run.sent()
+
+Needs Linux, `unshare`, `ip`, Node, and the programs that .ci/assistants.sh installs. The file system is not isolated:
+scripted commands really run.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from support.project import CHECKOUT, HARNESS, SCRIPTS
+from support.real.clients import CLIENTS
+from support.real.dialects import history, strings
+from support.real.model import URL
+
+
+class Run(NamedTuple):
+    exit_code: int
+    stdout: str
+    stderr: str
+    requests: list  # the bodies of the requests that offered tools
+    side_requests: list  # titles, summaries and the like
+    outer_requests: list  # to the stand-in for Ollama
+    strays: list  # command lines of the processes that outlived the program
+
+    def sent(self, index=-1):
+        """Return the text of every message in one request."""
+        return "\n".join(strings(history(self.requests[index])))
+
+
+class RealAssistant:
+    """`trust` accepts the folder and its hooks, and `approve` its tools, as a user would have done."""
+
+    def __init__(self, project, name, trust=True, approve=True, model=None):
+        self.project, self.name = project, name
+        self.program, set_up = CLIENTS[name]
+        programs = Path(os.environ.get("REAL_CLIENTS_CACHE", ""), "node_modules/.bin").resolve()
+        assert (programs / self.program).exists(), "Set REAL_CLIENTS_CACHE to a folder, and run .ci/assistants.sh."
+        env, self.flags = set_up(project.home, project.root, trust, approve, model)
+        (project.home / "tmp").mkdir(exist_ok=True)
+        path = [SCRIPTS, str(programs), os.path.dirname(shutil.which("node")), "/usr/bin", "/bin"]
+        self.env = project.env | env | {"PATH": ":".join(path), "TMPDIR": str(project.home / "tmp")}
+        self.env |= {"SHELL": "/bin/bash", "TERM": "xterm-256color", "OLLAMA_HOST": URL}
+
+    def ask(self, prompt, script=(), *arguments, **options):
+        """Run one prompt headless. `arguments` are the assistant's own, such as `--resume ID` or `resume ID`."""
+        words = ["exec", *self.flags, *arguments] if self.name == "codex" else [*self.flags, *arguments, "-p"]
+        return self.run([self.program, *words, prompt], script, **options)
+
+    def harness(self, *arguments, script=(), **options):
+        """Run harness-cli where it can start this assistant."""
+        return self.run([HARNESS, *arguments], script, **options)
+
+    def run(self, command, script=(), outer=(), cwd=".", env=None, exit_code=0, timeout=180, linger=0):
+        """Run any command and check its exit code; None accepts any. Others get `linger` seconds to end after it."""
+        folder = str(self.project.root / cwd)
+        job = {"command": [*map(str, command)], "cwd": folder, "env": self.env | {"PWD": folder} | (env or {})}
+        job |= {"script": script, "outer": outer, "timeout": timeout, "linger": linger}
+        # Every process of the run ends with the namespace.
+        unshare = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        unshare += ["--map-root-user"] if os.geteuid() else []
+        inside = [*unshare, sys.executable, "-c", "from support.real.inside import main; main()"]
+        done = subprocess.run(inside, input=json.dumps(job), cwd=CHECKOUT / "tests", capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        run = Run(*json.loads(done.stdout))
+        assert exit_code in (None, run.exit_code), f"exit {run.exit_code}\n{run.stdout}\n{run.stderr}"
+        return run
