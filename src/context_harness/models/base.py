@@ -1,0 +1,50 @@
+"""What every model client offers, and how it fails."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+from context_harness.errors import HarnessError
+from context_harness.redact import redact
+from context_harness.text import shorten
+
+Schema = Mapping[str, Any]
+
+
+class ModelError(HarnessError):
+    """A model gave no usable answer. The message says why, and what to do."""
+
+
+class Unavailable(ModelError):
+    """The service is stopped or busy. Nothing suggests that the setup is wrong."""
+
+
+class TimedOut(Unavailable):
+    """The exchange outlasted its deadline."""
+
+
+class TooLong(ModelError):
+    """The prompt does not fit the model's window."""
+
+
+class Answer(NamedTuple):
+    value: dict[str, Any]  # a JSON object, which may still break its schema
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Model(Protocol):
+    @property
+    def window(self) -> int:
+        """The tokens that a prompt and its answer may fill."""
+
+    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer: ...
+
+
+def one_line(text: object, limit: int = 300) -> str:
+    """Return what a server or model said as one short, printable line without secrets."""
+    start = redact(str(text)[: 20 * limit])
+    return shorten(" ".join("".join(c if c.isprintable() else " " for c in start).split()), limit)
+
+
+def token_count(reported: object) -> int:
+    return reported if isinstance(reported, int) and reported > 0 else 0

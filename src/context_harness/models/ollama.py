@@ -1,0 +1,125 @@
+"""A client for Ollama that keeps code on this machine, unless the user trusted another."""
+
+import json
+import os
+import re
+from functools import cached_property
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from context_harness.config import Config
+from context_harness.config.trust import is_loopback, is_trusted
+from context_harness.models.base import Answer, ModelError, Schema, TooLong, Unavailable, one_line, token_count
+from context_harness.models.deadline import Deadline
+from context_harness.models.transport import NoConnection, Reply, json_object, post
+
+_PORT = 11434
+_KEEP_ALIVE = "30m"
+
+
+class Ollama:
+    def __init__(self, config: Config, deadline: Deadline) -> None:
+        self.url = server_url(config)
+        self.model = config.ollama.model or Config(config.workspace).ollama.model
+        self._wanted_window = getattr(config.ollama, "window", 4096)
+        self._deadline = deadline
+
+    @cached_property
+    def window(self) -> int:
+        """The tokens in use. Asking also proves the model local, so every request that carries code depends on it."""
+        if self.model.lower().endswith((":cloud", "-cloud")):
+            raise self._cloud_model()
+        details = self._checked(self._post("show", {}))
+        if details.get("remote_host") or details.get("remote_model"):
+            raise self._cloud_model()
+        info = details.get("model_info")
+        facts = info.items() if isinstance(info, dict) else ()
+        limits = [token_count(value) for key, value in facts if key.endswith(".context_length")]
+        return min([self._wanted_window, *filter(None, limits)])
+
+    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer:
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
+        reply = self._chat(messages, {"temperature": 0, "num_predict": answer_tokens}, format=schema)
+        if reply.status == 400:  # The wording of an overflow differs between releases.
+            raise TooLong(f"Ollama refused the prompt with {reply.complaint()}.")
+        body = self._checked(reply)
+        message = body.get("message")
+        value = json_object(message.get("content")) if isinstance(message, dict) else None
+        if value is None:
+            fault = "was cut short" if body.get("done_reason") == "length" else "is not the JSON that was asked for"
+            raise ModelError(f"The answer of {one_line(self.model)} {fault}. Try another ollama.model.")
+        return Answer(value, token_count(body.get("prompt_eval_count")), token_count(body.get("eval_count")))
+
+    def load(self) -> None:
+        """Bring the model into memory, with the window that `ask` uses: another would load it again."""
+        self._checked(self._chat([], {}))
+
+    def _chat(self, messages: list[dict[str, str]], options: dict[str, int], **fields: object) -> Reply:
+        # Left to truncate, Ollama drops the start of a long prompt and still answers 200.
+        fixed = {"stream": False, "think": False, "truncate": False, "keep_alive": _KEEP_ALIVE}
+        return self._post(
+            "chat", {"messages": messages, "options": options | {"num_ctx": self.window}, **fixed, **fields}
+        )
+
+    def _post(self, route: str, fields: dict[str, Any]) -> Reply:
+        try:
+            return post(f"{self.url}/api/{route}", json.dumps({"model": self.model} | fields).encode(), self._deadline)
+        except NoConnection as error:
+            raise Unavailable(f"Ollama is not running at {self.url}. Start it with `ollama serve`.") from error
+
+    def _checked(self, reply: Reply) -> dict[str, Any]:
+        if reply.status == 200 and reply.body is not None:
+            return reply.body
+        if reply.status == 404 and reply.body is not None:
+            # The name may come from a cloned repository, and this is a command that people will paste.
+            name = self.model if re.fullmatch(r"\w[\w.:/-]{0,200}", self.model) else "MODEL"
+            raise ModelError(f"The model {name} is not pulled. Run `ollama pull {name}`.")
+        if reply.status == 429 or reply.status >= 500:
+            raise Unavailable(f"Ollama answered {reply.complaint()}. Its log may say more.")
+        fault = "something other than whole JSON" if reply.status == 200 else reply.complaint()
+        raise ModelError(f"{self.url} answered with {fault}. Check that Ollama is what listens there.")
+
+    def _cloud_model(self) -> ModelError:
+        return ModelError(
+            f"{one_line(self.model)} is a cloud model, which would send code off this machine. "
+            "Set ollama.model to a local one."
+        )
+
+
+def server_url(config: Config) -> str:
+    """Return the server to use. An `ollama.url` that needs trust has it, or the config would not hold it."""
+    if config.ollama.url:
+        return _parse_address(config.ollama.url, "ollama.url")
+    written = os.environ.get("OLLAMA_HOST", "")
+    url = _parse_address(written, "OLLAMA_HOST")
+    # Exporting it for other tools is no consent: any clone may switch this orchestrator on, or set a hook's variables.
+    if not is_loopback(url) and not is_trusted(config.workspace, "OLLAMA_HOST", written):
+        raise ModelError(
+            f"OLLAMA_HOST names another machine ({url}), so no code was sent. To allow it, run `harness-cli trust`."
+        )
+    return url
+
+
+def _parse_address(written: str, source: str) -> str:
+    """Read an address as Ollama reads OLLAMA_HOST, which is also where its server binds."""
+    text = written.strip().strip("\"'").strip()
+    text = f"[{text}]" if text.startswith("::") else text
+    try:
+        parts = urlsplit(text if "://" in text else f"//{text}")
+        port = parts.port or {"": _PORT, "http": 80, "https": 443}[parts.scheme]
+        if not re.fullmatch(r"[\w.:\[\]-]*(/[\w.~/-]*)?", text.partition("://")[2] or text, re.ASCII):
+            raise ValueError(text)
+    except (ValueError, KeyError):
+        raise ModelError(f"{source} is not an address such as http://127.0.0.1:{_PORT}. Correct it.") from None
+    return f"{parts.scheme or 'http'}://{_connectable(parts.hostname or '')}:{port}{parts.path.rstrip('/')}"
+
+
+def _connectable(host: str) -> str:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host or "127.0.0.1"
+    if address.version == 6:
+        return "[::1]" if address.is_unspecified else f"[{host}]"
+    return "127.0.0.1" if address.is_unspecified else host

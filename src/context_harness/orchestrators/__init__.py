@@ -1,0 +1,1 @@
+"""Orchestrators choose among ranked excerpts. `choose.py` is the way in."""
