@@ -1,0 +1,41 @@
+"""Remove secrets from text, keeping its line numbers.
+
+This runs over every indexed file and in every hook. So literal scans find the few places worth a look, and a
+pattern is compiled only once its literal has been seen.
+"""
+
+from context_harness.redact.named import named_secrets
+from context_harness.redact.shaped import shaped_secrets
+from context_harness.redact.values import MARK
+
+__all__ = ["is_secret_file", "redact"]
+
+_SECRET_NAMES = (
+    *(".env", ".envrc", ".flaskenv", ".dev.vars", ".netrc", "_netrc", ".pgpass", "pgpass.conf", ".htpasswd"),
+    *(".git-credentials", ".pypirc", ".s3cfg", ".dockercfg", ".vault-token", ".vault_pass", ".my.cnf"),
+    *("credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.yml", "secrets.yaml", "kubeconfig"),
+)
+_SECRET_ENDINGS = (
+    *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab"),
+    *(".tfstate", ".tfstate.backup", "/.docker/config.json", "/.kube/config"),
+)
+_SECRET_STARTS = (".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+
+
+def redact(text: str, path: str = "") -> str:
+    """Return the text with each secret marked `[REDACTED]`. `path` names the file it came from, if any."""
+    plain = text.encode("ascii", "replace")  # one byte a character, so offsets carry over
+    spans = [*shaped_secrets(text, plain), *named_secrets(text, plain.lower(), path.lower())]
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start > done or not pieces:
+            pieces += [text[done:start], MARK]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]]) if spans else text
+
+
+def is_secret_file(path: str) -> bool:
+    """Tell whether a file holds secrets by its nature, and so is never indexed or quoted."""
+    path = "/" + path.replace("\\", "/").lower()
+    name = path.rpartition("/")[2]
+    return name in _SECRET_NAMES or path.endswith(_SECRET_ENDINGS) or name.startswith(_SECRET_STARTS)

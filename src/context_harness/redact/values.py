@@ -1,0 +1,78 @@
+"""Tell a secret value from a placeholder, a label or a piece of code."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+MARK = "[REDACTED]"
+Span = tuple[int, int]
+
+# One of these marks the whole value as something to fill in.
+_FILL_IN = frozenset(
+    "your yours example placeholder changeme changeit replace replaceme insert todo tbd fixme dummy redacted "
+    "masked hidden filtered omitted here tu".split()
+)
+# A value made only of these says what would go there, or is a setting or a type.
+_GENERIC = frozenset(
+    "a x my the an some new old raw user username name db admin test testing fake mock sample change me foo bar baz "
+    "pass passwd password passphrase pwd pw secret secrets token key api apikey access refresh auth client id value "
+    "none null nil undefined true false yes no on off not set unset empty unknown default required optional invalid "
+    "missing wrong incorrect expired inherit include omit read write str string text bytes int number bool boolean "
+    "any object char varchar field input bearer basic".split()
+)
+
+
+@cache
+def pattern(source: str) -> "re.Pattern[str]":
+    return re.compile(source, re.ASCII)
+
+
+def places(literal: bytes, data: bytes) -> Iterator[int]:
+    at = data.find(literal)
+    while at >= 0:
+        yield at
+        at = data.find(literal, at + len(literal))
+
+
+def words(name: str) -> list[str]:
+    """Split `dbPassword2` into db, password and 2."""
+    return [word.lower() for word in pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(name)]
+
+
+def is_placeholder(value: str) -> bool:
+    """Tell whether a value stands for a secret that is kept elsewhere, or not yet chosen."""
+    if MARK in value or pattern(_REFERENCE).search(value):
+        return True
+    parts = words(value)
+    if not parts:
+        return value.isascii()
+    if is_random(value):
+        return False
+    return any(part in _FILL_IN or (len(part) > 2 and not part.strip("x")) for part in parts) or (
+        _GENERIC.issuperset(parts) and value.isascii()
+    )
+
+
+#   $TOKEN  ${TOKEN}  {{ token }}  {token}  <token>  %s  %TOKEN%  @TOKEN@  __TOKEN__  sk-...  ****  ./key.txt
+_REFERENCE = (
+    r"\$[{(]|\{[{%]|<[%?]|\{[\w.\[\]'\"()]{0,80}\}|^\$(?:[A-Z_][A-Z\d_]*|[a-z_][A-Za-z_:.>-]*|\d)$|^<.*>$|%\(|^%[sdrv]$"
+    r"|^(%|@|__)\w+\1$|\.\.\.|…|\*\*\*|^(?:~|\.\.?|/(?:run|etc|var|path|home|usr|tmp|opt))/|^(?:https?|op|vault|arn):"
+)
+
+
+def is_random(value: str) -> bool:
+    """Tell whether a value looks generated rather than written: its letter case and digits keep changing."""
+    if len(value) < 12 or " " in value:
+        return False
+    parts = words(value)
+    if not parts:
+        return False
+    letters = sum(map(len, parts))
+    unbroken = max(map(len, pattern(r"[^A-Za-z\d]").split(value)))
+    numbers = sum(part.isdigit() for part in parts)
+    return unbroken >= 8 and letters >= 12 and letters / len(parts) < (4.6 if numbers > 1 else 2.7)
+
+
+def is_mixed(value: str) -> bool:
+    """Tell whether a value has what passwords have and words lack: a digit or a sign among its letters."""
+    return any(map(str.isalpha, value)) and pattern(r"[\d!@#$%^&*+?~]").search(value.rstrip("!?")) is not None
