@@ -1,0 +1,26 @@
+"""What `init` writes for Codex. It asks for approval again whenever an entry changes, so entries must not."""
+
+from context_harness.assistants.setup import ANY, HookFile, Setup, Text, grouped_entry
+
+SETUP = Setup(
+    hook_files=(
+        HookFile(
+            ".codex/hooks.json",
+            {
+                "UserPromptSubmit": {"prompt": ANY},
+                "SessionStart": {"journal": "compact", "warm-up": ANY},
+                "PreToolUse": {"commands": "Bash", "edits": "apply_patch"},
+                "PostToolUse": {"journal": "Bash|apply_patch|update_plan", "edits": "mcp__.*harness.*"},
+                "Stop": {"journal": ANY},
+            },
+            grouped_entry,
+        ),
+    ),
+    # Not .agents/skills, which Cursor, Gemini CLI and Copilot would list beside their own.
+    texts=(Text(".codex/skills/harness/SKILL.md", "skill.md", "skill"),),
+    approval='Trust the folder and approve each hook at "Hooks need review": it skips the others silently. '
+    "Then type $harness and a task.",
+    windows_shell="powershell",
+    program="codex",
+    marks=(".codex", "~/.codex"),
+)

@@ -1,0 +1,71 @@
+"""What `init` writes for Kiro: hooks in three formats, as each engine reads only its own.
+
+The IDE shows a card for every run of a hook, so Kiro gets the prompt, stop and shell hooks only.
+"""
+
+from typing import Any
+
+from context_harness.assistants.setup import ANY, Hook, HookFile, Setup, Text, matching
+
+_SHELL = "execute_bash|execute_pwsh|shell"
+
+
+def _entry(hook: Hook) -> dict[str, Any]:
+    return {
+        "name": f"context-harness-{hook.event}",
+        "trigger": hook.event,
+        **matching(hook),
+        "action": {"type": "command", "command": hook.line},
+        "timeout": hook.seconds,
+        "enabled": True,
+    }
+
+
+_IDE_1_AND_CLI_V3 = HookFile(
+    ".kiro/hooks/context-harness.json",
+    {
+        "UserPromptSubmit": {"prompt": ANY},
+        "PreToolUse": {"commands": _SHELL},
+        "PostToolUse": {"journal": _SHELL},
+        "Stop": {"journal": ANY},
+    },
+    _entry,
+    frame={"version": "v1"},
+    event_key="trigger",
+)
+_CLI_V2 = HookFile(
+    ".kiro/agents/harness.json",
+    {
+        "userPromptSubmit": {"prompt": ANY},
+        # This engine's matcher is one tool name or a glob, not a regular expression.
+        "preToolUse": {"commands": "execute_bash"},
+        "postToolUse": {"journal": "execute_bash"},
+        "stop": {"journal": ANY},
+    },
+    lambda hook: {"command": hook.line, **matching(hook), "timeout_ms": hook.seconds * 1000},
+    frame={
+        "name": "harness",
+        "description": "Kiro's own tools, with Context Harness.",
+        "tools": ["*"],
+        "includeMcpJson": True,
+        "resources": ["file://.kiro/steering/**/*.md", "skill://.kiro/skills/*/SKILL.md"],
+    },
+    names_event=True,
+)
+_IDE_0 = (
+    Text(".kiro/hooks/context-harness-prompt.kiro.hook", "kiro.hook", "hook", event="promptSubmit"),
+    Text(".kiro/hooks/context-harness-stop.kiro.hook", "kiro.hook", "hook", "journal", event="agentStop"),
+)
+
+SETUP = Setup(
+    hook_files=(_IDE_1_AND_CLI_V3, _CLI_V2),
+    texts=(
+        *_IDE_0,
+        Text(".kiro/skills/harness/SKILL.md", "skill.md", "skill"),
+        Text(".kiro/steering/context-harness.md", "kiro-steering.md", "steering", "journal"),
+    ),
+    approval="Trust the folder, and decline any offer to migrate our .kiro.hook files. "
+    "On the CLI's V2 engine, start `kiro-cli chat --agent harness`. Then type /harness and a task.",
+    windows_shell="cmd",
+    shell_syntax=False,
+)

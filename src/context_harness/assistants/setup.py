@@ -1,0 +1,81 @@
+"""How an assistant describes its set-up. `init`, `uninstall` and `doctor` all work from this one description."""
+
+import importlib
+from collections.abc import Callable, Collection, Mapping
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+from context_harness.assistants import ASSISTANTS
+
+Feature = Literal[
+    "prompt",  # /harness itself: all that --minimal keeps
+    "journal",  # the record of the work, for handoffs and the "done" guard
+    "commands",  # the command guard
+    "edits",  # the guard against edits of unread files
+    "warm-up",  # loading a local model before the first prompt
+]
+# The shell that runs a hook on Windows. "sh" is Git Bash.
+Shell = Literal["sh", "powershell", "cmd"]
+ANY = ""  # the matcher that takes every tool
+
+
+class Hook(NamedTuple):
+    event: str
+    matcher: str
+    line: str
+    powershell_line: str  # for a host that takes a line for each shell
+    seconds: int
+
+
+class HookFile(NamedTuple):
+    """A JSON file with our hooks under its "hooks" key, beside any of the user's own."""
+
+    path: str
+    events: Mapping[str, Mapping[Feature, str]]  # for each event, the features that need it and their matchers
+    entry: Callable[[Hook], dict[str, Any]]
+    frame: Mapping[str, Any] = MappingProxyType({})  # other keys that the host requires
+    names_event: bool = False  # the line carries --event
+    event_key: str = ""  # set where "hooks" is one list, and this key of an entry holds its event
+
+    def matcher(self, event: str, features: Collection[Feature]) -> str | None:
+        """Return the narrowest matcher that serves the features, or None if none needs the event."""
+        needed = [matcher for feature, matcher in self.events.get(event, {}).items() if feature in features]
+        if not needed:
+            return None
+        return ANY if ANY in needed else "|".join(needed)
+
+
+class Text(NamedTuple):
+    """A file that is wholly ours, rendered from templates/install/."""
+
+    path: str
+    template: str
+    role: str  # what the host calls it: "skill", "rule"...
+    feature: Feature = "prompt"
+    event: str = ""  # set where the file is a single hook
+
+
+class Setup(NamedTuple):
+    hook_files: tuple[HookFile, ...]
+    texts: tuple[Text, ...]
+    approval: str  # what the user must still do in the assistant
+    windows_shell: Shell
+    program: str = ""  # with `marks`, how `init` finds the assistant; without, it is always set up
+    marks: tuple[str, ...] = ()  # paths in the project, or under ~
+    shell_syntax: bool = True  # False where one line has to suit every platform's shell
+    instructions: tuple[str, ...] = ()  # the user's own instruction files, of which one gets our paragraph
+
+
+def load_setup(assistant: str) -> Setup:
+    setup: Setup = importlib.import_module(f"context_harness.assistants.{ASSISTANTS[assistant].package}.setup").SETUP
+    return setup
+
+
+def matching(hook: Hook) -> dict[str, str]:
+    return {"matcher": hook.matcher} if hook.matcher else {}
+
+
+def grouped_entry(hook: Hook, ticks_per_second: int = 1) -> dict[str, Any]:
+    """Return the entry that Claude Code, Codex and Gemini CLI share."""
+    handler = {"type": "command", "command": hook.line, "timeout": hook.seconds * ticks_per_second}
+    return {**matching(hook), "hooks": [handler]}

@@ -1,0 +1,218 @@
+"""Edit JSON, with or without comments, by splicing: every byte outside the edit stays as it was.
+
+Removing what was just added gives back the original text, so an edit can be undone without a copy.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from context_harness.errors import HarnessError
+
+Path = tuple[str | int, ...]
+
+_SKIPPED = r"(?:[ \t\r\n\ufeff]++|//[^\r\n]*+|/\*.*?\*/)*+"
+_BLANK = re.compile(_SKIPPED, re.DOTALL)
+_SCALAR = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[-+.\w]++')
+_REST_OF_LINE = re.compile(r"(?:[ \t]*+/\*(?:(?!\*/)[^\n])*+\*/)*+[ \t]*+(?://[^\r\n]*+)?(?=\r?\n)")
+_MAX_DEPTH = 100
+
+
+class Node(NamedTuple):
+    value: Any
+    start: int
+    end: int
+    items: list["Item"]
+
+
+class Item(NamedTuple):
+    """A member of an object, or an element of a list."""
+
+    key: str | int
+    start: int
+    node: Node
+    comma: int  # where its comma is; 0 if it has none
+
+
+def is_blank(text: str) -> bool:
+    """Tell whether a text holds nothing but space and comments."""
+    return _skip(text, 0) == len(text)
+
+
+def loads(text: str) -> Any:
+    return _parse(text).value
+
+
+def is_empty(text: str, path: Path) -> bool:
+    """Tell whether a path leads to a list or object with nothing in it, not even a comment."""
+    try:
+        node = _find(_parse(text), path)
+    except KeyError:
+        return False
+    return node.value in ([], {}) and not text[node.start + 1 : node.end - 1].strip()
+
+
+def newline_of(text: str) -> str:
+    return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+
+
+def put(text: str, path: Path, value: object) -> str:
+    """Set a value. A new member or element goes last, inside any objects and lists that have to be added for it."""
+    node = root = _parse(text)
+    depth = 0
+    while depth < len(path) and (item := _child(node, path[depth])):
+        node, depth = item.node, depth + 1
+    step = _indent_step(text, root)
+    if depth < len(path) and isinstance(node.value, dict | list):
+        label = json.dumps(path[depth]) + ": " if isinstance(node.value, dict) else ""
+        edited = _append(text, node, label, _nested(path[depth + 1 :], value), step)
+    else:
+        is_inline = "\n" not in text[node.start : node.end]
+        written = _dumps(_nested(path[depth:], value), text, node.start, None if is_inline else step)
+        edited = text[: node.start] + written + text[node.end :]
+    if _find(_parse(edited), path).value != value:
+        raise HarnessError("it could not be edited safely")
+    return edited
+
+
+def remove(text: str, path: Path) -> str:
+    """Remove a member or element, with its comma and the space before it. Comments around it stay."""
+    parent = _find(_parse(text), path[:-1])
+    item = _child(parent, path[-1])
+    assert item
+    start, end = _space_before(text, item.start), item.node.end
+    if item.comma:
+        after = text[end : item.comma] + text[item.comma + 1 :]
+    else:
+        after = text[end:]
+        if len(parent.items) == 1:
+            after = after.removeprefix(newline_of(text) + _margin(text, parent.start))
+    before = text[:start]
+    if not item.comma and len(parent.items) > 1:
+        comma = parent.items[-2].comma
+        before = before[:comma] + before[comma + 1 :]
+    # A line comment must keep the line break that ends it.
+    if "\n" in text[start : item.start] and not _REST_OF_LINE.match(after) and _ends_in_comment(text, parent, item):
+        return before + text[start : item.start] + after
+    return before + after
+
+
+def _append(text: str, node: Node, label: str, value: object, step: str) -> str:
+    newline = newline_of(text)
+    if not node.items:
+        margin, inside = newline + _margin(text, node.start), node.start + 1
+        added = label + _dumps(value, text, node.start, step).replace("\n", "\n" + step)
+        return text[:inside] + margin + step + added + margin + text[inside:]
+
+    last = node.items[-1]
+    end = last.comma + 1 if last.comma else last.node.end
+    if "\n" in text[_space_before(text, last.start) : last.start]:
+        added = newline + _margin(text, last.start) + label + _dumps(value, text, last.start, step)
+        rest = _REST_OF_LINE.match(text, end)
+        at = rest.end() if rest else end
+    else:
+        added, at = " " + label + _dumps(value, text, last.start, None), end
+    if last.comma:
+        return text[:at] + added + "," + text[at:]
+    return text[:end] + "," + text[end:at] + added + text[at:]
+
+
+def _ends_in_comment(text: str, parent: Node, item: Item) -> bool:
+    previous = max((other.node.end for other in parent.items if other.start < item.start), default=parent.start)
+    return "//" in text[previous : _space_before(text, item.start)].rpartition("\n")[2]
+
+
+def _dumps(value: object, text: str, position: int, step: str | None) -> str:
+    written = json.dumps(value, indent=step, ensure_ascii=False)
+    return written.replace("\n", newline_of(text) + _margin(text, position))
+
+
+def _nested(path: Path, value: object) -> object:
+    for key in reversed(path):
+        value = {key: value} if isinstance(key, str) else [value]
+    return value
+
+
+def _margin(text: str, position: int) -> str:
+    line = text[text.rfind("\n", 0, position) + 1 : position]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _indent_step(text: str, root: Node) -> str:
+    return (_margin(text, root.items[0].start) if root.items else "") or "  "
+
+
+def _space_before(text: str, position: int) -> int:
+    """Return the start of the space before a position, going no further back than one line break."""
+    before = text[:position].rstrip(" \t")
+    return len(before.removesuffix("\n").removesuffix("\r") if before.endswith("\n") else before)
+
+
+def _child(node: Node, key: str | int) -> Item | None:
+    """Of repeated keys the last one counts, as it does for the assistants."""
+    return next((item for item in reversed(node.items) if item.key == key), None)
+
+
+def _find(node: Node, path: Path) -> Node:
+    for key in path:
+        item = _child(node, key)
+        if not item:
+            raise KeyError(key)
+        node = item.node
+    return node
+
+
+def _parse(text: str) -> Node:
+    node = _value(text, _skip(text, 0), 0)
+    if (end := _skip(text, node.end)) < len(text):
+        raise _error(text, end, "the end of the file")
+    return node
+
+
+def _value(text: str, start: int, depth: int) -> Node:
+    if text.startswith(("{", "["), start):
+        if depth > _MAX_DEPTH:
+            raise _error(text, start, f"no more than {_MAX_DEPTH} levels")
+        items = list(_items(text, start, depth + 1))
+        end = _skip(text, max(items[-1].comma + 1, items[-1].node.end) if items else start + 1) + 1
+        values = {item.key: item.node.value for item in items}
+        return Node(values if text[start] == "{" else list(values.values()), start, end, items)
+    if token := _SCALAR.match(text, start):
+        try:
+            return Node(json.loads(token[0]), start, token.end(), [])
+        except ValueError:
+            pass
+    raise _error(text, start, "a JSON value")
+
+
+def _items(text: str, opening: int, depth: int) -> Iterator[Item]:
+    closing = "}" if text[opening] == "{" else "]"
+    position, index = _skip(text, opening + 1), 0
+    while not text.startswith(closing, position):
+        start, key = position, index
+        if closing == "}":
+            if not text.startswith('"', position):
+                raise _error(text, position, 'a key in double quotes, or "}"')
+            name = _value(text, position, depth)
+            key, position = name.value, _skip(text, name.end)
+            if not text.startswith(":", position):
+                raise _error(text, position, '":"')
+            position = _skip(text, position + 1)
+        node = _value(text, position, depth)
+        position = _skip(text, node.end)
+        if not text.startswith((",", closing), position):
+            raise _error(text, position, f'"," or "{closing}"')
+        comma = position if text[position] == "," else 0
+        yield Item(key, start, node, comma)
+        position, index = _skip(text, position + 1) if comma else position, index + 1
+
+
+def _skip(text: str, position: int) -> int:
+    blank = _BLANK.match(text, position)
+    return blank.end() if blank else position
+
+
+def _error(text: str, position: int, expected: str) -> HarnessError:
+    line = text.count("\n", 0, position) + 1
+    return HarnessError(f"line {line} is not valid JSON: expected {expected}")

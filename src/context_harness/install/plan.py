@@ -1,0 +1,126 @@
+"""Changes to a project's files, held in memory until they are shown or made."""
+
+import difflib
+import os
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from context_harness.errors import HarnessError
+from context_harness.files import read_bytes, write_atomic
+from context_harness.workspace import Workspace
+
+_MAX_BYTES = 2_000_000
+
+
+class Change(NamedTuple):
+    path: str  # with links followed
+    before: str | None  # None: there is no such file
+    after: str | None
+
+    @property
+    def action(self) -> str:
+        return "create" if self.before is None else "remove" if self.after is None else "update"
+
+    def diff(self) -> Iterator[str]:
+        names = [
+            f"{side}/{self.path}" if text is not None else "/dev/null"
+            for side, text in (("a", self.before), ("b", self.after))
+        ]
+        for line in difflib.unified_diff(_lines(self.before), _lines(self.after), *names):
+            yield line.rstrip("\r\n")
+
+
+class Plan:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.notes: list[str] = []  # what was left as it is, on purpose
+        self.problems: list[str] = []  # what could not be done
+        self._files: dict[str, Change] = {}
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for change in self._files.values() if change.before != change.after]
+
+    def resolve(self, path: str) -> str:
+        """Return where a path leads. Writing there, and not to the path itself, keeps a link a link."""
+        real = self.workspace.relative(path)
+        if real is None or ".git" in real.lower().split("/"):
+            raise HarnessError("it is reached through a link that leaves the project's files")
+        return real
+
+    def read(self, path: str) -> str | None:
+        """Return a file as planned so far. Bytes that are not UTF-8 survive the way back."""
+        real = self.resolve(path)
+        if real not in self._files:
+            text = self._load(real)
+            self._files[real] = Change(real, text, text)
+        return self._files[real].after
+
+    def write(self, path: str, text: str | None) -> None:
+        """Plan a file's new text, or with None its removal."""
+        if text == self.read(path):
+            return
+        real = self.resolve(path)
+        if blocked := _read_only(self.workspace.path(real)):
+            raise HarnessError("it is read-only" if os.path.isfile(blocked) else f"the folder {blocked} is read-only")
+        self._files[real] = self._files[real]._replace(after=text)
+
+    def apply(self, kept_folders: Collection[str] = ()) -> None:
+        """Make the changes, and remove the folders that they leave empty."""
+        for change in self.changes:
+            path = self.workspace.path(change.path)
+            if change.after is None:
+                os.unlink(path)
+                self._prune(change.path, kept_folders)
+            else:
+                _save(path, change.after.encode("utf-8", "surrogateescape"))
+
+    def _load(self, real: str) -> str | None:
+        try:
+            data = read_bytes(self.workspace.path(real), _MAX_BYTES + 1)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise HarnessError(f"it cannot be read ({error.strerror})") from error
+        if len(data) > _MAX_BYTES:
+            raise HarnessError("it is larger than 2 MB")
+        if b"\0" in data:
+            raise HarnessError("it is not saved as UTF-8")
+        return data.decode("utf-8", "surrogateescape")
+
+    def _prune(self, path: str, kept_folders: Collection[str]) -> None:
+        for folder in folders_of(path):
+            if folder in kept_folders or os.listdir(self.workspace.path(folder)):
+                return
+            os.rmdir(self.workspace.path(folder))
+
+
+def folders_of(path: str) -> list[str]:
+    """Return the folders above a project path, innermost first."""
+    parts = path.split("/")
+    return ["/".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
+
+
+def _read_only(path: str) -> str:
+    """Return the file or folder that forbids a write. The mode is checked too, because it does not bind root."""
+    folder = os.path.dirname(path)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    for place in filter(os.path.exists, (path, folder)):
+        if not os.access(place, os.W_OK) or not os.stat(place).st_mode & 0o222:
+            return place
+    return ""
+
+
+def _save(path: str, data: bytes) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if os.path.exists(path) and os.stat(path).st_nlink > 1:  # Replacing it would part it from its hard links.
+        with open(path, "r+b") as file:
+            file.write(data)
+            file.truncate()
+    else:
+        write_atomic(path, data)
+
+
+def _lines(text: str | None) -> list[str]:
+    return (text or "").splitlines(keepends=True)
