@@ -12,7 +12,7 @@ if [ "$(cat "$cache/installed" 2>/dev/null)" = "$ollama $model" ]; then
 fi
 
 mkdir -p "$cache"
-rm -rf "$cache/installed" "$cache/ollama" "$cache/weights" "$cache/models"
+rm -rf "$cache/installed" "$cache/ollama" "$cache/weights"
 micromamba create --quiet --yes --prefix "$cache/ollama" --override-channels --channel conda-forge "$ollama"
 python - "$model" "$cache/weights" <<'PYTHON'
 import sys

@@ -14,7 +14,8 @@ from context_harness.models.base import Answer, ModelError, Schema, TooLong, Una
 from context_harness.models.deadline import Deadline
 from context_harness.models.transport import NoConnection, Reply, json_object, post
 
-_PORT = 11434
+_ADDRESS = r"(https?://)?([\w.-]*|\[[0-9a-f:]+\])(:[0-9]+)?(/[\w.~/-]*)?"
+_PORTS = {"": 11434, "http": 80, "https": 443}
 _KEEP_ALIVE = "30m"
 
 
@@ -92,8 +93,8 @@ def server_url(config: Config) -> str:
     if config.ollama.url:
         return _parse_address(config.ollama.url, "ollama.url")
     written = os.environ.get("OLLAMA_HOST", "")
-    url = _parse_address(written, "OLLAMA_HOST")
-    # Exporting it for other tools is no consent: any clone may switch this orchestrator on, or set a hook's variables.
+    url = _parse_address(written.strip().strip("\"'").strip(), "OLLAMA_HOST")
+    # Exporting it for other tools is no consent: any clone may switch this orchestrator on.
     if not is_loopback(url) and not is_trusted(config.workspace, "OLLAMA_HOST", written):
         raise ModelError(
             f"OLLAMA_HOST names another machine ({url}), so no code was sent. To allow it, run `harness-cli trust`."
@@ -101,21 +102,21 @@ def server_url(config: Config) -> str:
     return url
 
 
-def _parse_address(written: str, source: str) -> str:
-    """Read an address as Ollama reads OLLAMA_HOST, which is also where its server binds."""
-    text = written.strip().strip("\"'").strip()
-    text = f"[{text}]" if text.startswith("::") else text
+def _parse_address(text: str, source: str) -> str:
+    """Read an address as Ollama reads OLLAMA_HOST. Only plain forms pass, so the trust check saw the same host."""
+    text = f"[{text}]" if text in ("::", "::1") else text
     try:
-        parts = urlsplit(text if "://" in text else f"//{text}")
-        port = parts.port or {"": _PORT, "http": 80, "https": 443}[parts.scheme]
-        if not re.fullmatch(r"[\w.:\[\]-]*(/[\w.~/-]*)?", text.partition("://")[2] or text, re.ASCII):
+        if not re.fullmatch(_ADDRESS, text, re.ASCII | re.IGNORECASE):
             raise ValueError(text)
-    except (ValueError, KeyError):
-        raise ModelError(f"{source} is not an address such as http://127.0.0.1:{_PORT}. Correct it.") from None
+        parts = urlsplit(text if "://" in text else f"//{text}")
+        port = parts.port or _PORTS[parts.scheme]
+    except ValueError:
+        raise ModelError(f"{source} is not an address such as http://127.0.0.1:11434. Correct it.") from None
     return f"{parts.scheme or 'http'}://{_connectable(parts.hostname or '')}:{port}{parts.path.rstrip('/')}"
 
 
 def _connectable(host: str) -> str:
+    """OLLAMA_HOST is also where the server binds, so it may name every interface."""
     try:
         address = ip_address(host)
     except ValueError:
