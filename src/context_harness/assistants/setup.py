@@ -64,6 +64,7 @@ class Setup(NamedTuple):
     marks: tuple[str, ...] = ()  # paths in the project, or under ~
     shell_syntax: bool = True  # False where one line has to suit every platform's shell
     instructions: tuple[str, ...] = ()  # the user's own instruction files, of which one gets our paragraph
+    off_switches: tuple[tuple[str, tuple[str, ...], bool], ...] = ()  # a file, keys and the value that stops all hooks
 
 
 def load_setup(assistant: str) -> Setup:

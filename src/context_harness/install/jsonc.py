@@ -81,21 +81,18 @@ def remove(text: str, path: Path) -> str:
     parent = _find(_parse(text), path[:-1])
     item = _child(parent, path[-1])
     assert item
+    opener = max([parent.start, *(other.comma for other in parent.items if other.start < item.start)])
     start, end = _space_before(text, item.start), item.node.end
+    before, gap, after = text[: opener + 1], text[opener + 1 : start], text[end:]
     if item.comma:
         after = text[end : item.comma] + text[item.comma + 1 :]
+    elif len(parent.items) > 1:
+        before = before.removesuffix(",")
     else:
-        after = text[end:]
-        if len(parent.items) == 1:
-            after = after.removeprefix(newline_of(text) + _margin(text, parent.start))
-    before = text[:start]
-    if not item.comma and len(parent.items) > 1:
-        comma = parent.items[-2].comma
-        before = before[:comma] + before[comma + 1 :]
-    # A line comment must keep the line break that ends it.
-    if "\n" in text[start : item.start] and not _REST_OF_LINE.match(after) and _ends_in_comment(text, parent, item):
-        return before + text[start : item.start] + after
-    return before + after
+        after = after.removeprefix(newline_of(text) + _margin(text, parent.start))
+    if is_blank(gap + "x") and not after.startswith(("\r", "\n")):  # A line comment needs its line break.
+        gap += text[start : item.start]
+    return before + gap + after
 
 
 def _append(text: str, node: Node, label: str, value: object, step: str) -> str:
@@ -116,11 +113,6 @@ def _append(text: str, node: Node, label: str, value: object, step: str) -> str:
     if last.comma:
         return text[:at] + added + "," + text[at:]
     return text[:end] + "," + text[end:at] + added + text[at:]
-
-
-def _ends_in_comment(text: str, parent: Node, item: Item) -> bool:
-    previous = max((other.node.end for other in parent.items if other.start < item.start), default=parent.start)
-    return "//" in text[previous : _space_before(text, item.start)].rpartition("\n")[2]
 
 
 def _dumps(value: object, text: str, position: int, step: str | None) -> str:

@@ -75,3 +75,9 @@ def arguments_of(value: object) -> str:
     """Return the arguments of a line that runs our hook and nothing else, whichever machine wrote it; or else ""."""
     line = _PLAIN_LINE.fullmatch(value) if isinstance(value, str) and mentions_us(value) else None
     return line["arguments"] if line else ""
+
+
+def program_of(line: str) -> str:
+    """Return the program in a line that runs our hook and nothing else, without its quotes; or else ""."""
+    found = _PLAIN_LINE.fullmatch(line)
+    return shlex.split(found["program"].replace("\\", "/"))[0] if found else ""

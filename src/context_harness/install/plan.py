@@ -9,7 +9,7 @@ from context_harness.errors import HarnessError
 from context_harness.files import read_bytes, write_atomic
 from context_harness.workspace import Workspace
 
-_MAX_BYTES = 2_000_000
+MAX_BYTES = 2_000_000
 
 
 class Change(NamedTuple):
@@ -22,11 +22,9 @@ class Change(NamedTuple):
         return "create" if self.before is None else "remove" if self.after is None else "update"
 
     def diff(self) -> Iterator[str]:
-        names = [
-            f"{side}/{self.path}" if text is not None else "/dev/null"
-            for side, text in (("a", self.before), ("b", self.after))
-        ]
-        for line in difflib.unified_diff(_lines(self.before), _lines(self.after), *names):
+        old = "/dev/null" if self.before is None else f"a/{self.path}"
+        new = "/dev/null" if self.after is None else f"b/{self.path}"
+        for line in difflib.unified_diff(_lines(self.before), _lines(self.after), old, new):
             yield line.rstrip("\r\n")
 
 
@@ -77,12 +75,12 @@ class Plan:
 
     def _load(self, real: str) -> str | None:
         try:
-            data = read_bytes(self.workspace.path(real), _MAX_BYTES + 1)
+            data = read_bytes(self.workspace.path(real), MAX_BYTES + 1)
         except FileNotFoundError:
             return None
         except OSError as error:
             raise HarnessError(f"it cannot be read ({error.strerror})") from error
-        if len(data) > _MAX_BYTES:
+        if len(data) > MAX_BYTES:
             raise HarnessError("it is larger than 2 MB")
         if b"\0" in data:
             raise HarnessError("it is not saved as UTF-8")

@@ -1,28 +1,38 @@
 """`init` and `uninstall` for a whole project."""
 
 import os
+import re
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import Feature, load_setup
 from context_harness.errors import HarnessError
+from context_harness.files import read_bytes
 from context_harness.install import team_config
 from context_harness.install.lines import NAME, Program
-from context_harness.install.parts import OwnFile, Part, parts_of
-from context_harness.install.plan import Plan
+from context_harness.install.parts import Hooks, OwnFile, Part, parts_of
+from context_harness.install.plan import MAX_BYTES, Plan
 from context_harness.install.receipt import Receipt
 from context_harness.install.stamps import PLACEHOLDER, State, stamp
 from context_harness.workspace import Workspace
 
 LAUNCHER = "scripts/harness-cli.py"
+_MARKS = re.compile(rb"context-harness(?:: begin| revision)|harness-cli\S{0,8} hook", re.IGNORECASE)
+_MEANINGS: dict[State, str] = {
+    "missing": "is missing",
+    "outdated": "is outdated",
+    "unneeded": "is no longer needed",
+    "changed": "was changed by hand",
+    "newer": "comes from a newer release",
+    "foreign": "there is not ours",
+}
 
 
-def refuse_home(workspace: Workspace) -> None:
-    """In the home folder, a project's files would be the assistants' settings for every project."""
-    if workspace.root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(workspace.root)):
-        raise HarnessError(f"{workspace.root} is not a project. Go to your project's folder, and run this there.")
+def is_home(workspace: Workspace) -> bool:
+    """Tell whether we are in the home folder or at the root of the disk, neither of which is a project."""
+    return workspace.root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(workspace.root))
 
 
 def chosen_by_default(plan: Plan) -> list[str]:
@@ -37,28 +47,29 @@ def chosen_by_default(plan: Plan) -> list[str]:
 
 
 def is_set_up(plan: Plan, assistant: str) -> bool:
-    """Tell whether any file holds something that we installed for an assistant."""
+    """Tell whether an assistant has a hook of ours, or a text just as we installed it."""
     for part in parts_of(assistant, plan, Program(NAME)):
-        try:
-            if part.states(plan, ()):
+        with suppress(HarnessError):
+            if _holds_ours(plan, part) and (isinstance(part, Hooks) or part.states(plan, ()) == {"": "unneeded"}):
                 return True
-        except HarnessError:
-            continue
     return False
 
 
 def plan_init(
     plan: Plan, receipt: Receipt, assistants: Collection[str], program: Program, features: Collection[Feature]
-) -> None:
-    claimed: set[str] = set()
+) -> list[str]:
+    """Plan to set the assistants up. Return those for which something changes."""
+    touched, claimed = [], set()
     for assistant in assistants:
+        changes = plan.changes
         for part in parts_of(assistant, plan, program):
             with reporting(plan, part.path):
-                # Through a link, two assistants can share one file. It cannot be both texts.
-                if isinstance(part, OwnFile) and plan.resolve(part.path) in claimed:
-                    continue
-                claimed.add(plan.resolve(part.path))
-                _sync(plan, receipt, part, features)
+                if plan.resolve(part.path) not in claimed:  # Through a link, two assistants can share one file.
+                    claimed.add(plan.resolve(part.path))
+                    _sync(plan, receipt, part, features)
+        if plan.changes != changes:
+            touched.append(assistant)
+    return touched
 
 
 def plan_launcher(plan: Plan, receipt: Receipt, source: str) -> None:
@@ -80,17 +91,12 @@ def plan_uninstall(plan: Plan, receipt: Receipt, assistants: Collection[str]) ->
     return not plan.problems
 
 
-def explain(part: Part, event: str, state: State) -> str:
-    """Say what a state means, for a sentence that starts with the part's path."""
-    what = f"the {event} hook" if event else f"the {part.role}"
-    return {
-        "missing": f"{what} is missing",
-        "outdated": f"{what} is outdated",
-        "unneeded": f"{what} is no longer needed",
-        "changed": f"{what} was changed by hand",
-        "newer": f"{what} comes from a newer release",
-        "foreign": "this file is not ours",
-    }[state]
+def problems_of(part: Part, states: Mapping[str, State]) -> Iterator[tuple[State, str]]:
+    """Return a sentence for each state that is not as it should be."""
+    for state, meaning in _MEANINGS.items():
+        if events := [event for event in states if states[event] == state]:
+            what = f"the hook for {', '.join(events)}" if events[0] else f"the {part.role}"
+            yield state, f"{part.path}: {what} {meaning}."
 
 
 @contextmanager
@@ -104,19 +110,26 @@ def reporting(plan: Plan, path: str) -> Iterator[None]:
 
 def _sync(plan: Plan, receipt: Receipt, part: Part, features: Collection[Feature]) -> None:
     part.sync(plan, receipt, features)
-    for event, state in part.states(plan, features).items():
-        if state != "current":
-            advice = "" if state == "newer" else " To get ours, remove it and run this again."
-            plan.notes.append(f"{part.path}: {explain(part, event, state)}, so it was kept.{advice}")
+    for state, problem in problems_of(part, part.states(plan, features)):
+        advice = "" if state == "newer" else " To get ours, remove it and run this again."
+        plan.notes.append(f"{problem} It was kept.{advice}")
 
 
 def _remove(plan: Plan, receipt: Receipt, part: Part) -> None:
-    if not plan.workspace.contains(part.path):  # We never write through such a link, so nothing there is ours.
+    if not _holds_ours(plan, part):
         return
     with reporting(plan, part.path):
         part.remove(plan, receipt)
-        if part.role != "hooks" and part.states(plan, ()):
-            plan.notes.append(f"{part.path}: {explain(part, '', 'changed')}, so it was kept.")
+        plan.notes += [f"{problem} It was kept." for _, problem in problems_of(part, part.states(plan, ()))]
+
+
+def _holds_ours(plan: Plan, part: Part) -> bool:
+    """Look for our marks in the bytes, which works even if the file can no longer be parsed."""
+    try:
+        data = read_bytes(plan.workspace.path(plan.resolve(part.path)), MAX_BYTES)
+    except (OSError, HarnessError):
+        return False
+    return bool(_MARKS.search(data.replace(b"\0", b"")))
 
 
 def _launcher(source: str) -> OwnFile:

@@ -21,19 +21,18 @@ _COMMITS_SEARCHED = 200
 class Receipt:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.loaded = self._load()
-        self.files: dict[str, Any] = dict(self.loaded.get("files", {}))  # for each path, what its part noted
-        self.folders: list[str] = list(self.loaded.get("folders", []))  # those that were there, and empty
+        loaded = self._load()
+        self.files: dict[str, Any] = dict(loaded.get("files", {}))  # for each path, what its part noted
+        self.folders: list[str] = list(loaded.get("folders", []))  # those that were there, and empty
 
-    def note_folders(self, plan: Plan) -> None:
-        """Remember the empty folders that a plan is about to fill."""
+    def save(self, plan: Plan) -> None:
+        """Save the notes for a plan that is about to be applied, with the empty folders that it will fill."""
+        if not plan.changes or not self.workspace.contains(FOLDER):
+            return
         above = {folder for change in plan.changes for folder in folders_of(change.path)} - set(self.folders)
         self.folders += sorted(folder for folder in above if _is_empty(self.workspace.path(folder)))
-
-    def save(self) -> None:
-        content = {"files": self.files, "folders": self.folders}
-        if content != self.loaded and (self.loaded or self.files or self.folders):
-            write_atomic(os.path.join(self.workspace.state_folder(), NAME), json.dumps(content, indent=2) + "\n")
+        content = json.dumps({"files": self.files, "folders": self.folders}, indent=2) + "\n"
+        write_atomic(os.path.join(self.workspace.state_folder(), NAME), content)
 
     def _load(self) -> dict[str, Any]:
         try:

@@ -4,6 +4,8 @@ import re
 import zlib
 from typing import Literal
 
+from context_harness.templating import render_template
+
 # Raise it with every change to templates/install/, so that an older release leaves the newer text alone.
 REVISION = 1
 PLACEHOLDER = "@stamp@"
@@ -17,18 +19,22 @@ def stamp(text: str, revision: int = REVISION) -> str:
     return text.replace(PLACEHOLDER, f"context-harness revision {revision}, checksum {_checksum(text)}")
 
 
-def state_of(text: str, wanted: str | None) -> State:
-    """Compare an installed text with the stamped text that is wanted in its place, if any."""
-    found = _STAMP.search(text)
-    if not found:
-        return "foreign"
+def render_stamped(template: str, **values: object) -> str:
+    return stamp(render_template(f"install/{template}", stamp=PLACEHOLDER, **values))
+
+
+def text_states(text: str | None, wanted: str | None) -> dict[str, State]:
+    """Compare an installed text with the one that is wanted. The result is empty if we have no business there."""
+    found = _STAMP.search(text or "")
+    if text is None or not found:
+        return {"": "missing" if text is None else "foreign"} if wanted else {}
     if found[2] != _checksum(text.replace(found[0], PLACEHOLDER)):
-        return "changed"
+        return {"": "changed"}
     if wanted is None:
-        return "unneeded"
+        return {"": "unneeded"}
     if int(found[1]) > REVISION:
-        return "newer"
-    return "current" if found[0] in wanted else "outdated"
+        return {"": "newer"}
+    return {"": "current" if found[0] in wanted else "outdated"}
 
 
 def _checksum(text: str) -> str:

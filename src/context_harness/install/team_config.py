@@ -3,20 +3,22 @@
 import os
 
 from context_harness.assistants.setup import Feature
-from context_harness.config import Config, read_config
+from context_harness.config import read_config
 from context_harness.config.validate import ConfigFile
 from context_harness.files import read_bytes
 from context_harness.install import jsonc
 from context_harness.install.fitted_config import GUARDS, fitted_config
 from context_harness.install.plan import Plan
 from context_harness.install.receipt import Receipt
-from context_harness.workspace import FOLDER
+from context_harness.workspace import FOLDER, Workspace
 
 PATH = f"{FOLDER}/config.json"
+_LOCAL = f"{FOLDER}/config.local.json"
 
 
 def sync(plan: Plan, receipt: Receipt, strict: bool) -> None:
     """Write a config if there is none. In the user's own, change nothing but the guards that --strict asks for."""
+    plan.notes += read_config(plan.workspace).warnings
     if not strict and os.path.lexists(plan.workspace.path(PATH)):
         return
     text = plan.read(PATH)
@@ -25,18 +27,21 @@ def sync(plan: Plan, receipt: Receipt, strict: bool) -> None:
         before = _before(plan, receipt)
         plan.write(PATH, new)
         receipt.files[PATH] = {"before": before, "after": new}
+    local = _settings(plan.workspace, _LOCAL)
+    if strict and (loose := [guard for guard in GUARDS if local.get(f"guards.{guard}", "block") != "block"]):
+        plan.notes.append(f"{_LOCAL} overrides --strict for: {', '.join(loose)}.")
 
 
 def remove(plan: Plan, receipt: Receipt) -> None:
     before = _before(plan, receipt)
-    if before is not None and before == plan.read(PATH):
+    if before is not None:
         plan.notes.append(f"Kept {PATH}, which holds your own settings.")
     plan.write(PATH, before)
 
 
-def features(plan: Plan, strict: bool = False) -> set[Feature]:
+def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
     """Return what needs hooks. The hooks are the team's, so a local setting can add one but never takes one away."""
-    config, team = read_config(plan.workspace), _team_settings(plan)
+    config, team = read_config(workspace), _settings(workspace, PATH)
     needed: dict[Feature, bool] = {
         "prompt": True,
         "journal": True,
@@ -47,14 +52,9 @@ def features(plan: Plan, strict: bool = False) -> set[Feature]:
     return {feature for feature, is_needed in needed.items() if is_needed}
 
 
-def loosened(config: Config) -> list[str]:
-    """Return the guards that do not block."""
-    return [f"guards.{guard}" for guard in GUARDS if getattr(config.guards, guard) != "block"]
-
-
-def _team_settings(plan: Plan) -> dict[str, object]:
-    path = plan.workspace.path(PATH)
-    return ConfigFile(PATH, read_bytes(path)).values if os.path.exists(path) else {}
+def _settings(workspace: Workspace, name: str) -> dict[str, object]:
+    path = workspace.path(name)
+    return ConfigFile(name, read_bytes(path)).values if os.path.exists(path) else {}
 
 
 def _before(plan: Plan, receipt: Receipt) -> str | None:
@@ -63,16 +63,19 @@ def _before(plan: Plan, receipt: Receipt) -> str | None:
     if text is None:
         return None
     if isinstance(noted, dict):
-        return noted.get("before") if text.split() == str(noted.get("after")).split() else text
-    fitted = (fitted_config(plan.workspace, strict).split() for strict in (False, True))
-    return None if text.split() in fitted else text
+        return noted.get("before") if _words(text) == _words(str(noted.get("after"))) else text
+    fitted = (_words(fitted_config(plan.workspace, strict)) for strict in (False, True))
+    return None if _words(text) in fitted else text
+
+
+def _words(text: str) -> str:
+    return "".join(text.split())
 
 
 def _tightened(text: str) -> str:
-    text = text if not jsonc.is_blank(text) else "{}\n"
+    text = "{}\n" if jsonc.is_blank(text) else text
     for guard in GUARDS:
-        path = _as_written(jsonc.loads(text), guard)
-        text = jsonc.put(text, path, "block")
+        text = jsonc.put(text, _as_written(jsonc.loads(text), guard), "block")
     return text
 
 

@@ -23,5 +23,9 @@ SETUP = Setup(
     texts=(Text(".claude/commands/harness.md", "skill.md", "command"),),
     instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
     approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
+    off_switches=(
+        (".claude/settings.json", ("disableAllHooks",), True),
+        (".claude/settings.local.json", ("disableAllHooks",), True),
+    ),
     windows_shell="sh",
 )

@@ -5,7 +5,7 @@ from typing import Any
 from context_harness.assistants.setup import ANY, Hook, HookFile, Setup, Text, matching
 
 _SHELL = "bash|powershell"
-_EDIT = "edit|create|apply_patch|str_replace_editor"
+_EDIT = "edit|create|apply_patch"
 
 
 def _entry(hook: Hook) -> dict[str, Any]:

@@ -21,6 +21,7 @@ SETUP = Setup(
     ),
     texts=(Text(".gemini/commands/harness.toml", "gemini-command.toml", "command"),),
     approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
+    off_switches=((".gemini/settings.json", ("hooksConfig", "enabled"), False),),
     windows_shell="powershell",
     program="gemini",
     marks=(".gemini", "GEMINI.md", "~/.gemini/settings.json"),

@@ -53,8 +53,8 @@ _CLI_V2 = HookFile(
     names_event=True,
 )
 _IDE_0 = (
-    Text(".kiro/hooks/context-harness-prompt.kiro.hook", "kiro.hook", "hook", event="promptSubmit"),
-    Text(".kiro/hooks/context-harness-stop.kiro.hook", "kiro.hook", "hook", "journal", event="agentStop"),
+    Text(".kiro/hooks/context-harness-prompt.kiro.hook", "kiro.hook", "0.x hook", event="promptSubmit"),
+    Text(".kiro/hooks/context-harness-stop.kiro.hook", "kiro.hook", "0.x hook", "journal", event="agentStop"),
 )
 
 SETUP = Setup(

@@ -1,0 +1,41 @@
+import sys
+
+import click
+
+from context_harness import __version__
+from context_harness.cli.common import json_option, print_json
+from context_harness.text import count
+
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check the config, git, the index and each assistant's hooks.
+
+    Runs our own installed hook lines with a test payload, and changes nothing. Exits 1 on a failure, and 0 if there
+    are only warnings.
+    """
+    from context_harness.doctor import examine
+    from context_harness.workspace import find_workspace
+
+    workspace = find_workspace()
+    findings = examine(workspace)
+    warnings, failures = (sum(finding.status == status for finding in findings) for status in ("warn", "fail"))
+    if as_json:
+        checks = [finding._asdict() for finding in findings]
+        print_json({"ok": not failures, "version": __version__, "root": workspace.root, "checks": checks})
+    else:
+        click.echo(f"Context Harness {__version__} in {workspace.root}\n")
+        for area, status, message, fix in findings:
+            click.echo(f"{click.style(f'{status:4}', fg=_COLOURS[status])}  {area:12}  {_printable(message)}")
+            if fix:
+                click.echo(f"{'':20}Fix: {fix}")
+        click.echo(f"\n{count(failures, 'failure')}, {count(warnings, 'warning')}.")
+    sys.exit(1 if failures else 0)
+
+
+def _printable(text: str) -> str:
+    """Messages quote a repository's files, which must not be able to steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,36 @@
+import click
+
+from context_harness.cli.common import ASSISTANT
+from context_harness.errors import HarnessError
+
+
+@click.command()
+@click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False),
+    help="A folder of the project, for hosts that start servers elsewhere.",
+)
+@click.option("--assistant", type=ASSISTANT, help="Credit the work to this assistant.")
+def mcp(root: str | None, assistant: str | None) -> None:
+    """Serve bundles and notes over MCP, on standard input and output.
+
+    For hosts without hooks, such as Windsurf, VS Code and Zed. The host starts it; it needs the [mcp] extra.
+
+    \b
+    Example:
+        harness-cli mcp --root ~/work/shop
+    """
+    from importlib.util import find_spec
+
+    from context_harness.install.project import is_home
+    from context_harness.workspace import find_workspace
+
+    if not find_spec("mcp"):
+        raise HarnessError("The MCP server needs an extra. Install context-harness again as `context-harness[mcp]`.")
+    workspace = find_workspace(root)
+    if not root and is_home(workspace):
+        raise HarnessError(f"The server was started in {workspace.root}, which is not a project. Add --root FOLDER.")
+
+    from context_harness.mcp import make_server
+
+    make_server(workspace, assistant or "mcp").run()

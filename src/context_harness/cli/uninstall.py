@@ -1,0 +1,44 @@
+import os
+
+import click
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.cli.common import ASSISTANT
+from context_harness.cli.planned import dry_run_option, finish, show
+
+
+@click.command()
+@click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Remove only this one. Repeat for more.")
+@click.option("--purge", is_flag=True, help="Also delete the sessions of every assistant, for good.")
+@dry_run_option
+def uninstall(assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
+    """Undo `init` in this project.
+
+    Your files get their original bytes back, plus any edits that you made since. Sessions stay unless you add --purge.
+
+    \b
+    Examples:
+        harness-cli uninstall --dry-run
+        harness-cli uninstall --assistant kiro
+    """
+    from context_harness.install import project, state_folder
+    from context_harness.install.plan import Plan
+    from context_harness.install.receipt import Receipt
+    from context_harness.workspace import FOLDER, find_workspace
+
+    workspace = find_workspace()
+    plan, receipt = Plan(workspace), Receipt(workspace)
+    none_left = project.plan_uninstall(plan, receipt, list(dict.fromkeys(assistants or ASSISTANTS)))
+    doomed = state_folder.doomed(workspace, last_assistant=none_left, purge=purge)
+    if not dry_run:
+        plan.apply(receipt.folders)
+        state_folder.delete(workspace, doomed)
+
+    show(plan, dry_run)
+    for path in doomed:
+        click.echo(f"{'Would remove' if dry_run else 'Removed'} {path}")
+    if not (plan.changes or doomed or plan.problems):
+        click.echo("Nothing to remove.")
+    if none_left and not purge and os.path.isdir(workspace.state("sessions")):
+        click.echo(f"Your sessions stay in {FOLDER}/. To delete them too, add --purge.")
+    finish(plan)

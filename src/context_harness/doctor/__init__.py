@@ -1,0 +1,24 @@
+"""Check a project's set-up. Nothing is changed, and each problem comes with its fix."""
+
+from context_harness.config import Config, read_config
+from context_harness.doctor import assistants, project
+from context_harness.doctor.findings import Finding
+from context_harness.errors import HarnessError
+from context_harness.workspace import Workspace
+
+
+def examine(workspace: Workspace) -> list[Finding]:
+    try:
+        config = read_config(workspace)
+        settings = [*project.check_config(config), *project.check_model(config)]
+    except HarnessError as error:
+        config = Config(workspace)
+        settings = [Finding("config", "fail", str(error), "Correct the file. Until then there are no bundles.")]
+    return [
+        *settings,
+        *project.check_git(workspace),
+        *project.check_index(workspace),
+        *project.check_sessions(workspace),
+        *assistants.check_assistants(config),
+        *project.check_faults(workspace),
+    ]

@@ -1,0 +1,191 @@
+import json
+import os
+import shutil
+
+import pytest
+from support.installed import ALL, path_with_git_only, snapshot
+from support.model_servers import closed_port
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.faults import record_fault
+from context_harness.workspace import Workspace
+
+posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+CLAUDE = ".claude/settings.json"
+
+
+def problems(project, exit_code=0, **options):
+    """Return each warning and failure as one line."""
+    report = project.json("doctor", exit_code=exit_code, **options)
+    found = [check for check in report["checks"] if check["status"] != "ok"]
+    assert report["ok"] == (exit_code == 0)
+    assert all(check["fix"] for check in found)
+    return ["{status} {area}: {message} {fix}".format(**check) for check in found]
+
+
+def test_a_fresh_set_up_is_healthy_and_the_check_changes_nothing(project):
+    project.run("init", *ALL)
+    before = snapshot(project)
+
+    report = project.run("doctor").stdout
+
+    assert report.endswith("\n0 failures, 0 warnings.\n")
+    assert report.count("with a test payload") == report.count("No hook has fired yet") == len(ASSISTANTS)
+    assert report.count("unread-edits guard stands aside") == 2
+    assert snapshot(project) == before
+
+
+def test_without_git_or_init_there_are_warnings_only(folder):
+    git, hooks = problems(folder)
+
+    assert git.startswith("warn git") and "git init" in git
+    assert hooks.startswith("warn hooks") and "harness-cli init" in hooks
+    assert snapshot(folder) == {}
+
+
+def test_it_shows_when_each_hook_last_fired_and_what_exists(project):
+    project.commit({"cart.py": "def total(): ...\n"})
+    project.run("init", "--assistant", "claude-code")
+    project.hook("claude-code", {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": "/harness total"})
+
+    report = project.run("doctor").stdout
+
+    assert "Last fired: UserPromptSubmit just now." in report
+    assert "index         1 file" in report
+    assert "sessions      1 kept" in report
+
+
+def test_a_lost_prompt_hook_fails_and_the_fix_works(project):
+    project.run("init", "--assistant", "cursor")
+    (project.root / ".cursor/hooks.json").unlink()
+
+    [problem] = problems(project, exit_code=1)
+
+    assert problem.startswith("fail cursor: .cursor/hooks.json: the hook for beforeSubmitPrompt")
+    project.run(*problem.split("`")[1].split()[1:])
+    assert problems(project) == []
+
+
+def test_a_lost_rule_and_steering_are_warnings(project):
+    project.run("init")
+    for path in (".kiro/steering/context-harness.md", ".cursor/rules/context-harness.mdc", "CLAUDE.md"):
+        (project.root / path).unlink()
+
+    assert [problem.split(":")[0] for problem in problems(project)] == ["warn kiro", "warn cursor", "warn claude-code"]
+
+
+def test_a_minimal_set_up_is_healthy(project):
+    project.run("init", "--minimal")
+
+    assert problems(project) == []
+
+
+def test_a_guard_that_was_switched_on_lacks_its_hook(project):
+    project.configure(guards={"commands": "off"})
+    project.run("init", "--assistant", "claude-code")
+    project.configure()
+
+    [problem] = problems(project)
+
+    assert "the hook for PreToolUse is missing" in problem
+
+
+def test_broken_settings_and_a_broken_config_fail_with_their_lines(project):
+    project.run("init", "--assistant", "claude-code")
+    project.write({CLAUDE: "{\n?" + project.read(CLAUDE), ".context-harness/config.json": '{\n\n"budget": }'})
+
+    config, settings = problems(project, exit_code=1)
+
+    assert config.startswith("fail config: .context-harness/config.json, line 3")
+    assert settings.startswith(f"fail claude-code: {CLAUDE}: line 2")
+
+
+def test_hooks_that_the_host_is_told_to_skip_are_reported(project):
+    project.run("init", "--assistant", "claude-code")
+    project.write({".claude/settings.local.json": {"disableAllHooks": True}})
+
+    [problem] = problems(project)
+
+    assert "Remove disableAllHooks" in problem
+
+
+@posix
+def test_a_program_that_is_off_path_fails_in_spite_of_or_true(project):
+    project.run("init", "--assistant", "claude-code")
+    env = {"PATH": path_with_git_only(project)}
+
+    [problem] = problems(project, exit_code=1, env=env)
+
+    assert problem.startswith("fail claude-code") and "not on PATH" in problem
+    project.run("init", "--assistant", "claude-code", env=env)
+    assert problems(project, env=env) == []
+
+
+@posix
+def test_no_line_but_our_own_is_run(project):
+    project.run("init", "--assistant", "cursor")
+    settings = json.loads(project.read(".cursor/hooks.json"))
+    lines = ["touch ran", "./harness-cli hook --assistant cursor", "harness-cli hook --assistant cursor; touch ran"]
+    settings["hooks"]["stop"] = [{"command": line} for line in lines]
+    project.write({".cursor/hooks.json": settings, "harness-cli": "#!/bin/sh\ntouch ran\n"})
+    (project.root / "harness-cli").chmod(0o755)
+
+    assert "the hook for stop was changed by hand" in problems(project)[0]
+    assert not (project.root / "ran").exists()
+
+
+@posix
+def test_hooks_that_name_a_deleted_program_fail(project):
+    project.run("init", "--assistant", "cursor")
+    project.write(
+        {".cursor/hooks.json": project.read(".cursor/hooks.json").replace("harness-cli", "/gone/harness-cli")}
+    )
+
+    assert any("/gone/harness-cli, which does not exist" in problem for problem in problems(project, exit_code=1))
+
+
+def test_ignored_settings_name_the_trust_command(project):
+    project.configure(context_sources={"error_logs": ["../other.log"]})
+
+    assert "error_logs" in problems(project)[0]
+    assert "harness-cli trust" in problems(project)[0]
+
+
+def test_a_stopped_model_is_a_problem(project):
+    project.configure(orchestrator="ollama", ollama={"url": f"http://127.0.0.1:{closed_port()}"})
+
+    [check] = [check for check in project.json("doctor", exit_code=None)["checks"] if check["area"] == "orchestrator"]
+
+    assert check["status"] != "ok"
+    assert "ollama" in check["message"]
+
+
+def test_faults_a_damaged_index_and_committed_sessions_are_warnings(project):
+    project.run("init", "--assistant", "cursor")
+    project.run("note", "private")
+    project.git("add", "-f", ".context-harness/sessions")
+    for _ in range(2):
+        record_fault(Workspace(str(project.root)), "hook cursor stop", "Traceback\nKeyError: 'x'")
+    project.write({".context-harness/cache/index.sqlite": "not a database" * 100})
+
+    git, index, fault = problems(project)
+
+    assert "git rm -r --cached" in git
+    assert index.startswith("warn index: Damaged")
+    assert fault.startswith("warn faults: hook cursor stop (just now, 2 times): KeyError: 'x'")
+
+
+def test_a_journal_of_a_newer_release_fails(project):
+    project.run("note", "x")
+    [journal] = project.root.glob(".context-harness/sessions/*.jsonl")
+    journal.write_text('{"version": 99}\n')
+
+    assert problems(project, exit_code=1)[0].startswith("fail sessions")
+
+
+def test_a_file_in_our_folders_place_fails(project):
+    project.run("init", "--assistant", "cursor")
+    shutil.rmtree(project.root / ".context-harness")
+    project.write({".context-harness": ""})
+
+    assert problems(project, exit_code=1)[0].startswith("fail sessions: Nothing can be saved")

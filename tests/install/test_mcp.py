@@ -1,0 +1,115 @@
+import asyncio
+import subprocess
+import sys
+
+from mcp import Client, StdioServerParameters
+from support.project import HARNESS
+
+from context_harness import retired
+from context_harness.mcp import make_server
+from context_harness.workspace import Workspace
+
+CART = {"src/cart.py": "def average_price(prices):\n    return sum(prices) / len(prices)\n"}
+
+
+def talk(server, *steps):
+    """Make each call with the SDK's client, running any plain function between. Return the tool lists and results."""
+
+    async def session():
+        async with Client(server, read_timeout_seconds=120) as client:
+            lists, results = [[tool.name for tool in (await client.list_tools()).tools]], []
+            for step in steps:
+                if callable(step):
+                    step()
+                else:
+                    result = await client.call_tool(*step)
+                    assert result.structured_content is None
+                    results.append(("Error: " if result.is_error else "") + result.content[0].text)
+            lists.append([tool.name for tool in (await client.list_tools()).tools])
+            return lists, results
+
+    return asyncio.run(session())
+
+
+def process(project, *arguments, cwd="."):
+    return StdioServerParameters(command=HARNESS, args=["mcp", *arguments], cwd=project.root / cwd, env=project.env)
+
+
+def test_the_sdks_client_calls_every_tool(project):
+    project.commit(CART)
+    task = 'fix `average_price` for "empty" carts $(touch x)'
+
+    lists, (bundle, noted, again) = talk(
+        process(project, "--root", str(project.root / "src"), cwd="../.."),
+        ("bundle", {"task": task}),
+        ("note", {"text": "It divides by zero."}),
+        ("bundle", {}),
+    )
+
+    assert lists == [["bundle", "note"]] * 2
+    assert task in bundle
+    assert "return sum(prices) / len(prices)" in bundle
+    assert noted.startswith("Noted")
+    assert task in again
+    assert "It divides by zero." in again
+    assert again == project.read(".context-harness/active-bundle.md")
+
+
+def test_bad_input_and_a_broken_config_are_tool_errors_and_the_server_goes_on(project):
+    project.commit(CART)
+    project.write({".context-harness/config.json": "{\n?"})
+
+    lists, (broken, empty, huge, mistyped, fine) = talk(
+        process(project, "--assistant", "copilot"),
+        ("bundle", {"task": "x"}),
+        project.configure,
+        ("note", {"text": " "}),
+        ("bundle", {"task": "x" * 1_000_001}),
+        ("note", {"text": 3}),
+        ("note", {"text": "Fine."}),
+    )
+
+    assert lists == [["bundle", "note"]] * 2
+    assert all(result.startswith("Error") for result in (broken, empty, huge, mistyped))
+    assert "config.json, line 2" in broken
+    assert "empty" in empty
+    assert "1 MB" in huge
+    assert fine.startswith("Noted")
+    assert [(event["assistant"], event["text"]) for event in project.journal()] == [("copilot", "Fine.")]
+
+
+def test_only_the_users_setting_takes_a_tool_away(project):
+    project.configure(mcp={"disabled_tools": ["Note"]})
+
+    lists, [result] = talk(
+        make_server(Workspace(str(project.root)), "mcp"),
+        lambda: project.configure(mcp={"disabled_tools": ["bundle"]}),
+        ("bundle", {}),
+    )
+
+    assert lists == [["bundle"]] * 2
+    assert "switched `bundle` off" in result
+
+
+def test_a_retired_tool_stays_and_names_its_replacement(project, monkeypatch):
+    monkeypatch.setitem(retired.MCP_TOOLS, "context", "`bundle`")
+
+    lists, results = talk(make_server(Workspace(str(project.root)), "mcp"), ("context", {"query": "any"}))
+
+    assert lists[0] == ["bundle", "note", "context"]
+    assert results == ["`context` is retired, and did nothing. Use `bundle` instead."]
+
+
+def test_a_server_started_in_the_home_folder_asks_for_the_project(folder):
+    assert "--root" in folder.run("mcp", cwd="../..", exit_code=1).stderr
+
+
+def test_without_the_extra_it_names_the_extra(project):
+    program = "import sys; sys.modules['mcp'] = None; from context_harness.__main__ import main; sys.exit(main())"
+
+    done = subprocess.run(
+        [sys.executable, "-c", program, "mcp"], cwd=project.root, env=project.env, capture_output=True
+    )
+
+    assert done.returncode == 1
+    assert b"context-harness[mcp]" in done.stderr
