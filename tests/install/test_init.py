@@ -7,7 +7,9 @@ import pytest
 from support.installed import ALL, hooks, line_of, path_with_git_only, run_line, snapshot
 from support.project import SCRIPTS
 
+from context_harness.assistants.setup import load_setup
 from context_harness.collect.own_files import is_own_file
+from context_harness.install import lines
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell, links or modes")
 CLAUDE = ".claude/settings.json"
@@ -307,6 +309,37 @@ def test_the_users_own_harness_command_is_not_overwritten(project):
     project.run("uninstall")
 
     assert project.read(".claude/commands/harness.md") == "Mine.\n"
+
+
+def test_the_users_own_kiro_agent_gains_no_tools(project):
+    project.write({".kiro/agents/harness.json": {"prompt": "Read only."}})
+
+    project.run("init", "--assistant", "kiro")
+
+    assert list(json.loads(project.read(".kiro/agents/harness.json"))) == ["prompt", "hooks"]
+
+
+def test_lines_for_windows_suit_each_hosts_shell(monkeypatch):
+    monkeypatch.setattr(lines, "WINDOWS", True)
+    program = lines.Program("C:/My Apps/harness-cli.exe")
+
+    written = [program.line(name, load_setup(name)) for name in ("kiro", "cursor", "claude-code", "gemini")]
+
+    assert written == [
+        '"C:/My Apps/harness-cli.exe" hook --assistant kiro',
+        "& 'C:/My Apps/harness-cli.exe' hook --assistant cursor",
+        f"'C:/My Apps/harness-cli.exe' hook --assistant claude-code{TAIL}",
+        "& 'C:/My Apps/harness-cli.exe' hook --assistant gemini; exit 0",
+    ]
+    assert {lines.program_of(line) for line in written} == {program.path}
+
+
+def test_a_windows_teammates_lines_are_kept(project):
+    project.run("init", "--assistant", "gemini")
+    project.write({".gemini/settings.json": project.read(".gemini/settings.json").replace(TAIL, "; exit 0")})
+
+    assert project.run("init", "--assistant", "gemini").stdout.startswith("Nothing to change")
+    assert "Ran 1 hook line" in project.run("doctor").stdout
 
 
 def test_the_home_folder_is_refused(folder):

@@ -75,7 +75,7 @@ def test_any_series_of_settings_is_undone_exactly():
         name, setup, file = rng.choice(files)
         lists = {event: rng.choice([[], [THEIRS]]) for event in rng.sample(list(file.events), 2)}
         members = [("a", 1), ("hooks", rng.choice([[], [THEIRS]] if file.event_key else [{}, lists])), ("z", [])]
-        document = dict(rng.sample([*members, *file.frame.items()], rng.randrange(4)))
+        document = dict(rng.sample([*members, *file.required.items()], rng.randrange(4)))
         original = json.dumps(document, indent=rng.choice([None, 1, 4, "\t"])) + rng.choice(["", "\n", " // end"])
         text = original = original.replace("\n", rng.choice(["\n", "\r\n"]))
         for _ in range(3):

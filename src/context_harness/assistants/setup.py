@@ -33,7 +33,8 @@ class HookFile(NamedTuple):
     path: str
     events: Mapping[str, Mapping[Feature, str]]  # for each event, the features that need it and their matchers
     entry: Callable[[Hook], dict[str, Any]]
-    frame: Mapping[str, Any] = MappingProxyType({})  # other keys that the host requires
+    required: Mapping[str, Any] = MappingProxyType({})  # other keys that the host needs
+    defaults: Mapping[str, Any] = MappingProxyType({})  # other keys for a new file, never added to the user's
     names_event: bool = False  # the line carries --event
     event_key: str = ""  # set where "hooks" is one list, and this key of an entry holds its event
 

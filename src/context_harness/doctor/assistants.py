@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import product
 
 from context_harness import __version__
 from context_harness.assistants import ASSISTANTS
@@ -108,16 +109,12 @@ class _Checkup:
     def _check_lines(self) -> Iterator[Finding]:
         """Run a line only if this program would write it: any other may be a cloned repository's own command."""
         installed = self._lines()
-        shell = shell_of(self.setup)
-        events = ["", *(event for file in self.setup.hook_files for event in file.events)]
-        events += [text.event for text in self.setup.texts]
-        ours = {one.line(self.name, self.setup, event) for one in (Program(NAME), own_program()) for event in events}
         if gone := [path for path in map(program_of, installed) if os.path.isabs(path) and not os.path.exists(path)]:
             yield Finding(self.name, "fail", f"Its hooks run {gone[0]}, which does not exist.", f"Run {self.init}.")
             return
-        runnable = [line for line in installed if line in ours]
+        runnable = sorted(self._own_lines().intersection(installed))
         try:
-            versions = {answering_version(self.config.workspace, line, shell) for line in runnable}
+            versions = {answering_version(self.config.workspace, line, shell_of(self.setup)) for line in runnable}
         except HarnessError as error:
             cause = "" if shutil.which(NAME) else f" {NAME} is not on PATH."
             fix = "Install context-harness again." if not cause else f"Put it on PATH, or run {self.init}."
@@ -131,6 +128,12 @@ class _Checkup:
         elif installed:
             message = f"Did not run `{installed[0]}`: this program would not write that line."
             yield Finding(self.name, "warn", message, f"Test it yourself, or run {self.init}.")
+
+    def _own_lines(self) -> set[str]:
+        events = ["", *(event for file in self.setup.hook_files for event in file.events)]
+        events += [text.event for text in self.setup.texts]
+        choices = product((Program(NAME), own_program()), events, (shell_of(self.setup), self.setup.windows_shell))
+        return {program.line(self.name, self.setup, event, shell) for program, event, shell in choices}
 
     def _lines(self) -> list[str]:
         lines = []

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from context_harness.assistants.setup import Feature, Hook, HookFile, Setup
+from context_harness.assistants.setup import Feature, Hook, HookFile, Setup, Shell
 from context_harness.errors import HarnessError
 from context_harness.install import jsonc
 from context_harness.install.lines import Program, arguments_of, mentions_us
@@ -28,12 +28,12 @@ class HookEntries(NamedTuple):
     file: HookFile
     program: Program
 
-    def wanted(self, event: str, features: Collection[Feature]) -> dict[str, Any] | None:
+    def wanted(self, event: str, features: Collection[Feature], shell: Shell | None = None) -> dict[str, Any] | None:
         matcher = self.file.matcher(event, features)
         if matcher is None:
             return None
         named = event if self.file.names_event else ""
-        line = self.program.line(self.assistant, self.setup, named)
+        line = self.program.line(self.assistant, self.setup, named, shell)
         powershell_line = self.program.line(self.assistant, self.setup, named, "powershell")
         seconds = _PROMPT_SECONDS if "prompt" in self.file.events[event] else _SECONDS
         return self.file.entry(Hook(event, matcher, line, powershell_line, seconds))
@@ -61,8 +61,11 @@ class HookEntries(NamedTuple):
             entries, wanted = [one.entry for one in found if one.event == event], self.wanted(event, features)
             if not all(self._is_as_written(event, entry) for entry in entries):
                 states[event] = "changed"
-            else:
-                states[event] = "current" if entries == [wanted] else "outdated" if wanted else "unneeded"
+            elif not wanted:
+                states[event] = "unneeded"
+            else:  # A line from Windows suits every shell, so a mixed team need not rewrite it back and forth.
+                from_windows = self.wanted(event, features, self.setup.windows_shell)
+                states[event] = "current" if entries in ([wanted], [from_windows]) else "outdated"
         return states
 
     def synced(self, text: str, features: Collection[Feature], before: Outline) -> str:
@@ -71,8 +74,8 @@ class HookEntries(NamedTuple):
         if jsonc.is_blank(text):
             text += _braces(text)
         if not self.found(text):
-            for key in [key for key in self.file.frame if key not in _document(text)]:
-                text = jsonc.put(text, (key,), self.file.frame[key])
+            for key, value in self._frame(before).items():
+                text = text if key in _document(text) else jsonc.put(text, (key,), value)
         for event, state in states.items():
             paths = [found.path for found in self.found(text) if found.event == event]
             if state == "missing":
@@ -89,13 +92,18 @@ class HookEntries(NamedTuple):
             text = _pruned(_without(text, _our_handlers(found)), found.path[:-1], before)
         text = _pruned(text, ("hooks",), before)
         if "hooks" not in _document(text) or "hooks" in (before or ()):
-            added = [key for key, value in self.file.frame.items() if _document(text).get(key) == value]
-            added = [key for key in added if key not in (before or ())]
-            if before or len(added) == len(_document(text)):
+            added = [key for key, value in self._frame(before).items() if _document(text).get(key) == value]
+            if before or len(added) == len(_document(text)):  # In a file of ours, the user's additions need them.
                 text = _without(text, [(key,) for key in added])
         if not before and not _document(text):
             text = _without_braces(text)
         return None if before is None and not text.strip() else text
+
+    def _frame(self, before: Outline) -> dict[str, Any]:
+        """Return the keys that we add beside "hooks"."""
+        if not before:
+            return {**self.file.required, **self.file.defaults}
+        return {key: value for key, value in self.file.required.items() if key not in before}
 
     def _added(self, text: str, event: str, entry: object) -> str:
         hooks = _document(text).get("hooks", {})

@@ -30,7 +30,7 @@ SETUP = Setup(
                 "agentStop": {"journal": ANY},
             },
             _entry,
-            frame={"version": 1},
+            required={"version": 1},
             names_event=True,
         ),
     ),

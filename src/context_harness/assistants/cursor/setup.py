@@ -19,7 +19,7 @@ SETUP = Setup(
                 "stop": {"journal": ANY},
             },
             lambda hook: {"command": hook.line, **matching(hook), "timeout": hook.seconds},
-            frame={"version": 1},
+            required={"version": 1},
         ),
     ),
     texts=(

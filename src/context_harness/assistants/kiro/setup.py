@@ -30,7 +30,7 @@ _IDE_1_AND_CLI_V3 = HookFile(
         "Stop": {"journal": ANY},
     },
     _entry,
-    frame={"version": "v1"},
+    required={"version": "v1"},
     event_key="trigger",
 )
 _CLI_V2 = HookFile(
@@ -43,7 +43,7 @@ _CLI_V2 = HookFile(
         "stop": {"journal": ANY},
     },
     lambda hook: {"command": hook.line, **matching(hook), "timeout_ms": hook.seconds * 1000},
-    frame={
+    defaults={
         "name": "harness",
         "description": "Kiro's own tools, with Context Harness.",
         "tools": ["*"],
