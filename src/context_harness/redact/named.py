@@ -42,7 +42,10 @@ _ARGUMENT = r"""["']?+((?<=")[^"\n]{1,200}|(?<=')[^'\n]{1,200}|[^\s"'-][^\s"']{0
 _OPTIONS = r"[^\n|;&]{0,200}? "
 _PHRASES = (
     (b"bearer ", r"(?i)bearer +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{12,}=*|[\w.~+/-]{24,}=*)"),
-    (b"authorization", r"""(?i)authorization[\\"'\]]{0,3} ?[:=,>]{1,2} ?[\\"'\[`]{0,3}(?:basic|bearer|token|bot|apikey) ([\w.~+/:-]{6,}=*)"""),
+    (
+        b"authorization",
+        r"""(?i)authorization[\\"'\]]{0,3} ?[:=,>]{1,2} ?[\\"'\[`]{0,3}(?:basic|bearer|token|bot|apikey) ([\w.~+/:-]{6,}=*)""",
+    ),
     (b"curl ", rf"""curl{_OPTIONS}(?:-u ?|--user[ =])["']?[^\s:]{{0,100}}:([^\s"']{{1,200}})"""),
     (b"mysql", rf"mysql\w{{0,8}}(?= ){_OPTIONS}-p{_ARGUMENT}"),
     (b"sshpass ", rf"sshpass -p ?{_ARGUMENT}"),
@@ -150,8 +153,10 @@ def _names_a_secret(value: str, name: str = "") -> bool:
         return False
     if value.isupper() and "_" in value:
         return True
-    return bool(_kind(value)) and (len(words(value)) <= 2 or set(words(name)[-2:]) <= set(words(value)) != {""}) and (
-        "super" not in value.lower()
+    return (
+        bool(_kind(value))
+        and (len(words(value)) <= 2 or set(words(name)[-2:]) <= set(words(value)) != {""})
+        and ("super" not in value.lower())
     )
 
 
@@ -197,4 +202,6 @@ def _following(match: "re.Match[str]", value: str) -> str:
 
 
 #   request.form    get_token()    env["X"]    Option<…>    $secret    &anchor    !Ref    (a    [b    {c    -flag
-_EXPRESSION = r"[\w:]+(?:[(\[]|[?!]?\.[A-Za-z_][A-Za-z_]+\d?(?:$|\W)|->|::)|[(\[{/=>|-]|[&*!@:][A-Za-z_.]+(?:$|[^\w!@#$%^&*])"
+_EXPRESSION = (
+    r"[\w:]+(?:[(\[]|[?!]?\.[A-Za-z_][A-Za-z_]+\d?(?:$|\W)|->|::)|[(\[{/=>|-]|[&*!@:][A-Za-z_.]+(?:$|[^\w!@#$%^&*])"
+)

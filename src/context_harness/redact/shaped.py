@@ -67,7 +67,9 @@ def _long_runs(plain: bytes) -> list[Span]:
 
 def _is_mock_up(key: str) -> bool:
     """Tell `ghp_xxxxxxxx…` and `sk-ant-your-key-here` from a key."""
-    return not key[-12:].strip("xX-_") or (key.islower() and key[-12:].replace("-", "").isalpha() and is_placeholder(key))
+    return not key[-12:].strip("xX-_") or (
+        key.islower() and key[-12:].replace("-", "").isalpha() and is_placeholder(key)
+    )
 
 
 # One line of a key's body, after whatever quotes, escapes, comment signs or armour headers lead to it.
@@ -118,7 +120,9 @@ def _stray_key_lines(text: str, runs: list[Span]) -> Iterator[Span]:
         lead = text[max(start - 200, 0) : start].rpartition("\n")[2]
         alone = not lead.strip(" \t+-") and pattern(r"(?m)=*\r?$").match(text, end)
         in_key_width = len(line) in (63, 64, 70) and (escaped or lead.endswith((" ", "\t", '"', "'", "+", "→")))
-        if not alone and not (in_key_width and not pattern(r"[=:][ \"']*\Z").search(lead[-4:]) and _ends_line(text, end)):
+        if not alone and not (
+            in_key_width and not pattern(r"[=:][ \"']*\Z").search(lead[-4:]) and _ends_line(text, end)
+        ):
             continue
         spans = list(_body(text, start, first=False))
         done = spans[-1][1] if spans else end

@@ -1,0 +1,126 @@
+"""Collect the failures in the project's logs, in logs that the user names, and in the prompt."""
+
+import os
+import re
+import time as clock
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatch
+
+from context_harness.collect.failures import scan
+from context_harness.collect.frames import project_frames
+from context_harness.collect.log_lines import without_colours
+from context_harness.collect.paths import PathResolver
+from context_harness.collect.records import Failure, Logs
+from context_harness.config.settings import Config
+from context_harness.config.trust import leaves_project
+from context_harness.errors import HarnessError
+from context_harness.redact import is_secret_file
+from context_harness.workspace import FOLDER, Workspace
+
+PROMPT = "prompt"
+_RUNS = f"{FOLDER}/runs/*.log"
+_RUNS_SECONDS = 24 * 3600
+_MAX_LOGS = 20
+_MAX_FAILURES = 40
+_COUNTED_BYTES = 100_000
+_NOT_SEARCHED = ("node_modules", "venv", "site-packages", "__pycache__")
+
+
+def find_failures(text: str, source: str, resolver: PathResolver | None = None, time: float = 0) -> list[Failure]:
+    """Return the distinct failures in a text, oldest first. `time` dates those without a timestamp."""
+    failures = scan(without_colours(text), source, time)
+    return [_located(failure._replace(time=failure.time or time), resolver) for failure in failures]
+
+
+def collect_logs(config: Config, extra_logs: Sequence[str], prompt: str, resolver: PathResolver) -> Logs:
+    """Return the likeliest failures of every log. A missing one of `extra_logs`, which the user typed, is an error."""
+    workspace, now = config.workspace, clock.time()
+    requested = [_typed_path(workspace, name) for name in extra_logs]
+    skipped: list[str] = []
+    found = _configured_logs(config, skipped, now)
+    if len(found) > _MAX_LOGS:
+        skipped.append(f"Skipped {len(found) - _MAX_LOGS} older logs: only the newest {_MAX_LOGS} are read.")
+
+    failures = [failure._replace(requested=True, time=now) for failure in scan(without_colours(prompt), PROMPT, now)]
+    size = 0
+    for path in dict.fromkeys([*requested, *found[:_MAX_LOGS]]):
+        from context_harness.collect.log_files import read_failures  # Most projects have no log.
+
+        source = workspace.relative(path) or path
+        try:
+            if is_secret_file(source):
+                raise OSError(0, "it holds secrets")
+            named = path in requested or source in prompt
+            failures += [failure._replace(requested=named) for failure in read_failures(workspace, path, source)]
+            size += min(os.path.getsize(path), _COUNTED_BYTES)
+        except OSError as error:
+            skipped.append(f"Skipped the log {source}: {(error.strerror or 'unreadable').lower()}.")
+    return Logs(tuple(_located(failure, resolver) for failure in _likeliest(failures, prompt)), size, tuple(skipped))
+
+
+def _located(failure: Failure, resolver: PathResolver | None) -> Failure:
+    return failure._replace(frames=project_frames(failure.text, resolver)) if resolver else failure
+
+
+def _likeliest(failures: list[Failure], prompt: str) -> list[Failure]:
+    """Bound the work on frames: keep the newest failures, and those that share most words with the prompt."""
+    if len(failures) <= _MAX_FAILURES:
+        return failures
+    words = set(re.findall(r"\w{4,}", prompt[:2000].lower())[:40])
+    newest = sorted(failures[::-1], key=lambda f: (f.requested, bool(f.text.count("\n")), f.time), reverse=True)
+    closest = sorted(newest, key=lambda failure: -sum(map(failure.text[:3000].lower().__contains__, words)))
+    kept = {*newest[: _MAX_FAILURES // 2], *closest[: _MAX_FAILURES // 2]}
+    return [failure for failure in failures if failure in kept]
+
+
+def _typed_path(workspace: Workspace, name: str) -> str:
+    for path in (os.path.abspath(os.path.expanduser(name)), workspace.path(name)):
+        if os.path.lexists(path):
+            return os.path.realpath(path)
+    raise HarnessError(f"The log {name} does not exist. Check its path, or leave it out.")
+
+
+def _configured_logs(config: Config, skipped: list[str], now: float) -> list[str]:
+    """Return the logs that the settings name, and those of recent failed runs, newest first."""
+    workspace = config.workspace
+    written: dict[str, float] = {}
+    for pattern in (*config.context_sources.error_logs, _RUNS):
+        for path in _expand(workspace.root, os.path.expanduser(pattern).replace("\\", "/")):
+            name = os.path.relpath(path, workspace.root).replace(os.sep, "/") if not leaves_project(pattern) else path
+            if not leaves_project(pattern) and not workspace.contains(path):
+                skipped.append(f"Skipped the log {name}: it is a link out of the project.")
+                continue
+            try:
+                when = os.path.getmtime(path)
+            except OSError:
+                skipped.append(f"Skipped the log {name}: it is a link that leads nowhere.")
+                continue
+            if pattern != _RUNS or now - when < _RUNS_SECONDS:
+                written[os.path.realpath(path)] = when
+    skipped[:] = dict.fromkeys(skipped)
+    return sorted(written, key=lambda path: (-written[path], path))
+
+
+def _expand(folder: str, pattern: str) -> Iterator[str]:
+    """Yield what a glob matches. Unlike the standard one, `**` enters no link, hidden folder or dependency."""
+    wild = re.search(r"[*?\[]", pattern)
+    if not wild or os.path.lexists(os.path.join(folder, pattern)):
+        if os.path.lexists(os.path.join(folder, pattern)):
+            yield os.path.join(folder, pattern)
+        return
+    fixed = pattern.rfind("/", 0, wild.start()) + 1
+    folder = os.path.join(folder, pattern[:fixed])
+    part, _, rest = pattern[fixed:].partition("/")
+    if part == "**":
+        yield from _expand(folder, rest or "*")
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        return
+    for entry in entries:
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if part == "**":
+            if is_folder and not entry.name.startswith(".") and entry.name not in _NOT_SEARCHED:
+                yield from _expand(entry.path, pattern[fixed:])
+        elif fnmatch(entry.name, part) and is_folder == bool(rest):
+            yield from _expand(entry.path, rest) if rest else [entry.path]
