@@ -4,11 +4,15 @@ A case is one JSON line: `id`, `suite`, `repo` (owner/name), `commit`, `prompt`,
 that the fix changed to the lines that it changed or inserted after.
 """
 
+import json
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from context_harness import git as harness_git
+from context_harness.errors import HarnessError
 
 
 def git(folder, *arguments, stdin=""):
@@ -31,6 +35,16 @@ def each_checkout(repository, cases):
         for case in cases:
             _check_out(folder, case["commit"])
             yield case, folder
+
+
+def orchestrate(folder, prompt, *options, env=None):
+    command = [sys.executable, "-P", "-m", "context_harness", "orchestrate", "--new-session", "--json", "--prompt", "-"]
+    done = subprocess.run(
+        [*command, *options], cwd=folder, env=env, input=prompt, capture_output=True, encoding="utf-8"
+    )
+    if done.returncode:
+        raise HarnessError(f"harness-cli failed: {done.stderr.strip()}")
+    return json.loads(done.stdout)
 
 
 def covers(path, start, end, sites):

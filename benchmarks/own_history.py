@@ -11,14 +11,13 @@ import argparse
 import json
 import math
 import re
-import subprocess
 import sys
 from collections import Counter
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from checkouts import covers, each_checkout, git
+from checkouts import covers, each_checkout, git, orchestrate
 
 from context_harness.errors import HarnessError
 
@@ -79,12 +78,7 @@ def changed_lines(repository, parent, commit):
 
 def ask_harness(folder, prompt):
     """Return the ranked files, and the runs of lines quoted."""
-    options = ["--orchestrator", "mock", "--budget", str(BUDGET), "--new-session", "--json", "--prompt", "-"]
-    command = [sys.executable, "-P", "-m", "context_harness", "orchestrate", *options]
-    done = subprocess.run(command, cwd=folder, input=prompt, capture_output=True, encoding="utf-8")
-    if done.returncode:
-        raise HarnessError(f"harness-cli failed: {done.stderr.strip()}")
-    answer = json.loads(done.stdout)
+    answer = orchestrate(folder, prompt, "--orchestrator", "mock", "--budget", str(BUDGET))
     return answer["files"], [(s["path"], s["start"], s["end"]) for s in answer["snippets"]]
 
 
