@@ -27,7 +27,7 @@ def choose(
     from context_harness.faults import record_fault
     from context_harness.models.base import TimedOut
     from context_harness.orchestrators.pause import end_pause, pause_notice, start_pause
-    from context_harness.orchestrators.registry import consult, require_known, timeout_of
+    from context_harness.orchestrators.registry import BUILT_IN, consult, require_known, timeout_of
 
     name = name.strip().lower()
     try:
@@ -53,6 +53,8 @@ def choose(
         if isinstance(error, TimedOut):
             start_pause(config.workspace, name)
             reason += " Hooks will skip it for five minutes."
+            if name in BUILT_IN and not in_hook:
+                reason += f" If it is only slow, raise {name}.timeout."
         record_fault(config.workspace, f"orchestrator {name}", reason)
         return _fallback(name, reason)
     end_pause(config.workspace, name)

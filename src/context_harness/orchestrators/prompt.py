@@ -61,7 +61,7 @@ def _previews(task: Task, candidates: Sequence[Candidate], room: int) -> dict[st
     return shown
 
 
-def _preview(candidate: Candidate, weights: dict[str, float], limit: int, width: int) -> str:
+def _preview(candidate: Candidate, weights: dict[str, int], limit: int, width: int) -> str:
     """Return a heading and the `limit` lines that share the most telling words with the task."""
     lines = [shorten(line.rstrip(), width + _indent(line)) for line in candidate.text.split("\n") if line.strip()]
     by_worth = sorted(range(len(lines)), key=lambda n: -sum(weights.get(word, 0) for word in _words(lines[n])))
@@ -74,11 +74,11 @@ def _preview(candidate: Candidate, weights: dict[str, float], limit: int, width:
     return "\n" + "\n".join(rows) + ending
 
 
-def _word_weights(task: Task, candidates: Sequence[Candidate]) -> dict[str, float]:
+def _word_weights(task: Task, candidates: Sequence[Candidate]) -> dict[str, int]:
     """A word of the task tells more the fewer candidates have it."""
     wanted = _words("\n".join([task.text, *task.errors]))
     holders = Counter(word for candidate in candidates for word in _words(candidate.text) & wanted)
-    return {word: count**-0.5 for word, count in holders.items()}
+    return {word: round(1000 / count**0.5) for word, count in holders.items()}
 
 
 def _words(text: str) -> set[str]:
