@@ -1,0 +1,3 @@
+export function Footer() {
+  return <footer>© {new Date().getFullYear()} Team directory</footer>;
+}
