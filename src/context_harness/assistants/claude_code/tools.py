@@ -1,0 +1,78 @@
+"""Claude Code's tools."""
+
+from typing import Any
+
+from context_harness.assistants.tools.call import (
+    Action,
+    ToolCall,
+    as_number,
+    as_object,
+    dig,
+    streams_of,
+    text_of,
+)
+from context_harness.assistants.tools.reads import WHOLE, listed_lines
+
+TOOLS: dict[str, Action] = {
+    "Bash": "shell",
+    "PowerShell": "shell",
+    "Read": "read",
+    "Grep": "search",
+    "Edit": "edit",
+    "MultiEdit": "edit",
+    "NotebookEdit": "edit",
+    "Write": "edit",
+    "TodoWrite": "todo",
+    "Task": "agent",
+    "Agent": "agent",
+}
+ARGUMENTS = {
+    "file_path": "path",
+    "notebook_path": "path",
+    "old_string": "old",
+    "new_string": "new",
+    "replace_all": "all",
+    "offset": "start",
+    "limit": "count",
+    "run_in_background": "background",
+}
+_DEFAULT_READ_LINES = 2_000
+_STILL_RUNNING = ("Command running in background", "Command was manually backgrounded", "Async agent launched")
+
+
+def with_result(call: ToolCall, response: Any) -> ToolCall:
+    """Read a hook's object, or the text that the model got."""
+    details = response if isinstance(response, dict) else {}
+    text = streams_of(details) or text_of(details.get("content") if details else response)
+    action = TOOLS.get(call.name)
+    if action == "shell":
+        return _command(call, text, bool(details.get("interrupted") or details.get("backgroundTaskId")))
+    if action == "read":
+        return call._replace(lines=_shown(call, dig(details, "file"), text))
+    if action == "edit":
+        return call._replace(former=text_of(details.get("originalFile")))
+    return call._replace(output="" if text.startswith(_STILL_RUNNING) else text)
+
+
+def _command(call: ToolCall, text: str, unfinished: bool) -> ToolCall:
+    first, _, rest = text.removeprefix("Error: ").partition("\n")
+    if call.failed and first.startswith("Exit code "):
+        return call._replace(output=rest, exit_code=as_number(first[10:]))
+    if call.failed:  # Earlier releases gave a failed command's output with no code.
+        return call._replace(output=text, failed=_never_ran(text))
+    return call._replace(output=text, exit_code=None if unfinished or text.startswith(_STILL_RUNNING) else 0)
+
+
+def _never_ran(text: str) -> bool:
+    start = text[:300].lower()
+    signs = ("<tool_use_error>", "the user doesn't want", "hook", "permission to use", "requested permissions")
+    return not text or any(sign in start for sign in (*signs, "approval", "was blocked", "[request interrupted"))
+
+
+def _shown(call: ToolCall, file: Any, text: str) -> tuple[int, int] | None:
+    start, count, total = (as_number(dig(file, key)) for key in ("startLine", "numLines", "totalLines"))
+    if start and count:
+        return WHOLE if count == total else (start, start + count - 1)
+    lines = listed_lines(text)
+    asked_for_all = {"offset", "limit"}.isdisjoint(as_object(call.input))
+    return WHOLE if lines and asked_for_all and lines[0] == 1 and lines[1] < _DEFAULT_READ_LINES else lines

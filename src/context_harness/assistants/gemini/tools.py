@@ -1,0 +1,68 @@
+"""Gemini CLI's tools."""
+
+import re
+from typing import Any
+
+from context_harness.assistants.tools.call import Action, ToolCall, as_number, dig, text_of
+
+TOOLS: dict[str, Action] = {
+    "run_shell_command": "shell",
+    "read_file": "read",
+    "read_many_files": "read",
+    "grep_search": "search",
+    "search_file_content": "search",
+    "replace": "edit",
+    "write_file": "edit",
+    "write_todos": "todo",
+    "invoke_agent": "agent",
+}
+ARGUMENTS = {
+    "file_path": "path",
+    "absolute_path": "path",
+    "include": "paths",
+    "old_string": "old",
+    "new_string": "new",
+    "allow_multiple": "all",
+    "start_line": "start",
+    "end_line": "end",
+    "limit": "count",
+    "dir_path": "cwd",
+    "directory": "cwd",
+    "is_background": "background",
+}
+_TRAILERS = ("Error", "Exit Code", "Signal", "Background PIDs", "Process Group PGID")
+
+
+def with_result(call: ToolCall, response: Any) -> ToolCall:
+    """Read `llmContent`, `returnDisplay` and `error`."""
+    details = response if isinstance(response, dict) else {"llmContent": response}
+    text = text_of(details.get("llmContent")).removeprefix("<untrusted_context>\n")
+    text = text.partition("\n\n<hook_context>")[0].removesuffix("\n</untrusted_context>")
+    call = call._replace(failed=call.failed or bool(details.get("error")))
+    action = TOOLS.get(call.name)
+    if action == "shell":
+        return _command(call, text)
+    if action == "read":
+        shown = re.search(r"Status: Showing lines (\d{1,9})-(\d{1,9}) of", text[:300])
+        return call._replace(lines=(int(shown[1]), int(shown[2])) if shown else None)
+    if action == "search":
+        #   File: src/cart.py      L12: a match
+        return call._replace(output=re.sub(r"(?m)^(?:File: |L(?=\d))", "", text))
+    if action == "edit":
+        return call._replace(former=text_of(dig(details, "returnDisplay", "originalContent")))
+    return call._replace(output=text)
+
+
+def _command(call: ToolCall, text: str) -> ToolCall:
+    """The output stands between `Output:` and a few labelled lines, of which `Exit Code` is left out for 0."""
+    lines, trailers = text.split("\n"), {}
+    while lines and (label := lines[-1].partition(": ")[0]) in _TRAILERS and label not in trailers:
+        if label == "Error" and lines[-1] != "Error: (none)":
+            break
+        trailers[label] = lines.pop().partition(": ")[2]
+    heading, labelled, output = "\n".join(lines).partition("Output: ")
+    if not labelled or not trailers:
+        return call._replace(output=text)
+    code = as_number(trailers.get("Exit Code", 0)) if trailers.get("Signal", "(none)") == "(none)" else None
+    output = output if not heading or heading.startswith("Command: ") else heading + labelled + output
+    return call._replace(output="" if output == "(empty)" else output, exit_code=code)

@@ -1,0 +1,78 @@
+"""A tool call in a host's own words, and tolerant access to the JSON that hosts write."""
+
+import json
+from typing import Any, Literal, NamedTuple
+
+Action = Literal["shell", "read", "search", "edit", "append", "delete", "patch", "todo", "agent"]
+Json = dict[str, Any]
+
+
+class ToolCall(NamedTuple):
+    name: str
+    input: Any  # an object, JSON in a string, or the bare text of a patch
+    output: str = ""
+    exit_code: int | None = None
+    failed: bool = False  # the host reported an error; a command that has an exit code ran all the same
+    id: str = ""
+    cwd: str = ""
+    assistant: str = ""  # empty: the first host that has a tool of this name
+    conversation: str = ""
+    time: float = 0.0
+    lines: tuple[int, int] | None = None  # the lines that the host says it showed
+    former: str = ""  # the whole file before an edit, where the host gives it
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Return the value, or None for anything that is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def as_object(value: Any) -> Json:
+    """Return an object, also one held as JSON in a string; anything else gives an empty one."""
+    if isinstance(value, str | bytes):
+        value = parse_json(value)
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_objects(value: Any) -> list[Json]:
+    return [item for item in as_list(value) if isinstance(item, dict)]
+
+
+def as_string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_number(value: Any) -> int | None:
+    """Return a whole number of sensible size, which models also write as a string."""
+    digits = str(value).strip() if isinstance(value, int | str) else ""
+    return int(digits) if len(digits) < 12 and digits.removeprefix("-").isdecimal() else None
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """Return a nested member, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def texts_of(content: Any) -> list[str]:
+    """Return the texts of a message: a string, or a list of strings and of blocks with `text`."""
+    blocks = content if isinstance(content, list) else [content]
+    texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
+    return [text for text in texts if text and isinstance(text, str)]
+
+
+def text_of(content: Any) -> str:
+    return "\n".join(texts_of(content))
+
+
+def streams_of(result: Json) -> str:
+    """Return a command's output from an object that keeps its two streams apart."""
+    return text_of([result.get("stdout"), result.get("stderr")])

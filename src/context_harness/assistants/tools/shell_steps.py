@@ -1,0 +1,85 @@
+"""Split a command line into plain steps, quickly. The command guard has the full parser; this one may give up."""
+
+import re
+from typing import NamedTuple
+
+UNKNOWN = "\0"  # stands in a word for whatever the shell would expand
+_MAX_TOKENS = 2_000
+_TOKEN = r"""(?xs)
+    (?:[ \t\r]|\\\r?\n|\#[^\n]*)*+
+    (?: (?P<redirect> \d?<<<|\d?<<-?|\d?[<>]&|&>>?|\d?>>|\d?>\|?|\d?< )
+      | (?P<operator> &&|\|\||\|&?|[;&()\n] )
+      | (?P<word> (?: \$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\) | [^\s'"`\\|&;()<>] | \\. | '[^']*+'
+                    | "(?:[^"\\]|\\.)*+" | `[^`]*+` )++ ) )
+"""
+# A backslash before a letter is far more often a Windows path than an escape.
+_QUOTING = r"""(?s)'([^']*)'|"((?:[^"\\]|\\.)*+)"|\\(\W)|[$`]"""
+
+
+class Step(NamedTuple):
+    """One program with its arguments."""
+
+    after: str  # the operator before it: "", ";", "&&", "||", "|" or "&"
+    depth: int  # of parentheses
+    words: list[str]
+    redirects: dict[str, str]  # "<", ">" and ">>" give a path, and "<<" the text of a here-document
+
+
+def steps_of(command: str) -> list[Step]:
+    """Return the steps up to the end, or up to the first thing that is not understood."""
+    token = re.compile(_TOKEN)
+    steps = [Step("", 0, [], {})]
+    heredocs: list[tuple[Step, str]] = []
+    position, redirect = 0, ""
+    for _ in range(_MAX_TOKENS):
+        if not (found := token.match(command, position)):
+            break
+        position, step = found.end(), steps[-1]
+        if found["redirect"]:
+            redirect = found["redirect"].removeprefix("1").strip("|-").replace("&>", ">")
+        elif operator := found["operator"]:
+            while operator == "\n" and heredocs:
+                owner, delimiter = heredocs.pop(0)
+                owner.redirects["<<"], position = _heredoc(command, position, delimiter)
+            _start_step(steps, operator)
+        else:
+            word = _unquote(found["word"])
+            if redirect == "<<":
+                heredocs.append((step, word))
+            elif redirect:
+                step.redirects[redirect] = word
+            else:
+                step.words.append(word)
+            redirect = ""
+    rest = command[position:].strip()
+    understood = steps[:-1] if rest and not rest.startswith("#") else steps
+    return [step for step in understood if step.words or step.redirects]
+
+
+def _start_step(steps: list[Step], operator: str) -> None:
+    last = steps[-1]
+    after = {"\n": ";", "|&": "|", "(": ";", ")": ";"}.get(operator, operator)
+    if after == ";" and not last.words and not last.redirects:  # `a &&` goes on across a line end or a bracket
+        after = last.after
+    steps.append(Step(after, max(last.depth + (operator == "(") - (operator == ")"), 0), [], {}))
+
+
+def _heredoc(command: str, start: int, delimiter: str) -> tuple[str, int]:
+    position = start
+    while position < len(command):
+        end = command.find("\n", position) + 1 or len(command)
+        if command[position:end].strip() == delimiter:
+            return command[start:position], end
+        position = end
+    return command[start:], position
+
+
+def _unquote(word: str) -> str:
+    return word if {*word}.isdisjoint("'\"\\$`") else re.sub(_QUOTING, _plain, word)
+
+
+def _plain(found: re.Match[str]) -> str:
+    single, double, escaped = found.groups()
+    if double is not None:
+        return re.sub(r'\\([$`"\\])|`|\$[\w{(]', lambda inner: inner[1] or UNKNOWN, double)
+    return single if single is not None else escaped or UNKNOWN
