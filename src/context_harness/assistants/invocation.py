@@ -1,0 +1,43 @@
+"""What is ours in a prompt: `/harness`, typed or expanded by the host, and a follow-up that we sent."""
+
+from typing import NamedTuple
+
+FOLLOW_UP = "[Context Harness]"  # starts what we say to a model, which a host may hand back as a prompt
+_COMMANDS = ("/harness", "$harness")
+_OPEN, _CLOSE = "<harness-task>", "</harness-task>"
+_NOT_FILLED_IN = ("$ARGUMENTS", "{{args}}")
+_NEW = ("--new", "--new-session", "—new")  # macOS turns two hyphens into a dash
+
+
+class Invocation(NamedTuple):
+    task: str  # empty: refresh the current task
+    new_session: bool
+
+
+def parse_invocation(prompt: str) -> Invocation | None:
+    """Return what the user asked of `/harness`, or None for any other prompt."""
+    first, rest = _first_word(prompt)
+    # Codex's app writes a chosen skill as a link: [$harness](path/SKILL.md)
+    arguments = rest if first.lower() in _COMMANDS or first.startswith("[$harness](") else _expanded(prompt)
+    if arguments is None:
+        return None
+    first, rest = _first_word(arguments)
+    return Invocation(rest, True) if first.lower() in _NEW else Invocation(arguments, False)
+
+
+def is_follow_up(prompt: str) -> bool:
+    """Tell whether a prompt is our own text. A host may put one line of its own above it."""
+    return any(line.startswith(FOLLOW_UP) for line in prompt[:500].strip().splitlines()[:2])
+
+
+def _expanded(prompt: str) -> str | None:
+    """Return the user's text from a skill's body. A tag in mid-line is only being talked about."""
+    text, opened, _ = ("\n" + prompt.lstrip()).partition("\n" + _OPEN)[2].rpartition(_CLOSE)
+    if not opened:
+        return None
+    return "" if text in _NOT_FILLED_IN else text.strip()
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    first, rest, *_ = *text.lstrip("\ufeff").split(maxsplit=1), "", ""
+    return first, rest.rstrip()

@@ -1,0 +1,144 @@
+"""The lines that a conversation has seen, as fingerprints.
+
+Fingerprints follow a line when others move it, and ignore what a formatter changes. They are kept beside the journal,
+not in it, because a conversation outlives a change of branch or session.
+"""
+
+import json
+import os
+import time
+import zlib
+from collections.abc import Iterable, Sequence
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.config import Config
+from context_harness.events import Event
+from context_harness.files import BINARY, NO_FOLLOW, read_bytes
+from context_harness.workspace import Workspace
+
+MAX_FILE_BYTES = 2_000_000
+_SHOWN_CHARACTERS = 100_000
+_EXPIRY_SECONDS = 30 * 86_400
+_LAYOUT = b" \t\r\n\x0c'\"`,;(){}[]"
+_ANY_FILE = "*"
+_SEPARATORS = str.maketrans(dict.fromkeys("/\\:;,'\"`()<>[]|&=@#", " "))
+
+
+def watches_reads(config: Config, assistant: str) -> bool:
+    return config.guards.unread_edits != "off" and not ASSISTANTS[assistant].unread_edits_aside
+
+
+def fingerprint(line: str) -> int:
+    """Return 0 for a line of mere layout, which nobody needs to have read."""
+    return zlib.crc32(line.encode("utf-8", "replace").translate(None, _LAYOUT))
+
+
+def file_text(workspace: Workspace, path: str) -> str:
+    """Return a file as hosts show it, or nothing if it is missing, binary or too large to judge."""
+    try:
+        data = read_bytes(workspace.path(path), MAX_FILE_BYTES + 1)
+    except OSError:
+        return ""
+    return "" if len(data) > MAX_FILE_BYTES or b"\0" in data else data.decode("utf-8-sig", "replace").replace("\r", "")
+
+
+class Seen:
+    """One line of JSON for each sight: the files that it was about, then its fingerprints."""
+
+    def __init__(self, workspace: Workspace, assistant: str, conversation: str) -> None:
+        self.workspace = workspace
+        self._path = workspace.state("sessions", f"{assistant}-{zlib.crc32(conversation.encode()):08x}.seen")
+
+    def add(self, events: Sequence[Event], shown: str = "", command: str = "") -> None:
+        """Remember reads and edits that have just happened, and any text that the model was shown or wrote."""
+        touched = [event for event in events if event.kind in ("read", "edit")]
+        sights = []
+        for path in dict.fromkeys(event.path for event in touched):
+            text = file_text(self.workspace, path)
+            lines = text.split("\n")
+            known = [line for event in touched if event.path == path for line in _lines_of(event, text, lines)]
+            sights.append(([f"/{path}"], known))
+        if len(shown) > _SHOWN_CHARACTERS:
+            shown = f"{shown[: _SHOWN_CHARACTERS // 2]}\n{shown[-_SHOWN_CHARACTERS // 2 :]}"
+        if shown.strip() or command:
+            text = f"{command[:_SHOWN_CHARACTERS]}\n{shown}"
+            sights.append((_names(text, command), [form for line in text.split("\n") for form in _unlabelled(line)]))
+        self._append([(names, sorted(set(map(fingerprint, lines)))) for names, lines in sights if names and lines])
+
+    def lines_of(self, path: str) -> set[int]:
+        """Return the fingerprints seen in a file, or in a text that names it."""
+        wanted = {_key(name) for name in (f"/{path}", path.rpartition("/")[2], _ANY_FILE)}
+        try:
+            rows = read_bytes(self._path).splitlines()
+        except FileNotFoundError:
+            rows = []
+        seen = {0}
+        for row in rows:
+            try:
+                names, lines = json.loads(row)
+                seen.update(lines if wanted.intersection(names) else ())
+            except (ValueError, TypeError):  # cut short by a full disk
+                continue
+        return seen
+
+    def _append(self, sights: list[tuple[list[str], list[int]]]) -> None:
+        if not sights:
+            return
+        folder = self.workspace.state_folder("sessions")
+        if not os.path.exists(self._path):
+            _expire(folder)
+        rows = (json.dumps([sorted(map(_key, names)), lines], separators=(",", ":")) for names, lines in sights)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | BINARY | NO_FOLLOW
+        with open(os.open(self._path, flags, 0o600), "wb", buffering=0) as file:
+            file.write("".join(f"\n{row}" for row in rows).encode())
+
+
+def _key(name: str) -> int:
+    """Names are hashed too: a word that looks like a file's name may be a secret."""
+    return zlib.crc32(name.encode("utf-8", "replace"))
+
+
+def _lines_of(event: Event, text: str, lines: list[str]) -> list[str]:
+    if event.kind == "read":
+        return lines[max(event.start - 1, 0) : event.end or None]
+    if not event.old and not event.new:  # such as `sed -i`: which lines it wrote is not known
+        return lines
+    new = event.new.replace("\r", "").strip("\n")
+    known = [*event.old.split("\n"), *new.split("\n")]
+    # An edit may start or end in mid-line, and then its whole lines are the conversation's own.
+    at = text.find(new) if new else -1
+    while at >= 0 and len(known) < 10_000:
+        end = text.find("\n", at + len(new))
+        known += text[text.rfind("\n", 0, at) + 1 : end if end >= 0 else None].split("\n")
+        at = text.find(new, end) if end >= 0 and event.data.get("all") else -1
+    return known
+
+
+def _names(text: str, command: str) -> list[str]:
+    """Return the words that may name a file. A command with a glob may have shown any."""
+    words = {word.rstrip(".") for word in text.translate(_SEPARATORS).split() if "." in word}
+    words.update(command[:1_000].translate(_SEPARATORS).split())
+    return [*words, _ANY_FILE] if "*." in command or "/*" in command else list(words)
+
+
+def _unlabelled(line: str) -> Iterable[str]:
+    """Return a line as it is, and without what a listing, a search, a diff or a traceback puts before it."""
+    yield line
+    if line[:1] in "+>":
+        yield line[1:]
+    rest = line.lstrip(" L")
+    if rest[:1].isdigit():  # 12:text   12-text   12→text   12 | text
+        rest = rest.lstrip("0123456789")
+        yield from (rest[1:], rest.lstrip()[1:])
+    elif ":" in line:  # src/cart.py:12:text   src/cart.py:text
+        rest = line.partition(":")[2]
+        yield from (rest, rest.lstrip("0123456789")[1:])
+
+
+def _expire(folder: str) -> None:
+    for entry in os.scandir(folder):
+        try:
+            if entry.name.endswith(".seen") and time.time() - entry.stat().st_mtime > _EXPIRY_SECONDS:
+                os.unlink(entry.path)
+        except OSError:  # Another hook was quicker.
+            continue

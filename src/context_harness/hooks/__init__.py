@@ -1,0 +1,83 @@
+"""`harness-cli hook`: one event in, one answer out, in time, whatever goes wrong.
+
+Every hook is a new process, so each event imports only what it needs.
+"""
+
+import gc
+import os
+import sys
+from collections.abc import Callable
+
+from context_harness import __version__
+from context_harness.assistants import ASSISTANTS, callers
+from context_harness.assistants.payloads import Firing, text_at
+from context_harness.errors import HarnessError
+from context_harness.hooks.retired import RETIRED_EVENTS
+from context_harness.hooks.run import Run
+from context_harness.hooks.stdin import read_payload
+
+_HANDLERS = {
+    "start": ("lifecycle", "on_start"),
+    "compacting": ("lifecycle", "on_compacting"),
+    "compacted": ("lifecycle", "on_compacted"),
+    "prompt": ("prompt", "on_prompt"),
+    "before_tool": ("before_tool", "on_before_tool"),
+    "after_tool": ("after_tool", "on_after_tool"),
+    "reply": ("stop", "on_reply"),
+    "stop": ("stop", "on_stop"),
+}
+
+
+def run_hook(arguments: list[str]) -> int:
+    """Answer one event. A fault of ours goes to `doctor`, and never costs the user a prompt."""
+    if os.environ.get("HARNESS_HOOK_TEST"):
+        read_payload(0.1)
+        print(f'{{"harness": "{__version__}"}}')
+        return 0
+    gc.disable()  # The process is too short-lived to gain from collecting.
+    sys.stdout = sys.stderr  # Stdout is the host's: a plug-in's print must not reach it.
+    run = Run(_option(arguments, "--assistant").lower())
+    try:
+        _serve(run, _option(arguments, "--event"))
+    except Exception as error:
+        run.record_failure(error)
+    gc.freeze()  # Nor from collecting as it exits.
+    return run.answer()
+
+
+def _serve(run: Run, named_event: str) -> None:
+    payload = callers.receive(run.named, named_event, read_payload)
+    if payload is None:
+        return
+    assistant = callers.true_caller(run.named, payload)
+    if assistant not in ASSISTANTS:
+        raise HarnessError(f"A hook line needs --assistant, one of {', '.join(ASSISTANTS)}. Run `harness-cli init`.")
+    host = callers.host_of(assistant)
+    event = text_at(payload, "hook_event_name", "hookEventName") or named_event
+    run.firing = host.read(Firing(assistant, event, host.EVENTS.get(event, "ignored")), payload)
+    if event in RETIRED_EVENTS:
+        from context_harness.retired import notice
+
+        message = notice(event, RETIRED_EVENTS[event])
+        run.reply = run.reply._replace(notice=message)
+        raise HarnessError(message)
+    if event not in host.EVENTS:
+        raise HarnessError(f"The event {event[:80]!r} is not one that we use. Run `harness-cli init`, or remove it.")
+    if run.firing.moment != "ignored":
+        run.begin(route=f"{run.named} {named_event} {event}")
+        _handler(*_HANDLERS[run.firing.moment])(run)
+
+
+def _handler(module: str, name: str) -> Callable[[Run], None]:
+    handler: Callable[[Run], None] = getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name)
+    return handler
+
+
+def _option(arguments: list[str], name: str) -> str:
+    """Return an option's value. Unknown flags pass: a teammate's newer release may have written them."""
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if word == name:
+            return following
+        if word.startswith(f"{name}="):
+            return word.partition("=")[2]
+    return ""

@@ -1,0 +1,79 @@
+"""Before a tool runs: the guards against catastrophic commands and unread edits."""
+
+import os
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.invocation import FOLLOW_UP
+from context_harness.assistants.payloads import Reply
+from context_harness.assistants.tools import ToolCall, action_of, arguments_of, events_of, shell_command
+from context_harness.guards.seen import Seen, watches_reads
+from context_harness.guards.verdict import Verdict
+from context_harness.hooks.run import Run
+from context_harness.hooks.verdicts import apply_mode, keep_warning, verdict_event
+
+
+def on_before_tool(run: Run) -> None:
+    call = run.firing.call
+    if call is None:
+        return
+    command = shell_command(call)
+    verdict = _judge_command(run, call, command) if action_of(call) == "shell" else None
+    if verdict is None or verdict.action == "unchecked":
+        verdict = _judge_edits(run, call, command) or verdict
+    if verdict is None:
+        return
+    if verdict.action == "ask" and not (run.firing.can_ask and ASSISTANTS[run.firing.assistant].can_ask):
+        verdict = verdict._replace(action="deny")
+    message = f"{FOLLOW_UP} {verdict.reason}"
+    if verdict.action in ("deny", "ask"):  # Both of a host's hooks refuse: it may heed only one.
+        run.reply = Reply(decision="deny" if verdict.action == "deny" else "ask", reason=message)
+        run.hurry()
+    if run.is_twin(command or verdict.reason):
+        return
+    if verdict.action == "warn":
+        warning = f"{FOLLOW_UP} Warning only, nothing was stopped: {verdict.reason}"
+        if run.firing.takes_context:
+            run.reply = Reply(warning)
+        else:
+            keep_warning(run, warning)
+    run.record(verdict_event(verdict, command))
+
+
+def _judge_command(run: Run, call: ToolCall, command: str) -> Verdict | None:
+    config = run.config
+    if config.guards.commands == "off":
+        return None
+    if not command:
+        return Verdict("commands", "unchecked", "The assistant did not say which command it would run.")
+    from context_harness.guards.commands import judge_command
+
+    start = call.cwd if os.path.isdir(call.cwd) else config.workspace.root
+    folder = arguments_of(call).get("cwd")
+    moved = os.path.join(start, folder) if isinstance(folder, str) else start
+    cwd = moved if os.path.isdir(moved) else start
+    try:
+        verdict = judge_command(
+            config, command, cwd, assistant=call.assistant, conversation=call.conversation, shell=_shell(call)
+        )
+    except Exception as error:
+        run.record_failure(error)
+        return Verdict("commands", "unchecked", "The command guard failed. `harness-cli doctor` shows how.")
+    return apply_mode(verdict, config.guards.commands)
+
+
+def _judge_edits(run: Run, call: ToolCall, command: str) -> Verdict | None:
+    config = run.config
+    may_edit = not command or "<<" in command or "apply_patch" in command
+    if not may_edit or not watches_reads(config, call.assistant):
+        return None
+    from context_harness.guards.edits import judge_edits
+
+    seen = Seen(config.workspace, call.assistant, call.conversation)
+    return apply_mode(judge_edits(seen, events_of(call, config.workspace)), config.guards.unread_edits)
+
+
+def _shell(call: ToolCall) -> str:
+    """On Windows, only a tool that is named for bash runs it; Codex gives that name to its PowerShell too."""
+    name = call.name.lower()
+    on_windows = os.name == "nt" and not ("bash" in name and ASSISTANTS[call.assistant].has_bash_on_windows)
+    return "powershell" if on_windows or "pwsh" in name or "powershell" in name else "bash"

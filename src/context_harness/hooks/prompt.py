@@ -1,0 +1,87 @@
+"""A prompt: `/harness` gets the bundle, and any other at most a handoff."""
+
+import os
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
+from context_harness.assistants.payloads import Reply
+from context_harness.errors import HarnessError
+from context_harness.events import Event
+from context_harness.guards.seen import Seen, watches_reads
+from context_harness.guards.turns import mark_turn
+from context_harness.hooks.run import Run
+from context_harness.text import MAX_PROMPT_BYTES, count, shorten_middle, size
+
+_MODEL_SECONDS = 28  # The orchestrator falls back before this; only a stuck plug-in meets it.
+_NO_BUNDLE = "Context Harness could not build the bundle in time. `harness-cli doctor` says why."
+
+
+def on_prompt(run: Run) -> None:
+    prompt = run.firing.text
+    if is_follow_up(prompt) or run.is_twin(prompt):
+        return
+    if run.config.guards.commands != "off":
+        mark_turn(run.config.workspace, run.firing.conversation)
+    if invocation := parse_invocation(prompt):
+        _give_bundle(run, invocation)
+    else:
+        _take_prompt(run)
+    _note_what_was_shown(run)
+
+
+def _give_bundle(run: Run, invocation: Invocation) -> None:
+    config, firing = run.config, run.firing
+    run.reply = Reply(notice=_NO_BUNDLE)
+    if config.orchestrator not in ("mock", ""):
+        run.seconds = _MODEL_SECONDS
+    from context_harness.pipeline import Request, make_bundle
+
+    request = Request(
+        prompt=shorten_middle(invocation.task, MAX_PROMPT_BYTES),
+        assistant=firing.assistant,
+        conversation=firing.conversation,
+        budget=min(config.budget, ASSISTANTS[firing.assistant].context_limit),
+        new_session=invocation.new_session,
+        in_hook=True,
+    )
+    try:
+        result = make_bundle(config, request)
+    except Exception as error:
+        cause = str(error) if isinstance(error, HarnessError | OSError) else "`harness-cli doctor` says why."
+        run.reply = Reply(notice=f"Context Harness could not build the bundle: {cause}")
+        raise
+    quoted = [Event("read", path=path, start=start, end=end) for path, start, end in result.snippets]
+    files = count(len({read.path for read in quoted}), "file")
+    notice = f"Context Harness added a bundle of {size(result.bundle):,} bytes, quoting {files}."
+    run.reply = Reply(result.bundle, " ".join([notice, *result.warnings]))
+    if watches_reads(config, firing.assistant):
+        Seen(config.workspace, firing.assistant, firing.conversation).add(quoted)
+
+
+def _take_prompt(run: Run) -> None:
+    """Record an ordinary prompt, even if its handoff fails."""
+    from context_harness.handoff.automatic import automatic_handoff, essentials
+    from context_harness.session.view import write_view
+
+    config, firing, journal = run.config, run.firing, run.journal()
+    try:
+        turns = journal.events(("compact", "prompt", "task"), firing.conversation)
+        if turns and turns[-1].data.get("restore"):
+            run.reply = Reply(essentials(config, journal, firing.assistant, firing.conversation))
+        elif handoff := automatic_handoff(config, journal, firing.assistant, firing.conversation):
+            run.reply = Reply(handoff.text, handoff.notice)
+    finally:
+        if firing.text.strip():
+            run.record(Event("prompt", text=firing.text))
+    write_view(config, journal)
+
+
+def _note_what_was_shown(run: Run) -> None:
+    """Attached files, pasted code and our own answer are all lines that the conversation has seen."""
+    workspace, firing = run.config.workspace, run.firing
+    cwd = next(filter(os.path.isdir, firing.folders), "")
+    paths = dict.fromkeys(workspace.relative(name, cwd) for name in firing.attachments if name)
+    reads = [Event("read", path=path) for path in paths if path and os.path.isfile(workspace.path(path))]
+    run.record(*reads)
+    if watches_reads(run.config, firing.assistant):
+        Seen(workspace, firing.assistant, firing.conversation).add(reads, f"{firing.text}\n{run.reply.context}")

@@ -1,0 +1,63 @@
+"""A turn ends: record the reply, and hold "done" to its evidence."""
+
+from context_harness.assistants.invocation import FOLLOW_UP
+from context_harness.assistants.payloads import Reply
+from context_harness.events import Event
+from context_harness.guards.verdict import Verdict
+from context_harness.hooks.run import Run
+from context_harness.hooks.verdicts import verdict_event
+from context_harness.session.journal import Journal, storable
+from context_harness.session.view import write_view
+
+
+def on_reply(run: Run) -> None:
+    if run.firing.text.strip() and not run.is_twin(run.firing.text):
+        run.record(Event("reply", text=run.firing.text))
+
+
+def on_stop(run: Run) -> None:
+    firing = run.firing
+    if run.is_twin(f"{firing.can_continue} {firing.cut_short}"):
+        return
+    journal = run.journal()
+    events = [Event("reply", text=firing.text)] if firing.text.strip() else []
+    if firing.in_transcript:
+        try:
+            events += _from_transcript(run, journal)
+        except Exception as error:  # A host's private format must not cost us the stop.
+            run.record_failure(error)
+    verdict = None if firing.cut_short else _judge(run, journal)
+    if verdict and verdict.action == "deny":
+        run.record(*events, verdict_event(verdict))  # First, because a block that is not on record could repeat.
+        run.reply = Reply(decision="continue", reason=f"{FOLLOW_UP} {verdict.reason}")
+    else:
+        run.reply = Reply(notice=f"Context Harness: {verdict.reason}" if verdict else "")
+        run.record(*events, *([verdict_event(verdict)] if verdict else []), Event("stop", text=firing.cut_short))
+    write_view(run.config, journal)
+
+
+def _judge(run: Run, journal: Journal) -> Verdict | None:
+    if run.config.guards.done == "off":
+        return None
+    from context_harness.guards.done import judge_stop
+
+    may_block = run.config.guards.done == "block" and run.firing.can_continue
+    return judge_stop(run.config, journal, run.firing.assistant, run.firing.conversation, may_block)
+
+
+def _from_transcript(run: Run, journal: Journal) -> list[Event]:
+    """Import the whole turn where the hooks saw little of it. Else return the reply, unless it is an old one."""
+    from context_harness.assistants.transcripts import find_transcripts, last_reply
+
+    firing, workspace = run.firing, run.config.workspace
+    if firing.in_transcript == "turn" and firing.conversation:
+        from context_harness.session.merge import import_transcript
+
+        for transcript in find_transcripts(workspace, firing.assistant):
+            if transcript.conversation == firing.conversation:
+                import_transcript(journal, transcript)
+        return []
+    reply = Event("reply", text=last_reply(workspace, firing.assistant, firing.conversation))
+    earlier = [event for event in journal.events(("reply",)) if event.assistant == firing.assistant]
+    is_new = reply.text.strip() and not (earlier and earlier[-1].text == storable(reply).text)
+    return [reply] if is_new else []
