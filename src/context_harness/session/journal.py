@@ -9,16 +9,25 @@ from typing import Any, get_args
 from context_harness.errors import HarnessError
 from context_harness.events import Event, Kind
 from context_harness.files import BINARY, NO_FOLLOW, Lock
-from context_harness.redact import is_secret_file, redact
 from context_harness.text import shorten_middle
 from context_harness.workspace import Workspace
 
 FORMAT_VERSION = 1
 LOCK_SECONDS = 10
 _CAPS = {"text": 20_000, "output": 8_000, "old": 4_000, "new": 4_000}
+_TEXT_CAPS = {"thought": 4_000, "note": 1_000_000}
 # Only the ends of a giant text are kept, so only they are searched for secrets, with a wide margin.
 _REDACTED_BYTES = 200_000
+_RECENT_BYTES = 2_000_000
 _KINDS = frozenset(get_args(Kind))
+_PASSING = frozenset({"read", "command", "thought"})
+_TYPES: dict[str, tuple[type, ...]] = {name: (type(default),) for name, default in Event._field_defaults.items()} | {
+    "kind": (str,),
+    "time": (int, float),
+    "exit_code": (int,),
+    "data": (dict,),
+}
+_LAST_TIME = 32e9  # Later times, and NaN, cannot be printed everywhere.
 
 
 class Journal:
@@ -30,9 +39,9 @@ class Journal:
     def header(self) -> dict[str, Any]:
         """Return `version`, `sessionId`, `branch` and `created`. Refuse a journal of a later release."""
         with open(self.path, "rb") as file:
-            header = _parse(file.readline())
-        version = header.get("version")
-        if isinstance(version, int) and version > FORMAT_VERSION:
+            header = parse_line(file.readline())
+        version = header.get("version", FORMAT_VERSION)
+        if version != FORMAT_VERSION:
             raise HarnessError(
                 f"{self.path} is in format {version}, newer than this release reads, and was left untouched. "
                 "Upgrade context-harness, or start another session with --new-session."
@@ -45,35 +54,65 @@ class Journal:
     def events(self, kinds: Collection[Kind] = (), conversation: str | None = None) -> list[Event]:
         """Return the events, oldest first, skipping cut lines. The filters spare a hook most of the parsing."""
         self.header()
+        mention = json.dumps(conversation, ensure_ascii=False).encode("utf-8", "replace") if conversation else b""
         with open(self.path, "rb") as file:
-            events = _events(file, kinds)
-            return [event for event in events if conversation is None or event.conversation == conversation]
+            events = _events((line for line in file if mention in line), kinds or _KINDS)
+            return _by_time(event for event in events if conversation in (None, event.conversation))
+
+    def recent_events(self) -> list[Event]:
+        """Return the events, less the reads, commands and thoughts before the last 2 MB: they are most of its bulk."""
+        self.header()
+        with open(self.path, "rb") as file:
+            old = os.fstat(file.fileno()).st_size - _RECENT_BYTES
+            early = list(_events(iter(lambda: file.readline() if file.tell() < old else b"", b""), _KINDS - _PASSING))
+            return _by_time([*early, *_events(file, _KINDS)])
 
     def append(self, *events: Event) -> None:
         """Record events, stamped, capped and with their secrets removed."""
         self.header()
         data = b"".join(_line(storable(event)) for event in events)
-        with Lock(os.path.join(self.workspace.state_folder("sessions"), "append.lock"), LOCK_SECONDS):
+        with self.lock():
             descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | BINARY | NO_FOLLOW)
             with open(descriptor, "r+b") as file:
                 # After a kill or a full disk, a cut line must not swallow the next record.
                 file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
                 file.write(data if file.read(1) in (b"\n", b"") else b"\n" + data)
 
+    def lock(self) -> Lock:
+        """Return the lock that every writer holds."""
+        return Lock(os.path.join(self.workspace.state_folder("sessions"), "append.lock"), LOCK_SECONDS)
+
 
 def storable(event: Event) -> Event:
     """Return an event as the journal keeps it."""
+    from context_harness.redact import is_secret_file, redact
+
     if event.path and is_secret_file(event.path):
         event = event._replace(old="", new="", output="")
+    caps = _CAPS | {"text": _TEXT_CAPS.get(event.kind, _CAPS["text"])}
     texts: dict[str, Any] = {
-        field: shorten_middle(redact(shorten_middle(value, _REDACTED_BYTES), event.path), cap)
-        for field, cap in _CAPS.items()
+        field: shorten_middle(redact(shorten_middle(value, max(cap, _REDACTED_BYTES)), event.path), cap)
+        for field, cap in caps.items()
         if (value := getattr(event, field))
     }
     return event._replace(time=round(event.time or time.time(), 3), data=_redacted(dict(event.data)), **texts)
 
 
+def parse_line(line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def format_line(record: dict[str, Any]) -> bytes:
+    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace") + b"\n"
+
+
 def _redacted(value: Any) -> Any:
+    from context_harness.redact import redact
+
     if isinstance(value, dict):
         return {key: _redacted(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -82,24 +121,24 @@ def _redacted(value: Any) -> Any:
 
 
 def _line(event: Event) -> bytes:
-    record = {key: value for key, value in event._asdict().items() if value != Event._field_defaults.get(key)}
-    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace") + b"\n"
+    return format_line(
+        {key: value for key, value in event._asdict().items() if value != Event._field_defaults.get(key)}
+    )
 
 
-def _events(lines: Iterable[bytes], kinds: Collection[Kind]) -> Iterator[Event]:
-    unwanted = tuple(f'{{"kind":"{kind}"'.encode() for kind in _KINDS if kinds and kind not in kinds)
+def _events(lines: Iterable[bytes], kinds: Collection[str]) -> Iterator[Event]:
+    """Parse lines. A field of the wrong type counts as absent, so that no reader has to doubt one."""
+    unwanted = tuple(f'{{"kind":"{kind}"'.encode() for kind in _KINDS if kind not in kinds)
     for line in lines:
         if line.startswith(unwanted):
             continue
-        record = _parse(line)
-        kind = record.get("kind")
-        if isinstance(kind, str) and kind in (kinds or _KINDS):
-            yield Event(**{key: value for key, value in record.items() if key in Event._fields})
+        fields = {key: value for key, value in parse_line(line).items() if type(value) in _TYPES.get(key, ())}
+        if not 0 <= fields.get("time", 0) < _LAST_TIME:
+            del fields["time"]
+        if fields.get("kind") in kinds:
+            yield Event(**fields)
 
 
-def _parse(line: bytes) -> dict[str, Any]:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        return {}
-    return record if isinstance(record, dict) else {}
+def _by_time(events: Iterable[Event]) -> list[Event]:
+    """An imported transcript is appended after events that happened later."""
+    return sorted(events, key=lambda event: event.time)

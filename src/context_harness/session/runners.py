@@ -57,7 +57,7 @@ _FAILED = r"""(?mx)
 _PASSED = r"""(?mx)
     \b[1-9]\d{0,6}\ (?:tests?\ )?(?:passed|passing|pass$)
   | \b[1-9]\d{0,6}\ (?:examples?|tests?|specs?|assertions),\ 0\ failures
-  | ^(?:OK(?:\ \(.{0,200})?|PASS|ok\ +\S{1,300}\s+(?:[\d.]+s|\(cached\)).{0,80}|[#ℹ]\ pass\ [1-9]\d*)$
+  | ^(?:OK(?:\ \(.{0,200})?|PASS|ok[\ \t]+\S{1,300}\s+(?:[\d.]+s|\(cached\)).{0,80}|[#ℹ]\ pass\ [1-9]\d*)$
   | BUILD\ SUCCESS | ^Passed! | 100%\ tests\ passed | All\ (?:tests|checks)\ passed | ^Success:\ no\ issues
 """
 _RAN_NOTHING = r"(?m)^Ran 0 tests|\bno tests ran\b|^No tests? (?:files )?(?:were )?found|^0 examples,"

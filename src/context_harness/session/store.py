@@ -7,6 +7,7 @@ import zlib
 
 from context_harness import git
 from context_harness.config import Config
+from context_harness.errors import HarnessError
 from context_harness.files import Lock, read_bytes, write_atomic
 from context_harness.session.journal import FORMAT_VERSION, LOCK_SECONDS, Journal
 from context_harness.workspace import Workspace
@@ -17,7 +18,7 @@ def open_session(config: Config, new: bool = False) -> Journal:
     if not new and (journal := current_session(config)):
         return journal
     with Lock(os.path.join(config.workspace.state_folder("sessions"), "start.lock"), LOCK_SECONDS):
-        return (None if new else current_session(config)) or _start(config.workspace)
+        return (None if new else current_session(config)) or _start(config.workspace, new)
 
 
 def current_session(config: Config) -> Journal | None:
@@ -48,20 +49,34 @@ def all_sessions(workspace: Workspace) -> list[Journal]:
     return [Journal(workspace, name[:-6]) for name in sorted(names, reverse=True) if name.endswith(".jsonl")]
 
 
-def make_current(journal: Journal) -> None:
-    """Make a session the one that this branch resumes."""
+def resume_session(workspace: Workspace, name: str) -> Journal:
+    """Make the session whose id is, or starts with, `name` the one that this branch resumes."""
+    start = name.strip().lower().removesuffix(".jsonl")
+    matches = [journal for journal in all_sessions(workspace) if start and journal.id.startswith(start)]
+    if len(matches) != 1 or not _exists(matches[0]):
+        problem = f"{len(matches)} sessions start" if len(matches) > 1 else "No session starts"
+        raise HarnessError(f"{problem} with {name!r}. `harness-cli status` lists their ids.")
+    matches[0].header()
+    _make_current(matches[0])
+    return matches[0]
+
+
+def _make_current(journal: Journal) -> None:
     folder = journal.workspace.state_folder("sessions")
     os.utime(journal.path)
     write_atomic(os.path.join(folder, f"{_branch_key(git.branch(journal.workspace))}.current"), journal.id)
 
 
-def _start(workspace: Workspace) -> Journal:
+def _start(workspace: Workspace, on_request: bool) -> Journal:
+    from context_harness.session.expiry import expire
+
     branch, now = git.branch(workspace), time.time()
     started = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now)) + f"{int(now % 1 * 1000):03}"
     journal = Journal(workspace, f"{started}-{os.urandom(2).hex()}{_branch_key(branch)}")
     header = {"version": FORMAT_VERSION, "sessionId": journal.id, "branch": branch, "created": round(now, 3)}
-    write_atomic(journal.path, json.dumps(header) + "\n", 0o600)
-    make_current(journal)
+    write_atomic(journal.path, json.dumps(header | {"requested": on_request}) + "\n", 0o600)
+    _make_current(journal)
+    expire(workspace, all_sessions(workspace))
     return journal
 
 

@@ -1,21 +1,30 @@
 """session.json: a view of the journal, for people and scripts."""
 
 import json
+from typing import Any
 
 from context_harness.config import Config
 from context_harness.files import write_atomic
+from context_harness.session.conversations import Session
 from context_harness.session.journal import FORMAT_VERSION, Journal
+from context_harness.session.state import State, read_state
+from context_harness.session.summary import handoff_message
 
 
 def write_view(config: Config, journal: Journal) -> None:
-    events = journal.events()
-    bundle = next((event.data for event in reversed(events) if event.kind == "bundle"), {})
-    view = {
+    """Hooks call this, so it starts no process."""
+    session = Session(journal.recent_events())
+    view = view_of(journal, session, read_state(config, session.follow(session.latest()), None))
+    write_atomic(config.workspace.state("session.json"), json.dumps(view, indent=2, ensure_ascii=False) + "\n", 0o600)
+
+
+def view_of(journal: Journal, session: Session, state: State) -> dict[str, Any]:
+    bundle = next((event.data for event in reversed(session.events) if event.kind == "bundle"), {})
+    return {
         "version": FORMAT_VERSION,
         "sessionId": journal.id,
-        "assistantsUsed": list(dict.fromkeys(event.assistant for event in events if event.assistant)),
+        "assistantsUsed": list(dict.fromkeys(event.assistant for event in session.events if event.assistant)),
         "contextReductionPct": bundle.get("reduction_pct", 0),
         "recommendedAgent": bundle.get("role", "general"),
-        "handoffMessage": "",
+        "handoffMessage": handoff_message(state),
     }
-    write_atomic(config.workspace.state("session.json"), json.dumps(view, indent=2) + "\n")

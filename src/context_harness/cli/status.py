@@ -1,0 +1,30 @@
+import click
+
+from context_harness.cli.common import json_option, print_json, warn
+
+
+@click.command()
+@click.option("--resume", metavar="SESSION", help="Make an earlier session this branch's own. Its id's start will do.")
+@json_option
+def status(resume: str | None, as_json: bool) -> None:
+    """Show the session at a glance: who did what, the edits, and whether the last check still holds.
+
+    \b
+    Examples:
+        harness-cli status
+        harness-cli status --resume 20260314-0915
+    """
+    from context_harness.config import load_config
+    from context_harness.handoff.status import read_status
+    from context_harness.handoff.status_text import status_text
+    from context_harness.session.store import resume_session
+    from context_harness.session.view import write_view
+
+    config = load_config()
+    warn(config.warnings)
+    if resume is not None:
+        write_view(config, resume_session(config.workspace, resume))
+    if as_json:
+        print_json(read_status(config))
+    else:
+        click.echo(status_text(read_status(config)))

@@ -1,0 +1,207 @@
+"""Where the work was heading: the lines of today's files that the next step is most likely to need.
+
+Every sign warms some lines, the more so the later it came. The warmest stretches become excerpts.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from context_harness.bundle.parts import Excerpt
+from context_harness.collect.logs import find_failures
+from context_harness.collect.paths import PathResolver
+from context_harness.events import Event
+from context_harness.index.outline import Definition, outline
+from context_harness.session.state import State
+from context_harness.session.tree import read_text
+from context_harness.workspace import Workspace
+
+WEIGHTS = {
+    "read": 1.0,  # in full for a read of up to _FOCUSED_LINES
+    "search hit": 0.3,
+    "edit": 0.5,
+    "frame": 0.4,
+    "line number": 0.8,
+    "quoted code": 0.8,
+    "named definition": 0.8,
+    "shared names": 0.5,
+    "imports": 0.25,
+    "test file": 0.2,  # a factor, unless the work is on tests
+    "own new file": 0.1,  # a factor: mostly a script that reproduces the problem
+    "read decay": 0.7,
+    "word decay": 0.75,
+    "task": 0.4,
+}
+_FOCUSED_LINES = 40
+_RECENT_READS = 25
+_RECENT_WORDS = 10
+_FILES = 8
+_STRETCH = 6  # lines
+_EXCERPTS = 60
+_NAME = r"[A-Za-z_][A-Za-z0-9_]{2,}"
+_TEST_PATH = r"(?i)(?:^|[/_.-])(?:tests?|testing|specs?)(?:[/_.-]|$)"
+
+
+class _File:
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+        self.lines = text.split("\n")
+        self.heat = [0.0] * (len(self.lines) + 1)
+
+    def warm(self, start: int, end: int, amount: float, reach: int = 4) -> None:
+        """Warm a range, and the lines around it less and less."""
+        for line in range(max(start - reach, 1), min(end + reach, len(self.lines)) + 1):
+            self.heat[line] += amount * (1 - max(start - line, line - end, 0) / (reach + 1))
+
+
+def heading_excerpts(workspace: Workspace, state: State) -> list[Excerpt]:
+    events = state.work.events
+    said = _recent_words(events, state.work.task)
+    interest = _file_interest(events, said)
+    best = sorted(interest, key=lambda path: -interest[path])[:_FILES]
+    files = {path: _File(path, text) for path in best if (text := read_text(workspace, path))}
+    _warm_reads(files, events)
+    _warm_edits(files, events)
+    _warm_frames(files, state, workspace)
+    is_on_tests = all(re.search(_TEST_PATH, path) for path in interest)
+    created = {file.path for file in state.files if file.edits[0].data.get("whole") and file.fate == "new"}
+    stretches = []
+    for file in files.values():
+        definitions = outline(file.path, file.text)
+        share = interest[file.path] / interest[best[0]]
+        _warm_mentions(file, definitions, said, math.sqrt(share))
+        factor = WEIGHTS["own new file"] if file.path in created else 1
+        factor *= WEIGHTS["test file"] if re.search(_TEST_PATH, file.path) and not is_on_tests else 1
+        stretches += [(heat * factor, file, start, end) for heat, start, end in _stretches(file)]
+    stretches.sort(key=lambda stretch: -stretch[0])
+    return [
+        Excerpt(file.path, start, end, 0.6 * heat / stretches[0][0])
+        for heat, file, start, end in stretches[:_EXCERPTS]
+        if heat > 0.03 * stretches[0][0]
+    ]
+
+
+def _recent_words(events: Sequence[Event], task: str) -> list[tuple[str, float]]:
+    """Return what was last said, thought and planned, each with its weight."""
+    kinds = ("reply", "thought", "note", "todo", "prompt")
+    texts = [event.text[:4000] for event in events if event.kind in kinds and event.text != task][-_RECENT_WORDS:]
+    return [(task[:4000], WEIGHTS["task"])] + [(t, WEIGHTS["word decay"] ** age) for age, t in enumerate(texts[::-1])]
+
+
+def _visits(events: Sequence[Event], kind: str) -> Iterator[tuple[Event, float]]:
+    """Yield recent reads or edits with their weight. The hits of one search share one weight and one age."""
+    calls: dict[object, list[Event]] = defaultdict(list)
+    for position, event in enumerate(events):
+        if event.kind == kind and event.path:
+            calls[(event.id, event.time) if event.data.get("search") else position].append(event)
+    weight = 1.0
+    for call in list(calls.values())[: -_RECENT_READS - 1 : -1]:
+        is_search = bool(call[0].data.get("search"))
+        for event in call[:50]:
+            yield event, weight * (WEIGHTS["search hit"] / math.sqrt(len(call)) if is_search else 1)
+        weight *= WEIGHTS["read decay"] ** (0.3 if is_search or re.search(_TEST_PATH, call[0].path) else 1)
+
+
+def _file_interest(events: Sequence[Event], said: Sequence[tuple[str, float]]) -> dict[str, float]:
+    interest: dict[str, float] = defaultdict(float)
+    for kind in ("read", "edit"):
+        for event, weight in _visits(events, kind):
+            is_aside = event.data.get("whole") or re.search(_TEST_PATH, event.path)
+            interest[event.path] += weight * (WEIGHTS["test file"] if is_aside else 1)
+    for path in interest:
+        interest[path] += sum(weight for text, weight in said if path.rpartition("/")[2] in text)
+    return interest
+
+
+def _warm_reads(files: dict[str, _File], events: Sequence[Event]) -> None:
+    for event, weight in _visits(events, "read"):
+        if file := files.get(event.path):
+            start, end = max(event.start, 1), min(event.end or len(file.lines), len(file.lines))
+            focus = min(_FOCUSED_LINES / max(end - start + 1, 1), 1)
+            file.warm(start, end, WEIGHTS["read"] * weight * focus)
+
+
+def _warm_edits(files: dict[str, _File], events: Sequence[Event]) -> None:
+    """Find each edit by its text: later edits have moved its lines."""
+    for event, weight in _visits(events, "edit"):
+        if file := files.get(event.path):
+            places = [(file.text.find(text), text) for text in (event.new, event.old) if text.strip()]
+            found = [(file.text.count("\n", 0, at) + 1, text.count("\n")) for at, text in places if at >= 0]
+            start, length = found[0] if found else (event.start, event.end - event.start)
+            if start > 0:
+                file.warm(
+                    start, start + length, WEIGHTS["edit"] * weight * min(_FOCUSED_LINES / (abs(length) + 1), 1), 8
+                )
+
+
+def _warm_frames(files: dict[str, _File], state: State, workspace: Workspace) -> None:
+    resolver = PathResolver(lambda: files, workspace)
+    for attempt in state.failures[:2]:
+        for failure in find_failures(attempt.event.output, "output", resolver)[:3]:
+            for depth, frame in enumerate(failure.frames[:4]):
+                if frame.path in files and frame.line:
+                    files[frame.path].warm(frame.line, frame.line, WEIGHTS["frame"] / (depth + 1), 8)
+
+
+def _warm_mentions(
+    file: _File, definitions: Sequence[Definition], said: Sequence[tuple[str, float]], share: float
+) -> None:
+    names_by_line = [set(re.findall(_NAME, line[:300])) for line in file.lines]
+    spread = Counter(name for names in names_by_line for name in names)
+    interest: dict[str, float] = defaultdict(float)
+    for text, weight in said:
+        for name in _code_names(text):
+            interest[name] += weight * share
+        for start, end in _line_numbers(text, file.path):
+            file.warm(start, end, WEIGHTS["line number"] * weight * share * min(20 / (end - start + 1), 1), 6)
+        for quote in _quotes(text):
+            if 0 < file.text.count(quote) <= 3:
+                for match in re.finditer(re.escape(quote), file.text):
+                    line = file.text.count("\n", 0, match.start()) + 1
+                    file.warm(line, line, WEIGHTS["quoted code"] * weight * share / file.text.count(quote) / 2, 5)
+    namesakes = Counter(definition.name for definition in definitions)
+    for definition in definitions:
+        if weight := interest.get(definition.name, 0) / namesakes[definition.name]:
+            focus = min(_FOCUSED_LINES / (definition.end - definition.start + 1), 1)
+            file.warm(definition.start, definition.end, WEIGHTS["named definition"] * min(weight, 1.5) * focus / 2, 2)
+    for number, names in enumerate(names_by_line, 1):
+        if warmth := sum(min(interest[name], 1.5) / spread[name] for name in names if name in interest):
+            file.warm(number, number, WEIGHTS["shared names"] * min(warmth, 1) / 2)
+    # A change to a file often starts with a new import.
+    first = definitions[0].start if definitions else 0
+    imports = [
+        n for n, line in enumerate(file.lines[:first], 1) if line.startswith(("import ", "from ", "use ", "#include"))
+    ]
+    if imports:
+        file.warm(imports[0], imports[-1], WEIGHTS["imports"] * share**4 * min(15 / len(imports), 1), 2)
+
+
+def _code_names(text: str) -> set[str]:
+    """Return the words that are written as code is: in backticks, or as `a_b`, `aB` or `a(`."""
+    quoted = " ".join(re.findall("`([^`\n]+)`", text))
+    shaped = (
+        name for name in re.findall(_NAME + r"\(?", text) if "_" in name or name[-1] == "(" or not name[1:].islower()
+    )
+    return {*re.findall(_NAME, quoted), *(name.rstrip("(") for name in shaped)}
+
+
+def _line_numbers(text: str, path: str) -> Iterator[tuple[int, int]]:
+    name = re.escape(path.rpartition("/")[2])
+    for start, end in re.findall(rf"(?i)(?:\bl[ií]nea?s? |{name}:)(\d{{1,6}})(?: ?[-–] ?(\d{{1,6}}))?", text)[:10]:
+        yield int(start), max(int(start), int(end or 0))
+
+
+def _quotes(text: str) -> list[str]:
+    pieces = re.findall("`([^`\n]+)`", text) + [line for block in text.split("```")[1::2] for line in block.split("\n")]
+    return list(dict.fromkeys(piece.strip() for piece in pieces if len(piece.strip()) >= 12))[:20]
+
+
+def _stretches(file: _File) -> Iterator[tuple[float, int, int]]:
+    """Cut a file into short runs of lines, each with its mean heat. The packer joins neighbours again."""
+    last = len(file.lines) - (not file.lines[-1])
+    for start in range(1, last + 1, _STRETCH):
+        end = min(start + _STRETCH - 1, last)
+        if heat := sum(file.heat[start : end + 1]):
+            yield heat / (end - start + 1), start, end

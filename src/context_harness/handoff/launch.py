@@ -1,0 +1,45 @@
+"""Start an assistant on the bundle. It gets a short prompt that names the file, never the bundle as an argument."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+from context_harness.errors import HarnessError
+from context_harness.session.conversations import title_of
+from context_harness.workspace import FOLDER, Workspace
+
+# Each command line takes a first prompt as its last argument, and stays interactive.
+_COMMANDS = {
+    "claude-code": ("claude",),
+    "codex": ("codex",),
+    "gemini": ("gemini", "--prompt-interactive"),
+    "copilot": ("copilot", "--interactive"),
+    "cursor": ("cursor-agent",),
+    "kiro": ("kiro-cli", "chat"),
+}
+_PROMPT = (
+    f"[Context Harness] Continue the work handed off in {FOLDER}/active-bundle.md. Read that file first. "
+    "If your file tool refuses it because git ignores it, print it with the shell."
+)
+
+
+def launch_command(assistant: str) -> list[str]:
+    """Return the command line, or say that the program is missing."""
+    name, *options = _COMMANDS[assistant]
+    program = shutil.which(name)
+    if not program:
+        raise HarnessError(
+            f"{title_of(assistant)} cannot be started: `{name}` is not on PATH. "
+            "Install it, or leave out --launch and paste the handoff."
+        )
+    return [program, *options, _PROMPT]
+
+
+def launch(workspace: Workspace, command: list[str]) -> int:
+    """Hand over the terminal, in the project's root: some assistants load their hooks only there."""
+    if os.name == "posix":
+        os.chdir(workspace.root)
+        os.execv(command[0], command)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the assistant's now.
+    return subprocess.call(command, cwd=workspace.root)

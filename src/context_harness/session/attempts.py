@@ -1,0 +1,104 @@
+"""What was run, how it ended, and which failures still stand."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from context_harness.events import Event
+from context_harness.session import runners
+from context_harness.session.checks import Result, find_run
+from context_harness.session.shell import split_steps
+
+_RECENT_COMMANDS = 60
+# An ad-hoc script or a set-up step is rarely run again, so its failure is history once this many others ran cleanly.
+_CLEAN_RUNS_TO_MOVE_ON = 2
+_BROWSING = frozenset(
+    "cd ls cat head tail sed awk grep rg find git echo printf wc which diff test [ harness-cli".split()
+)
+#   E   KeyError: 'zero'          TypeError [ERR_X]: x is not a function          E   assert 1 == 2
+_EXCEPTION = (
+    r"(?m)^(?:E +| {0,8}|Uncaught )((?:[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?(?::.*)?|(?<=E   ) *assert .*))$"
+)
+_COMPLAINT = r"(?im)^.{0,200}?(?:\berror\b|\bpanic|\bfatal\b|\bexpected\b|no module named|not found|--- FAIL).*$"
+
+
+class Attempt(NamedTuple):
+    command: str
+    result: Result
+    is_check: bool
+    runs_code: bool  # false for a set-up step, which is kept only if it failed
+    error: str  # the last line that says what went wrong; a script can print one and still exit 0
+    event: Event
+    position: int  # among the work's events
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.result == "failed" or bool(self.error)
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """The same for `python -m pytest -x a.py` and `pytest a.py -v`."""
+        words = (word for step in split_steps(self.command) for word in runners.unwrap(step.words))
+        return tuple(word.removeprefix("./") for word in words if not word.startswith("-"))
+
+
+def find_attempts(events: Sequence[Event], checks: Sequence[str]) -> list[Attempt]:
+    """Return the latest commands that say something about the code, oldest first, and always the last check."""
+    attempts: list[Attempt] = []
+    commands = [(position, event) for position, event in enumerate(events) if event.kind == "command"]
+    for number, (position, event) in enumerate(reversed(commands)):
+        if number >= _RECENT_COMMANDS and (number >= 5 * _RECENT_COMMANDS or any(a.is_check for a in attempts)):
+            break
+        if attempt := _attempt(event, position, checks):
+            attempts.append(attempt)
+    return attempts[::-1]
+
+
+def standing_failures(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """Return the failures that no later run has put right or replaced, newest first."""
+    standing: list[Attempt] = []
+    later: list[tuple[Attempt, tuple[str, ...]]] = []
+    for attempt in reversed(attempts):
+        identity = attempt.identity
+        clean = [(other, words) for other, words in later if other.runs_code and not other.went_wrong]
+        decided = [words for other, words in later if other.result != "unknown" or other.error or not attempt.is_check]
+        wider = (words for other, words in clean if other.is_check and other.result == "passed")
+        settled = identity in decided or (attempt.is_check and any(_covers(words, identity) for words in wider))
+        moved_on = not attempt.is_check and len({words for other, words in clean}) >= _CLEAN_RUNS_TO_MOVE_ON
+        if attempt.went_wrong and not settled and not moved_on:
+            standing.append(attempt)
+        later.append((attempt, identity))
+    return standing
+
+
+def last_error(output: str, failed: bool) -> str:
+    """Return the line that best says what went wrong. Without a failure, only an exception counts."""
+    text = runners.plain(output)
+    if ("Error" in text or "Exception" in text or "assert" in text) and (found := re.findall(_EXCEPTION, text)):
+        return str(found[-1]).strip()
+    if not failed:
+        return ""
+    lines = re.findall(_COMPLAINT, text)[:1] or text.strip().splitlines()[-1:]
+    return lines[0].strip() if lines else ""
+
+
+def _attempt(event: Event, position: int, checks: Sequence[str]) -> Attempt | None:
+    if run := find_run(event.text, event.output, event.exit_code, checks):
+        error = "" if run.is_check and run.result == "passed" else last_error(event.output, run.result == "failed")
+        return Attempt(run.command, run.result, run.is_check, True, error, event, position)
+    if event.exit_code == 0 and "Error" not in event.output:
+        return None
+    steps = [step.words for step in split_steps(event.text) if step.words[0] not in _BROWSING]
+    if steps and (error := last_error(event.output, bool(event.exit_code))):
+        return Attempt(
+            " ".join(steps[0]), "failed" if event.exit_code else "unknown", False, False, error, event, position
+        )
+    return None
+
+
+def _covers(wide: tuple[str, ...], narrow: tuple[str, ...]) -> bool:
+    """`pytest tests` covers `pytest tests/a.py::test_b`."""
+    return len(wide) <= len(narrow) and all(
+        part == whole or part.startswith((whole.rstrip("/") + "/", whole + "::"))
+        for whole, part in zip(wide, narrow, strict=False)
+    )

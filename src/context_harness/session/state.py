@@ -1,0 +1,99 @@
+"""The state of a piece of work: its events, read against the working tree."""
+
+import re
+from typing import NamedTuple
+
+from context_harness import git
+from context_harness.config import Config
+from context_harness.events import Event
+from context_harness.session.attempts import Attempt, find_attempts, standing_failures
+from context_harness.session.conversations import Conversation, Work
+from context_harness.session.tree import EditedFile, changed_since, edited_files
+
+_EXPLAINS = ("because", "cause", "the issue", "the problem", "the bug", "the fix", "found", "due to", "porque", "causa")
+_ANNOUNCES = ("let me", "let's", "now let", "now i'll", "i'll", "i will", "now, let", "first, let", "next, let")
+_CLAIM = r"\b(?:tests?|checks?|suite|specs?)(?: \w+){0,3} (?:pass(?:es|ed|ing)?|green)\b|\b(?:is|are) (?:now )?fixed\b"
+_NO_CLAIM = r"\b(?:let|sure|if|whether|once|until|should|will|would|not|never|verify|ensure|before)\b|n't|'ll|\?"
+
+
+class State(NamedTuple):
+    work: Work
+    files: list[EditedFile]
+    attempts: list[Attempt]
+    failures: list[Attempt]  # those that still stand, newest first
+    check: Attempt | None  # the last one
+    changed_since_check: list[str]
+
+    @property
+    def notes(self) -> list[Event]:
+        """Each note once, oldest first."""
+        return list({note.text: note for note in self.work.of_kind("note") if note.text.strip()}.values())
+
+    @property
+    def todo(self) -> list[str]:
+        return [line for event in self.work.of_kind("todo")[-1:] for line in event.text.splitlines() if line.strip()]
+
+    @property
+    def diagnosis(self) -> tuple[str, str] | None:
+        """The last opinion of an orchestrator's model, and that orchestrator."""
+        for bundle in reversed(self.work.of_kind("bundle")):
+            if isinstance(text := bundle.data.get("diagnosis"), str) and text.strip():
+                return text, str(bundle.data.get("orchestrator", "a model"))
+        return None
+
+    @property
+    def is_verified(self) -> bool:
+        return bool(self.check and self.check.result == "passed" and not self.changed_since_check)
+
+    @property
+    def stopped_unverified(self) -> bool:
+        """The done guard let a turn end without evidence, and no check has passed since."""
+        stops = [
+            e for e in self.work.of_kind("verdict") if (e.data.get("guard"), e.data.get("action")) == ("done", "warn")
+        ]
+        passes = [attempt for attempt in self.attempts if attempt.is_check and attempt.result == "passed"]
+        return bool(stops) and not (passes and passes[-1].event.time >= stops[-1].time)
+
+    @property
+    def unbacked_claim(self) -> Event | None:
+        """The last reply, if it claims success with no clean run between the last edit and it."""
+        events = self.work.events
+        position = next((p for p in reversed(range(len(events))) if events[p].kind == "reply"), None)
+        if position is None or self.is_verified or not _claims_success(events[position].text):
+            return None
+        edited = next((p for p in reversed(range(position)) if events[p].kind == "edit"), -1)
+        runs = [attempt for attempt in self.attempts if attempt.runs_code and edited < attempt.position < position]
+        backed = runs and runs[-1].result == "passed" and not runs[-1].went_wrong
+        return None if backed else events[position]
+
+
+def read_state(config: Config, work: Work, status: git.Status | None) -> State:
+    """Without `status` this starts no process, and knows less about what became of the edits."""
+    attempts = find_attempts(work.events, config.guards.checks)
+    check = next((attempt for attempt in reversed(attempts) if attempt.is_check), None)
+    since = changed_since(config.workspace, check, work.events, status) if check else []
+    files = edited_files(config.workspace, work.events, status)
+    return State(work, files, attempts, standing_failures(attempts), check, since)
+
+
+def findings(conversation: Conversation, most: int) -> list[str]:
+    """Return the replies that say most about the problem, the best first. Announcing the next step says little."""
+    replies = [e for e in conversation.events if e.kind == "reply" and e.text.strip()][-40:]
+    scores = {}
+    for age, reply in enumerate(reversed(replies)):
+        text = reply.text.strip()
+        substance = _substance(text)
+        if text not in scores and (substance > 0.3 or not age):
+            scores[text] = substance * 0.85**age
+    return sorted(scores, key=lambda text: -scores[text])[:most]
+
+
+def _substance(reply: str) -> float:
+    sentences = re.split(r"(?<=[.!:])\s+", reply[:2000].lower())
+    said = " ".join(sentence for sentence in sentences if not sentence.startswith(_ANNOUNCES))
+    return min(len(said), 400) / 200 * (2 if any(word in said for word in _EXPLAINS) else 1)
+
+
+def _claims_success(reply: str) -> bool:
+    sentences = re.split(r"(?<=[.!?])\s+|\n", reply[:4000].lower())
+    return any(re.search(_CLAIM, sentence) and not re.search(_NO_CLAIM, sentence) for sentence in sentences)
