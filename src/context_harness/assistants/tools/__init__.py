@@ -28,6 +28,7 @@ __all__ = ["ToolCall", "action_of", "events_of", "shell_command", "with_result"]
 
 _EDITING = ("edit", "append", "delete", "patch")
 _CLOSED = ("completed", "cancelled", "done", "deleted")
+_PRINT_OUR_BUNDLE = ("harness-cli orchestrate", "harness-cli handoff", "harness-cli status", "active-bundle.md")
 # A command with none of these needs no parsing, which spares most hooks the import.
 _FILE_WORDS = "cat sed head tail grep rg ag nl awk bat less more type gc get-content perl tee apply_patch echo printf"
 
@@ -145,7 +146,8 @@ def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
     exit_code = None if data else call.exit_code
     if cwd and (folder := place.relative(cwd)) not in (None, "."):
         data["cwd"] = folder
-    command = Event("command", text=line, output=call.output, exit_code=exit_code, data=data)
+    output = "" if any(ours in line for ours in _PRINT_OUR_BUNDLE) else call.output
+    command = Event("command", text=line, output=output, exit_code=exit_code, data=data)
     lowered = line.lower()
     if not any(f"{word} " in lowered or f"{word}<" in lowered for word in _FILE_WORDS.split()):
         return [command]

@@ -1,0 +1,127 @@
+"""Claude Code's saved conversations: `~/.claude/projects/<start folder>/<id>.jsonl`."""
+
+import os
+from collections.abc import Iterator
+
+from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, text_of, texts_of
+from context_harness.assistants.transcripts import saved
+from context_harness.assistants.transcripts.history import History
+from context_harness.assistants.transcripts.prompts import between, user_event
+from context_harness.assistants.transcripts.rows import first_rows, last_rows, rows
+from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.git import DETACHED
+from context_harness.workspace import Workspace
+
+_NAME_LENGTH = 200  # A longer folder name is cut, and ends in a hash.
+_MAX_MARKS = 100_000
+_HOUSEKEEPING = frozenset({"clear", "compact", "config", "context", "cost", "exit", "model", "resume", "status"})
+
+
+def find(workspace: Workspace) -> Iterator[Transcript]:
+    # Different paths share a slug, so the rows decide.
+    prefix = saved.slug(workspace.root)[:_NAME_LENGTH].lower()
+    folders = saved.under(os.path.join(saved.home(".claude", "CLAUDE_CONFIG_DIR"), "projects"))
+    candidates = (folder for folder in folders if os.path.basename(folder).lower().startswith(prefix))
+    for path in saved.newest(path for folder in candidates for path in saved.under(folder, suffix=".jsonl")):
+        first = next(filter(_is_message, first_rows(path)), {})
+        if not first.get("isSidechain") and saved.belongs(first.get("cwd"), workspace):
+            yield _transcript(path, first)
+
+
+def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+    first = next(filter(_is_message, head or []), None)
+    return _transcript(path, first) if first else None
+
+
+def read(transcript: Transcript, history: History) -> None:
+    marks: dict[str, int] = {}  # for each row, the history's length after it
+    sidechain = None
+    for row in rows(transcript.path, history, _matters):
+        if sidechain is None and _is_message(row):
+            sidechain = bool(row.get("isSidechain"))
+        if row.get("isSidechain") and not sidechain:
+            continue
+        parent, count = as_string(row.get("parentUuid")), history.count
+        if row.get("type") == "user":
+            _user(row, history, marks)
+        elif row.get("type") == "assistant":
+            _assistant(row, history)
+        elif row.get("subtype") == "compact_boundary":
+            history.add("compact", "", row.get("timestamp"))
+        elif dig(row, "attachment", "type") == "queued_command":  # typed while the assistant was working
+            history.prompt(_typed(dig(row, "attachment", "prompt")), row.get("timestamp"))
+        if len(marks) > _MAX_MARKS:
+            marks.clear()
+        if uuid := as_string(row.get("uuid")):
+            is_link = count == history.count and not _is_message(row)
+            marks[uuid] = marks.get(parent, count) if is_link else history.count
+
+
+def _is_message(row: Json) -> bool:
+    return row.get("type") in ("user", "assistant") and isinstance(row.get("message"), dict)
+
+
+def _transcript(path: str, first: Json) -> Transcript:
+    last = next(filter(_is_message, last_rows(path)), first)
+    branch = as_string(last.get("gitBranch"))
+    conversation = as_string(last.get("sessionId")) or saved.stem(path)
+    folder = as_string(first.get("cwd"))
+    return Transcript(
+        "claude-code", conversation, path, saved.modified(path), DETACHED if branch == "HEAD" else branch, folder
+    )
+
+
+def _matters(line: bytes) -> bool:
+    if b'"tool_use"' in line:
+        return b'Edit"' in line or b'Write"' in line
+    return b'"tool_result"' not in line and (b'"user"' in line or b'"queued_command"' in line)
+
+
+def _user(row: Json, history: History, marks: dict[str, int]) -> None:
+    content, when = dig(row, "message", "content"), row.get("timestamp")
+    results = [block for block in as_objects(content) if block.get("type") == "tool_result"]
+    for block in results:
+        _result(block, row.get("toolUseResult") if len(results) == 1 else None, history, when)
+    if row.get("isMeta") or row.get("isCompactSummary"):
+        return
+    text = _typed(content)
+    if text.startswith("[Request interrupted by user"):
+        history.add("stop", "stopped by the user", when)
+    elif user_event(text):
+        # After a rewind, the file keeps the abandoned rows, and the next prompt hangs from an earlier one.
+        parent = as_string(row.get("parentUuid"))
+        if parent and parent in marks and not results:
+            history.rewind(marks[parent])
+        marks.setdefault(parent, history.count)
+        history.prompt(text, when)
+
+
+def _result(block: Json, details: object, history: History, when: object) -> None:
+    call_id, text = as_string(block.get("tool_use_id")), text_of(block.get("content"))
+    response = details | {"content": text} if isinstance(details, dict) else text
+    refusal = "To tell you how to proceed, the user said:"
+    if block.get("is_error") and text.startswith("The user doesn't want") and refusal in text:
+        history.prompt(text.partition(refusal)[2], when)
+    history.finish(call_id, response, bool(block.get("is_error")), when)
+
+
+def _typed(content: object) -> str:
+    """Return a user message as it was typed: a slash command is saved as tags."""
+    text = "\n".join(texts_of(content)).strip()
+    if text.startswith(("<command-name>", "<command-message>")):
+        name, arguments = (between(text, "command-name") or "").lstrip("/"), between(text, "command-args")
+        return f"/{name} {arguments}" if arguments and name not in _HOUSEKEEPING else ""
+    return "" if text.startswith("<bash-input>") else text
+
+
+def _assistant(row: Json, history: History) -> None:
+    content, when = dig(row, "message", "content"), row.get("timestamp")
+    if row.get("isApiErrorMessage"):
+        history.add("stop", text_of(content), when)
+    elif dig(row, "message", "model") != "<synthetic>":
+        for block in as_objects(content):
+            if block.get("type") == "thinking":
+                history.add("thought", as_string(block.get("thinking")), when)
+            elif block.get("type") == "tool_use":
+                history.begin(history.call(block.get("name"), block.get("input"), block.get("id"), row.get("cwd")))
+        history.add("reply", text_of(content), when)

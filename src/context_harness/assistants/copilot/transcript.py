@@ -1,0 +1,49 @@
+"""Copilot CLI's saved conversations: `~/.copilot/session-state/<id>/events.jsonl`."""
+
+import os
+from collections.abc import Iterator
+
+from context_harness.assistants.tools.call import Json, as_object, as_string, dig
+from context_harness.assistants.transcripts import saved
+from context_harness.assistants.transcripts.history import History
+from context_harness.assistants.transcripts.rows import first_rows, rows
+from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.workspace import Workspace
+
+_MARKERS = (b'"user.message"', b'"edit"', b'"create"', b'"apply_patch"', b'"update_todo"')
+
+
+def find(workspace: Workspace) -> Iterator[Transcript]:
+    entries = saved.under(os.path.join(saved.home(".copilot", "COPILOT_HOME"), "session-state"))
+    for path in saved.newest(e if e.endswith(".jsonl") else os.path.join(e, "events.jsonl") for e in entries):
+        transcript = identify(path, list(first_rows(path, 1)), workspace)
+        if transcript and saved.belongs(transcript.folder, workspace):
+            yield transcript
+
+
+def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+    first = next((row for row in head or [] if row.get("type") in ("session.start", "user.message")), None)
+    if not first:
+        return None
+    conversation = as_string(dig(first, "data", "sessionId")) or os.path.basename(os.path.dirname(path))
+    branch, folder = (as_string(dig(first, "data", "context", key)) for key in ("branch", "cwd"))
+    return Transcript("copilot", conversation, path, saved.modified(path), branch, folder)
+
+
+def read(transcript: Transcript, history: History) -> None:
+    for row in rows(transcript.path, history, lambda line: any(map(line.__contains__, _MARKERS))):
+        kind, data, when = row.get("type"), as_object(row.get("data")), row.get("timestamp")
+        from_subagent = row.get("agentId") or data.get("parentToolCallId")
+        if kind == "user.message" and data.get("source") in (None, "user") and not from_subagent:
+            history.prompt(as_string(data.get("content")), when)
+        elif kind == "assistant.message" and not from_subagent:
+            history.add("thought", as_string(data.get("reasoningText")), when)
+            history.add("reply", as_string(data.get("content")), when)
+        elif kind == "tool.execution_start":
+            history.begin(history.call(data.get("toolName"), data.get("arguments"), data.get("toolCallId")))
+        elif kind == "tool.execution_complete":
+            history.finish(data.get("toolCallId"), data.get("result"), data.get("success") is False, when)
+        elif kind == "session.compaction_complete":
+            history.add("compact", "", when)
+        elif kind in ("session.error", "abort"):
+            history.add("stop", as_string(data.get("message")) or "stopped by the user", when)

@@ -1,0 +1,121 @@
+"""Gemini CLI's saved conversations: `~/.gemini/tmp/<project>/chats/session-*.jsonl`, or one `.json` document."""
+
+import os
+from collections.abc import Iterator
+
+from context_harness.assistants.tools import with_result
+from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, text_of, texts_of
+from context_harness.assistants.transcripts import saved
+from context_harness.assistants.transcripts.history import History
+from context_harness.assistants.transcripts.prompts import user_event
+from context_harness.assistants.transcripts.rows import first_rows, rows
+from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.files import read_bytes
+from context_harness.workspace import Workspace
+
+_OPEN_MESSAGES = 8
+_MAX_MARKS = 100_000
+_MARKERS = (b'"replace"', b'"write_file"', b'"write_todos"', b'"$rewindTo"')
+
+
+def find(workspace: Workspace) -> Iterator[Transcript]:
+    base = os.path.join(saved.home("", "GEMINI_CLI_HOME"), ".gemini")
+    listed = saved.document(os.path.join(base, "projects.json")).get("projects")
+    starts = {str(name): start for start, name in listed.items()} if isinstance(listed, dict) else {}
+    for project in saved.under(os.path.join(base, "tmp")):
+        start = _project_root(project) or starts.get(os.path.basename(project), "")
+        if start and not saved.belongs(start, workspace):
+            continue
+        for path in saved.newest(saved.under(os.path.join(project, "chats"))):
+            head = list(first_rows(path, 1)) if path.endswith(".jsonl") else [saved.document(path)]
+            transcript = identify(path, head, workspace)
+            if transcript and head[0].get("kind") != "subagent" and (folder := start or transcript.folder):
+                yield transcript._replace(folder=folder)
+            elif transcript and not start:
+                break  # The folder is another project's.
+
+
+def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+    from hashlib import sha256
+
+    header = saved.document(path) if head is not None and path.endswith(".json") else {}
+    header = header or next(iter(head or []), {})
+    if "projectHash" not in header or not (conversation := as_string(header.get("sessionId"))):
+        return None
+    is_here = header["projectHash"] == sha256(os.fsencode(workspace.root)).hexdigest()
+    folder = workspace.root if is_here else _project_root(os.path.dirname(os.path.dirname(path)))
+    return Transcript("gemini", conversation, path, saved.modified(path), folder=folder)
+
+
+def read(transcript: Transcript, history: History) -> None:
+    whole = saved.document(transcript.path) if transcript.path.endswith(".json") else {}
+    messages = _Messages(history)
+    for row in [whole] if whole else rows(transcript.path, history, _matters):
+        if "$rewindTo" in row:
+            messages.rewind(as_string(row["$rewindTo"]))
+        for message in as_objects(row.get("messages") or dig(row, "$set", "messages")) or [row]:
+            messages.update(message)
+    messages.settle(0)
+
+
+def _project_root(project: str) -> str:
+    try:
+        return os.fsdecode(read_bytes(os.path.join(project, ".project_root"), 4096)).strip()
+    except OSError:
+        return ""
+
+
+def _matters(line: bytes) -> bool:
+    return b'"functionResponse"' not in line if b'"user"' in line else any(map(line.__contains__, _MARKERS))
+
+
+class _Messages:
+    """A message is written again each time it changes, so the last few stay open."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.open: dict[str, Json] = {}
+        self.marks: dict[str, int] = {}  # the history's length before each settled message
+
+    def update(self, message: Json) -> None:
+        if (identity := as_string(message.get("id"))) and identity not in self.marks:
+            self.open[identity] = message
+            self.settle(_OPEN_MESSAGES)
+
+    def settle(self, keep: int) -> None:
+        while len(self.open) > keep:
+            if len(self.marks) > _MAX_MARKS:
+                self.marks.clear()
+            self.history.position = identity = next(iter(self.open))
+            self.marks[identity] = self.history.count
+            _add(self.open.pop(identity), self.history)
+
+    def rewind(self, identity: str) -> None:
+        self.settle(0)
+        if identity in self.marks:
+            self.history.rewind(self.marks[identity])
+
+
+def _add(message: Json, history: History) -> None:
+    kind, when = message.get("type"), message.get("timestamp")
+    if kind == "user":
+        # `displayContent` is what was typed; `content` has attached files and hook text too.
+        typed = message.get("displayContent") or message.get("content")
+        text = "\n".join(filter(user_event, texts_of(typed)))
+        history.prompt(text.partition("--- Content from referenced files ---")[0], when)
+    elif kind == "error":
+        history.add("stop", text_of(message.get("content")), when)
+    elif kind == "gemini":
+        history.add("thought", text_of([idea.get("description") for idea in as_objects(message.get("thoughts"))]), when)
+        history.add("reply", text_of(message.get("content")), when)
+        for tool in as_objects(message.get("toolCalls")):
+            if tool.get("status") in ("success", "error"):
+                _add_call(tool, history, tool.get("timestamp", when))
+
+
+def _add_call(tool: Json, history: History, when: object) -> None:
+    response = dig(next(iter(as_objects(tool.get("result"))), {}), "functionResponse", "response")
+    error = dig(response, "error")
+    result = {"llmContent": dig(response, "output") or error, "returnDisplay": tool.get("resultDisplay")}
+    call = history.call(tool.get("name"), tool.get("args"), tool.get("id"))
+    history.done(with_result(call, result, failed=bool(error) or tool["status"] == "error"), when)

@@ -1,0 +1,150 @@
+"""What a reader has seen of a conversation, held in bounded memory."""
+
+import zlib
+from collections import deque
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from context_harness.assistants.tools import action_of, edits_of, shell_command, with_result
+from context_harness.assistants.tools.call import ToolCall, as_string
+from context_harness.assistants.tools.place import join
+from context_harness.assistants.transcripts.prompts import user_event
+from context_harness.assistants.transcripts.saved import Transcript, seconds
+from context_harness.events import Event, Kind
+from context_harness.text import shorten_middle
+
+_RECENT_ITEMS = 1_500
+_RECENT_CHARACTERS = 12_000_000
+_MAX_TEXT_BYTES = 200_000  # as much as the journal searches for secrets
+_OLD_PROMPT_CHARACTERS = 2_000
+_FIRST_PROMPTS = 10
+# How many distinct items of a kind outlive the recent ones.
+_KEPT = {"prompt": 500, "task": 50, "edit": 2_000, "command": 30, "todo": 1}
+_MAX_WAITING = 100
+
+
+class _Entry(NamedTuple):
+    number: int
+    item: Event | ToolCall
+    weight: int
+
+
+class History:
+    """The recent work in full and, from before it, the prompts, the edited files and the last commands.
+
+    Calls stay as the host wrote them, since most calls of a long conversation are dropped before anyone needs them.
+    """
+
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.waiting: dict[str, ToolCall] = {}  # calls that have no result yet
+        self.count = 0  # of items so far: a mark to rewind to
+        self.position: int | str = 0  # of the current record, from which an item without an id gets one
+        self._recent: deque[_Entry] = deque()
+        self._weight = 0
+        self._first: list[_Entry] = []
+        self._old: dict[str, dict[Hashable, _Entry]] = {kind: {} for kind in _KEPT}
+
+    def prompt(self, text: str, when: object = None) -> bool:
+        """Add a user message, and tell whether it was the user's own."""
+        event = user_event(text)
+        return event is not None and self.add(event.kind, event.text, when)
+
+    def add(self, kind: Kind, text: str, when: object = None) -> bool:
+        """Add a message, unless it is empty or the host has merely noted it twice."""
+        text = _bounded(text.strip())
+        last = self._recent[-1].item if self._recent else None
+        if (not text and kind != "compact") or (isinstance(last, Event) and (last.kind, last.text) == (kind, text)):
+            return False
+        self._keep(Event(kind, text=text, time=seconds(when), id=self._id(text)), len(text))
+        return True
+
+    def add_call_events(self, events: list[Event], call_id: object, when: object) -> None:
+        """Add what a host reports of a call in a form of its own."""
+        for event in events:
+            event = event._replace(id=as_string(call_id) or self._id(event.path), time=seconds(when))
+            self._keep(event, len(event.old) + len(event.new))
+
+    def call(self, name: object, arguments: Any, call_id: object = None, cwd: object = None) -> ToolCall:
+        folder = as_string(cwd) or self.transcript.folder
+        identity = as_string(call_id) or self._id(str(arguments))
+        return ToolCall(as_string(name), arguments, id=identity, cwd=folder, assistant=self.transcript.assistant)
+
+    def begin(self, call: ToolCall) -> None:
+        """Hold a call until its result. One that never gets any is left out: it may not have run."""
+        if action_of(call):
+            self.waiting[call.id] = call
+            if len(self.waiting) > _MAX_WAITING:
+                del self.waiting[next(iter(self.waiting))]
+
+    def finish(self, call_id: object, response: Any, failed: bool = False, when: object = None) -> None:
+        if call := self.waiting.pop(as_string(call_id), None):
+            self.done(with_result(call, response, failed), when)
+
+    def done(self, call: ToolCall, when: object = None) -> None:
+        if action_of(call):
+            call = call._replace(output=_bounded(call.output), time=seconds(when))
+            self._keep(call, len(call.output) + len(call.former) + len(str(call.input)))
+
+    def rewind(self, count: int) -> None:
+        """Forget what came after a mark."""
+        if count >= self.count:
+            return
+        while self._recent and self._recent[-1].number >= count:
+            self._weight -= self._recent.pop().weight
+        if not self._recent:
+            self._first = [entry for entry in self._first if entry.number < count]
+            for entries in self._old.values():
+                while entries and entries[next(reversed(entries))].number >= count:
+                    entries.popitem()
+
+    def items(self) -> list[Event | ToolCall]:
+        old = [entry for entries in self._old.values() for entry in entries.values()]
+        return [entry.item for entry in sorted([*self._first, *old, *self._recent], key=lambda entry: entry.number)]
+
+    def _id(self, content: str) -> str:
+        return f"{self.position}:{zlib.crc32(content[:10_000].encode('utf-8', 'replace')):08x}"
+
+    def _keep(self, item: Event | ToolCall, weight: int) -> None:
+        self._recent.append(_Entry(self.count, item, weight))
+        self.count += 1
+        self._weight += weight
+        while len(self._recent) > _RECENT_ITEMS or (self._weight > _RECENT_CHARACTERS and len(self._recent) > 1):
+            entry = self._recent.popleft()
+            self._weight -= entry.weight
+            self._retire(entry)
+
+    def _retire(self, entry: _Entry) -> None:
+        item = entry.item
+        if isinstance(item, ToolCall):
+            if command := shell_command(item):
+                self._remember("command", command, entry)
+            elif action_of(item) == "todo":
+                self._remember("todo", "", entry)
+            for edit in edits_of(item):
+                self._retire(
+                    entry._replace(item=edit._replace(path=join(item.cwd, edit.path), id=item.id, time=item.time))
+                )
+        elif item.kind == "edit":
+            self._remember("edit", item.path, entry._replace(item=item._replace(old="", new="", start=0, end=0)))
+        elif item.kind in ("prompt", "task") and len(self._first) < _FIRST_PROMPTS:
+            self._first.append(entry)
+        elif item.kind in _KEPT:
+            item = item._replace(text=opening(item.text, _OLD_PROMPT_CHARACTERS))
+            self._remember(item.kind, item.text, entry._replace(item=item))
+
+    def _remember(self, kind: str, key: Hashable, entry: _Entry) -> None:
+        entries = self._old[kind]
+        entries.pop(key, None)
+        entries[key] = entry
+        if len(entries) > _KEPT[kind]:
+            del entries[next(iter(entries))]
+
+
+def opening(text: str, limit: int) -> str:
+    """Return the start of a text that is not yet redacted. It ends between words, so that no secret is cut in two."""
+    return text if len(text) <= limit else " ".join([*text[:limit].rsplit(maxsplit=1)[:-1], "[…]"])
+
+
+def _bounded(text: str) -> str:
+    return text if len(text) <= _MAX_TEXT_BYTES else shorten_middle(text, _MAX_TEXT_BYTES)

@@ -1,0 +1,86 @@
+"""Stream a JSON Lines file that may be huge, cut, or still growing."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import BinaryIO
+
+from context_harness.assistants.tools.call import Json, as_object
+from context_harness.assistants.transcripts.history import History
+
+_MAX_LINE_BYTES = 8_000_000  # A longer one holds an image or a runaway log, and parsing takes many times its size.
+_RECENT_LINES = 12_000
+_BLOCK_BYTES = 1 << 20
+_LINES_TO_A_RESULT = 30
+_NEARBY_BYTES = 20_000  # A host may note a call several times, and the first is the one to read.
+_CHECK = rb'"(?:command|cmd)\\?": ?[^\n]{0,120}?(?:test|check|spec|lint|build|tox|make)'
+
+
+def rows(path: str, history: History, matters: Callable[[bytes], bool]) -> Iterator[Json]:
+    """Return a file's records, skipping lines that are none.
+
+    Before the last 12,000 lines, only those that `matters` picks by their bytes are parsed, and the last check,
+    with the lines up to their results. That is what keeps a huge transcript cheap.
+    """
+    with open(path, "rb", buffering=_BLOCK_BYTES) as file:
+        recent = _start_of_recent(file)
+        check = _last_check(file) if recent else -1
+        file.seek(0)
+        patience = 1
+        for offset, line in _lines(file):
+            if offset < recent:
+                if matters(line) or check - _NEARBY_BYTES < offset + len(line) <= check + len(line):
+                    patience = _LINES_TO_A_RESULT
+                elif not (patience and (history.waiting or not offset)):
+                    continue
+                patience -= 1
+            history.position = offset
+            if row := as_object(line):
+                yield row
+
+
+def first_rows(path: str, limit: int = 100) -> Iterator[Json]:
+    """Return the records that a file starts with; none if it has gone or is closed to us."""
+    try:
+        with open(path, "rb") as file:
+            yield from filter(None, (as_object(line) for _, line in islice(_lines(file), limit)))
+    except OSError:
+        return
+
+
+def last_rows(path: str) -> Iterator[Json]:
+    """Return the records near the end of a file, the last first."""
+    with open(path, "rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _BLOCK_BYTES // 4, 0))
+        return filter(None, map(as_object, reversed(file.read().split(b"\n"))))
+
+
+def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    offset = 0
+    while line := file.readline(_MAX_LINE_BYTES):
+        if len(line) < _MAX_LINE_BYTES:  # The pieces of a longer line are not JSON.
+            yield offset, line
+        offset += len(line)
+
+
+def _blocks_backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    for start in reversed(range(0, file.seek(0, os.SEEK_END), _BLOCK_BYTES)):
+        file.seek(start)
+        yield start, file.read(_BLOCK_BYTES)
+
+
+def _start_of_recent(file: BinaryIO) -> int:
+    lines = 0
+    for start, block in _blocks_backwards(file):
+        if (lines := lines + block.count(b"\n")) > _RECENT_LINES:
+            return start
+    return 0
+
+
+def _last_check(file: BinaryIO) -> int:
+    """Return where the last command that looks like a check stands, or -1."""
+    for start, block in _blocks_backwards(file):
+        if found := [match.start() for match in re.finditer(_CHECK, block)]:
+            return start + found[-1]
+    return -1

@@ -1,0 +1,110 @@
+"""Add a transcript to a journal that may already hold some of it, from hooks or from an earlier import."""
+
+import bisect
+import os
+import time
+from collections.abc import Callable, Hashable
+
+from context_harness.assistants.transcripts import Transcript, read_events
+from context_harness.events import Event
+from context_harness.files import Lock
+from context_harness.session.journal import LOCK_SECONDS, Journal, storable
+
+_STEP = 0.001  # the journal's resolution in time
+_WORDS = ("prompt", "task")
+
+
+def import_transcript(journal: Journal, transcript: Transcript, since: float = 0) -> int:
+    """Journal those events of a transcript, from `since` on, that are not there yet, and return their number."""
+    journal.header()
+    events = list(read_events(transcript, journal.workspace))
+    with Lock(os.path.join(journal.workspace.state_folder("sessions"), "import.lock"), LOCK_SECONDS):
+        conversation, known = _known(journal, transcript, events)
+        matched = _match(events, known)
+        times = _times([matched.get(index, event.time) for index, event in enumerate(events)], transcript.updated)
+        new = [
+            event._replace(conversation=conversation, time=times[index], data={**event.data, "imported": True})
+            for index, event in enumerate(events)
+            if index not in matched and times[index] >= since
+        ]
+        if new:
+            journal.append(*new)
+    return len(new)
+
+
+def _known(journal: Journal, transcript: Transcript, events: list[Event]) -> tuple[str, list[Event]]:
+    """Return the conversation's id in the journal, and its events there. Some hosts give their hooks no id."""
+    own = [event for event in journal.events() if event.assistant == transcript.assistant]
+    if known := [event for event in own if event.conversation == transcript.conversation]:
+        return transcript.conversation, known
+    nameless = [event for event in own if not event.conversation]
+    words = {_exact(event) for event in nameless if event.kind in _WORDS}
+    if words and any(_exact(storable(event)) in words for event in events if event.kind in _WORDS):
+        return "", nameless
+    return transcript.conversation, []
+
+
+def _match(events: list[Event], known: list[Event]) -> dict[int, float]:
+    """Return the journal's time for each event that it already has: by id, or else one to one by content."""
+    by_id = {(event.kind, event.id): event.time for event in known if event.id}
+    matched = {index: by_id[e.kind, e.id] for index, e in enumerate(events) if (e.kind, e.id) in by_id}
+    ids = {(event.kind, event.id) for event in events}
+    # Earlier imports of this very file are told by their ids; what is left of them has been thinned out or rewound.
+    same_file = any(event.data.get("imported") and (event.kind, event.id) in ids for event in known)
+    rest = [e for e in known if (e.kind, e.id) not in ids and not (same_file and e.data.get("imported"))]
+    if rest:
+        unmatched = {i: storable(e)._replace(time=e.time) for i, e in enumerate(events) if i not in matched}
+        for key in (_exact, _loose):
+            rest = _pair(rest, unmatched, key, matched)
+    return matched
+
+
+def _pair(
+    known: list[Event], unmatched: dict[int, Event], key: Callable[[Event], Hashable], matched: dict[int, float]
+) -> list[Event]:
+    """Move to `matched` the nearest like event for each known one, and return the known ones that have none."""
+    candidates: dict[Hashable, list[tuple[float, int]]] = {}
+    for index, event in unmatched.items():
+        bisect.insort(candidates.setdefault(key(event), []), (event.time, index))
+    left = []
+    for event in reversed(known):
+        if not (alike := candidates.get(key(event))):
+            left.append(event)
+            continue
+        after = bisect.bisect(alike, (event.time, 0))
+        around = [position for position in (after - 1, after) if 0 <= position < len(alike)]
+        # Without times of its own, a transcript is matched from its end: hooks may have been installed halfway.
+        nearest = min(around, key=lambda position: abs(alike[position][0] - event.time))
+        index = alike.pop(nearest)[1]
+        matched[index] = event.time
+        del unmatched[index]
+    return left[::-1]
+
+
+def _exact(event: Event) -> Hashable:
+    if event.kind in ("stop", "compact"):
+        return event.kind, bool(event.text)
+    kind = "prompt" if event.kind == "task" else event.kind
+    lines = (event.start, event.end) if kind == "read" else ()
+    return kind, event.path, " ".join(event.text.split()), event.new.strip(), lines
+
+
+def _loose(event: Event) -> Hashable:
+    """A hook and a transcript may describe one read or edit differently."""
+    return (event.kind, event.path) if event.path else _exact(event)
+
+
+def _times(times: list[float], updated: float) -> list[float]:
+    """Return times that never fall. An event without one follows the one before it; the last ones end at `updated`."""
+    now = time.time()
+    limits, limit = [], max(min(updated or now, now), *times, 0) + _STEP
+    for known in reversed(times):
+        limit = min(known, now) if known else limit - _STEP
+        limits.append(limit)
+    last_known = max((index for index, known in enumerate(times) if known), default=-1)
+    result, previous = [], 0.0
+    for index, limit in enumerate(reversed(limits)):
+        follows = previous and not times[index] and index < last_known
+        previous = max(previous, min(previous + _STEP, limit) if follows else limit)
+        result.append(previous)
+    return result
