@@ -1,0 +1,43 @@
+import os
+import sys
+
+import click
+
+from context_harness.cli.common import warn
+
+_NOT_FOUND, _NOT_RUNNABLE = 127, 126  # as a shell reports them
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
+def run(command: tuple[str, ...]) -> None:
+    """Run a command, print only its failures, and keep its log for the next bundle. Exits as the command did.
+
+    \b
+    Example:
+        harness-cli run -- pytest -q
+    """
+    from context_harness.run.process import execute
+
+    if sys.stderr.isatty():
+        click.echo("Running. The output follows when the command ends.", err=True)
+    try:
+        finished = execute(command)
+    except OSError as error:
+        from context_harness.redact import redact
+
+        advice = "No shell is involved: for pipes, `&&` or variables, use `harness-cli run -- sh -c '...'`."
+        click.echo(f"Error: {redact(command[0])} could not be started: {error.strerror}. {advice}", err=True)
+        sys.exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE)
+    try:
+        from context_harness.run.report import report
+
+        text, summary, warnings = report(command, finished)
+        click.echo(text, nl=bool(text))
+        click.echo(summary, err=True)
+        warn(warnings)
+    except OSError:  # The reader has gone, as after `| head`; Python would exit 120 over the unwritten rest.
+        os._exit(finished.exit_code)
+    except (Exception, KeyboardInterrupt) as error:  # Scripts rely on the exit code, whatever happens to us.
+        warn([f"The command ran, but its output could not be reported: {error!r}"])
+    sys.exit(finished.exit_code)

@@ -1,0 +1,1 @@
+"""`harness-cli run`: run a command, keep its log, and say only what failed."""
