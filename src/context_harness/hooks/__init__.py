@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from context_harness import __version__
 from context_harness.assistants import ASSISTANTS, callers
-from context_harness.assistants.payloads import Firing, text_at
+from context_harness.assistants.payloads import Firing, Payload, text_at
 from context_harness.errors import HarnessError
 from context_harness.hooks.retired import RETIRED_EVENTS
 from context_harness.hooks.run import Run
@@ -38,17 +38,18 @@ def run_hook(arguments: list[str]) -> int:
     sys.stdout = sys.stderr  # Stdout is the host's: a plug-in's print must not reach it.
     run = Run(_option(arguments, "--assistant").lower())
     try:
-        _serve(run, _option(arguments, "--event"))
+        run.keep_deadline()
+        event = _option(arguments, "--event")
+        if (payload := callers.receive(run.named, event, read_payload)) is not None:
+            serve(run, payload, event)
     except Exception as error:
         run.record_failure(error)
     gc.freeze()  # Nor from collecting as it exits.
     return run.answer()
 
 
-def _serve(run: Run, named_event: str) -> None:
-    payload = callers.receive(run.named, named_event, read_payload)
-    if payload is None:
-        return
+def serve(run: Run, payload: Payload, named_event: str = "") -> None:
+    """Handle a payload, leaving the answer in `run.reply`."""
     assistant = callers.true_caller(run.named, payload)
     if assistant not in ASSISTANTS:
         raise HarnessError(f"A hook line needs --assistant, one of {', '.join(ASSISTANTS)}. Run `harness-cli init`.")

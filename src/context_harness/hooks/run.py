@@ -34,6 +34,9 @@ class Run:
         self._route = ""
         self._started = time.monotonic()
         self._answering = _thread.allocate_lock()
+
+    def keep_deadline(self) -> None:
+        """From now on, answer and end the process when time is up, whatever it is waiting for."""
         _thread.start_new_thread(self._watch, ())
 
     def begin(self, route: str) -> None:

@@ -1,0 +1,103 @@
+"""The real programs, set up only by `init`, against a scripted model."""
+
+import html
+import json
+
+import pytest
+from support.hosts import faults
+from support.real import RealAssistant
+
+pytestmark = pytest.mark.real
+HOSTS = ("claude-code", "codex", "gemini", "copilot")
+TASK = 'average_price "crashes" on `touch a`; it\'s $(touch b)'
+OLD, NEW = "    return sum(items)", "    return sum(items, 0)"
+
+
+def set_up(project, host, *options):
+    """Claude Code's hooks are there too, because Copilot also runs them."""
+    project.configure(guards={"checks": ["sh check.sh"]})
+    project.run("init", "--assistant", host, "--assistant", "claude-code", *options)
+    project.commit({"check.sh": "echo 1 failed; exit 3\n"})
+    return RealAssistant(project, host)
+
+
+def edit_step(project, host):
+    path = str(project.root / "src/cart.py")
+    if host == "codex":
+        patch = f"*** Begin Patch\n*** Update File: src/cart.py\n@@\n-{OLD}\n+{NEW}\n*** End Patch"
+        return {"tool": "exec", "input": f"text(await tools.apply_patch({json.dumps(patch)}));"}
+    if host == "copilot":
+        return {"tool": "edit", "input": {"path": path, "old_str": OLD, "new_str": NEW}}
+    arguments = {"file_path": path, "old_string": OLD, "new_string": NEW}
+    if host == "gemini":
+        return {"tool": "replace", "input": arguments | {"instruction": "start at 0"}}
+    return {"tool": "Edit", "input": arguments}
+
+
+def read_step(project, host):
+    if host == "claude-code":
+        return {"tool": "Read", "input": {"file_path": str(project.root / "src/cart.py")}}
+    return {"shell": "cat src/cart.py"}
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_bundle_arrives_whole_and_once(shop, host):
+    body = "".join(f"    price_{number} = average_price(prices) < {number}  # é\n" for number in range(30))
+    shop.commit({f"src/price_{n}.py": f"def average_price_{n}(prices):\n{body}" for n in range(10)})
+    assistant = set_up(shop, host)
+
+    run = assistant.ask(f"{'$' if host == 'codex' else '/'}harness {TASK}", [{"text": "Seen."}])
+
+    bundle = shop.read(".context-harness/active-bundle.md").strip()
+    sent = html.unescape(run.sent()) if host == "gemini" else run.sent()
+    assert len(bundle) > 2_500
+    assert sent.count(bundle) == sent.count(bundle[:200]) == 1
+    assert [(event["kind"], event["assistant"], event.get("text")) for event in shop.journal()] == [
+        ("task", host, TASK),
+        ("bundle", host, None),
+        ("reply", host, "Seen."),
+        ("stop", host, None),
+    ]
+    assert (shop.git("status", "--short"), faults(shop)) == ("", [])
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_refused_command_does_not_run_and_the_model_gets_the_reason(shop, host):
+    assistant = set_up(shop, host)
+    shop.write({"README.md": "unsaved work\n"})
+
+    run = assistant.ask("tidy up", [{"shell": "git reset --hard"}, {"text": "I could not."}])
+
+    assert shop.read("README.md") == "unsaved work\n"
+    assert run.sent().count("git stash") > run.sent(0).count("git stash")
+    assert [event["kind"] for event in shop.journal()] == ["prompt", "verdict", "reply", "stop"]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_an_unverified_stop_is_blocked_exactly_once(shop, host):
+    assistant = set_up(shop, host, "--strict")
+    script = [
+        read_step(shop, host),
+        edit_step(shop, host),
+        {"text": "Done."},
+        {"shell": "sh check.sh"},
+        {"text": "Ok."},
+    ]
+
+    run = assistant.ask("fix the total", script, *(["--allowedTools", "Edit"] if host == "claude-code" else []))
+
+    events = shop.journal()
+    assert NEW in shop.read("src/cart.py")
+    assert len(run.requests) == 5
+    assert "Not verified yet" in run.sent(3)
+    assert [event["data"]["action"] for event in events if event["kind"] == "verdict"] == ["deny", "warn"]
+    assert [event["text"] for event in events if event["kind"] == "prompt"] == ["fix the total"]
+    assert [event["exit_code"] for event in events if event.get("text") == "sh check.sh"] == [3]
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini", "copilot"])
+def test_an_unread_edit_is_refused(shop, host):
+    run = set_up(shop, host, "--strict").ask("fix the total", [edit_step(shop, host), {"text": "I could not."}])
+
+    assert NEW not in shop.read("src/cart.py")
+    assert "src/cart.py, line 2" in run.sent()
