@@ -3,20 +3,19 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from context_harness.bundle.cuts import failure_excerpt, hunk_excerpt
 from context_harness.bundle.parts import Block
-from context_harness.collect.log_lines import FRAME, without_prefix
 from context_harness.collect.logs import PROMPT
 from context_harness.collect.records import Changes, Failure, Hunk
 from context_harness.index.words import terms
 from context_harness.rank.evidence import subject_terms
 from context_harness.rank.wording import intent
-from context_harness.text import age, count, fence, shorten, size
+from context_harness.text import age, count, fence
 
 Weighed = Sequence[tuple[Failure, float]]
 
 _FIRST_FAILURE_BYTES, _FAILURE_BYTES, _SHORT_FAILURE_BYTES = 1800, 900, 350
 _HUNK_BYTES, _REVIEWED_HUNK_BYTES, _SHORT_HUNK_BYTES = 1500, 4000, 500
-_LOG_LINE_BYTES = 240
 _MAX_HUNKS, _MAX_REVIEWED_HUNKS = 4, 40
 _BEARS_ON_TASK = 0.35
 _PATHS_NAMED = 6
@@ -37,60 +36,6 @@ def error_blocks(weighed: Weighed, now: float) -> list[Block]:
     return blocks
 
 
-def failure_excerpt(failure: Failure, limit: int) -> str:
-    """Return the lines of a failure that matter most, in at most `limit` bytes, with each cut marked."""
-    lines = [shorten(line.rstrip(), min(_LOG_LINE_BYTES, limit // 2)) for line in failure.text.split("\n")]
-    worth = [_worth(without_prefix(line), failure) for line in lines]
-    for index in range(len(lines) - 1):
-        if lines[index].lstrip().startswith('File "') and not lines[index + 1].lstrip().startswith("File"):
-            worth[index + 1] = max(worth[index] - 0.01, worth[index + 1] * (worth[index] > 0))  # the line of code
-    worth[0] = max(worth[0], 8)
-    foreign = worth.count(0)
-    if failure.frames and foreign > 4:  # Libraries' frames are not worth even spare room.
-        worth = [value or -1 for value in worth]
-    return _keep_best(lines, worth, limit)
-
-
-def _worth(line: str, failure: Failure) -> float:
-    word = line.strip()
-    if word and (word in failure.message or failure.message[:100] in word) and len(word) > 3:
-        return 10
-    for rank, frame in enumerate(failure.frames):
-        if frame.path.rpartition("/")[2] in line and str(frame.line or "") in line:
-            return 4 + 5 / (rank + 1)
-    if word.startswith(("E  ", "> ", "Caused by", "Expected", "Received", "left:", "right:")):
-        return 7
-    if re.match(FRAME, line) or word.startswith('File "'):
-        return 0
-    return 1 if word.strip("^~") or "|" in failure.text else 0.5
-
-
-def _keep_best(lines: list[str], worth: list[float], limit: int) -> str:
-    if min(worth) >= 0 and size(whole := "\n".join(lines)) <= limit:
-        return whole
-    kept: set[int] = set()
-    repeats: dict[str, int] = {}
-    room = limit - size(_cut(len(lines)))
-    for index in sorted(range(len(lines)), key=lambda index: -worth[index]):
-        new_cuts = 1 - (index - 1 in kept or index == 0) - (index + 1 in kept or index == len(lines) - 1)
-        cost = size(lines[index]) + 1 + new_cuts * (size(_cut(len(lines))) + 1)
-        repeats[lines[index]] = repeats.get(lines[index], 0) + 1
-        if worth[index] >= 0 and cost <= room and (repeats[lines[index]] <= 2 or len(lines[index]) < 20):
-            kept.add(index)
-            room -= cost
-        elif worth[index] < 4 and cost > room:
-            break  # Scattered short lines would only add cuts.
-    shown, after = [], 0
-    for index in [*sorted(kept), len(lines)]:
-        shown += [_cut(index - after)] * (index > after) + lines[index : index + 1]
-        after = index + 1
-    return shorten("\n".join(shown), limit)
-
-
-def _cut(lines: int) -> str:
-    return f"[… {count(lines, 'line')} cut]"
-
-
 def change_blocks(task: str, changes: Changes, weighed: Weighed, file_scores: Mapping[str, float]) -> list[Block]:
     """Return a block for each hunk that bears on the task, and one line for the rest."""
     review = intent(task) == "reviewer" or (not task.strip() and not changes.committed)
@@ -107,7 +52,7 @@ def change_blocks(task: str, changes: Changes, weighed: Weighed, file_scores: Ma
     for value, hunk in sorted(chosen, key=lambda pair: pair[1][:2]):
         heading = f"`{hunk.path}`, {changes.label.partition(':')[0]}:\n"
         limits = (_REVIEWED_HUNK_BYTES if review else _HUNK_BYTES, _SHORT_HUNK_BYTES)
-        text, short = (heading + fence(_hunk_excerpt(hunk, subject, limit), "diff") for limit in limits)
+        text, short = (heading + fence(hunk_excerpt(hunk, subject, limit), "diff") for limit in limits)
         blocks.append(Block("changes", text, value, short, essential=review and hunk is chosen[0][1]))
     if rest := _rest(changes, [hunk for _, hunk in chosen], file_scores, review):
         blocks.append(rest)
@@ -133,18 +78,6 @@ def _hunk_value(hunk: Hunk, subject: set[str], weighed: Weighed, file_score: flo
     value = min(in_trace + 0.45 * file_score + 0.45 * shared + 0.25 * suspect, 1)
     # A new file is all code, which the excerpts quote better.
     return value * (0.3 if hunk.text.startswith("@@ -0,0 ") else 1)
-
-
-def _hunk_excerpt(hunk: Hunk, subject: set[str], limit: int) -> str:
-    lines = [shorten(line, _LOG_LINE_BYTES) for line in hunk.text.split("\n")]
-    if size(hunk.text) <= limit:
-        return hunk.text
-    edited = [line.startswith(("+", "-")) for line in lines]
-    near = {
-        at + step for at, line in enumerate(lines[:400]) if subject.intersection(terms(line)) for step in range(-2, 3)
-    }
-    worth = [10.0] + [1 + edited[at] + 0.5 * (at in near) for at in range(1, len(lines))]
-    return _keep_best(lines, worth, limit)
 
 
 def _rest(changes: Changes, shown: list[Hunk], file_scores: Mapping[str, float], review: bool) -> Block | None:

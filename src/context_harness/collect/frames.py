@@ -6,9 +6,12 @@ from collections.abc import Iterator
 
 from context_harness.collect.paths import PathResolver
 from context_harness.collect.records import Frame
+from context_harness.text import shorten_middle
 
 _MAX_LINE = 1000
+_MAX_TEXT = 100_000
 _MAX_FRAMES = 40
+_INNERMOST_LAST = ('", line ', "most recent call last", "\nE  ")
 
 # A file's extension, then its line, as each tool writes it:
 #   a.js:12:5    a.tsx?t=17:12:5    a.py", line 12    a.cs:line 12    a.php on line 12    a.php(12)    a.ts(12,5)
@@ -23,46 +26,46 @@ _JVM_FRAME = r"\bat (?:\S*/)?(?:([\w.]+)\.)?[\w$]+\.([\w$<>-]+) ?\((\w+\.(?:java
 #   , in total    :in `total'    :in 'Cart#total'    ::test_total
 _NAME_AFTER = r"(?:[,:]? ?in [`']?(?:block (?:\(.{1,12}\) )?in )?|(?:::\w+)*::)(?:[\w:]+[#.])?(\w+)"
 #   at Cart.total (    at Shop.Cart.Total(Int32 n) in    total@    #0 0x55d in total
-_NAME_BEFORE = r"(?:\bat (?:async |new )?|^\s*(?=\S+@)|0x\w+ in )(?:[\w$.<>`+:]*[.:])?([\w$]+)(?: ?[(@\[]| /)"
+_NAME_BEFORE = r"(?:\bat (?:async |new )?|^\s*(?=\S+@)|0x\w+ in )(?:[\w$.<>`+:]*[.:])?([\w$]+)(?: ?[(@\[]| \S*/)"
 #   /app/my shop/a.js    C:\My Shop\a.cs    file:///app/a.js    webpack:///./src/a.js
 _PATH_START = r"(?:^|(?<=[\s(\[@=]))(?:[a-z-]{3,20}://|[A-Za-z]:[\\/]|[.~]{0,2}[\\/](?=\S))"
 
 
 def project_frames(text: str, resolver: PathResolver) -> tuple[Frame, ...]:
     """Return the places in the project that a text points to, innermost first, each once."""
-    if any(sign in text for sign in ('", line ', "most recent call last", "\nE  ")) and "recent call first" not in text:
-        frames = [frame for _, frame in numbered_frames(text, resolver)][::-1]
+    text = shorten_middle(text, _MAX_TEXT)
+    if any(sign in text for sign in _INNERMOST_LAST) and "recent call first" not in text:
+        frames = list(_frames(text, resolver))[::-1]
     else:  # The root cause comes last.
-        frames = [frame for cause in text.split("Caused by: ")[::-1] for _, frame in numbered_frames(cause, resolver)]
-    return tuple(dict.fromkeys(frames))[:_MAX_FRAMES]
+        frames = [frame for cause in text.split("Caused by: ")[::-1] for frame in _frames(cause, resolver)]
+    places: dict[tuple[str, int], Frame] = {}
+    for frame in frames:
+        if not places.setdefault(frame[:2], frame).function:
+            places[frame[:2]] = frame
+    return tuple(places.values())[:_MAX_FRAMES]
 
 
-def numbered_frames(text: str, resolver: PathResolver) -> Iterator[tuple[int, Frame]]:
-    """Yield each frame in the project with the index of the line that names it."""
-    lines = text.split("\n")
+def _frames(text: str, resolver: PathResolver) -> Iterator[Frame]:
+    lines = [line[:_MAX_LINE] for line in text.split("\n")]
     for index, line in enumerate(lines):
         if "." not in line:
             continue
-        line = line[:_MAX_LINE]
-        if "at " in line and (jvm := _jvm_frame(line)):
+        if jvm := _jvm_frame(line):
             if path := resolver.resolve_class(jvm[1] or "", jvm[3]):
-                yield index, Frame(path, int(jvm[4]), jvm[2])
+                yield Frame(path, int(jvm[4]), jvm[2])
             continue
-        done = 0
+        done, following = 0, lines[index + 1 : index + 12]
         for place in re.finditer(_PLACE, line):
             lead, done = line[done : place.end("end")], place.end()
             if path := next(filter(None, map(resolver.resolve, _spellings(lead))), None):
                 # A compiled file's lines are not those of its source.
                 same_file = os.path.splitext(path)[1].lower() == os.path.splitext(lead)[1].lower()
-                number = int(place["line"] or 0) or _marked_line(lines[index + 1 : index + 12])
-                yield index, Frame(path, number * same_file, _function(lead, line[done:], lines[max(index - 1, 0)]))
-        if (
-            "." in line
-            and index + 1 < len(lines)
-            and (finding := re.match(r" +(\d{1,7}):\d+ +error ", lines[index + 1]))
-        ):
-            if path := resolver.resolve(line):  # ESLint puts the file above its findings.
-                yield index, Frame(path, int(finding[1]))
+                number = int(place["line"] or 0) or _marked_line(following)
+                yield Frame(path, number * same_file, _function(lead, line[done:], lines[max(index - 1, 0)]))
+        # ESLint puts the file above its findings.
+        finding = following and " error " in following[0] and re.match(r" +(\d{1,7}):\d+ +error ", following[0])
+        if finding and (path := resolver.resolve(line)):
+            yield Frame(path, int(finding[1]))
 
 
 def _jvm_frame(line: str) -> "re.Match[str] | None":

@@ -3,51 +3,68 @@
 import re
 import time
 
+MAX_LINE = 600  # characters of a line that are looked at, which bounds every pattern's work
 # In lower case. A line that holds none of these is never looked at, which is what makes a large log quick.
 SIGNS = (
     *(b"err", b"exception", b"traceback", b"panic", b"fail", b"fatal", b"crit", b"severe", b"emerg", b"segmentation"),
-    *(b"not ok", b"undefined", b"  at ", b"\tat ", b".rb:", b".go:", b".py", b'":50', b'":60', b"____ ", b"php "),
+    *(b"not ok", b"uncaught", b"undefined", b"  at ", b"\tat ", b"____ ", b"php ", b"assert", b"module not"),
+    *(b".rb:", b".go:", b".py", b".kt:", b'el":5', b'el":6', b'el": 5', b'el": 6'),  # the last: pino's levels
 )
-SYMBOLS = ("●", "✖", "✘", "⨯")
+SYMBOLS = ("●", "✖", "✘", "\u2a2f")
 
-# What Compose, CI, Kubernetes, Heroku, syslog or a Markdown quote puts before every line.
+# What stands before every line in:
 _PREFIX = (
-    r"(?:[A-Za-z][\w.-]{0,60} +\|(?: |$))?(?:\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)(?: std\w+ F| \w+\[[\w.]+\]:)?(?: |$)"
-    r"|[A-Z][a-z]{2} [ \d]\d [\d:]{8} \S+ [^\s:]+:(?: |$)|\[\d\] |#\d+ \d+\.\d+ |> (?=[ A-Z]))?"
+    r"(?:[A-Za-z][\w.-]{0,60} +\|(?: |$))?"  # Compose
+    r"(?:\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)(?: std\w+ F| \w+\[[\w.]+\]:)?(?: |$)"  # CI, Kubernetes, Heroku
+    r"|[A-Z][a-z]{2} [ \d]\d [\d:]{8} \S+ [^\s:]+:(?: |$)"  # syslog
+    r"|\[\d\] |#\d+ \d+\.\d+ |> (?= {2}(?:File|  at) |Traceback))?"  # concurrently, docker build, a Markdown quote
 )
-_QUIET_LEVEL = (
+_QUIET = (
     r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN|WARNING|INF|DBG|WRN|PASSED|XFAIL|SKIPPED)\b|level=\"?(?:info|debug|warn)"
-    r"|\[(?:[Ii]nfo|[Dd]ebug|notice|[Ww]arn(?:ing)?)\]|(?:^| )(?:info|debug|warn|warning|note):|[✓✔]|^\s*(?:ok|except|catch) "
+    r"|\[(?:[Ii]nfo|[Dd]ebug|notice|[Ww]arn(?:ing)?)\]|(?:^| )(?:info|debug|warn|warning|note):"
+    r"|[✓✔]|^\s*(?:ok|except|catch|raise|throw|class) "
 )
-#   ValueError: bad    java.io.IOException    Error [ERR_X]: bad    NoMethodError (undefined method
+#   ValueError: bad    java.io.IOException    Error [ERR_X]: bad    NoMethodError (undefined method):
 EXCEPTION = r"(?:Error|Exception|Rejection)(?:(?: \[\w+\]| \(\w+\))?: +\S| \(.*\):$)|^\s*[\w.$]+(?:Error|Exception):?$"
 _LOUD = (
-    r"\b(?:ERROR|FATAL|CRITICAL|CRIT|SEVERE|PANIC|FAILED|FAILURE|FAIL|ERR|FTL)\b(?![=_./-])|level=\"?(?:error|fatal|crit|panic)"
-    r"|\[(?:\w*:)?(?:[Ee]rror|[Ff]atal|crit|emerg)\]|(?:^|[\s\]])(?:[Ff]atal |Parse |runtime )?(?:error|fatal|panic|fail|crit)"
-    r"(?: ?\[?[A-Z]+\d+\]?)?: |^\s*\d+:\d+ +error |panicked at |http: panic |Segmentation fault|undefined reference to"
-    r"|Traceback \(most recent|^\s*File \".+\", line \d|^_{3,} .+ _{3,}$|^\s*(?:not ok \d|[●✖✘⨯] |Failure:$|Failed \S+ \[)"
-    r"|Exception in thread|Unhandled (?:exception|Runtime Error)|Uncaught |Failed to (?:compile|load resource)|^E {3}"
-    r"|PHP (?:Warning|Fatal)|Assertion .* failed|^\S+\.rb:\d+:.* \([A-Z][\w:]+\)$|^\S+\.go:\d+:\d+: |^\S+\.py:\d+:\d+: [A-Z]+\d"
+    # Loggers
+    r"\b(?:ERROR|FATAL|CRITICAL|CRIT|SEVERE|PANIC|FAILED|FAILURE|FAIL|ERR|FTL)\b(?![=_./-])"
+    r"|level=\"?(?:error|fatal|crit|panic)|\[(?:\w*:)?(?:[Ee]rror|[Ff]atal|crit|emerg)\]"
+    # Compilers and linters
+    r"|(?:^|[\s\]])(?:error|fatal|panic|fail|crit)(?: ?\[?[A-Z]+\d+\]?)?: |^\s*\d+:\d+ +error |undefined reference to"
+    r"|Failed to compile|Module not found: |^\S+\.go:\d+:\d+: |^\S+\.py:\d+:\d+: [A-Z]+\d|^e: \S+\.kts?:"
+    # Runtimes
+    r"|Traceback \(most recent|^\s*File \".+\", line \d|Exception in thread|Unhandled (?:exception|Runtime Error)"
+    r"|Uncaught |Failed to load resource|panicked at |http: panic |Segmentation fault|Assertion .* failed"
+    r"|PHP (?:Warning|Fatal)|^\S+\.rb:\d+:.* \([A-Z][\w:]+\)$"
+    # Test runners
+    r"|^_{3,} .+ _{3,}$|^E {3}|^\s*(?:not ok \d|[●✖✘\u2a2f] (?!Console)|Failure:$|Failed \S+ \[|Failed asserting)"
 )
-# A verdict on a whole run, which says nothing that its failures do not.
+# A verdict on a whole run or test, which says less than the failure itself.
 SUMMARY = (
-    r"\s*(?:FAILED \(|FAIL(?:\s+\S+(?:\s+\(?[\d.]+ ?m?s\)?|\s+\[build failed\])?)?$|test result: |test \S+ \.\.\. FAILED"
-    r"|error: (?:aborting due|could not compile|test failed)|(?:\[\w+\] )?BUILD FAIL|npm (?:ERR!|error) |make(?:\[\d+\])?: "
-    r"|FAILED \S+::|ERROR \S+\.py\b|\S+::\S+ (?:FAILED|ERROR)|.* \.\.\. (?:FAIL|ERROR)$|✖ (?:\d+ problem|failing tests)"
-    r"|collect2: |##\[error\]Process completed|\[ERROR\] *(?:$|Failed to execute|-> \[Help|To see|Re-run|For more|\[Help|COMPIL))"
+    r"\s*(?:FAILED \(|FAIL(?:\s+\S+(?:\s+\(?[\d.]+ ?m?s\)?|\s+\[build failed\])?)?$|.* \.\.\. (?:FAIL|FAILED|ERROR)$"
+    r"|FAILED \S+::|ERROR \S+\.py\b|\S+::\S+ (?:FAILED|ERROR)|test result: |✖ (?:\d+ problem|failing tests)"
+    r"|error: (?:aborting due|could not compile|test failed)|(?:\[\w+\] )?BUILD FAIL|Build FAILED|Failed to compile\.$"
+    r"|npm (?:ERR!|error) |make(?:\[\d+\])?: |collect2: |##\[error\]Process completed"
+    r"|\[ERROR\] *(?:$|Failed to execute|-> \[Help|To see|Re-run|For more|\[Help|COMPILATION|Tests run))"
 )
-#   at total (a.js:1:2)    from a.rb:1:in    #0 a.php(1)    total@http://…:1:2    app/a.rb:1:in    ❯ a.ts:1:2
+#   at total (a.js:1:2)    from a.rb:1:in    #0 a.php(1)    total@http://a/a.js:1:2    app/a.rb:1:in    /a.go:1 +0x1d
 FRAME = (
-    r"\s*(?:at (?:\S.*(?:[:(]\d|\)$|\) ~?\[)|<anon)|from \S+:\d|#\d+ |# \S+:\d|[\w$.<>/*]*@\S+:\d+:\d+$|\S+:\d+:in [`']|❯ .*:\d"
-    r"|/\S+:\d+(?: \+0x\w+)?$)"
+    r"\s*(?:at (?:\S.*(?:\.\w+[:(]\d|:\d+:\d|:line \d|\)$|\) ~?\[)|<anon)|from \S+:\d|#\d+ |# \S+:\d"
+    r"|[\w$.<>/*]*@\S+:\d+:\d+$|\S+:\d+:in [`']|\u276f .*:\d|(?:[A-Z]:)?/\S+:\d+(?: \+0x\w+)?$)"
 )
+# Lines that belong to the failure just above them, and those that do so even after a blank line.
 CONTINUATION = (
-    r"Caused by|Stack ?trace|stack backtrace|\[stacktrace\]|goroutine \d|created by |\[signal |note: |help: |\d+ +\|"
-    r"|\S+: note: |--- End of|Traceback \(|-{20,}$|[\w./*()\[\]-]+\(.*\)$|\}$|E {3}|Module (?:not found|build failed|parse)"
-    r"|> ?\d+ \||\.\.\.|Did you mean|Require stack|(?:DETAIL|HINT|LINE \d+):|\d+ {2}|(?:READ|WRITE) of size|TS\d+: "
+    r"\[stacktrace\]|created by |\[signal |note: |help: |\S+: note: |--- End of|-{20,}$|[\w./*()\[\]-]+\(.*\)$"
+    r"|\}$|Module (?:not found|build failed|parse)|Did you mean|Require stack|(?:DETAIL|HINT|LINE \d+):"
+    r"|\.\.\.|(?:READ|WRITE) of size|TS\d+: |Expected|\S+ \[\S+:\d+\]:$"
 )
+RESUMPTION = r"Caused by|Stack ?[Tt]race|stack backtrace|goroutine \d|>? ?\d+ *[|│]"
 #   2026-03-01 10:00:00    [10:00:00]    INFO …    {"level":…    ```
-NEW_RECORD = r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|\d\d-\w{3}-\d{4}|(?:INFO|DEBUG|WARN|WARNING|ERROR)\b)|\{\"|```|[DIWEF], \["
+NEW_RECORD = (
+    r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|\d\d[-/]\w{3}[-/]\d{4}|(?:INFO|DEBUG|WARN|WARNING|ERROR)\b)"
+    r"|\{\"|```|[DIWEF], \["
+)
 
 _MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 _CLOCK = r"(?P<H>\d\d):(?P<M>\d\d):(?P<S>\d\d)(?:[.,]\d+)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d:?\d\d)?"
@@ -70,10 +87,14 @@ def without_prefix(line: str) -> str:
     return line[prefix.end() :] if prefix else line
 
 
+def content(line: str) -> str:
+    return without_prefix(line[:MAX_LINE]).rstrip()
+
+
 def starts_failure(line: str) -> bool:
     """Tell whether a line reports a failure, rather than mentioning one at a routine level."""
     loud = re.search(f"{_LOUD}|{EXCEPTION}", line)
-    return loud is not None and not re.search(_QUIET_LEVEL, line[: loud.start() + 1])
+    return loud is not None and not re.search(_QUIET, line[: loud.start() + 1])
 
 
 def timestamp(line: str, written: float) -> float:

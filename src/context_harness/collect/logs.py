@@ -67,7 +67,7 @@ def _likeliest(failures: list[Failure], prompt: str) -> list[Failure]:
     if len(failures) <= _MAX_FAILURES:
         return failures
     words = set(re.findall(r"\w{4,}", prompt[:2000].lower())[:40])
-    newest = sorted(failures[::-1], key=lambda f: (f.requested, bool(f.text.count("\n")), f.time), reverse=True)
+    newest = sorted(failures, key=lambda f: (f.requested, "\n" in f.text, f.time, -f.line), reverse=True)
     closest = sorted(newest, key=lambda failure: -sum(map(failure.text[:3000].lower().__contains__, words)))
     kept = {*newest[: _MAX_FAILURES // 2], *closest[: _MAX_FAILURES // 2]}
     return [failure for failure in failures if failure in kept]

@@ -67,19 +67,15 @@ class PathResolver:
     def _best_match(self, path: str) -> str | None:
         """Return the one file that shares the longest ending with `path`, if that is enough to go by."""
         parts = path.lower().split("/")
-        mounted = len(parts) == 2 or (len(parts) > 2 and parts[-2] in _MOUNTS)
-        # A file that really is elsewhere on this machine is not ours for its base name alone.
+        mounted = path.startswith("/") and (len(parts) == 2 or parts[-2] in _MOUNTS)
+        # A file that really is elsewhere on this machine is not ours for a short likeness.
         elsewhere = os.path.isabs(path) and os.path.isfile(path)
         ranked = []
         for candidate in self._named(parts[-1]):
             own = candidate.lower().split("/")
-            shared = len(os.path.commonprefix([own[::-1], parts[::-1]]))
+            shared = sum(own[-length:] == parts[-length:] for length in range(1, min(len(own), len(parts)) + 1))
             whole = shared in (len(own), len(parts))
-            if (
-                shared > 2
-                or (whole and shared > 1)
-                or (not elsewhere and (whole or shared > 1 or mounted and not parts[0]))
-            ):
+            if shared + whole > 2 or (not elsewhere and (shared + whole > 1 or mounted)):
                 ranked.append(((shared, whole), candidate))
         ranked.sort(reverse=True)
         return ranked[0][1] if ranked and (len(ranked) == 1 or ranked[0][0] > ranked[1][0]) else None

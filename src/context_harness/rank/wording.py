@@ -7,28 +7,42 @@ _UNACCENTED = str.maketrans("áéíóúüñ’", "aeiouun'")
 
 # The earliest match in a task wins; of two at one place, the first listed.
 _INTENTS = {
-    "tester": r"(?:add|write|create|generate|need|more|improve|missing|anad\w+|agreg\w+|escrib\w+|crea\w*|genera\w*)"
-    r"(?: (?!and |with |y |con )\w+){0,3} (?:tests?|specs?|coverage|pruebas?|cobertura)|^(?:unit[ -])?test(?! \w+ (?:fail|is))(?= \w)"
-    r"|test coverage|^prueba(?= )|testea\w*",
-    "reviewer": r"(?<!add a )review(?:ing)?(?! (?:page|form|button|model))|audit|proofread|look over|sanity.check|revis(?:a|ar|e|ion)"
-    r"|audita\w*|(?:check|summari[sz]e|explain|describe) (?:my|the|this|these|our) (?:\w+ )?(?:changes?|diff|commit|pr|patch)"
-    r"|what (?:did i|has|have i) changed?|what changed|commit message|ready to (?:merge|commit|ship)|mis cambios",
-    "refactorer": r"refactor\w*|renam\w+|clean ?up|simplif\w+|extract|restructur\w+|reorgani[sz]\w+|de-?duplicate|tidy|split"
-    r"|inline|decouple|moderni[sz]e|^move|renombr\w+|limpi\w+|extrae\w*|reestructur\w+|divid(?:e|ir)(?! by)",
-    "debugger": r"debug\w*|fix\w{0,3}(?<!fixtur)|bugs?|crash\w*|fail\w*|\w*errors?|\w*exceptions?|traceback|stack ?trace|broke\w*|breaks"
-    r"|panic\w*|segfault\w*|regression|hangs?|throws?|raises|wrong\w*|incorrect\w*|flaky|leaks?|troubleshoot|diagnose|50[023]s?"
-    r"|(?:not|n't|stopped|no longer) work\w*|doesn't|depur\w+|arregl\w+|corrig\w+|corregir|fall(?:a|an|o|os|ando)|errores"
-    r"|excepcion\w*|rot[oa]|romp\w+|no funciona\w*|se (?:cae|cuelga|bloquea)|solucion(?:a|ar)|repara\w*",
-    "implementer": r"add|implement\w*|create|build(?= (?:a|an|the) )|support|introduce|write|make|allow|enable|update|change|remove"
-    r"|migrate|integrate|feature|anad\w+|agreg\w+|crea|crear|construy\w+|escrib\w+|permit\w+|cambia\w*|actualiza\w*|haz|elimina\w*",
-    "general": r"^(?:explain|describe|document|how (?:does|do|is|are)|where (?:is|are|do|does)|what is|explica\w*|donde|como funciona)"
-    r"(?!.{0,80}\b(?:fail|crash|error|wrong|broke|falla))",
+    "tester": (
+        r"(?:add|write|create|generate|need|more|improve|increase|anad\w+|agreg\w+|escrib\w+|crea\w*|genera\w*)"
+        r"(?: (?!and |with |y |con )\w+){0,3} (?:tests?|specs?|coverage|pruebas?|cobertura)"
+        r"|^(?:unit[ -])?test(?= \w)(?!.{0,60}\b(?:fail|broke|crash))|test coverage|^prueba(?= )|testea\w*"
+    ),
+    "reviewer": (
+        r"review(?:ing)?(?! (?:page|form|button|model))|audit(?! log)|proofread|look over|sanity.check"
+        r"|(?:check|summari[sz]e|explain|describe) (?:my|the|this|these|our) (?:\w+ )?(?:changes?|diff|commit|pr|patch)"
+        r"|what (?:did i |has |have i )?changed?|commit message|ready to (?:merge|commit|ship)"
+        r"|revis(?:a|ar|e|ion)|audita\w*|mis cambios"
+    ),
+    "refactorer": (
+        r"refactor\w*|renam(?:e|ing)|clean ?up|simplify|^extract|restructure|reorgani[sz]\w+|de-?duplicate|tidy|^split"
+        r"|^inline|decouple|moderni[sz]e|^move|renombr\w+|limpi\w+|simplifica\w*|extrae\w*|reestructur\w+"
+    ),
+    "debugger": (
+        r"debug(?:ging)?|fix(?:es|ing)?|bugs?|crash\w*|fail\w*|\w*errors?|\w*exceptions?|traceback|stack ?trace"
+        r"|broken?|breaks|panic\w*|segfault\w*|regression|hangs?|throws?|raises|wrong\w*|incorrect\w*|flaky|leaks?"
+        r"|troubleshoot|diagnose|50[023]s?|(?:not|n't|stopped|no longer) work\w*|doesn't"
+        r"|depur\w+|arregl\w+|corrig\w+|corregir|fall(?:a|an|o|os|ando)|errores|excepcion\w*|rot[oa]|romp\w+"
+        r"|no funciona\w*|se (?:cae|cuelga|bloquea)|solucion(?:a|ar)|repara\w*"
+    ),
+    "implementer": (
+        r"add|implement\w*|create|build(?= (?:a|an|the) )|introduce|feature|integrate|migrate"
+        r"|(?:^|(?<=please )|(?<=you ))(?:support|write|make|allow|enable|update|change|remove|let)"
+        r"|anad\w+|agreg\w+|crea|crear|construy\w+|^(?:escrib\w+|permit\w+|cambia\w*|actualiza\w*|haz|elimina\w*)"
+    ),
+    "general": (
+        r"^(?:explain|describe|document|how (?:does|do|is|are)|where (?:is|are|do|does)|what is|explica\w*|donde|como)"
+        r"(?!.{0,80}\b(?:fail|crash|error|wrong|broke|fix|falla|arregl))"
+    ),
 }
 # Words that say that something is wrong, but not what.
-TROUBLE = """fix fixing debug bug crash crashes fail fails failed failing failure error errors exception broken broke problem
-    issue wrong work working log logs traceback trace stack test tests build app code please help look see last latest
-    new now just again keep keeps getting get still going happen happening happened find out investigate cause not doesn don
-    run running make pass all no up check thing server program
+TROUBLE = """fix debug bug crash crashes fail failed failure error exception broken broke problem issue wrong work log
+    traceback trace stack test build app code please help look see last latest new now just again keep get still going
+    happen find out investigate cause not doesn don run make pass all no up check thing server program
     arregla arreglar corrige depura fallo falla fallan excepción problema roto funciona qué favor pruebas aplicación"""
 
 

@@ -4,7 +4,8 @@ This runs over every indexed file and in every hook. So literal scans find the f
 pattern is compiled only once its literal has been seen.
 """
 
-from context_harness.redact.named import named_secrets
+from context_harness.redact.assigned import assigned_secrets
+from context_harness.redact.phrases import phrased_secrets
 from context_harness.redact.shaped import shaped_secrets
 from context_harness.redact.values import MARK
 
@@ -19,14 +20,21 @@ _SECRET_ENDINGS = (
     *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab"),
     *(".tfstate", ".tfstate.backup", "/.docker/config.json", "/.kube/config"),
 )
-_SECRET_STARTS = (".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+_SECRET_STARTS = (".env.", ".env-", ".env_")
+_SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 
 
 def redact(text: str, path: str = "") -> str:
     """Return the text with each secret marked `[REDACTED]`. `path` names the file it came from, if any."""
     plain = text.encode("ascii", "replace")  # one byte a character, so offsets carry over
-    spans = [*shaped_secrets(text, plain), *named_secrets(text, plain.lower(), path.lower())]
-    pieces, done = [], 0
+    lowered = plain.lower()
+    spans = [
+        *shaped_secrets(text, plain),
+        *phrased_secrets(text, lowered),
+        *assigned_secrets(text, lowered, path.lower()),
+    ]
+    pieces: list[str] = []
+    done = 0
     for start, end in sorted(spans):
         if start > done or not pieces:
             pieces += [text[done:start], MARK]
@@ -38,4 +46,6 @@ def is_secret_file(path: str) -> bool:
     """Tell whether a file holds secrets by its nature, and so is never indexed or quoted."""
     path = "/" + path.replace("\\", "/").lower()
     name = path.rpartition("/")[2]
+    if name.startswith(_SSH_KEYS) and "." not in name.removesuffix(".bak").removesuffix(".old"):
+        return True
     return name in _SECRET_NAMES or path.endswith(_SECRET_ENDINGS) or name.startswith(_SECRET_STARTS)

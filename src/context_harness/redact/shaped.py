@@ -77,6 +77,11 @@ _BODY_LINE = (
     r"(?:\\+[nr]|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*|(?<=\s)\+|^[ \t]*(?://|\d+[\t:→])|b(?=[\"'])"
     r"|[\s\"'`,.#*>\\-]){0,200}+([A-Za-z\d+/=]+)"
 )
+# The short line before END: alone, as a hunk or an output's tail may show it, or behind a log's prefix.
+_LAST_LINE = (
+    r"(?m)(?:^[ \t\"'+-]{0,40}|\\n)([A-Za-z\d+/]{4,}+=*)(?:\\n|[\s\"'+,]){0,60}-{0,6}\Z"
+    r"|(?:[A-Za-z\d+/]{64}|REDACTED\])\r?\n.{0,100} ([A-Za-z\d+/]{4,}+=*)\r?\n.{0,100}\Z"
+)
 _ENDS_LINE = r"\\+[nr]|[\"'`]|[ \t\r]*(?:$|-----END)"
 
 
@@ -86,11 +91,10 @@ def _private_keys(text: str, plain: bytes) -> Iterator[Span]:
         armour = pattern(r"(BEGIN|END) [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)? ?-+").search(text, max(at - 26, 0), at + 24)
         if armour and armour[1] == "BEGIN":
             yield from _body(text, armour.end(), first=True)
-        elif armour:  # A hunk or the tail of an output may show no more than this.
-            last = r"(?m)(?:^[ \t\"'+-]*|\\n)([A-Za-z\d+/]{4,}=*)(?:\\n|[\s\"'+,])*-+\Z"
-            line = pattern(last).search(text, max(armour.start() - 160, 0), armour.start())
-            if line:
-                yield line.span(1)
+        elif armour:
+            line = pattern(_LAST_LINE).search(text, max(armour.start() - 400, 0), armour.start())
+            if line and line.lastindex:
+                yield line.span(line.lastindex)
 
 
 def _body(text: str, at: int, *, first: bool) -> Iterator[Span]:

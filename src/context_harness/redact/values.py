@@ -7,18 +7,23 @@ from functools import cache
 MARK = "[REDACTED]"
 Span = tuple[int, int]
 
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 # One of these marks the whole value as something to fill in.
-_FILL_IN = frozenset(
+_FILL_IN = word_set(
     "your yours example placeholder changeme changeit replace replaceme insert todo tbd fixme dummy redacted "
-    "masked hidden filtered omitted here tu".split()
+    "masked hidden filtered omitted here tu"
 )
 # A value made only of these says what would go there, or is a setting or a type.
-_GENERIC = frozenset(
+_GENERIC = word_set(
     "a x my the an some new old raw user username name db admin test testing fake mock sample change me foo bar baz "
     "pass passwd password passphrase pwd pw secret secrets token key api apikey access refresh auth client id value "
     "none null nil undefined true false yes no on off not set unset empty unknown default required optional invalid "
     "missing wrong incorrect expired inherit include omit read write str string text bytes int number bool boolean "
-    "any object char varchar field input bearer basic".split()
+    "any object char varchar field input bearer basic"
 )
 
 
@@ -55,7 +60,7 @@ def is_placeholder(value: str) -> bool:
 
 #   $TOKEN  ${TOKEN}  {{ token }}  {token}  <token>  %s  %TOKEN%  @TOKEN@  __TOKEN__  sk-...  ****  ./key.txt
 _REFERENCE = (
-    r"\$[{(]|\{[{%]|<[%?]|\{[\w.\[\]'\"()]{0,80}\}|^\$(?:[A-Z_][A-Z\d_]*|[a-z_][A-Za-z_:.>-]*|\d)$|^<.*>$|%\(|^%[sdrv]$"
+    r"\$[{(]|\{[{%]|<[%?]|\{[\w.\[\]'\"()]{0,80}\}|^\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_][A-Za-z_:.>-]*|\d)$|^<.*>$|%\(|^'?%[sdrv]'?$"
     r"|^(%|@|__)\w+\1$|\.\.\.|…|\*\*\*|^(?:~|\.\.?|/(?:run|etc|var|path|home|usr|tmp|opt))/|^(?:https?|op|vault|arn):"
 )
 

@@ -1,0 +1,92 @@
+"""Cut a long failure or hunk down to the lines that matter, marking each cut."""
+
+import re
+from collections import Counter
+
+from context_harness.collect.log_lines import FRAME, content
+from context_harness.collect.records import Failure, Hunk
+from context_harness.index.words import terms
+from context_harness.text import count, shorten, size
+
+_LINE_BYTES = 240
+# What a line is worth. A project's frame is worth from _FRAME up, the innermost most.
+_MESSAGE, _HEADING, _VERDICT, _FRAME, _CONTEXT, _LIBRARY, _NOTHING = 10.0, 8.0, 7.0, 4.0, 1.0, 0.5, 0.0
+_VERDICTS = ("E  ", "> ", "Caused by", "Expected", "Received", "left:", "right:", "During handling", "The above exc")
+
+
+def failure_excerpt(failure: Failure, limit: int) -> str:
+    """Return the message, the project's frames and what else fits of a failure, in at most `limit` bytes."""
+    lines = [shorten(line.rstrip(), min(_LINE_BYTES, limit // 2)) for line in failure.text.split("\n")]
+    contents = [content(line) for line in failure.text.split("\n")]
+    worth = [_worth(line, failure) for line in contents]
+    for index, line in enumerate(contents):
+        for partner in _partners(contents, index, line):
+            worth[partner] = worth[index] - 0.01 * (worth[index] > _LIBRARY)
+    worth[0] = max(worth[0], _HEADING)
+    if failure.frames and worth.count(_LIBRARY) > 3:  # Then libraries' frames are not worth even spare room.
+        worth = [_NOTHING if value == _LIBRARY else value for value in worth]
+    return _keep_best(lines, worth, limit)
+
+
+def _worth(line: str, failure: Failure) -> float:
+    word = line.strip()
+    if failure.message[:100] in word or (len(word) > 10 and failure.message.endswith(word)):
+        return _MESSAGE
+    for rank, frame in enumerate(failure.frames):
+        if frame.path.rpartition("/")[2] in line and str(frame.line or "") in line:
+            return _FRAME + 5 / (rank + 1)
+    if word.startswith(_VERDICTS):
+        return _VERDICT
+    return _LIBRARY if re.match(FRAME, line) or word.startswith('File "') or "node:" in word else _CONTEXT
+
+
+def _partners(lines: list[str], index: int, line: str) -> list[int]:
+    """Return the other lines of a frame: the code under Python's, the function above Go's and Rust's."""
+    if line.lstrip().startswith('File "') or re.match(r"\S+\.py:\d+: in ", line):
+        below = [
+            following.startswith("    ") and 'File "' not in following for following in lines[index + 1 : index + 3]
+        ]
+        return [index + 1 + step for step in range(len(below)) if all(below[: step + 1])]
+    return [index - 1] if index > 1 and re.match(r"\s+(?:at )?\S+\.(?:rs:\d+:\d+|go:\d+(?: \+0x\w+)?)$", line) else []
+
+
+def hunk_excerpt(hunk: Hunk, subject: set[str], limit: int) -> str:
+    """Return a hunk in at most `limit` bytes, keeping first the edits that stand near the task's terms."""
+    if size(hunk.text) <= limit:
+        return hunk.text
+    lines = [shorten(line, _LINE_BYTES) for line in hunk.text.split("\n")]
+    hits = [at for at, line in enumerate(lines[:400]) if subject.intersection(terms(line))]
+    near = {at + step for at in hits for step in range(-2, 3)}
+    worth = [_CONTEXT + line.startswith(("+", "-")) + 0.5 * (at in near) for at, line in enumerate(lines)]
+    return _keep_best(lines, [_HEADING, *worth[1:]], limit)
+
+
+def _keep_best(lines: list[str], worth: list[float], limit: int) -> str:
+    if _NOTHING not in worth and size(whole := "\n".join(lines)) <= limit:
+        return whole
+    cut_bytes = size(_cut(len(lines))) + 1
+    kept: set[int] = set()
+    seen: Counter[str] = Counter()
+    room = limit - cut_bytes
+    for index in sorted(range(len(lines)), key=lambda index: -worth[index]):
+        seen[lines[index]] += 1
+        if worth[index] == _NOTHING or (worth[index] > _FRAME and seen[lines[index]] > 2):  # as in a recursion
+            continue
+        new_cuts = 1 - (index == 0 or index - 1 in kept) - (index == len(lines) - 1 or index + 1 in kept)
+        cost = size(lines[index]) + 1 + new_cuts * cut_bytes
+        if cost <= room:
+            kept.add(index)
+            room -= cost
+        elif worth[index] < _FRAME:
+            break  # Scattered short lines would only add cuts.
+    shown, after = [], 0
+    for index in [*sorted(kept), len(lines)]:
+        gap = lines[after:index]
+        shown += gap if sum(size(line) + 1 for line in gap[:cut_bytes]) <= cut_bytes else [_cut(len(gap))]
+        shown += lines[index : index + 1]
+        after = index + 1
+    return shorten("\n".join(shown), limit)
+
+
+def _cut(lines: int) -> str:
+    return f"[… {count(lines, 'line')} cut]"

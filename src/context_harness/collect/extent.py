@@ -1,0 +1,134 @@
+"""Where one failure starts and ends among a log's lines, and which of them is its message."""
+
+import re
+
+from context_harness.collect.log_lines import (
+    CONTINUATION,
+    EXCEPTION,
+    FRAME,
+    NEW_RECORD,
+    RESUMPTION,
+    content,
+    starts_failure,
+)
+
+_MAX_LINES = 3000
+_LOOKAHEAD = 25  # lines of message or diff that may stand between a failure and its first frame
+_COMPILED = r"\d\)?: error"
+_CHAINED = ("During handling of the above", "The above exception was")
+#   ValueError: bad    shop.errors.OutOfStock    KeyboardInterrupt    socket.timeout: timed out
+_RAISED = r"(?:[a-z_][\w.<>]*\.)?_?[A-Z][\w.]*(?:: |:?$)|[a-z_]\w*(?:\.\w+)+: "
+
+
+def failure_start(lines: list[str], index: int, floor: int) -> int:
+    """Step back to the file or test that Node, ESLint, bundlers and test runners name above the message."""
+    pointed = False
+    for at in range(index - 1, max(index - 6, floor - 1), -1):
+        line = content(lines[at]).strip()
+        pointed = pointed or line.startswith("^")
+        if (pointed or at == index - 1) and re.fullmatch(r"(?:file://|\.?/|[A-Z]:\\).*\.\w+(?::\d+){0,2}", line):
+            return at
+        if line[1:2] == ")" or line[2:3] == ")":  # 1) Cart totals
+            return at if line[0].isdigit() else index
+    return index
+
+
+def failure_end(lines: list[str], index: int) -> int:
+    """Return the index of the first line after the failure that is announced at `index`."""
+    head = content(lines[index])
+    limit = min(len(lines), index + _MAX_LINES)
+    if head.startswith("___"):
+        return _end_of_pytest_section(lines, index, limit)
+    if _opens_traceback(head):
+        return _end_of_traceback(lines, index, limit)
+    depth, framed, unbroken = _indent(head), False, True
+    end = index + 1 + _announces_panic(head)
+    for at in range(end, limit):
+        line = content(lines[at])
+        if not line:
+            continue
+        if re.match(NEW_RECORD, line) or at - end > _LOOKAHEAD or line.lstrip().startswith("● "):
+            break
+        if at == end and not framed and _opens_traceback(line):
+            return _end_of_traceback(lines, at, limit)
+        if re.match(FRAME, line) or (at == end and line[:2] == head[:2] == "E "):
+            end, framed, unbroken = at + 1, True, True
+        elif unbroken and _continues(line, depth, adjacent=at == end, framed=framed):
+            end = at + 1
+        elif at == index + 2 and line.strip() == "^":  # javac does not indent the code above this.
+            end, unbroken = at + 1, True
+        elif at == index + 1 and re.search(EXCEPTION, line) and not re.search(f"{EXCEPTION}|{_COMPILED}", head):
+            end = at + 1  # a logger's line, then what it caught
+        elif framed or starts_failure(line):
+            break
+        else:
+            unbroken = False
+    return min(end, len(lines))
+
+
+def _continues(line: str, depth: int, *, adjacent: bool, framed: bool) -> bool:
+    word = line.lstrip()
+    # After a trace and a blank line, indented text is a test runner's next subject.
+    indented = _indent(line) > depth and (adjacent or not framed)
+    return indented or bool(re.match(RESUMPTION, word) or (adjacent and re.match(CONTINUATION, word)))
+
+
+def _end_of_traceback(lines: list[str], index: int, limit: int) -> int:
+    """Follow a Python traceback to what it raised, and on through the exceptions chained to it."""
+    depth, end, raised = _indent(content(lines[index])), index + 1, False
+    for at in range(end, limit):
+        line = content(lines[at])
+        word = line.lstrip(" \t|+")
+        if re.match(NEW_RECORD, line):
+            break
+        if not word:
+            continue
+        if word.startswith(_CHAINED) or (raised and _indent(line) > depth and _opens_traceback(line) and "|" in line):
+            raised = False
+        elif not raised:
+            raised = (_indent(line) <= depth or "|" in line[:8]) and bool(re.match(_RAISED, word))
+        elif at > end or not (_indent(line) > depth or re.match(CONTINUATION, word) or word[:2] in ("- ", "? ")):
+            break
+        end = at + 1
+    return end
+
+
+def _end_of_pytest_section(lines: list[str], index: int, limit: int) -> int:
+    end = index + 1
+    for at in range(end, limit):
+        line = content(lines[at])
+        if line.startswith(("___", "===", "```")) or (line.startswith("---") and " Captured " in line):
+            break
+        if line:
+            end = at + 1
+    return end
+
+
+def message_of(body: list[str]) -> str:
+    """Return the one line of a failure that says what went wrong, or "" if nothing did."""
+    head = body[0].strip()
+    if marked := [line[1:].strip() for line in body if line.startswith("E  ")]:  # pytest
+        return next((line for line in marked[::-1] if re.search(EXCEPTION, line)), marked[0])
+    if any(map(_opens_traceback, body)):
+        depth = min(map(_indent, filter(None, body)))
+        raised = [line.strip() for line in body[1:] if _indent(line) == depth and re.match(_RAISED, line.lstrip())]
+        if raised:
+            return next((line for line in raised[::-1] if not line.startswith(("DETAIL", "HINT"))), head)
+    if _announces_panic(head):
+        return " ".join(body[:2]).strip()
+    named = (line.strip() for line in body[:4] if re.search(EXCEPTION, line) and not re.match(FRAME, line))
+    # pytest heads the output of passing tests in the same way as a failure.
+    return next(named, "" if head.startswith("___") and len(body) < 3 else head)
+
+
+def _opens_traceback(line: str) -> bool:
+    return "Traceback (most recent call last)" in line or line.lstrip().startswith('File "')
+
+
+def _announces_panic(line: str) -> bool:
+    """Rust puts the message under the line that announces it."""
+    return "panicked at" in line and line.endswith(":")
+
+
+def _indent(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))

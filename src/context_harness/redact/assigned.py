@@ -1,0 +1,153 @@
+"""Secrets that are given to a telling name, in code, settings, commands, logs and prose."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from context_harness.redact.names import STEMS, Kind, is_another_name, kind_of_name
+from context_harness.redact.values import Span, is_mixed, is_placeholder, is_random, pattern, word_set, words
+
+_CODE = word_set(
+    "py pyi js jsx mjs cjs ts tsx vue svelte java kt scala groovy go rs c h cc cpp hpp cs rb php swift dart ex exs "
+    "lua pl tf sql html css scss json"
+)
+_SETTINGS = (".yml", ".yaml", ".ini", ".cfg", ".conf", ".cnf", ".properties", ".npmrc", ".sh", "dockerfile")
+_TRANSLATIONS = ("locale", "i18n", "l10n", "lang/", "translation", "messages")
+_NAME_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_-"
+# What may follow a stem directly, as in "password" and "secretValue".
+_ENDINGS = (b"word", b"wd", b"phrase", b"orization", b"s", b"na", b"val", b"str", b"base", b"conf", b"prod", b"data")
+_MAX_NAME = 60
+_MAX_WORD = 200  # of an unquoted value that is judged; all of it is removed
+
+_GAP = (
+    r"""(?:\\*+["'`])?\]?"""  # "password"    ["password"]
+    r"""(?:(?:: ?[\w&'|\[\] ]{1,30}| string|\[\])(?= ?= ?["']))?"""  # its type
+    r"""[ \t]{0,40}+(?:=>|:=|[=!]==?|\?=|\|\|=?|\?\?|[=:])(?:[ \t]?[(|>]?-?\r?\n(?= ))?[ \t]{0,40}+"""
+    r"""|["']?\s{1,40}value[=:] ?|", ?"value": ?"""  # name: DB_PASSWORD, then value: …
+    r"""|["'], ?(?:default=)?|\("""  # getenv("PASSWORD", …)    setPassword(…)
+    r"""|>| (?:is|es|was):? | """  # <password>…    my password is …    --password …
+)
+_QUOTED = r"""[bru@]?(?P<quote>"{3}|'{3}|\\*+["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4000}+)(?P=quote)"""
+_WORD = r"""(?:(?![&;,](?:[\w.-]{1,40}|User Id|Data Source|Initial Catalog)=|\\[nr"])[^\s"'`<])"""  # ends at the next parameter or escape
+_ASSIGNMENT = rf"(?:[\w-]|ñ){{0,60}}+(?P<gap>{_GAP})(?:{_QUOTED}|(?P<word>{_WORD}{{1,{_MAX_WORD}}}+))"
+#   get_token()    env["X"]    request.form    a->b    (a    /path    -flag    &anchor    !Ref    :symbol
+_EXPRESSION = (
+    r"[\w:.]+[(\[]|\w+(?:[?!]?\.[A-Za-z_]{2,}\d?)+(?:$|\W)|\w+(?:->|::)|[(\[{/=>|-]"
+    r"|[&*!@:][A-Za-z_.]+(?:$|[^\w!@#$%^&*])"
+)
+#   getenv("PASSWORD", "fallback")    define('DB_PASSWORD', '…')
+_SETTER = r"""(?i)(?:env\w*|get|fetch|set\w*|put|define|config|add\w*)\( ?["'][\w.]*$"""
+
+
+class _Assignment(NamedTuple):
+    kind: Kind
+    lead: str  # the line before the name
+    name: str
+    gap: str
+    value: str
+    after: str  # the next few characters
+    path: str
+
+
+def assigned_secrets(text: str, lowered: bytes, path: str) -> Iterator[Span]:
+    for stem in STEMS:
+        at = lowered.find(stem)
+        while at >= 0:
+            done = at + len(stem)
+            # Most are a part of a longer word, such as "author" or "keyword", that is no secret's name.
+            if not lowered[done : done + 1].isalpha() or lowered.startswith(_ENDINGS, done):
+                secret, done = _examine(text, lowered, at, path)
+                if secret:
+                    yield secret
+            at = lowered.find(stem, done)
+
+
+def _examine(text: str, lowered: bytes, at: int, path: str) -> tuple[Span | None, int]:
+    """Return the secret given to the name around `at`, if any, and where to look next."""
+    before, after = lowered[max(at - _MAX_NAME, 0) : at], lowered[at : at + _MAX_NAME]
+    start = at - len(before) + len(before.rstrip(_NAME_BYTES))
+    end = at + len(after) - len(after.lstrip(_NAME_BYTES))
+    kind = kind_of_name(text[start:end])
+    match = pattern(_ASSIGNMENT).match(text, at) if kind else None
+    if not match:
+        return None, end
+    lead = text[max(start - 200, 0) : start].rpartition("\n")[2]
+    first, last = match.span("quoted" if match["quote"] else "word")
+    if not match["quote"]:
+        last = first + len(match["word"].rstrip(",;.:)]}\\"))
+    found = _Assignment(kind, lead, text[start:end], match["gap"], text[first:last], text[last : last + 2], path)
+    if match["quote"]:
+        # In `"Password: " + name + "…"`, the quote closes a string.
+        closes = lead.count(match["quote"]) % 2 and match["quote"] not in found.gap
+        return ((first, last), last) if not closes and _is_secret_literal(found) else (None, end)
+    cut_short = len(match["word"]) == _MAX_WORD
+    if pattern(_EXPRESSION).match(match["word"].lstrip("/") if is_random(found.value) else match["word"]):
+        return None, last if cut_short else end
+    if not _is_secret_word(found):
+        return None, last if cut_short else end
+    if cut_short and (rest := pattern(f"{_WORD}*+").match(text, last)):
+        last = rest.end()
+    return (first, last), last
+
+
+def _is_secret_literal(found: _Assignment) -> bool:
+    kind, lead, name, gap, value, _, path = found
+    if len(value) < 4 or value[0] in " ,)" or is_placeholder(value):
+        return False
+    if "," in gap and "value" not in gap and not pattern(_SETTER).search(lead[-60:]):
+        return False
+    if gap in ("(", " ", ">") and not (name.startswith(("--", "set", "with", "Set", "With")) or name == "PASSWORD"):
+        return gap == " " and is_random(value)
+    if is_random(value):
+        return True
+    if kind == "maybe":
+        return len(value) >= 16 and is_mixed(value) and pattern(r"[\w~+/=-]+").fullmatch(value) is not None
+    translated = any(part in path for part in _TRANSLATIONS)
+    if " " in value or not (value.isascii() or is_mixed(value)):  # a label or a message, unless it is a passphrase
+        label = not value[0].islower() or value[-1] in ".:" or "pass" in value or "secret" in value
+        return kind == "password" and not (label or translated)
+    if is_mixed(value) or value.isdigit():
+        return True
+    return not (translated or is_another_name(value, name)) and (kind == "password" or len(value) >= 10)
+
+
+def _is_secret_word(found: _Assignment) -> bool:
+    kind, lead, name, gap, value, _, path = found
+    if len(value) < 4 or gap == "(" or "," in gap or is_placeholder(value):
+        return False
+    # In code, an unquoted word is a variable, unless it stands in a string or a comment.
+    if path.rpartition(".")[2] in _CODE and not pattern(r"""["'`#]|//|^\s*\*""").search(lead):
+        return len(value) >= 20 and is_random(value)
+    if is_random(value):
+        return True
+    flag = name.startswith("--") and gap in (" ", "=")
+    if gap == " " and not (flag or lead == "ENV " or name == "requirepass"):
+        return False
+    if not (name.isupper() or path.endswith(_SETTINGS)) and value.isidentifier() and _is_variable(value, name):
+        return False
+    if kind == "maybe":
+        opaque = pattern(r"[\w%+=-]{8,}").fullmatch(value) and "_" not in value
+        return bool(opaque) and is_mixed(value) and (flag or gap == "=")
+    if is_mixed(value) or value.isdigit():
+        return len(value) >= 6 or kind == "password"
+    return not is_another_name(value, name) and _has_form_of_setting(found, flag)
+
+
+def _is_variable(value: str, name: str) -> bool:
+    """Tell `password=db_password` and `password=password1` from a password."""
+    stem = value.removesuffix("1").removesuffix("2")
+    return bool(kind_of_name(stem)) and not is_mixed(stem) and (len(words(stem)) > 1 or stem in name)
+
+
+def _has_form_of_setting(found: _Assignment, flag: bool) -> bool:
+    """A plain word may be a variable or start a sentence, so it is a secret only in a setting's exact form."""
+    _, lead, name, gap, value, after, path = found
+    ends_line = after[:1] in "\r\n" or after == " #"
+    if gap == ">":
+        return after == "</"
+    if gap == "=":
+        return name.isupper() or flag or lead.endswith(("?", "&", ";")) or not after.startswith((",", ")"))
+    if gap == " ":
+        return not value.isupper() and (ends_line or after in (" -", " \\"))
+    if path.endswith(_SETTINGS) or "value" in gap:
+        return ends_line
+    return ends_line and ":" in gap and not lead.strip(" \t+-") and (value.islower() or name.isupper())

@@ -1,0 +1,128 @@
+import os
+import time
+
+import pytest
+
+from context_harness.collect import log_files
+from context_harness.workspace import Workspace
+
+CART = "def total(cart):\n    return sum(item['price'] for item in cart)\n"
+CRASH = """Traceback (most recent call last):
+  File "/app/shop/cart.py", line 2, in total
+    return sum(item['price'] for item in cart)
+KeyError: 'précio'
+"""
+ROUTINE = "2026-03-01 10:00:00 INFO served /health in 3 ms\n"
+posix = pytest.mark.skipif(os.name == "nt", reason="needs FIFOs and links")
+
+
+@pytest.fixture
+def shop(project):
+    project.commit({"shop/cart.py": CART, "shop/mail.py": "def send_newsletter(subject):\n    return subject\n"})
+    return project
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_one_failure_among_100000_routine_lines_is_found(shop, encoding):
+    shop.write({"logs/app.log": (ROUTINE * 90_000 + CRASH + ROUTINE * 10_000).replace("\n", "\r\n").encode(encoding)})
+
+    result = shop.orchestrate("fix the crash")
+
+    assert "KeyError: 'précio'" in result["bundle"]
+    assert "logs/app.log:90001" in result["bundle"]
+    assert (result["files"][0], result["agent"]) == ("shop/cart.py", "debugger")
+
+
+def test_an_old_unrelated_error_stays_out(shop):
+    shop.write({"logs/app.log": CRASH})
+    os.utime(shop.root / "logs/app.log", (time.time() - 9 * 86400,) * 2)
+
+    result = shop.orchestrate("fix the newsletter's empty subject")
+
+    assert "KeyError" not in result["bundle"]
+    assert result["files"][0] == "shop/mail.py"
+
+
+def test_a_trace_in_the_prompt_leads_to_its_file(shop):
+    result = shop.orchestrate("any idea?\n" + CRASH)
+
+    assert (result["files"][0], result["agent"]) == ("shop/cart.py", "debugger")
+
+
+def test_a_typed_log_may_lie_outside_and_loses_its_secrets(shop):
+    (shop.home / "ci.txt").write_text(CRASH.replace("'précio'", "postgres://app:" + "hunter2@db"))
+
+    bundle = shop.orchestrate("what happened?", "--log", shop.home / "ci.txt")["bundle"]
+
+    assert "KeyError: postgres://app:[REDACTED]@db" in bundle
+
+
+def test_a_missing_typed_log_is_an_error(shop):
+    done = shop.run("orchestrate", "--prompt", "why?", "--log", "nope.log", exit_code=1)
+
+    assert "nope.log does not exist" in done.stderr
+
+
+def test_globs_reach_any_depth(shop):
+    shop.configure(context_sources={"error_logs": ["var/**/*.txt"]})
+    shop.write({"var/a/b/out.txt": CRASH})
+
+    assert "var/a/b/out.txt:1" in shop.orchestrate("fix the crash")["bundle"]
+
+
+@posix
+def test_what_cannot_be_a_log_is_skipped_and_listed(shop):
+    shop.write({"logs/core.log": bytes(range(256)) * 20})
+    (shop.home / "private.log").write_text(CRASH)
+    os.mkfifo(shop.root / "logs/pipe.log")
+    (shop.root / "logs/loop.log").symlink_to("loop.log")
+    (shop.root / "logs/out.log").symlink_to(shop.home / "private.log")
+
+    result = shop.orchestrate("fix the crash")
+
+    assert "KeyError" not in result["bundle"]
+    assert all(f"logs/{name}.log" in " ".join(result["warnings"]) for name in ("core", "pipe", "loop", "out"))
+
+
+def test_a_failed_run_reaches_the_bundle_until_it_passes(shop):
+    shop.commit({"check.py": "from shop.cart import total\ntotal([{}])\n"})
+    shop.run("run", "--", "python", "check.py", exit_code=1)
+    assert "## Errors" in shop.orchestrate("why does it fail?")["bundle"]
+
+    shop.commit({"shop/cart.py": CART.replace("['price']", ".get('price', 0)")})
+    shop.run("run", "--", "python", "check.py")
+
+    assert "## Errors" not in shop.orchestrate("why does it fail?")["bundle"]
+
+
+def read(folder):
+    failures = log_files.read_failures(Workspace(str(folder.root)), str(folder.root / "app.log"), "app.log")
+    return [(failure.message, failure.line, failure.repeats) for failure in failures]
+
+
+def test_a_growing_log_is_scanned_only_from_where_it_was_left(folder, monkeypatch):
+    folder.write({"app.log": CRASH + ROUTINE * 20_000})
+    assert read(folder) == [("KeyError: 'précio'", 1, 1)]
+    with open(folder.root / "app.log", "ab") as log:
+        log.write(CRASH.encode())
+    scanned, scan = [], log_files.scan
+    monkeypatch.setattr(log_files, "scan", lambda text, *rest: scanned.append(len(text)) or scan(text, *rest))
+
+    assert read(folder) == [("KeyError: 'précio'", 20_005, 2)]
+    assert sum(scanned) < 50_000
+
+
+def test_a_log_written_anew_forgets_its_old_failures(folder):
+    folder.write({"app.log": ROUTINE * 5000 + CRASH + ROUTINE * 5000})
+    read(folder)
+
+    folder.write({"app.log": ROUTINE * 12_000})
+
+    assert read(folder) == []
+
+
+def test_only_the_end_of_a_huge_log_is_read(folder, monkeypatch):
+    monkeypatch.setattr(log_files, "WINDOW", 300_000)
+    folder.write({"app.log": "ERROR too early\n" + ROUTINE * 10_000 + CRASH + ROUTINE * 5000})
+
+    assert read(folder) == [("KeyError: 'précio'", 0, 1)]

@@ -1,0 +1,250 @@
+import base64
+import random
+import string
+import subprocess
+import sys
+
+import pytest
+
+from context_harness.redact import is_secret_file, redact
+
+
+def noise(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(alphabet, k=length))
+
+
+def key_lines(width=64):
+    body = base64.b64encode(random.Random(1).randbytes(400)).decode()
+    return [body[at : at + width] for at in range(0, len(body), width)]
+
+
+BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+KEYS = [
+    "sk-" + noise(48),
+    "sk-ant-" + "api03-" + noise(90),
+    "sk-proj-" + noise(30) + "_-" + noise(20),
+    "sk_live_" + noise(24),
+    "ghp_" + noise(36),
+    "ghp_" + "a" * 36,
+    "github_pat_" + noise(22) + "_" + noise(59),
+    "glpat-" + noise(20),
+    "AKIA" + noise(16, string.ascii_uppercase),
+    "AIza" + noise(35),
+    "ya29." + noise(60),
+    "xoxb-" + "1234567890-" + noise(24),
+    "hf_" + noise(34),
+    "npm_" + noise(36),
+    "SG." + noise(22) + "." + noise(43),
+    "123456789:" + "AA" + noise(33),
+    "eyJ" + noise(33) + ".eyJ" + noise(50) + "." + noise(43),
+]
+
+
+@pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:8])
+@pytest.mark.parametrize("place", ["{}", "got {} back", "f('{}')", '"first\\n{}"', "é 日本 {}.", "+{}", "x%3D{}"])
+def test_a_providers_key_is_removed_wherever_it_stands(key, place):
+    if place.startswith(("x%", '"first')) and key[0].isdigit():
+        place = "/bot{}/send"
+    assert redact(place.format(key)).rstrip(".") == place.format("[REDACTED]").rstrip(".")
+
+
+PLACES = [
+    'password = "{}"',
+    "DB_PASSWORD={}",
+    "export PGPASSWORD='{}'",
+    '{{"user": "ada", "password": "{}"}}',
+    '"{{\\"password\\": \\"{}\\"}}"',
+    "  password: {}",
+    "  POSTGRES_PASSWORD: {}",
+    "- name: DB_PASSWORD\n  value: {}",
+    "password: |\n  {}",
+    'password: str = "{}"',
+    'const dbPassword: string = "{}";',
+    'password := "{}"',
+    "'password' => '{}',",
+    'config["client_secret"] = "{}"',
+    'os.getenv("DB_PASSWORD", "{}")',
+    'process.env.JWT_SECRET || "{}"',
+    "define('DB_PASSWORD', '{}');",
+    'source.setPassword("{}");',
+    'if password == "{}":',
+    "<password>{}</password>",
+    '<add key="Password" value="{}" />',
+    "spring.datasource.password={}",
+    "Server=db;User Id=sa;Password={};Encrypt=true",
+    "POST /login?user=ada&password={}&next=/ 200",
+    "login failed user=ada password={} ip=10.0.0.1",
+    "postgres://app:{}@db.internal:5432/shop",
+    "redis://:{}@cache",
+    "psql --password {} -h db",
+    "deploy --api-key={}",
+    "mysql -u root -p{} shop",
+    "curl -u ada:{} https://example.com",
+    "docker login -u ada -p {}",
+    "sshpass -p '{}' ssh host",
+    "CREATE USER ada IDENTIFIED BY '{}';",
+    "ALTER ROLE ada WITH PASSWORD '{}';",
+    "ENV DB_PASSWORD {}",
+]
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("secret", ["swordfish", "hunter2", "Tr0ub4dor&3x", "S3cr3t!Pa55", "SuperSecret123", noise(32)])
+def test_a_password_is_removed_and_its_surroundings_stay(place, secret):
+    assert redact(place.format(secret)) == place.format("[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    ("place", "secret"),
+    [
+        ("Authorization: Bearer {}", noise(30)),
+        ("-H 'Authorization: Basic {}'", "YWRhOmh1bnRlcjI="),
+        ('headers = {{"X-Api-Key": "{}"}}', noise(32, "0123456789abcdef")),
+        ("Cookie: theme=dark; sessionid={}", noise(32)),
+        ("aws_secret_access_key = {}", noise(20) + "/" + noise(19)),
+        ("aws configure set aws_secret_access_key {}", "/" + noise(39)),
+        ("AWS_SESSION_TOKEN={}", noise(700) + "=="),
+        ("token: {}", noise(40, "0123456789abcdef")),
+        ('token = "{}"', "3f2b8c1e-77aa-4c1d-9e0f-5b6a7c8d9e0f"),
+        ("MAPS_KEY={}", noise(24)),
+        ("//registry.example.com/:_authToken={}", noise(36)),
+        ("https://files.example.com/a?sv=1&sig={}", noise(40) + "%3D"),
+        ("https://{}@example.com/repo.git", noise(40)),
+        ("amqp://app:{}@broker/", "p@ss/w0rd"),
+        ("SECRET_KEY = '{}'", "django-insecure-" + "k#9(x@2!v$b=7_q^z&w*" + noise(20)),
+        ('API_KEY = (\n    "{}"\n)', noise(40)),
+        ('passphrase = "{}"', "correct horse battery staple"),
+        ('password = "{}"', "topsecret"),
+        ('JWT_SECRET = "{}"', "super-secret"),
+        ("my password is {}, why can't I log in?", "hunter2"),
+        ("la contraseña es {}", "hunter2"),
+    ],
+)
+def test_other_credentials_are_removed(place, secret):
+    assert redact(place.format(secret)) == place.format("[REDACTED]")
+
+
+ORDINARY = """
+if (apiKey == "") return;
+password = request.form["password"]
+password = getpass()
+self.password = password
+connect(user=user, password=db_password)
+login(password=password1)
+const token = await fetchToken();
+def login(password: str, token: Optional[str] = None):
+  password: string;
+  password: SecretStr
+password = models.CharField(max_length=128)
+api_key = os.environ["API_KEY"]
+apiKey: process.env.API_KEY,
+API_KEY = "your-api-key-here"
+API_KEY = "OPENAI_API_KEY"
+API_KEY=<your key>
+DB_PASSWORD=${DB_PASSWORD}
+DB_PASSWORD=$DB_PASSWORD
+password: "{{ vault_password }}"
+token: ${{ secrets.GITHUB_TOKEN }}
+password = "changeme"
+password = "********"
+RESET_PASSWORD = "auth/resetPassword"
+ACCESS_TOKEN = "access_token"
+PASSWORD_MIN_LENGTH = 12
+password_field = "id_password2"
+"password": "Enter your password"
+print("Password: " + name + " is wrong")
+Invalid password: must be 8 characters
+the password is incorrect
+token = "punctuation.definition"
+max_tokens = 4096
+key = "user:1234:profile"
+commit 3f786850e387550fdab836ed7e6dc881de23001b
+id = "3f2b8c1e-77aa-4c1d-9e0f-5b6a7c8d9e0f"
+"integrity": "sha512-z4PhNX7vuL3xVChQ1m2AB9Yg5AULVxXcg/SpIdNs6c5H0NE8XYXysP+DGNKHfuwvY7kxvUdBeoGlODJ6+SfaPg=="
+postgres://user:password@localhost/db
+postgres://app:${PASSWORD}@db/shop
+http://localhost:3000/@scope/package
+git@github.com:acme/shop.git
+Authorization: Bearer ${token}
+Authorization: Bearer YOUR_TOKEN
+ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx
+class="task-list-item-checkbox-wrapper sk-fading-circle-container"
+("auth", "0002_alter_permission_name_max_length"),
+PWD=/home/ada/shop
+docker login --password-stdin
+mysql -u root -p shop
+3 passed, 1 failed
+"""
+
+
+@pytest.mark.parametrize("line", ORDINARY.strip().split("\n"))
+@pytest.mark.parametrize("path", ["", "app.py"])
+def test_ordinary_code_is_left_alone(line, path):
+    assert redact(line, path) == line
+
+
+def test_the_kind_of_file_decides_about_a_plain_word():
+    assert redact("password = swordfish", "db.ini") == "password = [REDACTED]"
+    assert redact("password = swordfish", "db.py") == "password = swordfish"
+    assert redact('"password": "Passwort"', "locales/de.json") == '"password": "Passwort"'
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda lines: "\n".join([BEGIN, *lines, END]),
+        lambda lines: "\r\n".join([BEGIN, "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,0A", "", *lines, END]),
+        lambda lines: '{"pem": "' + "\\n".join([BEGIN, *lines, END]) + '"}',
+        lambda lines: " +\n".join(f'    "{line}\\n"' for line in [BEGIN, *lines, END]),
+        lambda lines: " ".join([BEGIN, *lines, END]),
+        lambda lines: "\n".join(f"2026-03-01 10:00:00 web | {line}" for line in [BEGIN, *lines, END]),
+        lambda lines: "\n".join(f"+  {line}" for line in lines),
+        lambda lines: "\n".join([BEGIN, *lines[:3]]),
+        lambda lines: "\n".join([lines[-1], END]),
+    ],
+)
+@pytest.mark.parametrize("width", [64, 70])
+def test_a_private_key_is_removed_line_for_line(shape, width):
+    text = f"before\n{shape(key_lines(width))}\nafter = 1\n"
+
+    cleaned = redact(text)
+
+    assert not [line for line in key_lines(width) if line[1:9] in cleaned]
+    assert cleaned.count("\n") == text.count("\n")
+    assert cleaned.endswith("\nafter = 1\n")
+
+
+def test_certificates_and_code_that_mentions_a_key_stay():
+    certificate = "\n".join(["-----BEGIN CERTIFICATE-----", *key_lines(), "-----END CERTIFICATE-----"])
+    code = f'body = pem.replace("{BEGIN}", "")\nnormalised_private_key_text = body.replace("{END}", "")'
+
+    assert redact(certificate) == certificate
+    assert redact(code) == code
+
+
+def test_redacting_keeps_line_numbers_and_is_final():
+    rng = random.Random(7)
+    pieces = [*ORDINARY.split("\n"), *KEYS, BEGIN, END, *key_lines(), *(place.format("hunter2") for place in PLACES)]
+    for _ in range(1500):
+        text = "".join(rng.choice(pieces) + rng.choice(["\n", "\r\n", " ; "]) for _ in range(4))
+
+        cleaned = redact(text)
+
+        assert cleaned.count("\n") == text.count("\n")
+        assert redact(cleaned) == cleaned, text
+
+
+@pytest.mark.parametrize("path", [".env", "api/.ENV.local", "prod.env", "tls/site.key", "id_ed25519", "a\\.netrc"])
+def test_secret_files(path):
+    assert is_secret_file(path)
+
+
+@pytest.mark.parametrize("path", ["env.py", "src/keys.ts", "secrets.py", "docs/credentials.md", "id_rsa_parser.py"])
+def test_ordinary_files(path):
+    assert not is_secret_file(path)
+
+
+def test_plain_text_compiles_no_pattern():
+    probe = "from context_harness.redact import redact, values; redact('ls -l src'); print(values.pattern.cache_info())"
+
+    assert "currsize=0" in subprocess.check_output([sys.executable, "-c", probe], text=True)
