@@ -1,0 +1,45 @@
+import os
+import sys
+
+import click
+
+from context_harness.cli.common import text_or_stdin, warn
+from context_harness.config import Config, read_config
+from context_harness.errors import HarnessError
+from context_harness.guards.commands import judge_command
+from context_harness.workspace import find_workspace
+
+_HEADINGS = {"deny": "Refused", "ask": "Refused unless the user agrees", "unchecked": "Not refused"}
+
+
+@click.command()
+@click.argument("text")
+@click.option(
+    "--shell",
+    type=click.Choice(["bash", "powershell", "cmd"], case_sensitive=False),
+    default="bash",
+    show_default=True,
+    help="The language of TEXT.",
+)
+def guard(text: str, shell: str) -> None:
+    """Explain the command guard's verdict on TEXT, without running it.
+
+    Exits 1 on a refusal. Quote TEXT in single quotes, or give `-` to read it from standard input.
+
+    \b
+    Example:
+        harness-cli guard 'git reset --hard'
+    """
+    workspace = find_workspace()
+    try:
+        config = read_config(workspace)
+    except HarnessError as error:
+        warn([f"{error} The command guard stays on."])
+        config = Config(workspace)
+    if config.guards.commands != "block":
+        warn([f'guards.commands is "{config.guards.commands}", so hooks refuse no command in this project.'])
+
+    verdict = judge_command(config, text_or_stdin(text, "command"), os.getcwd(), shell=shell)
+    click.echo(f"{_HEADINGS[verdict.action]}. {verdict.reason}" if verdict else "Not refused. No rule applies.")
+    if verdict and verdict.action != "unchecked":
+        sys.exit(1)

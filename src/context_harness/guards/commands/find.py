@@ -1,0 +1,132 @@
+"""`find`: which protected folders its expression would select, and whether it selects everything."""
+
+import os
+import posixpath
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from context_harness.guards.commands.inquiry import ENTRIES, FILES, SOME
+from context_harness.guards.commands.paths import is_within
+from context_harness.guards.commands.programs import run
+from context_harness.guards.commands.rules.folders import check_folder, landmarks
+from context_harness.guards.commands.shell.state import Shell, Status
+
+_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_PRINTS = {"-print": "\n", "-print0": "\0"}
+_SETTINGS = ("-depth", "-d", "-xdev", "-mount", "-follow", "-noleaf", "-true", "-ls", "-prune", "-a", "-and")
+_BARE_TESTS = ("-empty", "-false", "-readable", "-writable", "-executable", "-nouser", "-nogroup", "-quit")
+
+
+class Entry(NamedTuple):
+    """A real folder, or a stand-in for many entries."""
+
+    path: str
+    types: str  # as -type names them
+    is_real: bool
+
+
+def find(shell: Shell, arguments: list[str]) -> Status:
+    words = arguments[1:]
+    while words and words[0] in ("-H", "-L", "-P", "-E", "-x", "--"):
+        words = words[1:]
+    count = next((place for place, word in enumerate(words) if word[:1] in ("-", "(", "!")), len(words))
+    expression = words[count:]
+    if not {"-delete", "-printf", *_RUNS, *_PRINTS} & set(expression):
+        expression = ["(", *expression, ")", "-print"]
+    for start in words[:count] or ["."]:
+        for entry in _entries(shell, start, _number(words, "-mindepth", 0), _number(words, "-maxdepth", 99)):
+            Evaluation(shell, entry, expression).alternatives(True)
+    return None
+
+
+def _number(words: list[str], option: str, default: int) -> int:
+    value = "".join(words[words.index(option) + 1 :][:1]) if option in words else ""
+    return int(value[:9]) if value.isdecimal() else default
+
+
+def _entries(shell: Shell, start: str, low: int, high: int) -> list[Entry]:
+    place = shell.locate(start)
+    found = [Entry(start, "d", True)] if low == 0 and not os.path.isfile(place) else []
+    if low <= 1 <= high:
+        found.append(Entry(posixpath.join(start, ENTRIES), "df", False))
+    if low <= 2 and high > 2:
+        found.append(Entry(posixpath.join(start, FILES), "f", False))
+    for landmark in [] if shell.remote else landmarks(shell):
+        below = landmark[len(place) :].strip("/")
+        if below and is_within(landmark, place) and low <= below.count("/") + 1 <= high:
+            found.append(Entry(posixpath.join(start, below), "d", True))
+    return found or [Entry(posixpath.join(start, SOME), "df", False)]
+
+
+class Evaluation:
+    """One pass over the expression for one entry. `reached` tells whether evaluation gets this far."""
+
+    def __init__(self, shell: Shell, entry: Entry, expression: list[str]) -> None:
+        self.shell = shell
+        self.entry = entry
+        self.rest = expression[::-1]
+
+    def alternatives(self, reached: Status) -> Status:
+        result = self._sequence(reached)
+        while self.rest and self.rest.pop() != ")":
+            result = _not(_both(_not(result), _not(self._sequence(_both(reached, _not(result))))))
+        return result
+
+    def _sequence(self, reached: Status) -> Status:
+        result: Status = True
+        while self.rest and self.rest[-1] not in ("-o", "-or", ",", ")"):
+            result = _both(result, self._primary(_both(reached, result)))
+        return result
+
+    def _next(self) -> str:
+        self.shell.inquiry.step()
+        return self.rest.pop() if self.rest else ""
+
+    def _primary(self, reached: Status) -> Status:
+        word = self._next()
+        if word in ("!", "-not"):
+            return _not(self._primary(reached))
+        if word == "(":
+            return self.alternatives(reached)
+        if word in _RUNS:
+            return self._execute(reached)
+        if word in _PRINTS and reached is not False:
+            self.shell.write(self._selected(reached) + _PRINTS[word])
+        elif word == "-delete" and reached and self.entry.path.endswith(FILES):
+            check_folder(self.shell, self.entry.path, "find -delete", "delete")
+        if word in (*_SETTINGS, *_PRINTS, "-delete"):
+            return True
+        return None if word in _BARE_TESTS else self._test(word, self._next())
+
+    def _test(self, test: str, value: str) -> Status:
+        path = self.entry.path
+        if test in ("-mindepth", "-maxdepth"):
+            return True
+        if test == "-type":
+            shared = set(value) & set(self.entry.types)
+            return bool(shared) if shared in (set(), set(self.entry.types)) else None
+        if test not in ("-name", "-iname", "-path", "-ipath", "-wholename"):
+            return None
+        if value.strip("*") == "":
+            return True
+        text = posixpath.basename(path.rstrip("/")) if test in ("-name", "-iname") else path
+        return fnmatchcase(text, value[:500]) if self.entry.is_real else None
+
+    def _selected(self, reached: Status) -> str:
+        return self.entry.path if reached else SOME
+
+    def _execute(self, reached: Status) -> Status:
+        command: list[str] = []
+        while self.rest and (word := self._next()) != ";" and not (word == "+" and command[-1:] == ["{}"]):
+            command.append(word)
+        if reached is not False:
+            run(self.shell.spawn(), [word.replace("{}", self._selected(reached)) for word in command])
+        return True if command[:1] in (["echo"], ["ls"]) else None
+
+
+def _both(left: Status, right: Status) -> Status:
+    return False if False in (left, right) else left and right
+
+
+def _not(status: Status) -> Status:
+    return None if status is None else not status

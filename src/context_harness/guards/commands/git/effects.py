@@ -1,0 +1,137 @@
+"""What git commands would save, switch or print, for the parts of the command that follow them."""
+
+import os
+import posixpath
+
+from context_harness.git import GitError
+from context_harness.guards.commands.git.repository import Git, Repository, Work
+from context_harness.guards.commands.inquiry import SOME, UNKNOWN
+from context_harness.guards.commands.options import Options, parse_options
+from context_harness.guards.commands.programs import run_unknown
+
+_VALUED = {
+    "commit": "-m -F -C -c -t --message --file --author --date --fixup --squash --reuse-message --trailer",
+    "stash": "-m --message",
+    "checkout": "-b -B --orphan --conflict",
+    "switch": "-c -C --create --force-create --orphan",
+    "restore": "-s --source",
+    "clean": "-e --exclude",
+    "clone": "-b -o -c --branch --depth --origin",
+    "worktree": "-b -B",
+    "init": "-b --initial-branch",
+}
+
+
+def read_options(command: list[str]) -> Options:
+    return parse_options(command, _VALUED.get(command[0], ""))
+
+
+def note_effects(git: Git, command: list[str]) -> None:
+    name, options = command[0], read_options(command)
+    operands, inquiry = options.operands, git.shell.inquiry
+    if name in _SAVING and not options.has("--dry-run", "-p", "--patch"):
+        git.repository.pending.append(lambda work: _SAVING[name](git, options, work))
+        git.repository.stash_applied |= name == "stash" and operands[:1] in (["apply"], ["pop"])
+    if name in ("checkout", "switch"):
+        _switch(git, name, options)
+    elif name == "config" and len(pair := operands[operands[:1] == ["set"] :]) == 2:
+        inquiry.git_settings[pair[0].lower()] = pair[1]
+    elif name in ("init", "clone") or command[:2] == ["worktree", "add"]:
+        named = operands[name != "init" :][:1] or [posixpath.basename("".join(operands)).removesuffix(".git")]
+        root = git.shell.locate(posixpath.join(git.folder, named[0]))
+        inquiry.repositories.setdefault(root, Repository(root))
+    if git.shell.captured and (printed := _printed(git, command, options)) is not None:
+        git.shell.write(printed)
+    elif name in ("status", "diff", "log", "add", "commit", "fetch"):
+        git.shell.write(UNKNOWN)
+    else:
+        run_unknown(git.shell)
+
+
+def _add(git: Git, options: Options, work: Work) -> None:
+    if options.has("-n", "-N") or not (options.operands or options.has("-A", "--all", "-u", "--update")):
+        return
+    paths = git.matching(options.operands)
+    new = set() if options.has("-u", "--update") else work.untracked & paths
+    work.staged |= new | (work.unstaged & paths)
+    work.added |= new
+    work.untracked -= new
+    work.unstaged -= paths
+
+
+def _commit(git: Git, options: Options, work: Work) -> None:
+    if options.has("-a", "--all") or options.operands:
+        work.forget(git.matching(options.operands) - work.untracked)
+    if not options.operands or options.has("-i", "--include"):
+        work.staged.clear()
+        work.added.clear()
+
+
+def _stash(git: Git, options: Options, work: Work) -> None:
+    action, *paths = ["push", *options.operands] if options.before_dashes == 0 else options.operands or ["push"]
+    if action in ("pop", "apply") and work.stashes:
+        stash = work.stashes.pop() if action == "pop" else work.stashes[-1]
+        work.unstaged |= stash.unstaged
+        work.untracked |= stash.untracked
+    elif action in ("push", "save"):
+        chosen, stash = git.matching(paths if action == "push" else []), Work()
+        stash.unstaged = chosen & (work.staged if options.has("-S", "--staged") else work.staged | work.unstaged)
+        stash.untracked = chosen & work.untracked if options.has("-u", "--include-untracked", "-a", "--all") else set()
+        work.forget(stash.paths())
+        work.stashes.append(stash)
+
+
+def _unstage(git: Git, options: Options, work: Work) -> None:
+    """`git reset` and `git restore --staged` leave the changes in the work tree."""
+    if not options.has("--soft"):
+        operands = options.operands
+        paths = work.staged & git.matching(operands[1:] if operands and git.is_commit(operands[0]) else operands)
+        work.untracked |= paths & work.added
+        work.unstaged |= paths - work.added
+        work.staged -= paths
+        work.added -= paths
+
+
+_SAVING = {"add": _add, "commit": _commit, "stash": _stash, "reset": _unstage, "restore": _unstage}
+
+
+def _switch(git: Git, name: str, options: Options) -> None:
+    repository, operands = git.repository, options.operands
+    branch = options.value("-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan")
+    if not branch and len(operands) == 1 and options.before_dashes in (None, 1):
+        is_path = name == "checkout" and os.path.lexists(posixpath.join(git.folder, operands[0]))
+        branch = "" if is_path else repository.previous_branch if operands[0] == "-" else operands[0]
+    if branch:
+        repository.previous_branch, repository.branch = repository.branch or "HEAD", branch
+        if branch == "HEAD":
+            repository.branch = None
+
+
+def _printed(git: Git, command: list[str], options: Options) -> str | None:
+    """Return what the usual ways of naming a folder, a branch or the changed files would print."""
+    if not git.at_hand:
+        return None
+    match command:
+        case ["rev-parse", "--show-toplevel"]:
+            return git.repository.root + "\n"
+        case ["rev-parse", "--git-dir" | "--absolute-git-dir" | "--git-common-dir"]:
+            return git.repository.root + "/.git\n"
+        case ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD"] | ["symbolic-ref", "--short", "HEAD"]:
+            return git.branch() + "\n"
+        case ["diff" | "ls-files", *_] if not options.operands or options.operands == ["HEAD"]:
+            return _changed_files(git, command[0], options)
+    return None
+
+
+def _changed_files(git: Git, name: str, options: Options) -> str | None:
+    if name == "diff" and (not options.has("--name-only") or options.has("--diff-filter")):
+        return None
+    try:
+        work = git.work()
+    except GitError:
+        return None
+    paths = work.staged if options.has("--cached", "--staged") else work.unstaged
+    paths = work.untracked if options.has("-o", "--others") else paths
+    if name == "ls-files":
+        paths = {os.path.relpath(f"{git.repository.root}/{path}", git.folder) for path in paths}
+    return "".join(path + ("\0" if options.has("-z") else "\n") for path in [*sorted(paths), SOME])

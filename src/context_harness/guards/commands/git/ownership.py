@@ -1,0 +1,99 @@
+"""Whether a file's uncommitted changes are all this conversation's own. Without proof, they are not."""
+
+import os
+
+from context_harness.errors import HarnessError
+from context_harness.events import Event
+from context_harness.files import read_bytes
+from context_harness.guards.commands.git.repository import Git
+from context_harness.guards.turns import turn_at
+from context_harness.session.journal import storable
+from context_harness.session.store import latest_session
+from context_harness.workspace import Workspace
+
+_MAX_BYTES = 2_000_000
+_CLOCK_SLACK = 0.05
+
+
+def not_our_own(git: Git, paths: list[str]) -> list[str]:
+    inquiry = git.shell.inquiry
+    workspace = inquiry.config.workspace
+    if os.path.normpath(git.repository.root) != workspace.root:
+        return paths
+    try:
+        journal = latest_session(workspace)
+        events = journal.events(("read", "edit", "command", "stop"), inquiry.conversation) if journal else []
+    except (OSError, HarnessError):
+        return paths
+    events = [event for event in events if event.assistant]
+    if not events:
+        return paths
+    return [
+        path
+        for path in paths
+        if not _changed_in_own_turn(workspace, events, path) and not _explained_by_edits(git, events, path)
+    ]
+
+
+def _changed_in_own_turn(workspace: Workspace, events: list[Event], path: str) -> bool:
+    """The file was clean as a turn began, and last changed by one of that turn's tool calls."""
+    try:
+        changed = os.lstat(workspace.path(path)).st_mtime
+    except OSError:
+        return False
+    turn = turn_at(workspace, events[0].conversation, changed + _CLOCK_SLACK)
+    if not turn or not turn.found_clean(path):
+        return False
+    following = next((event for event in events if event.time >= changed - _CLOCK_SLACK and event.kind != "read"), None)
+    if not following or turn_at(workspace, following.conversation, following.time) != turn:
+        return False
+    return following.kind == "command" or following.path == path or bool(following.data.get("shell"))
+
+
+def _explained_by_edits(git: Git, events: list[Event], path: str) -> bool:
+    """The conversation's edits account for the whole difference from the last commit."""
+    touches = [event for event in events if event.path == path]
+    edits = [event for event in touches if event.kind == "edit"]
+    if not edits:
+        return False
+    try:
+        current = _text(read_bytes(os.path.join(git.repository.root, path), _MAX_BYTES))
+    except OSError:
+        return False
+    committed = git.lookup("cat-file", "blob", f"HEAD:{path}").replace("\r\n", "\n")
+    return _redone(committed + "\n", edits) == current.strip() or _undoes(current, touches, committed)
+
+
+def _redone(text: str, edits: list[Event]) -> str | None:
+    for edit in edits:
+        if not edit.old or edit.old not in text:
+            return None
+        text = text.replace(edit.old, edit.new, -1 if edit.data.get("all") else 1)
+    return text.strip()
+
+
+def _undoes(text: str, touches: list[Event], committed: str) -> bool:
+    """Take the edits back, last first: unlike redoing them, this also works for a file written whole."""
+    for place, edit in reversed(list(enumerate(touches))):
+        if edit.kind != "edit":
+            continue
+        if edit.data.get("whole") or (place == 0 and not edit.old and not committed):
+            if _kept(edit.path, text).strip() != edit.new.strip():
+                return False
+            if not edit.old:  # Written afresh, it holds nobody else's work, unless that was read first.
+                return not any(event.kind == "read" for event in touches[:place])
+            text = edit.old
+        elif edit.new and edit.new in text:
+            text = text.replace(edit.new, edit.old, -1 if edit.data.get("all") else 1)
+        else:
+            return False
+    return text.strip() in (committed, _kept(touches[0].path, committed + "\n").strip())
+
+
+def _text(data: bytes) -> str:
+    return os.fsdecode(data).replace("\r\n", "\n")
+
+
+def _kept(path: str, text: str) -> str:
+    """Return a text as the journal would have kept it."""
+    return storable(Event("edit", path=path, new=text)).new

@@ -1,0 +1,1 @@
+"""The policy: one module for each kind of catastrophe."""

@@ -1,0 +1,169 @@
+"""Rule 3: no git command that would really lose uncommitted work, unless this conversation made all of it."""
+
+import os
+import posixpath
+import shlex
+
+from context_harness.guards.commands.git.effects import read_options
+from context_harness.guards.commands.git.repository import Git
+from context_harness.guards.commands.options import Options
+from context_harness.text import count
+
+_NAMED = 5
+
+
+def check_discard(git: Git, command: list[str]) -> None:
+    name, options = command[0], read_options(command)
+    if options.has("-p", "--patch", "-i", "--interactive", "-n", "--dry-run"):
+        return
+    if options.has("--pathspec-from-file"):
+        options.operands += git.shell.read_file(options.value("--pathspec-from-file")).splitlines()
+    if name == "worktree":
+        if options.operands[:1] != ["remove"] or not options.has("-f", "--force"):
+            return
+        git = Git(git.shell, git.shell.locate(posixpath.join(git.folder, options.operands[-1])), git.settings)
+        lost = git.work().paths() if git.at_hand and git.folder == git.repository.root else set()
+    elif name == "stash":
+        _check_stash(git, options)
+        return
+    else:
+        lost = _LOSSES[name](git, options)
+    if lost and not git.shell.inquiry.question:
+        _ask(git, name, _others(git, lost))
+    if lost:
+        git.work().forget(lost)
+
+
+def _tracked(git: Git, pathspecs: list[str], staged_too: bool = True) -> set[str]:
+    work = git.work()
+    changed = work.unstaged | work.staged if staged_too else work.unstaged
+    return changed & git.matching(pathspecs) if changed else set()
+
+
+def _reset(git: Git, options: Options) -> set[str]:
+    if options.has("--hard"):
+        return _tracked(git, [])
+    if options.has("--merge") and not git.is_commit("MERGE_HEAD"):
+        return git.work().staged - git.work().unstaged
+    return set()
+
+
+def _checkout(git: Git, options: Options) -> set[str]:
+    operands, sources = options.operands, options.before_dashes
+    forced = options.has("-f", "--force")
+    if options.has("-b", "-B", "--orphan", "--detach") or not operands:
+        return _tracked(git, []) if forced else set()
+    if not _tracked(git, []):
+        return set()
+    if sources is None:
+        is_path = len(operands) > 1 or not forced or os.path.lexists(posixpath.join(git.folder, operands[0]))
+        sources = int(git.is_commit(operands[0]) or not is_path)
+    if not operands[sources:]:
+        return _tracked(git, []) if forced else set()
+    # From the index, staged changes come back as they are; from a commit, they go too.
+    return _tracked(git, operands[sources:], bool(sources)) - (git.work().added if sources else set())
+
+
+def _restore(git: Git, options: Options) -> set[str]:
+    staged = options.has("-S", "--staged")
+    if not options.operands or (staged and not options.has("-W", "--worktree")):
+        return set()
+    return _tracked(git, options.operands, staged)
+
+
+def _clean(git: Git, options: Options) -> set[str]:
+    forces = len(options.values("-f", "--force")) or git.setting("clean.requireForce") == "false"
+    if not forces or options.has("-X") or not git.work().untracked:
+        return set()
+    excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
+    folders_stay = [] if options.has("-d") or options.operands else ["--directory"]
+    query = ("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *excluded, *folders_stay)
+    work, listed = git.work(), set(git.ask(*query, "--", *options.operands).split("\0"))
+    # A path that ends in a slash is a repository of its own, which takes a second -f.
+    return {path for path in work.untracked & listed if forces > 1 or not path.endswith("/")}
+
+
+def _switch(git: Git, options: Options) -> set[str]:
+    return _tracked(git, []) if options.has("-f", "--force", "--discard-changes") else set()
+
+
+def _read_tree(git: Git, options: Options) -> set[str]:
+    return _tracked(git, []) if options.has("--reset") and options.has("-u") else set()
+
+
+def _remove(git: Git, options: Options) -> set[str]:
+    forced = options.has("-f", "--force") and not options.has("--cached")
+    return _tracked(git, options.operands) if forced and options.operands else set()
+
+
+def _checkout_index(git: Git, options: Options) -> set[str]:
+    paths = ["."] if options.has("-a", "--all") else options.operands
+    forced = options.has("-f", "--force") and not options.has("--prefix")
+    return _tracked(git, paths, staged_too=False) if forced and paths else set()
+
+
+_LOSSES = {
+    "reset": _reset,
+    "checkout": _checkout,
+    "restore": _restore,
+    "clean": _clean,
+    "switch": _switch,
+    "read-tree": _read_tree,
+    "rm": _remove,
+    "checkout-index": _checkout_index,
+}
+
+
+def _check_stash(git: Git, options: Options) -> None:
+    action, *named = options.operands or ["push"]
+    if action not in ("drop", "clear"):
+        return
+    work = git.work()
+    if work.stashes:
+        dropped = [work.stashes.pop() for _ in range(len(work.stashes) if action == "clear" else 1)]
+        if lost := _others(git, {path for stash in dropped for path in stash.paths()} - work.paths()):
+            git.shell.inquiry.question = (
+                f"`git stash {action}` would lose the work just stashed, in {_listed(lost)}. Leave the stash in place."
+            )
+        return
+    name = "".join(named[:1]) or "0"
+    stashes = git.lookup("stash", "list", "--format=%gd").split()
+    for stash in stashes[:3] if action == "clear" else {f"stash@{{{name}}}", name}.intersection(stashes):
+        if not git.repository.stash_applied and _is_only_copy(git, stash):
+            git.shell.inquiry.question = (
+                f"`git stash {action}` would lose the uncommitted work in {stash}. "
+                f"Keep it with `git branch saved-stash '{stash}'` and this will pass."
+            )
+
+
+def _is_only_copy(git: Git, stash: str) -> bool:
+    if git.lookup("for-each-ref", "--points-at", stash, "refs/heads", "refs/tags"):
+        return False
+    paths = git.ask("diff", "--name-only", "-z", f"{stash}^", stash).split("\0")[:-1]
+    differing = git.ask("diff", "--name-only", "-z", stash).split("\0")
+    return bool(set(paths) & set(differing)) or git.is_commit(f"{stash}^3")
+
+
+def _others(git: Git, paths: set[str]) -> list[str]:
+    from context_harness.guards.commands.git.ownership import not_our_own
+
+    return not_our_own(git, sorted(paths))
+
+
+def _ask(git: Git, name: str, lost: list[str]) -> None:
+    if not lost:
+        return
+    root = git.repository.root
+    stash = (
+        "git" if git.shell.inquiry.config.workspace.root == os.path.normpath(root) else f"git -C {shlex.quote(root)}"
+    )
+    stash += " stash push" + " --include-untracked" * bool(git.work().untracked.intersection(lost))
+    git.shell.inquiry.question = (
+        f"`git {name}` would lose uncommitted work in {_listed(lost)}. "
+        f"Save it first with `{stash}` and this will pass; `git stash pop` brings it back."
+    )
+
+
+def _listed(paths: list[str]) -> str:
+    more = f" and {count(len(paths) - _NAMED, 'more file')}" if len(paths) > _NAMED else ""
+    return ", ".join(paths[:_NAMED]) + more

@@ -1,0 +1,172 @@
+"""Read a script just far enough to know its calls and the paths given to them. The languages agree on that much."""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from context_harness.guards.commands.inquiry import UNKNOWN
+from context_harness.guards.commands.shell.escapes import unescape
+from context_harness.guards.commands.shell.state import Shell
+
+Value = list[str]  # a string is a list of one
+_STRING = r"""[rbfRBF]{0,2}(?:"{3}.*?(?:"{3}|\Z)|'{3}.*?(?:'{3}|\Z)|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+_COMMAND = r"`[^`]*+`|(?:qx|%x)[({][^)}\n]{0,500}[)}]"
+_TOKEN = rf"{_STRING}|{_COMMAND}|[$@]?\w++|::|=[=>]|[!<>]=|->|\S|\n"
+_HOLES = {
+    "python": r"\{([^{}]{1,200})\}",
+    "javascript": r"\$\{([^{}]{1,200})\}",
+    "ruby": r"#\{([^{}]{1,200})\}",
+    "perl": r"(\$\w+(?:\{\w+\})?)",
+    "php": r"(\$\w+)",
+}
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_UNCHANGED = "Path PosixPath Pathname str String fspath normpath abspath realpath absolute to_s toString as_posix new"
+
+
+class Reader:
+    def __init__(self, shell: Shell, language: str, on_call: Callable[[str, list[Value], str], None]) -> None:
+        self.shell = shell
+        self.language = language
+        self.on_call = on_call  # gets the dotted name, the arguments, and their source
+        self.names: dict[str, Value] = {}
+        self.tokens: list[str] = []
+        self.at = 0
+
+    def read(self, source: str) -> Value:
+        outer, value = (self.tokens, self.at), [UNKNOWN]
+        self.tokens, self.at = tokens_of(self.shell, self.language, source), 0
+        while self.at < len(self.tokens):
+            value = self._statement()
+        self.tokens, self.at = outer
+        return value
+
+    def _peek(self, ahead: int = 0) -> str:
+        return self.tokens[self.at + ahead] if self.at + ahead < len(self.tokens) else ""
+
+    def _next(self) -> str:
+        self.shell.inquiry.step()
+        self.at += 1
+        return self._peek(-1)
+
+    def _statement(self) -> Value:
+        if self._peek(1) not in ("=", "in", "of") and self._peek() != "as":
+            return self._expression()
+        name, link = self._next(), self._next()
+        if name == "as":
+            self.names[link] = [UNKNOWN]
+        else:
+            self.names[name] = self._expression()
+        return [UNKNOWN]
+
+    def _expression(self) -> Value:
+        value = self._operand()
+        while self._peek() in ("+", "/", "%") or (self._peek() == "." and self.language in ("perl", "php")):
+            operator, left, right = self._next(), "".join(value[:1]), "".join(self._operand()[:1])
+            self.shell.inquiry.step(len(left) + len(right))
+            joined = posixpath.join(left, right) if operator == "/" else left + right
+            value = [left.replace("%s", right, 1) if operator == "%" else joined]
+        return value
+
+    def _operand(self) -> Value:
+        name = self._next()
+        if name in _CLOSERS:
+            name, value = "", [item for argument in self._arguments(name) for item in argument]
+        elif len(name) > 1 and name[-1] in "'\"`)}":
+            name, value = "", [self._string(name)]
+        elif name[-1:].isalnum() or name[-1:] == "_":
+            value = self.names.get(name, [UNKNOWN])
+        else:
+            return [UNKNOWN]
+        while True:
+            token = self._peek()
+            if token in ("(", "[") or (token == "{" and name == "$ENV"):
+                start = self.at
+                arguments = self._arguments(self._next())
+                self.on_call(name, arguments, "".join(self.tokens[start : min(self.at, start + 200)]))
+                value = self._result(name, value, arguments, token == "(")
+                name = "".join(arguments[0]) if name == "require" and arguments else ""
+            elif token in ("::", "->") or (token == "." and self.language not in ("perl", "php")):
+                self._next()
+                name = f"{name[-100:]}.{self._next()}"
+                value = value if self._peek() in ("(", "[") else self._result(name, value, [], False)
+            elif name and self.language in ("perl", "ruby") and (token[:1] in ("'", '"', "$") or token[:1].isupper()):
+                self.on_call(name, self._bare_arguments(), "")
+                return [UNKNOWN]
+            else:
+                return value
+
+    def _arguments(self, opener: str) -> list[Value]:
+        arguments: list[Value] = []
+        starts = True
+        while self._peek() not in ("", _CLOSERS[opener]):
+            if self._peek() in (",", "\n"):
+                starts |= self._next() == ","
+            elif starts and self._peek(1) == "=" and self._peek() in ("path", "args"):
+                self.at += 2
+            elif starts:
+                arguments.append(self._statement())
+                starts = False
+            else:  # more than we understand, such as a conditional
+                self._statement()
+                arguments[-1] = [UNKNOWN]
+        self._next()
+        return arguments
+
+    def _bare_arguments(self) -> list[Value]:
+        arguments = [self._expression()]
+        while self._peek() == ",":
+            self._next()
+            arguments.append(self._expression())
+        return arguments
+
+    def _string(self, token: str) -> str:
+        if token.startswith(("qx", "%x")):
+            token = f"`{token[3:-1]}`"
+        body = token.lstrip("rbfRBF")
+        prefix, quote = token[: -len(body)].lower(), body[0]
+        text = body[3:-3] if body.startswith(quote * 3) else body[1:-1]
+        text = text if "r" in prefix else unescape(text)
+        has_holes = {"python": "f" in prefix, "javascript": quote == "`", "awk": False}.get(self.language, quote != "'")
+        if has_holes:
+            text = re.sub(_HOLES[self.language], lambda hole: "".join(self.read(hole[1])[:1]), text)
+        if quote == "`" and self.language in ("perl", "ruby", "php"):
+            self.on_call("system", [[text]], "")
+            return UNKNOWN
+        return text
+
+    def _result(self, name: str, receiver: Value, arguments: list[Value], called: bool) -> Value:
+        """Work out the usual ways of naming a folder. Any other result is unknown."""
+        owner, _, last = name.rpartition(".")
+        texts = ["".join(argument[:1]) for argument in arguments]
+        subject = texts[0] if texts else "".join(receiver[:1])
+        if last in ("home", "homedir"):
+            return [self.shell.value("HOME")]
+        if last in ("cwd", "getcwd", "pwd", "getwd") or (last == "Path" and called and not texts):
+            return [self.shell.cwd]
+        if last in ("environ", "env", "getenv", "ENV", "$ENV") or owner.endswith(("environ", "env", "ENV")):
+            key = subject if texts else last
+            return [self.shell.value(key if key != UNKNOWN else self.tokens[self.at - 2]) or UNKNOWN]
+        if last in ("expanduser", "expand_path", "expandvars"):
+            return [re.sub(r"^(~|\$HOME)(?=/|$)", lambda _: self.shell.value("HOME"), subject)]
+        if last in ("parent", "dirname") and UNKNOWN not in subject:
+            return [posixpath.dirname(subject.rstrip("/")) or "."]
+        if last == "join" and receiver != [UNKNOWN]:
+            return [receiver[0].join(arguments[0])] if receiver and arguments else [UNKNOWN]
+        if last in ("join", "resolve", "joinpath", *_UNCHANGED.split()):
+            path = posixpath.join("", *(receiver[:1] if last == "joinpath" or not texts else []), *texts)
+            return [self.shell.absolute(path) if last in ("resolve", "abspath", "realpath", "absolute") else path]
+        if last == "split" and len(subject) < 1000:
+            return subject.split() if subject.strip() else "".join(receiver[:1]).split()
+        if last == "argv" and self.tokens[self.at - 2] == "1":
+            return [self.shell.value("1", UNKNOWN)]
+        return [UNKNOWN]
+
+
+def tokens_of(shell: Shell, language: str, source: str) -> list[str]:
+    comment = {"javascript": r"//[^\n]*", "php": r"(?://|#)[^\n]*"}.get(language, r"#[^\n]*")
+    tokens = []
+    for match in re.finditer(f"(?s)({comment})|{_TOKEN}", source):
+        shell.inquiry.step()
+        if not match[1]:
+            tokens.append(match[0])
+    return tokens

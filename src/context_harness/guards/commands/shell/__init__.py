@@ -1,0 +1,1 @@
+"""POSIX shell: parse it, expand its words and follow its flow."""

@@ -1,0 +1,207 @@
+"""The builtins that change the shell itself, or its flow."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable
+
+from context_harness.guards.commands import programs
+from context_harness.guards.commands.inquiry import UNKNOWN
+from context_harness.guards.commands.options import parse_options
+from context_harness.guards.commands.paths import is_within
+from context_harness.guards.commands.shell.follow import follow_text
+from context_harness.guards.commands.shell.state import Leave, Shell, Status
+
+_LETTERS = {"e": "errexit", "u": "nounset", "f": "noglob", "n": "noexec"}
+
+
+def change_folder(shell: Shell, target: str) -> Status:
+    """Enter a folder. If it cannot exist, remember where the shell really stays."""
+    before, path, inquiry = shell.cwd, shell.absolute(target), shell.inquiry
+    shell.assign("OLDPWD", before)
+    shell.variables.pop("PWD", None)
+    shell.cwd = UNKNOWN if UNKNOWN in path else posixpath.normpath(path)
+    if shell.remote or UNKNOWN in path:
+        return None
+    place = shell.locate(shell.cwd)
+    if os.path.isdir(place) or any(is_within(made, place) for made in inquiry.folders):
+        return True
+    if not inquiry.may_have_made_folders:
+        shell.stranded_in = shell.stranded_in or before
+    return None
+
+
+def _cd(shell: Shell, arguments: list[str]) -> Status:
+    target = next(iter(parse_options(arguments).operands), shell.value("HOME"))
+    return change_folder(shell, shell.value("OLDPWD", UNKNOWN) if target == "-" else target)
+
+
+def _pushd(shell: Shell, arguments: list[str]) -> Status:
+    stack, target = shell.pushed, arguments[-1]
+    if len(arguments) == 1:
+        stack, target = stack[:-1], stack[-1] if stack else "."
+    shell.pushed = (*stack, shell.cwd)
+    return change_folder(shell, UNKNOWN if target[:1] in ("+", "-") else target)
+
+
+def _popd(shell: Shell, arguments: list[str]) -> Status:
+    stack, shell.pushed = shell.pushed, shell.pushed[:-1]
+    return change_folder(shell, stack[-1]) if stack else None
+
+
+def set_options(shell: Shell, arguments: list[str]) -> list[str]:
+    """Apply the leading options of `set` or of a shell's command line, and return the rest."""
+    rest = arguments[::-1]
+    while rest and rest[-1][:1] in ("-", "+") and rest[-1] not in ("-", "--"):
+        flag = rest.pop()
+        names = {flag} if flag.startswith("--") else {_LETTERS.get(letter, letter) for letter in flag[1:]}
+        if rest and names & {"o", "O", "--rcfile", "--init-file"}:
+            names.add(rest.pop())
+        shell.options = shell.options | names if flag[0] == "-" else shell.options - names
+    return rest[::-1]
+
+
+def _set(shell: Shell, arguments: list[str]) -> Status:
+    if rest := set_options(shell, arguments[1:]):
+        shell.arguments = [shell.arguments[0], *rest[rest[0] in ("-", "--") :]]
+    return True
+
+
+def _shopt(shell: Shell, arguments: list[str]) -> Status:
+    names = set(arguments[1:])
+    shell.options = shell.options - names if "-u" in names else shell.options | names
+    return True
+
+
+def _shift(shell: Shell, arguments: list[str]) -> Status:
+    count = int(arguments[-1][:9]) if arguments[-1].isdecimal() else 1
+    shell.arguments = [shell.arguments[0], *shell.arguments[1 + count :]]
+    return None
+
+
+def _unset(shell: Shell, arguments: list[str]) -> Status:
+    for name in arguments[1:]:
+        if arguments[0] == "unalias":
+            shell.aliases.pop(name, None)
+        elif "-f" in arguments:
+            shell.functions.pop(name, None)
+        else:
+            shell.assign(name)
+    return True
+
+
+def _read(shell: Shell, arguments: list[str]) -> Status:
+    options = parse_options(arguments, valued="-a -d -n -N -p -t -u")
+    names = options.operands or ["REPLY"]
+    delimiter = options.value("-d", default="\n")[:1] or "\0"
+    shell.inquiry.step(len(shell.stdin.text))
+    line, ended, shell.stdin.text = shell.stdin.text.partition(delimiter)
+    if options.has("-p", "-u") and not line:
+        line = UNKNOWN
+    separators = shell.value("IFS") if shell.variables.get("IFS") else " \t\n"
+    limit = 0 if options.has("-a") else len(names) - 1
+    values = [line.strip(separators)]
+    if separators and (limit or options.has("-a")):
+        values = re.split(f"[{re.escape(separators)}]+", values[0], maxsplit=limit)
+    if options.has("-a"):
+        shell.assign(options.value("-a"), *values)
+    for place, name in enumerate(names):
+        shell.assign(name, values[place] if place < len(values) else UNKNOWN if UNKNOWN in line else "")
+    return None if UNKNOWN in line else bool(ended)
+
+
+def _mapfile(shell: Shell, arguments: list[str]) -> Status:
+    options = parse_options(arguments, valued="-d -n -O -s -u -C -c")
+    lines = shell.stdin.drain().replace("\0", "\n").splitlines()
+    shell.assign(next(iter(options.operands), "MAPFILE"), *lines)
+    return True
+
+
+def _forget(shell: Shell, arguments: list[str]) -> Status:
+    """`let` and `getopts` give variables values that are not worked out."""
+    for name in re.findall(r"[A-Za-z_]\w*", " ".join(arguments[1:])[:1000]):
+        shell.assign(name, UNKNOWN)
+    return None
+
+
+def _alias(shell: Shell, arguments: list[str]) -> Status:
+    shell.aliases.update(argument.split("=", 1) for argument in arguments[1:] if "=" in argument)
+    return True
+
+
+def _eval(shell: Shell, arguments: list[str]) -> Status:
+    text = " ".join(arguments[1 + (arguments[1:2] == ["--"]) :])
+    if UNKNOWN in text:
+        shell.knows_environment = False
+    return follow_text(shell, text)
+
+
+def _source(shell: Shell, arguments: list[str]) -> Status:
+    text = shell.read_file(arguments[1]) if len(arguments) > 1 else ""
+    if UNKNOWN in text:
+        shell.knows_environment = False
+    if text != UNKNOWN or arguments[1].startswith("/dev/"):
+        follow_text(shell, text)
+    return None
+
+
+def _trap(shell: Shell, arguments: list[str]) -> Status:
+    operands = parse_options(arguments, interspersed=False).operands
+    if len(operands) > 1:
+        signals = {signal.upper().replace("0", "EXIT") for signal in operands[1:]}
+        shell.traps = {**shell.traps, **dict.fromkeys(signals, "" if operands[0] == "-" else operands[0])}
+    return True
+
+
+def _exec(shell: Shell, arguments: list[str]) -> Status:
+    if command := parse_options(arguments, valued="-a", interspersed=False).operands:
+        programs.run(shell, command)
+        raise Leave("exit")
+    return True
+
+
+def _leave(shell: Shell, arguments: list[str]) -> Status:
+    raise Leave(arguments[0])
+
+
+def _test(shell: Shell, arguments: list[str]) -> Status:
+    """Decide what the text alone settles. A file may yet appear or vanish, so only an empty name is certain."""
+    shell.inquiry.decisions += 1
+    words = arguments[1:-1] if arguments[0] == "[" else arguments[1:]
+    negated = words[:1] == ["!"] and len(words) > 1
+    match words[negated:]:
+        case unsure if UNKNOWN in "".join(unsure):
+            return None
+        case [] | ["-d" | "-e" | "-f" | "-r" | "-s" | "-w" | "-x" | "-L", ""]:
+            result = False
+        case [text] | ["-n", text]:
+            result = bool(text)
+        case ["-z", text]:
+            result = not text
+        case [left, "=" | "==" | "!=" as operator, right] if not set(right) & set("*?[("):
+            result = (left == right) != (operator == "!=")
+        case _:
+            return None
+    return result != negated
+
+
+BUILTINS: dict[str, Callable[[Shell, list[str]], Status]] = {
+    "cd": _cd,
+    "pushd": _pushd,
+    "popd": _popd,
+    "set": _set,
+    "shopt": _shopt,
+    "shift": _shift,
+    "read": _read,
+    "alias": _alias,
+    "eval": _eval,
+    "trap": _trap,
+    "exec": _exec,
+    **dict.fromkeys(("unset", "unalias"), _unset),
+    **dict.fromkeys(("mapfile", "readarray"), _mapfile),
+    **dict.fromkeys(("let", "getopts"), _forget),
+    **dict.fromkeys(("source", "."), _source),
+    **dict.fromkeys(("exit", "return", "break", "continue"), _leave),
+    **dict.fromkeys(("test", "[", "[["), _test),
+    **dict.fromkeys(("true", ":", "false"), lambda _, arguments: arguments[0] != "false"),
+}

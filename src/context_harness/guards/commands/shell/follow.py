@@ -1,0 +1,237 @@
+"""Follow a script's flow. Where a condition cannot be told, every branch is judged and the likeliest carries on."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from context_harness.guards.commands.inquiry import UNKNOWN
+from context_harness.guards.commands.shell import syntax
+from context_harness.guards.commands.shell.expansion import Expander
+from context_harness.guards.commands.shell.parser import Parser
+from context_harness.guards.commands.shell.state import Input, Leave, Shell, Status
+from context_harness.guards.commands.shell.syntax import Chain, Command, Pipeline, Redirect, Script
+
+_MAX_ITERATIONS = 100
+
+
+def follow_text(shell: Shell, text: str) -> Status:
+    """Follow source text in this very shell, as `eval` does."""
+    return follow(shell, Parser(text, shell.inquiry).chains())
+
+
+def follow_process(shell: Shell, text: str) -> Status:
+    """Follow source text as the whole life of a shell."""
+    return _until_exit(shell, Parser(text, shell.inquiry).chains())
+
+
+def follow(shell: Shell, script: Iterable[Chain]) -> Status:
+    status: Status = True
+    for chain in script:
+        if chain.background:
+            job = shell.fork()
+            job.forks += 1
+            _until_exit(job, [chain._replace(background=False)])
+        status = True if chain.background else _chain(shell, chain)
+    return status
+
+
+def expander(shell: Shell) -> Expander:
+    return Expander(shell, _capture)
+
+
+def _capture(shell: Shell, script: Script) -> str:
+    child = shell.fork()
+    child.output, child.captured = [], True
+    _until_exit(child, script)
+    return "".join(child.output)
+
+
+def _until_exit(shell: Shell, script: Iterable[Chain]) -> Status:
+    """Follow a script and then its traps, any of which may fire."""
+    shell.traps = {}
+    try:
+        status = follow(shell, script)
+    except Leave:
+        status = None
+    for action in dict.fromkeys(shell.traps.values()):
+        follow_process(shell.fork(), action)
+    return status
+
+
+def _chain(shell: Shell, chain: Chain) -> Status:
+    status = _pipeline(shell, chain.pipelines[0])
+    for pipeline in chain.pipelines[1:]:
+        wanted = pipeline.operator == "&&"
+        if not wanted and _cd_failed(shell):
+            status = False
+        if status is None:
+            shell.inquiry.decisions += 1
+            # Commands mostly succeed, so what follows `||` leaves no mark on the shell.
+            outcome, _ = _perhaps(shell if wanted else shell.fork(), [Chain([pipeline], False)])
+            status = None if outcome in (None, wanted) else outcome
+        elif status == wanted:
+            status = _pipeline(shell, pipeline)
+    return False if _cd_failed(shell) else status
+
+
+def _cd_failed(shell: Shell) -> bool:
+    """After `cd missing`, what `&&` guards is judged inside that folder, and the rest where the shell stayed."""
+    stranded_in, shell.stranded_in = shell.stranded_in, ""
+    if stranded_in and "errexit" not in shell.options:
+        shell.cwd = stranded_in
+        return True
+    return False
+
+
+def _perhaps(shell: Shell, script: Script) -> tuple[Status, bool]:
+    """Follow what may not run, so that an `exit` in it ends nothing else. Also tell whether it reached its end."""
+    try:
+        if len(script) == 1 and len(script[0].pipelines) == 1 and not script[0].background:
+            return _pipeline(shell, script[0].pipelines[0]), True
+        return follow(shell, script), True
+    except Leave:
+        return None, False
+
+
+def _pipeline(shell: Shell, pipeline: Pipeline) -> Status:
+    if len(pipeline.commands) == 1:
+        status = follow_command(shell, pipeline.commands[0])
+    else:
+        stdin = shell.stdin
+        for command in pipeline.commands:
+            stage = shell.fork()
+            stage.stdin, stage.output, stage.captured, stage.forks = stdin, [], True, shell.forks + 1
+            _until_exit(stage, [Chain([Pipeline("", False, [command])], False)])
+            stdin = Input("".join(stage.output))
+        shell.write(stdin.text)
+        status = None
+    return not status if pipeline.negated and status is not None else status
+
+
+def follow_command(shell: Shell, command: Command) -> Status:
+    form, redirects = command
+    if not redirects:
+        return _form(shell, form)
+    stdin, output = shell.stdin, shell.output
+    files = [file for redirect in redirects if (file := _redirect(shell, redirect))]
+    if files:
+        shell.output = []
+    try:
+        if form == syntax.Simple([]) and shell.stdin is not stdin:  # $(<file)
+            shell.write(shell.stdin.text)
+        return _form(shell, form)
+    finally:
+        for path, append in files:
+            shell.write_file(path, "".join(shell.output), append)
+        shell.stdin, shell.output = stdin, output
+
+
+def _redirect(shell: Shell, redirect: Redirect) -> tuple[str, bool] | None:
+    """Apply a redirection. If it takes standard output, return the file and whether it is appended to."""
+    operator = redirect.operator
+    if operator.startswith("<<"):
+        shell.stdin = Input(expander(shell).text(redirect.target) + "\n" * (operator == "<<<"))
+        return None
+    target = next(iter(expander(shell).arguments([redirect.target])), "")
+    if ">" not in operator:
+        shell.stdin = Input(shell.read_file(target))
+        return None
+    if target != "/dev/null" and ("dev" in shell.absolute(target) or "Drive" in target):
+        from context_harness.guards.commands.rules.devices import check_write
+
+        check_write(shell, target)
+    takes_output = redirect.descriptor in ("", "1") and operator != "<>"
+    return (shell.absolute(target), operator.endswith(">>")) if takes_output else None
+
+
+def _form(shell: Shell, form: syntax.Form) -> Status:
+    shell.inquiry.step()
+    match form:
+        case syntax.Simple():
+            from context_harness.guards.commands.shell.simple import follow_simple
+
+            return follow_simple(shell, form.words)
+        case syntax.Group():
+            return _until_exit(shell.fork(), form.script) if form.subshell else follow(shell, form.script)
+        case syntax.Function():
+            shell.functions[form.name] = form.body
+            return True
+        case syntax.If():
+            _choose(shell, ((follow(shell, condition), body) for condition, body in form.branches))
+        case syntax.Case():
+            _choose(shell, _case_branches(shell, form))
+        case syntax.Loop():
+            _loop(shell, form)
+        case _:
+            assert_never(form)
+    return None
+
+
+def _choose(shell: Shell, branches: Iterable[tuple[Status, Script]]) -> None:
+    """Follow each branch that may be taken, and go on as the first to reach its end left things."""
+    outcomes: list[Shell] = []
+    doubtful = False
+    for taken, body in branches:
+        shell.inquiry.decisions += 1
+        if taken and not doubtful:
+            follow(shell, body)
+        elif taken is not False:
+            doubtful, branch = True, shell.fork()
+            if _perhaps(branch, body)[1]:
+                _cd_failed(branch)
+                outcomes.append(branch)
+        if taken:
+            break
+    if outcomes:
+        vars(shell).update(vars(outcomes[0]))
+
+
+def _case_branches(shell: Shell, case: syntax.Case) -> Iterable[tuple[Status, Script]]:
+    from context_harness.guards.commands.shell.globs import matches
+
+    subject = expander(shell).text(case.subject)
+    for words, body, falls_through in case.branches:
+        patterns = [expander(shell).pattern(word) for word in words]
+        taken = None if UNKNOWN in subject + "".join(patterns) else any(matches(subject, each) for each in patterns)
+        if falls_through and taken is not False:
+            subject, taken = UNKNOWN, None
+        yield taken, body
+
+
+def _loop(shell: Shell, loop: syntax.Loop) -> None:
+    if loop.keyword == "for":
+        items = shell.arguments[1:] if loop.words is None else expander(shell).arguments(loop.words)
+        if len(items) > _MAX_ITERATIONS:
+            items = [*items[: _MAX_ITERATIONS - 1], UNKNOWN]
+        for item in items:
+            shell.assign(loop.name, item)
+            if not _iterate(shell, loop.body):
+                break
+        return
+    for _ in range(_MAX_ITERATIONS):
+        progress = len(shell.stdin.text), len(shell.arguments)
+        status = follow(shell, loop.condition)
+        if status is (loop.keyword == "until"):
+            return
+        unconditional = status is not None and progress == (len(shell.stdin.text), len(shell.arguments))
+        if not _iterate(shell, loop.body):
+            return
+        if progress == (len(shell.stdin.text), len(shell.arguments)):  # Another round would show nothing new.
+            if unconditional and any(chain.background for chain in loop.body):
+                from context_harness.guards.commands.rules.fork_bombs import check_endless_loop
+
+                check_endless_loop(loop.body)
+            return
+
+
+def _iterate(shell: Shell, body: Script) -> bool:
+    """Follow a loop's body once, and tell whether the loop goes on."""
+    outer, shell.iteration_began = shell.iteration_began, shell.inquiry.decisions
+    try:
+        follow(shell, body)
+    except Leave as leave:
+        if leave.args[0] not in ("break", "continue"):
+            raise
+        return bool(leave.args[0] == "continue")
+    finally:
+        shell.iteration_began = outer
+    return True

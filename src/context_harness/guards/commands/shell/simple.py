@@ -1,0 +1,151 @@
+"""Follow one simple command: assignments, then an alias, a function, a builtin or a program."""
+
+import re
+
+from context_harness.guards.commands import programs
+from context_harness.guards.commands.inquiry import UNKNOWN
+from context_harness.guards.commands.shell.builtins import BUILTINS
+from context_harness.guards.commands.shell.expansion import joined
+from context_harness.guards.commands.shell.follow import expander, follow_command, follow_text
+from context_harness.guards.commands.shell.state import Call, Leave, Shell, Status
+from context_harness.guards.commands.shell.syntax import Elements, Text, Word
+
+_ASSIGNMENT = r"([A-Za-z_]\w*)(?:\[([^]]*)\])?(\+?)="
+_DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
+_MAX_RECURSION = 8
+Saved = dict[str, list[str] | None]
+
+
+def follow_simple(shell: Shell, words: list[Word]) -> Status:
+    count = next((place for place, word in enumerate(words) if not _assignment(word)), len(words))
+    assignments, words = words[:count], words[count:]
+    if not words:
+        for word in assignments:
+            _assign(shell, word)
+        return True if all(isinstance(part, Text) for word in assignments for part in word) else None
+    if _spelling(words[0]) in _DECLARATIONS:
+        return _declare(shell, _spelling(words[0]), words[1:])
+    if _spelling(words[0]) in shell.aliases:
+        return _alias(shell, _spelling(words[0]), words[1:])
+
+    arguments = _arguments(shell, words)
+    saved: Saved = {}
+    exported = set(shell.exported) if assignments else None
+    try:
+        for word in assignments:
+            shell.exported.add(_assign(shell, word, saved))
+        return _dispatch(shell, arguments) if arguments else None
+    finally:
+        _restore(shell, saved)
+        if exported is not None:
+            shell.exported = exported
+
+
+def _arguments(shell: Shell, words: list[Word]) -> list[str]:
+    expand = expander(shell)
+    if _spelling(words[0]) == "[[":
+        return [expand.text(word) for word in words]
+    fields = [field for word in words for field in expand.fields(word)]
+    if not fields:
+        return []
+    first = expand.paths(fields[0]) or [""]
+    if first[0] in BUILTINS or first[0] in shell.functions or programs.is_known(first[0]):
+        return first + [path for field in fields[1:] for path in expand.paths(field)]
+    return [joined(field) for field in fields]
+
+
+def _dispatch(shell: Shell, arguments: list[str]) -> Status:
+    if arguments[0] in shell.functions:
+        return _call(shell, arguments)
+    if arguments[0] in ("command", "builtin") and not {"-v", "-V"} & set(arguments[1:2]):
+        arguments = arguments[1 + (arguments[1:2] in (["-p"], ["--"])) :] or [":"]
+    if arguments[0] in BUILTINS:
+        return BUILTINS[arguments[0]](shell, arguments)
+    return programs.run(shell, arguments)
+
+
+def _call(shell: Shell, arguments: list[str]) -> Status:
+    name = arguments[0]
+    if running := [call for call in shell.calls if call.name == name]:
+        from context_harness.guards.commands.rules.fork_bombs import check_recursion
+
+        check_recursion(shell, running[-1])
+        if arguments[1:] == shell.arguments[1:] or len(running) > _MAX_RECURSION or len(running[-1].self_calls) > 1:
+            return None
+    outer = shell.arguments, shell.locals, shell.calls
+    shell.arguments, shell.locals, shell.calls = [outer[0][0], *arguments[1:]], {}, (*outer[2], Call(name, shell))
+    try:
+        return follow_command(shell, shell.functions[name])
+    except Leave as leave:
+        if leave.args[0] == "exit":
+            raise
+        return None
+    finally:
+        _restore(shell, shell.locals)
+        shell.arguments, shell.locals, shell.calls = outer
+
+
+def _alias(shell: Shell, name: str, words: list[Word]) -> Status:
+    text, outer = shell.aliases.pop(name), shell.arguments
+    shell.arguments = [outer[0], *expander(shell).arguments(words)]
+    try:
+        return follow_text(shell, f'{text} "$@"' if words else text)
+    finally:
+        shell.aliases[name], shell.arguments = text, outer
+
+
+def _declare(shell: Shell, keyword: str, words: list[Word]) -> Status:
+    flags = "".join(_spelling(word) for word in words if _spelling(word).startswith("-"))
+    saved = shell.locals if shell.calls and keyword not in ("export", "readonly") and "g" not in flags else None
+    for word in words:
+        texts = [] if _assignment(word) else expander(shell).arguments([word])
+        for each in [[Text(text, False)] for text in texts] if texts else [word]:
+            name = _assign(shell, each, saved) if _assignment(each) else _spelling(each)
+            if UNKNOWN in name:
+                shell.knows_environment = False
+            elif "n" in flags and name in shell.variables:  # a reference to another variable
+                shell.assign(name, *shell.values(shell.value(name)))
+            elif "A" in flags:
+                shell.assign(name, UNKNOWN)
+            if keyword == "export" or "x" in flags:
+                shell.exported.add(name)
+    return True
+
+
+def _spelling(word: Word) -> str:
+    """Return a word that is only plain text; for any other, an empty string."""
+    return word[0].text if len(word) == 1 and isinstance(word[0], Text) and not word[0].quoted else ""
+
+
+def _assignment(word: Word) -> re.Match[str] | None:
+    first = word[0] if word else None
+    if isinstance(first, Text) and not first.quoted and "=" in first.text:
+        return re.match(_ASSIGNMENT, first.text)
+    return None
+
+
+def _assign(shell: Shell, word: Word, saved: Saved | None = None) -> str:
+    """Carry out an assignment and return its name. With `saved`, keep the old value there."""
+    match = _assignment(word)
+    assert match
+    name, index, appends = match.groups()
+    if saved is not None:
+        saved.setdefault(name, shell.variables.get(name))
+    before = shell.values(name)
+    if isinstance(elements := word[-1], Elements):
+        shell.assign(name, *(before if appends else []), *expander(shell).arguments(elements.words))
+        return name
+    value = expander(shell).text([Text(match.string[match.end() :], False), *word[1:]])
+    place = int(index) if index and index.isdecimal() and len(index) < 4 else len(before) if index else 0
+    values = [*before, *[""] * (place + 1 - len(before))]
+    values[place] = values[place] + value if appends else value
+    shell.assign(name, *values)
+    return name
+
+
+def _restore(shell: Shell, saved: Saved) -> None:
+    for name, values in saved.items():
+        if values is None:
+            shell.variables.pop(name, None)
+        else:
+            shell.variables[name] = values

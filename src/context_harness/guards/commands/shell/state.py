@@ -1,0 +1,147 @@
+"""What a shell knows at one point of a command."""
+
+import os
+import posixpath
+from typing import Self
+
+from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry
+from context_harness.guards.commands.paths import canonical, is_absolute, real
+from context_harness.guards.commands.shell.syntax import Command
+
+Status = bool | None  # succeeded, failed, or only running it would tell
+REMOTE_HOME = "/home/(remote user)"
+_MAX_VALUE = 2_000_000
+# Set by the shell or its host, though not in a hook's environment.
+_AUTOMATIC = ("BASH", "ZSH", "RANDOM", "SRANDOM", "SECONDS", "EPOCH", "UID", "EUID", "PPID", "HOST", "LINENO", "OPT")
+_AUTOMATIC_NAMES = frozenset(("USER", "LOGNAME", "OSTYPE", "OLDPWD", "PIPESTATUS", "FUNCNAME", "MACHTYPE", "SHELL"))
+
+
+class Leave(Exception):
+    """`exit`, `return`, `break` or `continue`, named by the only argument."""
+
+
+class Input:
+    """Standard input, which subshells share: what one reads, the next does not get."""
+
+    def __init__(self, text: str = "") -> None:
+        self.text = text
+
+    def drain(self) -> str:
+        text, self.text = self.text, ""
+        return text
+
+
+class Shell:
+    def __init__(self, inquiry: Inquiry, cwd: str) -> None:
+        self.inquiry = inquiry
+        self.cwd = canonical(cwd)
+        self.remote = False  # on another machine, where only the names of things are known
+        self.mounts: dict[str, str] | None = None  # in a container: its folders that are really ours
+        self.variables: dict[str, list[str]] = {}  # every variable is an array; an empty one is unset
+        self.exported: set[str] = set()
+        self.knows_environment = True
+        self.arguments = [UNKNOWN]  # $0, $1, ...
+        self.functions: dict[str, Command] = {}
+        self.aliases: dict[str, str] = {}
+        self.traps: dict[str, str] = {}  # replaced, never changed, so that subshells can share it
+        self.options: set[str] = set()
+        self.pushed: tuple[str, ...] = ()
+        self.stranded_in = ""  # where the shell really is after a `cd` to a missing folder
+        self.stdin = Input()
+        self.output: list[str] = []
+        self.captured = False  # whether a pipe or substitution reads the output
+        self.locals: dict[str, list[str] | None] = {}  # values to put back when the function returns
+        self.calls: tuple[Call, ...] = ()
+        self.forks = 0  # how many pipelines and background jobs enclose this point
+        self.iteration_began: int | None = None  # `inquiry.decisions` as the loop's body started
+
+    def fork(self) -> Self:
+        """Return a subshell."""
+        self.inquiry.step(16 * (len(self.variables) + len(self.functions)))
+        child = object.__new__(type(self))
+        vars(child).update(vars(self))
+        child.variables, child.functions, child.aliases = dict(self.variables), dict(self.functions), dict(self.aliases)
+        child.exported, child.options = set(self.exported), set(self.options)
+        return child
+
+    def spawn(self) -> Self:
+        """Return the state of a child process, which inherits only what is exported."""
+        child = self.fork()
+        child.variables = {name: v for name, v in self.variables.items() if name in self.exported or name in os.environ}
+        child.functions = {name: body for name, body in self.functions.items() if name in self.exported}
+        child.aliases, child.options, child.pushed = {}, set(), ()
+        return child
+
+    def elsewhere(self, cwd: str = REMOTE_HOME) -> Self:
+        """Return a shell on another machine."""
+        child = self.spawn()
+        child.remote, child.knows_environment, child.cwd = True, False, cwd
+        child.variables, child.functions, child.exported = {"HOME": [REMOTE_HOME]}, {}, {"HOME"}
+        return child
+
+    def values(self, name: str) -> list[str]:
+        if name in ("@", "*"):
+            return self.arguments[1:]
+        if name.isdecimal():
+            return self.arguments[int(name[:9]) :][:1]
+        if name == "#":
+            return [UNKNOWN if UNKNOWN in self.arguments[1:] else str(len(self.arguments) - 1)]
+        if name in self.variables:
+            return self.variables[name]
+        if name == "PWD":
+            return [self.cwd]
+        if name in ("HOME", "USERPROFILE") and not self.remote:
+            return [self.inquiry.home]
+        if name in os.environ and not self.remote and name not in ("_", "OLDPWD"):
+            return [os.environ[name]]
+        automatic = name.startswith(_AUTOMATIC) or name in _AUTOMATIC_NAMES or name == "_" or not name.isidentifier()
+        return [] if self.knows_environment and not automatic else [UNKNOWN]
+
+    def value(self, name: str, default: str = "") -> str:
+        return next(iter(self.values(name)), default)
+
+    def assign(self, name: str, *values: str) -> None:
+        self.inquiry.step(length := sum(map(len, values)))
+        self.variables[name] = list(values) if length <= _MAX_VALUE else [UNKNOWN]
+
+    def export(self, name: str, value: str) -> None:
+        self.assign(name, value)
+        self.exported.add(name)
+
+    def absolute(self, path: str) -> str:
+        """Return a path from the root, with `..` and links as written. It holds UNKNOWN if it cannot be told."""
+        self.inquiry.step(len(path))
+        path = canonical(path)
+        return path if is_absolute(path) else posixpath.join(self.cwd, path)
+
+    def locate(self, path: str) -> str:
+        """Return where a path really leads."""
+        path = self.absolute(path)
+        if UNKNOWN in path:
+            return path
+        return posixpath.normpath(path) if self.remote else real(path, self.inquiry.links)
+
+    def write(self, text: str) -> None:
+        self.inquiry.step(len(text))
+        self.output.append(text if len(text) <= _MAX_VALUE else UNKNOWN)
+
+    def read_file(self, path: str) -> str:
+        """Return what the command itself has put in a file. Files on disk are not opened."""
+        if path in ("-", "/dev/stdin", "/dev/fd/0"):
+            return self.stdin.drain()
+        return "" if path == "/dev/null" else self.inquiry.files.get(self.locate(path), UNKNOWN)
+
+    def write_file(self, path: str, text: str, append: bool = False) -> None:
+        place = self.locate(path)
+        before = self.inquiry.files.get(place, "") if append else ""
+        self.inquiry.files[place] = (before + text)[:_MAX_VALUE]
+
+
+class Call:
+    """A function that is running."""
+
+    def __init__(self, name: str, shell: Shell) -> None:
+        self.name = name
+        self.forks = shell.forks
+        self.decisions = shell.inquiry.decisions
+        self.self_calls: list[bool] = []  # for each unconditional one, whether it runs alongside its caller

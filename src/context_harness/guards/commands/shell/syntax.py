@@ -1,0 +1,86 @@
+"""The shape of a parsed command. A word is a list of parts, and a script a list of chains."""
+
+from typing import NamedTuple
+
+
+class Text(NamedTuple):
+    text: str
+    quoted: bool
+
+
+class Parameter(NamedTuple):
+    """$name, or ${prefix name[index] operator argument}."""
+
+    name: str
+    quoted: bool
+    prefix: str = ""
+    subscript: str = ""
+    operator: str = ""
+    argument: "Word" = ()
+
+
+class Substitution(NamedTuple):
+    kind: str  # "$" for $(...) and backticks, "<" or ">" for a process
+    script: "Script"
+    quoted: bool
+
+
+class Elements(NamedTuple):
+    """The (a b c) of an array assignment."""
+
+    words: "list[Word]"
+
+
+class Redirect(NamedTuple):
+    descriptor: str
+    operator: str
+    target: "list[Part]"  # a heredoc's body is filled in when its line ends
+
+
+class Simple(NamedTuple):
+    words: "list[Word]"
+
+
+class Group(NamedTuple):
+    script: "Script"
+    subshell: bool
+
+
+class If(NamedTuple):
+    branches: "list[tuple[Script, Script]]"  # condition and body; `else` has an empty condition
+
+
+class Loop(NamedTuple):
+    keyword: str  # for, while or until
+    body: "Script"
+    condition: "Script"
+    name: str = ""
+    words: "list[Word] | None" = None  # None: the positional parameters
+
+
+class Case(NamedTuple):
+    subject: "Word"
+    branches: "list[tuple[list[Word], Script, bool]]"  # patterns, body, and whether it falls through
+
+
+class Function(NamedTuple):
+    name: str
+    body: "Command"
+
+
+class Pipeline(NamedTuple):
+    operator: str  # "&&" or "||" before it; empty for a chain's first
+    negated: bool
+    commands: "list[Command]"
+
+
+class Chain(NamedTuple):
+    pipelines: list[Pipeline]
+    background: bool
+
+
+Part = Text | Parameter | Substitution | Elements
+Word = list[Part] | tuple[()]
+Form = Simple | Group | If | Loop | Case | Function
+Command = tuple[Form, list[Redirect]]
+Script = list[Chain]

@@ -1,0 +1,186 @@
+"""Read one word: its quotes, escapes, parameters and substitutions."""
+
+import re
+from typing import Self
+
+from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry, TooComplex
+from context_harness.guards.commands.shell.escapes import unescape
+from context_harness.guards.commands.shell.syntax import Parameter, Part, Script, Substitution, Text
+
+MAX_DEPTH = 60
+_BARE = re.compile(r"""[^ \t\n;&|<>()'"`$\\]+""")
+_QUOTED = re.compile(r"""[^'"`$\\}]+""")
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]"
+#   ${#list[@]}   ${!name}   ${name:-word}   ${name%%pattern}
+_BRACED = r"([#!](?=\w))?(\w+|[@*#?$!-])(?:\[([^]]{0,200})\])?(:?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|[:@])?"
+
+
+class WordReader:
+    """Never gives up on bad syntax: it notes the fault and reads on, since what follows may still run."""
+
+    def __init__(self, text: str, inquiry: Inquiry, depth: int = 0) -> None:
+        inquiry.step(len(text))
+        self.text = text
+        self.inquiry = inquiry
+        self.depth = depth
+        self.at = 0
+
+    def script(self, *closers: str) -> Script:
+        """Read commands up to one of the closing tokens, which stays unread."""
+        raise NotImplementedError
+
+    def fault(self, what: str) -> None:
+        self.inquiry.unchecked(f"it has a syntax error ({what})")
+
+    def take(self, token: str) -> bool:
+        found = self.text.startswith(token, self.at)
+        if found:
+            self.at += len(token)
+        return found
+
+    def expect(self, token: str) -> None:
+        if not self.take(token):
+            self.fault(f"`{token}` is missing")
+
+    def descend(self) -> None:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise TooComplex
+
+    def inner(self, text: str) -> Self:
+        reader = type(self)(text, self.inquiry, self.depth)
+        reader.descend()
+        return reader
+
+    def word(self) -> list[Part]:
+        """Return the word that starts here; empty if none does."""
+        parts: list[Part] = []
+        while self.at < len(self.text):
+            self.inquiry.step()
+            char = self.text[self.at]
+            if match := _BARE.match(self.text, self.at):
+                self.at = match.end()
+                if match[0][-1] in "!@*+?" and self.text.startswith("(", self.at):  # !(a|b)
+                    self.at = self._balanced_end(self.at)
+                parts.append(Text(self.text[match.start() : self.at], False))
+            elif char in "'\"`$\\":
+                parts += self._special(quoted=False)
+            elif self.take("<(") or self.take(">("):
+                parts.append(self._substitution(char, False))
+            else:
+                break
+        return parts
+
+    def interpolated(self, closer: str = "", quoted: bool = True) -> list[Part]:
+        """Read up to `closer` where spaces do not end a word: in double quotes, a heredoc or ${...}."""
+        parts: list[Part] = []
+        while self.at < len(self.text) and (char := self.text[self.at]) != closer:
+            self.inquiry.step()
+            if match := _QUOTED.match(self.text, self.at):
+                parts.append(Text(match[0], quoted))
+                self.at = match.end()
+            elif char == "}" or (char == "'" and quoted) or (not closer and self._at_plain_quote()):
+                parts.append(Text(char, quoted))
+                self.at += 1
+            else:
+                parts += self._special(quoted)
+        return parts
+
+    def arithmetic(self) -> list[Part] | None:
+        """Read ((...)), whose value stays unknown. Return None if these are two subshells instead."""
+        if not self.text.startswith("((", self.at):
+            return None
+        end = self._balanced_end(self.at + 1)
+        if not self.text.startswith(")", end):
+            return None
+        parts = self.inner(self.text[self.at + 2 : end - 1]).interpolated()
+        self.at = end + 1
+        return [Text(UNKNOWN, True), *(part._replace(quoted=True) for part in parts if isinstance(part, Substitution))]
+
+    def _at_plain_quote(self) -> bool:
+        """In a heredoc, neither a double quote nor a backslash before one means anything."""
+        return self.text.startswith(('"', '\\"'), self.at)
+
+    def _special(self, quoted: bool) -> list[Part]:
+        char = self.text[self.at]
+        self.at += 1
+        if char == "$":
+            return self._dollar(quoted)
+        if char == '"':
+            return self._double_quoted()
+        if char == "'":
+            return [Text(self._up_to("[^']*+", "'"), True)]
+        if char == "`":
+            source = re.sub(r"\\([$`\\])", r"\1", self._up_to(r"(?s)(?:[^`\\]++|\\.)*+", "`"))
+            return [Substitution("$", self.inner(source.replace('\\"', '"') if quoted else source).script(), quoted)]
+        escaped = self.text[self.at : self.at + 1]
+        self.at += len(escaped)
+        if escaped == "\n":
+            return []
+        return [Text("\\" + escaped if quoted and escaped not in '$`"\\' else escaped, True)]
+
+    def _double_quoted(self) -> list[Part]:
+        start = self.at
+        parts = self.interpolated('"')
+        if self.take('"'):
+            return parts or [Text("", True)]
+        self.at = start
+        return [Text(self._unclosed('"'), True)]
+
+    def _up_to(self, body: str, closer: str) -> str:
+        match = re.compile(body + closer).match(self.text, self.at)
+        if not match:
+            return self._unclosed(closer)
+        self.at = match.end()
+        return match[0][:-1]
+
+    def _unclosed(self, closer: str) -> str:
+        """Let a quote that never ends run to the end of its line."""
+        self.fault(f"a closing {closer} is missing")
+        self.inquiry.step(len(self.text) - self.at)
+        start, end = self.at, self.text.find("\n", self.at)
+        self.at = len(self.text) if end < 0 else end
+        return self.text[start : self.at] + UNKNOWN
+
+    def _dollar(self, quoted: bool) -> list[Part]:
+        if number := self.arithmetic():
+            return number
+        if self.take("("):
+            return [self._substitution("$", quoted)]
+        if self.take("{"):
+            return [self._braced(quoted)]
+        if not quoted and self.take("'"):
+            return [Text(unescape(self._up_to(r"(?s)(?:[^'\\]++|\\.)*+", "'")), True)]
+        if not quoted and self.take('"'):
+            return self._double_quoted()
+        if match := re.compile(_NAME).match(self.text, self.at):
+            self.at = match.end()
+            return [Parameter(match[0], quoted)]
+        return [Text("$", quoted)]
+
+    def _substitution(self, kind: str, quoted: bool) -> Substitution:
+        script = self.script(")")
+        self.expect(")")
+        return Substitution(kind, script, quoted)
+
+    def _braced(self, quoted: bool) -> Part:
+        match = re.compile(_BRACED).match(self.text, self.at)
+        self.at = match.end() if match else self.at
+        prefix, name, subscript, operator = match.groups("") if match else ("", "", "", "")
+        self.descend()
+        # A pattern keeps its wildcards even inside double quotes.
+        argument = self.interpolated("}", quoted and operator[:1] not in ("#", "%", "/"))
+        self.depth -= 1
+        self.expect("}")
+        return Parameter(name, quoted, prefix, subscript, operator, argument) if name else Text(UNKNOWN, True)
+
+    def _balanced_end(self, opening: int) -> int:
+        """Return the place just after the parenthesis that closes this one."""
+        depth = 0
+        for match in re.compile("[()]").finditer(self.text, opening):
+            self.inquiry.step(match.end() - opening)
+            opening = match.end()
+            depth += 1 if match[0] == "(" else -1
+            if not depth:
+                return match.end()
+        return len(self.text)

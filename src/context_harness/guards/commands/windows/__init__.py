@@ -1,0 +1,1 @@
+"""PowerShell and cmd, followed far enough to apply the same rules."""
