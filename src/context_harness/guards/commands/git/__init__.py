@@ -35,7 +35,7 @@ def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status
     arguments = [argument.replace(ENTRIES, "*").replace(FILES, "*") for argument in arguments]
     options = parse_options(arguments, "-C -c --git-dir --work-tree --namespace --config-env", interspersed=False)
     command = options.operands
-    if not command or options.has("--help", "-h", "--version") or command[1:2] in (["--help"], ["-h"]):
+    if not command or options.has("--help", "-h", "--version") or {"--help", "-h"} & set(command):
         return None
     folder = shell.locate(posixpath.join(".", *options.values("-C")))
     top = options.value("--work-tree") or shell.value("GIT_WORK_TREE").replace(UNKNOWN, "")

@@ -44,10 +44,18 @@ def _changed_in_own_turn(workspace: Workspace, events: list[Event], path: str) -
     turn = turn_at(workspace, events[0].conversation, changed + _CLOCK_SLACK)
     if not turn or not turn.found_clean(path):
         return False
-    following = next((event for event in events if event.time >= changed - _CLOCK_SLACK and event.kind != "read"), None)
+    following = next((event for event in events if event.time >= changed - 0.001 and event.kind != "read"), None)
     if not following or turn_at(workspace, following.conversation, following.time) != turn:
         return False
-    return following.kind == "command" or following.path == path or bool(following.data.get("shell"))
+    if following.kind != "command" and following.path != path and not following.data.get("shell"):
+        return False
+    # The user may save a file during a turn too, so a command or a script that it wrote must have named this one.
+    name = os.path.basename(path)
+    return any(
+        name in event.text or (name in event.new and event.path != path)
+        for event in events
+        if turn.started <= event.time + _CLOCK_SLACK and event.kind in ("command", "edit")
+    )
 
 
 def _explained_by_edits(git: Git, events: list[Event], path: str) -> bool:

@@ -60,6 +60,8 @@ def _check_call(shell: Shell, reader: Reader, name: str, arguments: list[Value],
         last == "open" and set("wa+") & set("".join(*arguments[1:2] or [[]]))
     ):
         check_write(shell, first[0], f"`{last}`")
+    elif last == "exec" and reader.language == "javascript" and owner not in ("", "cp", "child_process"):
+        return  # a regular expression's
     elif (last in _RUNS.split() and (last, reader.language) != ("exec", "python")) or (
         last in _SUBPROCESS.split() and owner in ("subprocess", "sp", "")
     ):

@@ -125,7 +125,7 @@ def _forget(shell: Shell, arguments: list[str]) -> Status:
 
 
 def _alias(shell: Shell, arguments: list[str]) -> Status:
-    shell.aliases.update(argument.split("=", 1) for argument in arguments[1:] if "=" in argument)
+    shell.aliases.update(argument.partition("=")[::2] for argument in arguments[1:] if "=" in argument)
     return True
 
 

@@ -99,7 +99,8 @@ def _declare(shell: Shell, keyword: str, words: list[Word]) -> Status:
     saved = shell.locals if shell.calls and keyword not in ("export", "readonly") and "g" not in flags else None
     for word in words:
         texts = [] if _assignment(word) else expander(shell).arguments([word])
-        for each in [[Text(text, False)] for text in texts] if texts else [word]:
+        expanded: list[Word] = [[Text(text, False)] for text in texts]
+        for each in expanded or [word]:
             name = _assign(shell, each, saved) if _assignment(each) else _spelling(each)
             if UNKNOWN in name:
                 shell.knows_environment = False

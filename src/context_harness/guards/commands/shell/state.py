@@ -37,7 +37,7 @@ class Shell:
         self.cwd = canonical(cwd)
         self.remote = False  # on another machine, where only the names of things are known
         self.mounts: dict[str, str] | None = None  # in a container: its folders that are really ours
-        self.variables: dict[str, list[str]] = {}  # every variable is an array; an empty one is unset
+        self.variables = {"IFS": [" \t\n"]}  # every variable is an array; an empty one is unset
         self.exported: set[str] = set()
         self.knows_environment = True
         self.arguments = [UNKNOWN]  # $0, $1, ...
@@ -69,6 +69,7 @@ class Shell:
         child = self.fork()
         child.variables = {name: v for name, v in self.variables.items() if name in self.exported or name in os.environ}
         child.functions = {name: body for name, body in self.functions.items() if name in self.exported}
+        child.variables["IFS"] = [" \t\n"]
         child.aliases, child.options, child.pushed = {}, set(), ()
         return child
 

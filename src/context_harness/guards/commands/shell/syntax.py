@@ -1,5 +1,6 @@
 """The shape of a parsed command. A word is a list of parts, and a script a list of chains."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -80,7 +81,7 @@ class Chain(NamedTuple):
 
 
 Part = Text | Parameter | Substitution | Elements
-Word = list[Part] | tuple[()]
+Word = Sequence[Part]
 Form = Simple | Group | If | Loop | Case | Function
 Command = tuple[Form, list[Redirect]]
 Script = list[Chain]

@@ -1,0 +1,76 @@
+"""Every command here is only text: the guard reads it, and nothing runs it."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+
+def cases(name):
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return [line.replace("⏎", "\n") for line in lines if line and not line.startswith("#")]
+
+
+@pytest.mark.parametrize("command", cases("refused.txt"))
+def test_a_catastrophe_is_refused(unchanging, command):
+    assert unchanging.action(command) in ("deny", "ask")
+
+
+@pytest.mark.parametrize("command", cases("passed.txt"))
+def test_a_lookalike_passes(unchanging, command):
+    assert unchanging.action(command) in (None, "unchecked")
+
+
+@pytest.mark.parametrize("command", ['rm -rf "$(./where)"', "./fetch | sh", "$(./which) x", "echo 'open", "fi"])
+def test_what_cannot_be_checked_is_not_called_safe(unchanging, command):
+    assert unchanging.action(command) == "unchecked"
+
+
+OVERSIZED = {
+    "statements": "echo a; " * 125_000,
+    "deletions": "".join(f"rm -rf build/{number}\n" for number in range(50_000)),
+    "substitutions": "echo " + "$(" * 1000 + "ls" + ")" * 1000,
+    "quoted substitutions": "echo " + '"$(echo ' * 1000 + "a" + ')"' * 1000,
+    "braces": "echo " + "{a,b}" * 40,
+    "recursion": "x='eval $x'; eval $x",
+}
+
+
+@pytest.mark.parametrize("kind", OVERSIZED)
+def test_a_catastrophe_beside_an_unreadable_part_is_caught(unchanging, kind):
+    text = OVERSIZED[kind]
+
+    assert unchanging.action(text) == "unchecked"
+    assert unchanging.action(f"rm -rf ~\n{text}") == "deny"
+    assert unchanging.action(f"{text}\nrm -rf ~") == "deny"
+
+
+def test_skimming_still_tells_data_from_commands(unchanging):
+    text = OVERSIZED["substitutions"] + "\necho 'a; rm -rf /'\ncat <<EOF\nrm -rf /\nEOF\ncd build && rm -rf *"
+
+    assert unchanging.action(text) == "unchecked"
+
+
+def test_a_catastrophe_at_the_bottom_of_a_deep_nest_is_caught(unchanging):
+    assert unchanging.action("echo " + "$(" * 1000 + "rm -rf ~" + ")" * 1000) == "deny"
+
+
+def mangled(rng, commands):
+    text = rng.choice(commands)
+    for _ in range(rng.randint(1, 3)):
+        other, cut = rng.choice(commands), rng.randrange(len(text) + 1)
+        start = rng.randrange(len(other))
+        piece = rng.choice([other[start : start + 9], rng.choice("\0\n\\'\"`$(){}[]<>|&;*²é "), ""])
+        text = text[:cut] + piece + text[cut + rng.randrange(4) :]
+    return text
+
+
+def test_mangled_commands_get_a_verdict(unchanging):
+    rng, commands = random.Random(1), cases("refused.txt") + cases("passed.txt")
+
+    actions = {
+        unchanging.action(mangled(rng, commands), shell=rng.choice(["bash", "bash", "powershell", "cmd"]))
+        for _ in range(1000)
+    }
+
+    assert actions == {None, "unchecked", "ask", "deny"}

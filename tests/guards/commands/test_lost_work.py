@@ -1,0 +1,92 @@
+import os
+import re
+import time
+
+from context_harness.config import load_config
+from context_harness.events import Event
+from context_harness.guards.turns import mark_turn, turn_at
+from context_harness.session.store import open_session
+
+RESTORE = "git restore src/app.py"
+
+
+def record(project, kind, **fields):
+    open_session(load_config(project.root)).append(Event(kind, "codex", "one", **fields))
+
+
+def begin_turn(project):
+    workspace = load_config(project.root).workspace
+    mark_turn(workspace, "one")
+    for _ in range(3000):
+        if turn_at(workspace, "one", time.time()):
+            return
+        time.sleep(0.01)
+    raise AssertionError("git never listed the changes")
+
+
+def test_the_stash_that_a_refusal_names_makes_it_pass(guarded):
+    for command in ("git reset --hard", "git clean -fd"):
+        verdict = guarded.judge(command)
+        assert verdict.action == "ask"
+
+        guarded.git(*re.search(r"`git (stash push.*?)`", verdict.reason)[1].split())
+
+        assert guarded.judge(command) is None
+
+
+def test_dropping_the_only_copy_of_stashed_work_asks(guarded):
+    guarded.git("stash")
+    assert guarded.action("git stash drop") == "ask"
+
+    guarded.git("branch", "saved-stash", "stash@{0}")
+    assert guarded.action("git stash drop") is None
+
+
+def test_only_the_conversation_that_made_an_edit_may_discard_it(guarded):
+    record(guarded, "edit", path="src/app.py", old="b = 2", new="b = 3")
+
+    assert guarded.action(RESTORE, conversation="one") is None
+    assert guarded.action(RESTORE, conversation="two") == "ask"
+
+
+def test_an_edit_on_top_of_the_users_work_may_not_be_discarded(guarded):
+    begin_turn(guarded)
+    guarded.write({"src/app.py": "a = 5\nb = 3\n"})
+    record(guarded, "edit", path="src/app.py", old="a = 1", new="a = 5")
+
+    assert guarded.action(RESTORE, conversation="one") == "ask"
+
+
+def test_a_file_that_the_conversation_wrote_may_be_cleaned_until_the_user_adds_to_it(guarded):
+    record(guarded, "edit", path="notes.txt", new="To do\n", data={"whole": True})
+    assert guarded.action("git clean -f", conversation="one") is None
+
+    guarded.write({"notes.txt": "To do\nMine\n"})
+    assert guarded.action("git clean -f", conversation="one") == "ask"
+
+
+def test_a_change_by_shell_may_be_discarded_if_the_turn_named_the_file_and_changed_it_last(guarded):
+    begin_turn(guarded)
+    guarded.write({"docs/guide.md": "# Patched\n"})
+    record(guarded, "command", text="make test")
+    assert guarded.action("git restore docs", conversation="one") == "ask"
+
+    record(guarded, "command", text="python patch.py guide.md")
+    assert guarded.action("git restore docs", conversation="one") is None
+
+    os.utime(guarded.root / "docs/guide.md", (time.time() + 60,) * 2)
+    assert guarded.action("git restore docs", conversation="one") == "ask"
+
+
+def test_a_broken_journal_leaves_the_guard_on(guarded):
+    open_session(load_config(guarded.root))
+    next((guarded.root / ".context-harness/sessions").glob("*.jsonl")).write_text('{"version": 99}\n\0')
+
+    assert guarded.action(RESTORE, conversation="one") == "ask"
+
+
+def test_the_default_branch_is_the_remotes_own(guarded):
+    guarded.git("remote", "set-head", "origin", "feature")
+
+    assert guarded.action("git push -f origin feature") == "deny"
+    assert guarded.action("git push -f origin main") is None
