@@ -31,14 +31,14 @@ def judge_command(
 
 
 def _follow(inquiry: Inquiry, text: str, cwd: str, language: str) -> None:
-    inquiry.allow(_FOLLOW_SECONDS)
+    inquiry.allow(_FOLLOW_SECONDS, len(text))
     try:
         follow_in(language, Shell(inquiry, cwd), text)
     except (TooComplex, RecursionError):
         from context_harness.guards.commands.shell.skim import skim
 
         inquiry.gap = "it is too long or too deeply nested to follow, so it was only skimmed"
-        inquiry.allow(_SKIM_SECONDS)
+        inquiry.allow(_SKIM_SECONDS, len(text))
         skim(Shell(inquiry, cwd), text, language)
     if language == "bash" and inquiry.meant_for:
         _follow(inquiry, text, cwd, inquiry.meant_for)

@@ -15,6 +15,7 @@ UNKNOWN = "\ufdd0"  # text that only running the command would reveal
 ENTRIES = "\ufdd1"  # as a path's last part: every entry of the folder
 FILES = "\ufdd2"  # as a path's last part: every file below the folder, at any depth
 SOME = "\ufdd3"  # as a path's last part: the entries that pass a filter
+_GIANT = 100_000
 
 
 class Refusal(Exception):
@@ -47,11 +48,13 @@ class Inquiry:
 
         self.git_calls = 0
         self._steps = 0
+        self._clock = time.process_time
         self._deadline = 0.0
 
-    def allow(self, seconds: float) -> None:
-        """Grant processor time, which unlike the clock gives the same verdict on a busy machine."""
-        self._deadline = time.process_time() + seconds
+    def allow(self, seconds: float, size: int) -> None:
+        """Grant processor time, so that a busy machine gives the same verdict. A giant text gets real time instead."""
+        self._clock = time.monotonic if size > _GIANT else time.process_time
+        self._deadline = self._clock() + seconds
 
     def step(self, size: int = 0) -> None:
         """Account for a little work, or for handling `size` characters."""
@@ -62,7 +65,7 @@ class Inquiry:
                 raise TooComplex
 
     def is_late(self, margin: float = 0) -> bool:
-        return time.process_time() + margin > self._deadline
+        return self._clock() + margin > self._deadline
 
     def unchecked(self, why: str) -> None:
         self.gap = self.gap or why

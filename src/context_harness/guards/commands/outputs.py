@@ -76,6 +76,8 @@ def print_path(shell: Shell, arguments: list[str]) -> Status:
             path = shell.cwd
         case "printenv":
             path = shell.value(operand) if operand else UNKNOWN
+        case "which":
+            path = f"{UNKNOWN}/{operand}"
         case "mktemp":
             path = f"/tmp/tmp.new{len(shell.inquiry.folders)}"
             shell.inquiry.folders.add(shell.locate(path))
@@ -88,7 +90,7 @@ def print_path(shell: Shell, arguments: list[str]) -> Status:
         case _:
             path = shell.locate(operand)
     shell.write(path + "\n")
-    return True
+    return None if UNKNOWN in path else True
 
 
 def ls(shell: Shell, arguments: list[str]) -> Status:

@@ -18,7 +18,7 @@ _HANDLERS = {
     "caffeinate chronic unbuffer strace taskset chrt flock rtk npx bunx watch",
     "wrappers:runner": "harness-cli uv poetry pipenv pdm conda bundle pnpm npm yarn",
     "wrappers:posix_shell": "sh bash zsh dash ksh ash fish",
-    "wrappers:command_option": "su runuser script",
+    "wrappers:command_option": "su runuser script at",
     "wrappers:xargs": "xargs parallel",
     "machines:ssh": "ssh",
     "machines:wsl": "wsl",
@@ -31,7 +31,7 @@ _HANDLERS = {
     "outputs:echo": "echo",
     "outputs:printf": "printf",
     "outputs:pass_on": "cat tee sort uniq tac tr base64",
-    "outputs:print_path": "pwd dirname basename realpath readlink mktemp printenv",
+    "outputs:print_path": "pwd dirname basename realpath readlink mktemp printenv which",
     "outputs:ls": "ls",
     "outputs:make": "mkdir ln",
 }

@@ -37,8 +37,7 @@ def prefix(shell: Shell, arguments: list[str]) -> Status:
     options = parse_options(arguments, _VALUED.get(name, ""), interspersed=False)
     command, child = options.operands[name in _OWN_OPERAND :], shell.spawn()
     if (name == "command" and options.has("-v", "-V")) or (name == "sudo" and options.has("-l", "--list", "-e")):
-        shell.write(UNKNOWN)
-        return None
+        return run(child, ["which", *command])
     if name == "env":
         command = [*split_words(options.value("-S", "--split-string")), *command[command[:1] == ["-"] :]]
         for variable in options.values("-u", "--unset"):

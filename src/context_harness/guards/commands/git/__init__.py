@@ -11,21 +11,10 @@ from context_harness.guards.commands.options import parse_options
 from context_harness.guards.commands.programs import follow_in
 from context_harness.guards.commands.shell.state import Shell, Status
 
-_DISCARDING = (
-    "reset",
-    "checkout",
-    "restore",
-    "switch",
-    "clean",
-    "rm",
-    "checkout-index",
-    "read-tree",
-    "stash",
-    "worktree",
-)
+_DISCARDING = "reset checkout restore switch clean rm apply checkout-index read-tree stash worktree"
 # Git ignores an alias that has the name of one of its commands, so these need no question.
 _COMMON = (
-    "add am apply bisect blame branch cherry-pick clone commit config describe diff fetch grep init log ls-files merge "
+    "add am bisect blame branch cherry-pick clone commit config describe diff fetch grep init log ls-files merge "
     "mv pull push rebase reflog remote rev-list rev-parse revert show status submodule symbolic-ref tag"
 )
 _MAX_ALIASES = 10
@@ -44,7 +33,7 @@ def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status
     settings = {key.lower(): value for key, _, value in (each.partition("=") for each in options.values("-c"))}
     view = Git(shell, folder, settings, top)
 
-    if command[0] not in (*_DISCARDING, *_COMMON.split()) and (alias := view.setting(f"alias.{command[0]}")):
+    if command[0] not in f"{_DISCARDING} {_COMMON}".split() and (alias := view.setting(f"alias.{command[0]}")):
         if alias.startswith("!"):
             child = shell.spawn()
             child.cwd, child.arguments = view.repository.root or folder, command
@@ -66,11 +55,11 @@ def _judge(view: Git, command: list[str]) -> None:
         from context_harness.guards.commands.rules.pushes import check_push
 
         check_push(view, command)
-    elif command[0] in _DISCARDING and view.at_hand:
+    elif command[0] in _DISCARDING.split() and view.at_hand:
         from context_harness.guards.commands.rules.lost_work import check_discard
 
         check_discard(view, command)
-    elif command[0] in _DISCARDING and (view.shell.remote or UNKNOWN in view.folder):
+    elif command[0] in _DISCARDING.split() and (view.shell.remote or UNKNOWN in view.folder):
         view.shell.inquiry.unchecked(f"`git {command[0]}` runs in a repository that cannot be asked from here")
 
 

@@ -9,6 +9,7 @@ from context_harness.guards.commands.inquiry import SOME, UNKNOWN
 from context_harness.guards.commands.options import Options, parse_options
 from context_harness.guards.commands.programs import run_unknown
 
+WHOLE_DIFF = f"{UNKNOWN}(every uncommitted change)"
 _VALUED = {
     "commit": "-m -F -C -c -t --message --file --author --date --fixup --squash --reuse-message --trailer",
     "stash": "-m --message",
@@ -34,6 +35,8 @@ def note_effects(git: Git, command: list[str]) -> None:
         git.repository.stash_applied |= name == "stash" and operands[:1] in (["apply"], ["pop"])
     if name in ("checkout", "switch"):
         _switch(git, name, options)
+    elif name == "branch" and options.has("-m", "-M") and len(operands) == 1:
+        git.repository.branch = operands[0]
     elif name == "config" and len(pair := operands[operands[:1] == ["set"] :]) == 2:
         inquiry.git_settings[pair[0].lower()] = pair[1]
     elif name in ("init", "clone") or command[:2] == ["worktree", "add"]:
@@ -118,6 +121,8 @@ def _printed(git: Git, command: list[str], options: Options) -> str | None:
             return git.repository.root + "/.git\n"
         case ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD"] | ["symbolic-ref", "--short", "HEAD"]:
             return git.branch() + "\n"
+        case ["diff"] | ["diff", "HEAD"]:
+            return WHOLE_DIFF
         case ["diff" | "ls-files", *_] if not options.operands or options.operands == ["HEAD"]:
             return _changed_files(git, command[0], options)
     return None

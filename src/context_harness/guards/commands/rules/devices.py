@@ -4,9 +4,10 @@ import posixpath
 import re
 from typing import NoReturn
 
-from context_harness.guards.commands.inquiry import ENTRIES, UNKNOWN, Refusal
+from context_harness.guards.commands.inquiry import ENTRIES, FILES, UNKNOWN, Refusal
 from context_harness.guards.commands.options import Options, parse_options
 from context_harness.guards.commands.programs import run_unknown
+from context_harness.guards.commands.rules.folders import check_folder
 from context_harness.guards.commands.shell.state import Shell, Status
 from context_harness.text import shorten
 
@@ -45,6 +46,8 @@ def disk_tool(shell: Shell, arguments: list[str]) -> Status:
     run_unknown(shell)
     for path in _written(arguments):
         check_write(shell, path, f"`{arguments[0]}`")
+        if arguments[0] == "shred" and path.endswith(FILES):
+            check_folder(shell, path, "shred", "destroy")
     return None
 
 

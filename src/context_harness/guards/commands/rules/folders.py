@@ -71,7 +71,7 @@ def check_folder(shell: Shell, path: str, program: str, verb: str, follows_link:
         place, whole = shell.locate(path), True
     else:
         place, whole = posixpath.join(shell.locate(parent), name), True
-    if whole and not _role(shell, place) and _was_last_entry(shell, place):
+    if name != ENTRIES and not _role(shell, place) and _was_last_entry(shell, place):
         place, whole = posixpath.dirname(place), False
     if role := _role(shell, place):
         raise Refusal(

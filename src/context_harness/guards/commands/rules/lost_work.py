@@ -4,7 +4,7 @@ import os
 import posixpath
 import shlex
 
-from context_harness.guards.commands.git.effects import read_options
+from context_harness.guards.commands.git.effects import WHOLE_DIFF, read_options
 from context_harness.guards.commands.git.repository import Git
 from context_harness.guards.commands.options import Options
 from context_harness.text import count
@@ -102,7 +102,15 @@ def _checkout_index(git: Git, options: Options) -> set[str]:
     return _tracked(git, paths, staged_too=False) if forced and paths else set()
 
 
+def _apply(git: Git, options: Options) -> set[str]:
+    """`git diff | git apply -R`, with no copy of the patch kept."""
+    reverses = options.has("-R", "--reverse") and not options.has("--check", "--cached", "--stat")
+    unsaved = git.shell.stdin.text == WHOLE_DIFF and WHOLE_DIFF not in git.shell.inquiry.files.values()
+    return _tracked(git, []) if reverses and unsaved else set()
+
+
 _LOSSES = {
+    "apply": _apply,
     "reset": _reset,
     "checkout": _checkout,
     "restore": _restore,

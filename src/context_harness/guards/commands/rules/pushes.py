@@ -13,6 +13,8 @@ def check_push(git: Git, command: list[str]) -> None:
         return
     branch = git.branch()
     remote = options.operands[0] if options.operands else options.value("--repo") or _usual_remote(git, branch)
+    if git.setting(f"remote.{remote}.mirror") == "true":
+        options.given.append(("--mirror", ""))
     if options.has("--mirror") and not git.setting(f"remote.{remote}.url") and git.at_hand:
         return  # a copy to somewhere new
     for refspec in options.operands[1:] or _implied(git, options, remote, branch):

@@ -38,6 +38,7 @@ _SIGNS = (
 
 def interpreter(shell: Shell, arguments: list[str]) -> Status:
     language, inline, valued = _INTERPRETERS[arguments[0]]
+    arguments = ["-e" if argument == "-pe" and language == "javascript" else argument for argument in arguments]
     options = parse_options(arguments, f"{inline} {valued}", interspersed=False)
     source, operands = "\n".join(options.values(*inline.split())), options.operands
     if not source and (language == "awk" or operands[:1] == ["eval"]):

@@ -33,6 +33,8 @@ def check_script(shell: Shell, language: str, source: str) -> None:
         refuse_fork_bomb()
     if language == "python":
         source = _without_uncalled_functions(shell, source)
+        for alias in re.findall(r"\brmtree as (\w+)", source)[:3]:
+            source = re.sub(rf"\b{alias}\(", "rmtree(", source)
     reader = Reader(shell, language, on_call)
     reader.read(source)
 

@@ -75,6 +75,8 @@ class Reader:
             name, value = "", [self._string(name)]
         elif name[-1:].isalnum() or name[-1:] == "_":
             value = self.names.get(name, [UNKNOWN])
+        elif name == "." and self.language == "javascript":  # a method of something not understood
+            name, value = f"?.{self._next()}", [UNKNOWN]
         else:
             return [UNKNOWN]
         while True:

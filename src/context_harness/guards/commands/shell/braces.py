@@ -2,11 +2,12 @@
 
 import re
 
-from context_harness.guards.commands.inquiry import Inquiry
+from context_harness.guards.commands.inquiry import Inquiry, TooComplex
 from context_harness.guards.commands.shell.syntax import Part, Text, Word
 
 _OPEN, _COMMA, _CLOSE = (Text(char, False) for char in "{,}")
 _RANGE = r"(\d{1,9})\.\.(\d{1,9})(?:\.\.\d+)?|([a-zA-Z])\.\.([a-zA-Z])"
+_MAX_LENGTH = 20_000
 _RANGE_ITEMS = 26  # enough to know what a long run does
 
 
@@ -14,6 +15,8 @@ def expand_braces(word: Word, inquiry: Inquiry) -> list[Word]:
     parts: list[Part] = []
     for part in word:
         if isinstance(part, Text) and not part.quoted:
+            if len(part.text) > _MAX_LENGTH:
+                raise TooComplex
             parts += [Text(piece, False) for piece in re.split("([{,}])", part.text) if piece]
         else:
             parts.append(part)

@@ -180,6 +180,11 @@ def _test(shell: Shell, arguments: list[str]) -> Status:
             result = not text
         case [left, "=" | "==" | "!=" as operator, right] if not set(right) & set("*?[("):
             result = (left == right) != (operator == "!=")
+        case [left, "-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge" as operator, right] if (
+            left.isdecimal() and right.isdecimal() and len(left + right) < 20
+        ):
+            order = (int(left) > int(right)) - (int(left) < int(right))
+            result = operator in ("-eq -le -ge", "-ne -gt -ge", "-ne -lt -le")[order].split()
         case _:
             return None
     return result != negated

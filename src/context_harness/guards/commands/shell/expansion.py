@@ -143,7 +143,10 @@ class Expander:
         if whole:
             return values
         index = part.subscript.strip('"${}') or "0"
-        index = self.shell.value(index, "0") if index.isidentifier() else index
+        for key in (index, self.shell.value(index)) if part.subscript else ():
+            if keyed := self.shell.variables.get(f"{part.name}[{key}]"):
+                return keyed
+        index = self.shell.value(index, UNKNOWN) if index.isidentifier() else index
         return values[int(index) :][:1] if index.removeprefix("-").isdecimal() and len(index) < 9 else [UNKNOWN]
 
     def _reshaped(self, part: Parameter, values: list[str]) -> list[str]:

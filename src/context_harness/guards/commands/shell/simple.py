@@ -106,8 +106,6 @@ def _declare(shell: Shell, keyword: str, words: list[Word]) -> Status:
                 shell.knows_environment = False
             elif "n" in flags and name in shell.variables:  # a reference to another variable
                 shell.assign(name, *shell.values(shell.value(name)))
-            elif "A" in flags:
-                shell.assign(name, UNKNOWN)
             if keyword == "export" or "x" in flags:
                 shell.exported.add(name)
     return True
@@ -134,14 +132,26 @@ def _assign(shell: Shell, word: Word, saved: Saved | None = None) -> str:
         saved.setdefault(name, shell.variables.get(name))
     before = shell.values(name)
     if isinstance(elements := word[-1], Elements):
-        shell.assign(name, *(before if appends else []), *expander(shell).arguments(elements.words))
+        items = [_element(shell, name, item) for item in expander(shell).arguments(elements.words)]
+        shell.assign(name, *(before if appends else []), *items)
         return name
     value = expander(shell).text([Text(match.string[match.end() :], False), *word[1:]])
     place = int(index) if index and index.isdecimal() and len(index) < 4 else len(before) if index else 0
     values = [*before, *[""] * (place + 1 - len(before))]
     values[place] = values[place] + value if appends else value
     shell.assign(name, *values)
+    if index:
+        shell.assign(f"{name}[{index}]", values[place])
     return name
+
+
+def _element(shell: Shell, name: str, item: str) -> str:
+    """Return an array's item. One written `[key]=value` is also kept as the variable `name[key]`."""
+    if not (item.startswith("[") and "]=" in item):
+        return item
+    key, _, value = item.partition("]=")
+    shell.assign(f"{name}{key}]", value)
+    return value
 
 
 def _restore(shell: Shell, saved: Saved) -> None:

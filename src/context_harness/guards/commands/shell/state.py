@@ -13,7 +13,7 @@ REMOTE_HOME = "/home/(remote user)"
 _MAX_VALUE = 2_000_000
 # Set by the shell or its host, though not in a hook's environment.
 _AUTOMATIC = ("BASH", "ZSH", "RANDOM", "SRANDOM", "SECONDS", "EPOCH", "UID", "EUID", "PPID", "HOST", "LINENO", "OPT")
-_AUTOMATIC_NAMES = frozenset(("USER", "LOGNAME", "OSTYPE", "OLDPWD", "PIPESTATUS", "FUNCNAME", "MACHTYPE", "SHELL"))
+_AUTOMATIC_NAMES = frozenset(("USER", "LOGNAME", "OSTYPE", "OLDPWD", "PIPESTATUS", "FUNCNAME", "MACHTYPE"))
 
 
 class Leave(Exception):
@@ -40,7 +40,7 @@ class Shell:
         self.variables = {"IFS": [" \t\n"]}  # every variable is an array; an empty one is unset
         self.exported: set[str] = set()
         self.knows_environment = True
-        self.arguments = [UNKNOWN]  # $0, $1, ...
+        self.arguments = ["bash"]  # $0, $1, ...
         self.functions: dict[str, Command] = {}
         self.aliases: dict[str, str] = {}
         self.traps: dict[str, str] = {}  # replaced, never changed, so that subshells can share it
@@ -89,6 +89,8 @@ class Shell:
             return [UNKNOWN if UNKNOWN in self.arguments[1:] else str(len(self.arguments) - 1)]
         if name in self.variables:
             return self.variables[name]
+        if name in ("SHELL", "BASH"):
+            return ["/bin/bash"]
         if name == "PWD":
             return [self.cwd]
         if name in ("HOME", "USERPROFILE") and not self.remote:

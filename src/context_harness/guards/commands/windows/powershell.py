@@ -46,11 +46,12 @@ class Reader:
             elif mark == "=" and len(arguments) == 1:
                 assigned = arguments.pop().source.upper().removeprefix("$").removeprefix("ENV:")
             elif mark == ",":
-                joins = bool(arguments)
+                joins = True
             elif kind and mark not in ("\n", "&"):
                 argument = self._argument(token, arguments, piped)
-                if joins:
-                    argument, joins = Argument(arguments.pop().values + argument.values, ""), False
+                if joins and arguments:
+                    argument = Argument(arguments.pop().values + argument.values, "")
+                joins = False
                 arguments.append(argument)
         return self._invoke(arguments, piped, assigned) if arguments else result
 
