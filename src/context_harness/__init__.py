@@ -1,11 +1,11 @@
 """Context Harness. The public API loads on first use, so that hooks do not pay for it."""
 
 __version__ = "0.1.0"
-__all__ = ["HarnessError", "Orchestrator", "collect_context", "get_orchestrator", "load_config"]
+__all__ = ["Choice", "HarnessError", "Orchestrator", "collect_context", "get_orchestrator", "load_config"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from context_harness.api import HarnessError, Orchestrator, collect_context, get_orchestrator, load_config
+    from context_harness.api import Choice, HarnessError, Orchestrator, collect_context, get_orchestrator, load_config
 
 
 def __getattr__(name: str) -> object:

@@ -24,6 +24,7 @@ class Excerpt(NamedTuple):
     value: float
     signatures: tuple[int, ...] = ()  # lines that open the definitions around it, quoted too
     pinned: bool = False  # placed before any competing part
+    focus: int = 0  # the line to keep if only a part fits
 
 
 class Briefing(NamedTuple):

@@ -1,0 +1,57 @@
+"""From ranked passages to the excerpts that compete for room."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from context_harness.bundle.parts import Excerpt
+from context_harness.index.words import key
+from context_harness.rank.passages import Passage
+from context_harness.rank.query import Query
+from context_harness.rank.ranker import RankedFile
+
+_PINNED_FRAMES = 2
+_PINNED_FILES = 4
+_WHOLE_LINES = 90  # A function that the task or a trace points at is offered whole up to this length.
+
+
+class Proposal(NamedTuple):
+    excerpt: Excerpt
+    name: str
+    size: int
+    named: bool  # the best of a file that the task or a trace names: no orchestrator may drop it
+
+
+def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Proposal]:
+    """Return every passage of the leading files, likeliest first."""
+    in_title = [m.file.path for m in query.mentions if m.in_title and not m.as_module and m.strength == 1]
+    named = {m.file.path for m in query.mentions if not m.as_module and m.strength == 1}
+    named.update(frame.path for frame in query.frames)
+    proposals = []
+    for ranked in ranking:
+        path = ranked.file.path
+        lines = [frame.line for frame in query.frames[:_PINNED_FRAMES] if frame.path == path]
+        best = max(ranked.passages, key=lambda pair: pair[1], default=(None,))[0]
+        for passage, share in ranked.passages:
+            chunk = passage.chunk
+            focus = next((line for line in lines if chunk.start <= line <= chunk.end), 0)
+            pinned = bool(focus) or (passage is best and path in in_title[:_PINNED_FILES])
+            signatures = tuple(d.signature_line for d in passage.around[:2] if d.signature_line < chunk.start)
+            excerpt = Excerpt(path, chunk.start, chunk.end, ranked.chance * share, signatures, pinned, focus)
+            name = ".".join(definition.name for definition in reversed(passage.around[:2]))
+            proposals.append(Proposal(excerpt, name, chunk.size, pinned or (passage is best and path in named)))
+    return sorted(proposals, key=lambda proposal: (not proposal.excerpt.pinned, -proposal.excerpt.value))
+
+
+def whole_definitions(ranking: Sequence[RankedFile], query: Query) -> Iterator[Excerpt]:
+    """Offer a cut definition in one piece too: it is worth its parts, and more if the task points at it."""
+    for ranked in ranking[:3]:
+        groups: dict[int, list[tuple[Passage, float]]] = {}
+        for passage, share in ranked.passages:
+            groups.setdefault(passage.chunk.owner, []).append((passage, share))
+        for group in groups.values():
+            around = group[0][0].around
+            if len(group) > 1 and around and around[0].end - around[0].start < _WHOLE_LINES:
+                bonus = 1.5 if key(around[0].name) in query.title_names else 1
+                value = bonus * ranked.chance * sum(share for _, share in group)
+                signatures = tuple(definition.signature_line for definition in around[1:2])
+                yield Excerpt(ranked.file.path, around[0].start, around[0].end, value, signatures)

@@ -1,0 +1,71 @@
+import sys
+from collections.abc import Iterator
+from typing import TypeVar
+
+import click
+
+from context_harness.cli.common import ASSISTANT, json_option, print_json, text_or_stdin, warn
+from context_harness.config import load_config
+from context_harness.config.settings import MAX_BUDGET, MIN_BUDGET
+from context_harness.text import count, size
+
+T = TypeVar("T")
+
+
+@click.command()
+@click.option("--prompt", required=True, metavar="TEXT|-", help="The task, or - to read it from standard input.")
+@click.option("--assistant", type=ASSISTANT, help="Who the bundle is for, as the session will record.")
+@click.option("--log", "logs", multiple=True, type=click.Path(), metavar="FILE", help="A further log. May be repeated.")
+@click.option("--orchestrator", metavar="NAME", help="mock (rules), ollama, bedrock or a plug-in.")
+@click.option("--budget", type=click.IntRange(MIN_BUDGET, MAX_BUDGET), metavar="BYTES", help="10,000 by default.")
+@click.option("--new-session", is_flag=True, help="Leave the work so far behind.")
+@click.option("--explain", is_flag=True, help="Show why each file won and what filled the budget.")
+@json_option
+def orchestrate(
+    prompt: str,
+    assistant: str | None,
+    logs: tuple[str, ...],
+    orchestrator: str | None,
+    budget: int | None,
+    new_session: bool,
+    explain: bool,
+    as_json: bool,
+) -> None:
+    """Print the errors, changes and code that bear on a task.
+
+    \b
+    Examples:
+        harness-cli orchestrate --prompt "checkout fails on an empty cart"
+        harness-cli orchestrate --prompt "why does CI fail?" --log ci.log
+        harness-cli orchestrate --prompt - --explain < bug-report.md
+    """
+    task = text_or_stdin(prompt, "prompt")
+
+    from context_harness.pipeline import Request, make_bundle
+
+    request = Request(
+        task,
+        assistant or "",
+        logs=logs,
+        orchestrator=(orchestrator or "").lower(),
+        budget=budget or 0,
+        new_session=new_session,
+        explain=explain,
+        progress=_progress_bar,
+    )
+    result = make_bundle(load_config(), request)
+    if as_json:
+        print_json(result.as_json())
+    else:
+        click.echo(result.bundle + (f"\n{'─' * 40}\n{result.explanation}\n" if explain else ""), nl=False, color=True)
+    warn(result.warnings)
+    if not as_json and sys.stderr.isatty():
+        files = count(len({snippet.path for snippet in result.snippets}), "file")
+        summary = f"{size(result.bundle):,} bytes from {files} by {result.orchestrator}, in {result.latency_ms:,} ms"
+        click.secho(f"\n{summary}; {result.reduction_pct:g}% less than was collected.", dim=True, err=True)
+
+
+def _progress_bar(items: Iterator[T], length: int) -> Iterator[T]:
+    label = f"Indexing {count(length, 'file')}"
+    with click.progressbar(items, length, label=label, file=sys.stderr, update_min_steps=length // 100 + 1) as bar:
+        yield from bar

@@ -1,0 +1,45 @@
+"""What sort of file a path is, judged by common conventions."""
+
+import re
+
+SOURCE, TEST, DOC, EXAMPLE, CONFIG, DATA, BUILT = range(7)
+NAMES = ("source", "test", "doc", "example", "config", "data", "built")
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_CODE = _set(
+    """py pyi pyw pyx pxd js jsx mjs cjs ts mts cts tsx vue svelte astro go rs java kt kts scala groovy c h cc cpp cxx
+    hh hpp hxx cu m mm cs fs vb rb rake erb php sh bash zsh ps1 bat cmd swift dart lua pl pm r jl ex exs erl hs ml clj
+    zig nim sol sql css scss sass less html htm jinja j2 hbs ejs twig cshtml razor proto graphql tf f90 el vim"""
+)
+_DOC = _set("md mdx markdown rst txt adoc asciidoc org tex pod rdoc")
+_CONFIG = _set("json jsonc json5 yaml yml toml ini cfg conf properties gradle cmake mk xml csproj mod in bazel bzl")
+_TEST_FOLDERS = _set("test tests __tests__ __mocks__ __snapshots__ spec testdata fixtures __fixtures__ e2e cypress")
+_DOC_FOLDERS = _set("doc docs documentation man changelog changelog.d .changeset")
+_EXAMPLE_FOLDERS = _set("example examples sample samples demo demos benchmark benchmarks bench benches tutorials")
+_BUILT_FOLDERS = _set("dist vendor vendored _vendor third_party thirdparty 3rdparty node_modules extern cextern")
+#   test_cart.py   cart_test.go   cart.spec.ts   CartTest.java
+_TEST_NAME = re.compile(r"^(?:test_|conftest\.|tests?\.)|[._-](?:tests?|spec|unittest)\.|[a-z]Tests?\.")
+
+
+def kind_of(path: str) -> int:
+    folder, _, name = path.rpartition("/")
+    extension = name.rpartition(".")[2].lower() if "." in name[1:] else ""
+    # Below these, folders are package names, as in src/main/java/com/example/demo.
+    parts = folder.lower().partition("src/main/")[0].split("/")
+    if not _BUILT_FOLDERS.isdisjoint(parts) or parts[0] == "build" or ".min." in name:
+        return BUILT
+    if not _TEST_FOLDERS.isdisjoint(parts) or parts[0] == "testing" or (extension in _CODE and _TEST_NAME.search(name)):
+        return TEST
+    if name == "CMakeLists.txt" or (name.startswith("requirements") and extension == "txt"):
+        return CONFIG
+    if extension in _DOC or not _DOC_FOLDERS.isdisjoint(parts):
+        return DOC
+    if not _EXAMPLE_FOLDERS.isdisjoint(parts):
+        return EXAMPLE
+    if extension in _CODE:
+        return CONFIG if ".config." in name or name[0] == "." else SOURCE
+    return CONFIG if extension in _CONFIG or not extension else DATA

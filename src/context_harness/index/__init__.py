@@ -1,0 +1,1 @@
+"""The SQLite index of a project's files, definitions and commit subjects."""

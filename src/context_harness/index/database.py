@@ -1,0 +1,148 @@
+"""The index's tables, and every statement that reads or writes them."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+from context_harness.collect.kinds import kind_of
+from context_harness.index.chunks import Chunk
+from context_harness.index.documents import Document
+from context_harness.index.outline import Definition
+from context_harness.index.words import LINE_BREAK, key, terms
+
+KINDS = 8  # A file's id, modulo this, is its kind: a search can tell tests from source with no join.
+_SCHEMA = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, name TEXT, stamp TEXT, size INTEGER, skipped TEXT);
+CREATE INDEX files_by_name ON files (name);
+CREATE INDEX files_skipped ON files (skipped, path) WHERE skipped != '';
+CREATE TABLE layouts (id INTEGER PRIMARY KEY, layout TEXT);
+CREATE VIRTUAL TABLE body USING fts5 (terms, tokenize = ascii);
+CREATE VIRTUAL TABLE paths USING fts5 (terms, tokenize = ascii);
+CREATE VIRTUAL TABLE names USING fts5 (terms, tokenize = ascii);
+CREATE VIRTUAL TABLE symbols USING fts5 (terms, tokenize = ascii, detail = none, columnsize = 0);
+CREATE VIRTUAL TABLE subjects USING fts5 (terms, tokenize = ascii);
+CREATE TABLE commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, paths TEXT);
+CREATE TABLE activity (path TEXT PRIMARY KEY, commits REAL) WITHOUT ROWID;
+INSERT INTO body (body, rank) VALUES ('hashsize', 16000000);
+"""
+
+
+class File(NamedTuple):
+    id: int
+    path: str
+    size: int
+    skipped: str
+
+
+class Content(NamedTuple):
+    lines: list[str]  # the terms of each line
+    definitions: list[Definition]
+    chunks: list[Chunk]
+
+
+class Index:
+    def __init__(self, path: str) -> None:
+        self.connection = sqlite3.connect(path, timeout=0.5, isolation_level=None)
+        self.execute = self.connection.execute
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def create(self) -> None:
+        self.connection.executescript(f"PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT;")
+
+    def fact(self, name: str) -> Any:
+        row = self.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def set_fact(self, name: str, value: object) -> None:
+        self.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+
+    def stamps(self, paths: Collection[str] | None = None) -> dict[str, str]:
+        if paths is None:
+            return dict(self.execute("SELECT path, stamp FROM files"))
+        return dict(self._among("SELECT path, stamp FROM files WHERE path", paths))
+
+    def add(self, document: Document, stamp: str, size: int) -> None:
+        path = document.path
+        newest = self.execute("SELECT max(id) FROM files").fetchone()[0] or 0
+        number = (newest // KINDS + 1) * KINDS + kind_of(path)
+        self.execute(
+            "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", (number, path, stem_of(path), stamp, size, document.skipped)
+        )
+        if not document.skipped:
+            self.execute("INSERT INTO layouts VALUES (?, ?)", (number, document.layout))
+            texts = {"body": document.body, "paths": " ".join(path_terms(path))}
+            for table, text in (texts | {"names": document.names, "symbols": document.symbols}).items():
+                if text or table == "body":
+                    self.execute(f"INSERT INTO {table} (rowid, terms) VALUES (?, ?)", (number, text))
+
+    def remove(self, paths: Collection[str]) -> None:
+        numbers = sorted(self._among("SELECT id FROM files WHERE path", paths))
+        for table in ("files", "layouts", "body", "paths", "names", "symbols"):
+            self.connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", numbers)
+
+    def paths(self) -> list[str]:
+        """Return every file that is not ignored, searchable or not."""
+        return [path for (path,) in self.execute("SELECT path FROM files")]
+
+    def files(self, column: str, values: Collection[int | str]) -> list[File]:
+        """Return the files with these values of `id`, `path` or `name`."""
+        return [File(*row) for row in self._among(f"SELECT id, path, size, skipped FROM files WHERE {column}", values)]
+
+    def any_files(self, limit: int) -> list[File]:
+        query = f"SELECT id, path, size, skipped FROM files WHERE skipped = '' ORDER BY id % {KINDS}, path LIMIT ?"
+        return [File(*row) for row in self.execute(query, (limit,))]
+
+    def skipped(self) -> list[tuple[str, str]]:
+        return self.execute("SELECT skipped, path FROM files WHERE skipped != '' ORDER BY 1, 2").fetchall()
+
+    def content(self, number: int) -> Content:
+        (body,) = self.execute("SELECT terms FROM body WHERE rowid = ?", (number,)).fetchone()
+        definitions, chunks = json.loads(
+            self.execute("SELECT layout FROM layouts WHERE id = ?", (number,)).fetchone()[0]
+        )
+        return Content(body.split(LINE_BREAK), list(map(Definition._make, definitions)), list(map(Chunk._make, chunks)))
+
+    def search(self, table: str, phrases: Iterable[str]) -> dict[int, float]:
+        """Return the BM25 score of each row that holds any of the phrases."""
+        query = " OR ".join(map(_quoted, phrases))
+        statement = f"SELECT rowid, -bm25({table}) FROM {table} WHERE {table} MATCH ?"
+        return dict(self.execute(statement, (query,))) if query else {}
+
+    def holders(self, table: str, phrase: str, limit: int) -> list[int]:
+        """Return the rows that hold a phrase, or none if more than `limit` do."""
+        rows = self.execute(f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT ?", (_quoted(phrase), limit + 1))
+        numbers = [number for (number,) in rows]
+        return numbers if len(numbers) <= limit else []
+
+    def frequency(self, term: str) -> int:
+        """Return how many files hold a term."""
+        return int(self.execute("SELECT count(*) FROM body WHERE body MATCH ?", (_quoted(term),)).fetchone()[0])
+
+    def commit_paths(self, numbers: Collection[int]) -> dict[int, list[str]]:
+        return {n: paths.split("\n") for n, paths in self._among("SELECT id, paths FROM commits WHERE id", numbers)}
+
+    def activity(self, paths: Collection[str]) -> dict[str, float]:
+        return dict(self._among("SELECT path, commits FROM activity WHERE path", paths))
+
+    def _among(self, select: str, values: Collection[int | str]) -> sqlite3.Cursor:
+        return self.execute(f"{select} IN (SELECT value FROM json_each(?))", (json.dumps(list(values)),))
+
+
+def stem_of(path: str) -> str:
+    """Return the name that people call a file by: `userlist` for UserList.tsx, `cart` for cart/index.js."""
+    folder, _, name = path.rpartition("/")
+    stem = name.lstrip(".").partition(".")[0]
+    return key(folder.rpartition("/")[2] if folder and stem in ("index", "__init__", "mod") else stem)
+
+
+def path_terms(path: str) -> list[str]:
+    folder, _, name = path.replace("-", "_").rpartition("/")
+    return terms(f"{folder} {name.rpartition('.')[0] or name}")
+
+
+def _quoted(phrase: str) -> str:
+    return '"' + phrase.replace('"', " ").replace("\0", " ") + '"'

@@ -1,0 +1,137 @@
+"""The definitions in a source file, and its long comments."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from context_harness.index.languages import language_of, parser_for
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+WHOLE_LINES = 40  # A function up to this long is kept in one piece.
+_PROSE_LINES = 7  # A comment or docstring this long is quoted only on its own merit.
+_MAX_NESTING = 40
+
+# Node types of all the grammars together: they seldom disagree on what a name means.
+_FUNCTIONS = {
+    *("function_definition", "function_declaration", "generator_function_declaration", "function_item"),
+    *("method_definition", "method_declaration", "method", "singleton_method", "constructor_declaration"),
+    *("macro_definition", "preproc_function_def", "property_declaration", "local_function_statement"),
+}
+_TYPES = {
+    *("class_definition", "class_declaration", "abstract_class_declaration", "class", "module"),
+    *("interface_declaration", "enum_declaration", "record_declaration", "struct_declaration", "trait_declaration"),
+    *("annotation_type_declaration", "type_alias_declaration", "type_spec", "type_definition"),
+    *("struct_item", "enum_item", "union_item", "trait_item", "impl_item", "mod_item", "type_item"),
+    *("class_specifier", "struct_specifier", "enum_specifier"),
+}
+_VALUES = {
+    *("variable_declarator", "assignment", "assignment_expression", "pair", "field_definition"),
+    *("public_field_definition", "const_item", "static_item", "const_spec", "var_spec", "preproc_def"),
+}
+_WRAPPERS = {"decorated_definition", "export_statement", "template_declaration", "expression_statement"}
+_COMMENTS = {"comment", "line_comment", "block_comment"}
+_LEADING = {*_COMMENTS, "attribute_item", "decorator"}
+_LAMBDAS = {"arrow_function", "function_expression", "function", "generator_function"}
+_NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
+
+
+class Definition(NamedTuple):
+    name: str
+    start: int  # with its decorators and the comment above it
+    end: int
+    signature_line: int
+    depth: int
+    is_value: bool = False  # a constant or table, not a function or type
+
+
+class Structure(NamedTuple):
+    definitions: list[Definition]  # in the file's order, outer before inner
+    prose: list[tuple[int, int]]
+
+
+def outline(path: str, text: str) -> list[Definition]:
+    """Return the file's definitions; none for a language that we do not parse."""
+    return structure(path, text).definitions
+
+
+def structure(path: str, text: str) -> Structure:
+    found = Structure([], [])
+    if language := language_of(path):
+        tree = parser_for(language).parse(text.encode("utf-8", "replace"))
+        _walk(tree.root_node, found, depth=0, nesting=0, local=False, start=0)
+    return found
+
+
+def _walk(parent: "Node", found: Structure, depth: int, nesting: int, local: bool, start: int) -> None:
+    """Visit only what can hold a definition. `start` is where a wrapper around `parent` began."""
+    lead_start = lead_end = previous_end = 0
+    for node in parent.named_children:
+        kind = node.type
+        first, last = _lines(node)
+        if kind in _LEADING:
+            if first > previous_end:
+                lead_start, lead_end = (lead_start if lead_start and first == lead_end + 1 else first), last
+                if kind in _COMMENTS:
+                    _note_prose(found, lead_start, last)
+            continue
+        begins = start or (lead_start if lead_start and first <= lead_end + 1 else first)
+        lead_start, previous_end = 0, last
+        if local and last - first < 3:
+            continue
+        inner_depth, inner_local = depth, local
+        if definition := _definition(node, kind, begins, last, depth, local):
+            found.definitions.append(definition)
+            inner_depth, inner_local = depth + 1, local or kind not in _TYPES
+            if inner_local and last - first < WHOLE_LINES:
+                _note_docstring(node, found)
+                continue
+        elif kind == "string":
+            _note_prose(found, first, last)
+            continue
+        wraps = kind in _WRAPPERS or kind.endswith("_declaration")
+        if (wraps or last > first) and nesting < _MAX_NESTING:
+            passes_on = kind in _WRAPPERS or kind in ("lexical_declaration", "variable_declaration", "type_declaration")
+            _walk(node, found, inner_depth, nesting + 1, inner_local, begins if passes_on else 0)
+
+
+def _definition(node: "Node", kind: str, start: int, end: int, depth: int, local: bool) -> Definition | None:
+    if kind in _VALUES:
+        value = node.child_by_field_name("value") or node.child_by_field_name("right")
+        is_value = value is None or value.type not in _LAMBDAS
+        if is_value and local and node.type in ("assignment", "assignment_expression", "pair"):
+            return None
+    elif kind in _FUNCTIONS or kind in _TYPES:
+        is_value = False
+        if kind.endswith("_specifier") and node.child_by_field_name("body") is None:
+            return None
+    else:
+        return None
+    name = node
+    while inner := next(filter(None, map(name.child_by_field_name, _NAME_FIELDS)), None):
+        if name is not node and name.type in ("member_expression", "attribute"):
+            name = name.named_children[-1]
+            break
+        name = inner
+    text = (name.text or b"").decode("utf-8", "replace").strip("'\"") if name is not node else ""
+    if not text or len(text) > 80 or not text.replace("_", "a").replace("-", "a").strip("$#~?!=@").isalnum():
+        return None
+    return Definition(text, start, end, name.start_point[0] + 1, depth, is_value)
+
+
+def _lines(node: "Node") -> tuple[int, int]:
+    first, (last, column) = node.start_point[0], node.end_point
+    return first + 1, last + 1 if column or last == first else last
+
+
+def _note_docstring(node: "Node", found: Structure) -> None:
+    body = node.child_by_field_name("body")
+    statement = body.named_child(0) if body and body.named_child_count else None
+    if statement and statement.type == "expression_statement" and statement.children[0].type == "string":
+        _note_prose(found, *_lines(statement))
+
+
+def _note_prose(found: Structure, first: int, last: int) -> None:
+    if last - first + 1 >= _PROSE_LINES:
+        if found.prose and found.prose[-1][0] == first:
+            found.prose.pop()
+        found.prose.append((first, last))

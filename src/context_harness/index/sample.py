@@ -1,0 +1,63 @@
+"""A stand-in for the index, built in memory from the likeliest files, for a caller that cannot wait."""
+
+import math
+import re
+from collections import Counter
+
+from context_harness import git
+from context_harness.collect.kinds import kind_of
+from context_harness.config import Config
+from context_harness.files import read_bytes
+from context_harness.index.database import Index
+from context_harness.index.storage import new_index
+from context_harness.index.update import NOT_YET, Update
+from context_harness.index.words import terms
+
+_WORDS = 16
+_SKIMMED_BYTES = 12_000_000
+_SKIMMED_FILES = 2500
+_INDEXED_BYTES = 900_000
+_INDEXED_FILES = 60
+
+
+def sample_index(config: Config, status: git.Status | None, task: str) -> Index:
+    index = new_index(":memory:")
+    update = Update(index, config, status)
+    sizes = {path: entry.size for path, entry in update.entries.items() if not entry.skipped}
+    kept = set(_within(_likeliest(config, sizes, task[:20_000]), sizes, _INDEXED_BYTES, _INDEXED_FILES))
+    update.leave_out(sizes.keys() - kept, NOT_YET)
+    update.apply(hurry=True)
+    return index
+
+
+def _likeliest(config: Config, sizes: dict[str, int], task: str) -> list[str]:
+    title = terms(task.partition("\n")[0][:240])
+    words = list(dict.fromkeys(w for w in [*title, *dict(Counter(terms(task)).most_common())] if len(w) > 2))[:_WORDS]
+    spans = set(re.findall(r"[\w.-]+\.\w+", task))
+    scores = {path: 100.0 * (path.rpartition("/")[2] in spans) for path in sizes}
+    by_kind = sorted(sizes, key=lambda path: (kind_of(path), -sum(word in path.lower() for word in words), path))
+    holders: dict[str, list[tuple[str, float]]] = {word: [] for word in words}
+    skimmed = _within(by_kind, sizes, _SKIMMED_BYTES, _SKIMMED_FILES)
+    for path in skimmed:
+        try:
+            data = read_bytes(config.workspace.path(path), sizes[path]).lower()
+        except OSError:
+            continue
+        discount = 0.6 if kind_of(path) else 1
+        for word in words:
+            if times := data.count(word.encode()):
+                presence = times / (times + 1 + len(data) / 20_000) + (word in path.lower())
+                holders[word].append((path, presence * discount * (2 if word in title else 1)))
+    for found in holders.values():
+        for path, presence in found:
+            scores[path] += presence * math.log(1 + len(skimmed) / len(found))
+    return sorted(by_kind, key=lambda path: -scores[path])
+
+
+def _within(paths: list[str], sizes: dict[str, int], room: int, most: int) -> list[str]:
+    kept = []
+    for path in paths[:most]:
+        if sizes[path] <= room:
+            kept.append(path)
+            room -= sizes[path]
+    return kept

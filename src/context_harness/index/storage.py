@@ -1,0 +1,91 @@
+"""The index on disk: opening it, starting afresh, and finishing it in the background."""
+
+import os
+import sqlite3
+import sys
+
+from context_harness import __version__, git
+from context_harness.config import load_config
+from context_harness.errors import HarnessError
+from context_harness.files import Lock
+from context_harness.index.database import Index
+from context_harness.index.update import Update
+from context_harness.workspace import Workspace
+
+_FORMAT = 1
+_SUFFIXES = ("", "-wal", "-shm")
+
+
+def index_path(workspace: Workspace) -> str:
+    return workspace.state("cache", "index.sqlite")
+
+
+def index_lock(workspace: Workspace, seconds: float) -> Lock:
+    """Held while the index is used, so that no run reads what another is replacing."""
+    return Lock(os.path.join(workspace.state_folder("cache"), "index.lock"), seconds)
+
+
+def identity(workspace: Workspace) -> list[object]:
+    """An index from another release, or copied from another folder, is not ours to believe."""
+    return [_FORMAT, __version__, workspace.root]
+
+
+def open_index(workspace: Workspace, afresh: bool = False) -> Index:
+    """Return the stored index, or an empty one in place of one that is damaged or outdated."""
+    path = index_path(workspace)
+    if not afresh and os.path.isfile(path) and not any(os.path.islink(path + suffix) for suffix in _SUFFIXES):
+        index = Index(path)
+        try:
+            if index.fact("identity") == identity(workspace):
+                index.execute("PRAGMA synchronous = OFF")
+                return index
+        except (sqlite3.DatabaseError, ValueError) as error:
+            if is_locked(error):
+                index.close()
+                raise
+        index.close()
+    for suffix in _SUFFIXES:
+        if os.path.lexists(path + suffix):
+            os.unlink(path + suffix)
+    index = new_index(path)
+    index.set_fact("identity", identity(workspace))
+    return index
+
+
+def new_index(path: str) -> Index:
+    index = Index(path)
+    index.execute("PRAGMA synchronous = OFF")  # It is a cache: a power cut costs only a rebuild.
+    try:
+        index.create()
+    except sqlite3.OperationalError as error:
+        if "fts5" in str(error):
+            raise HarnessError("This Python's SQLite has no FTS5. Use a Python from python.org or uv.") from error
+        raise
+    return index
+
+
+def is_locked(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
+def finish_in_background(workspace: Workspace) -> None:
+    """Start one process that updates the index and ends. It holds none of our streams, so no host waits for it."""
+    from subprocess import DEVNULL, Popen
+
+    command = [sys.executable, "-P", "-m", __name__, workspace.root]
+    detached = 0x08000200 if sys.platform == "win32" else 0  # no window, and a process group of its own
+    Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True, creationflags=detached)
+
+
+def _finish(root: str) -> None:
+    if sys.platform != "win32":
+        os.nice(10)
+    config = load_config(root)
+    with index_lock(config.workspace, 3):
+        index = open_index(config.workspace)
+        Update(index, config, git.status(config.workspace) if config.workspace.has_git else None).apply()
+        index.close()
+
+
+if __name__ == "__main__":
+    _finish(sys.argv[1])

@@ -1,0 +1,145 @@
+"""Bring the index in line with the working tree, touching only what changed."""
+
+import os
+import stat
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from context_harness import git
+from context_harness.collect.files import glob_filter, ignore_filter, ignore_rules, list_files
+from context_harness.collect.own_files import is_own_file
+from context_harness.collect.source import MAX_FILE_BYTES, reason_to_skip
+from context_harness.config import Config
+from context_harness.index.database import Index
+from context_harness.index.documents import Document, prepare, prepare_in_parallel
+from context_harness.workspace import Workspace
+
+OUTSIDE = "outside source_files"
+OURS = "ours"
+NOT_YET = "not indexed yet"
+QUICK_BYTES = 1_500_000  # What one process indexes in about half a second.
+_QUICK_COMMITS = 400
+_MOST_ADMITTED = 20
+_FILE_COST = 1000  # Opening a file costs as much as indexing this many bytes.
+
+Progress = Callable[[Iterator[Document], int], Iterable[Document]]
+
+
+class Entry(NamedTuple):
+    stamp: str  # changes when the file, or our reason to skip it, does
+    size: int
+    skipped: str
+
+
+class Update:
+    """The difference between the index and the tree."""
+
+    def __init__(self, index: Index, config: Config, status: git.Status | None) -> None:
+        self.index, self.workspace, self.status = index, config.workspace, status
+        self.globs = config.context_sources.source_files
+        self.dirty = sorted({*status.changed, *status.untracked}) if status else []
+        self.basis = [status.head if status else None, list(self.globs), ignore_rules(self.workspace)]
+        if self._only_dirty_files_can_differ():
+            ignored = ignore_filter(self.workspace)
+            paths = [path for path in self.dirty if path.isprintable() and not ignored(path)]
+            paths += index.fact("admitted") or []
+            stored = index.stamps(paths)
+        else:
+            paths, stored = list_files(self.workspace, status), index.stamps()
+        self.entries = self._entries(paths)
+        self.stale = [path for path, stamp in stored.items() if self.entries.get(path, ("",))[0] != stamp]
+        self.new = [path for path, entry in self.entries.items() if stored.get(path) != entry.stamp]
+
+    @property
+    def work(self) -> int:
+        """About how many bytes there are to index."""
+        return sum(self.entries[path].size + _FILE_COST for path in self.new if not self.entries[path].skipped)
+
+    def leave_out(self, paths: Iterable[str], reason: str) -> None:
+        self.entries.update({path: self.entries[path]._replace(skipped=reason) for path in paths})
+
+    def apply(self, progress: Progress | None = None, hurry: bool = False) -> bool:
+        """Write the difference. In a hurry, leave a long history unread; return whether all is done."""
+        index, head = self.index, self.status.head if self.status else ""
+        facts = {"basis": self.basis, "dirty": self.dirty, "admitted": []}
+        history_is_current = index.fact("history") == head
+        if history_is_current and not self.stale and not self.new and all(index.fact(n) == facts[n] for n in facts):
+            return True
+        with index.connection:
+            index.execute("BEGIN IMMEDIATE")
+            finish_history = (lambda: True) if history_is_current else self._start_history(head, hurry)
+            index.remove(self.stale)
+            self._add(progress)
+            for name, value in facts.items():
+                index.set_fact(name, value)
+            index.set_fact("searchable", index.execute("SELECT count(*) FROM layouts").fetchone()[0])
+            return finish_history()
+
+    def _add(self, progress: Progress | None) -> None:
+        wanted = [path for path in self.new if not self.entries[path].skipped]
+        documents: Iterable[Document] = (prepare(self.workspace, path) for path in wanted)
+        if self.work > QUICK_BYTES:
+            workers = min(os.cpu_count() or 1, 1 + self.work // QUICK_BYTES)
+            documents = prepare_in_parallel(self.workspace, wanted, workers)
+            documents = progress(documents, len(wanted)) if progress else documents
+        for document in documents:
+            self.index.add(document, *self.entries[document.path][:2])
+        for path in self.new:
+            if (entry := self.entries[path]).skipped:
+                self.index.add(Document(path, entry.skipped), entry.stamp, entry.size)
+
+    def _start_history(self, head: str, hurry: bool) -> Callable[[], bool]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        from context_harness.index.history import HistoryUpdate
+
+        try:
+            history = HistoryUpdate(self.index, self.workspace, head)
+        except git.GitError:  # A clone with missing objects still has its files.
+            return lambda: True
+        if hurry and len(history.missing) > _QUICK_COMMITS:
+            return lambda: False
+        log = ThreadPoolExecutor(1).submit(history.read)
+
+        def finish() -> bool:
+            history.apply("" if isinstance(log.exception(), git.GitError) else log.result())
+            return True
+
+        return finish
+
+    def _only_dirty_files_can_differ(self) -> bool:
+        """Git has already compared the tree with HEAD; if HEAD is the one we indexed, we need not do it again."""
+        return bool(
+            self.status
+            and self.index.fact("basis") == self.basis
+            and set(self.index.fact("dirty")) <= set(self.dirty)
+            and not any(os.path.isdir(self.workspace.path(path)) for path in self.status.changed)  # a submodule
+        )
+
+    def _entries(self, paths: list[str]) -> dict[str, Entry]:
+        selected = glob_filter(self.globs if paths else ())
+        entries = {}
+        for path in paths:
+            try:
+                found = os.lstat(f"{self.workspace.root}/{path}")
+            except OSError:
+                continue
+            if not stat.S_ISDIR(found.st_mode):
+                skipped = OURS if is_own_file(path) else reason_to_skip(path) if selected(path) else OUTSIDE
+                skipped = skipped or ("over 1 MB" if found.st_size > MAX_FILE_BYTES else "")
+                stamp = skipped or f"{found.st_mtime_ns} {found.st_ctime_ns} {found.st_size}"
+                entries[path] = Entry(stamp, found.st_size, skipped)
+        return entries
+
+
+def admit(index: Index, workspace: Workspace, paths: Collection[str]) -> bool:
+    """Make named files searchable until the next update, though the settings or their origin leave them out."""
+    files = [file for file in index.files("path", paths) if file.skipped in (OUTSIDE, OURS, NOT_YET, "generated")]
+    if files := files[:_MOST_ADMITTED]:
+        with index.connection:
+            index.execute("BEGIN IMMEDIATE")
+            index.remove([file.path for file in files])
+            for file in files:
+                index.add(prepare(workspace, file.path, named=True), "admitted", file.size)
+            index.set_fact("admitted", [*(index.fact("admitted") or []), *(file.path for file in files)])
+    return bool(files)

@@ -1,0 +1,114 @@
+"""From text to search terms. Files and tasks take the same route, so they meet."""
+
+import re
+from functools import cache
+
+LINE_BREAK = "|"
+_WORD_BYTES = b"_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz\n" + bytes(range(128, 256))
+_SEPARATORS_TO_SPACES = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
+_PARTS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+")
+_LONGEST_WORD = 60  # Longer ones are encoded data.
+_FILLER_TEXT = """a an and are as at be been but by can could did do does for from had has have he how i if in into is
+    it its me my of on or our should so than that the their them then there these they this those to us was we were
+    what when where which while who why will with would you your self def
+    al como con cuando del el en es esta este esto la las lo los mi para pero por porque que se su un una y"""
+_FILLER = frozenset(_FILLER_TEXT.split())
+_ENDINGS = (
+    ("ization", ""),
+    ("isation", ""),
+    ("ation", "at"),
+    ("ction", "ct"),
+    ("ssion", "ss"),
+    ("izing", ""),
+    ("ized", ""),
+    ("izer", ""),
+    ("ize", ""),
+    ("ment", ""),
+    ("ied", "y"),
+    ("ing", ""),
+    ("ed", ""),
+    ("ator", "at"),
+    ("er", ""),
+    ("ly", ""),
+)
+
+
+def stem(word: str) -> str:
+    """Return one form for parse, parses, parsed, parser and parsing."""
+    if len(word) < 4:
+        return word
+    if word[-1] == "s":
+        if word.endswith("ies") and len(word) > 4:
+            word = word[:-3] + "y"
+        elif not word.endswith(("ss", "us", "is")):
+            word = word[:-1]
+    if word[-1] in "ngdreyt":
+        for ending, replacement in _ENDINGS:
+            if word.endswith(ending):
+                root = word[: -len(ending)] + replacement
+                if len(root) >= (3 if ending in ("ing", "ed") else 4) and root not in ("str", "spe", "emb"):
+                    word = root[:-1] if len(root) > 3 and root[-1] == root[-2] and root[-1] not in "lsfz" else root
+                break
+    return word[:-1] if word[-1] == "e" and len(word) > 3 else word
+
+
+def key(name: str) -> str:
+    """Return one form for a whole name, whether written getUser, get_user or get-user."""
+    return name.replace("_", "").replace("-", "").lower()
+
+
+def word_terms(word: str) -> list[str]:
+    """Return a word's stemmed parts and then, if it has several, the whole."""
+    if not word.isascii():
+        return _foreign_terms(word)
+    if len(word) > _LONGEST_WORD:
+        return []
+    parts = [word] if word.isalpha() and word.islower() else [part.lower() for part in _PARTS.findall(word)]
+    found = [stem(part) for part in parts if len(part) > 1 and part not in _FILLER]
+    return [*found, key(word)] if len(parts) > 1 else found
+
+
+def _foreign_terms(word: str) -> list[str]:
+    """Drop accents, and index scripts without spaces as overlapping pairs."""
+    from unicodedata import normalize
+
+    accents, runs = _foreign_patterns()
+    found = []
+    for latin, spaceless, other in runs.findall(normalize("NFC", accents.sub("", normalize("NFKD", word)))):
+        if latin:
+            found += word_terms(latin)
+        elif spaceless:
+            found += [spaceless[at : at + 2] for at in range(max(len(spaceless) - 1, 1))]
+        else:
+            found.append(other.lower()[:_LONGEST_WORD])
+    return found
+
+
+@cache
+def _foreign_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    runs = r"([A-Za-z0-9_]+)|([\u3041-\u9fff]+)|([\u00c0-\u1fff\uac00-\ud7a3]+)"
+    return re.compile(r"[\u0300-\u036f]"), re.compile(runs)
+
+
+class _Expansions(dict[bytes, str]):
+    """Code repeats its words, so each is split once."""
+
+    def __missing__(self, word: bytes) -> str:
+        if len(self) > 300_000:
+            self.clear()
+        found = LINE_BREAK if word == b"|" else " ".join(word_terms(word.decode("utf-8", "replace")))
+        self[word] = found
+        return found
+
+
+_expansions = _Expansions()
+
+
+def term_lines(text: str) -> str:
+    """Return the text's terms, separated by spaces, with LINE_BREAK where its lines end."""
+    words = text.encode("utf-8", "replace").translate(_SEPARATORS_TO_SPACES).replace(b"\n", b" | ").split()
+    return " ".join(filter(None, map(_expansions.__getitem__, words)))
+
+
+def terms(text: str) -> list[str]:
+    return term_lines(text.replace("\n", " ")).split()

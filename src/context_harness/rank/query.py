@@ -1,0 +1,95 @@
+"""What a task asks for, in the index's terms."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from context_harness.collect import kinds
+from context_harness.collect.records import Frame
+from context_harness.index.database import Index
+from context_harness.index.words import key, terms
+from context_harness.rank.mentions import Mention, named_files
+from context_harness.text import shorten_middle
+
+_MAX_TEXT = 12_000
+_MAX_TITLE = 240
+_MAX_TERMS = 250
+_MAX_NAMES = 80
+_MAX_PHRASES = 40
+_PHRASE_TERMS = 4
+_NOISE = r"(?s)<!--.{0,2000}?-->|https?://\S+"
+_NAME = r"([`.]?)([A-Za-z_]\w{2,})([`(]?)"
+#   ValueError: no such column     "the quoted words"
+_MESSAGE = r"(?:Error|Exception|Warning|error|panic)\b: ?(.{12,200})|[\"`“]([^\"`”\n]{12,200})[\"`”]"
+_VERBS = r"\b(?:add|write|fix|update|improve|repair|a[ñn]ad\w+|agreg\w+|escrib\w+|arregl\w+|actuali\w+)\b"
+_ABOUT = {
+    kinds.TEST: rf"^\W*(?:test|prueba)s?:|{_VERBS}(?: [\w-]+){{0,3}} (?:tests?|specs?|pruebas?)\b|\bflaky\b",
+    kinds.DOC: r"\b(?:readme|changelog|docs|documentation|documentaci[oó]n|tutorial|release notes)\b",
+    kinds.CONFIG: r"\b(?:ci|workflows?|dockerfile|makefile|dependenc(?:y|ies|ias?)|bump|github actions)\b",
+    kinds.EXAMPLE: rf"{_VERBS}(?: [\w-]+){{0,3}} (?:examples?|demos?|benchmarks?|ejemplos?)\b",
+}
+
+
+class Query(NamedTuple):
+    title: dict[str, float]  # the first line's terms, each with its rarity
+    terms: dict[str, float]  # every term, by rarity and by how often the task uses it, the weightiest first
+    title_names: frozenset[str]  # whole words of the first line, as `words.key` writes them
+    code_names: dict[str, float]  # words written as code, by how often
+    phrases: tuple[str, ...]  # runs of terms from messages and quotations
+    lines: frozenset[str]  # the terms of each line, to recognise pasted code
+    frames: tuple[Frame, ...]
+    mentions: tuple[Mention, ...]
+    changed: frozenset[str]  # files with uncommitted work
+    kinds: frozenset[int]  # besides source, the kinds of file that the task is about
+    unknown: float  # the share of the first line's terms that no file has
+
+
+def read_query(
+    index: Index, task: str, context: str = "", frames: Sequence[Frame] = (), changed: Collection[str] = ()
+) -> Query:
+    """`context` is what else bears on the task, such as a log's failure or the last findings."""
+    whole = shorten_middle(f"{task.strip()}\n{context}".strip(), _MAX_TEXT)
+    text = re.sub(_NOISE, " ", whole).strip() if "<!--" in whole or "://" in whole else whole
+    title = text.partition("\n")[0][:_MAX_TITLE]
+    title_terms, counts = terms(title), Counter(terms(text))
+    rarity = _rarities(index, list(counts)[:_MAX_TERMS])
+    weights = {term: rare * (1 + math.log(counts[term]) + (term in title_terms)) for term, rare in rarity.items()}
+    return Query(
+        title={term: rarity[term] for term in title_terms if term in rarity},
+        terms=dict(sorted(weights.items(), key=lambda pair: -pair[1])),
+        title_names=frozenset(map(key, re.findall(r"\w[\w-]*\w", title) + re.findall(r"\w{2,}", title))),
+        code_names=_code_names(text),
+        phrases=_phrases(text),
+        lines=frozenset(" ".join(found) for line in text.split("\n") if len(found := terms(line)) >= 3),
+        frames=tuple(frames),
+        mentions=named_files(index, whole),
+        changed=frozenset(changed),
+        kinds=frozenset(kind for kind, wording in _ABOUT.items() if re.search(wording, title.lower())),
+        unknown=sum(term not in rarity for term in title_terms) / max(len(title_terms), 1),
+    )
+
+
+def _rarities(index: Index, wanted: list[str]) -> dict[str, float]:
+    files = index.fact("searchable") or 1
+    frequencies = {term: index.frequency(term) for term in wanted}
+    return {term: math.log(1 + (max(files - n, 0) + 0.5) / (n + 0.5)) for term, n in frequencies.items() if n}
+
+
+def _code_names(text: str) -> dict[str, float]:
+    found = Counter(
+        key(name)
+        for before, name, after in re.findall(_NAME, text)
+        if before or after or "_" in name or not (name[1:].islower() or name.isupper())
+    )
+    return {name: 1 + math.log(times) for name, times in found.most_common(_MAX_NAMES) if name}
+
+
+def _phrases(text: str) -> tuple[str, ...]:
+    found: list[str] = []
+    for message, quotation in re.findall(_MESSAGE, text):
+        words = terms(message or quotation)
+        if len(words) >= 3:
+            found += (" ".join(words[at : at + _PHRASE_TERMS]) for at in range(max(len(words) - _PHRASE_TERMS + 1, 1)))
+    return tuple(dict.fromkeys(found))[:_MAX_PHRASES]
