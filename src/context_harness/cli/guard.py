@@ -3,12 +3,14 @@ import sys
 
 import click
 
-from context_harness.cli.common import text_or_stdin, warn
+from context_harness.cli.common import warn
 from context_harness.config import Config, read_config
 from context_harness.errors import HarnessError
 from context_harness.guards.commands import judge_command
+from context_harness.text import decode
 from context_harness.workspace import find_workspace
 
+_MAX_BYTES = 4_000_000
 _HEADINGS = {"deny": "Refused", "ask": "Refused unless the user agrees", "unchecked": "Not refused"}
 
 
@@ -39,7 +41,14 @@ def guard(text: str, shell: str) -> None:
     if config.guards.commands != "block":
         warn([f'guards.commands is "{config.guards.commands}", so hooks refuse no command in this project.'])
 
-    verdict = judge_command(config, text_or_stdin(text, "command"), os.getcwd(), shell=shell)
+    verdict = judge_command(config, _standard_input() if text == "-" else text, os.getcwd(), shell=shell)
     click.echo(f"{_HEADINGS[verdict.action]}. {verdict.reason}" if verdict else "Not refused. No rule applies.")
     if verdict and verdict.action != "unchecked":
         sys.exit(1)
+
+
+def _standard_input() -> str:
+    data = sys.stdin.buffer.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
+        raise HarnessError("The command is larger than 4 MB. Give it in smaller parts.")
+    return decode(data)

@@ -21,7 +21,7 @@ def test_a_lookalike_passes(unchanging, command):
     assert unchanging.action(command) in (None, "unchecked")
 
 
-@pytest.mark.parametrize("command", ['rm -rf "$(./where)"', "./fetch | sh", "$(./which) x", "echo 'open", "fi"])
+@pytest.mark.parametrize("command", ['rm -rf "$(./where)"', "./fetch | sh", "$(./choose) x", "echo 'open", "fi"])
 def test_what_cannot_be_checked_is_not_called_safe(unchanging, command):
     assert unchanging.action(command) == "unchecked"
 

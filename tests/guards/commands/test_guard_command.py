@@ -25,3 +25,9 @@ def test_a_broken_config_leaves_the_guard_on(guarded):
     guarded.write({".context-harness/config.json": "{"})
 
     assert "stays on" in guarded.run("guard", "rm -rf .git", exit_code=1).stderr
+
+
+def test_a_mebibyte_gets_a_verdict(unchanging):
+    done = unchanging.run("guard", "-", stdin=f"echo {'a' * 2**20}; rm -rf ~", exit_code=1)
+
+    assert "the home folder" in done.stdout

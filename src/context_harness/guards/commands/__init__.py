@@ -18,7 +18,7 @@ def judge_command(
     `shell` is "bash", which stands for any POSIX shell, "powershell" or "cmd".
     """
     text = command.removeprefix("\ufeff").replace("\r\n", "\n")
-    inquiry = Inquiry(config, conversation)
+    inquiry = Inquiry(config, assistant, conversation)
     try:
         _follow(inquiry, text, cwd or config.workspace.root, shell)
     except Refusal as refusal:

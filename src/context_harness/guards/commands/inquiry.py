@@ -27,8 +27,9 @@ class TooComplex(Exception):
 
 
 class Inquiry:
-    def __init__(self, config: Config, conversation: str) -> None:
+    def __init__(self, config: Config, assistant: str, conversation: str) -> None:
         self.config = config
+        self.assistant = assistant
         self.conversation = conversation
         self.home = canonical(os.path.realpath(os.path.expanduser("~")))
         self.question = ""  # about uncommitted work that would be lost

@@ -18,14 +18,14 @@ _CLOCK_SLACK = 0.05
 def not_our_own(git: Git, paths: list[str]) -> list[str]:
     inquiry = git.shell.inquiry
     workspace = inquiry.config.workspace
-    if os.path.normpath(git.repository.root) != workspace.root:
+    if os.path.normpath(git.repository.root) != workspace.root or not (inquiry.assistant or inquiry.conversation):
         return paths
     try:
         journal = latest_session(workspace)
         events = journal.events(("read", "edit", "command", "stop"), inquiry.conversation) if journal else []
     except (OSError, HarnessError):
         return paths
-    events = [event for event in events if event.assistant]
+    events = [event for event in events if event.assistant and inquiry.assistant in ("", event.assistant)]
     if not events:
         return paths
     return [
