@@ -8,7 +8,7 @@ from context_harness.bundle.parts import Block
 from context_harness.collect.logs import PROMPT
 from context_harness.collect.records import Changes, Failure, Hunk
 from context_harness.index.words import terms
-from context_harness.rank.evidence import subject_terms
+from context_harness.rank.evidence import coverage, subject_terms
 from context_harness.rank.wording import intent
 from context_harness.text import age, count, fence
 
@@ -61,7 +61,7 @@ def change_blocks(task: str, changes: Changes, weighed: Weighed, file_scores: Ma
 
 def _hunk_value(hunk: Hunk, subject: set[str], weighed: Weighed, file_score: float, committed: bool) -> float:
     edited = " ".join(line for line in hunk.text[:4000].split("\n") if line.startswith(("+", "-")))
-    shared = min(len(subject.intersection(terms(edited))) / min(len(subject) + 0.5, 3 + len(subject) / 6), 1)
+    shared = coverage(len(subject.intersection(terms(edited))), subject)
     in_trace = max(
         (
             weight * (1 if hunk.start - 10 <= frame.line <= hunk.end + 10 else 0.5)

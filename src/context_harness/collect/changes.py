@@ -10,6 +10,7 @@ from context_harness.collect.own_files import is_own_file
 from context_harness.collect.records import Changes, Hunk
 from context_harness.collect.source import Unusable, is_generated, read_source, reason_to_skip
 from context_harness.config.settings import Config
+from context_harness.files import read_bytes
 from context_harness.redact import is_secret_file, redact
 from context_harness.text import decode, shorten, size
 from context_harness.workspace import Workspace
@@ -60,9 +61,8 @@ def _uncommitted(
 
     hunks: list[Hunk] = []
     if paths := likeliest(changed, _MAX_FILES):
-        hunks += _hunks(
-            _git_start(workspace, "--literal-pathspecs", "diff-index", *_PATCH, "HEAD", "--", *paths), counts
-        )
+        output = _git_start(workspace, "--literal-pathspecs", "diff-index", *_PATCH, "HEAD", "--", *paths)
+        hunks += _hunks(workspace, output, counts)
     for path in likeliest(untracked, _MAX_NEW_FILES):
         hunks += _new_file(workspace, path)
     return Changes("uncommitted", False, tuple(dict.fromkeys([*changed, *untracked])), tuple(hunks))
@@ -70,13 +70,13 @@ def _uncommitted(
 
 def _last_commit(workspace: Workspace, counts: Callable[[str], bool]) -> Changes:
     """A commit with no parent, as at the edge of a shallow clone, prints nothing: all of a project is no change."""
-    options = ("--raw", "--diff-merges=first-parent", "--format=%h: %s", "--encoding=UTF-8")
+    options = ("--raw", "--abbrev=8", "--diff-merges=first-parent", "--format=%h: %s", "--encoding=UTF-8")
     output = _git_start(workspace, "diff-tree", *_PATCH, *options, "HEAD", "--")
     title, *listing = os.fsdecode(output.partition(b"\ndiff --git ")[0].rpartition(b"\n")[0]).split("\n")
     paths = tuple(filter(counts, (line.rpartition("\t")[2] for line in listing if line.startswith(":"))))
     if not paths:
         return Changes()
-    return Changes(f"last commit {shorten(redact(title), 100)}", True, paths, tuple(_hunks(output, counts)))
+    return Changes(f"last commit {shorten(redact(title), 100)}", True, paths, tuple(_hunks(workspace, output, counts)))
 
 
 def _git_start(workspace: Workspace, *arguments: str) -> bytes:
@@ -93,15 +93,15 @@ def _git_start(workspace: Workspace, *arguments: str) -> bytes:
     return output
 
 
-def _hunks(output: bytes, counts: Callable[[str], bool]) -> Iterator[Hunk]:
+def _hunks(workspace: Workspace, output: bytes, counts: Callable[[str], bool]) -> Iterator[Hunk]:
     patches = (b"\n" + output).split(b"\ndiff --git ")[1:]
     for patch in patches[: -1 if len(output) == _MAX_BYTES else None][:_MAX_FILES]:
         header, _, body = patch.partition(b"\n@@ ")
         sides = [os.fsdecode(name) for name in re.findall(rb"\n(?:--- a|\+\+\+ b)/([^\t\n]+)", header)]
         if not sides or not all(map(counts, sides)) or reason_to_skip(sides[-1]) or len(body) > _MAX_FILE_BYTES:
             continue
-        text = decode(body)
-        if not is_generated(text) and max(map(len, text.split("\n"))) < _MINIFIED_LINE:
+        text = decode(body + b"\n")
+        if not _is_generated_file(workspace, sides[-1]) and max(map(len, text.split("\n"))) < _MINIFIED_LINE:
             yield from (_hunk(sides[-1], part) for part in text.rstrip("\n").split("\n@@ "))
 
 
@@ -128,6 +128,13 @@ def _new_file(workspace: Workspace, path: str) -> list[Hunk]:
         return []
     lines = text.removesuffix("\n").split("\n")
     return [Hunk(path, 1, len(lines), "\n+".join([f"@@ -0,0 +1,{len(lines)} @@", *lines]))]
+
+
+def _is_generated_file(workspace: Workspace, path: str) -> bool:
+    try:
+        return workspace.contains(path) and is_generated(decode(read_bytes(workspace.path(path), 600)))
+    except OSError:
+        return False
 
 
 def _written(workspace: Workspace, path: str) -> float:

@@ -119,4 +119,6 @@ def _dated(failure: Failure, lines: list[str], written: float) -> Failure:
 
 def _cleaned(failure: Failure) -> Failure:
     text = "\n".join(shorten(line, MAX_LINE) for line in redact(failure.text).split("\n"))
-    return failure._replace(message=shorten(redact(failure.message), 300), text=shorten_middle(text, _MAX_TEXT))
+    # The message may be only the start of its line, and half a secret would not be recognised.
+    rest = failure.text.partition(failure.message)[2].partition("\n")[0] if len(failure.message) > MAX_LINE / 2 else ""
+    return failure._replace(message=shorten(redact(failure.message + rest), 300), text=shorten_middle(text, _MAX_TEXT))

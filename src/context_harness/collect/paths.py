@@ -31,7 +31,8 @@ class PathResolver:
     def resolve(self, raw: str) -> str | None:
         """Return the project's path for `raw`, or None for a library's file or an ambiguous name."""
         if raw not in self._resolved:
-            found = self._find(_normalise(raw))
+            path = _normalise(raw)
+            found = self._find(path) if path.isprintable() else None
             self._resolved[raw] = None if found is None or is_secret_file(found) else found
         return self._resolved[raw]
 

@@ -47,6 +47,11 @@ def subject_terms(task: str) -> set[str]:
     return set(terms(task[:2000])) - set(terms(TROUBLE))
 
 
+def coverage(shared: float, subject: set[str]) -> float:
+    """Return what so many shared terms say, from 0 to 1. Nothing shares every word of a long task."""
+    return min(shared / min(len(subject) + 0.5, 3 + len(subject) / 6), 1)
+
+
 def _match(task: str, subject: set[str], failure: Failure) -> float:
     """Return how much of the task's subject the failure shares, from 0 to 1."""
     if not subject:
@@ -59,10 +64,10 @@ def _match(task: str, subject: set[str], failure: Failure) -> float:
         f"{frame.path.rpartition('.')[0].rpartition('/')[2]} {frame.function}" for frame in failure.frames
     )
     heading = failure.text[:300].partition("\n")[0]
-    central = subject.intersection(terms(f"{failure.message} {heading} {places}"))
+    placed = subject.intersection(terms(places))
+    central = placed | subject.intersection(terms(f"{failure.message} {heading}"))
     around = subject.intersection(terms(failure.text[:1500])) - central
-    shared = (len(central) + 0.3 * min(len(around), 2)) / min(len(subject) + 0.5, 3 + len(subject) / 6)
-    return min(shared + 0.6 * named, 1)
+    return min(coverage(len(central) + bool(placed) + 0.3 * min(len(around), 2), subject) + 0.6 * named, 1)
 
 
 def _by_age(asked: str, subject: set[str], fresh: float, latest: float) -> float:

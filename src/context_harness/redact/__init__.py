@@ -26,12 +26,18 @@ _SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 
 def redact(text: str, path: str = "") -> str:
     """Return the text with each secret marked `[REDACTED]`. `path` names the file it came from, if any."""
+    cleaned = _mark_secrets(text, path.lower())
+    # Removing one secret can change how its neighbour reads, and later passes must find nothing more.
+    return text if cleaned is text else _mark_secrets(cleaned, path.lower())
+
+
+def _mark_secrets(text: str, path: str) -> str:
     plain = text.encode("ascii", "replace")  # one byte a character, so offsets carry over
     lowered = plain.lower()
     spans = [
         *shaped_secrets(text, plain),
         *phrased_secrets(text, lowered),
-        *assigned_secrets(text, lowered, path.lower()),
+        *assigned_secrets(text, lowered, path),
     ]
     pieces: list[str] = []
     done = 0

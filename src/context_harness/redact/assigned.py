@@ -27,7 +27,8 @@ _GAP = (
     r"""|>| (?:is|es|was):? | """  # <password>…    my password is …    --password …
 )
 _QUOTED = r"""[bru@]?(?P<quote>"{3}|'{3}|\\*+["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4000}+)(?P=quote)"""
-_WORD = r"""(?:(?![&;,](?:[\w.-]{1,40}|User Id|Data Source|Initial Catalog)=|\\[nr"])[^\s"'`<])"""  # ends at the next parameter or escape
+_NEXT_PARAMETER = r"[&;,](?:[\w.-]{1,40}|User Id|Data Source|Initial Catalog)="
+_WORD = rf"""(?:(?!{_NEXT_PARAMETER}|\\[nr"])[^\s"'`<])"""
 _ASSIGNMENT = rf"(?:[\w-]|ñ){{0,60}}+(?P<gap>{_GAP})(?:{_QUOTED}|(?P<word>{_WORD}{{1,{_MAX_WORD}}}+))"
 #   get_token()    env["X"]    request.form    a->b    (a    /path    -flag    &anchor    !Ref    :symbol
 _EXPRESSION = (

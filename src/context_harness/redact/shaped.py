@@ -93,7 +93,7 @@ def _private_keys(text: str, plain: bytes) -> Iterator[Span]:
             yield from _body(text, armour.end(), first=True)
         elif armour:
             line = pattern(_LAST_LINE).search(text, max(armour.start() - 400, 0), armour.start())
-            if line and line.lastindex:
+            if line and line.lastindex and not (line[line.lastindex].isalpha() and line[line.lastindex].islower()):
                 yield line.span(line.lastindex)
 
 
