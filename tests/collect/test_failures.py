@@ -37,6 +37,7 @@ TRACES = {
     "compose": ("\n".join(f"web-1  | {x}" for x in PYTHON.split("\n")), "KeyError", "src/shop/cart.py:12 total"),
     "ci": ("\n".join(f"2026-03-01T10:00:00.1Z {x}" for x in NODE.split("\n")), "no items", "web/src/index.js:7 total"),
     "colours": (NODE.replace("Type", "\x1b[31mType").replace("\n", "\x1b[0m\r\n"), "items", "web/src/index.js:7 total"),
+    "pasted": (PYTHON.replace(" ", "\xa0"), "KeyError: 'total'", "src/shop/cart.py:12 total"),
     "syntax": ('  File "/app/main.py", line 1\n    def f(:\n          ^\nSyntaxError: bad', "Syntax", "main.py:1"),
     "ipython": (
         "ValueError      Traceback (most recent call last)\n<ipython-input-1> in <module>\n----> 1 total()\n\n"

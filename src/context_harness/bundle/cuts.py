@@ -22,6 +22,9 @@ def failure_excerpt(failure: Failure, limit: int) -> str:
     for index, line in enumerate(contents):
         for partner in _partners(contents, index, line):
             worth[partner] = worth[index] - 0.01 * (worth[index] > _LIBRARY)
+    for part in _pytest_parts(contents):
+        if not any(frame.path.rpartition("/")[2] + ":" in contents[at] for at in part for frame in failure.frames):
+            worth[part.start : part.stop] = [worth[at] if contents[at][:1] == "E" else _LIBRARY for at in part]
     worth[0] = max(worth[0], _HEADING)
     if failure.frames and worth.count(_LIBRARY) > 3:  # Then libraries' frames are not worth even spare room.
         worth = [_NOTHING if value == _LIBRARY else value for value in worth]
@@ -48,6 +51,13 @@ def _partners(lines: list[str], index: int, line: str) -> list[int]:
         ]
         return [index + 1 + step for step in range(len(below)) if all(below[: step + 1])]
     return [index - 1] if index > 1 and re.match(r"\s+(?:at )?\S+\.(?:rs:\d+:\d+|go:\d+(?: \+0x\w+)?)$", line) else []
+
+
+def _pytest_parts(lines: list[str]) -> list[range]:
+    """Return the stretches that follow each of pytest's dividers. One stretch shows one frame, or a few in short."""
+    starts = [index for index, line in enumerate(lines) if line.startswith("_ _ _ ")]
+    ends = [index for index, line in enumerate(lines) if line.startswith(("_ _ _ ", "During handling", "The above"))]
+    return [range(start, next((end for end in ends if end > start), len(lines))) for start in starts]
 
 
 def hunk_excerpt(hunk: Hunk, subject: set[str], limit: int) -> str:

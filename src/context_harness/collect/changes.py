@@ -110,7 +110,7 @@ def _hunk(path: str, text: str) -> Hunk:
     ranges, _, context = header.partition(" @@")
     start, _, length = ranges.partition("+")[2].partition(",")
     # Git's guess at the enclosing definition is any earlier line, cut short: it could be a part of a secret.
-    definition = re.match(r" (?:[\w*&<>:\[\]]+ )*(?:\w+(?=\()|(?:class|struct|impl|interface|const|func) \w+)", context)
+    definition = re.match(r" (?:[\w*&<>:\[\]]+ )*(?:\w+(?=\()|(?:class|struct|impl|interface|func) \w+)", context)
     # Without its sign, each line reads as it does in the file.
     cleaned = redact("\n".join(line[1:] for line in lines), path).split("\n")
     body = (line[:1] + clean.lstrip("\ufeff") for line, clean in zip(lines, cleaned, strict=False))

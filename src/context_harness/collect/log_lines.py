@@ -17,6 +17,7 @@ _PREFIX = (
     r"(?:[A-Za-z][\w.-]{0,60} +\|(?: |$))?"  # Compose
     r"(?:\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)(?: std\w+ F| \w+\[[\w.]+\]:)?(?: |$)"  # CI, Kubernetes, Heroku
     r"|[A-Z][a-z]{2} [ \d]\d [\d:]{8} \S+ [^\s:]+:(?: |$)"  # syslog
+    r"|INTERNALERROR> ?"  # pytest's own crash
     r"|\[\d\] |#\d+ \d+\.\d+ |> (?= {2}(?:File|  at) |Traceback))?"  # concurrently, docker build, a Markdown quote
 )
 _QUIET = (
@@ -79,6 +80,7 @@ def without_colours(text: str) -> str:
     """Return the text as a terminal would leave it to read: no escape codes, and a line for each redraw."""
     if "\x1b" in text:
         text = re.sub(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\(B)?", "", text)
+    text = text.replace("\xa0", " ")  # as copied from a web page or a chat
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
