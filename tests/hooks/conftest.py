@@ -3,8 +3,6 @@ import pytest
 
 @pytest.fixture
 def shop(project):
-    """A committed project. The deadline is lifted so that a busy machine cannot fail a test."""
-    project.env["HARNESS_HOOK_SECONDS"] = "60"
     project.commit(
         {
             "src/cart.py": "def total(items):\n    return sum(items)\n\n\n"

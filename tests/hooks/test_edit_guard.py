@@ -37,6 +37,7 @@ def test_claude_code_is_left_to_its_own_rule(shop, chat):
     [
         ("grep -rn RATE_50 src", "src/rates.py:50:RATE_50 = 50"),
         ("git diff HEAD~1", "+++ b/src/rates.py\n@@ -1 +1 @@\n+RATE_50 = 50"),
+        ("git show other", "+++ b/src/rates.py\n@@ -1 +1 @@\n-RATE_50 = 50"),
         ("python show.py src/rates.py", "  50\tRATE_50 = 50"),
         ("cat src/*.py", "RATE_50 = 50"),
     ],

@@ -101,3 +101,15 @@ def test_an_unread_edit_is_refused(shop, host):
 
     assert NEW not in shop.read("src/cart.py")
     assert "src/cart.py, line 2" in run.sent()
+
+
+def test_copilot_is_served_by_claude_codes_hooks_alone(shop):
+    shop.run("init", "--assistant", "claude-code")
+    shop.commit()
+    shop.write({"README.md": "unsaved work\n"})
+
+    run = RealAssistant(shop, "copilot").ask(f"/harness {TASK}", [{"shell": "git reset --hard"}, {"text": "No."}])
+
+    assert run.sent(0).count(shop.read(".context-harness/active-bundle.md").strip()) == 1
+    assert shop.read("README.md") == "unsaved work\n"
+    assert {event["assistant"] for event in shop.journal()} == {"copilot"}

@@ -92,10 +92,11 @@ class Chat:
         if self.host == "claude-code" and exit_code:
             fields = {"tool_name": "Bash", "tool_input": {"command": command}}
             return self.send("PostToolUseFailure", error=f"Exit code {exit_code}\n{output}", **fields)
+        gemini = f"Output: {output}" + f"\nExit Code: {exit_code}" * bool(exit_code) + "\nProcess Group PGID: 24"
         response = {
             "claude-code": {"stdout": output, "stderr": ""},
             "codex": output,
-            "gemini": {"llmContent": f"Output: {output}" + f"\nExit Code: {exit_code}" * bool(exit_code)},
+            "gemini": {"llmContent": f"<untrusted_context>\n{gemini}\n</untrusted_context>"},
             "copilot": {"textResultForLlm": f"{output}\n<shellId: 0 completed with exit code {exit_code}>"},
             "kiro": f"Output:\n{output}\n\nExit Code: {exit_code}",
         }[self.host]

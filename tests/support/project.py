@@ -28,6 +28,7 @@ class Project:
             "GIT_CONFIG_NOSYSTEM": "1",
             "AWS_EC2_METADATA_DISABLED": "true",
             "HARNESS_DEBUG": "1",
+            "HARNESS_HOOK_SECONDS": "60",  # A busy machine must not fail a test.
         }
 
     def write(self, files):

@@ -124,7 +124,7 @@ def _names(text: str, command: str) -> list[str]:
 def _unlabelled(line: str) -> Iterable[str]:
     """Return a line as it is, and without what a listing, a search, a diff or a traceback puts before it."""
     yield line
-    if line[:1] in "+>":
+    if line[:1] in "+-<>":
         yield line[1:]
     rest = line.lstrip(" L")
     if rest[:1].isdigit():  # 12:text   12-text   12→text   12 | text
