@@ -1,0 +1,122 @@
+"""Editing a Codex rollout, whose `response_item` rows are what the model sees."""
+
+import json
+import os
+import time
+
+from context_harness.assistants.history import NO_RESULT, History, Usage, timestamp_now
+from context_harness.assistants.tools import ToolCall, with_result
+from context_harness.assistants.tools.call import Json, as_number, as_object, as_string, dig, text_of, texts_of
+from context_harness.assistants.transcripts import saved
+
+_CALLS = ("function_call", "custom_tool_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
+_HOSTS_OWN = ("<environment_context>", "<turn_aborted>", "# AGENTS.md instructions")
+
+
+def sessions_folder() -> str:
+    return os.path.join(saved.home(".codex", "CODEX_HOME"), "sessions")
+
+
+class CodexHistory(History):
+    _answering = False  # the model's next item belongs to the same turn
+
+    def _in_effect(self, records: list[Json]) -> list[Json]:
+        rows = [row for row in records if isinstance(row.get("payload"), dict)]
+        self._meta: Json = next((row["payload"] for row in rows if row.get("type") == "session_meta"), {})
+        self.id, self.cwd = as_string(self._meta.get("id")), as_string(self._meta.get("cwd"))
+        rows = _without_undone(rows)
+        self._start = max((number for number, row in enumerate(rows) if row.get("type") == "compacted"), default=0)
+        return rows
+
+    def _take(self, number: int, row: Json) -> None:
+        if number < self._start:
+            return
+        item = row["payload"]
+        if row.get("type") == "response_item":
+            self._take_item(number, row, item)
+        elif not self.turns:
+            return
+        elif item.get("type") == "item_completed" and self.turns[-1].is_open:
+            self.turns[-1].exchanges[-1].inner += _inner_calls(as_object(item.get("item")))
+        elif usage := item.get("usage") or (not self.turns[-1].usage.input and dig(item, "info", "last_token_usage")):
+            counts = (as_number(dig(usage, f"{kind}_tokens")) or 0 for kind in ("input", "cached_input", "output"))
+            self.turns[-1].usage = Usage(*counts)
+
+    def _take_item(self, number: int, row: Json, item: Json) -> None:
+        kind, call_id = item.get("type"), as_string(item.get("call_id"))
+        is_answer = kind in (*_CALLS, "reasoning") or item.get("role") == "assistant"
+        if is_answer and not (self._answering and self.turns):
+            self._start_turn(f"{row.get('timestamp')} {call_id or item.get('id')}", number, row.get("timestamp"))
+        self._answering = is_answer
+        if kind in _CALLS:
+            name, given = as_string(item.get("name")), item.get("arguments", item.get("input"))
+            self._add_call(ToolCall(name, given, id=call_id, cwd=self.cwd, assistant="codex"))
+        elif kind in _RESULTS and (exchange := self._exchanges.get(call_id)):
+            exchange.result = text_of(item.get("output"))
+            exchange.call = with_result(exchange.call, exchange.result)
+        elif is_answer:
+            self.turns[-1].text += text_of(item.get("content")) if kind == "message" else ""
+            self.turns[-1].thinking += text_of(item.get("summary"))
+        else:
+            self.waiting += _prompts(item)
+
+    def _add_results(self, calls: list[ToolCall], start: int, end: int) -> None:
+        items = [(number, self.rows[number]["payload"]) for number in range(start, end)]
+        made = {item.get("call_id"): (number, item["type"]) for number, item in items if item.get("type") in _CALLS}
+        after = max(number for number, _ in made.values()) + 1
+        results = [{"type": f"{made[call.id][1]}_output", "call_id": call.id, "output": NO_RESULT} for call in calls]
+        self.rows[after:after] = map(_row, results)
+
+    def _replace_results(self, row: Json, texts: dict[str, str]) -> None:
+        item = row["payload"]
+        if item.get("type") in _RESULTS and (text := texts.get(as_string(item.get("call_id")))):
+            item["output"] = text
+
+    def _message(self, text: str) -> Json:
+        return _row({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]})
+
+    def _to_save(self) -> list[Json]:
+        first = as_number(self.rows[0].get("ordinal"))
+        return self.rows if first is None else [row | {"ordinal": n} for n, row in enumerate(self.rows, first)]
+
+    def _fork(self, folder: str) -> str:
+        self._meta["id"] = self.id  # `session_id` stays: it is the key of the prompt cache.
+        now = time.localtime()
+        name = f"rollout-{time.strftime('%Y-%m-%dT%H-%M-%S', now)}-{self.id}.jsonl"
+        return os.path.join(sessions_folder(), *time.strftime("%Y %m %d", now).split(), name)
+
+
+def _without_undone(rows: list[Json]) -> list[Json]:
+    """Leave out the prompts that the user took back, with all that followed them."""
+    kept: list[Json] = []
+    for row in rows:
+        if row["payload"].get("type") != "thread_rolled_back":
+            kept.append(row)
+        elif (undone := as_number(row["payload"].get("num_turns")) or 0) > 0:
+            prompts = [number for number, earlier in enumerate(kept) if _prompts(earlier["payload"])]
+            del kept[min(prompts[-undone:], default=len(kept)) :]
+    return kept
+
+
+def _prompts(item: Json) -> list[str]:
+    texts = texts_of(item.get("content")) if item.get("role") == "user" else []
+    return [text for text in texts if not text.startswith(_HOSTS_OWN)]
+
+
+def _row(item: Json) -> Json:
+    return {"timestamp": timestamp_now(), "type": "response_item", "payload": item}
+
+
+def _inner_calls(item: Json) -> list[ToolCall]:
+    """In code mode the model sends a script, and only these rows say what it ran."""
+    if item.get("type") == "CommandExecution":
+        output, code = as_string(item.get("aggregated_output")), as_number(item.get("exit_code"))
+        cwd = as_string(item.get("cwd"))
+        return [ToolCall("Bash", {"command": item.get("command")}, output, code, cwd=cwd, assistant="codex")]
+    if item.get("type") == "FileChange" and item.get("status") != "failed":
+        return [
+            ToolCall("apply_patch", f"*** Update File: {path}\n{dig(change, 'unified_diff') or json.dumps(change)}")
+            for path, change in as_object(item.get("changes")).items()
+        ]
+    return []

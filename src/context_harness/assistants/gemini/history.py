@@ -1,0 +1,99 @@
+"""Editing a Gemini CLI transcript: a header, then messages that later rows replace, patch or rewind."""
+
+import os
+import time
+import uuid
+
+from context_harness.assistants.history import NO_RESULT, History, Usage, timestamp_now
+from context_harness.assistants.tools import ToolCall, with_result
+from context_harness.assistants.tools.call import Json, as_number, as_object, as_objects, as_string, dig, texts_of
+
+_BRIDGE = "bridge-"
+_HOSTS_OWN = ("<session_context>", "<hook_context>")
+
+
+def projects_folder() -> str:
+    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini", "tmp")
+
+
+def is_in_store(path: str) -> bool:
+    """Tell whether a file lies in some project's `chats` folder, where `--resume` looks."""
+    return os.path.realpath(os.path.join(os.path.dirname(path), "..", "..")) == os.path.realpath(projects_folder())
+
+
+class GeminiHistory(History):
+    def _in_effect(self, records: list[Json]) -> list[Json]:
+        self._header: Json = {}
+        messages: dict[str, Json] = {}
+        for row in records:
+            if (rewind := as_string(row.get("$rewindTo"))) in messages:
+                messages = dict(list(messages.items())[: list(messages).index(rewind)])
+            elif "$patch" in row:
+                for update in as_objects(dig(row, "$patch", "updates")):
+                    messages.get(as_string(update.get("id")), {}).update(update)
+            elif as_string(row.get("id")):
+                messages[row["id"]] = row
+            elif "$rewindTo" not in row:
+                self._header |= as_object(row.get("$set", row))
+                if "messages" in self._header:
+                    messages = {as_string(row.get("id")): row for row in as_objects(self._header.pop("messages"))}
+        self.id = as_string(self._header.get("sessionId"))
+        return list(messages.values())
+
+    def _take(self, number: int, row: Json) -> None:
+        if row.get("type") == "gemini" and not row["id"].startswith(_BRIDGE):
+            self._start_turn(row["id"], number, row.get("timestamp"))
+            turn = self.turns[-1]
+            turn.text = "".join(texts_of(row.get("content")))
+            sent, cached, output, thoughts = (
+                as_number(dig(row, "tokens", kind)) or 0 for kind in ("input", "cached", "output", "thoughts")
+            )
+            turn.usage = Usage(sent, cached, output + thoughts)
+            for call in as_objects(row.get("toolCalls")):
+                name, call_id = as_string(call.get("name")), as_string(call.get("id"))
+                self._add_call(ToolCall(name, call.get("args"), id=call_id, assistant="gemini"))
+        elif row.get("type") == "user":
+            self.waiting += [text for text in texts_of(row.get("content")) if not text.startswith(_HOSTS_OWN)]
+        for response in _responses(row):
+            if exchange := self._exchanges.get(as_string(response.get("id"))):
+                error = dig(response, "response", "error")
+                exchange.result = as_string(dig(response, "response", "output") or error)
+                exchange.call = with_result(exchange.call, exchange.result, bool(error))
+
+    def _add_results(self, calls: list[ToolCall], start: int, end: int) -> None:
+        for call in as_objects(self.rows[start].get("toolCalls")):
+            if any(call.get("id") == unanswered.id for unanswered in calls):
+                response = {"id": call["id"], "name": call.get("name"), "response": {"error": NO_RESULT}}
+                call |= {"status": "cancelled", "result": [{"functionResponse": response}]}
+
+    def _replace_results(self, row: Json, texts: dict[str, str]) -> None:
+        for response in _responses(row):
+            if text := texts.get(as_string(response.get("id"))):
+                response["response"] = {"output": text}
+        for call in as_objects(row.get("toolCalls")):
+            if as_string(call.get("id")) in texts:
+                call.pop("resultDisplay", None)
+
+    def _message(self, text: str) -> Json:
+        return {"id": str(uuid.uuid4()), "timestamp": timestamp_now(), "type": "user", "content": [{"text": text}]}
+
+    def _to_save(self) -> list[Json]:
+        """Where a user message follows a result, Gemini would tell the model that it was interrupted."""
+        rows = [self._header]
+        for row, following in zip(self.rows, [*self.rows[1:], {"type": "user"}], strict=True):
+            rows.append(row)
+            if _responses(row) and following.get("type") == "user" and not _responses(following):
+                bridge = {"id": _BRIDGE + row["id"], "timestamp": row.get("timestamp"), "type": "gemini"}
+                rows.append(bridge | {"content": "Noted."})
+        return rows
+
+    def _fork(self, folder: str) -> str:
+        self._header |= {"sessionId": self.id, "lastUpdated": timestamp_now()}
+        name = f"session-{time.strftime('%Y-%m-%dT%H-%M', time.gmtime())}-{self.id[:8]}.jsonl"
+        return os.path.join(os.path.dirname(self.path), name)
+
+
+def _responses(row: Json) -> list[Json]:
+    """A result stands both in its call and in the user row after it."""
+    lists = [row.get("content"), *(call.get("result") for call in as_objects(row.get("toolCalls")))]
+    return as_objects([part.get("functionResponse") for parts in lists for part in as_objects(parts)])

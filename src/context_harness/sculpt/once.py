@@ -1,0 +1,101 @@
+"""`sculpt --transcript`: review a saved conversation once, and write the result as a new one."""
+
+import os
+from itertools import accumulate
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.headless import HEADLESS, headless
+from context_harness.assistants.history import History, Usage
+from context_harness.assistants.transcripts import Transcript, find_transcripts, open_transcript
+from context_harness.config import Config
+from context_harness.errors import HarnessError
+from context_harness.redact import redact
+from context_harness.sculpt.check import Check
+from context_harness.sculpt.decision import Decision, Outcome
+from context_harness.sculpt.ledger import Ledger
+from context_harness.sculpt.options import Options
+from context_harness.sculpt.outer import connect
+from context_harness.sculpt.record import Record, apply, resume_command
+from context_harness.sculpt.report import Report
+from context_harness.sculpt.reviewer import Reviewer
+from context_harness.sculpt.steps import CHARS_PER_TOKEN, Context, ContextReader
+
+_LARGEST_BYTES = 500_000_000
+_SUPPORTED = "Claude Code, Codex or Gemini CLI"
+
+
+def choose_transcript(config: Config, path: str | None, assistant: str | None) -> Transcript:
+    """Return the conversation in a file, or else the project's newest."""
+    if path is None:
+        names = [assistant] if assistant else HEADLESS
+        found = [transcript for name in names for transcript in find_transcripts(config.workspace, name)]
+        if not found:
+            whose = ASSISTANTS[assistant].title if assistant else _SUPPORTED
+            raise HarnessError(f"This project has no conversation of {whose}. Give --transcript FILE or --prompt TEXT.")
+        return max(found, key=lambda transcript: transcript.updated)
+    transcript = open_transcript(path, config.workspace)
+    title = ASSISTANTS[transcript.assistant].title
+    if transcript.assistant not in HEADLESS:
+        raise HarnessError(
+            f"{path} is from {title}, and only {_SUPPORTED} can be rewritten. Use `harness-cli handoff`."
+        )
+    if assistant not in (None, transcript.assistant):
+        raise HarnessError(f"{path} is from {title}. Leave out --assistant, or switch with `harness-cli handoff`.")
+    return transcript
+
+
+def review_once(config: Config, transcript: Transcript, options: Options) -> Report:
+    name, history, reader = transcript.assistant, _open(transcript), ContextReader(config)
+    context = reader.read(history)
+    sizes = _tokens_by_turn(context)
+    for turn, size in zip(context.turns, sizes, strict=True):
+        turn.usage = turn.usage if turn.usage.input else Usage(size)
+    ledger = Ledger(config.sculpt, options)
+    ledger.add_turns(context.turns)
+    decision = _decide(Reviewer(ledger, connect(config, options.outer)), context, Check(options.check))
+
+    record = Record(config, name)
+    record.take_in(transcript.path)
+    apply(decision, history)
+    folder = history.cwd if os.path.isdir(history.cwd) and config.workspace.contains(history.cwd) else os.getcwd()
+    history.fork(folder)
+    history.save()
+    record.decide(transcript.conversation, len(sizes), decision)
+    outcome: Outcome = decision.outcome if decision.action == "terminate" else "reviewed"
+    return Report(
+        name,
+        outcome,
+        redact(decision.reason),
+        record.decisions,
+        sizes,
+        ledger,
+        transcript=history.path,
+        resume=resume_command(name, history.id, history.path, folder),
+        context_after=_tokens_by_turn(reader.read(history)),
+    )
+
+
+def _open(transcript: Transcript) -> History:
+    if os.path.getsize(transcript.path) > _LARGEST_BYTES:
+        raise HarnessError(f"{transcript.path} is larger than 500 MB. Start afresh with `harness-cli handoff`.")
+    history = headless(transcript.assistant).open_history(transcript.path)
+    if not history.id or not history.turns:
+        raise HarnessError(
+            f"{transcript.path} holds no turn in a format that can be rewritten, and was left as it is. "
+            "Name another conversation, or use `harness-cli handoff`."
+        )
+    return history
+
+
+def _decide(reviewer: Reviewer, context: Context, check: Check) -> Decision:
+    if check.run():
+        return Decision("terminate", "The check passes.", outcome="done")
+    decision = reviewer.review(context, cache_is_warm=False)
+    if decision.action != "rollback":
+        return decision
+    note = f"{decision.note} Files may have changed since this point: read them again before editing."
+    return decision._replace(note=note, reason=f"{decision.reason} Files were left as they are.")
+
+
+def _tokens_by_turn(context: Context) -> list[int]:
+    return [size // CHARS_PER_TOKEN for size in accumulate(context.sizes())]

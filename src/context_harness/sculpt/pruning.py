@@ -1,0 +1,109 @@
+"""Which old output can go, and whether removing it is worth breaking the prompt cache."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from context_harness.events import Event
+from context_harness.sculpt.steps import Context, Step
+from context_harness.text import count
+
+CACHED_PRICE = 0.1  # of the list price of input
+NEW_PRICE = 1.25
+HIDDEN = "[Hidden: "
+
+# Turns for which a result stays. A read's age counts from the last call that names its file.
+OUTPUT_TURNS = 3
+READ_TURNS = 6
+SUSPECT_TURNS = 14
+OTHER_TURNS = 10  # web pages and MCP results, which cost more to get again
+SMALLEST_RESULT = 200  # characters
+SMALLEST_BATCH = 8_000
+TURNS_TO_PAY_BACK = 20
+CROWDED_TOKENS = 140_000  # near enough to the smallest window that the host would soon compact
+
+# Their results are the user's words or instructions, which no call would bring back.
+_SPOKEN = ("askuserquestion", "ask_user", "request_user_input", "exitplanmode", "skill", "activate_skill")
+
+
+def can_hide(step: Step) -> bool:
+    is_spoken = step.tool.lower() in _SPOKEN or step.result.startswith("The user ")
+    return len(step.result) >= SMALLEST_RESULT and not is_spoken and not step.result.startswith(HIDDEN)
+
+
+def placeholder(step: Step, summary: str = "") -> str:
+    """Return the line that stands for a result and says how to get it again."""
+    again = {"read": "Read the file again", "edit": "Read the file", "shell": "Rerun the command, if safe,"}
+    facts = count(step.result.count("\n") + 1, "line") + (", failed" if step.failed else "")
+    return f"{HIDDEN}{facts}. {again.get(step.kind, 'Repeat the call')} to see them.]" + (summary and f"\n{summary}")
+
+
+def stale_results(context: Context) -> dict[str, str]:
+    """Return a placeholder for each result that is superseded, repeated or old."""
+    steps = context.steps
+    latest_run = next((step for step in reversed(steps) if step.run), None)
+    suspects, stale = _suspects(steps), {}
+    for index, step in enumerate(steps):
+        is_open_failure = step is latest_run and step.failed
+        if can_hide(step) and step.kind != "agent" and not is_open_failure:
+            later = steps[index + 1 :]
+            patience = SUSPECT_TURNS if step.id in suspects else READ_TURNS
+            if _is_superseded(step, later) or _is_old(step, later, len(context.turns), patience):
+                stale[step.id] = placeholder(step)
+    return stale
+
+
+def saving(context: Context, hide: Mapping[str, str]) -> int:
+    """Return the characters that hiding would remove."""
+    return sum(len(step.result) - len(hide[step.id]) for step in context.steps if step.id in hide)
+
+
+def worth_hiding(context: Context, stale: dict[str, str]) -> dict[str, str]:
+    """Return the batch to hide now, which is mostly none: all text after the first change is paid for again."""
+    sizes = context.sizes()
+    if context.turns[-1].usage.input > CROWDED_TOKENS and saving(context, stale) > sum(sizes) / 5:
+        return stale
+    best, best_gain, removed = 0, 0.0, 0
+    for step in reversed([step for step in context.steps if step.id in stale]):
+        removed += len(step.result) - len(stale[step.id])
+        was_cached = sum(sizes[step.turn - 1 : -1])
+        gain = removed * CACHED_PRICE * TURNS_TO_PAY_BACK - (was_cached - removed) * (NEW_PRICE - CACHED_PRICE)
+        if gain > best_gain and removed >= SMALLEST_BATCH:
+            best, best_gain = step.turn, gain
+    return {step.id: stale[step.id] for step in context.steps if step.id in stale and 0 < best <= step.turn}
+
+
+def _suspects(steps: list[Step]) -> set[str]:
+    """Return the reads most likely to be edited next: those of the first and the latest source file still unedited.
+
+    An assistant finds the fault, then spends many turns on reproducing it without naming the file.
+    """
+    edited = {edit.path for step in steps for edit in step.edits}
+    paths = [read.path for step in steps for read in step.reads if not is_test(read.path)]
+    wanted = set(paths[:1] + paths[-1:]) - edited
+    return {step.id for step in steps if any(read.path in wanted for read in step.reads)}
+
+
+def _is_superseded(step: Step, later: list[Step]) -> bool:
+    shown = [other for other in later if not other.result.startswith(HIDDEN)]
+    if step.kind == "read" and step.reads:
+        # A host may answer a repeated read with one line, so only a real listing counts.
+        reads = [read for other in shown if len(other.result) >= SMALLEST_RESULT for read in other.reads]
+        return all(any(_covers(newer, read) for newer in reads) for read in step.reads)
+    return step.kind in ("shell", "search") and any(other.subject == step.subject for other in shown)
+
+
+def is_test(path: str) -> bool:
+    return bool(re.search(r"(?:^|[/_.])(?:tests?|testing|spec)[/_.]", path))
+
+
+def _covers(newer: Event, read: Event) -> bool:
+    return newer.path == read.path and (not newer.end or (newer.start <= read.start and 0 < read.end <= newer.end))
+
+
+def _is_old(step: Step, later: list[Step], now: int, read_turns: int) -> bool:
+    if step.kind != "read" and (not step.reads or step.run):
+        return now - step.turn >= (OTHER_TURNS if step.kind == "other" else OUTPUT_TURNS)
+    names = {os.path.basename(path) for path in [read.path for read in step.reads] or [step.subject]}
+    used = max((other.turn for other in later if any(name in other.arguments for name in names)), default=step.turn)
+    return now - used >= read_turns

@@ -1,0 +1,104 @@
+"""Progress lines and the closing report."""
+
+from typing import Any, NamedTuple
+
+from context_harness.models.base import one_line
+from context_harness.sculpt.decision import ACTIONS, Outcome
+from context_harness.sculpt.ledger import Ledger
+from context_harness.sculpt.steps import Context
+from context_harness.sculpt.triggers import brief
+from context_harness.text import count
+
+_BARS = "▁▂▃▄▅▆▇█"
+_CHART_ROWS = 4
+_CHART_COLUMNS = 60
+
+
+class Report(NamedTuple):
+    assistant: str
+    outcome: Outcome
+    reason: str
+    decisions: list[dict[str, Any]]
+    context: list[int]  # tokens, by turn
+    ledger: Ledger
+    transcript: str
+    resume: str
+    limits: str = ""
+    reply: str = ""
+    context_after: list[int] | None = None  # of a saved conversation, once rewritten
+
+    def as_json(self) -> dict[str, Any]:
+        ledger = self.ledger
+        return {
+            "outcome": self.outcome,
+            "reason": self.reason,
+            "assistant": self.assistant,
+            "turns": len(self.context),
+            "actions": {action: sum(d["action"] == action for d in self.decisions) for action in ACTIONS},
+            "decisions": self.decisions,
+            "context": self.context,
+            "context_after": self.context_after,
+            "tokens": {"inner": ledger.inner_tokens, "outer": ledger.outer_tokens},
+            "cost": {"inner": ledger.inner_cost, "outer": ledger.outer_cost},
+            "limits": self.limits,
+            "reply": self.reply,
+            "transcript": self.transcript,
+            "resume": self.resume,
+        }
+
+    def as_text(self) -> str:
+        actions = ", ".join(f"{number} {action}" for action, number in self.as_json()["actions"].items())
+        decisions = [_decision_line(d) for d in self.decisions if d["action"] != "pass_through" or d["by"] != "rules"]
+        sections = [
+            [self.reply],
+            [f"Outcome: {self.outcome} after {count(len(self.context), 'turn')}. {self.reason}"],
+            [f"Decisions: {actions}", *decisions],
+            self._charts(),
+            self._spending(),
+            [f"Transcript: {self.transcript}", f"Resume with: {self.resume}"] if self.resume else [],
+        ]
+        return "\n\n".join(filter(None, map("\n".join, sections)))
+
+    def _charts(self) -> list[str]:
+        if not (top := max(self.context, default=0)):
+            return []
+        if self.context_after is None:
+            return ["Context by turn, in tokens", *chart(self.context, top)]
+        after = self.context_after or [0]
+        before = ["Context by turn, in estimated tokens", *chart(self.context, top)]
+        return [*before, f"Now about {after[-1]:,} tokens, from {top:,}", *chart(after, top)]
+
+    def _spending(self) -> list[str]:
+        ledger = self.ledger
+        outer = f"outer agent {_spent(ledger.outer_tokens, ledger.outer_cost)}"
+        if self.context_after is not None:
+            return [f"Spent: {outer}"]
+        return [f"Spent: assistant {_spent(ledger.inner_tokens, ledger.inner_cost)}; {outer}", f"Limits: {self.limits}"]
+
+
+def chart(values: list[int], top: int) -> list[str]:
+    """Return a column for each turn or, in a long run, for the largest of a few."""
+    group = -(-len(values) // _CHART_COLUMNS)
+    columns = [max(values[start : start + group]) for start in range(0, len(values), group)]
+    heights = [round(value / top * _CHART_ROWS * len(_BARS)) or 1 for value in columns]
+    lines = []
+    for row in reversed(range(_CHART_ROWS)):
+        bars = "".join(f" {_BARS}"[max(min(height - row * len(_BARS), len(_BARS)), 0)] for height in heights)
+        lines.append(f"{top * (row + 1) // _CHART_ROWS:>9,} |{bars}".rstrip())
+    return [*lines, f"{'':>10} turns 1 to {len(values)}"]
+
+
+def progress_line(number: int, context: Context, position: int) -> str:
+    """Describe the run's Nth turn, which after a rollback has an earlier position in the conversation."""
+    calls = [brief(step) + " (failed)" * step.failed for step in context.steps if step.turn == position]
+    tokens = context.turns[position - 1].usage.input
+    return f"Turn {number}, {tokens:,} tokens: {one_line(', '.join(calls), 200) or 'a reply'}"
+
+
+def _decision_line(decision: dict[str, Any]) -> str:
+    spent = f" [{_spent(decision['tokens'], decision['cost'])}]" if decision["tokens"] else ""
+    return f"  turn {decision['turn']}, {decision['action']} ({decision['by']}): {decision['reason']}{spent}"
+
+
+def _spent(tokens: int, cost: float | None) -> str:
+    return count(tokens, "token") + (f", ${cost:.4f}" if cost else "")

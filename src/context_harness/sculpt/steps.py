@@ -1,0 +1,109 @@
+"""A conversation in the terms that reviews use, whichever assistant held it."""
+
+import json
+from typing import NamedTuple
+
+from context_harness.assistants.history import Exchange, History, Turn
+from context_harness.assistants.invocation import is_follow_up
+from context_harness.assistants.tools import action_of, arguments_of, events_of, shell_command
+from context_harness.assistants.tools.call import as_string
+from context_harness.config import Config
+from context_harness.events import Event
+from context_harness.redact import is_secret_file
+from context_harness.session.checks import Run, find_run
+
+RESUME_PROMPT = "continue"
+CHARS_PER_TOKEN = 4
+
+
+class Step(NamedTuple):
+    """One answered tool call."""
+
+    id: str
+    turn: int  # from 1
+    tool: str
+    kind: str  # "read", "search", "shell", "edit", "todo", "agent" or "other"
+    subject: str  # the command line, the path, or else the arguments
+    arguments: str
+    result: str  # as the model got it
+    output: str  # without the host's wrapping
+    failed: bool
+    reads: list[Event]
+    edits: list[Event]
+    run: Run | None  # the test, script or build that it ran
+    is_secret: bool
+
+
+class Context(NamedTuple):
+    turns: list[Turn]
+    steps: list[Step]
+    waiting: list[str]  # user messages after the last turn
+
+    def sizes(self) -> list[int]:
+        """Return the characters in each turn, with the messages before it."""
+        sizes = [sum(map(len, [*turn.prompts, turn.text, turn.thinking])) for turn in self.turns]
+        for step in self.steps:
+            sizes[step.turn - 1] += len(step.arguments) + len(step.result)
+        return sizes
+
+    def last_spoken(self) -> int:
+        """Return how many turns came before the user's latest words. No rollback may keep fewer."""
+        before_each = enumerate([*(turn.prompts for turn in self.turns), self.waiting])
+        return max((number for number, prompts in before_each if any(map(is_users, prompts))), default=0)
+
+    def task(self) -> str:
+        return next((prompt for turn in self.turns for prompt in turn.prompts if is_users(prompt)), "")
+
+
+def is_users(prompt: str) -> bool:
+    return prompt.strip() != RESUME_PROMPT and not is_follow_up(prompt)
+
+
+class ContextReader:
+    """Works out each step once, since a run reads its conversation again after every turn."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.known: dict[tuple[int, str], Step] = {}
+
+    def read(self, history: History) -> Context:
+        steps = []
+        for number, turn in enumerate(history.turns, 1):
+            for exchange in turn.exchanges:
+                if exchange.result is not None:
+                    if (key := (number, exchange.call.id)) not in self.known:
+                        self.known[key] = self._step(number, exchange)
+                    steps.append(self.known[key]._replace(result=exchange.result))
+        return Context(history.turns, steps, history.waiting)
+
+    def _step(self, turn: int, exchange: Exchange) -> Step:
+        call = exchange.call
+        calls = [call] if action_of(call) or not exchange.inner else exchange.inner
+        events = [event for each in calls for event in events_of(each, self.config.workspace)]
+        commands = [event for event in events if event.kind == "command"]
+        reads = [event for event in events if event.kind == "read" and not event.data.get("search")]
+        edits = [event for event in events if event.kind == "edit"]
+        runs = [find_run(c.text, c.output, c.exit_code, self.config.guards.checks) for c in commands]
+        run = next(filter(None, reversed(runs)), None)
+        kind = "shell" if commands else str(action_of(calls[0]) or "other")
+        arguments = call.input if isinstance(call.input, str) else json.dumps(call.input, ensure_ascii=False)
+        paths = [event.path for event in events if event.path] + [as_string(arguments_of(call).get("path"))]
+        subject = "; ".join(filter(None, map(shell_command, calls))) or (paths[0] if kind != "search" else "")
+        output = "\n".join(each.output for each in calls) or exchange.result or ""
+        return Step(
+            id=call.id,
+            turn=turn,
+            tool=call.name,
+            kind="edit" if kind in ("append", "delete", "patch") else kind,
+            subject=subject or arguments,
+            arguments=arguments,
+            result="",
+            output=output if not commands else "\n".join(command.output for command in commands),
+            failed=any(each.failed or each.exit_code for each in calls) or bool(run and run.result == "failed"),
+            reads=reads,
+            edits=edits,
+            run=run,
+            # The events of a command that showed a secret file have no output.
+            is_secret=any(map(is_secret_file, filter(None, paths)))
+            or sum(bool(c.output) for c in commands) < sum(bool(c.output and shell_command(c)) for c in calls),
+        )
