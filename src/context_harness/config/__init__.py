@@ -6,7 +6,7 @@ from typing import Any
 
 from context_harness import git
 from context_harness.config.settings import Config
-from context_harness.config.trust import is_trusted, risky_settings
+from context_harness.config.trust import is_loopback, is_trusted, ollama_host, risky_settings
 from context_harness.config.validate import ConfigFile
 from context_harness.errors import HarnessError
 from context_harness.files import read_bytes
@@ -51,7 +51,8 @@ def read_config(workspace: Workspace) -> Config:
 
 def settings_that_need_trust(workspace: Workspace) -> list[tuple[str, Any]]:
     """Return each such setting with its value, whether trusted yet or not."""
-    return [setting for file in _files(workspace) for setting in _needing_trust(workspace, file).items()]
+    settings = [setting for file in _files(workspace) for setting in _needing_trust(workspace, file).items()]
+    return settings if is_loopback(host := ollama_host()) else [*settings, ("OLLAMA_HOST", host)]
 
 
 def _files(workspace: Workspace) -> list[ConfigFile]:

@@ -19,6 +19,7 @@ class Sources(NamedTuple):
 class Ollama(NamedTuple):
     model: str = "llama3.2"
     url: str = ""  # empty: OLLAMA_HOST, or Ollama's own default
+    window: int = 4096  # in tokens
     timeout: float = 20
 
 

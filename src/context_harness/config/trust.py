@@ -20,9 +20,15 @@ def risky_settings(values: Mapping[str, Any]) -> dict[str, Any]:
             (key == "orchestrator" and value not in ("mock", "ollama", ""))
             or (key == "ollama.url" and value and not is_loopback(value))
             or (key == "bedrock.api_url" and value)
+            or (key == "bedrock.model" and value.lower().startswith("arn:"))  # It can name another account.
         ):
             risky[key] = value
     return risky
+
+
+def ollama_host() -> str:
+    """Return OLLAMA_HOST, without the spaces and quotes that Ollama ignores."""
+    return os.environ.get("OLLAMA_HOST", "").strip().strip("\"'").strip()
 
 
 def leaves_project(pattern: str) -> bool:

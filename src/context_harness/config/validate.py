@@ -12,10 +12,11 @@ _CHOICES = {"guards.commands": _MODES, "guards.unread_edits": _MODES, "guards.do
 _RANGES = {
     "budget": (MIN_BUDGET, MAX_BUDGET),
     "context_sources.max_files": (1, 200),
+    "ollama.window": (1024, 131_072),
     "ollama.timeout": (0.01, 3600),
     "bedrock.timeout": (0.01, 3600),
 }
-_WHOLE_NUMBERS = ("budget", "context_sources.max_files", "sculpt.max_tokens")
+_WHOLE_NUMBERS = ("budget", "context_sources.max_files", "ollama.window", "sculpt.max_tokens")
 _SETTINGS = {name: value for name, value in Config._field_defaults.items() if name != "warnings"}
 _SECTIONS = {name: value._asdict() for name, value in _SETTINGS.items() if hasattr(value, "_asdict")}
 _DEFAULTS = {name: value for name, value in _SETTINGS.items() if name not in _SECTIONS} | {

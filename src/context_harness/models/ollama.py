@@ -1,7 +1,6 @@
 """A client for Ollama that keeps code on this machine, unless the user trusted another."""
 
 import json
-import os
 import re
 from functools import cached_property
 from ipaddress import ip_address
@@ -9,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from context_harness.config import Config
-from context_harness.config.trust import is_loopback, is_trusted
+from context_harness.config.trust import is_loopback, is_trusted, ollama_host
 from context_harness.models.base import Answer, ModelError, Schema, TooLong, Unavailable, one_line, token_count
 from context_harness.models.deadline import Deadline
 from context_harness.models.transport import NoConnection, Reply, json_object, post
@@ -23,7 +22,7 @@ class Ollama:
     def __init__(self, config: Config, deadline: Deadline) -> None:
         self.url = server_url(config)
         self.model = config.ollama.model or Config(config.workspace).ollama.model
-        self._wanted_window = getattr(config.ollama, "window", 4096)
+        self._wanted_window = config.ollama.window
         self._deadline = deadline
 
     @cached_property
@@ -92,8 +91,8 @@ def server_url(config: Config) -> str:
     """Return the server to use. An `ollama.url` that needs trust has it, or the config would not hold it."""
     if config.ollama.url:
         return _parse_address(config.ollama.url, "ollama.url")
-    written = os.environ.get("OLLAMA_HOST", "")
-    url = _parse_address(written.strip().strip("\"'").strip(), "OLLAMA_HOST")
+    written = ollama_host()
+    url = _parse_address(written, "OLLAMA_HOST")
     # Exporting it for other tools is no consent: any clone may switch this orchestrator on.
     if not is_loopback(url) and not is_trusted(config.workspace, "OLLAMA_HOST", written):
         raise ModelError(
