@@ -14,6 +14,7 @@ from context_harness.workspace import Workspace
 
 _NAME_LENGTH = 200  # A longer folder name is cut, and ends in a hash.
 _MAX_MARKS = 100_000
+_CHAINED = "chained"  # a mark that says rows name their parents, so that a prompt with none starts afresh
 _HOUSEKEEPING = frozenset({"clear", "compact", "config", "context", "cost", "exit", "model", "resume", "status"})
 
 
@@ -53,8 +54,10 @@ def read(transcript: Transcript, history: History) -> None:
         if len(marks) > _MAX_MARKS:
             marks.clear()
         if uuid := as_string(row.get("uuid")):
+            if parent in marks and parent:
+                marks[_CHAINED] = 0
             is_link = count == history.count and not _is_message(row)
-            marks[uuid] = marks.get(parent, count) if is_link else history.count
+            marks[uuid] = marks.get(parent, count) if is_link and parent else history.count
 
 
 def _is_message(row: Json) -> bool:
@@ -90,7 +93,7 @@ def _user(row: Json, history: History, marks: dict[str, int]) -> None:
     elif user_event(text):
         # After a rewind, the file keeps the abandoned rows, and the next prompt hangs from an earlier one.
         parent = as_string(row.get("parentUuid"))
-        if parent and parent in marks and not results:
+        if parent in marks and not results and (parent or _CHAINED in marks):
             history.rewind(marks[parent])
         marks.setdefault(parent, history.count)
         history.prompt(text, when)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import BinaryIO
@@ -12,7 +13,10 @@ from context_harness.assistants.transcripts.history import History
 _MAX_LINE_BYTES = 8_000_000  # A longer one holds an image or a runaway log, and parsing takes many times its size.
 _RECENT_LINES = 12_000
 _BLOCK_BYTES = 1 << 20
+_FIRST_OLD_LINES, _LAST_OLD_LINES = 2_000, 10_000
 _LINES_TO_A_RESULT = 30
+_EDITS_OF_A_FILE = 10
+_FILE_NAME = rb'(?:path":|changes":\{|Update File:) ?"?([^"\\]{1,300}(?:\\\\[^"\\]{1,100})*+)'
 _NEARBY_BYTES = 20_000  # A host may note a call several times, and the first is the one to read.
 _CHECK = rb'"(?:command|cmd)\\?": ?[^\n]{0,120}?(?:test|check|spec|lint|build|tox|make)'
 
@@ -23,28 +27,47 @@ def rows(path: str, history: History, matters: Callable[[bytes], bool]) -> Itera
     Before the last 12,000 lines, only those that `matters` picks by their bytes are parsed, and the last check,
     with the lines up to their results. That is what keeps a huge transcript cheap.
     """
-    with open(path, "rb", buffering=_BLOCK_BYTES) as file:
-        recent = _start_of_recent(file)
-        check = _last_check(file) if recent else -1
-        file.seek(0)
-        patience = 1
-        for offset, line in _lines(file):
-            if offset < recent:
-                if matters(line) or check - _NEARBY_BYTES < offset + len(line) <= check + len(line):
-                    patience = _LINES_TO_A_RESULT
-                elif not (patience and (history.waiting or not offset)):
-                    continue
-                patience -= 1
-            history.position = offset
+    with open(path, "rb", buffering=1 << 16) as file:
+        for history.position, line in _worth_parsing(file, history, matters):
             if row := as_object(line):
                 yield row
+
+
+def _worth_parsing(file: BinaryIO, history: History, matters: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes]]:
+    recent, done = _start_of_recent(file), 0
+    for start in _old_lines(file, recent, matters) if recent else []:
+        if start >= done:
+            for offset, line in islice(_lines(file, start), _LINES_TO_A_RESULT):
+                yield offset, line
+                done = offset + len(line)
+                if not history.waiting:
+                    break
+    yield from _lines(file, max(recent, done))
+
+
+def _old_lines(file: BinaryIO, end: int, matters: Callable[[bytes], bool]) -> list[int]:
+    """Return where the lines to parse start. A few edits of a file are enough to know that it was edited."""
+    check, names = _last_check(file), re.compile(_FILE_NAME).findall
+    first, last, repeats = [0], deque[int](maxlen=_LAST_OLD_LINES), Counter[int]()
+    for offset, line in _lines(file, 0):
+        if offset >= end:
+            break
+        if not (offset <= check < offset + len(line) + _NEARBY_BYTES):
+            if not matters(line):
+                continue
+            if files := names(line):
+                repeats[key := hash(tuple(files))] += 1
+                if repeats[key] > _EDITS_OF_A_FILE:
+                    continue
+        (first if len(first) < _FIRST_OLD_LINES else last).append(offset)
+    return [*first, *last]
 
 
 def first_rows(path: str, limit: int = 100) -> Iterator[Json]:
     """Return the records that a file starts with; none if it has gone or is closed to us."""
     try:
         with open(path, "rb") as file:
-            yield from filter(None, (as_object(line) for _, line in islice(_lines(file), limit)))
+            yield from filter(None, (as_object(line) for _, line in islice(_lines(file, 0), limit)))
     except OSError:
         return
 
@@ -56,8 +79,8 @@ def last_rows(path: str) -> Iterator[Json]:
         return filter(None, map(as_object, reversed(file.read().split(b"\n"))))
 
 
-def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    offset = 0
+def _lines(file: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
+    file.seek(offset)
     while line := file.readline(_MAX_LINE_BYTES):
         if len(line) < _MAX_LINE_BYTES:  # The pieces of a longer line are not JSON.
             yield offset, line
@@ -74,7 +97,7 @@ def _start_of_recent(file: BinaryIO) -> int:
     lines = 0
     for start, block in _blocks_backwards(file):
         if (lines := lines + block.count(b"\n")) > _RECENT_LINES:
-            return start
+            return start + block.find(b"\n") + 1 if start else 0
     return 0
 
 

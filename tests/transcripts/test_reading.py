@@ -1,0 +1,191 @@
+import json
+import os
+import random
+
+import pytest
+from support.histories import CURSOR_ID, LAYOUTS, SAMPLES, append_rows, claude_row, claude_tool, stage_history
+
+from context_harness.assistants.transcripts import open_transcript, read_events
+from context_harness.errors import HarnessError
+from context_harness.workspace import Workspace
+
+
+def hand_off(project, *rows):
+    """Add rows to a transcript, hand it off, and return the journal's events in order of time."""
+    project.run("handoff", "--transcript", append_rows(project.home / "chat.jsonl", *rows))
+    return sorted(project.journal(), key=lambda event: event["time"])
+
+
+def texts(events, *kinds):
+    return [event.get("text") or event["path"] for event in events if event["kind"] in kinds]
+
+
+def test_only_the_users_own_words_are_prompts(project):
+    messages = [
+        "<system-reminder>Be brief.</system-reminder>\nwhy is <rules> not closed?",
+        "<command-name>/model</command-name>\n<command-args>opus</command-args>",
+        "<local-command-stdout>Set model</local-command-stdout>",
+        "<command-message>harness</command-message><command-name>/harness</command-name>"
+        "<command-args>--new fix the total</command-args>",
+        "Stop hook feedback:\n[Context Harness] Run pytest.",
+        "[Request interrupted by user]",
+        "carry on from this\n\n# Context bundle\n\n## Task\nsomething old",
+    ]
+    rows = [claude_row("user", text) for text in messages]
+
+    events = hand_off(project, *rows, claude_row("user", "A summary", isCompactSummary=True))
+
+    assert texts(events, "prompt") == ["why is <rules> not closed?", "carry on from this"]
+    assert texts(events, "task") == ["fix the total"]
+
+
+def codex_row(role, text):
+    return {"type": "response_item", "payload": {"type": "message", "role": role, "content": [{"text": text}]}}
+
+
+REWOUND = {
+    "claude-code": [
+        claude_row("user", "first", "u1"),
+        claude_row("assistant", "done", "a1", "u1"),
+        claude_row("user", "abandoned", "u2", "a1"),
+        claude_row("assistant", "wrong", "a2", "u2"),
+        claude_row("user", "second", "u3", "a1"),
+    ],
+    "codex": [
+        *map(codex_row, ["user", "assistant"] * 2, ["first", "done", "abandoned", "wrong"]),
+        {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}},
+        codex_row("user", "second"),
+    ],
+    "gemini": [
+        {"sessionId": "g1", "projectHash": "0"},
+        {"id": "1", "type": "user", "content": "first"},
+        {"id": "2", "type": "gemini", "content": "draft"},
+        {"id": "2", "type": "gemini", "content": "done"},
+        {"id": "3", "type": "user", "content": "abandoned"},
+        {"id": "4", "type": "gemini", "content": "wrong"},
+        {"$rewindTo": "3"},
+        {"id": "5", "type": "user", "content": "second"},
+    ],
+}
+
+
+@pytest.mark.parametrize("host", REWOUND)
+def test_rewound_turns_are_left_out(project, host):
+    assert texts(hand_off(project, *REWOUND[host]), "prompt", "reply") == ["first", "done", "second"]
+
+
+def test_a_rewind_to_the_first_prompt_replaces_the_task(project):
+    rows = [claude_row("user", "typo", "u1"), claude_row("assistant", "?", "a1", "u1"), claude_row("user", "ok", "u2")]
+
+    assert texts(hand_off(project, *rows), "prompt", "reply") == ["ok"]
+
+
+def test_a_transcript_that_is_still_being_written_adds_only_what_is_new(project):
+    call, result = claude_tool("t2", "Bash", {"command": "pytest"}, "Exit code 1\n1 failed", failed=True)
+    path = append_rows(project.home / "chat.jsonl", claude_row("user", "fix it"))
+    append_rows(path, *claude_tool("t1", "Bash", {"command": "pytest"}), call)
+    whole = path.read_text() + json.dumps(result) + "\n"
+    path.write_text(whole[:-30])
+    assert texts(hand_off(project), "prompt", "command") == ["fix it", "pytest"]
+
+    path.write_text(whole)
+
+    assert [event["exit_code"] for event in hand_off(project) if event["kind"] == "command"] == [0, 1]
+
+
+def test_a_codex_command_that_outlives_its_wait_gets_its_result(project):
+    def exchange(call, name, arguments, output):
+        yield {"type": "function_call", "call_id": call, "name": name, "arguments": json.dumps(arguments)}
+        yield {"type": "function_call_output", "call_id": call, "output": f"Chunk ID: 1\n{output}"}
+
+    items = [
+        *exchange("c1", "exec_command", {"cmd": "pytest"}, "Process running with session ID 7\nOutput:\n..F\n"),
+        *exchange("c2", "write_stdin", {"session_id": 7}, "Process exited with code 1\nOutput:\n1 failed"),
+    ]
+
+    events = hand_off(project, *({"type": "response_item", "payload": item} for item in items))
+
+    assert [(e["output"], e["exit_code"]) for e in events if e["kind"] == "command"] == [("..F\n1 failed", 1)]
+
+
+def test_a_long_conversation_keeps_its_essentials_and_its_recent_work(project):
+    def filler(name):
+        return [row for n in range(7000) for row in claude_tool(f"{name}{n}", "Bash", {"command": f"ls {n}"}, "x" * 99)]
+
+    events = hand_off(
+        project,
+        claude_row("user", "the task"),
+        *filler("a"),
+        claude_row("user", "the correction"),
+        *claude_tool("e1", "Write", {"file_path": "kept.py", "content": "x"}),
+        *claude_tool("e2", "Write", {"file_path": "refused.py", "content": "x"}, failed=True),
+        *filler("b"),
+        claude_row("assistant", "the finding"),
+    )
+
+    assert texts(events, "prompt", "edit", "reply") == ["the task", "the correction", "kept.py", "the finding"]
+    assert texts(events, "command")[-1] == "ls 6999"
+    assert len(events) < 2000
+
+
+def test_a_check_that_is_long_past_is_still_known(project):
+    reads = [row for n in range(15000) for row in claude_tool(f"r{n}", "Read", {"file_path": "a.py"}, "1\tx")]
+    check = claude_tool("c", "Bash", {"command": "pytest"}, "Exit code 1\n1 failed", failed=True)
+
+    assert texts(hand_off(project, claude_row("user", "the task"), *check, *reads), "command") == ["pytest"]
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini"])
+def test_what_hooks_recorded_is_not_doubled(project, host):
+    project.commit({"src/cart.py": "def total(items):\n    return sum(items)\n"})
+    path = stage_history(project, host)
+    for sample in sorted((SAMPLES / host).glob("hook-*.json")):
+        text = sample.read_text().replace("/home/dev/shop", project.root.as_posix())
+        project.hook(host, json.loads(text) | {"transcript_path": str(path)})
+
+    project.run("handoff", "--transcript", path)
+
+    kinds = [event["kind"] for event in project.journal()]
+    assert [kinds.count(kind) for kind in ("prompt", "command", "edit", "reply")] == [1, 2, 1, 1]
+
+
+def test_a_transcript_without_times_falls_in_between_what_hooks_recorded(project):
+    project.commit({"src/cart.py": "x = 1\n"})
+    common = {"conversation_id": CURSOR_ID, "cursor_version": "3", "hook_event_name": "beforeSubmitPrompt"}
+    first = "fix the crash in src/cart.py when the price list is empty"
+    for prompt in (first, "now check src/checkout.py for the same mistake"):
+        project.hook("cursor", common | {"prompt": prompt, "generation_id": prompt})
+    stage_history(project, "cursor")
+
+    project.run("handoff")
+
+    kinds = [event["kind"] for event in sorted(project.journal(), key=lambda event: event["time"])]
+    assert [kind for kind in kinds if kind in ("prompt", "command", "edit")] == ["prompt", "command", "edit", "prompt"]
+
+
+def damaged(value, rng):
+    if rng.random() < 0.04:
+        return rng.choice(
+            [None, True, -1, 1e300, "", "\ud800\0", "{", "/", "c:/", [], [[]], [None, {}], {}, {"text": 1}]
+        )
+    if isinstance(value, dict):
+        return {key: damaged(item, rng) for key, item in value.items() if rng.random() > 0.02}
+    return [damaged(item, rng) for item in value] if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("layout", [name for name, files in LAYOUTS.items() if next(iter(files)).endswith(".jsonl")])
+def test_a_damaged_transcript_gives_sound_events_or_a_message(project, monkeypatch, layout):
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(project.home))
+    path, workspace, rng = stage_history(project, layout), Workspace(str(project.root)), random.Random(layout)
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    events = []
+    for _ in range(int(os.environ.get("FUZZ_ROUNDS", "150"))):
+        path.write_text("".join(json.dumps(damaged(row, rng)) + "\n" for row in rows))
+        try:
+            events += read_events(open_transcript(str(path), workspace), workspace)
+        except HarnessError as error:
+            assert "known format" in str(error)
+
+    assert events
+    assert all(isinstance(text, str) for e in events for text in (e.text, e.path, e.old, e.new, e.output, e.id))

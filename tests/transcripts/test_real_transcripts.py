@@ -1,0 +1,58 @@
+"""The readers, against what the real command-line assistants write today."""
+
+import pytest
+from support.real import RealAssistant
+
+pytestmark = pytest.mark.real
+TASK = "make the total start at zero"
+
+
+def editing_steps(assistant, model, path):
+    """Read lines 2 and 3, fail to edit, then edit."""
+    if assistant == "codex":
+        patch = "*** Begin Patch\n*** Update File: cart.py\n@@\n-{}\n+total = 0\n*** End Patch"
+        patches = [patch.format(old) for old in ("absent", "total = 1")]
+        direct = [{"shell": f"apply_patch <<'EOF'\n{text}\nEOF"} for text in patches]
+        scripted = [{"tool": "exec", "input": f"text(await tools.apply_patch({text!r}))"} for text in patches]
+        return [{"shell": "sed -n 2,3p cart.py"}, *(direct if model else scripted)]
+    read, where, edit, old, new = {
+        "claude-code": ("Read", {"file_path": path, "offset": 2, "limit": 2}, "Edit", "old_string", "new_string"),
+        "gemini": (
+            "read_file",
+            {"file_path": path, "start_line": 2, "end_line": 3},
+            "replace",
+            "old_string",
+            "new_string",
+        ),
+        "copilot": ("view", {"path": path, "view_range": [2, 3]}, "edit", "old_str", "new_str"),
+    }[assistant]
+    key, extra = next(iter(where)), {"instruction": "start at zero"} if assistant == "gemini" else {}
+    edits = [{key: file, old: "total = 1", new: "total = 0", **extra} for file in (path + ".absent", path)]
+    return [{"tool": read, "input": where}, *({"tool": edit, "input": arguments} for arguments in edits)]
+
+
+@pytest.mark.parametrize("hooks", [False, True], ids=["no hooks", "hooks"])
+@pytest.mark.parametrize(
+    ("assistant", "model"),
+    [("claude-code", None), ("codex", None), ("codex", "mock-model"), ("gemini", None), ("copilot", None)],
+)
+def test_a_real_conversation_is_found_and_told_once(project, assistant, model, hooks):
+    project.commit(
+        {"cart.py": "import os\ntotal = 1\nprint(total)\nprint(os)\n", "check.sh": "echo 1 failed; exit 3\n"}
+    )
+    if hooks:
+        project.run("init", "--assistant", assistant)
+    steps = [*editing_steps(assistant, model, str(project.root / "cart.py")), {"shell": "sh check.sh"}]
+    RealAssistant(project, assistant, model=model).ask(TASK, [*steps, {"text": "The check still fails."}])
+
+    bundle = project.json("handoff")["bundle"]
+
+    def recorded(kind, *fields):
+        return [tuple(event.get(field) for field in fields) for event in project.journal() if event["kind"] == kind]
+
+    assert recorded("prompt", "assistant", "text") == [(assistant, TASK)]
+    assert recorded("read", "path", "start", "end") == [("cart.py", 2, 3)]
+    assert recorded("edit", "path") == [("cart.py",)]
+    assert recorded("command", "text", "exit_code").count(("sh check.sh", 3)) == 1
+    assert recorded("reply", "text") == [("The check still fails.",)]
+    assert TASK in bundle
