@@ -174,6 +174,8 @@ PWD=/home/ada/shop
 docker login --password-stdin
 mysql -u root -p shop
 3 passed, 1 failed
+  registry-auth-token: 4.2.2
+bad-signature:23:4:23:20:Invalid.__deepcopy__:The
 """
 
 

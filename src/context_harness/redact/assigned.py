@@ -115,6 +115,9 @@ def _is_secret_word(found: _Assignment) -> bool:
     kind, lead, name, gap, value, _, path = found
     if len(value) < 4 or gap == "(" or "," in gap or is_placeholder(value):
         return False
+    # A version, or a part of a colon-separated record such as `no-pass:7:4:…`.
+    if pattern(r"[~^]?\d+(?:\.\d+){2}$|\d+:\d+:").match(value):
+        return False
     # In code, an unquoted word is a variable, unless it stands in a string or a comment.
     if path.rpartition(".")[2] in _CODE and not pattern(r"""["'`#]|//|^\s*\*""").search(lead):
         return len(value) >= 20 and is_random(value)
