@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from context_harness.bundle.packer import Packed
 from context_harness.rank.ranker import RankedFile
-from context_harness.rank.weights import CLOSE_READING, FILES, FIXED
+from context_harness.rank.weights import FIXED, LEADERS
 from context_harness.text import count, size
 
 _FILES_SHOWN = 10
@@ -15,7 +15,7 @@ def explain(
     ranking: Sequence[RankedFile], packed: Packed, skipped: dict[str, list[str]], used: int, budget: int
 ) -> Iterator[str]:
     yield "Why each file won (its chance, then the signals that added most to its score)"
-    weights = FILES | FIXED | CLOSE_READING
+    weights = LEADERS | FIXED
     for place, ranked in enumerate(ranking[:_FILES_SHOWN], 1):
         added = sorted(((value * weights.get(name, 0), name) for name, value in ranked.signals.items()), reverse=True)
         shown = [pair for pair in added[:5] if pair[0] > 0.05] + [pair for pair in added[-1:] if pair[0] < -0.5]

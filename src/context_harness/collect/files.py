@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 MAX_FILES = 200_000
+IGNORE_FILE = ".harnessignore"
 # Without git there may be no ignore file to keep these out.
 _NEVER_WALKED = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".cache", FOLDER}
 
@@ -37,7 +38,8 @@ def list_files(workspace: Workspace, status: git.Status | None) -> list[str]:
     return found
 
 
-def ignore_rules(workspace: Workspace, name: str = ".harnessignore") -> str:
+def optional_text(workspace: Workspace, name: str) -> str:
+    """Return a small file's text, or "" if there is none to read."""
     try:
         return decode(read_bytes(workspace.path(name), 1_000_000)) if workspace.contains(name) else ""
     except OSError:
@@ -46,10 +48,10 @@ def ignore_rules(workspace: Workspace, name: str = ".harnessignore") -> str:
 
 def ignore_filter(workspace: Workspace) -> Callable[[str], bool]:
     """Return a test for the paths that `.harnessignore` names, in any letter case."""
-    rules = ignore_rules(workspace)
+    rules = optional_text(workspace, IGNORE_FILE)
     if not rules.strip():
         return lambda path: False
-    spec = _spec(rules.lower().split("\n"), ".harnessignore")
+    spec = _spec(rules.lower().split("\n"), IGNORE_FILE)
     return lambda path: spec.match_file(path.lower())
 
 
@@ -81,7 +83,7 @@ def _spec(lines: list[str], source: str) -> "GitIgnoreSpec":
 
 
 def _walk(workspace: Workspace, folder: str, rules: list[tuple[str, "GitIgnoreSpec"]]) -> Iterator[str]:
-    if text := ignore_rules(workspace, folder + ".gitignore"):
+    if text := optional_text(workspace, folder + ".gitignore"):
         rules = [(folder, _spec(text.split("\n"), folder + ".gitignore")), *rules]
     try:
         entries = sorted(os.scandir(workspace.path(folder)), key=lambda entry: entry.name)

@@ -21,6 +21,7 @@ _TEST_FOLDERS = _set("test tests __tests__ __mocks__ __snapshots__ spec testdata
 _DOC_FOLDERS = _set("doc docs documentation man changelog changelog.d .changeset")
 _EXAMPLE_FOLDERS = _set("example examples sample samples demo demos benchmark benchmarks bench benches tutorials")
 _BUILT_FOLDERS = _set("dist vendor vendored _vendor third_party thirdparty 3rdparty node_modules extern cextern")
+_BUILT_ENDINGS = (".d.ts", ".pyi", ".esm.js", ".umd.js", ".bundle.js")  # Declarations only repeat the source.
 #   test_cart.py   cart_test.go   cart.spec.ts   CartTest.java
 _TEST_NAME = re.compile(r"^(?:test_|conftest\.|tests?\.)|[._-](?:tests?|spec|unittest)\.|[a-z]Tests?\.")
 
@@ -30,7 +31,7 @@ def kind_of(path: str) -> int:
     extension = name.rpartition(".")[2].lower() if "." in name[1:] else ""
     # Below these, folders are package names, as in src/main/java/com/example/demo.
     parts = folder.lower().partition("src/main/")[0].split("/")
-    if not _BUILT_FOLDERS.isdisjoint(parts) or parts[0] == "build" or ".min." in name:
+    if not _BUILT_FOLDERS.isdisjoint(parts) or parts[0] == "build" or name.endswith(_BUILT_ENDINGS):
         return BUILT
     if not _TEST_FOLDERS.isdisjoint(parts) or parts[0] == "testing" or (extension in _CODE and _TEST_NAME.search(name)):
         return TEST
@@ -41,5 +42,5 @@ def kind_of(path: str) -> int:
     if not _EXAMPLE_FOLDERS.isdisjoint(parts):
         return EXAMPLE
     if extension in _CODE:
-        return CONFIG if ".config." in name or name[0] == "." else SOURCE
+        return CONFIG if ".config." in name or path[0] == "." or name[0] == "." else SOURCE
     return CONFIG if extension in _CONFIG or not extension else DATA

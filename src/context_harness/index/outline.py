@@ -112,6 +112,8 @@ def _definition(node: "Node", kind: str, start: int, end: int, depth: int, local
             name = name.named_children[-1]
             break
         name = inner
+    if name.type == "reference_declarator":  # The grammar gives its child no field.
+        return _definition(name.named_children[-1], "function_definition", start, end, depth, local)
     text = (name.text or b"").decode("utf-8", "replace").strip("'\"") if name is not node else ""
     if not text or len(text) > 80 or not text.replace("_", "a").replace("-", "a").strip("$#~?!=@").isalnum():
         return None

@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from context_harness import git
-from context_harness.collect.files import glob_filter, ignore_filter, ignore_rules, list_files
+from context_harness.collect.files import IGNORE_FILE, glob_filter, ignore_filter, list_files, optional_text
+from context_harness.collect.manifests import project_name
 from context_harness.collect.own_files import is_own_file
 from context_harness.collect.source import MAX_FILE_BYTES, reason_to_skip
 from context_harness.config import Config
@@ -38,7 +39,7 @@ class Update:
         self.index, self.workspace, self.status = index, config.workspace, status
         self.globs = config.context_sources.source_files
         self.dirty = sorted({*status.changed, *status.untracked}) if status else []
-        self.basis = [status.head if status else None, list(self.globs), ignore_rules(self.workspace)]
+        self.basis = [status.head if status else None, list(self.globs), optional_text(self.workspace, IGNORE_FILE)]
         if self._only_dirty_files_can_differ():
             ignored = ignore_filter(self.workspace)
             paths = [path for path in self.dirty if path.isprintable() and not ignored(path)]
@@ -73,6 +74,7 @@ class Update:
             for name, value in facts.items():
                 index.set_fact(name, value)
             index.set_fact("searchable", index.execute("SELECT count(*) FROM layouts").fetchone()[0])
+            index.set_fact("project", project_name(self.workspace))
             return finish_history()
 
     def _add(self, progress: Progress | None) -> None:

@@ -18,6 +18,7 @@ class Passage(NamedTuple):
     chunk: Chunk
     around: list[Definition]  # innermost first
     signals: dict[str, float]
+    hits: Counter[str]  # of the task's terms
 
 
 def read_passages(query: Query, path: str, content: Content) -> list[Passage]:
@@ -34,6 +35,9 @@ def read_passages(query: Query, path: str, content: Content) -> list[Passage]:
     passages = []
     for chunk, text, found in zip(content.chunks, texts, hits, strict=True):
         signals = names[chunk.owner] | {"size": math.log(chunk.size / _USUAL_SIZE), "prose": chunk.is_prose}
+        signals["raises"] = "rais" in text or "throw" in text
+        signals["branches"] = math.log1p(text.count("return"))
+        signals["imports"] = chunk.owner < 0 and ("import" in text or "requir" in text)
         if found:
             signals |= _word_signals(query, chunk, found, local)
         if len(found) >= 3 and query.phrases:
@@ -43,7 +47,7 @@ def read_passages(query: Query, path: str, content: Content) -> list[Passage]:
             signals["pasted"] = math.log1p(sum(chunk.start <= line <= chunk.end for line in pasted))
         if depths := [depth for depth, line in frames if chunk.start <= line <= chunk.end]:
             signals["frame"] = 0.4 + 0.6 / (1 + min(depths))
-        passages.append(Passage(chunk, owners[chunk.owner], signals))
+        passages.append(Passage(chunk, owners[chunk.owner], signals, found))
     _compare_within_file(passages)
     return passages
 
@@ -73,6 +77,9 @@ def _name_signals(query: Query, around: list[Definition]) -> Iterator[tuple[str,
     parts = set(word_terms(around[0].name))
     yield "name_title_words", sum(query.title.get(part, 0) for part in parts) / max(sum(query.title.values()), 1)
     yield "name_task_words", math.log1p(sum(query.terms.get(part, 0) for part in parts) / math.sqrt(len(parts) or 1))
+    yield "constructor", name in ("init", "new", "constructor")
+    yield "is_outer_named", name in query.title_names and name in query.code_names
+    yield "outer_title_words", sum(query.title.get(t, 0) for d in around[1:] for t in word_terms(d.name)) / max(sum(query.title.values()), 1)
     yield "value", around[0].is_value
     yield "long_definition", math.log(1 + (around[0].end - around[0].start) / 40)
 
@@ -89,9 +96,9 @@ def _compare_within_file(passages: list[Passage]) -> None:
         for passage in passages:
             passage.signals[name] = passage.signals.get(name, 0) / best
     by_owner: dict[int, float] = {}
-    for chunk, _, signals in passages:
+    for chunk, _, signals, _ in passages:
         by_owner[chunk.owner] = max(by_owner.get(chunk.owner, 0), signals["title_local"] + signals["task_local"])
-    for place, (chunk, _, signals) in enumerate(passages):
+    for place, (chunk, _, signals, _) in enumerate(passages):
         signals["best_of_definition"] = by_owner[chunk.owner] if chunk.owner >= 0 else 0
         neighbours = passages[max(place - 1, 0) : place] + passages[place + 1 : place + 2]
         signals["neighbour"] = max((other.signals["task_local"] for other in neighbours), default=0)

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from context_harness.collect import kinds
@@ -11,6 +12,7 @@ from context_harness.collect.records import Frame
 from context_harness.index.database import Index
 from context_harness.index.words import key, terms
 from context_harness.rank.mentions import Mention, named_files
+from context_harness.rank.noise import ROUTINE_WORDS, without_noise
 from context_harness.text import shorten_middle
 
 _MAX_TEXT = 12_000
@@ -19,7 +21,7 @@ _MAX_TERMS = 250
 _MAX_NAMES = 80
 _MAX_PHRASES = 40
 _PHRASE_TERMS = 4
-_NOISE = r"(?s)<!--.{0,2000}?-->|https?://\S+"
+_SCOPE = r"\s*(?:[(\[][^)\]]{1,30}[)\]]|[\w./()-]{1,40}:)"
 _NAME = r"([`.]?)([A-Za-z_]\w{2,})([`(]?)"
 #   ValueError: no such column     "the quoted words"
 _MESSAGE = r"(?:Error|Exception|Warning|error|panic)\b: ?(.{12,200})|[\"`“]([^\"`”\n]{12,200})[\"`”]"
@@ -36,10 +38,14 @@ class Query(NamedTuple):
     title: dict[str, float]  # the first line's terms, each with its rarity
     terms: dict[str, float]  # every term, by rarity and by how often the task uses it, the weightiest first
     title_names: frozenset[str]  # whole words of the first line, as `words.key` writes them
+    scope: frozenset[str]  # the words of a leading tag, such as "parser:" or "[cli]"
+    pairs: tuple[str, ...]  # neighbouring terms of the first line
     code_names: dict[str, float]  # words written as code, by how often
     phrases: tuple[str, ...]  # runs of terms from messages and quotations
     lines: frozenset[str]  # the terms of each line, to recognise pasted code
-    frames: tuple[Frame, ...]
+    frames: tuple[Frame, ...]  # the task's own, then the logs'
+    logged_frames: tuple[Frame, ...]
+    prose: dict[str, float]
     mentions: tuple[Mention, ...]
     changed: frozenset[str]  # files with uncommitted work
     kinds: frozenset[int]  # besides source, the kinds of file that the task is about
@@ -47,24 +53,33 @@ class Query(NamedTuple):
 
 
 def read_query(
-    index: Index, task: str, context: str = "", frames: Sequence[Frame] = (), changed: Collection[str] = ()
+    index: Index, task: str, context: str = "", frames: Sequence[Frame] = (), logged_frames: Sequence[Frame] = (), changed: Collection[str] = ()
 ) -> Query:
     """`context` is what else bears on the task, such as a log's failure or the last findings."""
     whole = shorten_middle(f"{task.strip()}\n{context}".strip(), _MAX_TEXT)
-    text = re.sub(_NOISE, " ", whole).strip() if "<!--" in whole or "://" in whole else whole
+    project = index.fact("project") or ""
+    text = without_noise(whole)
     title = text.partition("\n")[0][:_MAX_TITLE]
-    title_terms, counts = terms(title), Counter(terms(text))
+    routine = {*terms(ROUTINE_WORDS), *terms(project)}
+    title_terms = [term for term in terms(title) if term not in routine] or terms(title)
+    counts = Counter(term for term in terms(text) if term not in routine or term in title_terms)
     rarity = _rarities(index, list(counts)[:_MAX_TERMS])
+    own_names = {key(project), *map(key, project.split("."))}
+    scope = re.match(_SCOPE, title)
     weights = {term: rare * (1 + math.log(counts[term]) + (term in title_terms)) for term, rare in rarity.items()}
     return Query(
         title={term: rarity[term] for term in title_terms if term in rarity},
         terms=dict(sorted(weights.items(), key=lambda pair: -pair[1])),
-        title_names=frozenset(map(key, re.findall(r"\w[\w-]*\w", title) + re.findall(r"\w{2,}", title))),
-        code_names=_code_names(text),
+        title_names=frozenset(map(key, re.findall(r"\w[\w-]*\w", title) + re.findall(r"\w{2,}", title))) - own_names,
+        scope=frozenset(map(key, re.findall(r"[\w-]+", scope[0] if scope else ""))) - own_names,
+        pairs=tuple(f"{a} {b}" for a, b in pairwise(terms(title)) if a in rarity and b in rarity),
+        code_names={name: weight for name, weight in _code_names(text).items() if name not in own_names},
         phrases=_phrases(text),
         lines=frozenset(" ".join(found) for line in text.split("\n") if len(found := terms(line)) >= 3),
-        frames=tuple(frames),
-        mentions=named_files(index, whole),
+        frames=tuple(dict.fromkeys([*frames, *logged_frames])),
+        logged_frames=tuple(logged_frames),
+        prose={t: weights[t] for t in terms(re.sub(r"(?s)```.*?(?:```|$)", " ", text))[:60] if t in weights},
+        mentions=named_files(index, whole, project),
         changed=frozenset(changed),
         kinds=frozenset(kind for kind, wording in _ABOUT.items() if re.search(wording, title.lower())),
         unknown=sum(term not in rarity for term in title_terms) / max(len(title_terms), 1),

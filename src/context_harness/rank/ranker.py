@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from context_harness.collect.kinds import SOURCE
 from context_harness.index.database import KINDS, File, Index
+from context_harness.rank.leaders import compare_leaders
 from context_harness.rank.passages import Passage, read_passages
 from context_harness.rank.query import Query
 from context_harness.rank.searches import SEARCHES, matching_test
-from context_harness.rank.weights import CHUNKS, CLOSE_READING, FILES, FIXED
+from context_harness.rank.weights import CHUNKS, FILES, FIXED, LEADERS
 
 _LEADERS_OF_A_SEARCH = 40
-READ_CLOSELY = 12
-# What the best chunk of a file says about the file.
-_BEST_OF = ("title_words", "task_words", "name_title_words", "name_task_words", "pasted")
+READ_CLOSELY = 15
 
 
 class RankedFile(NamedTuple):
@@ -58,13 +57,13 @@ def search(index: Index, query: Query) -> list[RankedFile]:
 
 
 def read_closely(index: Index, query: Query, leaders: list[RankedFile]) -> list[RankedFile]:
-    passages = [read_passages(query, leader.file.path, index.content(leader.file.id)) for leader in leaders]
-    bests = [{name: max((p.signals.get(name, 0) for p in own), default=0) for name in _BEST_OF} for own in passages]
-    scales = {name: max((best[name] for best in bests), default=0) or 1 for name in _BEST_OF}
+    paths = [leader.file.path for leader in leaders]
+    contents = [index.content(leader.file.id) for leader in leaders]
+    passages = [read_passages(query, path, content) for path, content in zip(paths, contents, strict=True)]
+    compared = compare_leaders(query, paths, softmax([leader.score for leader in leaders]), contents, passages)
     ranked = []
-    for leader, own, best in zip(leaders, passages, bests, strict=True):
-        signals = {f"best_{name}": value / scales[name] for name, value in best.items()}
-        score = weigh(signals | {"first_score": leader.score}, CLOSE_READING)
+    for leader, own, signals in zip(leaders, passages, compared, strict=True):
+        score = weigh(leader.signals | signals, LEADERS | FIXED)
         shares = softmax([weigh(passage.signals, CHUNKS) for passage in own])
         ranked.append(RankedFile(leader.file, leader.signals | signals, score, 0, list(zip(own, shares, strict=True))))
     return _best_first(ranked)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 
 from context_harness.collect.kinds import DOC, EXAMPLE, SOURCE, TEST
+from context_harness.collect.records import Frame
 from context_harness.index.database import KINDS, Index, stem_of
 from context_harness.rank.query import Query
 
@@ -22,6 +23,14 @@ def title_text(index: Index, query: Query) -> Values:
 
 def task_text(index: Index, query: Query) -> Values:
     return _scaled(index.search("body", islice(query.terms, _SEARCHED_TERMS)))
+
+
+def title_pairs(index: Index, query: Query) -> Values:
+    return _scaled(index.search("body", query.pairs))
+
+
+def called_as_scope(index: Index, query: Query) -> Values:
+    return _called(index, dict.fromkeys(query.scope, 1))
 
 
 def title_path(index: Index, query: Query) -> Values:
@@ -77,8 +86,23 @@ def named_in_title(index: Index, query: Query) -> Values:
 
 
 def in_trace(index: Index, query: Query) -> Values:
-    paths = dict.fromkeys(frame.path for frame in query.frames)
-    return _by_id(index, {path: 0.4 + 0.6 / (1 + depth) for depth, path in enumerate(paths)})
+    return _by_depth(index, query.frames)
+
+
+def in_logged_trace(index: Index, query: Query) -> Values:
+    return _by_depth(index, query.logged_frames)
+
+
+def prose_text(index: Index, query: Query) -> Values:
+    return _scaled(index.search("body", query.prose))
+
+
+def task_definitions(index: Index, query: Query) -> Values:
+    return _scaled(index.search("names", islice(query.terms, _SEARCHED_TERMS)))
+
+
+def defines_title_code(index: Index, query: Query) -> Values:
+    return _shared(index, "symbols", {name: 1 for name in query.code_names if name in query.title_names})
 
 
 def uncommitted(index: Index, query: Query) -> Values:
@@ -88,7 +112,8 @@ def uncommitted(index: Index, query: Query) -> Values:
 SEARCHES: tuple[Callable[[Index, Query], Values], ...] = (
     *(title_text, task_text, title_path, task_path, title_definitions, defines_title_word, defines_code_name),
     *(called_as_title_word, called_as_code_name, quoted_phrase, title_commits, task_commits),
-    *(named, named_module, named_in_title, in_trace, uncommitted),
+    *(in_logged_trace, prose_text, task_definitions, defines_title_code),
+    *(title_pairs, called_as_scope, named, named_module, named_in_title, in_trace, uncommitted),
 )
 
 
@@ -102,6 +127,11 @@ def matching_test(index: Index, matches: Values) -> Values:
         subject = stem_of(file.path).removeprefix("test").removesuffix("spec").removesuffix("test")
         subjects[subject] = max(subjects[subject], (matches[file.id] / top) ** 2)
     return _called(index, subjects)
+
+
+def _by_depth(index: Index, frames: Iterable[Frame]) -> Values:
+    paths = dict.fromkeys(frame.path for frame in frames)
+    return _by_id(index, {path: 0.4 + 0.6 / (1 + depth) for depth, path in enumerate(paths)})
 
 
 def _scaled(values: Mapping[int, float]) -> Values:

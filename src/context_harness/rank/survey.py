@@ -45,15 +45,15 @@ def survey(
     resolver = PathResolver(index.paths, config.workspace)
     collected = collect_logs(config, logs, task, resolver)
     failures = weigh_failures(task, collected.failures)
-    steering = [failure for failure, weight in failures[:3] if weight >= _STEERING_WEIGHT]
-    frames = [*project_frames(task, resolver), *(frame for failure in steering for frame in failure.frames)]
-    context = "\n".join([*(failure.message for failure in steering if failure.source != "prompt"), context])
+    steering = [f for f, weight in failures[:3] if weight >= _STEERING_WEIGHT and f.source != "prompt"]
+    frames = [frame for failure in steering for frame in failure.frames]
+    context = "\n".join([*(failure.message for failure in steering), context])
     changed = [path for path in (*status.changed, *status.untracked) if not is_own_file(path)] if status else []
-    arguments = (index, task, context, list(dict.fromkeys(frames)), changed * config.context_sources.recent_diffs)
+    arguments = (index, task, context, project_frames(task, resolver), frames, changed * config.context_sources.recent_diffs)
 
     query = read_query(*arguments)
     named = [mention.file.path for mention in query.mentions if not mention.as_module and mention.strength == 1]
-    if admit(index, config.workspace, [*named, *(frame.path for frame in frames if not is_own_file(frame.path))]):
+    if admit(index, config.workspace, [*named, *(frame.path for frame in query.frames if not is_own_file(frame.path))]):
         query = read_query(*arguments)
     listed = max(LISTED_FILES, config.context_sources.max_files)
     ranking = rank(index, query, max(READ_CLOSELY, depth, listed))

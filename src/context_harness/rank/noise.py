@@ -1,0 +1,22 @@
+"""What tasks and bug reports say whatever they are about."""
+
+import re
+
+ROUTINE_WORDS = """bug issue problem fix debug broken wrong incorrect incorrectly correct correctly expected unexpected
+    actual behavior behaviour reproduce steps describe description please thanks work works working seem seems happen
+    think believe like just also only see following example instead however still now some any other sure able about
+    after before because since even get got try tried use used using want need make cause result doesn don didn isn
+    cannot not no am im ve very there here something anymore properly possible maybe probably currently version
+    traceback most recent last
+    arregla corrige depura falla fallo problema favor funciona"""
+_COMMENTS_AND_LINKS = r"(?s)<!--.{0,2000}?-->|https?://\S+"
+#   ### Steps to reproduce     **Expected behaviour**     numpy: 1.19.2     - OS: macOS 14.1
+_FORM_LINE = r"#{1,6} [A-Za-z ]{3,40}[:?]?$|(\*\*|__)[^`*]{3,90}\1:?$|[-* ]*[\w. -]{2,30}(?::|==| ) *v?(?:\d+\.\d\S*|None)$"
+
+
+def without_noise(text: str) -> str:
+    """Drop links, and the headings, comments and version lists of a report's form."""
+    if "<!--" in text or "://" in text:
+        text = re.sub(_COMMENTS_AND_LINKS, " ", text)
+    title, *rest = text.strip().split("\n")
+    return "\n".join([title, *(line for line in rest if len(line) > 100 or not re.match(_FORM_LINE, line.strip()))])

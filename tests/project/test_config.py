@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+from context_harness.config import load_config
+
+CONFIG = ".context-harness/config.json"
+LOCAL = ".context-harness/config.local.json"
+
+
+def complaint(project, text):
+    project.write({CONFIG: text})
+    stderr = project.run("orchestrate", "--prompt", "x", exit_code=1).stderr
+    assert project.read(CONFIG) == text
+    return stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('{\n "budget": 900\n "orchestrator": "mock"}', "line 3"),
+        ('{\n\n "orchestartor": "mock"}', 'line 3: "orchestartor" is not a setting. Did you mean "orchestrator"?'),
+        ('{"max_files": 3}', 'Did you mean "context_sources.max_files"?'),
+        ('{"budget": "big"}', '"budget" must be a whole number from 500'),
+        ('{"guards": {\n"done": "maybe"}}', 'line 2: "guards.done" must be one of block, warn, off'),
+        ('{"budget": 900, "Budget": 800}', "set twice"),
+        ("[]", "expected an object"),
+    ],
+)
+def test_a_broken_config_names_the_line_and_is_left_alone(project, text, expected):
+    assert expected in complaint(project, text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_as_people_save_it_means_the_same(project, encoding):
+    project.write({CONFIG: '\r\n{"Orchestrator": "MOCK",\r\n"GUARDS": {"done": "Off"}}\r\n\r\n'.encode(encoding)})
+
+    config = load_config(project.root)
+
+    assert (config.orchestrator, config.guards.done, config.warnings) == ("mock", "off", ())
+
+
+def test_the_local_file_overrides_single_settings(project):
+    project.write({CONFIG: {"budget": 900, "guards": {"done": "off"}}, LOCAL: {"guards": {"commands": "warn"}}})
+
+    config = load_config(project.root)
+
+    assert (config.budget, config.guards.done, config.guards.commands) == (900, "off", "warn")
+
+
+@pytest.fixture
+def outside_log(project):
+    (project.home / "server.log").write_text("ERROR the turbine stalled\n")
+    return {"context_sources": {"error_logs": [str(project.home / "server.log")]}}
+
+
+def test_a_log_outside_the_project_is_ignored_until_trusted_and_again_once_changed(project, outside_log):
+    project.commit({CONFIG: outside_log})
+
+    bundle = project.orchestrate("turbine error")["bundle"]
+    assert "stalled" not in bundle
+    assert "error_logs" in bundle.split("\n")[1]
+    assert "harness-cli trust" in bundle.split("\n")[1]
+
+    project.run("trust")
+    assert "stalled" in project.orchestrate("turbine error")["bundle"]
+
+    project.write({CONFIG: json.dumps(outside_log).replace("server.log", "*.log")})
+    assert "stalled" not in project.orchestrate("turbine error")["bundle"]
+
+
+def test_the_local_file_needs_trust_only_if_it_came_with_the_repository(project, outside_log):
+    project.write({LOCAL: outside_log})
+    assert "stalled" in project.orchestrate("turbine error")["bundle"]
+
+    project.git("add", "-f", LOCAL)
+    assert "stalled" not in project.orchestrate("turbine error")["bundle"]
