@@ -4,10 +4,12 @@ import random
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.hosts import HOSTS, SAMPLES, Chat, faults, sample
+from support.model_servers import FakeOllama
 from support.project import HARNESS
 
 from context_harness.assistants.firings import last_fired
@@ -181,7 +183,7 @@ def test_hooks_that_build_no_bundle_load_no_slow_module(shop, host):
     shop.env["PYTHONPROFILEIMPORTTIME"] = "1"
 
     answers = [chat.prompt("hello"), chat.before_command("ls src"), chat.after_command("cat src/cart.py", "x")]
-    answers += [] if host in ("kiro", "copilot") else [chat.stop()]  # These two read a transcript.
+    answers += [] if host == "kiro" else [chat.stop()]  # Kiro's stop imports a transcript.
 
     bare = subprocess.run([sys.executable, "-c", "pass"], env=shop.env, capture_output=True, text=True).stderr
     loaded, anyway = (
@@ -208,3 +210,15 @@ def test_fields_of_any_type_raise_nothing(shop, monkeypatch):
             serve(Run(host), payload, event)
 
     assert faults(shop) == []
+
+
+def test_a_session_start_warms_the_chosen_model(shop):
+    with FakeOllama() as ollama:
+        shop.configure(orchestrator="ollama")
+
+        answer = Chat(shop, "gemini").send("SessionStart", env=ollama.env, source="startup")
+
+        for _ in range(200):
+            if not ollama.requests:
+                time.sleep(0.05)
+        assert (answer.done.stdout, len(ollama.requests) > 0) == ("", True)

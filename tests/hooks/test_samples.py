@@ -91,9 +91,9 @@ def kiro_saves(project, conversation, *payloads):
     (folder / "messages.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def test_kiros_reply_and_edits_come_from_its_transcript_once_and_count_for_done(shop):
+@pytest.mark.parametrize("common", [{"session_id": "sess_1"}, {}])
+def test_kiros_reply_and_edits_come_from_its_transcript_once_and_count_for_done(shop, common):
     shop.configure(guards={"done": "block", "checks": ["pytest"]})
-    common = {"session_id": "sess_1"}
     shop.hook("kiro", common | {"hook_event_name": "UserPromptSubmit", "prompt": "fix it"})
     kiro_saves(
         shop,
@@ -109,3 +109,12 @@ def test_kiros_reply_and_edits_come_from_its_transcript_once_and_count_for_done(
     assert (json.loads(first)["decision"], second) == ("block", "")
     assert [event["kind"] for event in shop.journal()] == ["prompt", "edit", "reply", "verdict", "verdict", "stop"]
     assert shop.journal()[2]["text"] == "It divided by zero."
+
+
+def test_without_an_id_kiros_transcript_of_other_work_is_left_alone(shop):
+    kiro_saves(shop, "sess_1", {"type": "user", "content": "other work"}, {"type": "assistant", "content": "Did it."})
+
+    shop.hook("kiro", {"hook_event_name": "userPromptSubmit", "prompt": "fix it"})
+    shop.hook("kiro", {"hook_event_name": "stop"})
+
+    assert [event["kind"] for event in shop.journal()] == ["prompt", "stop"]

@@ -5,7 +5,7 @@ Each host's `payloads` module fits `Host`.
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Payload = Mapping[str, Any]
 Moment = Literal["start", "prompt", "before_tool", "after_tool", "reply", "stop", "compacting", "compacted", "ignored"]
+_TAIL_BYTES = 1_000_000
 
 
 class Firing(NamedTuple):
@@ -31,7 +32,7 @@ class Firing(NamedTuple):
     can_ask: bool = False
     cut_short: str = ""  # why a turn did not end normally
     can_continue: bool = True  # this stop may be blocked
-    in_transcript: Literal["", "reply", "turn"] = ""  # what a stop leaves us to read there
+    in_transcript: bool = False  # hooks saw little of this turn, so the rest is to be read there
 
 
 class Reply(NamedTuple):
@@ -95,6 +96,26 @@ def mentioned_files(prompt: str) -> tuple[str, ...]:
     """Return each `@path` of a prompt, for hosts that attach those files."""
     words = prompt[:100_000].replace("\\ ", "\0").split() if "@" in prompt else []
     return tuple(word[1:].replace("\0", " ").rstrip(".,;:!?)") for word in words if word.startswith("@"))[:50]
+
+
+def last_records(payload: Payload, holding: str) -> Iterator[Payload]:
+    """Return the records with some text in them from the end of the payload's transcript, newest first."""
+    path, wanted = text_at(payload, "transcript_path", "transcriptPath"), holding.encode()
+    if not os.path.isfile(path):
+        return
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+            lines = file.read().split(b"\n")
+    except OSError:
+        return
+    for line in (line for line in reversed(lines) if wanted in line):
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):  # cut, or still being written
+            continue
+        if isinstance(record, dict):
+            yield record
 
 
 def as_json(answer: Mapping[str, Any]) -> Output:

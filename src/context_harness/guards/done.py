@@ -22,7 +22,7 @@ def judge_stop(config: Config, journal: Journal, assistant: str, conversation: s
     if not edits:
         return None
     # A check is evidence about the tree, whoever ran it. One line may both edit and check.
-    commands = journal.events(("command",))
+    commands = journal.events(["command"])
     advice = _missing_evidence(config, commands, edits[-1])
     if not advice:
         return None

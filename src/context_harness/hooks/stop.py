@@ -23,7 +23,7 @@ def on_stop(run: Run) -> None:
     events = [Event("reply", text=firing.text)] if firing.text.strip() else []
     if firing.in_transcript:
         try:
-            events += _from_transcript(run, journal)
+            _import_turn(run, journal)
         except Exception as error:  # A host's private format must not cost us the stop.
             run.record_failure(error)
     verdict = None if firing.cut_short else _judge(run, journal)
@@ -45,19 +45,20 @@ def _judge(run: Run, journal: Journal) -> Verdict | None:
     return judge_stop(run.config, journal, run.firing.assistant, run.firing.conversation, may_block)
 
 
-def _from_transcript(run: Run, journal: Journal) -> list[Event]:
-    """Import the whole turn where the hooks saw little of it. Else return the reply, unless it is an old one."""
-    from context_harness.assistants.transcripts import find_transcripts, last_reply
+def _import_turn(run: Run, journal: Journal) -> None:
+    """Add what the host saved. With no id to go by, the newest transcript must hold a prompt that our hook saw."""
+    from context_harness.assistants.transcripts import find_transcripts, read_events
 
     firing, workspace = run.firing, run.config.workspace
-    if firing.in_transcript == "turn" and firing.conversation:
-        from context_harness.session.merge import import_transcript
+    saved = find_transcripts(workspace, firing.assistant)
+    transcript = next((found for found in saved if firing.conversation in ("", found.conversation)), None)
+    if transcript is None:
+        return
+    if not firing.conversation:
+        asked = {event.text.strip() for event in journal.events(("prompt", "task"), "") if event.assistant}
+        said = (storable(event) for event in read_events(transcript, workspace) if event.kind in ("prompt", "task"))
+        if asked and asked.isdisjoint(event.text.strip() for event in said):
+            return
+    from context_harness.session.merge import import_transcript
 
-        for transcript in find_transcripts(workspace, firing.assistant):
-            if transcript.conversation == firing.conversation:
-                import_transcript(journal, transcript)
-        return []
-    reply = Event("reply", text=last_reply(workspace, firing.assistant, firing.conversation))
-    earlier = [event for event in journal.events(("reply",)) if event.assistant == firing.assistant]
-    is_new = reply.text.strip() and not (earlier and earlier[-1].text == storable(reply).text)
-    return [reply] if is_new else []
+    import_transcript(journal, transcript)

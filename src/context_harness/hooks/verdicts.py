@@ -20,7 +20,7 @@ def apply_mode(verdict: Verdict | None, mode: str) -> Verdict | None:
 
 
 def verdict_event(verdict: Verdict, command: str = "") -> Event:
-    data = {"guard": verdict.guard, "action": verdict.action}
+    data: dict[str, str] = {"guard": verdict.guard, "action": verdict.action}
     if command:
         from context_harness.redact import redact
 

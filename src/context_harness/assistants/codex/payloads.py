@@ -1,8 +1,5 @@
 """Codex's hook payloads and answers."""
 
-import json
-import os
-
 from context_harness.assistants import payloads
 from context_harness.assistants.payloads import Firing, Moment, Output, Payload, Reply, text_at
 
@@ -16,7 +13,6 @@ EVENTS: dict[str, Moment] = {
     "PostCompact": "ignored",
     "SessionEnd": "ignored",
 }
-_TAIL_BYTES = 2_000_000  # A record holds up to 64 KiB of output, and parallel calls may have added theirs.
 
 
 def read(firing: Firing, payload: Payload) -> Firing:
@@ -27,7 +23,7 @@ def read(firing: Firing, payload: Payload) -> Firing:
         return firing._replace(text=text_at(payload, "last_assistant_message"))
     firing = payloads.with_tool(firing, payload, payload.get("tool_response"))
     if firing.moment == "after_tool" and firing.call and firing.call.name == "Bash" and firing.call.id:
-        exit_code = _exit_code(text_at(payload, "transcript_path"), firing.call.id)
+        exit_code = _exit_code(payload, firing.call.id)
         if exit_code is not None:
             return firing._replace(call=firing.call._replace(exit_code=exit_code))
     return firing
@@ -37,20 +33,11 @@ def answer(firing: Firing, reply: Reply) -> Output:
     return payloads.as_json(payloads.common_answer(firing, reply))
 
 
-def _exit_code(transcript: str, call_id: str) -> int | None:
+def _exit_code(payload: Payload, call_id: str) -> int | None:
     """The payload has no exit code, but the end of the transcript already does."""
-    if not os.path.isfile(transcript):
-        return None
-    try:
-        with open(transcript, "rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-            lines = file.read().split(b"\n")
-    except OSError:
-        return None
-    wanted = call_id.encode()
-    for line in (line for line in reversed(lines) if wanted in line):
+    for record in payloads.last_records(payload, call_id):
         try:
-            item = json.loads(line)["payload"]["item"]
+            item = record["payload"]["item"]
             if item["type"] == "CommandExecution" and item["id"] == call_id:
                 return int(item["exit_code"])
         except (ValueError, KeyError, TypeError):

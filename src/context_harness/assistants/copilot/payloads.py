@@ -1,9 +1,10 @@
 """Copilot's hook payloads and answers: its own in camelCase, and those for Claude Code's hooks, which it also runs."""
 
 import os
+import time
 
 from context_harness.assistants import payloads
-from context_harness.assistants.payloads import Firing, Moment, Output, Payload, Reply
+from context_harness.assistants.payloads import Firing, Moment, Output, Payload, Reply, text_at
 
 EVENTS: dict[str, Moment] = {
     "sessionStart": "start",
@@ -20,6 +21,7 @@ EVENTS: dict[str, Moment] = {
     "PostToolUseFailure": "ignored",  # A failed command arrives as a success, with its exit code.
     "SessionEnd": "ignored",
 }
+_LAG_SECONDS = 0.5
 
 
 def read(firing: Firing, payload: Payload) -> Firing:
@@ -27,7 +29,7 @@ def read(firing: Firing, payload: Payload) -> Firing:
     if firing.moment == "prompt":
         return firing._replace(attachments=payloads.mentioned_files(firing.text))
     if firing.moment == "stop":
-        return firing._replace(in_transcript="reply")
+        return firing._replace(text=_final_reply(payload))
     firing = firing._replace(takes_context=firing.moment != "before_tool")
     result = payload.get("toolResult") or payload.get("tool_result") or payload.get("tool_response")
     return payloads.with_tool(firing, payload, result)
@@ -43,3 +45,18 @@ def answer(firing: Firing, reply: Reply) -> Output:
         # VS Code's own agent sends these payloads too, and looks for a decision one level down.
         answer["hookSpecificOutput"] = {"hookEventName": firing.event, **{k: v for k, v in answer.items() if v}}
     return payloads.as_json(answer)
+
+
+def _final_reply(payload: Payload) -> str:
+    """A stop names no reply, and the transcript gets it some 30 ms after the hook has started."""
+    deadline = time.monotonic() + _LAG_SECONDS
+    while time.monotonic() < deadline and (path := text_at(payload, "transcriptPath", "transcript_path")):
+        records = payloads.last_records(payload, '.message"')
+        last = next((row for row in records if row.get("type") in ("user.message", "assistant.message")), {})
+        data = last.get("data")
+        if last.get("type") == "assistant.message" and isinstance(data, dict) and not data.get("toolRequests"):
+            return text_at(data, "content")
+        if not os.path.isdir(os.path.dirname(path)):
+            break
+        time.sleep(0.01)
+    return ""

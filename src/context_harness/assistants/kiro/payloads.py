@@ -44,7 +44,7 @@ def read(firing: Firing, payload: Payload) -> Firing:
     if firing.moment == "prompt":  # Some builds send an empty prompt.
         return firing._replace(text=firing.text or payloads.text_at(os.environ, "USER_PROMPT"))
     if firing.moment == "stop":  # Only its shell tool has hooks, and a stop names no reply.
-        return firing._replace(in_transcript="turn", can_continue=firing.event != "agentStop")
+        return firing._replace(in_transcript=True, can_continue=firing.event != "agentStop")
     response = payload.get("tool_response", payload.get("toolResult"))
     return payloads.with_tool(firing, payload, response, payload.get("toolSuccess") is False)
 
