@@ -77,4 +77,4 @@ def claude_row(role, content, uuid="", parent=None, **more):
 def claude_tool(call, name, arguments, output="", failed=False):
     result = {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}
     use = {"type": "tool_use", "id": call, "name": name, "input": arguments}
-    return claude_row("assistant", [use]), claude_row("user", [result])
+    return claude_row("assistant", [use]), claude_row("user", [result], toolUseResult={"stdout": output})

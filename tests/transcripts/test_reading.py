@@ -189,3 +189,15 @@ def test_a_damaged_transcript_gives_sound_events_or_a_message(project, monkeypat
 
     assert events
     assert all(isinstance(text, str) for e in events for text in (e.text, e.path, e.old, e.new, e.output, e.id))
+
+
+def test_a_partial_update_keeps_the_rest_of_a_to_do_list(project):
+    def update(merge, *todos):
+        call = {"type": "tool_use", "name": "TodoWrite", "input": {"merge": merge, "todos": todos}}
+        return {"role": "assistant", "message": {"content": [call]}}
+
+    first = update(False, {"id": "a", "content": "Fix"}, {"id": "b", "content": "Test"})
+
+    events = hand_off(project, first, update(True, {"id": "a", "status": "completed"}))
+
+    assert texts(events, "todo") == ["Fix\nTest", "Test"]

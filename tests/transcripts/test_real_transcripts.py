@@ -1,5 +1,7 @@
 """The readers, against what the real command-line assistants write today."""
 
+import shutil
+
 import pytest
 from support.real import RealAssistant
 
@@ -56,3 +58,30 @@ def test_a_real_conversation_is_found_and_told_once(project, assistant, model, h
     assert recorded("command", "text", "exit_code").count(("sh check.sh", 3)) == 1
     assert recorded("reply", "text") == [("The check still fails.",)]
     assert TASK in bundle
+
+
+@pytest.mark.parametrize(("assistant", "command"), [("claude-code", "/"), ("codex", "$"), ("gemini", "/")])
+def test_nothing_of_ours_is_taken_for_the_users_words(project, assistant, command):
+    project.commit({"cart.py": "total = 1\n"})
+    project.run("init", "--assistant", assistant)
+    project.configure(guards={"done": "block", "checks": ["sh check.sh"]})
+    steps = [{"shell": "echo 'total = 0' > cart.py"}, {"text": "Done."}, {"text": "Not checked."}]
+    run = RealAssistant(project, assistant).ask(f"{command}harness {TASK}", steps)
+    assert "sh check.sh" in run.sent()
+    shutil.rmtree(project.root / ".context-harness/sessions")
+
+    project.run("handoff")
+
+    events = [event for event in project.journal() if event.get("data", {}).get("imported")]
+    assert [(e["kind"], e["text"]) for e in events if e["kind"] in ("prompt", "task")] == [("task", TASK)]
+
+
+def test_claude_codes_task_list_gives_the_open_items(project):
+    steps = [{"tool": "TaskCreate", "input": {"subject": name, "description": "Do it"}} for name in ("Fix", "Test")]
+    steps += [{"tool": "TaskUpdate", "input": {"taskId": "1", "status": "completed"}}, {"text": "Half done."}]
+    switches = {"CLAUDE_CODE_ENABLE_TASKS": "1", "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"}
+    RealAssistant(project, "claude-code").ask(TASK, steps, env=switches)
+
+    project.run("handoff")
+
+    assert [event["text"] for event in project.journal() if event["kind"] == "todo"] == ["Fix", "Fix\nTest", "Test"]

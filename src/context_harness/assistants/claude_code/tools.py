@@ -23,6 +23,8 @@ TOOLS: dict[str, Action] = {
     "NotebookEdit": "edit",
     "Write": "edit",
     "TodoWrite": "todo",
+    "TaskCreate": "todo",
+    "TaskUpdate": "todo",
     "Task": "agent",
     "Agent": "agent",
 }
@@ -43,24 +45,31 @@ _STILL_RUNNING = ("Command running in background", "Command was manually backgro
 def with_result(call: ToolCall, response: Any) -> ToolCall:
     """Read a hook's object, or the text that the model got."""
     details = response if isinstance(response, dict) else {}
-    text = streams_of(details) or text_of(details.get("content") if details else response)
+    text = streams_of(details) if "stdout" in details else text_of(details.get("content") if details else response)
     action = TOOLS.get(call.name)
     if action == "shell":
-        return _command(call, text, bool(details.get("interrupted") or details.get("backgroundTaskId")))
+        # Bare text comes from a converted or trimmed transcript, whose "no error" says nothing of the exit code.
+        unsure = not details or any(map(details.get, ("interrupted", "backgroundTaskId", "returnCodeInterpretation")))
+        return _command(call, text, unsure)
     if action == "read":
         return call._replace(lines=_shown(call, dig(details, "file"), text))
     if action == "edit":
         return call._replace(former=text_of(details.get("originalFile")))
+    if call.name in ("TaskCreate", "TaskUpdate"):
+        task = as_object(call.input)
+        identity = task.get("taskId", dig(details, "task", "id"))
+        item = {"id": identity, "content": task.get("subject"), "status": task.get("status")}
+        return call._replace(input={"todos": [item], "merge": True})
     return call._replace(output="" if text.startswith(_STILL_RUNNING) else text)
 
 
-def _command(call: ToolCall, text: str, unfinished: bool) -> ToolCall:
+def _command(call: ToolCall, text: str, unsure: bool) -> ToolCall:
     first, _, rest = text.removeprefix("Error: ").partition("\n")
     if call.failed and first.startswith("Exit code "):
         return call._replace(output=rest, exit_code=as_number(first[10:]))
     if call.failed:  # Earlier releases gave a failed command's output with no code.
         return call._replace(output=text, failed=_never_ran(text))
-    return call._replace(output=text, exit_code=None if unfinished or text.startswith(_STILL_RUNNING) else 0)
+    return call._replace(output=text, exit_code=None if unsure or text.startswith(_STILL_RUNNING) else 0)
 
 
 def _never_ran(text: str) -> bool:

@@ -42,7 +42,8 @@ def read(transcript: Transcript, history: History) -> bool:
         session = as_object(found[0][0]) if found else {}
     elif not transcript.path.endswith(".json") or not (session := saved.document(transcript.path)):
         return False
-    for history.position, entry in enumerate(as_objects(session.get("history"))):
+    for index, entry in enumerate(as_objects(session.get("history"))):
+        history.position = index
         if dig(entry, "message", "role") == "user":  # IDE 0.x saves only a placeholder for each answer.
             history.prompt(text_of(dig(entry, "message", "content")))
         else:

@@ -179,6 +179,8 @@ def _searches(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
 
 def _todos(arguments: Json) -> list[Event]:
     todos = arguments.get("todos")
+    if arguments.get("merge"):  # Only part of the list; a transcript's reader knows the rest.
+        return []
     if isinstance(todos, str):  # a Markdown check list
         texts = [line.partition("[ ]")[2] for line in todos.splitlines()]
     elif isinstance(todos, list):

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from context_harness.assistants.tools import action_of, edits_of, shell_command, with_result
-from context_harness.assistants.tools.call import ToolCall, as_string
+from context_harness.assistants.tools import action_of, arguments_of, edits_of, shell_command, with_result
+from context_harness.assistants.tools.call import Json, ToolCall, as_objects, as_string
 from context_harness.assistants.tools.place import join
 from context_harness.assistants.transcripts.prompts import user_event
 from context_harness.assistants.transcripts.saved import Transcript, seconds
@@ -21,6 +21,7 @@ _FIRST_PROMPTS = 10
 # How many distinct items of a kind outlive the recent ones.
 _KEPT = {"prompt": 500, "task": 50, "edit": 2_000, "command": 30, "todo": 1}
 _MAX_WAITING = 100
+_MAX_TODOS = 100
 
 
 class _Entry(NamedTuple):
@@ -42,6 +43,7 @@ class History:
         self.position: int | str = 0  # of the current record, from which an item without an id gets one
         self._recent: deque[_Entry] = deque()
         self._weight = 0
+        self._todos: dict[str, Json] = {}
         self._first: list[_Entry] = []
         self._old: dict[str, dict[Hashable, _Entry]] = {kind: {} for kind in _KEPT}
 
@@ -84,6 +86,8 @@ class History:
     def done(self, call: ToolCall, when: object = None) -> None:
         if action_of(call):
             call = call._replace(output=_bounded(call.output), time=seconds(when))
+            if action_of(call) == "todo" and not call.failed:
+                call = self._with_whole_list(call)
             self._keep(call, len(call.output) + len(call.former) + len(str(call.input)))
 
     def rewind(self, count: int) -> None:
@@ -101,6 +105,17 @@ class History:
     def items(self) -> list[Event | ToolCall]:
         old = [entry for entries in self._old.values() for entry in entries.values()]
         return [entry.item for entry in sorted([*self._first, *old, *self._recent], key=lambda entry: entry.number)]
+
+    def _with_whole_list(self, call: ToolCall) -> ToolCall:
+        """Some to-do tools send only the items that changed."""
+        arguments = arguments_of(call)
+        if not arguments.get("merge"):
+            self._todos = {}
+        for item in as_objects(arguments.get("todos")):
+            key = str(item.get("id"))
+            self._todos[key] = self._todos.get(key, {}) | {name: value for name, value in item.items() if value}
+        whole = list(self._todos.values())[-_MAX_TODOS:]
+        return call._replace(input={"todos": whole}) if arguments.get("merge") else call
 
     def _id(self, content: str) -> str:
         return f"{self.position}:{zlib.crc32(content[:10_000].encode('utf-8', 'replace')):08x}"

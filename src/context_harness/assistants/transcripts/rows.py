@@ -28,7 +28,8 @@ def rows(path: str, history: History, matters: Callable[[bytes], bool]) -> Itera
     with the lines up to their results. That is what keeps a huge transcript cheap.
     """
     with open(path, "rb", buffering=1 << 16) as file:
-        for history.position, line in _worth_parsing(file, history, matters):
+        for offset, line in _worth_parsing(file, history, matters):
+            history.position = offset
             if row := as_object(line):
                 yield row
 
