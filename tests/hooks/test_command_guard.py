@@ -29,10 +29,12 @@ def test_losing_uncommitted_work_is_asked_about_only_where_the_host_enforces_tha
     assert "git stash" in answer.reason
 
 
-def test_cursors_general_tool_hook_cannot_ask(shop):
+def test_where_those_hosts_would_not_ask_it_is_refused(shop):
     shop.write({"src/cart.py": "unsaved work\n"})
 
     assert Chat(shop, "cursor").before("Shell", {"command": "git reset --hard"}).decision == "deny"
+    call = {"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}, "permission_mode": "bypassPermissions"}
+    assert Chat(shop, "claude-code").send("PreToolUse", **call).decision == "deny"
 
 
 @pytest.mark.parametrize(("mode", "recorded"), [("warn", ["warn"]), ("off", [])])

@@ -61,4 +61,5 @@ def _import_turn(run: Run, journal: Journal) -> None:
             return
     from context_harness.session.merge import import_transcript
 
-    import_transcript(journal, transcript)
+    header = journal.header()  # A session that the user asked for starts empty, though the conversation goes on.
+    import_transcript(journal, transcript, since=header.get("created", 0) if header.get("requested") else 0)

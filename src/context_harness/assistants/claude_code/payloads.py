@@ -28,7 +28,8 @@ def read(firing: Firing, payload: Payload) -> Firing:
         return firing._replace(text=text_at(payload, "last_assistant_message"))
     failed = firing.event == "PostToolUseFailure"
     response = payload.get("error" if failed else "tool_response")
-    return payloads.with_tool(firing._replace(can_ask=True), payload, response, failed)
+    can_ask = payload.get("permission_mode") != "bypassPermissions"  # That mode promises no questions.
+    return payloads.with_tool(firing._replace(can_ask=can_ask), payload, response, failed)
 
 
 def answer(firing: Firing, reply: Reply) -> Output:
