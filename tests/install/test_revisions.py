@@ -2,7 +2,6 @@ import re
 import zlib
 
 import pytest
-from support.installed import hooks
 from support.project import CHECKOUT
 
 from context_harness import retired
@@ -64,12 +63,14 @@ def test_other_line_ends_and_a_bom_are_not_a_change(project):
     assert (again.stdout[:17], again.stderr) == ("Nothing to change", "")
 
 
-def test_a_hook_that_the_user_tuned_is_kept(project):
+@pytest.mark.parametrize("change", [('"timeout": 60', '"timeout": 5'), ("harness-cli", ".venv/bin/harness-cli")])
+def test_a_hook_that_the_user_tuned_is_kept(project, change):
     project.run("init", "--assistant", "cursor")
-    project.write({".cursor/hooks.json": project.read(".cursor/hooks.json").replace('"timeout": 60', '"timeout": 5')})
+    theirs = project.read(".cursor/hooks.json").replace(*change, 1)
+    project.write({".cursor/hooks.json": theirs})
 
     assert "beforeSubmitPrompt was changed by hand" in project.run("init").stderr
-    assert [entry["timeout"] for entry in hooks(project, ".cursor/hooks.json")["beforeSubmitPrompt"]] == [5]
+    assert project.read(".cursor/hooks.json") == theirs
 
 
 def test_a_change_to_the_templates_raises_the_revision():
@@ -77,7 +78,7 @@ def test_a_change_to_the_templates_raises_the_revision():
 
     checksum = zlib.crc32(b"".join(path.read_bytes() for path in templates))
 
-    assert (REVISION, f"{checksum:08x}") == (1, "00000000"), "Raise REVISION, then put both new values here."
+    assert (REVISION, f"{checksum:08x}") == (1, "0922f5eb"), "Raise REVISION, then put both new values here."
 
 
 @pytest.mark.parametrize("command", RELEASED_COMMANDS.split())

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from context_harness.assistants.setup import Feature, Hook, HookFile, Setup, Shell
 from context_harness.errors import HarnessError
 from context_harness.install import jsonc
-from context_harness.install.lines import Program, arguments_of, mentions_us
+from context_harness.install.lines import Program, mentions_us, portable, program_of
 from context_harness.install.stamps import State
 
 _SECONDS = 10
@@ -146,14 +146,14 @@ def _portable(value: Any) -> Any:
         return {key: _portable(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [_portable(inner) for inner in value]
-    return arguments_of(value) or value
+    return portable(value) if isinstance(value, str) else value
 
 
 def _our_handlers(found: Found) -> list[jsonc.Path]:
     """Return the whole entry or, where the user added handlers to its group, only ours."""
 
     def is_ours(value: object) -> bool:
-        return bool(lines_in(value)) and all(map(arguments_of, lines_in(value)))
+        return bool(lines_in(value)) and all(map(program_of, lines_in(value)))
 
     group = found.entry.get("hooks") if isinstance(found.entry, dict) else None
     if isinstance(group, list) and not all(map(is_ours, group)):

@@ -66,18 +66,18 @@ def own_program() -> Program:
     )
 
 
-def mentions_us(value: object) -> bool:
-    """Tell whether a value is a command that runs our hook, perhaps inside something of the user's."""
-    return isinstance(value, str) and bool(_MENTION.search(value))
-
-
-def arguments_of(value: object) -> str:
-    """Return the arguments of a line that runs our hook and nothing else, whichever machine wrote it; or else ""."""
-    line = _PLAIN_LINE.fullmatch(value) if isinstance(value, str) and mentions_us(value) else None
-    return line["arguments"] if line else ""
+def mentions_us(line: str) -> bool:
+    """Tell whether a command runs our hook, perhaps inside something of the user's."""
+    return bool(_MENTION.search(line))
 
 
 def program_of(line: str) -> str:
-    """Return the program in a line that runs our hook and nothing else, without its quotes; or else ""."""
-    found = _PLAIN_LINE.fullmatch(line)
+    """Return the program, without its quotes, of a line that runs our hook and nothing else; or else ""."""
+    found = _PLAIN_LINE.fullmatch(line) if mentions_us(line) else None
     return shlex.split(found["program"].replace("\\", "/"))[0] if found else ""
+
+
+def portable(line: str) -> str:
+    """Return a line without what depends on the machine that `init` ran on. A line of the user's stays as it is."""
+    program, found = program_of(line), _PLAIN_LINE.fullmatch(line)
+    return found["arguments"] if found and (program == NAME or re.match("(?:[A-Za-z]:)?/", program)) else line

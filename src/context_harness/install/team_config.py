@@ -33,9 +33,11 @@ def sync(plan: Plan, receipt: Receipt, strict: bool) -> None:
 
 
 def remove(plan: Plan, receipt: Receipt) -> None:
+    if not plan.workspace.contains(PATH):
+        return
     before = _before(plan, receipt)
     if before is not None:
-        plan.notes.append(f"Kept {PATH}, which holds your own settings.")
+        plan.notes.append(f"Kept {PATH}, which may hold your own settings.")
     plan.write(PATH, before)
 
 
