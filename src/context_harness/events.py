@@ -8,6 +8,7 @@ Kind = Literal[
     "prompt",  # text: the user's words
     "task",  # text: what followed /harness, or `orchestrate --prompt`
     "reply",  # text: the assistant's words
+    "thought",  # text: the model's reasoning, which ranks code and is never quoted
     "read",  # path; start and end, both 0 for the whole file
     "edit",  # path; old and new text where known; start and end of the new lines where known
     "command",  # text: the command line; output; exit_code, None where the host hides it

@@ -22,13 +22,16 @@ def read_bytes(path: str, limit: int = -1) -> bytes:
         return file.read(limit if 0 <= limit < status.st_size else -1)
 
 
-def write_atomic(path: str, content: str | bytes, mode: int = 0o666) -> None:
+def write_atomic(path: str, content: str | bytes, mode: int = 0o666, durable: bool = False) -> None:
     """Replace a file whole or not at all, keeping its permissions. A link at `path` is replaced, not followed."""
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, mode), "wb") as file:
             file.write(data)
+            if durable:  # Worth its milliseconds only where a power cut would lose something for good.
+                file.flush()
+                os.fsync(file.fileno())
         if os.path.isfile(path) and not os.path.islink(path):
             os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
         os.replace(draft, path)

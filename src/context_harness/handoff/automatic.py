@@ -49,7 +49,7 @@ def automatic_handoff(config: Config, journal: Journal, assistant: str, conversa
         return None
     journal.append(Event("handoff", assistant, conversation, data={"continues": head.id}))
     when = age(time.time() - head.updated)
-    opening = f"{_OPENING}{head.title} was working on this branch {when}. Use this if the user's prompt goes on with that work."
+    opening = f"{_OPENING}{head.title} worked on this branch {when}. Use it if the prompt goes on with that work."
     notice = f"Context Harness: passed on {head.title}'s work from {when}" + (
         f": {one_line(work.task, 80)}" if work.task else "."
     )

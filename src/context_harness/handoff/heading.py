@@ -12,7 +12,7 @@ from context_harness.bundle.parts import Excerpt
 from context_harness.collect.logs import find_failures
 from context_harness.collect.paths import PathResolver
 from context_harness.events import Event
-from context_harness.index.outline import Definition, outline
+from context_harness.index.outline import outline
 from context_harness.session.state import State
 from context_harness.session.tree import read_text
 from context_harness.workspace import Workspace
@@ -48,7 +48,12 @@ class _File:
         self.path = path
         self.text = text
         self.lines = text.split("\n")
+        self.definitions = outline(path, text)
         self.heat = [0.0] * (len(self.lines) + 1)
+
+    def signatures(self, line: int) -> tuple[int, ...]:
+        """Return the lines that open the definitions around a line."""
+        return tuple(around.signature_line for around in self.definitions if around.start < line <= around.end)
 
     def warm(self, start: int, end: int, amount: float, reach: int = 4) -> None:
         """Warm a range, and the lines around it less and less."""
@@ -69,17 +74,16 @@ def heading_excerpts(workspace: Workspace, state: State) -> list[Excerpt]:
     created = {file.path for file in state.files if file.edits[0].data.get("whole") and file.fate == "new"}
     stretches = []
     for file in files.values():
-        definitions = outline(file.path, file.text)
         share = interest[file.path] / interest[best[0]]
-        _warm_mentions(file, definitions, said, math.sqrt(share))
+        _warm_mentions(file, said, math.sqrt(share))
         factor = WEIGHTS["own new file"] if file.path in created else 1
         factor *= WEIGHTS["test file"] if re.search(_TEST_PATH, file.path) and not is_on_tests else 1
         stretches += [(heat * factor, file, start, end) for heat, start, end in _stretches(file)]
     stretches.sort(key=lambda stretch: -stretch[0])
     return [
-        Excerpt(file.path, start, end, 0.6 * heat / stretches[0][0])
+        Excerpt(file.path, start, end, 0.6 * heat / stretches[0][0], file.signatures(start))
         for heat, file, start, end in stretches[:_EXCERPTS]
-        if heat > 0.03 * stretches[0][0]
+        if heat > 0.04 * stretches[0][0]
     ]
 
 
@@ -145,9 +149,8 @@ def _warm_frames(files: dict[str, _File], state: State, workspace: Workspace) ->
                     files[frame.path].warm(frame.line, frame.line, WEIGHTS["frame"] / (depth + 1), 8)
 
 
-def _warm_mentions(
-    file: _File, definitions: Sequence[Definition], said: Sequence[tuple[str, float]], share: float
-) -> None:
+def _warm_mentions(file: _File, said: Sequence[tuple[str, float]], share: float) -> None:
+    definitions = file.definitions
     names_by_line = [set(re.findall(_NAME, line[:300])) for line in file.lines]
     spread = Counter(name for names in names_by_line for name in names)
     interest: dict[str, float] = defaultdict(float)

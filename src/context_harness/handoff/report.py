@@ -13,13 +13,14 @@ from context_harness.text import age, count, fence, shorten, shorten_middle
 
 _CONVERSATIONS = 4
 _NOTES = 12
-#   FAILED tests/test_cart.py::test_total      --- FAIL: TestTotal      ● cart › totals      test total ... FAILED
+#   FAILED tests/test_cart.py::test_total      --- FAIL: TestTotal      ● cart > totals      test total ... FAILED
 _FAILED_TEST = r"(?m)^ {0,4}((?:FAILED|FAIL:?|ERROR:?|--- FAIL:|●|not ok) .+|test \S+ \.\.\. FAILED)$"
 
 
 def report(state: State, shown_task: str, now: float, max_age_hours: float) -> list[Block]:
     """Return the section's blocks. `shown_task` is under Task already."""
-    blocks = [_block(_opening(state, now, max_age_hours), 1, essential=True)]
+    opening = _opening(state, now, max_age_hours)
+    blocks = [_block(opening, 1, essential=True)] if opening else []
     for distance, conversation in reversed(list(enumerate(state.work.followed[: -_CONVERSATIONS - 1 : -1]))):
         blocks += _conversation(conversation, shown_task, now, 0.85**distance)
     blocks += _notes(state, now)
@@ -46,7 +47,7 @@ def _opening(state: State, now: float, max_age_hours: float) -> str:
         for event in state.work.of_kind("handoff")[-1:]:
             if event.data.get("branch") and event.data.get("continues") == last.id:
                 sentences.append(f"It is history from another branch, {code(str(event.data['branch']))}.")
-    return " ".join([*sentences, "Fenced text is quoted from the record."])
+    return " ".join(sentences)
 
 
 def _conversation(conversation: Conversation, shown_task: str, now: float, weight: float) -> Iterator[Block]:
@@ -63,10 +64,10 @@ def _conversation(conversation: Conversation, shown_task: str, now: float, weigh
         kept = said if len(said) <= 8 else [*said[:2], f"[… {len(said) - 8} more …]", *said[-6:]]
         long, short = ("\n".join(f"- {one_line(text, limit)}" for text in kept) for limit in (500, 160))
         yield _block(f"{label}\n{fence(long)}", 0.95 * weight, f"{label}\n{fence(short)}", essential=weight == 1)
-    best = findings(conversation, 3)
+    best = findings(conversation, 2)
     replies = [event.text.strip() for event in conversation.events if event.kind == "reply" and event.text.strip()]
     for text in dict.fromkeys(reply for reply in replies if reply in best and reply != replies[-1]):
-        value = (0.9 if text == best[0] else 0.25) * weight
+        value = (0.9 if text == best[0] else 0.3) * weight
         yield _block(_quote(f"**{who} found:**", text, 900), value, _quote(f"**{who} found:**", text, 400))
     for text in replies[-1:]:
         label = f"**{who} said last:**"
@@ -115,9 +116,11 @@ def _runs(state: State) -> Iterator[Block]:
         label = "**Failed, and not run since later edits:**" if edits else "**Still failing:**"
         head = f"{label} {code(failure.command)}"
         short = f"{head}\n{fence(shorten(failure.error, 300))}" if failure.error else head
-        yield _block(
-            f"{head}\n{fence(_evidence(failure))}" if failure.error else head, 0.9 / (number + 1), short, not number
-        )
+        yield _block(f"{head}\n{fence(_evidence(failure))}" if failure.error else head, 0.9 / (number + 1), short, True)
+    wrong = [attempt for attempt in state.attempts if attempt.runs_code and attempt.error]
+    if wrong and all(wrong[-1].error != failure.error for failure in state.failures[:3]):
+        earlier = f"{code(wrong[-1].command)} gave {code(wrong[-1].error, 300)}"
+        yield _block(f"**An earlier attempt failed**, before later runs: {earlier}.", 0.6, essential=True)
     told = {attempt.command for attempt in (*state.failures[:3], state.check) if attempt}
     latest = {attempt.command: attempt for attempt in state.attempts if attempt.command not in told}
     recent = sorted((a for a in latest.values() if a.runs_code), key=lambda attempt: -attempt.position)
@@ -125,7 +128,7 @@ def _runs(state: State) -> Iterator[Block]:
     repeatable = [attempt for attempt in recent if len(attempt.command) <= 220 and "\n" not in attempt.command]
     if lines := [_run_line(attempt) for attempt in repeatable[:5]]:
         label = f"**{'Also ran' if told else 'Ran'}**, newest first:"
-        yield _block("\n".join([label, *lines]), 0.6, "\n".join([label, *lines[:3]]), essential=True)
+        yield _block("\n".join([label, *lines]), 0.6, "\n".join([label, *lines[:4]]), essential=True)
 
 
 def _run_line(attempt: Attempt) -> str:

@@ -26,19 +26,17 @@ def gather(config: Config, source: Source, receiver: str) -> list[str]:
     """Make the session ready for a handoff to `receiver`, and return warnings."""
     workspace = config.workspace
     is_named = bool(source.path or source.assistant)
-    transcript = open_transcript(source.path, workspace) if source.path else _newest(config, source.assistant)
+    warnings: list[str] = []
+    transcript = open_transcript(source.path, workspace) if source.path else _newest(config, source.assistant, warnings)
     known = None if source.new_session else current_session(config)
     recorded = (
         [e for e in known.events(("prompt", "task", "reply")) if e.assistant == source.assistant] if known else []
     )
     if source.assistant and not transcript and not recorded:
-        raise HarnessError(
-            f"{title_of(source.assistant)} has no saved conversation for this project. "
-            "Name its file with --transcript, or leave out --from."
-        )
+        cause = " ".join(warnings) or f"{title_of(source.assistant)} has no saved conversation for this project."
+        raise HarnessError(f"{cause} Name a file with --transcript, or leave out --from.")
     earlier = None if known or source.new_session else latest_session(workspace)
     journal = open_session(config, new=source.new_session)
-    warnings = []
     data = {"to": receiver, "continues": recorded[-1].conversation if source.assistant and recorded else ""}
     if transcript and is_named:
         import_transcript(journal, transcript)
@@ -52,9 +50,9 @@ def gather(config: Config, source: Source, receiver: str) -> list[str]:
     return warnings
 
 
-def _newest(config: Config, assistant: str) -> Transcript | None:
+def _newest(config: Config, assistant: str, problems: list[str]) -> Transcript | None:
     """Return this branch's newest recent conversation. Of an assistant that the user named, any will do."""
-    found = find_transcripts(config.workspace, assistant or None)
+    found = find_transcripts(config.workspace, assistant or None, problems)
     oldest, branch = time.time() - config.handoff.max_age_hours * 3600, git.branch(config.workspace)
     current = (t for t in found if t.updated >= oldest and _branch_of(t, config.workspace) == branch)
     return next(current, found[0] if found and assistant else None)

@@ -56,8 +56,9 @@ def _verdict(verdict: dict[str, Any]) -> str:
 
 def _set_up(set_up: dict[str, Any]) -> list[str]:
     fired = ", ".join(f"{title_of(name)} {age(time.time() - when)}" for name, when in set_up["hooksLastFired"].items())
+    config = ".context-harness/config.json" if set_up["config"] else "the defaults"
     return [
-        f"Config: {'.context-harness/config.json' if set_up['config'] else 'the defaults'}, orchestrator {set_up['orchestrator']}",
+        f"Config: {config}, orchestrator {set_up['orchestrator']}",
         f"Bundle: {'.context-harness/active-bundle.md' if set_up['bundle'] else 'none yet'}",
         f"Hooks last fired: {fired or 'never. `harness-cli init` installs them, and `harness-cli doctor` tests them'}",
     ]

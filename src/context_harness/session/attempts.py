@@ -1,3 +1,4 @@
+# ruff: noqa: SIM905
 """What was run, how it ended, and which failures still stand."""
 
 import re
@@ -16,9 +17,10 @@ _BROWSING = frozenset(
     "cd ls cat head tail sed awk grep rg find git echo printf wc which diff test [ harness-cli".split()
 )
 #   E   KeyError: 'zero'          TypeError [ERR_X]: x is not a function          E   assert 1 == 2
-_EXCEPTION = (
-    r"(?m)^(?:E +| {0,8}|Uncaught )((?:[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?(?::.*)?|(?<=E   ) *assert .*))$"
-)
+_EXCEPTION = r"[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?(?::.*)?"
+_RAISED = rf"(?m)^(?:E +|Uncaught )?({_EXCEPTION}|(?<=E   ) *assert .*)$"
+# Jest indents the error of a failed test, but so does a warning that quotes one and carries on.
+_INDENTED = rf"(?m)^ {{1,8}}({_EXCEPTION})$"
 _COMPLAINT = r"(?im)^.{0,200}?(?:\berror\b|\bpanic|\bfatal\b|\bexpected\b|no module named|not found|--- FAIL).*$"
 
 
@@ -64,7 +66,8 @@ def standing_failures(attempts: Sequence[Attempt]) -> list[Attempt]:
         decided = [words for other, words in later if other.result != "unknown" or other.error or not attempt.is_check]
         wider = (words for other, words in clean if other.is_check and other.result == "passed")
         settled = identity in decided or (attempt.is_check and any(_covers(words, identity) for words in wider))
-        moved_on = not attempt.is_check and len({words for other, words in clean}) >= _CLEAN_RUNS_TO_MOVE_ON
+        is_ad_hoc = not attempt.is_check or _is_script(attempt.command)
+        moved_on = is_ad_hoc and len({words for other, words in clean}) >= _CLEAN_RUNS_TO_MOVE_ON
         if attempt.went_wrong and not settled and not moved_on:
             standing.append(attempt)
         later.append((attempt, identity))
@@ -74,17 +77,18 @@ def standing_failures(attempts: Sequence[Attempt]) -> list[Attempt]:
 def last_error(output: str, failed: bool) -> str:
     """Return the line that best says what went wrong. Without a failure, only an exception counts."""
     text = runners.plain(output)
-    if ("Error" in text or "Exception" in text or "assert" in text) and (found := re.findall(_EXCEPTION, text)):
+    if ("Error" in text or "Exception" in text or "assert" in text) and (found := re.findall(_RAISED, text)):
         return str(found[-1]).strip()
     if not failed:
         return ""
-    lines = re.findall(_COMPLAINT, text)[:1] or text.strip().splitlines()[-1:]
+    lines = re.findall(_INDENTED, text)[-1:] or re.findall(_COMPLAINT, text)[:1] or text.strip().splitlines()[-1:]
     return lines[0].strip() if lines else ""
 
 
 def _attempt(event: Event, position: int, checks: Sequence[str]) -> Attempt | None:
     if run := find_run(event.text, event.output, event.exit_code, checks):
-        error = "" if run.is_check and run.result == "passed" else last_error(event.output, run.result == "failed")
+        is_sure = run.result == "passed" and run.is_check and not _is_script(run.command)
+        error = "" if is_sure else last_error(event.output, run.result == "failed")
         return Attempt(run.command, run.result, run.is_check, True, error, event, position)
     if event.exit_code == 0 and "Error" not in event.output:
         return None
@@ -94,6 +98,11 @@ def _attempt(event: Event, position: int, checks: Sequence[str]) -> Attempt | No
             " ".join(steps[0]), "failed" if event.exit_code else "unknown", False, False, error, event, position
         )
     return None
+
+
+def _is_script(command: str) -> bool:
+    """Unlike a test runner, a script may print an exception and exit 0."""
+    return any(words and "." in words[0] for words in (runners.unwrap(step.words) for step in split_steps(command)))
 
 
 def _covers(wide: tuple[str, ...], narrow: tuple[str, ...]) -> bool:

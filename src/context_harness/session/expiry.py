@@ -49,7 +49,7 @@ def _shrink(journal: Journal) -> None:
         before = os.stat(journal.path)
         with open(journal.path, "rb") as file:
             lines = [_shrunk(line) for line in file]
-        write_atomic(journal.path, b"".join(lines), 0o600)
+        write_atomic(journal.path, b"".join(lines), 0o600, durable=True)
         os.utime(journal.path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 

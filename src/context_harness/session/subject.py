@@ -1,3 +1,4 @@
+# ruff: noqa: SIM905
 """What a request is about, as far as its words show: "carry on" is about nothing of its own."""
 
 import re
