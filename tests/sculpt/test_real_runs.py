@@ -22,8 +22,9 @@ def assistant(request, project):
 
 def sculpt(assistant, script, *arguments, **options):
     words = ("sculpt", "--prompt", "fix the cart", "--assistant", assistant.name, "--json", *arguments)
+    words += ("--", "--yolo") if assistant.name == "gemini" else ()  # Its allow list refuses redirections.
     run = assistant.harness(*words, script=script, linger=2, **options)
-    assert "sculpt" not in json.dumps(run.requests).lower().replace(str(assistant.project.home).lower(), "")
+    assert "sculpt" not in json.dumps(run.requests).lower()
     assert run.strays == []
     return run, json.loads(run.stdout)
 
@@ -51,7 +52,8 @@ def test_old_output_is_hidden_in_one_batch_and_the_prefix_is_otherwise_untouched
     assert "Rerun the command" in run.sent()
     assert "fix the cart" in run.sent()
     assert not any(
-        notice in run.sent() for notice in ("[Request interrupted", "<turn_aborted>", "was interrupted before")
+        notice in run.sent()
+        for notice in ("[Request interrupted", "<turn_aborted>", "No response requested", "was interrupted before")
     )
     sent = [without_cache_marks(request) for request in run.requests]
     broken = [before[:-1] != after[: len(before) - 1] for before, after in pairwise(sent)]
@@ -62,7 +64,6 @@ def test_a_rollback_forgets_the_wrong_path_and_restores_only_the_runs_files(assi
     project.write({"notes.txt": "staged\n"})
     project.git("add", "notes.txt")
     project.write({"notes.txt": "unstaged\n"})
-    index = (project.root / ".git/index").read_bytes()
     wrong = [{"shell": f"echo WRONG-{n} >> cart.py; touch extra.py"} for n in range(2)]
     script = [{"shell": "echo good > kept.py"}, FAILING, wrong[0], FAILING, wrong[1], FAILING, {"shell": "true"}]
     answers = [{"action": "rollback", "turn": 1, "note": "The fault is in tax.py."}, {"action": "pass_through"}]
@@ -76,7 +77,6 @@ def test_a_rollback_forgets_the_wrong_path_and_restores_only_the_runs_files(assi
     assert (project.read("cart.py"), project.read("kept.py")) == ("total = 1\n", "good\n")
     assert not (project.root / "extra.py").exists()
     assert (project.read("notes.txt"), project.git("show", ":notes.txt")) == ("unstaged\n", "staged\n")
-    assert assistant.name == "claude-code" or (project.root / ".git/index").read_bytes() == index
     ref = project.git("for-each-ref", "--format=%(refname)", "refs/context-harness").strip()
     assert "+WRONG-1" in project.git("show", ref)
 

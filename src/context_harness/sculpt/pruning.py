@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from context_harness.events import Event
+from context_harness.sculpt.condense import CONDENSED, condense
 from context_harness.sculpt.steps import Context, Step
 from context_harness.text import count
 
@@ -14,8 +15,9 @@ HIDDEN = "[Hidden: "
 
 # Turns for which a result stays. A read's age counts from the last call that names its file.
 OUTPUT_TURNS = 3
-READ_TURNS = 6
-SUSPECT_TURNS = 14
+CONDENSE_TURNS = 1  # then a long read keeps only the definitions under discussion
+READ_TURNS = 5
+SUSPECT_TURNS = 14  # for a file that is likely to be edited next
 OTHER_TURNS = 10  # web pages and MCP results, which cost more to get again
 SMALLEST_RESULT = 200  # characters
 SMALLEST_BATCH = 8_000
@@ -45,11 +47,14 @@ def stale_results(context: Context) -> dict[str, str]:
     suspects, stale = _suspects(steps), {}
     for index, step in enumerate(steps):
         is_open_failure = step is latest_run and step.failed
-        if can_hide(step) and step.kind != "agent" and not is_open_failure:
-            later = steps[index + 1 :]
-            patience = SUSPECT_TURNS if step.id in suspects else READ_TURNS
-            if _is_superseded(step, later) or _is_old(step, later, len(context.turns), patience):
-                stale[step.id] = placeholder(step)
+        if not can_hide(step) or step.kind == "agent" or is_open_failure:
+            continue
+        later = steps[index + 1 :]
+        age = len(context.turns) - _last_use(step, later)
+        if _is_superseded(step, later) or age >= (SUSPECT_TURNS if step.id in suspects else _lifetime(step)):
+            stale[step.id] = placeholder(step)
+        elif _is_read(step) and age >= CONDENSE_TURNS and (shorter := condense(step.result, context)):
+            stale[step.id] = shorter
     return stale
 
 
@@ -79,13 +84,13 @@ def _suspects(steps: list[Step]) -> set[str]:
     An assistant finds the fault, then spends many turns on reproducing it without naming the file.
     """
     edited = {edit.path for step in steps for edit in step.edits}
-    paths = [read.path for step in steps for read in step.reads if not is_test(read.path)]
+    paths = [read.path for step in steps for read in step.reads if not _is_test(read.path)]
     wanted = set(paths[:1] + paths[-1:]) - edited
     return {step.id for step in steps if any(read.path in wanted for read in step.reads)}
 
 
 def _is_superseded(step: Step, later: list[Step]) -> bool:
-    shown = [other for other in later if not other.result.startswith(HIDDEN)]
+    shown = [other for other in later if not other.result.startswith((HIDDEN, CONDENSED))]
     if step.kind == "read" and step.reads:
         # A host may answer a repeated read with one line, so only a real listing counts.
         reads = [read for other in shown if len(other.result) >= SMALLEST_RESULT for read in other.reads]
@@ -93,7 +98,7 @@ def _is_superseded(step: Step, later: list[Step]) -> bool:
     return step.kind in ("shell", "search") and any(other.subject == step.subject for other in shown)
 
 
-def is_test(path: str) -> bool:
+def _is_test(path: str) -> bool:
     return bool(re.search(r"(?:^|[/_.])(?:tests?|testing|spec)[/_.]", path))
 
 
@@ -101,9 +106,17 @@ def _covers(newer: Event, read: Event) -> bool:
     return newer.path == read.path and (not newer.end or (newer.start <= read.start and 0 < read.end <= newer.end))
 
 
-def _is_old(step: Step, later: list[Step], now: int, read_turns: int) -> bool:
-    if step.kind != "read" and (not step.reads or step.run):
-        return now - step.turn >= (OTHER_TURNS if step.kind == "other" else OUTPUT_TURNS)
+def _is_read(step: Step) -> bool:
+    return step.kind == "read" or bool(step.reads and not step.run)
+
+
+def _lifetime(step: Step) -> int:
+    return READ_TURNS if _is_read(step) else OTHER_TURNS if step.kind == "other" else OUTPUT_TURNS
+
+
+def _last_use(step: Step, later: list[Step]) -> int:
+    """Return the turn of a result or, for a read, that of the last call that names its file."""
+    if not _is_read(step):
+        return step.turn
     names = {os.path.basename(path) for path in [read.path for read in step.reads] or [step.subject]}
-    used = max((other.turn for other in later if any(name in other.arguments for name in names)), default=step.turn)
-    return now - used >= read_turns
+    return max((other.turn for other in later if any(name in other.arguments for name in names)), default=step.turn)

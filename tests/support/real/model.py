@@ -69,6 +69,8 @@ class _Handler(BaseHTTPRequestHandler):
         body, path = json.loads(data or "{}"), self.path.split("?")[0]
         if path.endswith(("count_tokens", ":countTokens")):
             return self._send(200, {"input_tokens": 100, "totalTokens": 100})
+        if path == "/api/show":
+            return self._send(200, {"capabilities": ["completion"]})
         if path == "/api/chat" and self.server.outer:
             return self._send(200, self.server.next_outer_answer(body))
         dialect = next((dialect for end, dialect in DIALECTS.items() if path.endswith(end)), None)

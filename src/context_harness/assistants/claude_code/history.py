@@ -74,10 +74,20 @@ class ClaudeHistory(History):
         return row | {"message": {"role": "user", "content": text}}
 
     def _to_save(self) -> list[Json]:
-        parents = [None, *(row["uuid"] for row in self.rows)]
-        linked = [row | {"parentUuid": parent} for row, parent in zip(self.rows, parents, strict=False)]
+        chain = [*self.rows, *self._pause()]
+        parents = [None, *(row["uuid"] for row in chain)]
+        linked = [row | {"parentUuid": parent} for row, parent in zip(chain, parents, strict=False)]
         rows = [*self._compacted, *linked, *self._loose]
         return [row | {"sessionId": self.id} if "sessionId" in row else row for row in rows]
+
+    def _pause(self) -> list[Json]:
+        """Mark a stop in mid-work, or a resume would have the model say "No response requested."."""
+        last = next((row for row in reversed(self.rows) if row.get("type") in ("user", "assistant")), {})
+        if last.get("type") != "user":
+            return []
+        turns = len(self.turns)
+        row = {"type": "attachment", "uuid": str(uuid.uuid4()), "sessionId": self.id, "timestamp": timestamp_now()}
+        return [row | {"attachment": {"type": "max_turns_reached", "maxTurns": turns, "turnCount": turns + 1}}]
 
     def _fork(self, folder: str) -> str:
         home = os.path.dirname(self.path)
