@@ -16,7 +16,7 @@ from pathlib import Path
 from sculpt_cases import diagnosed_cases, session_lines, shows
 
 from context_harness.assistants.claude_code.history import ClaudeHistory
-from context_harness.assistants.history import Usage
+from context_harness.assistants.history import Turn, Usage
 from context_harness.config import Config
 from context_harness.config.settings import Sculpt
 from context_harness.models import Answer
@@ -91,6 +91,9 @@ def replay(session, before_edit, place, options):
         if options and (decision := reviewer.review(after(number))).hide and decision.keep is None:
             hidden |= decision.hide
             restarts.append(number)
+    if options and session.turns[-1].exchanges:  # The recording was cut before its claim of done.
+        last = after(len(session.turns))
+        reviewer.review(last._replace(turns=[*last.turns, Turn("done", 0, 0, [], "Done.")]))
     return {**totals, "rewrites": len(restarts)}
 
 

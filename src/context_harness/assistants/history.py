@@ -105,8 +105,9 @@ class History(ABC):
         self.waiting = []
 
     def _add_call(self, call: ToolCall) -> None:
-        self._exchanges[call.id] = Exchange(call)
-        self.turns[-1].exchanges.append(self._exchanges[call.id])
+        if call.id:  # Without one, its rows are left as they are.
+            self._exchanges[call.id] = Exchange(call)
+            self.turns[-1].exchanges.append(self._exchanges[call.id])
 
     @abstractmethod
     def _in_effect(self, records: list[Json]) -> list[Json]:

@@ -15,11 +15,11 @@ _DEFINITION = re.compile(
 )
 
 
-def condense(listing: str, context: Context) -> str | None:
+def condense(listing: str, mentioned: set[str]) -> str | None:
     """Return the listing without the bodies of unmentioned definitions, or None if that would gain little."""
     if len(listing) < _SMALLEST_LISTING or listing.startswith(CONDENSED):
         return None
-    lines, mentioned = listing.split("\n"), _mentioned(context)
+    lines = listing.split("\n")
     starts = [(number, found["name"]) for number, line in enumerate(lines) if (found := _DEFINITION.match(line))]
     if not any(name in mentioned for _, name in starts):
         return None
@@ -31,7 +31,7 @@ def condense(listing: str, context: Context) -> str | None:
     return shorter if len(shorter) < 0.8 * len(listing) else None
 
 
-def _mentioned(context: Context) -> set[str]:
+def mentioned_names(context: Context) -> set[str]:
     said = [text for turn in context.turns for text in (*turn.prompts, turn.text, turn.thinking)]
     done = [step.arguments + (step.output if step.failed else "") for step in context.steps]
     return set(re.findall(r"\w+", " ".join([*said, *context.waiting, *done]))) | {"__init__", "constructor"}

@@ -57,7 +57,7 @@ def review_once(config: Config, transcript: Transcript, options: Options) -> Rep
     record = Record(config, name)
     record.take_in(transcript.path)
     apply(decision, history)
-    folder = history.cwd if os.path.isdir(history.cwd) and config.workspace.contains(history.cwd) else os.getcwd()
+    folder = transcript.folder if os.path.isdir(transcript.folder) else os.getcwd()
     history.fork(folder)
     history.save()
     record.decide(transcript.conversation, len(sizes), decision)

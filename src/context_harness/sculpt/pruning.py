@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from context_harness.events import Event
-from context_harness.sculpt.condense import CONDENSED, condense
+from context_harness.sculpt.condense import CONDENSED, condense, mentioned_names
 from context_harness.sculpt.steps import Context, Step
 from context_harness.text import count
 
@@ -44,7 +44,7 @@ def stale_results(context: Context) -> dict[str, str]:
     """Return a placeholder for each result that is superseded, repeated or old."""
     steps = context.steps
     latest_run = next((step for step in reversed(steps) if step.run), None)
-    suspects, stale = _suspects(steps), {}
+    suspects, mentioned, stale = _suspects(steps), mentioned_names(context), {}
     for index, step in enumerate(steps):
         is_open_failure = step is latest_run and step.failed
         if not can_hide(step) or step.kind == "agent" or is_open_failure:
@@ -53,7 +53,7 @@ def stale_results(context: Context) -> dict[str, str]:
         age = len(context.turns) - _last_use(step, later)
         if _is_superseded(step, later) or age >= (SUSPECT_TURNS if step.id in suspects else _lifetime(step)):
             stale[step.id] = placeholder(step)
-        elif _is_read(step) and age >= CONDENSE_TURNS and (shorter := condense(step.result, context)):
+        elif _is_read(step) and age >= CONDENSE_TURNS and (shorter := condense(step.result, mentioned)):
             stale[step.id] = shorter
     return stale
 

@@ -44,7 +44,7 @@ class Record:
 
     def decide(self, conversation: str, turn: int, decision: Decision, **facts: Any) -> None:
         reason = redact(decision.reason)
-        data = {"turn": turn, "action": decision.action, "by": decision.by, "tokens": decision.tokens}
+        data: dict[str, Any] = {"turn": turn, "action": decision.action, "by": decision.by, "tokens": decision.tokens}
         data |= {"cost": round(decision.cost, 6), **facts}
         self.journal.append(Event("decision", self.assistant, conversation, text=reason, data=data))
         self.decisions.append({"reason": reason, **data})

@@ -47,7 +47,7 @@ class Snapshots:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.files: dict[str, Blob] = {}
-        self.stamps: dict[str, tuple[int, ...]] = {}
+        self.stamps: dict[str, tuple[int, int, int, int]] = {}
         self.changes: list[Change] = []
         self._scan()
 

@@ -85,9 +85,9 @@ class ClaudeHistory(History):
         last = next((row for row in reversed(self.rows) if row.get("type") in ("user", "assistant")), {})
         if last.get("type") != "user":
             return []
-        turns = len(self.turns)
+        pause = {"type": "max_turns_reached", "maxTurns": 1, "turnCount": 2, "exitCommitted": False}
         row = {"type": "attachment", "uuid": str(uuid.uuid4()), "sessionId": self.id, "timestamp": timestamp_now()}
-        return [row | {"attachment": {"type": "max_turns_reached", "maxTurns": turns, "turnCount": turns + 1}}]
+        return [row | {"attachment": pause}]
 
     def _fork(self, folder: str) -> str:
         home = os.path.dirname(self.path)

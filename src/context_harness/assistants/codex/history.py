@@ -63,7 +63,7 @@ class CodexHistory(History):
 
     def _add_results(self, calls: list[ToolCall], start: int, end: int) -> None:
         items = [(number, self.rows[number]["payload"]) for number in range(start, end)]
-        made = {item.get("call_id"): (number, item["type"]) for number, item in items if item.get("type") in _CALLS}
+        made = {as_string(item.get("call_id")): (n, item["type"]) for n, item in items if item.get("type") in _CALLS}
         after = max(number for number, _ in made.values()) + 1
         results = [{"type": f"{made[call.id][1]}_output", "call_id": call.id, "output": NO_RESULT} for call in calls]
         self.rows[after:after] = map(_row, results)

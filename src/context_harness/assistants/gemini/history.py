@@ -36,7 +36,8 @@ class GeminiHistory(History):
             elif "$rewindTo" not in row:
                 self._header |= as_object(row.get("$set", row))
                 if "messages" in self._header:
-                    messages = {as_string(row.get("id")): row for row in as_objects(self._header.pop("messages"))}
+                    listed = as_objects(self._header.pop("messages"))
+                    messages = {message["id"]: message for message in listed if as_string(message.get("id"))}
         self.id = as_string(self._header.get("sessionId"))
         return list(messages.values())
 
