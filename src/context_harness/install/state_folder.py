@@ -8,7 +8,7 @@ from context_harness.install import receipt
 from context_harness.workspace import FOLDER, Workspace
 
 _REBUILDABLE = ("cache", receipt.NAME)
-_SESSIONS = ("sessions", "session.json", "active-bundle.md", "runs", "sculpt")
+_SESSIONS = ("sessions", "session.json", "active-bundle.md", "runs")
 
 
 def doomed(workspace: Workspace, *, last_assistant: bool, purge: bool) -> list[str]:
