@@ -28,8 +28,8 @@ from context_harness.workspace import Workspace
 
 BUG_REPORTS = ("lite", "js")
 COMMIT_MESSAGE_WEIGHT = 0.3  # They name the place more often than a report does, so they count for less.
-SHRINK = 0.002
-MAY_BE_NEGATIVE = ("size", "prose", "top_level", "value", "long_definition", "imports", "constructor", "raises")
+SHRINK = 0.003
+MAY_BE_NEGATIVE = ("size", "prose", "value", "long_definition")
 
 
 class Question(NamedTuple):
@@ -77,7 +77,10 @@ class Problem:
         # No one repository may decide the weights by its number of cases.
         per_repo = Counter(question.repo for question in self.questions)
         self.importance = np.array(
-            [(COMMIT_MESSAGE_WEIGHT if "history" in q.group else 1) / math.sqrt(per_repo[q.repo] + 20) for q in self.questions]
+            [
+                (COMMIT_MESSAGE_WEIGHT if "history" in q.group else 1) / math.sqrt(per_repo[q.repo] + 20)
+                for q in self.questions
+            ]
         )
 
     def fit(self, without_repo=None, without_signal=None, start=None):
@@ -88,8 +91,12 @@ class Problem:
             scores = self.signals @ values + self.offset
             odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, self.starts), self.lengths)) + 1e-30
             total, won = np.add.reduceat(odds, self.starts), np.add.reduceat(odds * self.right, self.starts)
-            pull = odds * (np.repeat(importance / total, self.lengths) - self.right * np.repeat(importance / won, self.lengths))
-            return importance @ np.log(total / won) + SHRINK * values @ values, pull @ self.signals + 2 * SHRINK * values
+            pull = odds * (
+                np.repeat(importance / total, self.lengths) - self.right * np.repeat(importance / won, self.lengths)
+            )
+            return importance @ np.log(
+                total / won
+            ) + SHRINK * values @ values, pull @ self.signals + 2 * SHRINK * values
 
         bounds = [(0, 0) if n == without_signal else (None if n in MAY_BE_NEGATIVE else 0, None) for n in self.names]
         first = np.zeros(len(self.names)) if start is None else start
@@ -154,9 +161,11 @@ def main():
         for first_line in (False, True) if case["suite"] in BUG_REPORTS else (False,):
             for stage, questions in zip(stages, questions_of(case, args.snapshots, first_line), strict=True):
                 stage += questions
+    # The word counts of a chunk compare files; within one, its local signals do better.
+    fixed = (weights.FIXED, weights.FIXED | {"activity": 0, "size": 0}, {"task_words": 0, "title_words": 0})
     tables = {
-        title: report(title, Problem(questions, fixed), args.ablate)
-        for title, questions, fixed in zip(("FILES", "LEADERS", "CHUNKS"), stages, (weights.FIXED, weights.FIXED, {}), strict=True)
+        title: report(title, Problem(questions, given), args.ablate)
+        for title, questions, given in zip(("FILES", "LEADERS", "CHUNKS"), stages, fixed, strict=True)
     }
     if args.write:
         write_tables(tables)

@@ -5,11 +5,29 @@ import pytest
 from context_harness.config import load_config
 from context_harness.pipeline import Request, make_bundle
 
-WORDS = ["cart", "coupon", "total_price", "año", "割引", "😀", "```", "````", "def ", "(", "\t", "Error: ", "f0.py", "## ", "x" * 90]
+WORDS = [
+    "cart",
+    "coupon",
+    "total_price",
+    "año",
+    "割引",
+    "😀",
+    "```",
+    "````",
+    "def ",
+    "(",
+    "\t",
+    "Error: ",
+    "f0.py",
+    "## ",
+    "x" * 90,
+]
 
 
 def text(random, lines):
-    return "\n".join(" " * random.choice([0, 4]) + " ".join(random.choices(WORDS, k=random.randrange(9))) for _ in range(lines))
+    return "\n".join(
+        " " * random.choice([0, 4]) + " ".join(random.choices(WORDS, k=random.randrange(9))) for _ in range(lines)
+    )
 
 
 @pytest.mark.parametrize("seed", range(6))

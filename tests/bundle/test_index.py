@@ -14,9 +14,15 @@ SAMPLES = {
     "a.py": ("class Cart:\n    @cached\n    def total(self):\n        return 1\n", [("Cart", 1, 4), ("total", 2, 4)]),
     "a.js": ("// Sum.\nexport const total = () => {\n  return 1;\n};\n", [("total", 1, 4)]),
     "b.js": ("Cart.prototype.total = function () {\n  return 1;\n};\n", [("total", 1, 3)]),
-    "a.ts": ("interface Item {}\nclass Cart {\n  total(): number { return 1 }\n}\n", [("Item", 1, 1), ("Cart", 2, 4), ("total", 3, 3)]),
+    "a.ts": (
+        "interface Item {}\nclass Cart {\n  total(): number { return 1 }\n}\n",
+        [("Item", 1, 1), ("Cart", 2, 4), ("total", 3, 3)],
+    ),
     "a.tsx": ("export function Cart() {\n  return <p>{1}</p>;\n}\n", [("Cart", 1, 3)]),
-    "a.go": ("package a\n\ntype Cart struct{}\n\nfunc (c *Cart) Total() int {\n\treturn 1\n}\n", [("Cart", 3, 3), ("Total", 5, 7)]),
+    "a.go": (
+        "package a\n\ntype Cart struct{}\n\nfunc (c *Cart) Total() int {\n\treturn 1\n}\n",
+        [("Cart", 3, 3), ("Total", 5, 7)],
+    ),
     "a.rs": ("impl<T> Cart<T> {\n    #[inline]\n    fn total(&self) {}\n}\n", [("Cart", 1, 4), ("total", 2, 3)]),
     "A.java": ("class Cart {\n  int total() {\n    return 1;\n  }\n}\n", [("Cart", 1, 5), ("total", 2, 4)]),
     "a.c": ("static char *\ntotal(int a)\n{\n  return 0;\n}\n", [("total", 1, 5)]),
@@ -71,7 +77,9 @@ def test_only_the_changed_file_is_indexed_again(shop):
     assert [row[0] for row in rows() - before] == ["src/cart.py"]
 
 
-@pytest.mark.parametrize("damage", [lambda d: b"junk", lambda d: d[: len(d) // 2], lambda d: d[:50_000].ljust(len(d), b"U")])
+@pytest.mark.parametrize(
+    "damage", [lambda d: b"junk", lambda d: d[: len(d) // 2], lambda d: d[:50_000].ljust(len(d), b"U")]
+)
 def test_a_damaged_index_rebuilds_itself(shop, damage):
     before = shop.orchestrate("apply the discount")["bundle"]
     shop.write({INDEX: damage((shop.root / INDEX).read_bytes())})
@@ -85,7 +93,9 @@ def test_no_secret_reaches_the_index(shop):
 
     shop.orchestrate("token")
 
-    assert not [f for f in (shop.root / ".context-harness").rglob("*") if f.is_file() and secret.encode() in f.read_bytes()]
+    assert not [
+        f for f in (shop.root / ".context-harness").rglob("*") if f.is_file() and secret.encode() in f.read_bytes()
+    ]
 
 
 def test_twenty_runs_at_once_lose_nothing(shop):
@@ -93,7 +103,9 @@ def test_twenty_runs_at_once_lose_nothing(shop):
         results = list(pool.map(lambda n: shop.orchestrate(f"discount {n}"), range(20)))
 
     assert {result["files"][0] for result in results} == {"src/cart.py"}
-    assert sorted(e["text"] for e in shop.journal() if e["kind"] == "task") == sorted(f"discount {n}" for n in range(20))
+    assert sorted(e["text"] for e in shop.journal() if e["kind"] == "task") == sorted(
+        f"discount {n}" for n in range(20)
+    )
 
 
 def test_a_hook_answers_from_part_of_a_large_tree_and_finishes_in_the_background(shop):

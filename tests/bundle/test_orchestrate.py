@@ -81,7 +81,8 @@ def test_it_says_when_nothing_matches(shop):
 
 
 @pytest.mark.parametrize(
-    "task", ['discount" OR NEAR(a b) AND NOT * ^col: `x` $(y) \'', "el descuento del cupón: apply_discount", "割引 discount"]
+    "task",
+    ["discount\" OR NEAR(a b) AND NOT * ^col: `x` $(y) '", "el descuento del cupón: apply_discount", "割引 discount"],
 )
 def test_any_wording_is_only_text(shop, task):
     assert shop.orchestrate(task)["files"][0] == "src/cart.py"

@@ -26,7 +26,9 @@ def test_an_installed_copy_does_the_main_job(project, tmp_path, route):
     stage_demo(project)
 
     def run(*arguments):
-        return subprocess.check_output([scripts / "harness-cli", *arguments], cwd=project.root, env=project.env).decode()
+        return subprocess.check_output(
+            [scripts / "harness-cli", *arguments], cwd=project.root, env=project.env
+        ).decode()
 
     assert "users.map(" in run("orchestrate", "--prompt", DEMO_TASK)
     assert ".claude/settings.json" in run("init")

@@ -29,9 +29,6 @@ INSERT INTO body (body, rank) VALUES ('hashsize', 16000000);
 """
 
 
-import os
-SAT = float(os.environ.get("SAT", 1))
-
 class File(NamedTuple):
     id: int
     path: str
@@ -112,7 +109,8 @@ class Index:
     def search(self, table: str, phrases: Iterable[str]) -> dict[int, float]:
         """Return the BM25 score of each row that holds any of the phrases."""
         query = " OR ".join(map(_quoted, phrases))
-        statement = f"SELECT rowid, -bm25({table}, {SAT if table == 'body' else 1}) FROM {table} WHERE {table} MATCH ?"
+        weight = 0.5 if table == "body" else 1  # Code repeats its words, so a count should saturate more slowly.
+        statement = f"SELECT rowid, -bm25({table}, {weight}) FROM {table} WHERE {table} MATCH ?"
         return dict(self.execute(statement, (query,))) if query else {}
 
     def holders(self, table: str, phrase: str, limit: int) -> list[int]:

@@ -4,64 +4,69 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from context_harness.index.database import Content
-from context_harness.index.words import key, terms
+from context_harness.index.words import terms
 from context_harness.rank.passages import Passage
 from context_harness.rank.query import Query
 
-_BEST_OF = ("title_words", "task_words", "name_title_words", "name_task_words", "pasted")
-
 
 def compare_leaders(
-    query: Query, paths: Sequence[str], chances: Sequence[float], contents: Sequence[Content], passages: Sequence[list[Passage]]
+    query: Query, paths: Sequence[str], chances: Sequence[float], passages: Sequence[list[Passage]]
 ) -> list[dict[str, float]]:
-    """Return each file's signals, each scaled by the best among the files."""
-    counts = [_code_hits(own) for own in passages]
+    """Return each file's signals, scaled by the best among the files. Long comments and docstrings do not count."""
+    code = [[passage for passage in own if passage.hits and not passage.chunk.is_prose] for own in passages]
+    counts = [_total_hits(own) for own in code]
     spread = Counter(term for found in counts for term in found)
-    telling = {term: math.log((len(paths) + 1) / files) for term, files in spread.items()}
-    used = _used_by_best(chances, contents, passages)
+    # A word that every leader has cannot choose between them.
+    telling = {term: query.terms[term] * math.log((len(paths) + 1) / files) for term, files in spread.items()}
+    folders: dict[str, float] = {}
+    for path, chance in zip(paths, chances, strict=True):
+        folders[_folder(path)] = folders.get(_folder(path), 0) + chance
+
     rows = []
-    for place, (path, own, found) in enumerate(zip(paths, passages, counts, strict=True)):
-        row = {f"best_{name}": max((p.signals.get(name, 0) for p in own), default=0) for name in _BEST_OF}
-        length = math.log(20 + sum(p.chunk.size for p in own) / 200)
-        row["code_words"] = sum(query.terms[t] * math.log1p(n) for t, n in found.items()) / length
-        row["telling_words"] = sum(query.terms[t] * telling[t] * math.log1p(n) for t, n in found.items()) / length
-        row["title_coverage"] = sum(rarity for term, rarity in query.title.items() if term in found)
+    for path, chance, everything, own, found in zip(paths, chances, passages, code, counts, strict=True):
+        matches = sorted(passage.signals["task_words"] for passage in own)
         name = terms(path.rpartition("/")[2].rpartition(".")[0].replace("-", "_"))
-        row["name_covered"] = sum(query.terms.get(term, 0) for term in name) / (len(name) + 0.5)
-        folder = path.rpartition("/")[0]
-        row["folder"] = sum(c for other, c in zip(paths, chances, strict=True) if other != path and other.rpartition("/")[0] == folder)
-        names = {key(d.name) for d in contents[place].definitions if len(d.name) > 5}
-        row["used_by_leader"] = sum(c * math.log1p(len(names & words)) for n, c, words in used if n != place)
-        code = [p for p in own if not p.chunk.is_prose]
-        row["best_code_task"] = max((p.signals.get("task_words", 0) for p in code), default=0)
-        row["best_code_title"] = max((p.signals.get("title_words", 0) for p in code), default=0)
-        row["best_three"] = sum(sorted(p.signals.get("task_words", 0) for p in code)[-3:])
-        row["best_telling"] = max((sum(query.terms[t] * telling[t] * n / (n + 1) for t, n in p.hits.items()) / (1 + p.chunk.size / 3000) for p in code), default=0)
-        row["title_telling"] = sum(r * telling[t] * math.log1p(found[t]) for t, r in query.title.items() if t in found) / length
-        row["has_functions"] = min(sum(p.chunk.size for p in code if p.around and not p.around[0].is_value) / sum([1, *(p.chunk.size for p in code)]), 0.5)
-        row["both_named"] = max((p.signals.get("outer_named", 0) * (p.signals.get("name_in_code", 0) > 0) for p in code), default=0)
-        row["named_and_matching"] = max((p.signals.get("task_words", 0) * max(p.signals.get("outer_named", 0), p.signals.get("name_in_code", 0) > 0) for p in code), default=0)
-        row["frame_matching"] = max((p.signals.get("task_words", 0) for p in code if "frame" in p.signals), default=0)
-        row["task_coverage"] = sum(query.terms[t] for t in found)
-        row["prose_words"] = sum(w * math.log1p(found[t]) for t, w in query.prose.items()) / length
-        rows.append(row)
-    scales = {name: max(row[name] for row in rows) or 1 for name in (rows[0] if rows else ())}
-    return [{name: value / scales[name] for name, value in row.items()} for row in rows]
+        length = math.log(20 + sum(passage.chunk.size for passage in everything) / 200)
+        rows.append(
+            {
+                "best_chunk": sum(matches[-1:]),
+                "best_three_chunks": sum(matches[-3:]),
+                "best_telling_chunk": max((_telling_words(passage, telling) for passage in own), default=0),
+                "best_name": max((passage.signals.get("name_task_words", 0) for passage in everything), default=0),
+                "named_and_matching": max((p.signals["task_words"] for p in own if _is_named(p)), default=0),
+                "prose_words": sum(weight * math.log1p(found[term]) for term, weight in query.prose.items()) / length,
+                "title_coverage": sum(rarity for term, rarity in query.title.items() if term in found),
+                "name_covered": sum(query.terms.get(term, 0) for term in name) / (len(name) + 0.5),
+                "has_functions": min(_function_share(everything), 0.5),
+                "folder": folders[_folder(path)] - chance,
+            }
+        )
+    scales = {name: max(row[name] for row in rows) for name in (rows[0] if rows else ())}
+    return [{name: value / scales[name] for name, value in row.items() if scales[name] > 1e-6} for row in rows]
 
 
-def _code_hits(passages: list[Passage]) -> Counter[str]:
+def _total_hits(passages: list[Passage]) -> Counter[str]:
     total: Counter[str] = Counter()
     for passage in passages:
-        if passage.hits and not passage.chunk.is_prose:
-            total.update(passage.hits)
+        total.update(passage.hits)
     return total
 
 
-def _used_by_best(chances, contents, passages):
-    used = []
-    for place in range(min(3, len(passages))):
-        best = sorted((p for p in passages[place] if not p.chunk.is_prose), key=lambda p: -p.signals["task_local"] - p.signals["title_local"])[:3]
-        words = {w for p in best for w in "".join(contents[place].lines[p.chunk.start - 1 : p.chunk.end]).split()}
-        used.append((place, chances[place], words))
-    return used
+def _telling_words(passage: Passage, telling: dict[str, float]) -> float:
+    weight = sum(telling[term] * times / (times + 1) for term, times in passage.hits.items())
+    return weight / (1 + passage.chunk.size / 3000)
+
+
+def _is_named(passage: Passage) -> bool:
+    return bool(passage.signals.get("outer_named") or passage.signals.get("name_in_code"))
+
+
+def _function_share(passages: list[Passage]) -> float:
+    """A file of re-exports or constants matches many tasks, and is the cause of few."""
+    code = [passage for passage in passages if not passage.chunk.is_prose]
+    inside = sum(passage.chunk.size for passage in code if passage.around and not passage.around[0].is_value)
+    return inside / (1 + sum(passage.chunk.size for passage in code))
+
+
+def _folder(path: str) -> str:
+    return path.rpartition("/")[0]

@@ -21,7 +21,9 @@ class Mention(NamedTuple):
 def named_files(index: Index, text: str, project: str) -> tuple[Mention, ...]:
     spans = (span.replace("\\", "/").rstrip("./").lstrip("@") for span in re.findall(_SPAN, text))
     words = list(dict.fromkeys(span for span in spans if "." in span or "/" in span or span.endswith("file")))
-    words = [word for word in words if word.lower().rpartition("/")[2] not in (project, f"{project}.js") or "src/" in word]
+    words = [
+        word for word in words if word.lower().rpartition("/")[2] not in (project, f"{project}.js") or "src/" in word
+    ]
     wanted = {word: {stem_of(word), *map(key, word.rpartition("/")[2].split("."))} for word in words[:_MAX_WORDS]}
     by_name: dict[str, list[File]] = {}
     for file in index.files("name", set().union(*wanted.values())):

@@ -11,7 +11,9 @@ ROUTINE_WORDS = """bug issue problem fix debug broken wrong incorrect incorrectl
     arregla corrige depura falla fallo problema favor funciona"""
 _COMMENTS_AND_LINKS = r"(?s)<!--.{0,2000}?-->|https?://\S+"
 #   ### Steps to reproduce     **Expected behaviour**     numpy: 1.19.2     - OS: macOS 14.1
-_FORM_LINE = r"#{1,6} [A-Za-z ]{3,40}[:?]?$|(\*\*|__)[^`*]{3,90}\1:?$|[-* ]*[\w. -]{2,30}(?::|==| ) *v?(?:\d+\.\d\S*|None)$"
+_FORM_LINE = (
+    r"#{1,6} [A-Za-z ]{3,40}[:?]?$|(\*\*|__)[^`*]{3,90}\1:?$|[-* ]*[\w. -]{2,30}(?::|==| ) *v?(?:\d+\.\d\S*|None)$"
+)
 
 
 def without_noise(text: str) -> str:

@@ -35,9 +35,6 @@ def read_passages(query: Query, path: str, content: Content) -> list[Passage]:
     passages = []
     for chunk, text, found in zip(content.chunks, texts, hits, strict=True):
         signals = names[chunk.owner] | {"size": math.log(chunk.size / _USUAL_SIZE), "prose": chunk.is_prose}
-        signals["raises"] = "rais" in text or "throw" in text
-        signals["branches"] = math.log1p(text.count("return"))
-        signals["imports"] = chunk.owner < 0 and ("import" in text or "requir" in text)
         if found:
             signals |= _word_signals(query, chunk, found, local)
         if len(found) >= 3 and query.phrases:
@@ -67,19 +64,18 @@ def _word_signals(query: Query, chunk: Chunk, found: Counter[str], local: dict[s
 
 def _name_signals(query: Query, around: list[Definition]) -> Iterator[tuple[str, float]]:
     if not around:
-        yield "top_level", 1
         return
     name = key(around[0].name)
-    yield "name_in_title", name in query.title_names
     yield "name_in_code", min(query.code_names.get(name, 0), 2)
     yield "name_in_trace", any(key(frame.function.rpartition(".")[2]) == name for frame in query.frames)
     yield "outer_named", any(key(d.name) in query.title_names or key(d.name) in query.code_names for d in around[1:])
     parts = set(word_terms(around[0].name))
     yield "name_title_words", sum(query.title.get(part, 0) for part in parts) / max(sum(query.title.values()), 1)
     yield "name_task_words", math.log1p(sum(query.terms.get(part, 0) for part in parts) / math.sqrt(len(parts) or 1))
-    yield "constructor", name in ("init", "new", "constructor")
-    yield "is_outer_named", name in query.title_names and name in query.code_names
-    yield "outer_title_words", sum(query.title.get(t, 0) for d in around[1:] for t in word_terms(d.name)) / max(sum(query.title.values()), 1)
+    yield (
+        "outer_title_words",
+        sum(query.title.get(t, 0) for d in around[1:] for t in word_terms(d.name)) / max(sum(query.title.values()), 1),
+    )
     yield "value", around[0].is_value
     yield "long_definition", math.log(1 + (around[0].end - around[0].start) / 40)
 

@@ -45,7 +45,7 @@ class Query(NamedTuple):
     lines: frozenset[str]  # the terms of each line, to recognise pasted code
     frames: tuple[Frame, ...]  # the task's own, then the logs'
     logged_frames: tuple[Frame, ...]
-    prose: dict[str, float]
+    prose: dict[str, float]  # the first terms outside code blocks
     mentions: tuple[Mention, ...]
     changed: frozenset[str]  # files with uncommitted work
     kinds: frozenset[int]  # besides source, the kinds of file that the task is about
@@ -53,7 +53,12 @@ class Query(NamedTuple):
 
 
 def read_query(
-    index: Index, task: str, context: str = "", frames: Sequence[Frame] = (), logged_frames: Sequence[Frame] = (), changed: Collection[str] = ()
+    index: Index,
+    task: str,
+    context: str = "",
+    frames: Sequence[Frame] = (),
+    logged_frames: Sequence[Frame] = (),
+    changed: Collection[str] = (),
 ) -> Query:
     """`context` is what else bears on the task, such as a log's failure or the last findings."""
     whole = shorten_middle(f"{task.strip()}\n{context}".strip(), _MAX_TEXT)

@@ -10,7 +10,7 @@ from context_harness.index.database import KINDS, File, Index
 from context_harness.rank.leaders import compare_leaders
 from context_harness.rank.passages import Passage, read_passages
 from context_harness.rank.query import Query
-from context_harness.rank.searches import SEARCHES, matching_test
+from context_harness.rank.searches import SEARCHES
 from context_harness.rank.weights import CHUNKS, FILES, FIXED, LEADERS
 
 _LEADERS_OF_A_SEARCH = 40
@@ -35,7 +35,6 @@ def rank(index: Index, query: Query, depth: int = READ_CLOSELY) -> list[RankedFi
 
 def search(index: Index, query: Query) -> list[RankedFile]:
     values = {signal.__name__: signal(index, query) for signal in SEARCHES}
-    values["matching_test"] = matching_test(index, values["task_text"])
     numbers = set()
     for found in values.values():
         usual = [number for number in found if number % KINDS == SOURCE or number % KINDS in query.kinds]
@@ -58,9 +57,8 @@ def search(index: Index, query: Query) -> list[RankedFile]:
 
 def read_closely(index: Index, query: Query, leaders: list[RankedFile]) -> list[RankedFile]:
     paths = [leader.file.path for leader in leaders]
-    contents = [index.content(leader.file.id) for leader in leaders]
-    passages = [read_passages(query, path, content) for path, content in zip(paths, contents, strict=True)]
-    compared = compare_leaders(query, paths, softmax([leader.score for leader in leaders]), contents, passages)
+    passages = [read_passages(query, leader.file.path, index.content(leader.file.id)) for leader in leaders]
+    compared = compare_leaders(query, paths, softmax([leader.score for leader in leaders]), passages)
     ranked = []
     for leader, own, signals in zip(leaders, passages, compared, strict=True):
         score = weigh(leader.signals | signals, LEADERS | FIXED)

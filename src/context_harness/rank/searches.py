@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 
-from context_harness.collect.kinds import DOC, EXAMPLE, SOURCE, TEST
+from context_harness.collect.kinds import SOURCE
 from context_harness.collect.records import Frame
-from context_harness.index.database import KINDS, Index, stem_of
+from context_harness.index.database import KINDS, Index
 from context_harness.rank.query import Query
 
 Values = dict[int, float]
@@ -29,14 +29,6 @@ def title_pairs(index: Index, query: Query) -> Values:
     return _scaled(index.search("body", query.pairs))
 
 
-def called_as_scope(index: Index, query: Query) -> Values:
-    return _called(index, dict.fromkeys(query.scope, 1))
-
-
-def title_path(index: Index, query: Query) -> Values:
-    return _scaled(index.search("paths", query.title))
-
-
 def task_path(index: Index, query: Query) -> Values:
     return _scaled(index.search("paths", islice(query.terms, _SEARCHED_TERMS)))
 
@@ -45,20 +37,8 @@ def title_definitions(index: Index, query: Query) -> Values:
     return _scaled(index.search("names", query.title))
 
 
-def defines_title_word(index: Index, query: Query) -> Values:
-    return _shared(index, "symbols", dict.fromkeys(sorted(query.title_names), 1))
-
-
 def defines_code_name(index: Index, query: Query) -> Values:
     return _shared(index, "symbols", query.code_names)
-
-
-def called_as_title_word(index: Index, query: Query) -> Values:
-    return _called(index, dict.fromkeys(query.title_names, 1))
-
-
-def called_as_code_name(index: Index, query: Query) -> Values:
-    return _called(index, query.code_names)
 
 
 def quoted_phrase(index: Index, query: Query) -> Values:
@@ -101,32 +81,22 @@ def task_definitions(index: Index, query: Query) -> Values:
     return _scaled(index.search("names", islice(query.terms, _SEARCHED_TERMS)))
 
 
-def defines_title_code(index: Index, query: Query) -> Values:
-    return _shared(index, "symbols", {name: 1 for name in query.code_names if name in query.title_names})
-
-
 def uncommitted(index: Index, query: Query) -> Values:
     return _by_id(index, dict.fromkeys(query.changed, min(1, 3 / math.sqrt(len(query.changed) or 1))))
 
 
+def called_as_scope(index: Index, query: Query) -> Values:
+    """The file that a leading tag names, as in "parser: crash on empty input"."""
+    files = index.files("name", query.scope)
+    sharers = sum(file.id % KINDS == SOURCE for file in files) or len(files)
+    return {file.id: 1 / math.sqrt(sharers) for file in files}
+
+
 SEARCHES: tuple[Callable[[Index, Query], Values], ...] = (
-    *(title_text, task_text, title_path, task_path, title_definitions, defines_title_word, defines_code_name),
-    *(called_as_title_word, called_as_code_name, quoted_phrase, title_commits, task_commits),
-    *(in_logged_trace, prose_text, task_definitions, defines_title_code),
-    *(title_pairs, called_as_scope, named, named_module, named_in_title, in_trace, uncommitted),
+    *(title_text, title_pairs, prose_text, task_text, task_path, quoted_phrase),
+    *(title_definitions, task_definitions, defines_code_name, title_commits, task_commits),
+    *(named, named_module, named_in_title, called_as_scope, in_trace, in_logged_trace, uncommitted),
 )
-
-
-def matching_test(index: Index, matches: Values) -> Values:
-    """From the tests and docs that match best to the source files that they are named after."""
-    others = [number for number in matches if number % KINDS in (TEST, DOC, EXAMPLE)]
-    best = index.files("id", heapq.nlargest(8, others, key=matches.__getitem__))
-    top = max((matches[file.id] for file in best), default=0) or 1
-    subjects: dict[str, float] = defaultdict(float)
-    for file in best:
-        subject = stem_of(file.path).removeprefix("test").removesuffix("spec").removesuffix("test")
-        subjects[subject] = max(subjects[subject], (matches[file.id] / top) ** 2)
-    return _called(index, subjects)
 
 
 def _by_depth(index: Index, frames: Iterable[Frame]) -> Values:
@@ -149,17 +119,6 @@ def _shared(index: Index, table: str, weights: Mapping[str, float]) -> Values:
         for number in holders if sharers <= _MOST_HOLDERS else ():
             values[number] += weight / sharers
     return {number: math.log1p(value) for number, value in values.items()}
-
-
-def _called(index: Index, weights: Mapping[str, float]) -> Values:
-    namesakes = defaultdict(list)
-    for file in index.files("name", weights):
-        namesakes[stem_of(file.path)].append(file.id)
-    return {
-        number: min(weights[name], 2) / math.sqrt(sum(other % KINDS == SOURCE for other in numbers) or len(numbers))
-        for name, numbers in namesakes.items()
-        for number in numbers
-    }
 
 
 def _by_commits(index: Index, terms: Iterable[str]) -> Values:

@@ -49,7 +49,14 @@ def survey(
     frames = [frame for failure in steering for frame in failure.frames]
     context = "\n".join([*(failure.message for failure in steering), context])
     changed = [path for path in (*status.changed, *status.untracked) if not is_own_file(path)] if status else []
-    arguments = (index, task, context, project_frames(task, resolver), frames, changed * config.context_sources.recent_diffs)
+    arguments = (
+        index,
+        task,
+        context,
+        project_frames(task, resolver),
+        frames,
+        changed * config.context_sources.recent_diffs,
+    )
 
     query = read_query(*arguments)
     named = [mention.file.path for mention in query.mentions if not mention.as_module and mention.strength == 1]
