@@ -31,7 +31,7 @@ def brief(
         return Briefing(task=task)
 
     from context_harness.handoff.heading import heading_excerpts
-    from context_harness.handoff.report import report
+    from context_harness.handoff.report import report, whole_task
     from context_harness.session.state import findings, read_state
 
     state = read_state(config, work, status)
@@ -40,6 +40,8 @@ def brief(
         if work.followed or state.notes or state.attempts
         else ()
     )
+    if not prompt:
+        blocks = (*whole_task(task), *blocks)
     if prompt and not is_related([prompt], set(), [event for event in work.events if event.text != prompt]):
         return Briefing(task, blocks)
     excerpts = tuple(heading_excerpts(config.workspace, state))

@@ -1,6 +1,8 @@
-"""The state of the work in at most 2,500 bytes, with no code."""
+"""The state of the work in at most 2,500 bytes."""
 
+from context_harness.events import Event
 from context_harness.session.state import State, findings
+from context_harness.session.subject import says_something
 from context_harness.session.summary import check_sentences, code, describe_file, name_some, one_line
 from context_harness.text import fence, shorten, size
 
@@ -19,15 +21,25 @@ def digest(state: State, opening: str) -> str:
 def _record(state: State, scale: float) -> str:
     followed = state.work.followed[-3:]
     parts = [("Task", state.work.task, 450)]
-    parts += [(f"{c.title} was asked", c.task, 200) for c in followed if c.task != state.work.task]
+    parts += [
+        (f"{c.title} was asked", c.task, 200) for c in followed if c.task != state.work.task and says_something(c.task)
+    ]
     parts += [("The user also said", text, 200) for c in followed[-2:] for text in c.later_requests[-3:]]
     parts += [(f"{c.title} said", text, 450 // (n + 1)) for c in followed for n, text in enumerate(findings(c, 2))]
     parts += [("Note", note.text, 450) for note in state.notes[-3:]]
     parts += [("A model's opinion, unverified", state.diagnosis[0], 250)] if state.diagnosis else []
     parts += [("Edited", name_some([describe_file(file) for file in state.files], 8), 600)]
+    standing = [file for file in state.files if file.fate in ("uncommitted", "present")]
+    parts += [(f"Last edit of {one_line(file.path, 100)}", _change(file.edits[-1]), 240) for file in standing[:2]]
     parts += [("Checks", " ".join(check_sentences(state)), 800)]
     failures = [failure for failure in state.failures[:2] if failure != state.check]
     parts += [("Failed", f"{code(f.command, 160)} {f.error}", 400) for f in failures]
     parts += [("To do", "; ".join(state.todo), 250), ("Stopped with", followed[-1].stop_reason, 120)]
     lines = (f"{label}: {one_line(text, int(limit * scale))}" for label, text, limit in parts if text.strip())
     return shorten("\n".join(lines), int(MAX_BYTES * 4 * scale))
+
+
+def _change(edit: Event) -> str:
+    """Return the lines that an edit added, without those it only repeated."""
+    before = set(edit.old.splitlines())
+    return " / ".join(line.strip() for line in edit.new.splitlines() if line.strip() and line not in before)

@@ -8,11 +8,13 @@ from context_harness.session import runners
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import Conversation, title_of
 from context_harness.session.state import State, findings
+from context_harness.session.subject import says_something
 from context_harness.session.summary import check_sentences, code, describe_file, name_some, one_line, outcome
-from context_harness.text import age, count, fence, shorten, shorten_middle
+from context_harness.text import age, count, fence, shorten, shorten_middle, size
 
 _CONVERSATIONS = 4
 _NOTES = 12
+_LONG_TASK = 700  # bytes
 #   FAILED tests/test_cart.py::test_total      --- FAIL: TestTotal      ● cart > totals      test total ... FAILED
 _FAILED_TEST = r"(?m)^ {0,4}((?:FAILED|FAIL:?|ERROR:?|--- FAIL:|●|not ok) .+|test \S+ \.\.\. FAILED)$"
 
@@ -28,6 +30,12 @@ def report(state: State, shown_task: str, now: float, max_age_hours: float) -> l
     blocks += _runs(state)
     blocks += _asides(state, now)
     return blocks
+
+
+def whole_task(task: str) -> list[Block]:
+    """The Task section cuts a long task short, and this reader has never seen it."""
+    label = "**The task at more length:**"
+    return [_block(_quote(label, task, 3000), 0.4, _quote(label, task, 1500))] if size(task) > _LONG_TASK else []
 
 
 def _block(text: str, value: float, short: str = "", essential: bool = False) -> Block:
@@ -52,7 +60,7 @@ def _opening(state: State, now: float, max_age_hours: float) -> str:
 
 def _conversation(conversation: Conversation, shown_task: str, now: float, weight: float) -> Iterator[Block]:
     who, task = conversation.title, conversation.task.strip()
-    if task and task != shown_task.strip():
+    if says_something(task) and task != shown_task.strip():
         label = (
             f"**{who} was asked** ({age(now - conversation.started)}):"
             if conversation.assistant

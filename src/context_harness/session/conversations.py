@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.events import Event
-from context_harness.session.subject import has_subject, points_back, subject_words
+from context_harness.session.subject import has_subject, points_back, says_something, subject_words
 
 _WORK = frozenset({"reply", "read", "edit", "command", "todo", "note"})
 _ASKS = ("task", "prompt")
@@ -38,7 +38,7 @@ class Conversation:
     def later_requests(self) -> list[str]:
         """What the user said besides the task, oldest first, without each "go on"."""
         task, texts = self.task.strip(), dict.fromkeys(ask.text.strip() for ask in self.asks)
-        return [text for text in texts if text != task and (len(text.split()) > 3 or has_subject(text))]
+        return [text for text in texts if text != task and says_something(text)]
 
     @property
     def stop_reason(self) -> str:
@@ -129,10 +129,10 @@ class Session:
         if not before:
             return None
         earlier, asked = before[-1], [ask.text for ask in later.asks]
-        if not any(map(has_subject, asked)):
-            return earlier if asked or given or not later.id else None
         sent = (e for e in self.loose if e.kind == "handoff" and earlier.started <= e.time <= later.started)
         was_told = given or any(sent) or any(event.kind == "bundle" for event in later.events)
+        if not any(map(has_subject, asked)):
+            return earlier if asked or was_told or not later.id else None
         if was_told or later.assistant != earlier.assistant:
             return earlier if is_related(asked, _paths(later.events), earlier.events, bool(was_told)) else None
         return None

@@ -18,6 +18,7 @@ _CAPS = {"text": 20_000, "output": 8_000, "old": 4_000, "new": 4_000}
 _TEXT_CAPS = {"thought": 4_000, "note": 1_000_000}
 # Only the ends of a giant text are kept, so only they are searched for secrets, with a wide margin.
 _REDACTED_BYTES = 200_000
+_BUNDLE_TITLE = "# Context bundle"
 _RECENT_BYTES = 2_000_000
 _KINDS = frozenset(get_args(Kind))
 _PASSING = frozenset({"read", "command", "thought"})
@@ -89,6 +90,8 @@ def storable(event: Event) -> Event:
 
     if event.path and is_secret_file(event.path):
         event = event._replace(old="", new="", output="")
+    if event.kind not in ("edit", "command"):
+        event = event._replace(text=_without_bundle(event.text))
     caps = _CAPS | {"text": _TEXT_CAPS.get(event.kind, _CAPS["text"])}
     texts: dict[str, Any] = {
         field: shorten_middle(redact(shorten_middle(value, max(cap, _REDACTED_BYTES)), event.path), cap)
@@ -108,6 +111,17 @@ def parse_line(line: bytes) -> dict[str, Any]:
 
 def format_line(record: dict[str, Any]) -> bytes:
     return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace") + b"\n"
+
+
+def _without_bundle(text: str) -> str:
+    """Cut a pasted bundle of ours, which must not be quoted back. What follows its last fence is the user's again."""
+    before, title, bundle = text.partition(_BUNDLE_TITLE)
+    if not title or "## " not in bundle or not bundle.startswith(("\n", "\r\n")):
+        return text
+    after = bundle.rpartition("```")[2] if "```" in bundle else ""
+    words = [part.strip() for part in after.replace("\r\n", "\n").split("\n\n")]
+    own = words[-1] if len(words) > 1 and "## " not in "".join(words[-2:]) and "`git " not in words[-1] else ""
+    return "\n".join(filter(None, (before.strip(), own)))
 
 
 def _redacted(value: Any) -> Any:

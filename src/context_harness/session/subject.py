@@ -34,6 +34,11 @@ def has_subject(text: str) -> bool:
     return bool(subject_words([text])) or is_long_in_any_script
 
 
+def says_something(text: str) -> bool:
+    """Tell a request worth repeating, such as "review the fix", from "continue" or "go on"."""
+    return len(text[:200].split()) > 2 or has_subject(text)
+
+
 def points_back(text: str) -> bool:
     """Tell whether a request opens by referring to work already under way."""
     words = _words(text[:200])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import title_of
 from context_harness.session.state import State, findings
+from context_harness.session.subject import says_something
 from context_harness.session.tree import EditedFile, Fate
 from context_harness.text import count, shorten
 
@@ -24,22 +25,18 @@ def handoff_message(state: State) -> str:
     """Return a few sentences: who was asked what, the findings, the edits and how the checks stand."""
     sentences = []
     for conversation in state.work.followed[-3:]:
-        if task := one_line(conversation.task, 200):
-            sentences.append(
-                f'{conversation.title} was asked: "{task}".' if conversation.assistant else f'Task: "{task}".'
-            )
-        if best := findings(conversation, 1):
-            sentences.append(f'{conversation.title} said: "{one_line(best[0], 300)}".')
+        if says_something(conversation.task):
+            label = f"{conversation.title} was asked" if conversation.assistant else "Task"
+            sentences.append(_quoted(label, conversation.task))
+        sentences += [_quoted(f"{conversation.title} said", text) for text in findings(conversation, 1)]
     if state.diagnosis:
-        sentences.append(
-            f'Opinion of the {state.diagnosis[1]} model, unverified: "{one_line(state.diagnosis[0], 300)}".'
-        )
+        sentences.append(_quoted(f"Opinion of the {state.diagnosis[1]} model, unverified", state.diagnosis[0]))
     if state.files:
         sentences.append(f"Edited {name_some([describe_file(file) for file in state.files], 5)}.")
     sentences += check_sentences(state)
     if state.todo:
         sentences.append(f"Still to do: {one_line('; '.join(state.todo), 200)}.")
-    sentences += [f'Note: "{one_line(note.text, 300)}".' for note in state.notes[-3:]]
+    sentences += [_quoted("Note", note.text) for note in state.notes[-3:]]
     return " ".join(sentences)
 
 
@@ -103,3 +100,8 @@ def code(text: str, limit: int = 220) -> str:
     while ticks in line:
         ticks += "`"
     return f"`{line}`" if ticks == "`" else f"{ticks} {line} {ticks}"
+
+
+def _quoted(label: str, text: str) -> str:
+    line = one_line(text, 400)
+    return f'{label}: "{line}"' + ("" if line.endswith((".", "!", "?")) else ".")

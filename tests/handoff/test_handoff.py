@@ -1,0 +1,200 @@
+import json
+import os
+import time
+
+import pytest
+from support.work import CART, FAILURE, Chat, fix_the_cart
+
+
+def handoff(project, *arguments):
+    return project.json("handoff", *arguments)["bundle"]
+
+
+def section(bundle):
+    return bundle.partition("## Handoff")[2].partition("\n## ")[0]
+
+
+def context(reply):
+    return json.loads(reply)["hookSpecificOutput"]["additionalContext"]
+
+
+def test_it_holds_the_task_corrections_findings_failure_and_code(project):
+    chat = fix_the_cart(project)
+    chat.prompt("no, keep the signature as it is")
+    chat.run("cd . && pytest -q | tail -3", FAILURE)
+    chat.reply("The cause is that total divides by the number of prices.")
+
+    result = project.json("handoff", "--to", "codex", "--message", "rounding comes next")
+
+    for fact in ("empty basket", "keep the signature", "divides by the number", "`pytest -q`, failed", "ZeroDivision"):
+        assert fact in result["bundle"]
+    assert "rounding comes next" in result["bundle"]
+    assert {"path": "cart.py", "start": 1, "end": 2} in result["snippets"]
+    assert result["bundle"] == project.read(".context-harness/active-bundle.md")
+
+
+def test_a_pass_holds_until_a_file_changes(project):
+    chat = fix_the_cart(project)
+    chat.run("pytest tests/test_cart.py::test_empty", FAILURE, exit_code=1)
+    chat.run("pytest tests")
+    assert "passed, and that still holds" in handoff(project)
+    assert project.json("status")["failing"] == []
+
+    project.write({"mail.py": "changed = True\n"})
+
+    assert "passed, but 1 file has changed since: mail.py" in handoff(project)
+    assert project.json("status")["lastCheck"]["holds"] is False
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "said"),
+    [
+        (lambda project: project.commit(), "since committed"),
+        (lambda project: project.write({"cart.py": CART}), "since reverted"),
+        (lambda project: project.write({"cart.py": "total = sum\n"}), "changed since"),
+        (lambda project: (project.root / "cart.py").unlink(), "deleted"),
+    ],
+)
+def test_an_edit_is_checked_against_the_tree(project, afterwards, said):
+    fix_the_cart(project)
+    afterwards(project)
+
+    assert f"cart.py ({said}" in handoff(project)
+
+
+@pytest.mark.parametrize(("reply", "is_claim"), [("All tests pass.", True), ("Let me see if the tests pass.", False)])
+def test_a_claim_with_no_run_behind_it_is_marked(project, reply, is_claim):
+    fix_the_cart(project).reply(reply)
+
+    assert ("claimed success" in handoff(project)) == is_claim
+
+
+@pytest.mark.parametrize("assistant", ["claude-code", "codex"])
+def test_unrelated_conversations_are_not_blended(project, assistant):
+    fix_the_cart(project).reply("The cause is the division.")
+    other = Chat(project, "two", assistant)
+    other.prompt("translate the newsletter greeting into Spanish")
+    other.reply("The greeting is in mail.py.")
+
+    text = section(handoff(project))
+
+    assert "The greeting is in mail.py." in text
+    assert "division" not in text
+    assert text.count("empty basket") == 1
+    assert "empty basket" in text.partition("Separate conversations")[2]
+
+
+def test_asking_for_bundles_is_no_work(project):
+    project.commit({"cart.py": CART})
+    project.orchestrate("the cart total")
+
+    assert "## Handoff" not in project.orchestrate("the cart total again")["bundle"]
+
+
+def test_an_unrelated_task_drags_in_no_old_code(project):
+    fix_the_cart(project)
+    project.commit()
+
+    result = project.orchestrate("send_newsletter should validate the address")
+
+    assert [snippet["path"] for snippet in result["snippets"]] == ["mail.py"]
+
+
+def test_secrets_reach_no_journal_or_bundle(project):
+    secret = "ghp" + "_" + "a1B2" * 9
+    chat = fix_the_cart(project)
+    chat.prompt(f"use the token {secret}")
+    chat.run(f"TOKEN={secret} pytest", f"KeyError: {secret}", exit_code=1)
+
+    assert secret not in handoff(project, "--message", secret)
+    for file in (project.root / ".context-harness").rglob("*"):
+        assert file.is_dir() or secret.encode() not in file.read_bytes()
+
+
+def test_a_pasted_bundle_is_not_quoted_back(project):
+    fix_the_cart(project)
+    Chat(project, "two", "codex").prompt("go on with this:\n" + handoff(project))
+
+    bundle = handoff(project)
+
+    assert bundle.count("Context bundle") == 1
+    assert "empty basket" in bundle
+
+
+def test_another_assistants_first_prompt_gets_a_short_handoff_once(project):
+    chat = fix_the_cart(project)
+    chat.run("pytest -q", FAILURE, exit_code=1)
+    chat.reply("The cause is the división. " * 500)
+    codex = Chat(project, "two", "codex")
+
+    reply = codex.prompt("continue")
+
+    assert len(context(reply).encode()) <= 2500
+    for fact in (
+        "Background",
+        "empty basket",
+        "división",
+        "cart.py",
+        "pytest -q",
+        "ZeroDivision",
+        "harness-cli handoff",
+    ):
+        assert fact in context(reply)
+    assert "Claude Code" in json.loads(reply)["systemMessage"]
+    assert "Background" not in codex.prompt("and the rest")
+
+
+@pytest.mark.parametrize("reason", ["same assistant", "committed", "switched off", "another branch", "too old"])
+def test_facts_alone_withhold_the_automatic_handoff(project, reason):
+    fix_the_cart(project)
+    if reason == "committed":
+        project.commit()
+    elif reason == "switched off":
+        project.configure(handoff={"auto": False})
+    elif reason == "another branch":
+        project.git("checkout", "-q", "-b", "docs")
+    elif reason == "too old":
+        for journal in (project.root / ".context-harness/sessions").glob("*.jsonl"):
+            os.utime(journal, (time.time() - 13 * 3600,) * 2)
+
+    reply = Chat(project, "two", "claude-code" if reason == "same assistant" else "codex").prompt("continue")
+
+    assert "empty basket" not in reply
+
+
+def test_the_essentials_return_after_a_compaction(project):
+    chat = fix_the_cart(project)
+
+    text = context(chat.send("SessionStart", source="compact"))
+
+    assert "empty basket" in text
+    assert "cart.py (uncommitted)" in text
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the stand-in assistant is a shell script")
+def test_launch_names_the_file_instead_of_passing_the_bundle(project):
+    fix_the_cart(project)
+    program = project.home / "codex"
+    program.write_text('#!/bin/sh\necho "$#: $1"\ncat .context-harness/active-bundle.md >&2\nexit 7\n')
+    program.chmod(0o755)
+    path = {"PATH": f"{project.home}:{project.env['PATH']}"}
+
+    done = project.run("handoff", "--to", "codex", "--launch", env=path, exit_code=7)
+
+    assert done.stdout.startswith(
+        "1: [Context Harness] Continue the work handed off in .context-harness/active-bundle.md"
+    )
+    assert "empty basket" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exit_code", "message"),
+    [
+        (("handoff", "--launch"), 2, "needs --to"),
+        (("handoff", "--from", "kiro", "--transcript", "x"), 2, "not both"),
+        (("handoff", "--from", "kiro"), 1, "no saved conversation"),
+        (("note", " "), 1, "is empty"),
+    ],
+)
+def test_bad_input_is_explained(project, arguments, exit_code, message):
+    assert message in project.run(*arguments, exit_code=exit_code).stderr
