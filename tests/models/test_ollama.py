@@ -26,7 +26,8 @@ def test_one_word_in_the_config_sends_the_request_that_ollama_needs(shop, ollama
     assert shop.orchestrate(TASK)["orchestrator"] == "ollama"
 
     (chat,) = ollama.chats
-    assert (chat["model"], chat["stream"], chat["think"], chat["truncate"]) == ("llama3.2", False, False, False)
+    assert chat["model"] == "llama3.2"
+    assert [chat[switch] for switch in ("stream", "think", "truncate", "shift")] == [False] * 4
     assert chat["options"] == {"temperature": 0, "num_predict": 300, "num_ctx": 4096}
     assert chat["format"]["required"] == ["diagnosis", "keep", "role"]
     assert TASK in chat["messages"][1]["content"]
@@ -55,6 +56,15 @@ def test_a_refused_prompt_is_shortened_and_sent_once_more(shop, ollama):
     first, second = (chat["messages"][1]["content"] for chat in ollama.chats)
     assert len(second) < len(first)
     assert "exceeds the context length" in result["warnings"][0]
+
+
+@pytest.mark.parametrize(("prompt_tokens", "tries", "reason"), [(4090, 2, "no room"), (90, 1, "cut short")])
+def test_a_cut_answer_is_asked_for_again_only_if_the_window_was_full(ollama, ask, prompt_tokens, tries, reason):
+    cut = {"message": {"content": '{"diag'}, "done_reason": "length", "prompt_eval_count": prompt_tokens}
+    ollama.failure = Response(200, cut)
+
+    assert reason in ask("ollama").warnings[0]
+    assert len(ollama.chats) == tries
 
 
 @pytest.mark.parametrize("model", ["glm-4.6:cloud", "gpt-oss:120b-cloud", "GLM:Cloud"])

@@ -46,18 +46,21 @@ class Ollama:
         body = self._checked(reply)
         message = body.get("message")
         value = json_object(message.get("content")) if isinstance(message, dict) else None
+        prompt_tokens = token_count(body.get("prompt_eval_count"))
+        if value is None and prompt_tokens + answer_tokens > self.window:
+            raise TooLong("The prompt left no room for the answer. Raise ollama.window.")
         if value is None:
             fault = "was cut short" if body.get("done_reason") == "length" else "is not the JSON that was asked for"
             raise ModelError(f"The answer of {one_line(self.model)} {fault}. Try another ollama.model.")
-        return Answer(value, token_count(body.get("prompt_eval_count")), token_count(body.get("eval_count")))
+        return Answer(value, prompt_tokens, token_count(body.get("eval_count")))
 
     def load(self) -> None:
         """Bring the model into memory, with the window that `ask` uses: another would load it again."""
         self._checked(self._chat([], {}))
 
     def _chat(self, messages: list[dict[str, str]], options: dict[str, int], **fields: object) -> Reply:
-        # Left to truncate, Ollama drops the start of a long prompt and still answers 200.
-        fixed = {"stream": False, "think": False, "truncate": False, "keep_alive": _KEEP_ALIVE}
+        # Left to truncate or shift, Ollama drops the start of a long prompt and still answers 200.
+        fixed = {"stream": False, "think": False, "truncate": False, "shift": False, "keep_alive": _KEEP_ALIVE}
         return self._post(
             "chat", {"messages": messages, "options": options | {"num_ctx": self.window}, **fixed, **fields}
         )
