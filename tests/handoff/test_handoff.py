@@ -113,10 +113,11 @@ def test_secrets_reach_no_journal_or_bundle(project):
 
 def test_a_pasted_bundle_is_not_quoted_back(project):
     fix_the_cart(project)
-    Chat(project, "two", "codex").prompt("go on with this:\n" + handoff(project))
+    Chat(project, "two", "codex").prompt("go on with this:\n" + handoff(project) + "\nbut keep it short")
 
     bundle = handoff(project)
 
+    assert "but keep it short" in bundle
     assert bundle.count("Context bundle") == 1
     assert "empty basket" in bundle
 

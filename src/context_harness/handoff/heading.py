@@ -150,7 +150,6 @@ def _warm_frames(files: dict[str, _File], state: State, workspace: Workspace) ->
 
 
 def _warm_mentions(file: _File, said: Sequence[tuple[str, float]], share: float) -> None:
-    definitions = file.definitions
     names_by_line = [set(re.findall(_NAME, line[:300])) for line in file.lines]
     spread = Counter(name for names in names_by_line for name in names)
     interest: dict[str, float] = defaultdict(float)
@@ -164,16 +163,12 @@ def _warm_mentions(file: _File, said: Sequence[tuple[str, float]], share: float)
                 for match in re.finditer(re.escape(quote), file.text):
                     line = file.text.count("\n", 0, match.start()) + 1
                     file.warm(line, line, WEIGHTS["quoted code"] * weight * share / file.text.count(quote) / 2, 5)
-    namesakes = Counter(definition.name for definition in definitions)
-    for definition in definitions:
-        if weight := interest.get(definition.name, 0) / namesakes[definition.name]:
-            focus = min(_FOCUSED_LINES / (definition.end - definition.start + 1), 1)
-            file.warm(definition.start, definition.end, WEIGHTS["named definition"] * min(weight, 1.5) * focus / 2, 2)
+    _warm_definitions(file, interest)
     for number, names in enumerate(names_by_line, 1):
         if warmth := sum(min(interest[name], 1.5) / spread[name] for name in names if name in interest):
             file.warm(number, number, WEIGHTS["shared names"] * min(warmth, 1) / 2)
     # A change to a file often starts with a new import.
-    first = definitions[0].start if definitions else 0
+    first = file.definitions[0].start if file.definitions else 0
     imports = [
         n for n, line in enumerate(file.lines[:first], 1) if line.startswith(("import ", "from ", "use ", "#include"))
     ]
@@ -181,13 +176,22 @@ def _warm_mentions(file: _File, said: Sequence[tuple[str, float]], share: float)
         file.warm(imports[0], imports[-1], WEIGHTS["imports"] * share**4 * min(15 / len(imports), 1), 2)
 
 
+def _warm_definitions(file: _File, names: dict[str, float]) -> None:
+    namesakes = Counter(definition.name for definition in file.definitions)
+    for definition in file.definitions:
+        if weight := min(names.get(definition.name, 0) / namesakes[definition.name], 1.5):
+            focus = min(_FOCUSED_LINES / (definition.end - definition.start + 1), 1)
+            file.warm(definition.start, definition.end, WEIGHTS["named definition"] * weight * focus / 2)
+
+
 def _code_names(text: str) -> set[str]:
-    """Return the words that are written as code is: in backticks, or as `a_b`, `aB` or `a(`."""
+    """Return the words that are written as code is: in backticks, as `a_b`, `aB` or `a(`, or "the a function"."""
     quoted = " ".join(re.findall("`([^`\n]+)`", text))
     shaped = (
         name for name in re.findall(_NAME + r"\(?", text) if "_" in name or name[-1] == "(" or not name[1:].islower()
     )
-    return {*re.findall(_NAME, quoted), *(name.rstrip("(") for name in shaped)}
+    called = re.findall(r"\b(\w{3,60}) (?:function|method|class|component|handler)\b", text)
+    return {*called, *re.findall(_NAME, quoted), *(name.rstrip("(") for name in shaped)}
 
 
 def _line_numbers(text: str, path: str) -> Iterator[tuple[int, int]]:

@@ -125,11 +125,14 @@ def _runs(state: State) -> Iterator[Block]:
         head = f"{label} {code(failure.command)}"
         short = f"{head}\n{fence(shorten(failure.error, 300))}" if failure.error else head
         yield _block(f"{head}\n{fence(_evidence(failure))}" if failure.error else head, 0.9 / (number + 1), short, True)
+    told = {attempt.command for attempt in (*state.failures[:3], state.check) if attempt}
     wrong = [attempt for attempt in state.attempts if attempt.runs_code and attempt.error]
     if wrong and all(wrong[-1].error != failure.error for failure in state.failures[:3]):
+        told |= {wrong[-1].command} - {
+            attempt.command for attempt in state.attempts if attempt.position > wrong[-1].position
+        }
         earlier = f"{code(wrong[-1].command)} gave {code(wrong[-1].error, 300)}"
         yield _block(f"**An earlier attempt failed**, before later runs: {earlier}.", 0.6, essential=True)
-    told = {attempt.command for attempt in (*state.failures[:3], state.check) if attempt}
     latest = {attempt.command: attempt for attempt in state.attempts if attempt.command not in told}
     recent = sorted((a for a in latest.values() if a.runs_code), key=lambda attempt: -attempt.position)
     # Code typed on the command line is too long to repeat, so a script that can be run again says more.

@@ -40,7 +40,8 @@ class Attempt(NamedTuple):
     @property
     def identity(self) -> tuple[str, ...]:
         """The same for `python -m pytest -x a.py` and `pytest a.py -v`."""
-        words = (word for step in split_steps(self.command) for word in runners.unwrap(step.words))
+        commands = filter(None, (runners.unwrap(step.words) for step in split_steps(self.command)))
+        words = (word for program, *rest in commands for word in (program.rpartition("/")[2], *rest))
         return tuple(word.removeprefix("./") for word in words if not word.startswith("-"))
 
 
@@ -81,7 +82,8 @@ def last_error(output: str, failed: bool) -> str:
         return str(found[-1]).strip()
     if not failed:
         return ""
-    lines = re.findall(_INDENTED, text)[-1:] or re.findall(_COMPLAINT, text)[:1] or text.strip().splitlines()[-1:]
+    indented = [] if "\n  Traceback" in text else re.findall(_INDENTED, text)
+    lines = indented[-1:] or re.findall(_COMPLAINT, text)[:1] or text.strip().splitlines()[-1:]
     return lines[0].strip() if lines else ""
 
 
@@ -89,7 +91,8 @@ def _attempt(event: Event, position: int, checks: Sequence[str]) -> Attempt | No
     if run := find_run(event.text, event.output, event.exit_code, checks):
         is_sure = run.result == "passed" and run.is_check and not _is_script(run.command)
         error = "" if is_sure else last_error(event.output, run.result == "failed")
-        return Attempt(run.command, run.result, run.is_check, True, error, event, position)
+        reads_script = "<<" in event.text and run.command.split()[1:] in ([], ["-"])
+        return Attempt(run.command + " <<…" * reads_script, run.result, run.is_check, True, error, event, position)
     if event.exit_code == 0 and "Error" not in event.output:
         return None
     steps = [step.words for step in split_steps(event.text) if step.words[0] not in _BROWSING]

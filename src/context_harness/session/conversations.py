@@ -160,4 +160,4 @@ def _paths(events: Iterable[Event]) -> set[str]:
 
 
 def _last_active(conversation: Conversation, until: float) -> float:
-    return next(event.time for event in reversed(conversation.events) if event.time <= until)
+    return max(event.time for event in conversation.events if event.time <= until)

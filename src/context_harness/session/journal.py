@@ -119,9 +119,9 @@ def _without_bundle(text: str) -> str:
     if not title or "## " not in bundle or not bundle.startswith(("\n", "\r\n")):
         return text
     after = bundle.rpartition("```")[2] if "```" in bundle else ""
-    words = [part.strip() for part in after.replace("\r\n", "\n").split("\n\n")]
-    own = words[-1] if len(words) > 1 and "## " not in "".join(words[-2:]) and "`git " not in words[-1] else ""
-    return "\n".join(filter(None, (before.strip(), own)))
+    paragraphs = (part.strip() for part in after.replace("\r\n", "\n").split("\n\n"))
+    own = [part for part in paragraphs if not part.startswith(("#", "**")) and "`git " not in part]
+    return "\n".join(filter(None, (before.strip(), *own)))
 
 
 def _redacted(value: Any) -> Any:

@@ -38,7 +38,15 @@ _TASK_RUNNERS = frozenset(
     "bazel bazelisk meson ninja flutter dart composer artisan hatch zig stack cabal dune xcodebuild ng nx turbo lerna "
     "playwright react-scripts manage django django-admin setup grunt gulp".split()
 )
-_NOT_TESTING = frozenset("install i add remove uninstall view info why help new init generate g build clean".split())
+_NOT_TESTING = frozenset("install i add remove uninstall view info why help new init generate g build vet".split())
+_ALSO_TESTING = {
+    "npm": {"t"},
+    "make": {"check"},
+    "cargo": {"nextest"},
+    "rake": {"spec"},
+    "mvn": {"verify", "package", "install"},
+    "gradle": {"check", "build"},
+}
 _ONLY_LOOKING = frozenset("-h --help --version --collect-only --co --fixtures --list --listTests --no-run".split())
 _ANALYSERS = frozenset(
     "mypy pyright ruff flake8 pylint tsc eslint biome rubocop phpstan golangci-lint shellcheck pre-commit gcc g++ "
@@ -91,11 +99,9 @@ def runs_tests(words: Sequence[str]) -> bool:
     program, arguments = _stem(words[0]), words[1:]
     if program in _TASK_RUNNERS:
         targets = [word for word in arguments if not word.startswith("-")][:4]
-        if _NOT_TESTING.intersection(targets[:1]) and "test" not in targets[1:2] * (program not in ("npm", "yarn")):
-            return program in ("gradle", "gradlew", "mvn", "mvnw") and targets[0] in ("build", "install")
-        aliases = {"npm": ["t"], "make": ["check"], "cargo": ["nextest"], "rake": ["spec"]}.get(program, [])
-        aliases += ["verify", "check", "package"] if program.startswith(("mvn", "gradle")) else []
-        return any(target in aliases or _names_tests(target) for target in targets)
+        if not _ALSO_TESTING.get(program.removesuffix("w"), set()).isdisjoint(targets):
+            return True
+        return _NOT_TESTING.isdisjoint(targets[:1]) and any(map(_names_tests, targets))
     if program == "node":
         return "--test" in arguments
     is_script = words[0].endswith(_SCRIPT_ENDINGS) or "/" in words[0]
@@ -124,11 +130,10 @@ def runs_code(words: Sequence[str]) -> bool:
 def reported_result(output: str) -> str:
     """Return "passed" or "failed" if the output ends as a runner's or a crash's would, else "unknown"."""
     tail = plain(output[-6000:])
-    verdicts = [(match.end(), "failed") for match in re.finditer(_FAILED, tail)]
-    passes = [match.end() for match in re.finditer(_PASSED, tail)]
-    if passes and not ran_nothing(tail) and all(_is_noise(tail, end) for end, _ in verdicts):
+    complaints = [match.end() for match in re.finditer(_FAILED, tail)]
+    if re.search(_PASSED, tail) and not ran_nothing(tail) and all(_is_noise(tail, end) for end in complaints):
         return "passed"
-    return "failed" if verdicts else "unknown"
+    return "failed" if complaints else "unknown"
 
 
 def ran_nothing(output: str) -> bool:

@@ -43,7 +43,9 @@ class State(NamedTuple):
 
     @property
     def is_verified(self) -> bool:
-        return bool(self.check and self.check.result == "passed" and not self.changed_since_check)
+        return bool(
+            self.check and self.check.result == "passed" and not self.check.error and not self.changed_since_check
+        )
 
     @property
     def stopped_unverified(self) -> bool:

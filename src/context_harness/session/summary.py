@@ -49,7 +49,9 @@ def check_sentences(state: State, with_error: bool = True) -> list[str]:
             f"{count(len(since), 'file')} {'has' if len(since) == 1 else 'have'} changed since: {name_some(since, 4)}"
         )
         subject = f"The last check, {code(check.command)},"
-        if check.result == "passed":
+        if check.result != "failed" and check.error:
+            sentences.append(f"{subject} printed an error" + (f", and {changed}." if since else "."))
+        elif check.result == "passed":
             sentences.append(
                 f"{subject} passed, but {changed}." if since else f"{subject} passed, and that still holds."
             )

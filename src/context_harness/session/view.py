@@ -1,6 +1,7 @@
 """session.json: a view of the journal, for people and scripts."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from context_harness.config import Config
@@ -19,7 +20,7 @@ def write_view(config: Config, journal: Journal) -> None:
 
 
 def view_of(journal: Journal, session: Session, state: State) -> dict[str, Any]:
-    bundle = next((event.data for event in reversed(session.events) if event.kind == "bundle"), {})
+    bundle: Mapping[str, Any] = next((event.data for event in reversed(session.events) if event.kind == "bundle"), {})
     return {
         "version": FORMAT_VERSION,
         "sessionId": journal.id,
