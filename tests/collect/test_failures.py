@@ -24,6 +24,12 @@ PYTHON = """Traceback (most recent call last):
 KeyError: 'total'"""
 NODE = "TypeError: no items\n    at total (/srv/web/src/index.js:7:3)\n    at run (node:internal/main:1:1)"
 
+
+def in_docker(log):
+    records = ({"log": f"{x}\n", "stream": "stderr", "time": "2026-03-01T10:00:00.123456789Z"} for x in log.split("\n"))
+    return "\n".join(json.dumps(record, separators=(",", ":")) for record in records)
+
+
 # A log, what its one failure's message holds, and its innermost frame in the project.
 TRACES = {
     "python": (PYTHON, "KeyError: 'total'", "src/shop/cart.py:12 total"),
@@ -35,6 +41,8 @@ TRACES = {
         "main.py:5 run",
     ),
     "compose": ("\n".join(f"web-1  | {x}" for x in PYTHON.split("\n")), "KeyError", "src/shop/cart.py:12 total"),
+    "docker": (in_docker(PYTHON.replace("Key", "\x1b[31mKey")), "KeyError: 'total'", "src/shop/cart.py:12 total"),
+    "docker pino": (in_docker(json.dumps({"level": 50, "stack": NODE})), "no items", "web/src/index.js:7 total"),
     "ci": ("\n".join(f"2026-03-01T10:00:00.1Z {x}" for x in NODE.split("\n")), "no items", "web/src/index.js:7 total"),
     "colours": (NODE.replace("Type", "\x1b[31mType").replace("\n", "\x1b[0m\r\n"), "items", "web/src/index.js:7 total"),
     "pasted": (PYTHON.replace(" ", "\xa0"), "KeyError: 'total'", "src/shop/cart.py:12 total"),
@@ -200,6 +208,18 @@ def test_a_link_to_a_line_is_a_frame(resolver):
     frames = project_frames("See https://github.com/a/shop/blob/3f7868/src/shop/cart.py#L12-L14 for it", resolver)
 
     assert frames == (("src/shop/cart.py", 12, ""),)
+
+
+def test_a_failure_in_dockers_file_keeps_its_line_and_time():
+    (failure,) = find_failures(in_docker(f"started\nready\n{PYTHON}"), "app-json.log")
+
+    assert (failure.line, failure.time) == (3, datetime(2026, 3, 1, 10, tzinfo=UTC).timestamp())
+
+
+def test_half_an_emoji_in_a_json_record_can_still_be_written():
+    (failure,) = find_failures(r'{"level": "error", "msg": "no order \ud83d"}', "app.log")
+
+    assert (failure.message, failure.text) == ("no order ?", '{"level": "error", "msg": "no order ?"}')
 
 
 def test_repeats_are_grouped_and_dated_by_the_latest():

@@ -14,8 +14,17 @@ _KEPT = 120  # of the latest distinct failures with a trace, and as many without
 _MAX_TEXT = 24_000
 
 
+def readable(log: str) -> str:
+    """Return a log as `scan` takes it: as its program's output would look in a terminal."""
+    if '{"log":"' in log:
+        from context_harness.collect.json_logs import without_docker
+
+        log = without_docker(log)
+    return log_lines.without_colours(log)
+
+
 def scan(text: str, source: str, written: float) -> list[Failure]:
-    """Return the distinct failures in a text without colours, oldest first, with no frames yet."""
+    """Return the distinct failures in a readable text, oldest first, with no frames yet."""
     lines = text.split("\n")
     groups: dict[str, Failure] = {}
     routine: set[bytes] = set()
@@ -118,7 +127,9 @@ def _dated(failure: Failure, lines: list[str], written: float) -> Failure:
 
 
 def _cleaned(failure: Failure) -> Failure:
-    text = "\n".join(shorten(line, MAX_LINE) for line in redact(failure.text).split("\n"))
+    # JSON can spell half of an emoji, which cannot be written as UTF-8.
+    message, whole = (text.encode("utf-8", "replace").decode() for text in (failure.message, failure.text))
+    text = "\n".join(shorten(line, MAX_LINE) for line in redact(whole).split("\n"))
     # The message may be only the start of its line, and half a secret would not be recognised.
-    rest = failure.text.partition(failure.message)[2].partition("\n")[0] if len(failure.message) > MAX_LINE / 2 else ""
-    return failure._replace(message=shorten(redact(failure.message + rest), 300), text=shorten_middle(text, _MAX_TEXT))
+    rest = whole.partition(message)[2].partition("\n")[0] if len(message) > MAX_LINE / 2 else ""
+    return failure._replace(message=shorten(redact(message + rest), 300), text=shorten_middle(text, _MAX_TEXT))

@@ -1,6 +1,7 @@
-"""Unfold one record of a JSON-lines log into the text that a plain log would hold."""
+"""Unfold the records of a JSON-lines log into the text that a plain log would hold."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from context_harness.collect.log_lines import timestamp
@@ -10,6 +11,21 @@ _LOUD = ("err", "fatal", "crit", "panic", "dpanic", "severe", "emerg", "alert")
 _MESSAGES = ("msg", "message", "event", "@m", "@mt", "error", "err", "errormessage")
 _TIMES = ("time", "timestamp", "@timestamp", "ts", "@t", "asctime", "datetime")
 _PINO_ERROR, _PINO_FATAL = 50, 60
+#   {"log":"KeyError: 'total'\n","stream":"stderr","time":"2026-03-01T10:00:00.123456789Z"}
+_DOCKER = r'(?m)^\{"log":("(?:[^"\\\n]++|\\.)*+"),"stream":.*?"time":"([\dT:-]{19})[.\d]*+Z"\}\r?$'
+
+
+def without_docker(text: str) -> str:
+    """Turn each record of Docker's json-file driver into its time and the one line that it wraps."""
+
+    def unwrap(record: re.Match[str]) -> str:
+        try:
+            line = json.loads(record[1]).rstrip("\r\n")
+        except ValueError:
+            return record[0]
+        return f"{record[2]}Z {line}"
+
+    return re.sub(_DOCKER, unwrap, text)
 
 
 def unfold(line: str) -> tuple[str, str, float] | None:

@@ -7,8 +7,7 @@ from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
 from context_harness import __version__
-from context_harness.collect.failures import merge, scan
-from context_harness.collect.log_lines import without_colours
+from context_harness.collect.failures import merge, readable, scan
 from context_harness.collect.records import Failure
 from context_harness.errors import HarnessError
 from context_harness.files import read_bytes, write_atomic
@@ -77,7 +76,7 @@ class _Log:
         # Only the first part of a UTF-16 log has the mark that says how to read it.
         data = (self.mark if progress.offset else b"") + self.read(progress.offset, end)
         text = decode(data).replace("\0", "")  # Rotating a log in place pads it with zeros.
-        found = scan(without_colours(text), self.source, self.status.st_mtime)
+        found = scan(readable(text), self.source, self.status.st_mtime)
         before = progress.lines
         found = [failure._replace(line=0 if before is None else before + failure.line) for failure in found]
         lines = None if before is None else before + text.count("\n")

@@ -6,9 +6,8 @@ import time as clock
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 
-from context_harness.collect.failures import scan
+from context_harness.collect.failures import readable, scan
 from context_harness.collect.frames import project_frames
-from context_harness.collect.log_lines import without_colours
 from context_harness.collect.paths import PathResolver
 from context_harness.collect.records import Failure, Logs
 from context_harness.config.settings import Config
@@ -28,7 +27,7 @@ _NOT_SEARCHED = ("node_modules", "venv", "site-packages", "__pycache__")
 
 def find_failures(text: str, source: str, resolver: PathResolver | None = None, time: float = 0) -> list[Failure]:
     """Return the distinct failures in a text, oldest first. `time` dates those without a timestamp."""
-    failures = scan(without_colours(text), source, time)
+    failures = scan(readable(text), source, time)
     return [_located(failure._replace(time=failure.time or time), resolver) for failure in failures]
 
 
@@ -41,7 +40,7 @@ def collect_logs(config: Config, extra_logs: Sequence[str], prompt: str, resolve
     if len(found) > _MAX_LOGS:
         skipped.append(f"Skipped {len(found) - _MAX_LOGS} older logs: only the newest {_MAX_LOGS} are read.")
 
-    failures = [failure._replace(requested=True, time=now) for failure in scan(without_colours(prompt), PROMPT, now)]
+    failures = [failure._replace(requested=True, time=now) for failure in scan(readable(prompt), PROMPT, now)]
     size = 0
     for path in dict.fromkeys([*requested, *found[:_MAX_LOGS]]):
         from context_harness.collect.log_files import read_failures  # Most projects have no log.
