@@ -19,6 +19,8 @@ _HANDLERS = {
     "wrappers:runner": "harness-cli uv poetry pipenv pdm conda bundle pnpm npm yarn",
     "wrappers:posix_shell": "sh bash zsh dash ksh ash fish",
     "wrappers:command_option": "su runuser script at",
+    "terminals:tmux": "tmux",
+    "terminals:screen": "screen",
     "wrappers:xargs": "xargs parallel",
     "machines:ssh": "ssh",
     "machines:wsl": "wsl",

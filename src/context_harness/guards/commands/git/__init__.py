@@ -55,12 +55,16 @@ def _judge(view: Git, command: list[str]) -> None:
         from context_harness.guards.commands.rules.pushes import check_push
 
         check_push(view, command)
-    elif command[0] in _DISCARDING.split() and view.at_hand:
+    elif (command[0] in _DISCARDING.split() or _overwrites(view, command)) and view.at_hand:
         from context_harness.guards.commands.rules.lost_work import check_discard
 
         check_discard(view, command)
     elif command[0] in _DISCARDING.split() and (view.shell.remote or UNKNOWN in view.folder):
         view.shell.inquiry.unchecked(f"`git {command[0]}` runs in a repository that cannot be asked from here")
+
+
+def _overwrites(view: Git, command: list[str]) -> bool:
+    return command[0] in ("show", "cat-file") and view.shell.overwritten not in ("", "/dev/null")
 
 
 def _words(alias: str) -> list[str]:

@@ -97,9 +97,8 @@ class Git:
 
     def _status(self, pathspecs: list[str]) -> Work:
         work = Work()
-        for entry in self.ask("status", "--porcelain", "-z", "--no-renames", "-uall", "--", *pathspecs).split("\0")[
-            :-1
-        ]:
+        listing = self.ask("status", "--porcelain", "-z", "--no-renames", "-uall", "--", *pathspecs)
+        for entry in listing.split("\0")[:-1]:
             index, tree, path = entry[0], entry[1], entry[3:]
             if index == "?":
                 work.untracked.add(path)

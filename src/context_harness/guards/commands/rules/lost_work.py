@@ -14,7 +14,7 @@ _NAMED = 5
 
 def check_discard(git: Git, command: list[str]) -> None:
     name, options = command[0], read_options(command)
-    if options.has("-p", "--patch", "-i", "--interactive", "-n", "--dry-run"):
+    if name != "cat-file" and options.has("-p", "--patch", "-i", "--interactive", "-n", "--dry-run"):
         return
     if options.has("--pathspec-from-file"):
         options.operands += git.shell.read_file(options.value("--pathspec-from-file")).splitlines()
@@ -109,7 +109,20 @@ def _apply(git: Git, options: Options) -> set[str]:
     return _tracked(git, []) if reverses and unsaved else set()
 
 
+def _show(git: Git, options: Options) -> set[str]:
+    """`git show HEAD:a.py > a.py` is a restore by other means."""
+    target, root = git.shell.locate(git.shell.overwritten), git.repository.root
+    for operand in options.operands:
+        path = operand.partition(":")[2]
+        folder = git.folder if path.startswith(("./", "../")) else root
+        if path and git.shell.locate(posixpath.join(folder, path)) == target:
+            return git.work().unstaged & {target.removeprefix(f"{root}/")}
+    return set()
+
+
 _LOSSES = {
+    "show": _show,
+    "cat-file": _show,
     "apply": _apply,
     "reset": _reset,
     "checkout": _checkout,
@@ -162,9 +175,8 @@ def _ask(git: Git, name: str, lost: list[str]) -> None:
     if not lost:
         return
     root = git.repository.root
-    stash = (
-        "git" if git.shell.inquiry.config.workspace.root == os.path.normpath(root) else f"git -C {shlex.quote(root)}"
-    )
+    is_project = git.shell.inquiry.config.workspace.root == os.path.normpath(root)
+    stash = "git" if is_project else f"git -C {shlex.quote(root)}"
     stash += " stash push" + " --include-untracked" * bool(git.work().untracked.intersection(lost))
     git.shell.inquiry.question = (
         f"`git {name}` would lose uncommitted work in {_listed(lost)}. "

@@ -111,10 +111,11 @@ def follow_command(shell: Shell, command: Command) -> Status:
     form, redirects = command
     if not redirects:
         return _form(shell, form)
-    stdin, output = shell.stdin, shell.output
+    stdin, output, overwritten = shell.stdin, shell.output, shell.overwritten
     files = [file for redirect in redirects if (file := _redirect(shell, redirect))]
     if files:
-        shell.output = []
+        path, append = files[-1]
+        shell.output, shell.overwritten = [], "" if append else path
     try:
         if form == syntax.Simple([]) and shell.stdin is not stdin:  # $(<file)
             shell.write(shell.stdin.text)
@@ -122,7 +123,7 @@ def follow_command(shell: Shell, command: Command) -> Status:
     finally:
         for path, append in files:
             shell.write_file(path, "".join(shell.output), append)
-        shell.stdin, shell.output = stdin, output
+        shell.stdin, shell.output, shell.overwritten = stdin, output, overwritten
 
 
 def _redirect(shell: Shell, redirect: Redirect) -> tuple[str, bool] | None:

@@ -50,6 +50,7 @@ class Shell:
         self.stdin = Input()
         self.output: list[str] = []
         self.captured = False  # whether a pipe or substitution reads the output
+        self.overwritten = ""  # the file that a `>` has emptied to take the output
         self.locals: dict[str, list[str] | None] = {}  # values to put back when the function returns
         self.calls: tuple[Call, ...] = ()
         self.forks = 0  # how many pipelines and background jobs enclose this point
