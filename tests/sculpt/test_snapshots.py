@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from context_harness.errors import HarnessError
 from context_harness.sculpt.snapshots import Snapshots
 from context_harness.workspace import Workspace
 
@@ -38,6 +39,17 @@ def test_files_return_byte_for_byte_and_the_work_stays_recoverable(project, snap
     assert project.git("show", f"{REF}:new/extra.py") == "extra\n"
     after = (project.root / ".git/index").read_bytes(), project.git("stash", "list"), project.git("rev-parse", "HEAD")
     assert after == before
+
+
+def test_nothing_is_undone_if_the_work_cannot_be_kept(project, snapshots):
+    project.git("update-ref", f"{REF}/in-the-way", "HEAD")
+    project.write({"cart.py": "the run's\n"})
+    snapshots.record(1, {"cart.py"})
+
+    with pytest.raises(HarnessError, match="No file was restored"):
+        snapshots.restore(0, REF)
+
+    assert project.read("cart.py") == "the run's\n"
 
 
 def test_what_the_user_changed_meanwhile_is_left(project, snapshots):

@@ -8,6 +8,7 @@ import stat
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from context_harness import git
@@ -125,17 +126,23 @@ class Snapshots:
 
     def _keep_abandoned(self, targets: dict[str, Blob | None], ref: str) -> None:
         """Make two commits of these files alone, as restored and as abandoned, so that `git show` is the work."""
-        parent: list[str] = []
-        for message, files in (("Before the abandoned work", targets), ("Work abandoned by a rollback", self.files)):
-            kept = [(path, blob) for path in targets if (blob := files.get(path))]
-            entries = b"".join(os.fsencode(f"{blob.mode} {blob.id}\t{path}\0") for path, blob in kept)
-            with tempfile.TemporaryDirectory() as folder:
-                env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-                self._git("update-index", "-z", "--index-info", stdin=entries, env=env)
-                tree = self._git("write-tree", env=env).decode().strip()
-            commit = self._git("commit-tree", "--no-gpg-sign", *parent, "-m", message, tree, env=_AUTHOR)
-            parent = ["-p", commit.decode().strip()]
-        self._git("update-ref", ref, parent[1])
+        restored, abandoned = self._tree(targets), self._tree({path: self.files.get(path) for path in targets})
+        with git.repository(self.workspace) as repository:
+            from git import GitCommandError
+
+            commit = partial(repository.git.commit_tree, no_gpg_sign=True, env=_AUTHOR)
+            try:
+                parent = commit(restored, m="Before the abandoned work")
+                repository.git.update_ref(ref, commit(abandoned, p=parent, m="Work abandoned by a rollback"))
+            except GitCommandError as error:
+                raise git.GitError(f"No file was restored, as {ref} could not be made.{error.stderr}") from error
+
+    def _tree(self, files: dict[str, Blob | None]) -> str:
+        entries = b"".join(os.fsencode(f"{blob.mode} {blob.id}\t{path}\0") for path, blob in files.items() if blob)
+        with tempfile.TemporaryDirectory() as folder:
+            env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+            self._git("update-index", "-z", "--index-info", stdin=entries, env=env)
+            return self._git("write-tree", env=env).decode().strip()
 
     def _put(self, path: str, blob: Blob | None) -> bool:
         place = self.workspace.path(path)
