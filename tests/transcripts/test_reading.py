@@ -1,13 +1,17 @@
 import json
 import os
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 from support.histories import CURSOR_ID, LAYOUTS, SAMPLES, append_rows, claude_row, claude_tool, stage_history
 
-from context_harness.assistants.transcripts import open_transcript, read_events
+from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_events
 from context_harness.errors import HarnessError
 from context_harness.workspace import Workspace
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 
 
 def hand_off(project, *rows):
@@ -180,7 +184,7 @@ def test_a_damaged_transcript_gives_sound_events_or_a_message(project, monkeypat
     path, workspace, rng = stage_history(project, layout), Workspace(str(project.root)), random.Random(layout)
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
     events = []
-    for _ in range(int(os.environ.get("FUZZ_ROUNDS", "150"))):
+    for _ in range(ROUNDS):
         path.write_text("".join(json.dumps(damaged(row, rng)) + "\n" for row in rows))
         try:
             events += read_events(open_transcript(str(path), workspace), workspace)
@@ -189,6 +193,61 @@ def test_a_damaged_transcript_gives_sound_events_or_a_message(project, monkeypat
 
     assert events
     assert all(isinstance(text, str) for e in events for text in (e.text, e.path, e.old, e.new, e.output, e.id))
+
+
+def damaged_cell(cell, rng):
+    if rng.random() < 0.04:
+        return rng.choice([None, -1, 1e300, "", "{", "[]", "null", b"\xff\0", str(cell)[:40]])
+    return json.dumps(damaged(json.loads(cell), rng)) if str(cell).startswith("{") else cell
+
+
+def database_damager(path):
+    """Return a function that fills a database with a damaged copy of its rows."""
+    with closing(sqlite3.connect(path)) as database:
+        names = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        tables = {name: database.execute(f"SELECT * FROM {name}").fetchall() for name in names}
+
+    def damage(rng):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute("PRAGMA synchronous = OFF")
+            for name, rows in tables.items():
+                database.execute(f"DELETE FROM {name}")
+                for row in rows:
+                    cells = [damaged_cell(cell, rng) for cell in row]
+                    database.execute(f"INSERT OR IGNORE INTO {name} VALUES ({','.join('?' * len(row))})", cells)
+
+    return damage
+
+
+def document_damager(path):
+    documents = {file: json.loads(file.read_bytes()) for file in sorted(path.parent.glob("*.json"))}
+
+    def damage(rng):
+        for file, document in documents.items():
+            file.write_text(json.dumps(damaged(document, rng)))
+
+    return damage
+
+
+@pytest.mark.parametrize("layout", ["cursor database", "kiro classic", "kiro 0.x", "kiro", "kiro v2", "gemini"])
+def test_a_damaged_database_or_document_gives_sound_events_or_none(project, monkeypatch, layout):
+    monkeypatch.setattr(os, "environ", dict(project.env))
+    path, workspace, rng = stage_history(project, layout), Workspace(str(project.root)), random.Random(layout)
+    if layout == "gemini":  # as older releases saved it
+        header, *messages = map(json.loads, path.read_bytes().splitlines())
+        path.with_suffix(".json").write_text(json.dumps(header | {"messages": messages}))
+        path.unlink()
+    damage = (database_damager if path.suffix in (".vscdb", ".sqlite3") else document_damager)(path)
+    events = []
+    for _ in range(ROUNDS):
+        damage(rng)
+        for transcript in find_transcripts(workspace):
+            events += read_events(transcript, workspace)
+
+    assert events
+    assert all(
+        isinstance(text, str) for e in events for text in (e.conversation, e.text, e.path, e.old, e.new, e.output, e.id)
+    )
 
 
 def test_a_partial_update_keeps_the_rest_of_a_to_do_list(project):
