@@ -15,8 +15,8 @@ from pathlib import Path
 
 from sculpt_cases import diagnosed_cases, session_lines, shows
 
-from context_harness.assistants.claude_code.history import ClaudeHistory
-from context_harness.assistants.history import Turn, Usage
+from context_harness.assistants.claude_code.editing import ClaudeHistory
+from context_harness.assistants.editing import Turn, Usage
 from context_harness.config import Config
 from context_harness.config.settings import Sculpt
 from context_harness.models import Answer

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, cast
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.history import History
+from context_harness.assistants.editing import EditableHistory
 from context_harness.assistants.tools.call import Json
 
 HEADLESS = ("claude-code", "codex", "gemini")
@@ -24,7 +24,7 @@ class Headless(Protocol):
     REPORTS_COST: bool
     RESULT_MARK: bytes  # in each transcript row that holds a tool's result
     STOP_SIGNAL: int
-    open_history: Callable[[str], History]
+    open_history: Callable[[str], EditableHistory]
 
     def arguments(self, conversation: str, budget: float, own: Sequence[str]) -> list[str]:
         """Start a conversation, or resume the one named, with the prompt on stdin and JSON events on stdout."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from context_harness.bundle.compose import Material
 from context_harness.bundle.excerpts import Proposal
 from context_harness.bundle.parts import Excerpt
+from context_harness.collect.logs import PROMPT
 from context_harness.orchestrators.base import Candidate, Choice, Task
 
 FILES_READ = 30
@@ -18,7 +19,7 @@ def offer(material: Material, proposals: Sequence[Proposal], role: str) -> tuple
         path, start, end = excerpt.path, excerpt.start, excerpt.end
         if text := "\n".join(material.sources[path][start - 1 : end]):
             candidates.append(Candidate(f"c{number}", path, start, end, name, text, excerpt.value, named))
-    errors = tuple(failure.text for failure, _ in material.survey.failures[:_ERRORS] if failure.source != "prompt")
+    errors = tuple(failure.text for failure, _ in material.survey.failures[:_ERRORS] if failure.source != PROMPT)
     return Task(material.task, role, errors), candidates
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.editing import EditableHistory
 from context_harness.assistants.headless import Closing, headless
-from context_harness.assistants.history import History
 from context_harness.assistants.tools.call import Json, as_object
 from context_harness.errors import HarnessError
 from context_harness.files import read_bytes
@@ -48,7 +48,7 @@ class Assistant:
             stdin.seek(0)
             self._child = Child(command, stdin, out, err)
 
-    def pauses(self) -> Iterator[History]:
+    def pauses(self) -> Iterator[EditableHistory]:
         """Yield the conversation, with the assistant held still, each time that tools have answered."""
         while (child := self._child) and child.process.poll() is None:
             if not self._locate():
@@ -76,7 +76,7 @@ class Assistant:
         ending = f"It was killed by signal {-code}." if code < 0 else f"It exited with code {code}. {complaint}"
         return closing._replace(error=closing.error or (ending.strip() if code else ""))
 
-    def history(self) -> History | None:
+    def history(self) -> EditableHistory | None:
         return self.host.open_history(self.path) if self.path else None
 
     def _file(self, name: str) -> str:

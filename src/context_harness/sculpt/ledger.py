@@ -1,6 +1,6 @@
 """What a run has spent, inner and outer together, and the limits on it."""
 
-from context_harness.assistants.history import Turn, Usage
+from context_harness.assistants.editing import Turn, Usage
 from context_harness.config.settings import Sculpt
 from context_harness.sculpt.decision import Decision, Outcome
 from context_harness.sculpt.options import Options

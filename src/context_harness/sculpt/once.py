@@ -4,8 +4,8 @@ import os
 from itertools import accumulate
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.editing import EditableHistory, Usage
 from context_harness.assistants.headless import HEADLESS, headless
-from context_harness.assistants.history import History, Usage
 from context_harness.assistants.transcripts import Transcript, find_transcripts, open_transcript
 from context_harness.config import Config
 from context_harness.errors import HarnessError
@@ -75,7 +75,7 @@ def review_once(config: Config, transcript: Transcript, options: Options) -> Rep
     )
 
 
-def _open(transcript: Transcript) -> History:
+def _open(transcript: Transcript) -> EditableHistory:
     if os.path.getsize(transcript.path) > _LARGEST_BYTES:
         raise HarnessError(f"{transcript.path} is larger than 500 MB. Start afresh with `harness-cli handoff`.")
     history = headless(transcript.assistant).open_history(transcript.path)

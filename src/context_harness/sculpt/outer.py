@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from context_harness.assistants.history import Usage
+from context_harness.assistants.editing import Usage
 from context_harness.config import Config
 from context_harness.models import Answer, ModelError, ask_model
 from context_harness.models.base import one_line

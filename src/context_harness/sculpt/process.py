@@ -50,7 +50,10 @@ class Child:
         """End it and the rest of its group, by force if need be."""
         if sys.platform == "win32":
             if self.process.poll() is None:
-                subprocess.run(["taskkill", "/T", "/F", "/PID", str(self.process.pid)], capture_output=True)
+                command = ["taskkill", "/T", "/F", "/PID", str(self.process.pid)]
+                with suppress(subprocess.TimeoutExpired):
+                    subprocess.run(command, capture_output=True, timeout=_GRACE_SECONDS)
+                self.process.kill()
         else:
             try:
                 self._signal(politely)

@@ -1,9 +1,9 @@
 """Which old output can go, and whether removing it is worth breaking the prompt cache."""
 
 import os
-import re
 from collections.abc import Mapping
 
+from context_harness.collect.kinds import TEST, kind_of
 from context_harness.events import Event
 from context_harness.sculpt.condense import CONDENSED, condense, mentioned_names
 from context_harness.sculpt.steps import Context, Step
@@ -84,7 +84,7 @@ def _suspects(steps: list[Step]) -> set[str]:
     An assistant finds the fault, then spends many turns on reproducing it without naming the file.
     """
     edited = {edit.path for step in steps for edit in step.edits}
-    paths = [read.path for step in steps for read in step.reads if not _is_test(read.path)]
+    paths = [read.path for step in steps for read in step.reads if kind_of(read.path) != TEST]
     wanted = set(paths[:1] + paths[-1:]) - edited
     return {step.id for step in steps if any(read.path in wanted for read in step.reads)}
 
@@ -96,10 +96,6 @@ def _is_superseded(step: Step, later: list[Step]) -> bool:
         reads = [read for other in shown if len(other.result) >= SMALLEST_RESULT for read in other.reads]
         return all(any(_covers(newer, read) for newer in reads) for read in step.reads)
     return step.kind in ("shell", "search") and any(other.subject == step.subject for other in shown)
-
-
-def _is_test(path: str) -> bool:
-    return bool(re.search(r"(?:^|[/_.])(?:tests?|testing|spec)[/_.]", path))
 
 
 def _covers(newer: Event, read: Event) -> bool:

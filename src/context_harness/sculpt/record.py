@@ -6,8 +6,8 @@ import subprocess
 from collections.abc import Callable
 from typing import Any
 
+from context_harness.assistants.editing import EditableHistory
 from context_harness.assistants.headless import headless
-from context_harness.assistants.history import History
 from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.assistants.transcripts import open_transcript
 from context_harness.config import Config
@@ -21,7 +21,7 @@ from context_harness.session.view import write_view
 Progress = Callable[[str], None]
 
 
-def apply(decision: Decision, history: History) -> None:
+def apply(decision: Decision, history: EditableHistory) -> None:
     """Make in a conversation the changes that were decided."""
     if decision.keep is not None:
         history.keep(decision.keep)

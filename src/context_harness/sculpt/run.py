@@ -1,8 +1,8 @@
 """`sculpt --prompt`: run an assistant, review after each turn, and restart it only to act."""
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.editing import EditableHistory
 from context_harness.assistants.headless import Closing
-from context_harness.assistants.history import History
 from context_harness.config import Config
 from context_harness.errors import HarnessError
 from context_harness.events import Event
@@ -75,7 +75,7 @@ class Run:
             return _failure(f"{ASSISTANTS[self.name].title} stopped. {closing.error or 'It saved no answer.'}")
         return self._act(self._review_ending(ended), ended)
 
-    def _review_turn(self, history: History) -> Decision:
+    def _review_turn(self, history: EditableHistory) -> Decision:
         context, steps = self._take(history)
         may_have_changed = any(step.edits or step.kind not in _HARMLESS for step in steps)
         looks_fixed = any(step.run and step.run.is_check and step.run.result == "passed" for step in steps)
@@ -84,7 +84,7 @@ class Run:
             return Decision("terminate", "The check now passes.", outcome="done")
         return self.ledger.limit_reached() or self._verified(self.reviewer.review(context))
 
-    def _review_ending(self, history: History) -> Decision:
+    def _review_ending(self, history: EditableHistory) -> Decision:
         context, _ = self._take(history)
         self.reply = history.turns[-1].text
         if self.check.run():
@@ -104,7 +104,7 @@ class Run:
         note = f"The task is not finished: `{self.check.command}` fails. Its output:\n{fence(self.check.output)}"
         return Decision("rewrite_context", unverified.reason, note=note)
 
-    def _take(self, history: History) -> tuple[Context, list[Step]]:
+    def _take(self, history: EditableHistory) -> tuple[Context, list[Step]]:
         """Account for the new turns and note what they did to the files. Return the context and their steps."""
         context = self.reader.read(history)
         steps = [step for step in context.steps if step.turn > self.seen]
@@ -124,7 +124,7 @@ class Run:
             return decision._replace(outcome="done", reason=f"{decision.reason} The check passes.")
         return decision
 
-    def _act(self, decision: Decision, history: History) -> Decision:
+    def _act(self, decision: Decision, history: EditableHistory) -> Decision:
         if decision.action == "terminate":
             return decision
         if limit := self.ledger.limit_reached():  # The review, or a cost just reported, may have used the rest.
@@ -189,7 +189,7 @@ class Run:
         )
 
 
-def _finished_turns(history: History) -> int:
+def _finished_turns(history: EditableHistory) -> int:
     """Return the turns up to the last whose calls have all been answered. A quick model may have begun another."""
     return max((n for n, turn in enumerate(history.turns, 1) if turn.exchanges and not turn.is_open), default=0)
 

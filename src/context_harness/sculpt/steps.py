@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from context_harness.assistants.history import Exchange, History, Turn
+from context_harness.assistants.editing import EditableHistory, Exchange, Turn
 from context_harness.assistants.invocation import is_follow_up
 from context_harness.assistants.tools import action_of, arguments_of, events_of, shell_command
 from context_harness.assistants.tools.call import as_string
@@ -66,7 +66,7 @@ class ContextReader:
         self.config = config
         self.known: dict[tuple[int, str], Step] = {}
 
-    def read(self, history: History) -> Context:
+    def read(self, history: EditableHistory) -> Context:
         steps = []
         for number, turn in enumerate(history.turns, 1):
             for exchange in turn.exchanges:

@@ -6,7 +6,8 @@ import os
 import signal
 from collections.abc import Sequence
 
-from context_harness.assistants.claude_code.history import ClaudeHistory, projects_folder
+from context_harness.assistants.claude_code.editing import ClaudeHistory
+from context_harness.assistants.claude_code.transcript import projects_folder
 from context_harness.assistants.headless import Closing
 from context_harness.assistants.tools.call import Json, as_string, text_of
 

@@ -18,10 +18,14 @@ _CHAINED = "chained"  # a mark that says rows name their parents, so that a prom
 _HOUSEKEEPING = frozenset({"clear", "compact", "config", "context", "cost", "exit", "model", "resume", "status"})
 
 
+def projects_folder() -> str:
+    return os.path.join(saved.home(".claude", "CLAUDE_CONFIG_DIR"), "projects")
+
+
 def find(workspace: Workspace) -> Iterator[Transcript]:
     # Different paths share a slug, so the rows decide.
     prefix = saved.slug(workspace.root)[:_NAME_LENGTH].lower()
-    folders = saved.under(os.path.join(saved.home(".claude", "CLAUDE_CONFIG_DIR"), "projects"))
+    folders = saved.under(projects_folder())
     candidates = (folder for folder in folders if os.path.basename(folder).lower().startswith(prefix))
     for path in saved.newest(path for folder in candidates for path in saved.under(folder, suffix=".jsonl")):
         first = next(filter(_is_message, first_rows(path)), {})

@@ -5,7 +5,8 @@ import os
 import signal
 from collections.abc import Sequence
 
-from context_harness.assistants.codex.history import CodexHistory, sessions_folder
+from context_harness.assistants.codex.editing import CodexHistory
+from context_harness.assistants.codex.transcript import sessions_folder
 from context_harness.assistants.headless import Closing
 from context_harness.assistants.tools.call import Json, as_string, dig
 

@@ -24,7 +24,7 @@ from context_harness.assistants.tools.place import join
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.prompts import user_event
-from context_harness.assistants.transcripts.rows import first_rows, rows
+from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.workspace import Workspace
 
@@ -32,8 +32,12 @@ _MARKERS = (b'"user"', b'"user_message"', b'"FileChange"', b"apply_patch", b"upd
 _IDE_REQUEST = "## My request for Codex:"
 
 
+def sessions_folder() -> str:
+    return os.path.join(saved.home(".codex", "CODEX_HOME"), "sessions")
+
+
 def find(workspace: Workspace) -> Iterator[Transcript]:
-    for path in saved.newest(saved.under(os.path.join(saved.home(".codex", "CODEX_HOME"), "sessions"), 4, ".jsonl")):
+    for path in saved.newest(saved.under(sessions_folder(), 4, ".jsonl")):
         head = list(first_rows(path, 1))
         if head and saved.belongs(dig(head[0], "payload", "cwd"), workspace):
             transcript = identify(path, head, workspace)
@@ -52,7 +56,7 @@ def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transc
 
 def read(transcript: Transcript, history: History) -> None:
     rollout = _Rollout(history)
-    for row in rows(transcript.path, history, lambda line: any(map(line.__contains__, _MARKERS))):
+    for row in rows(transcript.path, history, holding(_MARKERS)):
         payload, when = as_object(row.get("payload")), row.get("timestamp")
         if row.get("type") == "response_item":
             rollout.response(payload, when)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from context_harness.assistants.tools.call import Json, as_object, as_string, dig
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History
-from context_harness.assistants.transcripts.rows import first_rows, rows
+from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.workspace import Workspace
 
@@ -31,7 +31,7 @@ def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transc
 
 
 def read(transcript: Transcript, history: History) -> None:
-    for row in rows(transcript.path, history, lambda line: any(map(line.__contains__, _MARKERS))):
+    for row in rows(transcript.path, history, holding(_MARKERS)):
         kind, data, when = row.get("type"), as_object(row.get("data")), row.get("timestamp")
         from_subagent = row.get("agentId") or data.get("parentToolCallId")
         if kind == "user.message" and data.get("source") in (None, "user") and not from_subagent:

@@ -10,7 +10,7 @@ from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.database import is_database
 from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.prompts import between
-from context_harness.assistants.transcripts.rows import rows
+from context_harness.assistants.transcripts.rows import holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.workspace import Workspace
 
@@ -42,7 +42,7 @@ def read(transcript: Transcript, history: History) -> None:
         database.read(transcript, history)
         return
     results = database.command_results(transcript)
-    for row in rows(transcript.path, history, lambda line: any(map(line.__contains__, _MARKERS))):
+    for row in rows(transcript.path, history, holding(_MARKERS)):
         content = dig(row, "message", "content")
         text = text_of(content)
         if row.get("role") == "user":

@@ -5,7 +5,8 @@ import os
 import signal
 from collections.abc import Sequence
 
-from context_harness.assistants.gemini.history import GeminiHistory, is_in_store, projects_folder
+from context_harness.assistants.gemini.editing import GeminiHistory, is_in_store
+from context_harness.assistants.gemini.transcript import projects_folder
 from context_harness.assistants.headless import Closing
 from context_harness.assistants.tools.call import Json, as_string, dig
 

@@ -18,11 +18,14 @@ _MAX_MARKS = 100_000
 _MARKERS = (b'"replace"', b'"write_file"', b'"write_todos"', b'"$rewindTo"')
 
 
+def projects_folder() -> str:
+    return os.path.join(saved.home("", "GEMINI_CLI_HOME"), ".gemini", "tmp")
+
+
 def find(workspace: Workspace) -> Iterator[Transcript]:
-    base = os.path.join(saved.home("", "GEMINI_CLI_HOME"), ".gemini")
-    listed = saved.document(os.path.join(base, "projects.json")).get("projects")
+    listed = saved.document(os.path.join(os.path.dirname(projects_folder()), "projects.json")).get("projects")
     starts = {str(name): start for start, name in listed.items()} if isinstance(listed, dict) else {}
-    for project in saved.under(os.path.join(base, "tmp")):
+    for project in saved.under(projects_folder()):
         start = _project_root(project) or starts.get(os.path.basename(project), "")
         if start and not saved.belongs(start, workspace):
             continue

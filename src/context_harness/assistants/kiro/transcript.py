@@ -7,7 +7,7 @@ from context_harness.assistants.kiro import legacy
 from context_harness.assistants.tools.call import Json, as_list, as_object, as_objects, as_string, dig, text_of
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History
-from context_harness.assistants.transcripts.rows import rows
+from context_harness.assistants.transcripts.rows import holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.workspace import Workspace
 
@@ -39,7 +39,7 @@ def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transc
 def read(transcript: Transcript, history: History) -> None:
     if legacy.read(transcript, history):
         return
-    for row in rows(transcript.path, history, lambda line: any(map(line.__contains__, _MARKERS))):
+    for row in rows(transcript.path, history, holding(_MARKERS)):
         if "kind" in row:
             _add_v2(row["kind"], as_object(row.get("data")), history)
         else:

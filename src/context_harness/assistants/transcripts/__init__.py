@@ -22,7 +22,7 @@ from context_harness.events import Event
 from context_harness.files import read_bytes
 from context_harness.workspace import Workspace
 
-__all__ = ["Transcript", "find_transcripts", "last_reply", "open_transcript", "read_events"]
+__all__ = ["Transcript", "find_transcripts", "open_transcript", "read_events"]
 
 _FULL_CHARACTERS = 2_000_000  # of the newest work; older events lose their long texts, which would cost redaction
 _SHORT_CHARACTERS = 500
@@ -79,15 +79,6 @@ def read_events(transcript: Transcript, workspace: Workspace) -> Iterator[Event]
     place = Place(workspace, recorded_root(transcript.folder, items, workspace))
     events = [event for item in items for event in _events(item, place)]
     return (e._replace(assistant=transcript.assistant, conversation=transcript.conversation) for e in _thinned(events))
-
-
-def last_reply(workspace: Workspace, assistant: str, conversation: str) -> str:
-    """Return what an assistant said last in this turn. Without an id, the newest conversation is meant."""
-    for transcript in find_transcripts(workspace, assistant):
-        if conversation in ("", transcript.conversation):
-            said = [event for event in read_events(transcript, workspace) if event.kind in ("prompt", "task", "reply")]
-            return said[-1].text if said and said[-1].kind == "reply" else ""
-    return ""
 
 
 def _reader(name: str) -> _Reader:

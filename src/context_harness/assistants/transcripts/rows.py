@@ -34,6 +34,11 @@ def rows(path: str, history: History, matters: Callable[[bytes], bool]) -> Itera
                 yield row
 
 
+def holding(markers: tuple[bytes, ...]) -> Callable[[bytes], bool]:
+    """Return a `matters` that picks the lines with any of these in them."""
+    return lambda line: any(map(line.__contains__, markers))
+
+
 def _worth_parsing(file: BinaryIO, history: History, matters: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes]]:
     recent, done = _start_of_recent(file), 0
     for start in _old_lines(file, recent, matters) if recent else []:

@@ -4,7 +4,8 @@ import os
 import time
 import uuid
 
-from context_harness.assistants.history import NO_RESULT, History, Usage, timestamp_now
+from context_harness.assistants.editing import NO_RESULT, EditableHistory, Usage, timestamp_now
+from context_harness.assistants.gemini.transcript import projects_folder
 from context_harness.assistants.tools import ToolCall, with_result
 from context_harness.assistants.tools.call import Json, as_number, as_object, as_objects, as_string, dig, texts_of
 
@@ -12,16 +13,12 @@ _BRIDGE = "bridge-"
 _HOSTS_OWN = ("<session_context>", "<hook_context>")
 
 
-def projects_folder() -> str:
-    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini", "tmp")
-
-
 def is_in_store(path: str) -> bool:
     """Tell whether a file lies in some project's `chats` folder, where `--resume` looks."""
     return os.path.realpath(os.path.join(os.path.dirname(path), "..", "..")) == os.path.realpath(projects_folder())
 
 
-class GeminiHistory(History):
+class GeminiHistory(EditableHistory):
     def _in_effect(self, records: list[Json]) -> list[Json]:
         self._header: Json = {}
         messages: dict[str, Json] = {}

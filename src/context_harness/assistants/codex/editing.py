@@ -4,21 +4,17 @@ import json
 import os
 import time
 
-from context_harness.assistants.history import NO_RESULT, History, Usage, timestamp_now
+from context_harness.assistants.codex.transcript import sessions_folder
+from context_harness.assistants.editing import NO_RESULT, EditableHistory, Usage, timestamp_now
 from context_harness.assistants.tools import ToolCall, with_result
 from context_harness.assistants.tools.call import Json, as_number, as_object, as_string, dig, text_of, texts_of
-from context_harness.assistants.transcripts import saved
 
 _CALLS = ("function_call", "custom_tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
 _HOSTS_OWN = ("<environment_context>", "<turn_aborted>", "# AGENTS.md instructions")
 
 
-def sessions_folder() -> str:
-    return os.path.join(saved.home(".codex", "CODEX_HOME"), "sessions")
-
-
-class CodexHistory(History):
+class CodexHistory(EditableHistory):
     _answering = False  # the model's next item belongs to the same turn
 
     def _in_effect(self, records: list[Json]) -> list[Json]:

@@ -4,7 +4,8 @@ import os
 import uuid
 from typing import Any
 
-from context_harness.assistants.history import NO_RESULT, History, Usage, timestamp_now
+from context_harness.assistants.claude_code.transcript import projects_folder
+from context_harness.assistants.editing import NO_RESULT, EditableHistory, Usage, timestamp_now
 from context_harness.assistants.tools import ToolCall, with_result
 from context_harness.assistants.tools.call import Json, as_number, as_objects, as_string, dig, text_of, texts_of
 from context_harness.assistants.transcripts import saved
@@ -14,11 +15,7 @@ _OUTDATED = ("api-request", "call-started", "cost-state", "last-prompt", "queue-
 _HOSTS_OWN = ("<system-reminder>", "[Request interrupted")
 
 
-def projects_folder() -> str:
-    return os.path.join(saved.home(".claude", "CLAUDE_CONFIG_DIR"), "projects")
-
-
-class ClaudeHistory(History):
+class ClaudeHistory(EditableHistory):
     def _in_effect(self, records: list[Json]) -> list[Json]:
         links = {row["uuid"]: row for row in records if as_string(row.get("uuid")) and not row.get("isSidechain")}
         chain = [row for row in links.values() if row.get("type") != "progress"]

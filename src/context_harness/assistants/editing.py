@@ -48,7 +48,7 @@ class Turn:
         return any(exchange.result is None for exchange in self.exchanges)
 
 
-class History(ABC):
+class EditableHistory(ABC):
     """One transcript file. Changes stay in memory until `save`."""
 
     id = ""
