@@ -40,6 +40,16 @@ class _LazyGroup(click.Group):
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not (ctx.resilient_parsing or self.get_command(ctx, args[0])):
+            from difflib import get_close_matches
+
+            for meant in get_close_matches(args[0].lower(), _COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
+        return super().resolve_command(ctx, args)
+
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="harness-cli")
@@ -54,6 +64,10 @@ def cli(context: click.Context) -> None:
     """
     if os.environ.get("NO_COLOR"):
         context.color = False
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise HarnessError("The current folder has been deleted. Go to your project's folder again.") from None
 
 
 def run_cli(arguments: list[str]) -> int:

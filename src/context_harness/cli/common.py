@@ -14,9 +14,33 @@ ASSISTANT = click.Choice(list(ASSISTANTS), case_sensitive=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
+class TextCommand(click.Command):
+    """A command whose argument is free text, which may look like options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # No option's name has a space, so "- first point" is text. A leading space tells click so.
+        args = [f" {word}" if word[:1] == "-" and " " in word.partition("=")[0] else word for word in args]
+        try:
+            return super().parse_args(ctx, args)
+        except click.BadParameter:
+            raise
+        except click.UsageError as error:
+            message = error.format_message().rstrip(".")
+            raise click.UsageError(
+                f"{message}. If it is part of TEXT, put all of that in single quotes.", ctx
+            ) from None
+
+
+def read_stdin(limit: int, what: str) -> bytes:
+    if sys.stdin.isatty():
+        end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+        click.echo(f"Type the {what}, then {end} on an empty line.", err=True)
+    return sys.stdin.buffer.read(limit)
+
+
 def text_or_stdin(value: str, what: str) -> str:
     """Return an argument, or standard input for `-`. Refuse more than 1 MB without reading the rest."""
-    data = sys.stdin.buffer.read(MAX_PROMPT_BYTES + 1) if value == "-" else b""
+    data = read_stdin(MAX_PROMPT_BYTES + 1, what) if value == "-" else b""
     if max(len(data), size(value)) > MAX_PROMPT_BYTES:
         raise HarnessError(f"The {what} is larger than 1 MB. Shorten it; a log can go to `orchestrate --log FILE`.")
     return decode(data) if value == "-" else value.encode("utf-8", "replace").decode()

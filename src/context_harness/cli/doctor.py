@@ -1,4 +1,6 @@
+import shutil
 import sys
+import textwrap
 
 import click
 
@@ -7,6 +9,7 @@ from context_harness.cli.common import json_option, print_json
 from context_harness.text import count
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+_INDENT = " " * 20
 
 
 @click.command()
@@ -29,13 +32,17 @@ def doctor(as_json: bool) -> None:
     else:
         click.echo(f"Context Harness {__version__} in {workspace.root}\n")
         for area, status, message, fix in findings:
-            click.echo(f"{click.style(f'{status:4}', fg=_COLOURS[status])}  {area:12}  {_printable(message)}")
+            click.echo(f"{click.style(f'{status:4}', fg=_COLOURS[status])}  {area:12}  {_column(message)}")
             if fix:
-                click.echo(f"{'':20}Fix: {fix}")
+                click.echo(_INDENT + _column(f"Fix: {fix}"))
         click.echo(f"\n{count(failures, 'failure')}, {count(warnings, 'warning')}.")
     sys.exit(1 if failures else 0)
 
 
-def _printable(text: str) -> str:
-    """Messages quote a repository's files, which must not be able to steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+def _column(text: str) -> str:
+    """Fit a message to a terminal's last column. It may quote a repository's files, which must not steer that."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    if not sys.stdout.isatty():
+        return text
+    width = max(40, shutil.get_terminal_size().columns - len(_INDENT))
+    return f"\n{_INDENT}".join(textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False))

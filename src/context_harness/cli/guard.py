@@ -3,7 +3,7 @@ import sys
 
 import click
 
-from context_harness.cli.common import warn
+from context_harness.cli.common import TextCommand, read_stdin, warn
 from context_harness.config import Config, read_config
 from context_harness.errors import HarnessError
 from context_harness.guards.commands import judge_command
@@ -14,7 +14,7 @@ _MAX_BYTES = 4_000_000
 _HEADINGS = {"deny": "Refused", "ask": "Refused unless the user agrees", "unchecked": "Not refused"}
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.argument("text")
 @click.option(
     "--shell",
@@ -24,9 +24,9 @@ _HEADINGS = {"deny": "Refused", "ask": "Refused unless the user agrees", "unchec
     help="The language of TEXT.",
 )
 def guard(text: str, shell: str) -> None:
-    """Explain the command guard's verdict on TEXT, without running it.
+    """Explain the command guard's verdict on a command.
 
-    Exits 1 on a refusal. Quote TEXT in single quotes, or give `-` to read it from standard input.
+    Nothing is run. Exits 1 on a refusal. Quote TEXT in single quotes, or give `-` to read it from standard input.
 
     \b
     Example:
@@ -48,7 +48,7 @@ def guard(text: str, shell: str) -> None:
 
 
 def _standard_input() -> str:
-    data = sys.stdin.buffer.read(_MAX_BYTES + 1)
+    data = read_stdin(_MAX_BYTES + 1, "command")
     if len(data) > _MAX_BYTES:
         raise HarnessError("The command is larger than 4 MB. Give it in smaller parts.")
     return decode(data)

@@ -8,7 +8,12 @@ from context_harness.cli.common import ASSISTANT, json_option, print_json, text_
 @click.command()
 @click.option("--to", "receiver", type=ASSISTANT, help="The assistant that takes over.")
 @click.option("--from", "sender", type=ASSISTANT, help="Use this assistant's newest conversation.")
-@click.option("--transcript", metavar="FILE", help="Use this saved conversation, whatever its age or branch.")
+@click.option(
+    "--transcript",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Use this saved conversation, whatever its age or branch.",
+)
 @click.option("--message", metavar="TEXT|-", help="Add a note for whoever takes over.")
 @click.option("--new-session", is_flag=True, help="Start from an empty session.")
 @click.option("--launch", is_flag=True, help="Start the --to assistant on the handoff.")
@@ -22,9 +27,10 @@ def handoff(
     launch: bool,
     as_json: bool,
 ) -> None:
-    """Print the state of the work, and the code that comes next, for another assistant or a teammate.
+    """Pass the work on to another assistant or a teammate.
 
-    It uses what hooks have recorded and this project's newest saved conversation, so it needs no set-up.
+    Prints the task, findings, edits, what still fails and the code that comes next. It uses what hooks have recorded
+    and this project's newest saved conversation, so it needs no set-up.
 
     \b
     Examples:

@@ -1,3 +1,5 @@
+import sys
+
 import click
 
 from context_harness.cli.common import ASSISTANT
@@ -12,9 +14,10 @@ from context_harness.errors import HarnessError
 )
 @click.option("--assistant", type=ASSISTANT, help="Credit the work to this assistant.")
 def mcp(root: str | None, assistant: str | None) -> None:
-    """Serve bundles and notes over MCP, on standard input and output.
+    """Serve bundles and notes over MCP.
 
-    For hosts without hooks, such as Windsurf, VS Code and Zed. The host starts it; it needs the [mcp] extra.
+    For hosts without hooks, such as Windsurf, VS Code and Zed. The host starts it and talks to it on standard input
+    and output. It needs the [mcp] extra.
 
     \b
     Example:
@@ -33,4 +36,6 @@ def mcp(root: str | None, assistant: str | None) -> None:
 
     from context_harness.mcp import make_server
 
+    if sys.stdin.isatty():
+        click.echo("Waiting for an MCP host on standard input. Hosts start this themselves; Ctrl-C ends it.", err=True)
     make_server(workspace, assistant or "mcp").run()

@@ -1,9 +1,9 @@
 import click
 
-from context_harness.cli.common import ASSISTANT, text_or_stdin
+from context_harness.cli.common import ASSISTANT, TextCommand, text_or_stdin
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.argument("text", nargs=-1, required=True, metavar="TEXT|-")
 @click.option("--assistant", type=ASSISTANT, help="The assistant that leaves the note.")
 def note(text: tuple[str, ...], assistant: str | None) -> None:

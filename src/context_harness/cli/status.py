@@ -7,7 +7,7 @@ from context_harness.cli.common import json_option, print_json, warn
 @click.option("--resume", metavar="SESSION", help="Make an earlier session this branch's own. Its id's start will do.")
 @json_option
 def status(resume: str | None, as_json: bool) -> None:
-    """Show the session at a glance: who did what, the edits, and whether the last check still holds.
+    """Show who did what, the edits, and whether checks still hold.
 
     \b
     Examples:

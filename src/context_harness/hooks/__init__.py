@@ -37,6 +37,8 @@ def run_hook(arguments: list[str]) -> int:
     gc.disable()  # The process is too short-lived to gain from collecting.
     sys.stdout = sys.stderr  # Stdout is the host's: a plug-in's print must not reach it.
     run = Run(_option(arguments, "--assistant").lower())
+    if run.named not in ASSISTANTS:
+        print(f"This needs --assistant, one of {', '.join(ASSISTANTS)}. See `harness-cli hook --help`.")
     try:
         run.keep_deadline()
         event = _option(arguments, "--event")

@@ -1,0 +1,98 @@
+"""What a person meets on a first try, or after a slip."""
+
+import os
+import subprocess
+
+import pytest
+from support.project import HARNESS
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX terminal and shell")
+
+
+def on_a_terminal(project, *arguments, typed=b"", env=None):
+    """Return what an 80-column terminal would show."""
+    import pty
+
+    ours, theirs = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    env = project.env | {"COLUMNS": "80"} | (env or {})
+    with subprocess.Popen([HARNESS, *arguments], cwd=project.root, env=env, **streams):
+        os.close(theirs)
+        os.write(ours, typed)
+        shown = b""
+        try:
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        except OSError:  # how Linux says that the program has gone
+            pass
+    os.close(ours)
+    return shown.decode()
+
+
+def test_no_command_s_summary_is_cut(project):
+    summaries = project.run("--help", env={"COLUMNS": "80"}).stdout.partition("Commands:\n")[2].splitlines()
+
+    assert len(summaries) >= 13
+    assert [line for line in summaries if line.endswith("...")] == []
+
+
+def test_a_misspelt_command_names_the_nearest(project):
+    assert "Did you mean 'status'?" in project.run("stauts", exit_code=2).stderr
+    assert "Did you mean" not in project.run("xyzzy", exit_code=2).stderr
+
+
+@pytest.mark.parametrize("words", ["guard git reset --hard", "guard git status", "note use --force here"])
+def test_unquoted_text_is_told_to_use_quotes(project, words):
+    assert "single quotes" in project.run(*words.split(), exit_code=2).stderr
+
+
+def test_a_note_may_be_a_list(project):
+    project.run("note", "- the cache is fine\n- the hash is not", "--assistant=kiro")
+
+    assert [(e["assistant"], e["text"]) for e in project.journal()] == [
+        ("kiro", "- the cache is fine\n- the hash is not")
+    ]
+
+
+@pytest.mark.parametrize("arguments", [[], ["-h"], ["--assistant", "claude"]])
+def test_a_hook_line_without_a_known_assistant_says_so(project, arguments):
+    done = project.run("hook", *arguments)
+
+    assert done.stdout == ""
+    assert "claude-code" in done.stderr
+
+
+@posix
+def test_a_deleted_current_folder_is_named(project):
+    script = 'mkdir gone && cd gone && rmdir ../gone && "$0" status'
+    done = subprocess.run(["sh", "-c", script, HARNESS], cwd=project.root, env=project.env, capture_output=True)
+
+    assert done.returncode == 1
+    assert b"The current folder has been deleted" in done.stderr
+
+
+@posix
+def test_reading_a_terminal_says_how_to_finish(project):
+    assert "Ctrl-D" in on_a_terminal(project, "note", "-", typed=b"keep the rounding\n\x04")
+    assert project.journal()[0]["text"] == "keep the rounding"
+
+
+@posix
+def test_doctor_fits_a_terminal_and_honours_no_color(project):
+    project.run("init", "--assistant", "kiro")
+
+    plain = on_a_terminal(project, "doctor", env={"NO_COLOR": "1"})
+
+    assert "\x1b[32mok" in on_a_terminal(project, "doctor")
+    assert "\x1b" not in plain
+    assert max(map(len, plain.splitlines()[1:])) <= 80
+
+
+def test_a_transcript_completes_as_a_file(project):
+    env = {
+        "_HARNESS_CLI_COMPLETE": "bash_complete",
+        "COMP_WORDS": "harness-cli handoff --transcript s",
+        "COMP_CWORD": "3",
+    }
+
+    assert project.run(env=env).stdout.split() == ["file,s"]
