@@ -7,6 +7,7 @@ from support.installed import ALL, path_with_git_only, snapshot
 from support.model_servers import closed_port
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.doctor.project import check_sessions
 from context_harness.faults import record_fault
 from context_harness.workspace import Workspace
 
@@ -189,3 +190,28 @@ def test_a_file_in_our_folders_place_fails(project):
     project.write({".context-harness": ""})
 
     assert problems(project, exit_code=1)[0].startswith("fail sessions: Nothing can be saved")
+
+
+def test_a_full_disk_fails(project, monkeypatch):
+    usage = shutil.disk_usage(project.root)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
+
+    first, *_ = check_sessions(Workspace(str(project.root)))
+
+    assert (first.status, first.message) == ("fail", "The disk is full, so work is not being recorded.")
+
+
+def test_an_unknown_default_branch_is_named_and_the_fix_lets_the_guard_protect_it(project):
+    project.run("init", "--assistant", "cursor")
+    project.commit()
+    project.git("init", "-q", "--bare", "-b", "trunk", "../remote.git")
+    project.git("remote", "add", "origin", "../remote.git")
+    assert problems(project) == []
+    project.git("push", "-q", "origin", "HEAD:trunk")
+
+    (problem,) = problems(project)
+    project.run("guard", "git push -f origin trunk")
+    project.git(*problem.split("`")[1].split()[1:])
+
+    assert problems(project) == []
+    project.run("guard", "git push -f origin trunk", exit_code=1)

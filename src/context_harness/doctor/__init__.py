@@ -13,7 +13,8 @@ def examine(workspace: Workspace) -> list[Finding]:
         settings = [*project.check_config(config), *project.check_model(config)]
     except HarnessError as error:
         config = Config(workspace)
-        settings = [Finding("config", "fail", str(error), "Correct the file. Until then there are no bundles.")]
+        fix = "Correct the file. Until then, hooks use the default settings and most commands refuse to run."
+        settings = [Finding("config", "fail", str(error), fix)]
     return [
         *settings,
         *project.check_git(workspace),

@@ -1,6 +1,7 @@
 """The checks that concern no one assistant."""
 
 import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from context_harness.workspace import FOLDER, Workspace
 
 _FAULT_DAYS = 7
 _FAULTS_SHOWN = 5
+_LEAST_FREE_BYTES = 1_000_000
 
 
 def check_config(config: Config) -> Iterator[Finding]:
@@ -53,6 +55,16 @@ def check_git(workspace: Workspace) -> Iterator[Finding]:
         message = f"Git tracks {count(len(private), 'private file')} of ours, such as {private[0]}."
         fix = f"Run `git rm -r --cached {FOLDER}`, then `git add {FOLDER}/config.json`."
         yield Finding("git", "warn", message, fix)
+    yield from _check_default_branches(workspace)
+
+
+def _check_default_branches(workspace: Workspace) -> Iterator[Finding]:
+    """The command guard protects a remote's default branch as last fetched, or else main and master."""
+    for remote in git.repository(workspace).remotes:
+        branches = {reference.remote_head for reference in remote.refs}
+        if branches and branches.isdisjoint(("HEAD", "main", "master")):
+            message = f"The default branch of {remote.name} is unknown, so the guard allows a force-push to it."
+            yield Finding("git", "warn", message, f"Run `git remote set-head {remote.name} --auto`.")
 
 
 def check_index(workspace: Workspace) -> Iterator[Finding]:
@@ -76,6 +88,9 @@ def check_sessions(workspace: Workspace) -> Iterator[Finding]:
         fix = "Make it a folder inside the project that you can write to."
         yield Finding("sessions", "fail", f"Nothing can be saved in {folder}.", fix)
         return
+    disk = shutil.disk_usage(folder)
+    if disk.total and disk.free < _LEAST_FREE_BYTES:  # Some network drives report no size at all.
+        yield Finding("sessions", "fail", "The disk is full, so work is not being recorded.", "Free some space.")
     journal = latest_session(workspace)
     if not journal:
         yield Finding("sessions", "ok", "None on this branch yet.")
@@ -83,7 +98,8 @@ def check_sessions(workspace: Workspace) -> Iterator[Finding]:
     try:
         events = journal.events()
     except (HarnessError, OSError) as error:
-        yield Finding("sessions", "fail", str(error), "Start another with `harness-cli orchestrate --new-session`.")
+        fix = "Start another with `harness-cli orchestrate --new-session --prompt TASK`."
+        yield Finding("sessions", "fail", str(error), fix)
         return
     latest = f"{count(len(events), 'event')}, the last {age(time.time() - journal.updated())}"
     yield Finding("sessions", "ok", f"{len(all_sessions(workspace)):,} kept. This branch's has {latest}.")
