@@ -156,3 +156,13 @@ def test_old_and_surplus_logs_expire(project):
     assert len(names) == 20
     assert "0.failed.log" not in names
     assert sum(name.endswith(".passed.txt") for name in names) == 1
+
+
+@posix
+def test_a_printed_secret_file_is_saved_nowhere(project):
+    project.write({".env": "SHOP=plain-looking-value\n"})
+
+    done = project.run("run", "--", "cat", ".env")
+
+    assert "plain-looking-value" in done.stdout and "nothing was saved" in done.stderr
+    assert not (project.root / ".context-harness").exists()

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from context_harness.assistants.tools import ToolCall, events_of
 from context_harness.bundle.cuts import failure_excerpt
 from context_harness.collect.log_lines import without_colours
 from context_harness.collect.logs import find_failures
@@ -17,7 +18,7 @@ from context_harness.run.process import Finished
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view
 from context_harness.text import count, decode, shorten, size
-from context_harness.workspace import find_workspace
+from context_harness.workspace import Workspace, find_workspace
 
 _WHOLE_BYTES = 3_000
 _FAILURES = 5
@@ -41,6 +42,8 @@ def report(command: Sequence[str], finished: Finished) -> Report:
     try:
         workspace = find_workspace()
         folder = workspace.relative(os.getcwd()) or "."
+        if output and _shows_a_secret_file(line, output, workspace):
+            return Report(output, f"{summary} It shows a secret file, so nothing was saved.", [])
         log = save_log(workspace, line, folder, f"$ {line}\n{output}\n[exit code {finished.exit_code}]\n", ending)
     except (OSError, HarnessError) as error:
         return Report(output, summary, [f"The log could not be saved, so all of it is above. {error}"])
@@ -53,6 +56,12 @@ def report(command: Sequence[str], finished: Finished) -> Report:
     except (OSError, HarnessError) as error:
         return Report(text, summary, [f"The result was not added to the session. {error}"])
     return Report(text, summary, [])
+
+
+def _shows_a_secret_file(line: str, output: str, workspace: Workspace) -> bool:
+    """Apply the rule for an assistant's commands, whose events then have no output."""
+    events = events_of(ToolCall("Bash", {"command": line}, output[:100], cwd=os.getcwd()), workspace)
+    return any(event.kind == "command" and not event.output for event in events)
 
 
 def _record(event: Event) -> None:
