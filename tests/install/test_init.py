@@ -83,7 +83,7 @@ def test_kiro_gets_three_formats_with_only_prompt_stop_and_shell_hooks(project):
     agent = json.loads(project.read(".kiro/agents/harness.json"))
     assert list(agent["hooks"]) == ["userPromptSubmit", "preToolUse", "postToolUse", "stop"]
     assert "allowedTools" not in agent
-    assert "note -" in project.read(".kiro/skills/harness/SKILL.md")
+    assert "note --assistant kiro -" in project.read(".kiro/skills/harness/SKILL.md")
 
 
 def test_no_command_puts_the_users_text_in_a_shell_line_or_includes_the_bundle(project):
