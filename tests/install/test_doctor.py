@@ -215,3 +215,9 @@ def test_an_unknown_default_branch_is_named_and_the_fix_lets_the_guard_protect_i
 
     assert problems(project) == []
     project.run("guard", "git push -f origin trunk", exit_code=1)
+
+
+def test_in_the_home_folder_it_does_not_advise_an_init_that_would_refuse(project):
+    (problem,) = problems(project, cwd=project.home)
+
+    assert "not a project" in problem and "init" not in problem
