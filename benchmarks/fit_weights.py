@@ -3,7 +3,8 @@
     python benchmarks/fit_weights.py CLONES CASES.jsonl... --snapshots DIR [--write] [--ablate]
 
 Needs numpy and scipy. A case is a JSON line with `repo`, `commit`, `prompt` and `sites`, as own_history.py writes them.
-Each is used twice: whole, and cut to its first line. Every table is a softmax regression in which any right answer counts.
+Each report is used twice: whole, and cut to its first line.
+Every table is a softmax regression in which any right answer counts.
 """
 
 import argparse

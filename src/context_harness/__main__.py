@@ -1,5 +1,6 @@
 """The console script. `hook` bypasses click, whose import alone would double a hook's time."""
 
+import os
 import sys
 
 
@@ -8,7 +9,7 @@ def main() -> int:
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from context_harness.hooks import run_hook
 
-        return run_hook(arguments[1:])
+        os._exit(run_hook(arguments[1:]))  # The answer is out, and the host is waiting: skip the tidying up.
 
     from context_harness.cli import run_cli
 

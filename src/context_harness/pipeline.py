@@ -10,8 +10,7 @@ from context_harness.bundle.notices import search_notices
 from context_harness.bundle.parts import Briefing
 from context_harness.bundle.quotes import Snippet, Sources
 from context_harness.bundle.render import opening
-from context_harness.collect.changes import collect_changes
-from context_harness.collect.records import Changes
+from context_harness.collect.pending import PendingChanges
 from context_harness.config import Config
 from context_harness.errors import HarnessError
 from context_harness.events import Event
@@ -27,7 +26,7 @@ from context_harness.redact import redact
 from context_harness.session.journal import Journal
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view
-from context_harness.text import MAX_PROMPT_BYTES, size
+from context_harness.text import MAX_PROMPT_BYTES, decode, size
 
 
 class Request(NamedTuple):
@@ -42,6 +41,7 @@ class Request(NamedTuple):
     handoff: bool = False
     explain: bool = False
     progress: Progress | None = None
+    status: git.Call | None = None  # a `git status` that the caller started before it loaded this module
 
 
 class Result(NamedTuple):
@@ -71,7 +71,8 @@ def make_bundle(config: Config, request: Request) -> Result:
     )
     budget, max_files, warnings = request.budget, config.context_sources.max_files, list(config.warnings)
 
-    status = _status(config, warnings)
+    decode(b"")  # Loads the decoder while git works.
+    status = _status(config, request.status, warnings)
     journal, briefing = _join_session(config, request, status, warnings)
     material = _collect_and_rank(config, request, status, briefing, warnings)
     found = material.survey
@@ -103,17 +104,9 @@ def make_bundle(config: Config, request: Request) -> Result:
     return result._replace(latency_ms=round(1000 * (time.monotonic() - started)))
 
 
-def propose(config: Config, prompt: str) -> tuple[Task, list[Candidate]]:
-    """Return what an orchestrator would be offered for a prompt, recording nothing."""
-    request = Request(redact(prompt), orchestrator="any")
-    material = _collect_and_rank(config, request, _status(config, []), Briefing(), [])
-    role = recommend_role(material.task, material.survey.failures, material.changes)
-    return offer(material, propose_excerpts(material.survey.ranking, material.survey.query), role)
-
-
-def _status(config: Config, warnings: list[str]) -> git.Status | None:
+def _status(config: Config, started: git.Call | None, warnings: list[str]) -> git.Status | None:
     try:
-        return git.status(config.workspace) if config.workspace.has_git else None
+        return git.finish_status(started or git.start_status(config.workspace)) if config.workspace.has_git else None
     except git.GitError as error:
         warnings.append(f"Changes and history are left out. {error}")
         return None
@@ -141,6 +134,7 @@ def _collect_and_rank(
     task = request.prompt or briefing.task
     patience: Patience = "background" if request.in_hook else "none" if request.handoff else "wait"
     depth = 0 if request.orchestrator == "mock" else FILES_READ
+    pending_changes = PendingChanges(config, status)
     found, partial = with_index(
         config,
         status,
@@ -153,8 +147,7 @@ def _collect_and_rank(
         warnings.append("No task was given, so this shows only recent failures and changes.")
     warnings += search_notices(found, "" if briefing.excerpts else task, partial)
     named = [mention.file.path for mention in found.query.mentions if not mention.as_module]
-    changes = collect_changes(config, status, named) if status else Changes()
-    return Material(task, briefing, found, changes, Sources(config.workspace))
+    return Material(task, briefing, found, pending_changes.result(named), Sources(config.workspace))
 
 
 def _ask(

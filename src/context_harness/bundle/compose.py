@@ -18,8 +18,8 @@ from context_harness.text import size
 _COUNTED_BYTES = 100_000
 _NEXT_BEST = 5
 # Below these, a file or an excerpt is not worth the reader's time, however much room is left.
-_LEAST_FILE_SHARE = 0.01  # of the best file's chance
-_LEAST_VALUE = 0.001
+_LEAST_FILE_SHARE = 0.008  # of the best file's chance
+_LEAST_VALUE = 0.0006
 _WEAK_EXCERPTS = 4
 
 

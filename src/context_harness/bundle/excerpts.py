@@ -9,6 +9,7 @@ from context_harness.rank.passages import Passage
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import RankedFile
 
+_NEGLIGIBLE = 0.00002
 _PINNED_FRAMES = 2
 _PINNED_FILES = 4
 _WHOLE_LINES = 90  # A function that the task or a trace points at is offered whole up to this length.
@@ -17,12 +18,11 @@ _WHOLE_LINES = 90  # A function that the task or a trace points at is offered wh
 class Proposal(NamedTuple):
     excerpt: Excerpt
     name: str
-    size: int
     named: bool  # the best of a file that the task or a trace names: no orchestrator may drop it
 
 
 def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Proposal]:
-    """Return every passage of the leading files, likeliest first."""
+    """Return the passages of the leading files, likeliest first."""
     in_title = [m.file.path for m in query.mentions if m.in_title and not m.as_module and m.strength == 1]
     named = {m.file.path for m in query.mentions if not m.as_module and m.strength == 1}
     named.update(frame.path for frame in query.frames)
@@ -33,12 +33,16 @@ def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Propos
         best = max(ranked.passages, key=lambda pair: pair[1], default=(None,))[0]
         for passage, share in ranked.passages:
             chunk = passage.chunk
+            if ranked.chance * share < _NEGLIGIBLE and passage is not best and not lines:
+                continue
             focus = next((line for line in lines if chunk.start <= line <= chunk.end), 0)
             pinned = bool(focus) or (passage is best and path in in_title[:_PINNED_FILES])
             signatures = tuple(d.signature_line for d in passage.around[:2] if d.signature_line < chunk.start)
-            excerpt = Excerpt(path, chunk.start, chunk.end, ranked.chance * share, signatures, pinned, focus)
+            excerpt = Excerpt(
+                path, chunk.start, chunk.end, ranked.chance * share, signatures, pinned, focus, chunk.size
+            )
             name = ".".join(definition.name for definition in reversed(passage.around[:2]))
-            proposals.append(Proposal(excerpt, name, chunk.size, pinned or (passage is best and path in named)))
+            proposals.append(Proposal(excerpt, name, pinned or (passage is best and path in named)))
     return sorted(proposals, key=lambda proposal: (not proposal.excerpt.pinned, -proposal.excerpt.value))
 
 
@@ -54,4 +58,5 @@ def whole_definitions(ranking: Sequence[RankedFile], query: Query) -> Iterator[E
                 bonus = 1.5 if key(around[0].name) in query.title_names else 1
                 value = bonus * ranked.chance * sum(share for _, share in group)
                 signatures = tuple(definition.signature_line for definition in around[1:2])
-                yield Excerpt(ranked.file.path, around[0].start, around[0].end, value, signatures)
+                size = sum(passage.chunk.size for passage, _ in group)
+                yield Excerpt(ranked.file.path, around[0].start, around[0].end, value, signatures, size=size)

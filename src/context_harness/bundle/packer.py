@@ -65,7 +65,8 @@ def _compete(packer: "_Packer", blocks: Sequence[Block], excerpts: list[Excerpt]
         if isinstance(part, Block):
             packer.add_block(place, part, text)
         elif priced:
-            packer.add_excerpt(part, packer.room)
+            if part.path in packer.chosen or part.size < packer.room:  # Reading a file is the dear part.
+                packer.add_excerpt(part, packer.room)
         elif cost := packer.estimate(part):
             heapq.heappush(queue, (-part.value / cost, number, True))
 
@@ -87,8 +88,8 @@ class _Packer:
         is_new = excerpt.path not in self.chosen
         if is_new and (len(self.chosen) >= self.max_files or self.room < 4 * _LINE_BYTES):
             return 0
-        cost = sum(map(len, self.sources[excerpt.path][excerpt.start - 1 : excerpt.end]))
-        return cost and cost + excerpt.end - excerpt.start + _LINE_BYTES * (1 + is_new + len(excerpt.signatures))
+        cost = excerpt.size or len("\n".join(self.sources[excerpt.path][excerpt.start - 1 : excerpt.end]))
+        return cost and cost + _LINE_BYTES * (1 + is_new + len(excerpt.signatures))
 
     def add_excerpt(self, excerpt: Excerpt, limit: int) -> bool:
         path, lines = excerpt.path, self.sources[excerpt.path]

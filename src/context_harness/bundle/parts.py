@@ -25,6 +25,7 @@ class Excerpt(NamedTuple):
     signatures: tuple[int, ...] = ()  # lines that open the definitions around it, quoted too
     pinned: bool = False  # placed before any competing part
     focus: int = 0  # the line to keep if only a part fits
+    size: int = 0  # in characters, where that is known without reading the file
 
 
 class Briefing(NamedTuple):

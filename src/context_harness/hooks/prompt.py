@@ -2,6 +2,7 @@
 
 import os
 
+from context_harness import git
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
 from context_harness.assistants.payloads import Reply
@@ -20,12 +21,14 @@ def on_prompt(run: Run) -> None:
     prompt = run.firing.text
     if is_follow_up(prompt) or run.is_twin(prompt):
         return
-    if run.config.guards.commands != "off":
-        mark_turn(run.config.workspace, run.firing.conversation)
-    if invocation := parse_invocation(prompt):
-        _give_bundle(run, invocation)
-    else:
-        _take_prompt(run)
+    try:
+        if invocation := parse_invocation(prompt):
+            _give_bundle(run, invocation)
+        else:
+            _take_prompt(run)
+    finally:
+        if run.config.guards.commands != "off":  # Last, so that its git does not slow the answer.
+            mark_turn(run.config.workspace, run.firing.conversation)
     _note_what_was_shown(run)
 
 
@@ -34,6 +37,10 @@ def _give_bundle(run: Run, invocation: Invocation) -> None:
     run.reply = Reply(notice=_NO_BUNDLE)
     if config.orchestrator not in ("mock", ""):
         run.seconds = _MODEL_SECONDS
+    try:
+        status = git.start_status(config.workspace) if config.workspace.has_git else None  # It runs while we import.
+    except git.GitError:
+        status = None
     from context_harness.pipeline import Request, make_bundle
 
     request = Request(
@@ -43,6 +50,7 @@ def _give_bundle(run: Run, invocation: Invocation) -> None:
         budget=min(config.budget, ASSISTANTS[firing.assistant].context_limit),
         new_session=invocation.new_session,
         in_hook=True,
+        status=status,
     )
     try:
         result = make_bundle(config, request)

@@ -11,6 +11,7 @@ from context_harness.index.database import Index
 from context_harness.index.storage import finish_in_background, index_lock, is_locked, open_index
 from context_harness.index.update import QUICK_BYTES, Progress, Update
 
+_BUILDING = "the index is being built in the background"
 T = TypeVar("T")
 # What to do when the index needs long work: wait for it, leave it to a background process, or do without.
 Patience = Literal["wait", "background", "none"]
@@ -35,7 +36,7 @@ def with_index(
                 result = _stored(config, status, use, patience, progress, afresh=True)
         if result:
             return result[0], ""
-        reason = "the index is being built in the background" if patience == "background" else ""
+        reason = _BUILDING if patience == "background" else ""
     except Busy:
         reason = "the index is being built or used by another run"
     except (sqlite3.OperationalError, OSError) as error:
@@ -48,6 +49,8 @@ def with_index(
         return use(index), reason or "there is no index yet (`harness-cli orchestrate` builds it)"
     finally:
         index.close()
+        if reason is _BUILDING:  # Only now, so that it does not slow this answer.
+            finish_in_background(config.workspace)
 
 
 def _stored(
@@ -62,10 +65,10 @@ def _stored(
     try:
         update = Update(index, config, status)
         is_quick = patience == "wait" or update.work <= QUICK_BYTES
-        complete = is_quick and update.apply(progress, hurry=patience != "wait")
+        complete = is_quick and update.apply(progress, "all" if patience == "wait" else "short")
         result = (use(index),) if is_quick else None
     finally:
         index.close()
-    if not complete and patience == "background":
+    if result and not complete and patience == "background":
         finish_in_background(config.workspace)
     return result

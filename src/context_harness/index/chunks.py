@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from context_harness.index.outline import WHOLE_LINES, Definition, Structure
+from context_harness.index.outline import WHOLE_LINES, Structure
 
 _PIECE_LINES = 20
 _MAX_BYTES = 2400
@@ -33,17 +33,6 @@ def cut(lines: list[str], found: Structure) -> list[Chunk]:
                     Chunk(first, last, offsets[last] - offsets[first - 1] + last - first + 1, owner, is_prose)
                 )
     return chunks
-
-
-def enclosing(definitions: list[Definition], owner: int) -> list[Definition]:
-    """Return a definition and those around it, innermost first."""
-    chain = definitions[owner : owner + 1] if owner >= 0 else []
-    for place in range(owner - 1, -1, -1):
-        if chain[-1].depth == 0:
-            break
-        if definitions[place].depth < chain[-1].depth:
-            chain.append(definitions[place])
-    return chain
 
 
 def _spans(length: int, found: Structure) -> Iterator[tuple[int, int, int, bool]]:

@@ -46,6 +46,7 @@ class Index:
     def __init__(self, path: str) -> None:
         self.connection = sqlite3.connect(path, timeout=0.5, isolation_level=None)
         self.execute = self.connection.execute
+        self._found: dict[tuple[str, str, int], dict[int, float]] = {}
 
     def close(self) -> None:
         self.connection.close()
@@ -108,10 +109,13 @@ class Index:
 
     def search(self, table: str, phrases: Iterable[str]) -> dict[int, float]:
         """Return the BM25 score of each row that holds any of the phrases."""
-        query = " OR ".join(map(_quoted, phrases))
+        query = " OR ".join(map(_quoted, sorted(phrases)))
         weight = 0.5 if table == "body" else 1  # Code repeats its words, so a count should saturate more slowly.
         statement = f"SELECT rowid, -bm25({table}, {weight}) FROM {table} WHERE {table} MATCH ?"
-        return dict(self.execute(statement, (query,))) if query else {}
+        asked = (table, query, self.connection.total_changes)
+        if asked not in self._found:  # For a one-line task, most signals ask the same.
+            self._found[asked] = dict(self.execute(statement, (query,))) if query else {}
+        return self._found[asked]
 
     def holders(self, table: str, phrase: str, limit: int) -> list[int]:
         """Return the rows that hold a phrase, or none if more than `limit` do."""

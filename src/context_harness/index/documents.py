@@ -1,5 +1,6 @@
 """What the index keeps of one file. Run as a module, this is a worker that prepares many."""
 
+import gc
 import json
 import marshal
 import sys
@@ -71,6 +72,7 @@ def prepare_in_parallel(workspace: Workspace, paths: list[str], workers: int) ->
 
 
 def _work(root: str) -> None:
+    gc.disable()  # Nothing here makes cycles.
     workspace = Workspace(root)
     for path in json.load(sys.stdin):
         record = marshal.dumps(tuple(prepare(workspace, path)))

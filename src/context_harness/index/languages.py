@@ -38,9 +38,21 @@ def language_of(path: str) -> str:
 
 @cache
 def parser_for(language: str) -> "Parser":
-    from importlib import import_module
-
     from tree_sitter import Language, Parser
 
     package, function = _GRAMMARS.get(language, (language, "language"))
-    return Parser(Language(getattr(import_module(f"tree_sitter_{package}"), function)()))
+    return Parser(Language(getattr(_binding(f"tree_sitter_{package}"), function)()))
+
+
+def _binding(package: str) -> object:
+    """Load a grammar without its package, whose imports cost a hook more than the parsing does."""
+    from importlib.machinery import PathFinder
+    from importlib.util import find_spec, module_from_spec
+
+    home = find_spec(package)
+    spec = PathFinder.find_spec(f"{package}._binding", home.submodule_search_locations) if home else None
+    if not (spec and spec.loader):
+        return __import__(package)
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

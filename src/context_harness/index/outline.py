@@ -54,6 +54,16 @@ def outline(path: str, text: str) -> list[Definition]:
     return structure(path, text).definitions
 
 
+def parents(definitions: list[Definition]) -> list[int]:
+    """Return, for each definition, the place of the one around it, or -1."""
+    latest = {-1: -1}
+    found = []
+    for place, definition in enumerate(definitions):
+        found.append(latest[definition.depth - 1])
+        latest[definition.depth] = place
+    return found
+
+
 def structure(path: str, text: str) -> Structure:
     found = Structure([], [])
     if language := language_of(path):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections import Counter
 
 from context_harness import git
@@ -14,9 +15,10 @@ from context_harness.index.update import NOT_YET, Update
 from context_harness.index.words import terms
 
 _WORDS = 16
-_SKIMMED_BYTES = 12_000_000
+_SKIM_SECONDS = 0.4
+_SKIMMED_BYTES = 8_000_000
 _SKIMMED_FILES = 2500
-_INDEXED_BYTES = 900_000
+_INDEXED_BYTES = 600_000
 _INDEXED_FILES = 60
 
 
@@ -26,7 +28,7 @@ def sample_index(config: Config, status: git.Status | None, task: str) -> Index:
     sizes = {path: entry.size for path, entry in update.entries.items() if not entry.skipped}
     kept = set(_within(_likeliest(config, sizes, task[:20_000]), sizes, _INDEXED_BYTES, _INDEXED_FILES))
     update.leave_out(sizes.keys() - kept, NOT_YET)
-    update.apply(hurry=True)
+    update.apply(history="none")
     return index
 
 
@@ -38,7 +40,10 @@ def _likeliest(config: Config, sizes: dict[str, int], task: str) -> list[str]:
     by_kind = sorted(sizes, key=lambda path: (kind_of(path), -sum(word in path.lower() for word in words), path))
     holders: dict[str, list[tuple[str, float]]] = {word: [] for word in words}
     skimmed = _within(by_kind, sizes, _SKIMMED_BYTES, _SKIMMED_FILES)
+    deadline = time.monotonic() + _SKIM_SECONDS
     for path in skimmed:
+        if time.monotonic() > deadline:
+            break
         try:
             data = read_bytes(config.workspace.path(path), sizes[path]).lower()
         except OSError:

@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from context_harness import git
 from context_harness.collect.files import IGNORE_FILE, glob_filter, ignore_filter, list_files, optional_text
@@ -23,6 +23,7 @@ _QUICK_COMMITS = 400
 _MOST_ADMITTED = 20
 _FILE_COST = 1000  # Opening a file costs as much as indexing this many bytes.
 
+History = Literal["all", "short", "none"]
 Progress = Callable[[Iterator[Document], int], Iterable[Document]]
 
 
@@ -59,23 +60,23 @@ class Update:
     def leave_out(self, paths: Iterable[str], reason: str) -> None:
         self.entries.update({path: self.entries[path]._replace(skipped=reason) for path in paths})
 
-    def apply(self, progress: Progress | None = None, hurry: bool = False) -> bool:
-        """Write the difference. In a hurry, leave a long history unread; return whether all is done."""
+    def apply(self, progress: Progress | None = None, history: History = "all") -> bool:
+        """Write the difference. Return False if a long history was left unread."""
         index, head = self.index, self.status.head if self.status else ""
         facts = {"basis": self.basis, "dirty": self.dirty, "admitted": []}
-        history_is_current = index.fact("history") == head
+        history_is_current = history == "none" or index.fact("history") == head
         if history_is_current and not self.stale and not self.new and all(index.fact(n) == facts[n] for n in facts):
             return True
         with index.connection:
             index.execute("BEGIN IMMEDIATE")
-            finish_history = (lambda: True) if history_is_current else self._start_history(head, hurry)
+            finish_history = None if history_is_current else self._start_history(head, history == "short")
             index.remove(self.stale)
             self._add(progress)
             for name, value in facts.items():
                 index.set_fact(name, value)
             index.set_fact("searchable", index.execute("SELECT count(*) FROM layouts").fetchone()[0])
             index.set_fact("project", project_name(self.workspace))
-            return finish_history()
+            return finish_history() if finish_history else True
 
     def _add(self, progress: Progress | None) -> None:
         wanted = [path for path in self.new if not self.entries[path].skipped]

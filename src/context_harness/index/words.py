@@ -1,12 +1,13 @@
 """From text to search terms. Files and tasks take the same route, so they meet."""
 
 import re
-from functools import cache
 
 LINE_BREAK = "|"
 _WORD_BYTES = b"_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz\n" + bytes(range(128, 256))
 _SEPARATORS_TO_SPACES = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
 _PARTS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+")
+_RUNS = r"([A-Za-z0-9_]+)|([\u3041-\u9fff]+)|([\u00c0-\u1fff\uac00-\ud7a3]+)"
+_WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 _LONGEST_WORD = 60  # Longer ones are encoded data.
 _FILLER_TEXT = """a an and are as at be been but by can could did do does for from had has have he how i if in into is
     it its me my of on or our should so than that the their them then there these they this those to us was we were
@@ -72,9 +73,11 @@ def _foreign_terms(word: str) -> list[str]:
     """Drop accents, and index scripts without spaces as overlapping pairs."""
     from unicodedata import normalize
 
-    accents, runs = _foreign_patterns()
+    word = normalize("NFC", normalize("NFKD", word).translate(_WITHOUT_ACCENTS))
+    if word.isascii() and word.isidentifier():
+        return word_terms(word)
     found = []
-    for latin, spaceless, other in runs.findall(normalize("NFC", accents.sub("", normalize("NFKD", word)))):
+    for latin, spaceless, other in re.findall(_RUNS, word):
         if latin:
             found += word_terms(latin)
         elif spaceless:
@@ -82,12 +85,6 @@ def _foreign_terms(word: str) -> list[str]:
         else:
             found.append(other.lower()[:_LONGEST_WORD])
     return found
-
-
-@cache
-def _foreign_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    runs = r"([A-Za-z0-9_]+)|([\u3041-\u9fff]+)|([\u00c0-\u1fff\uac00-\ud7a3]+)"
-    return re.compile(r"[\u0300-\u036f]"), re.compile(runs)
 
 
 class _Expansions(dict[bytes, str]):

@@ -15,7 +15,7 @@ _ERRORS = 3
 
 def offer(material: Material, proposals: Sequence[Proposal], role: str) -> tuple[Task, list[Candidate]]:
     candidates = []
-    for number, (excerpt, name, _, named) in enumerate(proposals[:_CANDIDATES], 1):
+    for number, (excerpt, name, named) in enumerate(proposals[:_CANDIDATES], 1):
         path, start, end = excerpt.path, excerpt.start, excerpt.end
         if text := "\n".join(material.sources[path][start - 1 : end]):
             candidates.append(Candidate(f"c{number}", path, start, end, name, text, excerpt.value, named))

@@ -34,7 +34,8 @@ def compare_leaders(
                 "best_telling_chunk": max((_telling_words(passage, telling) for passage in own), default=0),
                 "best_name": max((passage.signals.get("name_task_words", 0) for passage in everything), default=0),
                 "named_and_matching": max((p.signals["task_words"] for p in own if _is_named(p)), default=0),
-                "prose_words": sum(weight * math.log1p(found[term]) for term, weight in query.prose.items()) / length,
+                "prose_words": sum(weight * math.log1p(found.get(term, 0)) for term, weight in query.prose.items())
+                / length,
                 "title_coverage": sum(rarity for term, rarity in query.title.items() if term in found),
                 "name_covered": sum(query.terms.get(term, 0) for term in name) / (len(name) + 0.5),
                 "has_functions": min(_function_share(everything), 0.5),
@@ -45,10 +46,11 @@ def compare_leaders(
     return [{name: value / scales[name] for name, value in row.items() if scales[name] > 1e-6} for row in rows]
 
 
-def _total_hits(passages: list[Passage]) -> Counter[str]:
-    total: Counter[str] = Counter()
+def _total_hits(passages: list[Passage]) -> dict[str, int]:
+    total: dict[str, int] = {}
     for passage in passages:
-        total.update(passage.hits)
+        for term, times in passage.hits.items():
+            total[term] = total.get(term, 0) + times
     return total
 
 

@@ -29,7 +29,8 @@ def named_files(index: Index, text: str, project: str) -> tuple[Mention, ...]:
     for file in index.files("name", set().union(*wanted.values())):
         by_name.setdefault(stem_of(file.path), []).append(file)
 
-    title, lowered, found = text.partition("\n")[0], text.lower().replace("\\", "/"), {}
+    title, lowered = text.partition("\n")[0], text.lower().replace("\\", "/")
+    found: dict[tuple[int, bool], Mention] = {}
     for word, names in wanted.items():
         files = [file for name in names for file in by_name.get(name, ())]
         by_path = _by_path(word.lower(), files) or _with_spaces(index, word, lowered)

@@ -25,13 +25,16 @@ _SCOPE = r"\s*(?:[(\[][^)\]]{1,30}[)\]]|[\w./()-]{1,40}:)"
 _NAME = r"([`.]?)([A-Za-z_]\w{2,})([`(]?)"
 #   ValueError: no such column     "the quoted words"
 _MESSAGE = r"(?:Error|Exception|Warning|error|panic)\b: ?(.{12,200})|[\"`“]([^\"`”\n]{12,200})[\"`”]"
-_VERBS = r"\b(?:add|write|fix|update|improve|repair|a[ñn]ad\w+|agreg\w+|escrib\w+|arregl\w+|actuali\w+)\b"
-_ABOUT = {
-    kinds.TEST: rf"^\W*(?:test|prueba)s?:|{_VERBS}(?: [\w-]+){{0,3}} (?:tests?|specs?|pruebas?)\b|\bflaky\b",
-    kinds.DOC: r"\b(?:readme|changelog|docs|documentation|documentaci[oó]n|tutorial|release notes)\b",
-    kinds.CONFIG: r"\b(?:ci|workflows?|dockerfile|makefile|dependenc(?:y|ies|ias?)|bump|github actions)\b",
-    kinds.EXAMPLE: rf"{_VERBS}(?: [\w-]+){{0,3}} (?:examples?|demos?|benchmarks?|ejemplos?)\b",
-}
+_VERBS = "add write fix update improve repair extend anade agrega escribe arregla actualiza"
+# Words that make a task one about such files, and whether they need one of the verbs shortly before them.
+_ABOUT = (
+    (kinds.TEST, "test spec prueba", True),
+    (kinds.TEST, "flaky", False),
+    (kinds.DOC, "readme changelog docs documentacion tutorial", False),
+    (kinds.DOC, "documentation guide", True),
+    (kinds.CONFIG, "ci workflow dockerfile makefile dependency dependencia bump", False),
+    (kinds.EXAMPLE, "example demo benchmark ejemplo", True),
+)
 
 
 class Query(NamedTuple):
@@ -86,8 +89,16 @@ def read_query(
         prose={t: weights[t] for t in terms(re.sub(r"(?s)```.*?(?:```|$)", " ", text))[:60] if t in weights},
         mentions=named_files(index, whole, project),
         changed=frozenset(changed),
-        kinds=frozenset(kind for kind, wording in _ABOUT.items() if re.search(wording, title.lower())),
+        kinds=_kinds_asked_for(terms(title)),
         unknown=sum(term not in rarity for term in title_terms) / max(len(title_terms), 1),
+    )
+
+
+def _kinds_asked_for(title: list[str]) -> frozenset[int]:
+    verbs = terms(_VERBS)
+    objects = {word for place, verb in enumerate(title) if verb in verbs for word in title[place + 1 : place + 4]}
+    return frozenset(
+        kind for kind, words, needs_verb in _ABOUT if set(terms(words)).intersection(objects if needs_verb else title)
     )
 
 

@@ -3,6 +3,8 @@
 import heapq
 import math
 from collections.abc import Mapping, Sequence
+from itertools import repeat
+from operator import mul
 from typing import NamedTuple
 
 from context_harness.collect.kinds import SOURCE
@@ -68,7 +70,7 @@ def read_closely(index: Index, query: Query, leaders: list[RankedFile]) -> list[
 
 
 def weigh(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    return sum(value * weights.get(name, 0) for name, value in signals.items())
+    return float(sum(map(mul, signals.values(), map(weights.get, signals, repeat(0)))))
 
 
 def softmax(scores: list[float]) -> list[float]:

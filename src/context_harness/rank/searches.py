@@ -13,6 +13,7 @@ from context_harness.rank.query import Query
 
 Values = dict[int, float]
 _SEARCHED_TERMS = 40
+_SEARCHED_PROSE = 24
 _SIMILAR_COMMITS = 60
 _MOST_HOLDERS = 12  # A name or phrase in more files than this points at none of them.
 
@@ -74,7 +75,7 @@ def in_logged_trace(index: Index, query: Query) -> Values:
 
 
 def prose_text(index: Index, query: Query) -> Values:
-    return _scaled(index.search("body", query.prose))
+    return _scaled(index.search("body", heapq.nlargest(_SEARCHED_PROSE, query.prose, key=query.prose.__getitem__)))
 
 
 def task_definitions(index: Index, query: Query) -> Values:
