@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from context_harness.assistants.shell_steps import steps_of
 from context_harness.events import Event
 from context_harness.session import runners
 from context_harness.session.checks import Result, find_run
-from context_harness.session.shell import split_steps
 
 _RECENT_COMMANDS = 60
 # An ad-hoc script or a set-up step is rarely run again, so its failure is history once this many others ran cleanly.
@@ -40,7 +40,7 @@ class Attempt(NamedTuple):
     @property
     def identity(self) -> tuple[str, ...]:
         """The same for `python -m pytest -x a.py` and `pytest a.py -v`."""
-        commands = filter(None, (runners.unwrap(step.words) for step in split_steps(self.command)))
+        commands = filter(None, (runners.unwrap(step.typed) for step in steps_of(self.command)))
         words = (word for program, *rest in commands for word in (program.rpartition("/")[2], *rest))
         return tuple(word.removeprefix("./") for word in words if not word.startswith("-"))
 
@@ -95,7 +95,7 @@ def _attempt(event: Event, position: int, checks: Sequence[str]) -> Attempt | No
         return Attempt(run.command + " <<…" * reads_script, run.result, run.is_check, True, error, event, position)
     if event.exit_code == 0 and "Error" not in event.output:
         return None
-    steps = [step.words for step in split_steps(event.text) if step.words[0] not in _BROWSING]
+    steps = [step.typed for step in steps_of(event.text) if step.words and step.words[0] not in _BROWSING]
     if steps and (error := last_error(event.output, bool(event.exit_code))):
         return Attempt(
             " ".join(steps[0]), "failed" if event.exit_code else "unknown", False, False, error, event, position
@@ -105,7 +105,7 @@ def _attempt(event: Event, position: int, checks: Sequence[str]) -> Attempt | No
 
 def _is_script(command: str) -> bool:
     """Unlike a test runner, a script may print an exception and exit 0."""
-    return any(words and "." in words[0] for words in (runners.unwrap(step.words) for step in split_steps(command)))
+    return any(words and "." in words[0] for words in (runners.unwrap(step.typed) for step in steps_of(command)))
 
 
 def _covers(wide: tuple[str, ...], narrow: tuple[str, ...]) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from context_harness.assistants.shell_steps import Step, steps_of
 from context_harness.session import runners
-from context_harness.session.shell import Step, split_steps, unquote
 
 Result = Literal["passed", "failed", "unknown"]
 
@@ -26,8 +26,8 @@ def find_check(command: str, output: str = "", exit_code: int | None = None, che
 def find_run(command: str, output: str = "", exit_code: int | None = None, checks: Sequence[str] = ()) -> Run | None:
     """Like `find_check`, but a script, a build or a linter counts too."""
     steps = _steps(command)
-    commands = [runners.unwrap(step.words) for step in steps]
-    named = [runners.unwrap(step.words) for check in checks for step in _steps(check)]
+    commands = [runners.unwrap(step.typed) for step in steps]
+    named = [runners.unwrap(step.typed) for check in checks for step in _steps(check)]
     named = [words for words in named if words and words[0] not in ("cd", "source", ".", "export", "tail", "tee")]
     checking = [index for index, words in enumerate(commands) if words and _is_check(words, named)]
     running = checking or [
@@ -39,16 +39,16 @@ def find_run(command: str, output: str = "", exit_code: int | None = None, check
         return None
     results = {_result(steps, index, output, exit_code) for index in running}
     result: Result = "failed" if "failed" in results else "unknown" if "unknown" in results else "passed"
-    return Run(" && ".join(" ".join(steps[index].words) for index in running), result, bool(checking))
+    return Run(" && ".join(" ".join(steps[index].typed) for index in running), result, bool(checking))
 
 
 def _steps(command: str, depth: int = 0) -> list[Step]:
     """Split a command line, and the scripts that it hands to `bash -c`."""
     steps = []
-    for step in split_steps(command):
-        words = runners.unwrap(step.words)
+    for step in (step for step in steps_of(command) if step.words):
+        words = runners.unwrap(step.typed)
         is_script = len(words) > 2 and words[0] in ("bash", "sh", "zsh") and words[1] in ("-c", "-lc") and depth < 3
-        if is_script and (inner := _steps(unquote(words[2]), depth + 1)):
+        if is_script and (inner := _steps(words[2], depth + 1)):
             steps += [*inner[:-1], inner[-1]._replace(then=step.then)]
         else:
             steps.append(step)

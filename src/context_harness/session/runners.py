@@ -4,8 +4,6 @@
 import re
 from collections.abc import Sequence
 
-from context_harness.session.shell import unquote
-
 _KEYWORDS = "if then else do ! { time command exec call"
 # Programs that run the rest of their line, each with its options that take a value.
 _WRAPPERS = {
@@ -74,7 +72,7 @@ _RAN_NOTHING = r"(?m)^Ran 0 tests|\bno tests ran\b|^No tests? (?:files )?(?:were
 
 def unwrap(words: Sequence[str]) -> list[str]:
     """Return the command that really runs: `pytest -x` for `CI=1 timeout 60 uv run python -m pytest -x`."""
-    rest = [unquote(word) for word in words[:200]]
+    rest = [_unquoted(word) for word in words[:200]]
     while rest:
         rest[0] = rest[0] if _is_assignment(rest[0]) else _plain_program(rest[0])
         names = (" ".join(rest[:length]) for length in (3, 2, 1))
@@ -152,6 +150,10 @@ def _is_noise(tail: str, end: int) -> bool:
     return line.startswith("Traceback") or (
         line.endswith(("Error: ", "Exception: ")) and bool(re.search(_PASSED, tail[end:]))
     )
+
+
+def _unquoted(word: str) -> str:
+    return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"" else word
 
 
 def _is_assignment(word: str) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from context_harness.assistants.shell_steps import UNKNOWN, Step, steps_of
 from context_harness.assistants.tools.edits import patch_edits
 from context_harness.assistants.tools.place import Place, join
 from context_harness.assistants.tools.shell_reads import READERS, is_search, named_files, pipeline_reads, program
-from context_harness.assistants.tools.shell_steps import UNKNOWN, Step, steps_of
 from context_harness.events import Event
 from context_harness.redact import is_secret_file
 

@@ -2,9 +2,9 @@
 
 import re
 
+from context_harness.assistants.shell_steps import UNKNOWN, Step
 from context_harness.assistants.tools.place import Place, join
 from context_harness.assistants.tools.reads import WHOLE, quoted_reads, search_reads
-from context_harness.assistants.tools.shell_steps import UNKNOWN, Step
 from context_harness.events import Event
 
 _PRINTERS = frozenset({"cat", "nl", "bat", "less", "more", "type", "gc", "get-content"})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 UNKNOWN = "\0"  # stands in a word for whatever the shell would expand
 _MAX_TOKENS = 2_000
 _TOKEN = r"""(?xs)
-    (?:[ \t\r]|\\\r?\n|\#[^\n]*)*+
+    (?:[ \t\r]|[\\`]\r?\n|\#[^\n]*)*+
     (?: (?P<redirect> \d?<<<|\d?<<-?|\d?[<>]&|&>>?|\d?>>|\d?>\|?|\d?< )
       | (?P<operator> &&|\|\||\|&?|[;&()\n] )
       | (?P<word> (?: \$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\) | [^\s'"`\\|&;()<>] | \\. | '[^']*+'
@@ -22,13 +22,15 @@ class Step(NamedTuple):
     after: str  # the operator before it: "", ";", "&&", "||", "|" or "&"
     depth: int  # of parentheses
     words: list[str]
+    typed: list[str]  # the same words, with their quotes and expansions
     redirects: dict[str, str]  # "<", ">" and ">>" give a path, and "<<" the text of a here-document
+    then: str = ";"  # the operator after it
 
 
 def steps_of(command: str) -> list[Step]:
     """Return the steps up to the end, or up to the first thing that is not understood."""
     token = re.compile(_TOKEN)
-    steps = [Step("", 0, [], {})]
+    steps = [Step("", 0, [], [], {})]
     heredocs: list[tuple[Step, str]] = []
     position, redirect = 0, ""
     for _ in range(_MAX_TOKENS):
@@ -50,10 +52,14 @@ def steps_of(command: str) -> list[Step]:
                 step.redirects[redirect] = word
             else:
                 step.words.append(word)
+                step.typed.append(found["word"])
             redirect = ""
     rest = command[position:].strip()
-    understood = steps[:-1] if rest and not rest.startswith("#") else steps
-    return [step for step in understood if step.words or step.redirects]
+    is_whole = not rest or rest.startswith("#")
+    *earlier, last = steps
+    steps = [step for step in earlier if step.words or step.redirects]
+    steps = [step._replace(then=following.after) for step, following in zip(steps, [*steps, last][1:], strict=True)]
+    return [*steps, last] if is_whole and (last.words or last.redirects) else steps
 
 
 def _start_step(steps: list[Step], operator: str) -> None:
@@ -61,7 +67,7 @@ def _start_step(steps: list[Step], operator: str) -> None:
     after = {"\n": ";", "|&": "|", "(": ";", ")": ";"}.get(operator, operator)
     if after == ";" and not last.words and not last.redirects:  # `a &&` goes on across a line end or a bracket
         after = last.after
-    steps.append(Step(after, max(last.depth + (operator == "(") - (operator == ")"), 0), [], {}))
+    steps.append(Step(after, max(last.depth + (operator == "(") - (operator == ")"), 0), [], [], {}))
 
 
 def _heredoc(command: str, start: int, delimiter: str) -> tuple[str, int]:
