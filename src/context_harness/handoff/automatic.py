@@ -53,7 +53,7 @@ def automatic_handoff(config: Config, journal: Journal, assistant: str, conversa
     notice = f"Context Harness: passed on {head.title}'s work from {when}" + (
         f": {one_line(work.task, 80)}" if work.task else "."
     )
-    return Automatic(digest(state, opening), notice)
+    return Automatic(digest(config.workspace, state, opening), notice)
 
 
 def essentials(config: Config, journal: Journal, assistant: str, conversation: str) -> str:
@@ -67,7 +67,9 @@ def essentials(config: Config, journal: Journal, assistant: str, conversation: s
     if not own:
         return ""
     state = read_state(config, session.follow(own), _status(config))
-    return digest(state, f"{_OPENING}the state of this conversation's work, recorded before the compaction.")
+    return digest(
+        config.workspace, state, f"{_OPENING}the state of this conversation's work, recorded before the compaction."
+    )
 
 
 def _status(config: Config) -> git.Status | None:

@@ -1,24 +1,29 @@
 """The state of the work in at most 2,500 bytes."""
 
 from context_harness.events import Event
+from context_harness.handoff.quotable import quotable
+from context_harness.session.conversations import title_of
 from context_harness.session.state import State, findings
 from context_harness.session.subject import says_something
 from context_harness.session.summary import check_sentences, code, describe_file, name_some, one_line
 from context_harness.text import fence, shorten, size
+from context_harness.workspace import Workspace
 
 MAX_BYTES = 2_500
 _CLOSING = "For the rest, with the code that comes next, run `harness-cli handoff`."
 
 
-def digest(state: State, opening: str) -> str:
+def digest(workspace: Workspace, state: State, opening: str) -> str:
     """Every part shrinks alike until the whole fits, so that none is lost to a long one."""
+    standing = {file.path: file.edits[-1] for file in state.files if file.fate in ("uncommitted", "present")}
+    edits = [standing[path] for path in quotable(workspace, list(standing)[:20])[:2]]
     scale = 1.5
-    while size(text := f"{opening}\n{fence(_record(state, scale))}\n{_CLOSING}") > MAX_BYTES:
+    while size(text := f"{opening}\n{fence(_record(state, edits, scale))}\n{_CLOSING}") > MAX_BYTES:
         scale *= 0.85
     return text
 
 
-def _record(state: State, scale: float) -> str:
+def _record(state: State, edits: list[Event], scale: float) -> str:
     followed = state.work.followed[-3:]
     parts = [("Task", state.work.task, 450)]
     parts += [
@@ -26,17 +31,21 @@ def _record(state: State, scale: float) -> str:
     ]
     parts += [("The user also said", text, 200) for c in followed[-2:] for text in c.later_requests[-3:]]
     parts += [(f"{c.title} said", text, 450 // (n + 1)) for c in followed for n, text in enumerate(findings(c, 2))]
-    parts += [("Note", note.text, 450) for note in state.notes[-3:]]
+    parts += [(note_title(note), note.text, 450) for note in state.notes[-3:]]
     parts += [("A model's opinion, unverified", state.diagnosis[0], 250)] if state.diagnosis else []
     parts += [("Edited", name_some([describe_file(file) for file in state.files], 8), 600)]
-    standing = [file for file in state.files if file.fate in ("uncommitted", "present")]
-    parts += [(f"Last edit of {one_line(file.path, 100)}", _change(file.edits[-1]), 240) for file in standing[:2]]
+    parts += [(f"Last edit of {one_line(edit.path, 100)}", _change(edit), 240) for edit in edits]
     parts += [("Checks", " ".join(check_sentences(state)), 800)]
     failures = [failure for failure in state.failures[:2] if failure != state.check]
     parts += [("Failed", f"{code(f.command, 160)} {f.error}", 400) for f in failures]
     parts += [("To do", "; ".join(state.todo), 250), ("Stopped with", followed[-1].stop_reason, 120)]
     lines = (f"{label}: {one_line(text, int(limit * scale))}" for label, text, limit in parts if text.strip())
     return shorten("\n".join(lines), int(MAX_BYTES * 4 * scale))
+
+
+def note_title(note: Event) -> str:
+    """A model's note must not read as the user's."""
+    return f"Note from {title_of(note.assistant)}" if note.assistant else "Note"
 
 
 def _change(edit: Event) -> str:

@@ -12,6 +12,7 @@ from context_harness.bundle.parts import Excerpt
 from context_harness.collect.logs import find_failures
 from context_harness.collect.paths import PathResolver
 from context_harness.events import Event
+from context_harness.handoff.quotable import quotable
 from context_harness.index.outline import outline
 from context_harness.session.state import State
 from context_harness.session.tree import read_text
@@ -65,7 +66,7 @@ def heading_excerpts(workspace: Workspace, state: State) -> list[Excerpt]:
     events = state.work.events
     said = _recent_words(events, state.work.task)
     interest = _file_interest(events, said)
-    best = sorted(interest, key=lambda path: -interest[path])[:_FILES]
+    best = quotable(workspace, sorted(interest, key=lambda path: -interest[path])[: 4 * _FILES])[:_FILES]
     files = {path: _File(path, text) for path in best if (text := read_text(workspace, path))}
     _warm_reads(files, events)
     _warm_edits(files, events)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from context_harness.bundle.parts import Block
+from context_harness.handoff.digest import note_title
 from context_harness.session import runners
 from context_harness.session.attempts import Attempt
-from context_harness.session.conversations import Conversation, title_of
+from context_harness.session.conversations import Conversation
 from context_harness.session.state import State, findings
 from context_harness.session.subject import says_something
 from context_harness.session.summary import check_sentences, code, describe_file, name_some, one_line, outcome
@@ -93,7 +94,7 @@ def _notes(state: State, now: float) -> Iterator[Block]:
     if len(state.notes) > _NOTES:
         yield _block(f"{count(len(state.notes) - _NOTES, 'earlier note')}: see `harness-cli status --json`.", 0.5)
     for note in state.notes[-_NOTES:]:
-        label = f"**Note{f' from {title_of(note.assistant)}' if note.assistant else ''}** ({age(now - note.time)}):"
+        label = f"**{note_title(note)}** ({age(now - note.time)}):"
         yield _block(_quote(label, note.text, 2000), 1, _quote(label, note.text, 400), note in state.notes[-3:])
     if state.diagnosis:
         text, orchestrator = state.diagnosis

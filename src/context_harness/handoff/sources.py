@@ -24,6 +24,15 @@ class Source(NamedTuple):
 
 def gather(config: Config, source: Source, receiver: str) -> list[str]:
     """Make the session ready for a handoff to `receiver`, and return warnings."""
+    try:
+        return _gather(config, source, receiver)
+    except OSError as error:
+        if any(source) or not current_session(config):
+            raise
+        return [f"This handoff has only what was recorded earlier, as nothing more could be saved: {error.strerror}."]
+
+
+def _gather(config: Config, source: Source, receiver: str) -> list[str]:
     workspace = config.workspace
     is_named = bool(source.path or source.assistant)
     warnings: list[str] = []

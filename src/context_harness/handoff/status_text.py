@@ -44,12 +44,12 @@ def _stint(stint: dict[str, Any]) -> str:
     done = [count(stint[key], key[:-1]) for key in ("edits", "commands") if stint[key]]
     done += [] if stint["followed"] or not stint["assistant"] else ["separate work"]
     details = f"  ({', '.join(done)})" if done else ""
-    return f"{_when(stint['started'])} {title_of(stint['assistant']):<12} {one_line(stint['task'], 70)}{details}"
+    task = one_line(stint["task"], 70) or "(no prompt of its own)"
+    return f"{_when(stint['started'])} {title_of(stint['assistant']):<12} {task}{details}"
 
 
 def _verdict(verdict: dict[str, Any]) -> str:
     action = _ACTIONS.get(str(verdict.get("action")), "warned")
-    action = "ended unverified" if (verdict.get("guard"), action) == ("done", "warned") else action
     command = f" `{one_line(str(verdict['command']), 60)}`" if verdict.get("command") else ""
     return f"{_when(verdict['time'])} {action}{command}: {one_line(verdict['reason'], 160)}"
 
