@@ -33,6 +33,32 @@ def test_it_holds_the_task_corrections_findings_failure_and_code(project):
     assert result["bundle"] == project.read(".context-harness/active-bundle.md")
 
 
+def test_a_check_keeps_its_folder_and_a_pass_elsewhere_does_not_clear_it(project):
+    chat = fix_the_cart(project)
+    project.write({"my api/package.json": "{}", "web/package.json": "{}"})
+    chat.run(f'(cd web && ls); cd "{project.root.as_posix()}/my api" && npm test', FAILURE, exit_code=1)
+    chat.run("cd web && npm test")
+
+    told = section(handoff(project))
+
+    assert "The last check, `cd web && npm test`, passed" in told
+    assert "**Still failing:** `cd 'my api' && npm test`" in told
+
+
+def test_hooks_alone_carry_a_list_that_changes_item_by_item_and_a_sub_agents_report(project):
+    chat = fix_the_cart(project)
+    calls = [("TaskCreate", {"subject": f"Step {n}"}, {"task": {"id": n}}) for n in "123"]
+    calls += [("TaskUpdate", {"taskId": n, "status": s}, {}) for n, s in (("1", "completed"), ("2", "in_progress"))]
+    calls += [("Agent", {}, {"content": [{"type": "text", "text": "The cause is the empty list."}]})]
+    for name, given, response in calls:
+        chat.send("PostToolUse", tool_name=name, tool_input=given, tool_response=response)
+
+    told = context(Chat(project, "two", "codex").prompt("continue"))
+
+    assert "To do: Step 2; Step 3\n" in told
+    assert "The cause is the empty list." in told
+
+
 def test_a_pass_holds_until_a_file_changes(project):
     chat = fix_the_cart(project)
     chat.run("pytest tests/test_cart.py::test_empty", FAILURE, exit_code=1)

@@ -50,7 +50,7 @@ def _is_code(config: Config, edit: Event) -> bool:
 
 def _missing_evidence(config: Config, commands: Sequence[Event], edit: Event) -> str:
     """Say what to run. Say nothing if a check has passed, the host hid a result, or the project has no check."""
-    from context_harness.session.checks import find_check
+    from context_harness.session.checks import find_check, from_the_root
 
     checks, advice = config.guards.checks, ""
     for event in reversed(commands):
@@ -61,7 +61,7 @@ def _missing_evidence(config: Config, commands: Sequence[Event], edit: Event) ->
             return ""  # The host did not say which command this was.
         if not (run := find_check(event.text, event.output, event.exit_code, checks)):
             continue
-        name = f"`{shorten(run.command, 300)}`"
+        name = f"`{shorten(from_the_root(run, event, config.workspace), 300)}`"
         if not is_later:
             return f"Run {name}."
         if run.result == "passed" or (run.result == "unknown" and event.exit_code is None):

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from context_harness.assistants.shell_steps import steps_of
+from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.session import runners
-from context_harness.session.checks import Result, find_run
+from context_harness.session.checks import Result, find_run, from_the_root
 
 _RECENT_COMMANDS = 60
 # An ad-hoc script or a set-up step is rarely run again, so its failure is history once this many others ran cleanly.
@@ -45,14 +46,14 @@ class Attempt(NamedTuple):
         return tuple(word.removeprefix("./") for word in words if not word.startswith("-"))
 
 
-def find_attempts(events: Sequence[Event], checks: Sequence[str]) -> list[Attempt]:
+def find_attempts(config: Config, events: Sequence[Event]) -> list[Attempt]:
     """Return the latest commands that say something about the code, oldest first, and always the last check."""
     attempts: list[Attempt] = []
     commands = [(position, event) for position, event in enumerate(events) if event.kind == "command"]
     for number, (position, event) in enumerate(reversed(commands)):
         if number >= _RECENT_COMMANDS and (number >= 5 * _RECENT_COMMANDS or any(a.is_check for a in attempts)):
             break
-        if attempt := _attempt(event, position, checks):
+        if attempt := _attempt(config, event, position):
             attempts.append(attempt)
     return attempts[::-1]
 
@@ -87,12 +88,13 @@ def last_error(output: str, failed: bool) -> str:
     return lines[0].strip() if lines else ""
 
 
-def _attempt(event: Event, position: int, checks: Sequence[str]) -> Attempt | None:
-    if run := find_run(event.text, event.output, event.exit_code, checks):
+def _attempt(config: Config, event: Event, position: int) -> Attempt | None:
+    if run := find_run(event.text, event.output, event.exit_code, config.guards.checks):
         is_sure = run.result == "passed" and run.is_check and not _is_script(run.command)
         error = "" if is_sure else last_error(event.output, run.result == "failed")
         reads_script = "<<" in event.text and run.command.split()[1:] in ([], ["-"])
-        return Attempt(run.command + " <<…" * reads_script, run.result, run.is_check, True, error, event, position)
+        command = from_the_root(run, event, config.workspace) + " <<…" * reads_script
+        return Attempt(command, run.result, run.is_check, True, error, event, position)
     if event.exit_code == 0 and "Error" not in event.output:
         return None
     steps = [step.typed for step in steps_of(event.text) if step.words and step.words[0] not in _BROWSING]
@@ -109,7 +111,8 @@ def _is_script(command: str) -> bool:
 
 
 def _covers(wide: tuple[str, ...], narrow: tuple[str, ...]) -> bool:
-    """`pytest tests` covers `pytest tests/a.py::test_b`."""
+    """`pytest tests` covers `pytest tests/a.py::test_b`, and a run at the root covers one in a subfolder."""
+    narrow = narrow[2:] if narrow[:1] == ("cd",) != wide[:1] else narrow
     return len(wide) <= len(narrow) and all(
         part == whole or part.startswith((whole.rstrip("/") + "/", whole + "::"))
         for whole, part in zip(wide, narrow, strict=False)

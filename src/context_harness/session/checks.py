@@ -1,10 +1,13 @@
 """Is a command a check, and did it pass? Only a recorded result counts, never a model's word."""
 
+import os
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from context_harness.assistants.shell_steps import Step, steps_of
+from context_harness.events import Event
 from context_harness.session import runners
+from context_harness.workspace import Workspace
 
 Result = Literal["passed", "failed", "unknown"]
 
@@ -40,6 +43,24 @@ def find_run(command: str, output: str = "", exit_code: int | None = None, check
     results = {_result(steps, index, output, exit_code) for index in running}
     result: Result = "failed" if "failed" in results else "unknown" if "unknown" in results else "passed"
     return Run(" && ".join(" ".join(steps[index].typed) for index in running), result, bool(checking))
+
+
+def from_the_root(run: Run, event: Event, workspace: Workspace) -> str:
+    """Return the command that repeats an event's run from the project's root."""
+    folders = [str(event.data.get("cwd", "."))]  # one for each open bracket
+    for step in _steps(event.text):
+        folders = (folders + folders[-1:] * step.depth)[: step.depth + 1]
+        if f"{run.command} ".startswith(" ".join(step.typed) + " "):
+            break
+        if step.words[0] in ("cd", "pushd"):
+            moved = workspace.relative(step.words[-1], workspace.path(folders[-1]))
+            if moved and os.path.isdir(workspace.path(moved)):  # A host may report the folder after the `cd`.
+                folders[-1] = moved
+    folder = folders[-1]
+    if folder == ".":
+        return run.command
+    is_plain = all(letter.isalnum() or letter in "/._-@" for letter in folder)
+    return "cd {} && {}".format(folder if is_plain else "'" + folder.replace("'", "'\\''") + "'", run.command)
 
 
 def _steps(command: str, depth: int = 0) -> list[Step]:

@@ -31,7 +31,17 @@ class State(NamedTuple):
 
     @property
     def todo(self) -> list[str]:
-        return [line for event in self.work.of_kind("todo")[-1:] for line in event.text.splitlines() if line.strip()]
+        """The open items of the latest conversation that kept a list. An event holds the whole list, or one item."""
+        events = self.work.of_kind("todo")
+        items: dict[str, str] = {}
+        for event in (event for event in events if event.conversation == events[-1].conversation):
+            if "item" not in event.data:
+                items = {line: line for line in event.text.splitlines()}
+            elif event.data.get("closed"):
+                items.pop(str(event.data["item"]), None)
+            elif event.text:
+                items[str(event.data["item"])] = event.text
+        return [text for text in items.values() if text.strip()]
 
     @property
     def diagnosis(self) -> tuple[str, str] | None:
@@ -71,7 +81,7 @@ class State(NamedTuple):
 
 def read_state(config: Config, work: Work, status: git.Status | None) -> State:
     """Without `status` this starts no process, and knows less about what became of the edits."""
-    attempts = find_attempts(work.events, config.guards.checks)
+    attempts = find_attempts(config, work.events)
     check = next((attempt for attempt in reversed(attempts) if attempt.is_check), None)
     since = changed_since(config.workspace, check, work.events, status) if check else []
     files = edited_files(config.workspace, work.events, status)

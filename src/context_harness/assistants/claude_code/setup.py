@@ -3,6 +3,7 @@
 from context_harness.assistants.setup import ANY, HookFile, Setup, Text, grouped_entry
 
 _SHELL = "Bash|PowerShell"
+_PLANS = "TodoWrite|TaskCreate|TaskUpdate"
 
 SETUP = Setup(
     hook_files=(
@@ -12,7 +13,7 @@ SETUP = Setup(
                 "UserPromptSubmit": {"prompt": ANY},
                 "SessionStart": {"journal": "compact", "warm-up": ANY},
                 "PreToolUse": {"commands": _SHELL},
-                "PostToolUse": {"journal": f"{_SHELL}|Read|Edit|MultiEdit|Write|NotebookEdit|TodoWrite"},
+                "PostToolUse": {"journal": f"{_SHELL}|Read|Edit|MultiEdit|Write|NotebookEdit|{_PLANS}|Task|Agent"},
                 "PostToolUseFailure": {"journal": _SHELL},
                 "Stop": {"journal": ANY},
             },

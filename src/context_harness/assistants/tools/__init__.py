@@ -179,13 +179,23 @@ def _searches(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
 
 def _todos(arguments: Json) -> list[Event]:
     todos = arguments.get("todos")
-    if arguments.get("merge"):  # Only part of the list; a transcript's reader knows the rest.
-        return []
+    if arguments.get("merge"):  # Only the items that changed, which is all that a hook is told.
+        return [
+            Event("todo", text=_todo_text(item), data={"item": str(item.get("id")), "closed": _is_closed(item)})
+            for item in as_objects(todos)
+        ]
     if isinstance(todos, str):  # a Markdown check list
         texts = [line.partition("[ ]")[2] for line in todos.splitlines()]
     elif isinstance(todos, list):
-        items = [item for item in as_objects(todos) if item.get("status") not in _CLOSED]
-        texts = [as_string(item.get("content") or item.get("step") or item.get("description")) for item in items]
+        texts = [_todo_text(item) for item in as_objects(todos) if not _is_closed(item)]
     else:
         return []
     return [Event("todo", text="\n".join(" ".join(text.split()) for text in texts if text.strip()))]
+
+
+def _todo_text(item: Json) -> str:
+    return " ".join(as_string(item.get("content") or item.get("step") or item.get("description")).split())
+
+
+def _is_closed(item: Json) -> bool:
+    return item.get("status") in _CLOSED
