@@ -14,7 +14,7 @@ from context_harness.collect.pending import PendingChanges
 from context_harness.config import Config
 from context_harness.errors import HarnessError
 from context_harness.events import Event
-from context_harness.files import write_atomic
+from context_harness.files import Busy, write_atomic
 from context_harness.handoff.briefing import brief
 from context_harness.index.access import Patience, with_index
 from context_harness.index.update import Progress
@@ -121,8 +121,8 @@ def _join_session(
         journal = open_session(config, request.new_session)
         if prompt:
             journal.append(Event("task", assistant, conversation, text=prompt))
-    except OSError as error:
-        warnings.append(f"This bundle was not saved, and has no handoff: {error.strerror}.")
+    except (OSError, Busy) as error:
+        warnings.append(f"This bundle was not saved, and has no handoff: {_cause(error)}.")
         return None, Briefing()
     reader: dict[str, Any] = {"assistant": assistant, "conversation": conversation, "for_handoff": request.handoff}
     return journal, brief(config, journal, prompt=prompt, status=status, **reader)
@@ -172,5 +172,9 @@ def _save(config: Config, request: Request, journal: Journal, result: Result, di
         write_atomic(config.workspace.state("active-bundle.md"), result.bundle)
         journal.append(Event("bundle", request.assistant, request.conversation, data=data))
         write_view(config, journal)
-    except OSError as error:
-        result.warnings.append(f"This bundle was not saved: {error.strerror}.")
+    except (OSError, Busy) as error:
+        result.warnings.append(f"This bundle was not saved: {_cause(error)}.")
+
+
+def _cause(error: OSError | Busy) -> str | None:
+    return error.strerror if isinstance(error, OSError) else "another run holds the journal"

@@ -8,7 +8,7 @@ _NAMED_PER_REASON = 2
 
 def search_notices(found: Survey, task: str, partial: str) -> list[str]:
     notices = list(found.logs.skipped)
-    if partial and NOT_YET in found.skipped:
+    if partial and task and NOT_YET in found.skipped:
         notices.append(f"Partial: only the likeliest files were searched, as {partial}.")
     reasons = {mention.file.path: mention.file.skipped for mention in found.query.mentions if not mention.as_module}
     for path, reason in reasons.items():

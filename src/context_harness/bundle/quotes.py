@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from context_harness.collect.files import ignore_filter
 from context_harness.collect.source import Unusable, read_source
 from context_harness.index.languages import language_of
 from context_harness.text import fence
@@ -23,12 +24,14 @@ class Sources(dict[str, list[str]]):
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self.is_ignored = ignore_filter(workspace)
 
     def __missing__(self, path: str) -> list[str]:
         try:
-            self[path] = read_source(self.workspace, path).removesuffix("\n").split("\n")
+            text = "" if self.is_ignored(path) else read_source(self.workspace, path)
         except Unusable:
-            self[path] = []
+            text = ""
+        self[path] = text.removesuffix("\n").split("\n") if text else []
         return self[path]
 
 

@@ -17,6 +17,7 @@ def opening(task: str, role: str, notices: Sequence[str], diagnosis: str, budget
     head = "\n".join(filter(None, [TITLE, notes, _LABEL if budget >= 1000 else ""]))
     parts = [head, f"## Task\n{_task(task, min(_TASK_BYTES * max(budget // 10_000, 1), budget // 6))}"]
     parts[-1] += f"Recommended role: **{role}**"
+    del parts[1 + bool(task) :]
     opinion = f"A model's opinion, not verified:\n{fence(shorten(diagnosis, budget // 8))}"
     if diagnosis and size(opinion) <= budget // 5:
         parts.append(opinion)

@@ -12,12 +12,20 @@ from context_harness.text import count, size
 T = TypeVar("T")
 
 
+def _check_budget(_context: click.Context, _option: click.Parameter, budget: int | None) -> int | None:
+    if budget is not None and not MIN_BUDGET <= budget <= MAX_BUDGET:
+        raise click.BadParameter(f"give a number from {MIN_BUDGET:,} to {MAX_BUDGET:,}.")
+    return budget
+
+
 @click.command()
 @click.option("--prompt", required=True, metavar="TEXT|-", help="The task, or - to read it from standard input.")
 @click.option("--assistant", type=ASSISTANT, help="Who the bundle is for, as the session will record.")
 @click.option("--log", "logs", multiple=True, type=click.Path(), metavar="FILE", help="A further log. May be repeated.")
 @click.option("--orchestrator", metavar="NAME", help="mock (rules), ollama, bedrock or a plug-in.")
-@click.option("--budget", type=click.IntRange(MIN_BUDGET, MAX_BUDGET), metavar="BYTES", help="10,000 by default.")
+@click.option(
+    "--budget", type=int, callback=_check_budget, metavar="BYTES", help="The most to print: 10,000 by default."
+)
 @click.option("--new-session", is_flag=True, help="Leave the work so far behind.")
 @click.option("--explain", is_flag=True, help="Show why each file won and what filled the budget.")
 @json_option

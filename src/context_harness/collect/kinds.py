@@ -3,7 +3,6 @@
 import re
 
 SOURCE, TEST, DOC, EXAMPLE, CONFIG, DATA, BUILT = range(7)
-NAMES = ("source", "test", "doc", "example", "config", "data", "built")
 
 
 def _set(words: str) -> frozenset[str]:

@@ -8,7 +8,7 @@ from context_harness import git
 from context_harness.config import Config
 from context_harness.files import Busy
 from context_harness.index.database import Index
-from context_harness.index.storage import finish_in_background, index_lock, is_locked, open_index
+from context_harness.index.storage import finish_in_background, index_lock, is_damage, open_index
 from context_harness.index.update import QUICK_BYTES, Progress, Update
 
 _BUILDING = "the index is being built in the background"
@@ -31,7 +31,7 @@ def with_index(
             try:
                 result = _stored(config, status, use, patience, progress, afresh=False)
             except (sqlite3.DatabaseError, ValueError, TypeError) as error:  # Damage can show at any read.
-                if is_locked(error):
+                if not is_damage(error):
                     raise
                 result = _stored(config, status, use, patience, progress, afresh=True)
         if result:

@@ -40,7 +40,7 @@ def open_index(workspace: Workspace, afresh: bool = False) -> Index:
                 index.execute("PRAGMA synchronous = OFF")
                 return index
         except (sqlite3.DatabaseError, ValueError) as error:
-            if is_locked(error):
+            if not is_damage(error):
                 index.close()
                 raise
         index.close()
@@ -66,6 +66,12 @@ def new_index(path: str) -> Index:
 
 def is_locked(error: Exception) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
+def is_damage(error: Exception) -> bool:
+    """Tell a fault of the index from one of its surroundings, which a rebuild would not cure."""
+    surroundings = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+    return not is_locked(error) and getattr(error, "sqlite_errorcode", 0) & 0xFF not in surroundings
 
 
 def finish_in_background(workspace: Workspace) -> None:

@@ -18,7 +18,7 @@ from context_harness.workspace import Workspace
 OUTSIDE = "outside source_files"
 OURS = "ours"
 NOT_YET = "not indexed yet"
-QUICK_BYTES = 1_500_000  # What one process indexes in about half a second.
+QUICK_BYTES = 2_000_000  # What one process indexes in about 0.7 s.
 _QUICK_COMMITS = 400
 _MOST_ADMITTED = 20
 _FILE_COST = 1000  # Opening a file costs as much as indexing this many bytes.

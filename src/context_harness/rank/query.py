@@ -52,7 +52,7 @@ class Query(NamedTuple):
     mentions: tuple[Mention, ...]
     changed: frozenset[str]  # files with uncommitted work
     kinds: frozenset[int]  # besides source, the kinds of file that the task is about
-    unknown: float  # the share of the first line's terms that no file has
+    absent: tuple[str, ...]  # the first line's terms that no file has, though a path or a commit may
 
 
 def read_query(
@@ -82,7 +82,7 @@ def read_query(
         scope=frozenset(map(key, re.findall(r"[\w-]+", scope[0] if scope else ""))) - own_names,
         pairs=tuple(f"{a} {b}" for a, b in pairwise(terms(title)) if a in rarity and b in rarity),
         code_names={name: weight for name, weight in _code_names(text).items() if name not in own_names},
-        phrases=_phrases(text),
+        phrases=_phrases(whole),
         lines=frozenset(" ".join(found) for line in text.split("\n") if len(found := terms(line)) >= 3),
         frames=tuple(dict.fromkeys([*frames, *logged_frames])),
         logged_frames=tuple(logged_frames),
@@ -90,7 +90,7 @@ def read_query(
         mentions=named_files(index, whole, project),
         changed=frozenset(changed),
         kinds=_kinds_asked_for(terms(title)),
-        unknown=sum(term not in rarity for term in title_terms) / max(len(title_terms), 1),
+        absent=tuple(term for term in dict.fromkeys(title_terms) if term not in rarity),
     )
 
 

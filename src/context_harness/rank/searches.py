@@ -31,7 +31,7 @@ def title_pairs(index: Index, query: Query) -> Values:
 
 
 def task_path(index: Index, query: Query) -> Values:
-    return _scaled(index.search("paths", islice(query.terms, _SEARCHED_TERMS)))
+    return _scaled(index.search("paths", [*islice(query.terms, _SEARCHED_TERMS), *query.absent]))
 
 
 def title_definitions(index: Index, query: Query) -> Values:
@@ -47,11 +47,11 @@ def quoted_phrase(index: Index, query: Query) -> Values:
 
 
 def title_commits(index: Index, query: Query) -> Values:
-    return _by_commits(index, query.title)
+    return _by_commits(index, [*query.title, *query.absent])
 
 
 def task_commits(index: Index, query: Query) -> Values:
-    return _by_commits(index, islice(query.terms, _SEARCHED_TERMS))
+    return _by_commits(index, [*islice(query.terms, _SEARCHED_TERMS), *query.absent])
 
 
 def named(index: Index, query: Query) -> Values:

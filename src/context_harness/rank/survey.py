@@ -36,7 +36,8 @@ class Survey(NamedTuple):
         if query.frames or query.mentions or not self.ranking:
             return not self.ranking
         best = max((p.signals.get("title_words", 0) for r in self.ranking[:3] for p, _ in r.passages), default=0)
-        return 2 * best / (sum(query.title.values()) or 1) * (1 - query.unknown) < _WEAK_MATCH
+        known = len(query.title) / (len(query.title) + len(query.absent) or 1)
+        return 2 * best / (sum(query.title.values()) or 1) * known < _WEAK_MATCH
 
 
 def survey(
