@@ -36,6 +36,7 @@ class Journal:
         self.workspace = workspace
         self.id = session_id
         self.path = workspace.state("sessions", f"{session_id}.jsonl")
+        self.lock_seconds: float = LOCK_SECONDS
 
     def header(self) -> dict[str, Any]:
         """Return `version`, `sessionId`, `branch` and `created`. Refuse a journal of a later release."""
@@ -81,7 +82,7 @@ class Journal:
 
     def lock(self) -> Lock:
         """Return the lock that every writer holds."""
-        return Lock(os.path.join(self.workspace.state_folder("sessions"), "append.lock"), LOCK_SECONDS)
+        return Lock(os.path.join(self.workspace.state_folder("sessions"), "append.lock"), self.lock_seconds)
 
 
 def storable(event: Event) -> Event:

@@ -12,13 +12,21 @@ from context_harness.files import Lock, read_bytes, write_atomic
 from context_harness.session.journal import FORMAT_VERSION, LOCK_SECONDS, Journal
 from context_harness.workspace import Workspace
 
+_HURRIED_SECONDS = 0.5
 
-def open_session(config: Config, new: bool = False) -> Journal:
-    """Return the branch's session, starting one if asked to, if it has none, or after a long pause."""
-    if not new and (journal := current_session(config)):
-        return journal
-    with Lock(os.path.join(config.workspace.state_folder("sessions"), "start.lock"), LOCK_SECONDS):
-        return (None if new else current_session(config)) or _start(config.workspace, new)
+
+def open_session(config: Config, new: bool = False, hurry: bool = False) -> Journal:
+    """Return the branch's session, starting one if asked to, if it has none, or after a long pause.
+
+    With `hurry`, a prompt is waiting, so this and each later append give up on a lock soon.
+    """
+    seconds = _HURRIED_SECONDS if hurry else LOCK_SECONDS
+    journal = None if new else current_session(config)
+    if not journal:
+        with Lock(os.path.join(config.workspace.state_folder("sessions"), "start.lock"), seconds):
+            journal = (None if new else current_session(config)) or _start(config.workspace, new)
+    journal.lock_seconds = seconds
+    return journal
 
 
 def current_session(config: Config) -> Journal | None:
