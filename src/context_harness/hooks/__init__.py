@@ -32,7 +32,7 @@ def run_hook(arguments: list[str]) -> int:
     """Answer one event. A fault of ours goes to `doctor`, and never costs the user a prompt."""
     if os.environ.get("HARNESS_HOOK_TEST"):
         read_payload(0.1)
-        print(f'{{"harness": "{__version__}"}}')
+        print(f'{{"harness": "{__version__}"}}', flush=True)  # The process ends without flushing.
         return 0
     gc.disable()  # The process is too short-lived to gain from collecting.
     sys.stdout = sys.stderr  # Stdout is the host's: a plug-in's print must not reach it.
@@ -46,7 +46,6 @@ def run_hook(arguments: list[str]) -> int:
             serve(run, payload, event)
     except Exception as error:
         run.record_failure(error)
-    gc.freeze()  # Nor from collecting as it exits.
     return run.answer()
 
 
