@@ -12,7 +12,7 @@ Kind = Literal[
     "read",  # path; start and end, both 0 for the whole file
     "edit",  # path; old and new text where known; start and end of the new lines where known
     "command",  # text: the command line; output; exit_code, None where the host hides it
-    "todo",  # text: the open items, one a line; replaces any earlier list
+    "todo",  # text: the open items, one a line; replaces any earlier list, or with data.item only that item
     "note",  # text
     "stop",  # text: why, if the turn did not end normally
     "compact",  # the host shortened its context

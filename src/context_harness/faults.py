@@ -22,7 +22,7 @@ class Fault(NamedTuple):
 
 def record_fault(workspace: Workspace, where: str, message: str) -> None:
     """Remember a fault if the disk allows: failing to do so must not become another."""
-    faults = [*recent_faults(workspace), Fault(time.time(), where, shorten_middle(redact(message), 2000))]
+    faults = [*recent_faults(workspace), Fault(time.time(), redact(where), shorten_middle(redact(message), 2000))]
     try:
         workspace.state_folder("cache")
         write_atomic(workspace.state("cache", _FILE), json.dumps(faults[-_KEPT:]))
