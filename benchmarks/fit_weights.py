@@ -30,7 +30,7 @@ from context_harness.workspace import Workspace
 BUG_REPORTS = ("lite", "js")
 COMMIT_MESSAGE_WEIGHT = 0.3  # They name the place more often than a report does, so they count for less.
 SHRINK = 0.003
-MAY_BE_NEGATIVE = ("size", "prose", "value", "long_definition")
+MAY_BE_NEGATIVE = ("size", "prose")
 
 
 class Question(NamedTuple):

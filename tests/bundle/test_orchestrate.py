@@ -118,7 +118,7 @@ def test_quoted_text_cannot_close_its_fence(shop):
 def test_explain_names_the_signals_and_the_bytes(shop):
     output = shop.run("orchestrate", "--prompt", TASK, "--explain").stdout
 
-    assert "title coverage +" in output
+    assert "best title chunk +" in output
     assert "of 10,000 bytes" in output
 
 

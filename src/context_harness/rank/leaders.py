@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from context_harness.index.words import terms
 from context_harness.rank.passages import Passage
 from context_harness.rank.query import Query
 
@@ -17,29 +16,29 @@ def compare_leaders(
     counts = [_total_hits(own) for own in code]
     spread = Counter(term for found in counts for term in found)
     # A word that every leader has cannot choose between them.
-    telling = {term: query.terms[term] * math.log((len(paths) + 1) / files) for term, files in spread.items()}
+    telling = {term: math.log((len(paths) + 1) / files) for term, files in spread.items()}
     folders: dict[str, float] = {}
     for path, chance in zip(paths, chances, strict=True):
         folders[_folder(path)] = folders.get(_folder(path), 0) + chance
 
     rows = []
-    for path, chance, everything, own, found in zip(paths, chances, passages, code, counts, strict=True):
+    for path, everything, own, found in zip(paths, passages, code, counts, strict=True):
         matches = sorted(passage.signals["task_words"] for passage in own)
-        name = terms(path.rpartition("/")[2].rpartition(".")[0].replace("-", "_"))
         length = math.log(20 + sum(passage.chunk.size for passage in everything) / 200)
         rows.append(
             {
                 "best_chunk": sum(matches[-1:]),
                 "best_three_chunks": sum(matches[-3:]),
-                "best_telling_chunk": max((_telling_words(passage, telling) for passage in own), default=0),
+                "best_telling_chunk": max((_telling_words(query, passage, telling) for passage in own), default=0),
                 "best_name": max((passage.signals.get("name_task_words", 0) for passage in everything), default=0),
                 "named_and_matching": max((p.signals["task_words"] for p in own if _is_named(p)), default=0),
                 "prose_words": sum(weight * math.log1p(found.get(term, 0)) for term, weight in query.prose.items())
                 / length,
-                "title_coverage": sum(rarity for term, rarity in query.title.items() if term in found),
-                "name_covered": sum(query.terms.get(term, 0) for term in name) / (len(name) + 0.5),
                 "has_functions": min(_function_share(everything), 0.5),
-                "folder": folders[_folder(path)] - chance,
+                "folder": folders[_folder(path)],
+                "innermost_frame": any(frame.path == path for frame in query.frames[:1]),
+                "best_title_chunk": max((_title_words(query, passage, telling) for passage in own), default=0),
+                "density": sum(matches) / (10 + len(everything)),
             }
         )
     scales = {name: max(row[name] for row in rows) for name in (rows[0] if rows else ())}
@@ -54,9 +53,13 @@ def _total_hits(passages: list[Passage]) -> dict[str, int]:
     return total
 
 
-def _telling_words(passage: Passage, telling: dict[str, float]) -> float:
-    weight = sum(telling[term] * times / (times + 1) for term, times in passage.hits.items())
+def _telling_words(query: Query, passage: Passage, telling: dict[str, float]) -> float:
+    weight = sum(query.terms[term] * telling[term] * times / (times + 1) for term, times in passage.hits.items())
     return weight / (1 + passage.chunk.size / 3000)
+
+
+def _title_words(query: Query, passage: Passage, telling: dict[str, float]) -> float:
+    return sum(query.title[term] * telling[term] for term in passage.hits if term in query.title)
 
 
 def _is_named(passage: Passage) -> bool:

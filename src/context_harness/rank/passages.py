@@ -88,8 +88,6 @@ class _Names(dict[int, tuple[list[Definition], dict[str, float]]]):
         signals = {
             "name_in_code": min(query.code_names.get(name, 0), 2),
             "name_in_trace": name in self.traced,
-            "value": definition.is_value,
-            "long_definition": math.log(1 + (definition.end - definition.start) / 40),
         }
         if not query.terms.keys().isdisjoint(self.content.lines[definition.signature_line - 1].split()):
             parts = set(word_terms(definition.name))

@@ -26,7 +26,7 @@ _NAME = r"([`.]?)([A-Za-z_]\w{2,})([`(]?)"
 #   ValueError: no such column     "the quoted words"
 _MESSAGE = r"(?:Error|Exception|Warning|error|panic)\b: ?(.{12,200})|[\"`“]([^\"`”\n]{12,200})[\"`”]"
 _VERBS = "add write fix update improve repair extend anade agrega escribe arregla actualiza"
-# Words that make a task one about such files, and whether they need one of the verbs shortly before them.
+# Words that make a task one about such files, and whether they count only as the object of an opening verb.
 _ABOUT = (
     (kinds.TEST, "test spec prueba", True),
     (kinds.TEST, "flaky", False),
@@ -96,7 +96,12 @@ def read_query(
 
 def _kinds_asked_for(title: list[str]) -> frozenset[int]:
     verbs = terms(_VERBS)
-    objects = {word for place, verb in enumerate(title) if verb in verbs for word in title[place + 1 : place + 4]}
+    objects = {
+        word
+        for place, verb in enumerate(title[:2])
+        if verb in verbs and (place == 0 or title[0] == "pleas")
+        for word in title[place + 1 : place + 4]
+    }
     return frozenset(
         kind for kind, words, needs_verb in _ABOUT if set(terms(words)).intersection(objects if needs_verb else title)
     )

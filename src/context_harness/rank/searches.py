@@ -78,24 +78,20 @@ def prose_text(index: Index, query: Query) -> Values:
     return _scaled(index.search("body", heapq.nlargest(_SEARCHED_PROSE, query.prose, key=query.prose.__getitem__)))
 
 
-def task_definitions(index: Index, query: Query) -> Values:
-    return _scaled(index.search("names", islice(query.terms, _SEARCHED_TERMS)))
-
-
 def uncommitted(index: Index, query: Query) -> Values:
     return _by_id(index, dict.fromkeys(query.changed, min(1, 3 / math.sqrt(len(query.changed) or 1))))
 
 
 def called_as_scope(index: Index, query: Query) -> Values:
     """The file that a leading tag names, as in "parser: crash on empty input"."""
-    files = index.files("name", query.scope)
+    files = [file for file in index.files("name", query.scope) if not file.path.endswith("/__init__.py")]
     sharers = sum(file.id % KINDS == SOURCE for file in files) or len(files)
     return {file.id: 1 / math.sqrt(sharers) for file in files}
 
 
 SEARCHES: tuple[Callable[[Index, Query], Values], ...] = (
     *(title_text, title_pairs, prose_text, task_text, task_path, quoted_phrase),
-    *(title_definitions, task_definitions, defines_code_name, title_commits, task_commits),
+    *(title_definitions, defines_code_name, title_commits, task_commits),
     *(named, named_module, named_in_title, called_as_scope, in_trace, in_logged_trace, uncommitted),
 )
 
