@@ -5,6 +5,8 @@ import sys
 
 
 def main() -> int:
+    if sys.platform == "win32":  # Or a git.exe that came with a clone would run in place of the real one.
+        os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from context_harness.hooks import run_hook

@@ -118,7 +118,7 @@ def _join_session(
     """Record the task and learn of the work so far. A full or read-only disk costs the record, not the bundle."""
     assistant, conversation, prompt = request.assistant, request.conversation, request.prompt
     try:
-        journal = open_session(config, request.new_session)
+        journal = open_session(config, request.new_session, hurry=request.in_hook)
         if prompt:
             journal.append(Event("task", assistant, conversation, text=prompt))
     except (OSError, Busy) as error:

@@ -146,6 +146,17 @@ def test_a_stuck_journal_ends_at_the_deadline(shop):
     assert faults(shop)[0].startswith("Gave up after")
 
 
+def test_a_stuck_journal_costs_the_record_but_not_the_bundle(shop):
+    chat = Chat(shop, "claude-code")
+    chat.prompt("first")
+
+    with Lock(str(shop.root / ".context-harness/sessions/append.lock"), 1):
+        answer = chat.prompt("/harness average_price divides by zero", env={"HARNESS_HOOK_SECONDS": "9"})
+
+    assert "def average_price" in answer.context
+    assert "was not saved" in answer.json["systemMessage"]
+
+
 def test_twenty_hooks_at_once_lose_and_mix_nothing(shop):
     chats = [Chat(shop, "claude-code", "a"), Chat(shop, "cursor", "b")]
 

@@ -10,6 +10,7 @@ from context_harness.rank.query import Query
 from context_harness.rank.ranker import RankedFile
 
 _NEGLIGIBLE = 0.00002
+_SMALL_CHUNK = 600
 _PINNED_FRAMES = 2
 _PINNED_FILES = 4
 _WHOLE_LINES = 90  # A function that the task or a trace points at is offered whole up to this length.
@@ -38,9 +39,10 @@ def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Propos
             focus = next((line for line in lines if chunk.start <= line <= chunk.end), 0)
             pinned = bool(focus) or (passage is best and path in in_title[:_PINNED_FILES])
             signatures = tuple(d.signature_line for d in passage.around[:2] if d.signature_line < chunk.start)
-            excerpt = Excerpt(
-                path, chunk.start, chunk.end, ranked.chance * share, signatures, pinned, focus, chunk.size
-            )
+            # A small chunk leaves room for another place, and a long comment is seldom what changes.
+            worth = min((_SMALL_CHUNK / chunk.size) ** 0.25, 1.5) / (3 if chunk.is_prose else 1)
+            value = min(ranked.chance * share * worth, 1)
+            excerpt = Excerpt(path, chunk.start, chunk.end, value, signatures, pinned, focus, chunk.size)
             name = ".".join(definition.name for definition in reversed(passage.around[:2]))
             proposals.append(Proposal(excerpt, name, pinned or (passage is best and path in named)))
     return sorted(proposals, key=lambda proposal: (not proposal.excerpt.pinned, -proposal.excerpt.value))
