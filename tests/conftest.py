@@ -1,5 +1,10 @@
+import signal
+
 import pytest
 from support.project import Project
+
+# A background job ignores Ctrl-C, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

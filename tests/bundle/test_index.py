@@ -100,11 +100,11 @@ def test_no_secret_reaches_the_index(shop):
 
 def test_twenty_runs_at_once_lose_nothing(shop):
     with ThreadPoolExecutor(20) as pool:
-        results = list(pool.map(lambda n: shop.orchestrate(f"discount {n}"), range(20)))
+        results = list(pool.map(lambda n: shop.orchestrate(f"discount {n}"), range(100, 120)))
 
     assert {result["files"][0] for result in results} == {"src/cart.py"}
     assert sorted(e["text"] for e in shop.journal() if e["kind"] == "task") == sorted(
-        f"discount {n}" for n in range(20)
+        f"discount {n}" for n in range(100, 120)
     )
 
 
