@@ -131,3 +131,13 @@ def test_the_python_api_returns_what_the_command_prints(shop):
     result = json.loads(subprocess.check_output([sys.executable, "-c", program], cwd=shop.root, env=shop.env))
 
     assert result | {"latency_ms": 0} == shop.orchestrate(TASK) | {"latency_ms": 0}
+
+
+def test_a_bare_review_quotes_only_what_changed(shop):
+    shop.commit({"src/ratings.py": "def review_changes():\n    return 'review the changes'\n"})
+    shop.write({"src/mailer.py": "def send_newsletter(readers):\n    pass\n"})
+
+    result = shop.orchestrate("review my changes")
+
+    assert "+    pass" in result["bundle"]
+    assert "src/ratings.py" not in {snippet["path"] for snippet in result["snippets"]}

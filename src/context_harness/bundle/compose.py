@@ -13,6 +13,8 @@ from context_harness.bundle.quotes import Sources
 from context_harness.bundle.render import closing_room, render
 from context_harness.collect.records import Changes
 from context_harness.rank.survey import Survey
+from context_harness.rank.wording import intent
+from context_harness.session.subject import has_subject
 from context_harness.text import size
 
 _COUNTED_BYTES = 100_000
@@ -37,6 +39,8 @@ def rule_choice(material: Material, proposals: Sequence[Proposal], budget: int) 
     likely = _likely_files(found)
     least = _LEAST_VALUE * min(10_000 / budget, 1)
     excerpts = [p.excerpt for p in proposals if p.named or (p.excerpt.path in likely and p.excerpt.value >= least)]
+    if material.changes.hunks and intent(material.task) == "reviewer" and not has_subject(material.task):
+        excerpts = [excerpt for excerpt in excerpts if excerpt.pinned or excerpt.path in material.changes.paths]
     if found.is_weak:
         excerpts = excerpts[:_WEAK_EXCERPTS]
     else:

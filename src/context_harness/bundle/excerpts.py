@@ -11,6 +11,7 @@ from context_harness.rank.ranker import RankedFile
 
 _NEGLIGIBLE = 0.00002
 _SMALL_CHUNK = 600
+_SCRAP = 20
 _PINNED_FRAMES = 2
 _PINNED_FILES = 4
 _WHOLE_LINES = 90  # A function that the task or a trace points at is offered whole up to this length.
@@ -34,7 +35,8 @@ def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Propos
         best = max(ranked.passages, key=lambda pair: pair[1], default=(None,))[0]
         for passage, share in ranked.passages:
             chunk = passage.chunk
-            if ranked.chance * share < _NEGLIGIBLE and passage is not best and not lines:
+            is_scrap = chunk.size < _SCRAP and not passage.hits  # such as the brace that ends a class
+            if (is_scrap or ranked.chance * share < _NEGLIGIBLE) and passage is not best and not lines:
                 continue
             focus = next((line for line in lines if chunk.start <= line <= chunk.end), 0)
             pinned = bool(focus) or (passage is best and path in in_title[:_PINNED_FILES])
