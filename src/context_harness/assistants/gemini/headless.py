@@ -13,7 +13,8 @@ from context_harness.assistants.tools.call import Json, as_string, dig
 PROGRAM = "gemini"
 REPORTS_COST = False
 RESULT_MARK = b'"functionResponse"'
-STOP_SIGNAL = signal.SIGTERM
+# Stopped politely in mid-request, Gemini rewinds its transcript to the prompt, and the work since is lost.
+STOP_SIGNAL = getattr(signal, "SIGKILL", signal.SIGTERM)
 open_history = GeminiHistory
 
 
