@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from context_harness import background
 from context_harness.errors import HarnessError
 from context_harness.files import read_bytes
 from context_harness.workspace import Workspace
@@ -29,24 +30,40 @@ class Call:
         from subprocess import PIPE, Popen
 
         self.name = f"git {arguments[0]}"
-        inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
-        command = ["git", "-C", folder, *_OPTIONS, *arguments]
+        self._streams: tuple[bytes, bytes] | None = None
+        command, env = _command(folder, arguments), {**_environment(), **(env or {})}
         try:
-            self.process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env={**inherited, **(env or {})})
+            self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env)
         except OSError as error:
             raise GitError(f"git could not be started ({error.strerror}). Install git, or put it on PATH.") from error
 
     def output(self, seconds: float = 30, stdin: bytes = b"") -> bytes:
+        """Wait for what git prints. Asked again, it gives the same answer."""
         from subprocess import TimeoutExpired
 
-        try:
-            output, complaint = self.process.communicate(stdin, seconds)
-        except TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-            raise GitError(f"{self.name} took more than {seconds:g} s.") from None
-        if self.process.returncode:
+        if self._streams is None:
+            try:
+                self._streams = self._process.communicate(stdin, seconds)
+            except TimeoutExpired:
+                self._process.kill()
+                self._process.wait()
+                self._streams = b"", b""
+                raise GitError(f"{self.name} took more than {seconds:g} s.") from None
+        output, complaint = self._streams
+        if self._process.returncode:
             raise GitError(f"{self.name} failed: {complaint.decode('utf-8', 'replace').strip()[:400]}")
+        return output
+
+    def beginning(self, limit: int, seconds: float) -> bytes:
+        """Return what git prints within both limits, and stop it there: a diff can be of any size."""
+        from threading import Timer
+
+        deadline = Timer(seconds, self._process.kill)
+        deadline.start()
+        with self._process as process:
+            output = process.stdout.read(limit) if process.stdout else b""
+            deadline.cancel()
+            process.kill()
         return output
 
 
@@ -55,6 +72,11 @@ def run(
 ) -> bytes:
     """Return what a git command printed, or raise GitError."""
     return Call(folder, *arguments, env=env).output(seconds, stdin)
+
+
+def start_into(output: int, folder: str, *arguments: str) -> None:
+    """Have git print into an open file, and do not wait for it. Raise OSError if git is missing."""
+    background.start_brief(_command(folder, arguments), output, _environment())
 
 
 def split_paths(output: bytes) -> list[str]:
@@ -117,3 +139,11 @@ def repository(workspace: Workspace) -> "Repo":
     except ImportError as error:  # GitPython looks for git as it loads.
         raise GitError("git was not found. Install git, or put it on PATH.") from error
     return Repo(workspace.root)
+
+
+def _command(folder: str, arguments: tuple[str, ...]) -> list[str]:
+    return ["git", "-C", folder, *_OPTIONS, *arguments]
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REDIRECTS}

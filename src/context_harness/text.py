@@ -3,6 +3,7 @@
 import re
 
 MAX_PROMPT_BYTES = 1_000_000
+BUNDLE_TITLE = "# Context bundle"  # also how a bundle is known when it comes back in a prompt
 # With every code page allowed, short Western European text is often taken for another alphabet.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
@@ -15,6 +16,14 @@ def decode(data: bytes) -> str:
         data, cp_isolation=_ENCODINGS, threshold=100, steps=1, chunk_size=256, preemptive_behaviour=False
     ).best()
     return str(match).lstrip("\ufeff").replace("\r\n", "\n")
+
+
+def without_colours(text: str) -> str:
+    """Return the text as a terminal would leave it to read: no escape codes, and a line for each redraw."""
+    if "\x1b" in text:
+        text = re.sub(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\(B)?", "", text)
+    text = text.replace("\xa0", " ")  # as copied from a web page or a chat
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def size(text: str) -> int:
@@ -41,6 +50,12 @@ def shorten_middle(text: str, limit: int) -> str:
         return ""
     head, tail = data[: room // 3], data[room // 3 - room :]
     return head.decode("utf-8", "ignore") + mark + tail.decode("utf-8", "ignore")
+
+
+def one_line(text: str, limit: int) -> str:
+    """Return the start of a text on one line, safe to print in a terminal."""
+    printable = "".join(character if character.isprintable() else " " for character in text[: 4 * limit])
+    return shorten(" ".join(printable.split()), limit)
 
 
 def fence(text: str, language: str = "") -> str:

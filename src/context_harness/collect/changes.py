@@ -61,7 +61,7 @@ def _uncommitted(
 
     hunks: list[Hunk] = []
     if paths := likeliest(changed, _MAX_FILES):
-        output = _git_start(workspace, "--literal-pathspecs", "diff-index", *_PATCH, "HEAD", "--", *paths)
+        output = _diff(workspace, "--literal-pathspecs", "diff-index", *_PATCH, "HEAD", "--", *paths)
         hunks += _hunks(workspace, output, counts)
     for path in likeliest(untracked, _MAX_NEW_FILES):
         hunks += _new_file(workspace, path)
@@ -71,7 +71,7 @@ def _uncommitted(
 def _last_commit(workspace: Workspace, counts: Callable[[str], bool]) -> Changes:
     """A commit with no parent, as at the edge of a shallow clone, prints nothing: all of a project is no change."""
     options = ("--raw", "--abbrev=8", "--diff-merges=first-parent", "--format=%h: %s", "--encoding=UTF-8")
-    output = _git_start(workspace, "diff-tree", *_PATCH, *options, "HEAD", "--")
+    output = _diff(workspace, "diff-tree", *_PATCH, *options, "HEAD", "--")
     title, *listing = os.fsdecode(output.partition(b"\ndiff --git ")[0].rpartition(b"\n")[0]).split("\n")
     paths = tuple(filter(counts, (line.rpartition("\t")[2] for line in listing if line.startswith(":"))))
     if not paths:
@@ -79,18 +79,8 @@ def _last_commit(workspace: Workspace, counts: Callable[[str], bool]) -> Changes
     return Changes(f"last commit {shorten(redact(title), 100)}", True, paths, tuple(_hunks(workspace, output, counts)))
 
 
-def _git_start(workspace: Workspace, *arguments: str) -> bytes:
-    """Return the start of git's output, and stop git there: a commit can be of any size."""
-    from threading import Timer
-
-    process = git.Call(workspace.root, *_SETTINGS, *arguments).process
-    deadline = Timer(_SECONDS, process.kill)
-    deadline.start()
-    with process:
-        output = process.stdout.read(_MAX_BYTES) if process.stdout else b""
-        deadline.cancel()
-        process.kill()
-    return output
+def _diff(workspace: Workspace, *arguments: str) -> bytes:
+    return git.Call(workspace.root, *_SETTINGS, *arguments).beginning(_MAX_BYTES, _SECONDS)
 
 
 def _hunks(workspace: Workspace, output: bytes, counts: Callable[[str], bool]) -> Iterator[Hunk]:

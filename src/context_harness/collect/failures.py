@@ -8,7 +8,7 @@ from context_harness.collect.extent import failure_end, failure_start, message_o
 from context_harness.collect.log_lines import EXCEPTION, FRAME, MAX_LINE, SUMMARY, content, without_prefix
 from context_harness.collect.records import Failure
 from context_harness.redact import redact
-from context_harness.text import shorten, shorten_middle
+from context_harness.text import shorten, shorten_middle, without_colours
 
 _KEPT = 120  # of the latest distinct failures with a trace, and as many without
 _MAX_TEXT = 24_000
@@ -20,7 +20,7 @@ def readable(log: str) -> str:
         from context_harness.collect.json_logs import without_docker
 
         log = without_docker(log)
-    return log_lines.without_colours(log)
+    return without_colours(log)
 
 
 def scan(text: str, source: str, written: float) -> list[Failure]:

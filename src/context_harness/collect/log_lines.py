@@ -76,14 +76,6 @@ _DATES = (
 )
 
 
-def without_colours(text: str) -> str:
-    """Return the text as a terminal would leave it to read: no escape codes, and a line for each redraw."""
-    if "\x1b" in text:
-        text = re.sub(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\(B)?", "", text)
-    text = text.replace("\xa0", " ")  # as copied from a web page or a chat
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
 def without_prefix(line: str) -> str:
     prefix = re.match(_PREFIX, line)
     return line[prefix.end() :] if prefix else line

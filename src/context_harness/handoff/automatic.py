@@ -39,8 +39,7 @@ def automatic_handoff(config: Config, journal: Journal, assistant: str, conversa
 
     from context_harness.handoff.digest import digest
     from context_harness.session.state import read_state
-    from context_harness.session.summary import one_line
-    from context_harness.text import age
+    from context_harness.text import age, one_line
 
     work = session.follow(head)
     state = read_state(config, work, _status(config) if work.of_kind("edit") else None)

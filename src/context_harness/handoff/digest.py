@@ -5,8 +5,8 @@ from context_harness.handoff.quotable import quotable
 from context_harness.session.conversations import title_of
 from context_harness.session.state import State, findings
 from context_harness.session.subject import says_something
-from context_harness.session.summary import check_sentences, code, describe_file, name_some, one_line
-from context_harness.text import fence, shorten, size
+from context_harness.session.summary import check_sentences, code, describe_file, name_some
+from context_harness.text import fence, one_line, shorten, size
 from context_harness.workspace import Workspace
 
 MAX_BYTES = 2_500

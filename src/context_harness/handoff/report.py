@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from context_harness.bundle.parts import Block
 from context_harness.handoff.digest import note_title
-from context_harness.session import runners
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import Conversation
 from context_harness.session.state import State, findings
 from context_harness.session.subject import says_something
-from context_harness.session.summary import check_sentences, code, describe_file, name_some, one_line, outcome
-from context_harness.text import age, count, fence, shorten, shorten_middle, size
+from context_harness.session.summary import check_sentences, code, describe_file, name_some, outcome
+from context_harness.text import age, count, fence, one_line, shorten, shorten_middle, size, without_colours
 
 _CONVERSATIONS = 4
 _NOTES = 12
@@ -149,7 +148,7 @@ def _run_line(attempt: Attempt) -> str:
 
 def _evidence(failure: Attempt) -> str:
     """Return the error with the lines that lead to it, and the names of the tests that failed."""
-    lines = runners.plain(failure.event.output).rstrip().split("\n")
+    lines = without_colours(failure.event.output).rstrip().split("\n")
     at = max((number for number, line in enumerate(lines) if failure.error in line), default=len(lines) - 1)
     before = [shorten(line, 160) for line in lines[max(at - 3, 0) : at] if line.strip()]
     around = [

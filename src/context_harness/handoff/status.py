@@ -12,8 +12,9 @@ from context_harness.session.conversations import Conversation, Session
 from context_harness.session.journal import Journal
 from context_harness.session.state import State, read_state
 from context_harness.session.store import all_sessions, current_session
-from context_harness.session.summary import check_sentences, one_line
+from context_harness.session.summary import check_sentences
 from context_harness.session.view import view_of
+from context_harness.text import one_line
 
 _LISTED = 10
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import sys
 
-from context_harness import __version__, git
+from context_harness import __version__, background, git
 from context_harness.config import load_config
 from context_harness.errors import HarnessError
 from context_harness.files import Lock
@@ -75,12 +75,8 @@ def is_damage(error: Exception) -> bool:
 
 
 def finish_in_background(workspace: Workspace) -> None:
-    """Start one process that updates the index and ends. It holds none of our streams, so no host waits for it."""
-    from subprocess import DEVNULL, Popen
-
-    command = [sys.executable, "-P", "-m", __name__, workspace.root]
-    detached = 0x08000200 if sys.platform == "win32" else 0  # no window, and a process group of its own
-    Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True, creationflags=detached)
+    """Start one process that updates the index and ends."""
+    background.start_module(__name__, workspace.root)
 
 
 def _finish(root: str) -> None:

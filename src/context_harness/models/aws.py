@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from context_harness.models.base import ModelError, Unavailable, one_line
+from context_harness.models.base import ModelError, Unavailable, foreign_line
 
 NO_CREDENTIALS = "No AWS credentials were found. Run `aws configure` or `aws sso login`, or set AWS_PROFILE."
 
@@ -24,7 +24,9 @@ def open_session(region: str) -> Any:
         raise ModelError("No AWS Region is set. Set bedrock.region, or AWS_REGION.")
     # It becomes part of a host name, and a cloned repository may have set it.
     if not re.fullmatch(r"[a-z]{2,4}(-[a-z]{2,12}){1,2}-[0-9]{1,2}", found):
-        raise ModelError(f'"{one_line(found, 60)}" is not an AWS Region. Set bedrock.region to one, such as us-east-1.')
+        raise ModelError(
+            f'"{foreign_line(found, 60)}" is not an AWS Region. Set bedrock.region to one, such as us-east-1.'
+        )
     return session
 
 
@@ -38,6 +40,6 @@ def aws_errors() -> Iterator[None]:
     except exceptions.NoCredentialsError as error:
         raise ModelError(NO_CREDENTIALS) from error
     except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
-        raise Unavailable(f"AWS could not be reached: {one_line(error)}") from error
+        raise Unavailable(f"AWS could not be reached: {foreign_line(error)}") from error
     except (exceptions.BotoCoreError, exceptions.ClientError) as error:
-        raise ModelError(f"The AWS setup does not work: {one_line(error)}") from error
+        raise ModelError(f"The AWS setup does not work: {foreign_line(error)}") from error

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from context_harness.errors import HarnessError
 from context_harness.redact import redact
-from context_harness.text import shorten
+from context_harness.text import one_line
 
 Schema = Mapping[str, Any]
 
@@ -40,10 +40,9 @@ class Model(Protocol):
     def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer: ...
 
 
-def one_line(text: object, limit: int = 300) -> str:
-    """Return what a server or model said as one short, printable line without secrets."""
-    start = redact(str(text)[: 20 * limit])
-    return shorten(" ".join("".join(c if c.isprintable() else " " for c in start).split()), limit)
+def foreign_line(text: object, limit: int = 300) -> str:
+    """Return what a server, a model or a plug-in said as one short line without secrets."""
+    return one_line(redact(str(text)[: 20 * limit]), limit)
 
 
 def token_count(reported: object) -> int:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from context_harness.models.aws import aws_errors, open_session
-from context_harness.models.base import Answer, ModelError, Schema, TooLong, Unavailable, one_line, token_count
+from context_harness.models.base import Answer, ModelError, Schema, TooLong, Unavailable, foreign_line, token_count
 from context_harness.models.deadline import Deadline
 
 NOVA_LITE = "amazon.nova-lite-v1:0"
@@ -29,7 +29,7 @@ class Bedrock:
         self.model = model or default_model(self.region)
         if not re.fullmatch(r"[a-zA-Z0-9][\w.:/-]{0,2047}", self.model, re.ASCII):
             raise ModelError(
-                f'"{one_line(model, 60)}" is not a model id. Set bedrock.model to one, such as {NOVA_LITE}.'
+                f'"{foreign_line(model, 60)}" is not a model id. Set bedrock.model to one, such as {NOVA_LITE}.'
             )
 
     def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer:
@@ -49,7 +49,7 @@ class Bedrock:
                 return Answer(value, token_count(usage.get("inputTokens")), token_count(usage.get("outputTokens")))
         reason = reply.get("stopReason", "none given")
         failure = TooLong if reason == "model_context_window_exceeded" else ModelError
-        raise failure(f"Bedrock's reply holds no answer (stop reason: {one_line(reason, 60)}).")
+        raise failure(f"Bedrock's reply holds no answer (stop reason: {foreign_line(reason, 60)}).")
 
     def _converse(self, **request: object) -> Any:
         from botocore.config import Config
@@ -75,7 +75,7 @@ class Bedrock:
 
     def _refusal(self, response: Any) -> ModelError:
         status = response["ResponseMetadata"].get("HTTPStatusCode", 0)
-        code, message = (one_line(response["Error"].get(key) or "").rstrip(".") for key in ("Code", "Message"))
+        code, message = (foreign_line(response["Error"].get(key) or "").rstrip(".") for key in ("Code", "Message"))
         words = f"HTTP {status}, {code}: {message}"
         if code in _DENIED or status in (401, 403):
             return ModelError(

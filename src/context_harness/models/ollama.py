@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from context_harness.config import Config
 from context_harness.config.trust import is_loopback, is_trusted, ollama_host
-from context_harness.models.base import Answer, ModelError, Schema, TooLong, Unavailable, one_line, token_count
+from context_harness.models.base import Answer, ModelError, Schema, TooLong, Unavailable, foreign_line, token_count
 from context_harness.models.deadline import Deadline
 from context_harness.models.transport import NoConnection, Reply, json_object, post
 
@@ -51,7 +51,7 @@ class Ollama:
             raise TooLong("The prompt left no room for the answer. Raise ollama.window.")
         if value is None:
             fault = "was cut short" if body.get("done_reason") == "length" else "is not the JSON that was asked for"
-            raise ModelError(f"The answer of {one_line(self.model)} {fault}. Try another ollama.model.")
+            raise ModelError(f"The answer of {foreign_line(self.model)} {fault}. Try another ollama.model.")
         return Answer(value, prompt_tokens, token_count(body.get("eval_count")))
 
     def load(self) -> None:
@@ -85,7 +85,7 @@ class Ollama:
 
     def _cloud_model(self) -> ModelError:
         return ModelError(
-            f"{one_line(self.model)} is a cloud model, which would send code off this machine. "
+            f"{foreign_line(self.model)} is a cloud model, which would send code off this machine. "
             "Set ollama.model to a local one."
         )
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from context_harness.models.base import ModelError, Unavailable, one_line
+from context_harness.models.base import ModelError, Unavailable, foreign_line
 from context_harness.models.deadline import Deadline
 
 _MAX_REPLY_BYTES = 4_000_000
@@ -21,7 +21,7 @@ class Reply(NamedTuple):
     def complaint(self) -> str:
         """Return the status, with the server's own words for it if there are any."""
         body = self.body or {}
-        words = one_line(body.get("error") or body.get("message") or "").rstrip(".")
+        words = foreign_line(body.get("error") or body.get("message") or "").rstrip(".")
         return f"HTTP {self.status} ({words})" if words else f"HTTP {self.status}"
 
 

@@ -1,9 +1,9 @@
 """Let the named orchestrator choose, or fall back to the ranker's own order and say why."""
 
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from context_harness import background
 from context_harness.config import Config
 from context_harness.errors import HarnessError
 from context_harness.orchestrators.base import Candidate, Choice, Task
@@ -63,14 +63,8 @@ def choose(
 
 def warm_up(config: Config) -> None:
     """Have Ollama load its model in the background, so that the first `/harness` need not wait for that."""
-    if config.orchestrator != "ollama":
-        return
-    import subprocess
-
-    # -P keeps the project's own modules off the import path.
-    command = [sys.executable, "-P", "-m", "context_harness.models.warm", config.workspace.root]
-    null, no_window = subprocess.DEVNULL, getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    subprocess.Popen(command, stdin=null, stdout=null, stderr=null, start_new_session=True, creationflags=no_window)
+    if config.orchestrator == "ollama":
+        background.start_module("context_harness.models.warm", config.workspace.root)
 
 
 def _fallback(name: str, reason: str) -> Outcome:

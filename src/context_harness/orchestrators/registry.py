@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from context_harness.config import Config
 from context_harness.errors import HarnessError
 from context_harness.models import open_model
-from context_harness.models.base import ModelError, one_line
+from context_harness.models.base import ModelError, foreign_line
 from context_harness.models.deadline import Deadline
 from context_harness.orchestrators.base import Candidate, Choice, Task
 from context_harness.orchestrators.step import ask_to_choose, checked_choice
@@ -26,7 +26,7 @@ def require_known(name: str) -> None:
     if name not in BUILT_IN and name not in (installed := _plug_ins()):
         known = ", ".join(dict.fromkeys([*BUILT_IN, *sorted(installed)]))
         raise HarnessError(
-            f'There is no orchestrator named "{one_line(name, 60)}". Use one of {known}, '
+            f'There is no orchestrator named "{foreign_line(name, 60)}". Use one of {known}, '
             "or install its plug-in in the same environment as harness-cli."
         )
 
@@ -57,7 +57,7 @@ def consult(config: Config, name: str, seconds: float, task: Task, candidates: S
     except ModelError:
         raise
     except (Exception, SystemExit) as error:  # Whatever a plug-in or a library does, the user gets a bundle.
-        raise ModelError(f"It raised {type(error).__name__}: {one_line(error)}") from error
+        raise ModelError(f"It raised {type(error).__name__}: {foreign_line(error)}") from error
 
 
 def _plug_ins() -> "dict[str, EntryPoint]":

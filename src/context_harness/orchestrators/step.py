@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from importlib.resources import files
 
-from context_harness.models.base import Model, ModelError, Schema, TooLong, one_line
+from context_harness.models.base import Model, ModelError, Schema, TooLong, foreign_line
 from context_harness.models.tokens import estimate_tokens
 from context_harness.orchestrators.base import ROLES, Candidate, Choice, Task
 from context_harness.orchestrators.prompt import Prompt, write_prompt
@@ -39,7 +39,7 @@ def checked_choice(answer: Mapping[str, object], offered: Collection[str]) -> Ch
     return Choice(
         known,
         role if isinstance(role, str) and role in ROLES else "",
-        one_line(diagnosis, _DIAGNOSIS_BYTES) if isinstance(diagnosis, str) else "",
+        foreign_line(diagnosis, _DIAGNOSIS_BYTES) if isinstance(diagnosis, str) else "",
     )
 
 

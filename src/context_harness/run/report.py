@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from context_harness.assistants.tools import ToolCall, events_of
 from context_harness.bundle.cuts import failure_excerpt
-from context_harness.collect.log_lines import without_colours
 from context_harness.collect.logs import find_failures
 from context_harness.config import load_config
 from context_harness.errors import HarnessError
@@ -17,7 +16,7 @@ from context_harness.run.logs import Ending, save_log
 from context_harness.run.process import Finished
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view
-from context_harness.text import count, decode, shorten, size
+from context_harness.text import count, decode, shorten, size, without_colours
 from context_harness.workspace import Workspace, find_workspace
 
 _WHOLE_BYTES = 3_000

@@ -6,7 +6,7 @@ from typing import Any
 from context_harness.assistants.editing import Usage
 from context_harness.config import Config
 from context_harness.models import Answer, ModelError, ask_model
-from context_harness.models.base import one_line
+from context_harness.models.base import foreign_line
 from context_harness.models.tokens import estimate_tokens
 from context_harness.sculpt.decision import ACTIONS, Decision
 from context_harness.sculpt.digest import digest, full_text
@@ -61,7 +61,7 @@ def consult(ask: Ask, ledger: Ledger, context: Context, trigger: str) -> Decisio
 
 def _decision(answer: Mapping[str, Any], context: Context, trigger: str) -> Decision:
     action = answer.get("action")
-    reason, note, summary = (one_line(answer.get(key) or "", _NOTE_BYTES) for key in ("reason", "note", "summary"))
+    reason, note, summary = (foreign_line(answer.get(key) or "", _NOTE_BYTES) for key in ("reason", "note", "summary"))
     reason = reason or trigger
     if action == "pass_through":
         return Decision("pass_through", reason)

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from context_harness.models.base import one_line
+from context_harness.models.base import foreign_line
 from context_harness.sculpt.decision import ACTIONS, Outcome
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.steps import Context
@@ -92,7 +92,7 @@ def progress_line(number: int, context: Context, position: int) -> str:
     """Describe the run's Nth turn, which after a rollback has an earlier position in the conversation."""
     calls = [brief(step) + " (failed)" * step.failed for step in context.steps if step.turn == position]
     tokens = context.turns[position - 1].usage.input
-    return f"Turn {number}, {tokens:,} tokens: {one_line(', '.join(calls), 200) or 'a reply'}"
+    return f"Turn {number}, {tokens:,} tokens: {foreign_line(', '.join(calls), 200) or 'a reply'}"
 
 
 def _decision_line(decision: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.session import runners
 from context_harness.session.checks import Result, find_run, from_the_root
+from context_harness.text import without_colours
 
 _RECENT_COMMANDS = 60
 # An ad-hoc script or a set-up step is rarely run again, so its failure is history once this many others ran cleanly.
@@ -78,7 +79,7 @@ def standing_failures(attempts: Sequence[Attempt]) -> list[Attempt]:
 
 def last_error(output: str, failed: bool) -> str:
     """Return the line that best says what went wrong. Without a failure, only an exception counts."""
-    text = runners.plain(output)
+    text = without_colours(output)
     if ("Error" in text or "Exception" in text or "assert" in text) and (found := re.findall(_RAISED, text)):
         return str(found[-1]).strip()
     if not failed:

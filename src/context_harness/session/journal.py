@@ -9,7 +9,7 @@ from typing import Any, get_args
 from context_harness.errors import HarnessError
 from context_harness.events import Event, Kind
 from context_harness.files import BINARY, NO_FOLLOW, Lock
-from context_harness.text import shorten_middle
+from context_harness.text import BUNDLE_TITLE, shorten_middle
 from context_harness.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -18,7 +18,6 @@ _CAPS = {"text": 20_000, "output": 8_000, "old": 4_000, "new": 4_000}
 _TEXT_CAPS = {"thought": 4_000, "note": 1_000_000}
 # Only the ends of a giant text are kept, so only they are searched for secrets, with a wide margin.
 _REDACTED_BYTES = 200_000
-_BUNDLE_TITLE = "# Context bundle"
 _RECENT_BYTES = 2_000_000
 _KINDS = frozenset(get_args(Kind))
 _PASSING = frozenset({"read", "command", "thought"})
@@ -116,7 +115,7 @@ def format_line(record: dict[str, Any]) -> bytes:
 
 def _without_bundle(text: str) -> str:
     """Cut a pasted bundle of ours, which must not be quoted back. What follows its last fence is the user's again."""
-    before, title, bundle = text.partition(_BUNDLE_TITLE)
+    before, title, bundle = text.partition(BUNDLE_TITLE)
     if not title or "## " not in bundle or not bundle.startswith(("\n", "\r\n")):
         return text
     after = bundle.rpartition("```")[2] if "```" in bundle else ""

@@ -4,6 +4,8 @@
 import re
 from collections.abc import Sequence
 
+from context_harness.text import without_colours
+
 _KEYWORDS = "if then else do ! { time command exec call"
 # Programs that run the rest of their line, each with its options that take a value.
 _WRAPPERS = {
@@ -127,7 +129,7 @@ def runs_code(words: Sequence[str]) -> bool:
 
 def reported_result(output: str) -> str:
     """Return "passed" or "failed" if the output ends as a runner's or a crash's would, else "unknown"."""
-    tail = plain(output[-6000:])
+    tail = without_colours(output[-6000:])
     complaints = [match.end() for match in re.finditer(_FAILED, tail)]
     if re.search(_PASSED, tail) and not ran_nothing(tail) and all(_is_noise(tail, end) for end in complaints):
         return "passed"
@@ -136,12 +138,6 @@ def reported_result(output: str) -> str:
 
 def ran_nothing(output: str) -> bool:
     return bool(re.search(_RAN_NOTHING, output[-600:]))
-
-
-def plain(output: str) -> str:
-    """Return output without colours and carriage returns."""
-    text = re.sub(r"\x1b\[[0-9;?]{0,40}[A-Za-z]", "", output) if "\x1b" in output else output
-    return text.replace("\r\n", "\n")
 
 
 def _is_noise(tail: str, end: int) -> bool:

@@ -7,7 +7,7 @@ from context_harness.session.conversations import title_of
 from context_harness.session.state import State, findings
 from context_harness.session.subject import says_something
 from context_harness.session.tree import EditedFile, Fate
-from context_harness.text import count, shorten
+from context_harness.text import count, one_line
 
 FATES: dict[Fate, str] = {
     "uncommitted": "uncommitted",
@@ -88,12 +88,6 @@ def describe_file(file: EditedFile) -> str:
 def name_some(names: Sequence[str], most: int) -> str:
     shown = ", ".join(one_line(name, 250) for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def one_line(text: str, limit: int) -> str:
-    """Return the start of a text on one line, safe to print in a terminal."""
-    printable = "".join(character if character.isprintable() else " " for character in text[: 4 * limit])
-    return shorten(" ".join(printable.split()), limit)
 
 
 def code(text: str, limit: int = 220) -> str:

@@ -1,0 +1,27 @@
+"""Processes that nobody waits for. They hold none of our streams, or a host would wait for them after all."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+
+def start_module(name: str, *arguments: str) -> None:
+    """Run one of our modules as a program that outlives us. -P keeps the project's own modules off the import path."""
+    _detach([sys.executable, "-P", "-m", name, *arguments], None, os.environ)
+
+
+def start_brief(command: list[str], output: int, env: Mapping[str, str]) -> None:
+    """Start a program that soon ends, printing into an open file."""
+    if sys.platform == "win32":
+        _detach(command, output, env)
+    else:  # Importing subprocess would take longer than all the rest.
+        silenced = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 2)]
+        os.posix_spawnp(command[0], command, env, file_actions=[(os.POSIX_SPAWN_DUP2, output, 1), *silenced])
+
+
+def _detach(command: list[str], output: int | None, env: Mapping[str, str]) -> None:
+    from subprocess import DEVNULL, Popen
+
+    flags = 0x08000200 if sys.platform == "win32" else 0  # no window, and a process group of its own
+    stdout = DEVNULL if output is None else output
+    Popen(command, stdin=DEVNULL, stdout=stdout, stderr=DEVNULL, env=env, start_new_session=True, creationflags=flags)
