@@ -38,11 +38,11 @@ def automatic_handoff(config: Config, journal: Journal, assistant: str, conversa
         return None
 
     from context_harness.handoff.digest import digest
-    from context_harness.session.state import read_state
+    from context_harness.session.state import State
     from context_harness.text import age, one_line
 
     work = session.follow(head)
-    state = read_state(config, work, _status(config) if work.of_kind("edit") else None)
+    state = State(config, work, _status(config) if work.of_kind("edit") else None)
     fates = {file.fate for file in state.files}
     if "committed" in fates and fates <= {"committed", "reverted", "gone"}:
         return None
@@ -59,13 +59,13 @@ def essentials(config: Config, journal: Journal, assistant: str, conversation: s
     """Return what a conversation must not forget when its host has shortened its context."""
     from context_harness.handoff.digest import digest
     from context_harness.session.conversations import Session
-    from context_harness.session.state import read_state
+    from context_harness.session.state import State
 
     session = Session(journal.recent_events())
     own = session.find(assistant, conversation)
     if not own:
         return ""
-    state = read_state(config, session.follow(own), _status(config))
+    state = State(config, session.follow(own), _status(config))
     return digest(
         config.workspace, state, f"{_OPENING}the state of this conversation's work, recorded before the compaction."
     )

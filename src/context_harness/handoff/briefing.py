@@ -32,9 +32,9 @@ def brief(
 
     from context_harness.handoff.heading import heading_excerpts
     from context_harness.handoff.report import report, whole_task
-    from context_harness.session.state import findings, read_state
+    from context_harness.session.state import State, findings
 
-    state = read_state(config, work, status)
+    state = State(config, work, status)
     blocks = (
         tuple(report(state, task, time.time(), config.handoff.max_age_hours))
         if work.followed or state.notes or state.attempts

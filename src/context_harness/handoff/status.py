@@ -10,7 +10,7 @@ from context_harness.config import Config
 from context_harness.errors import HarnessError
 from context_harness.session.conversations import Conversation, Session
 from context_harness.session.journal import Journal
-from context_harness.session.state import State, read_state
+from context_harness.session.state import State
 from context_harness.session.store import all_sessions, current_session
 from context_harness.session.summary import check_sentences
 from context_harness.session.view import view_of
@@ -34,7 +34,7 @@ def read_status(config: Config) -> dict[str, Any]:
 def _session(config: Config, journal: Journal) -> dict[str, Any]:
     session = Session(journal.recent_events())
     work = session.follow(session.latest())
-    state = read_state(config, work, git.status(config.workspace) if config.workspace.has_git else None)
+    state = State(config, work, git.status(config.workspace) if config.workspace.has_git else None)
     verdicts = [event for event in session.events if event.kind == "verdict"][-_LISTED:]
     decisions = [event for event in session.events if event.kind == "decision"][-_LISTED:]
     return view_of(journal, session, state) | {

@@ -3,16 +3,18 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from context_harness.assistants.shell_steps import steps_of
 from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.session import runners
-from context_harness.session.checks import Result, find_run, from_the_root
+from context_harness.session.checks import Result, find_run, from_the_root, holds_check
 from context_harness.text import without_colours
 
 _RECENT_COMMANDS = 60
+_COMMANDS_BACK_TO_A_CHECK = 300
 # An ad-hoc script or a set-up step is rarely run again, so its failure is history once this many others ran cleanly.
 _CLEAN_RUNS_TO_MOVE_ON = 2
 _BROWSING = frozenset(
@@ -42,21 +44,23 @@ class Attempt(NamedTuple):
     @property
     def identity(self) -> tuple[str, ...]:
         """The same for `python -m pytest -x a.py` and `pytest a.py -v`."""
-        commands = filter(None, (runners.unwrap(step.typed) for step in steps_of(self.command)))
-        words = (word for program, *rest in commands for word in (program.rpartition("/")[2], *rest))
+        words = (word for program, *rest in _programs(self.command) for word in (program.rpartition("/")[2], *rest))
         return tuple(word.removeprefix("./") for word in words if not word.startswith("-"))
 
 
-def find_attempts(config: Config, events: Sequence[Event]) -> list[Attempt]:
-    """Return the latest commands that say something about the code, oldest first, and always the last check."""
-    attempts: list[Attempt] = []
-    commands = [(position, event) for position, event in enumerate(events) if event.kind == "command"]
-    for number, (position, event) in enumerate(reversed(commands)):
-        if number >= _RECENT_COMMANDS and (number >= 5 * _RECENT_COMMANDS or any(a.is_check for a in attempts)):
-            break
-        if attempt := _attempt(config, event, position):
-            attempts.append(attempt)
-    return attempts[::-1]
+def recent_attempts(config: Config, events: Sequence[Event]) -> list[Attempt]:
+    """Return the latest commands that say something about the code, oldest first, back to the last check at least."""
+    commands = _commands(events)
+    recent = commands[: max(_RECENT_COMMANDS, (_last_check(config, commands) or 0) + 1)]
+    return [attempt for position, event in recent[::-1] if (attempt := _attempt(config, event, position))]
+
+
+def last_check(config: Config, events: Sequence[Event]) -> Attempt | None:
+    commands = _commands(events)
+    if (number := _last_check(config, commands)) is None:
+        return None
+    position, event = commands[number]
+    return _attempt(config, event, position)
 
 
 def standing_failures(attempts: Sequence[Attempt]) -> list[Attempt]:
@@ -89,6 +93,16 @@ def last_error(output: str, failed: bool) -> str:
     return lines[0].strip() if lines else ""
 
 
+def _commands(events: Sequence[Event]) -> list[tuple[int, Event]]:
+    """Return the commands that may matter, newest first, each with its position."""
+    commands = [(position, event) for position, event in enumerate(events) if event.kind == "command"]
+    return commands[::-1][:_COMMANDS_BACK_TO_A_CHECK]
+
+
+def _last_check(config: Config, commands: list[tuple[int, Event]]) -> int | None:
+    return next((n for n, (_, event) in enumerate(commands) if holds_check(event.text, config.guards.checks)), None)
+
+
 def _attempt(config: Config, event: Event, position: int) -> Attempt | None:
     if run := find_run(event.text, event.output, event.exit_code, config.guards.checks):
         is_sure = run.result == "passed" and run.is_check and not _is_script(run.command)
@@ -108,7 +122,12 @@ def _attempt(config: Config, event: Event, position: int) -> Attempt | None:
 
 def _is_script(command: str) -> bool:
     """Unlike a test runner, a script may print an exception and exit 0."""
-    return any(words and "." in words[0] for words in (runners.unwrap(step.typed) for step in steps_of(command)))
+    return any("." in words[0] for words in _programs(command))
+
+
+@lru_cache(maxsize=512)
+def _programs(command: str) -> list[list[str]]:
+    return [words for step in steps_of(command) if (words := runners.unwrap(step.typed))]
 
 
 def _covers(wide: tuple[str, ...], narrow: tuple[str, ...]) -> bool:

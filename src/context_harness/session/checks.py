@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from context_harness.assistants.shell_steps import Step, steps_of
@@ -29,20 +30,17 @@ def find_check(command: str, output: str = "", exit_code: int | None = None, che
 def find_run(command: str, output: str = "", exit_code: int | None = None, checks: Sequence[str] = ()) -> Run | None:
     """Like `find_check`, but a script, a build or a linter counts too."""
     steps = _steps(command)
-    commands = [runners.unwrap(step.typed) for step in steps]
-    named = [runners.unwrap(step.typed) for check in checks for step in _steps(check)]
-    named = [words for words in named if words and words[0] not in ("cd", "source", ".", "export", "tail", "tee")]
-    checking = [index for index, words in enumerate(commands) if words and _is_check(words, named)]
-    running = checking or [
-        index
-        for index, words in enumerate(commands)
-        if words and (runners.runs_tests(words) or runners.runs_code(words))
-    ]
+    running, is_check = _running(command, tuple(checks))
     if not running:
         return None
     results = {_result(steps, index, output, exit_code) for index in running}
     result: Result = "failed" if "failed" in results else "unknown" if "unknown" in results else "passed"
-    return Run(" && ".join(" ".join(steps[index].typed) for index in running), result, bool(checking))
+    return Run(" && ".join(" ".join(steps[index].typed) for index in running), result, is_check)
+
+
+def holds_check(command: str, checks: Sequence[str]) -> bool:
+    """Tell whether a command line runs a check, without the cost of reading its result."""
+    return _running(command, tuple(checks))[1]
 
 
 def from_the_root(run: Run, event: Event, workspace: Workspace) -> str:
@@ -63,6 +61,18 @@ def from_the_root(run: Run, event: Event, workspace: Workspace) -> str:
     return "cd {} && {}".format(folder if is_plain else "'" + folder.replace("'", "'\\''") + "'", run.command)
 
 
+@lru_cache(maxsize=512)
+def _running(command: str, checks: tuple[str, ...]) -> tuple[list[int], bool]:
+    """Return the steps that are checks or, failing that, those that run code; and whether they are checks."""
+    commands = {index: words for index, step in enumerate(_steps(command)) if (words := runners.unwrap(step.typed))}
+    named = [runners.unwrap(step.typed) for check in checks for step in _steps(check)]
+    named = [words for words in named if words and words[0] not in ("cd", "source", ".", "export", "tail", "tee")]
+    if checking := [index for index, words in commands.items() if _is_check(words, named)]:
+        return checking, True
+    return [index for index, words in commands.items() if runners.runs_tests(words) or runners.runs_code(words)], False
+
+
+@lru_cache(maxsize=512)
 def _steps(command: str, depth: int = 0) -> list[Step]:
     """Split a command line, and the scripts that it hands to `bash -c`."""
     steps = []

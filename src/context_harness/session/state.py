@@ -1,12 +1,12 @@
 """The state of a piece of work: its events, read against the working tree."""
 
 import re
-from typing import NamedTuple
+from functools import cached_property
 
 from context_harness import git
 from context_harness.config import Config
 from context_harness.events import Event
-from context_harness.session.attempts import Attempt, find_attempts, standing_failures
+from context_harness.session.attempts import Attempt, last_check, recent_attempts, standing_failures
 from context_harness.session.conversations import Conversation, Work
 from context_harness.session.tree import EditedFile, changed_since, edited_files
 
@@ -16,13 +16,34 @@ _CLAIM = r"\b(?:tests?|checks?|suite|specs?)(?: \w+){0,3} (?:pass(?:es|ed|ing)?|
 _NO_CLAIM = r"\b(?:let|sure|if|whether|once|until|should|will|would|not|never|verify|ensure|before)\b|n't|'ll|\?"
 
 
-class State(NamedTuple):
-    work: Work
-    files: list[EditedFile]
-    attempts: list[Attempt]
-    failures: list[Attempt]  # those that still stand, newest first
-    check: Attempt | None  # the last one
-    changed_since_check: list[str]
+class State:
+    """Each part is worked out when first asked for: every prompt's hook needs a few, and only a handoff all."""
+
+    def __init__(self, config: Config, work: Work, status: git.Status | None) -> None:
+        """Without `status` this starts no process, and knows less about what became of the edits."""
+        self._config, self.work, self._status = config, work, status
+
+    @cached_property
+    def files(self) -> list[EditedFile]:
+        return edited_files(self._config.workspace, self.work.events, self._status)
+
+    @cached_property
+    def attempts(self) -> list[Attempt]:
+        return recent_attempts(self._config, self.work.events)
+
+    @cached_property
+    def failures(self) -> list[Attempt]:
+        """Those that still stand, newest first."""
+        return standing_failures(self.attempts)
+
+    @cached_property
+    def check(self) -> Attempt | None:
+        """The last one."""
+        return last_check(self._config, self.work.events)
+
+    @cached_property
+    def changed_since_check(self) -> list[str]:
+        return changed_since(self._config.workspace, self.check, self.work.events, self._status) if self.check else []
 
     @property
     def notes(self) -> list[Event]:
@@ -63,29 +84,21 @@ class State(NamedTuple):
         stops = [
             e for e in self.work.of_kind("verdict") if (e.data.get("guard"), e.data.get("action")) == ("done", "warn")
         ]
-        passes = [attempt for attempt in self.attempts if attempt.is_check and attempt.result == "passed"]
-        return bool(stops) and not (passes and passes[-1].event.time >= stops[-1].time)
+        if not stops or not self.check or self.check.event.time < stops[-1].time:
+            return bool(stops)
+        return not any(a.is_check and a.result == "passed" and a.event.time >= stops[-1].time for a in self.attempts)
 
     @property
     def unbacked_claim(self) -> Event | None:
         """The last reply, if it claims success with no clean run between the last edit and it."""
         events = self.work.events
         position = next((p for p in reversed(range(len(events))) if events[p].kind == "reply"), None)
-        if position is None or self.is_verified or not _claims_success(events[position].text):
+        if position is None or not _claims_success(events[position].text) or self.is_verified:
             return None
         edited = next((p for p in reversed(range(position)) if events[p].kind == "edit"), -1)
         runs = [attempt for attempt in self.attempts if attempt.runs_code and edited < attempt.position < position]
         backed = runs and runs[-1].result == "passed" and not runs[-1].went_wrong
         return None if backed else events[position]
-
-
-def read_state(config: Config, work: Work, status: git.Status | None) -> State:
-    """Without `status` this starts no process, and knows less about what became of the edits."""
-    attempts = find_attempts(config, work.events)
-    check = next((attempt for attempt in reversed(attempts) if attempt.is_check), None)
-    since = changed_since(config.workspace, check, work.events, status) if check else []
-    files = edited_files(config.workspace, work.events, status)
-    return State(work, files, attempts, standing_failures(attempts), check, since)
 
 
 def findings(conversation: Conversation, most: int) -> list[str]:
@@ -107,5 +120,8 @@ def _substance(reply: str) -> float:
 
 
 def _claims_success(reply: str) -> bool:
-    sentences = re.split(r"(?<=[.!?])\s+|\n", reply[:4000].lower())
+    text = reply[:4000].lower()
+    if not any(word in text for word in ("pass", "green", "fixed")):  # Spares most hooks three patterns.
+        return False
+    sentences = re.split(r"(?<=[.!?])\s+|\n", text)
     return any(re.search(_CLAIM, sentence) and not re.search(_NO_CLAIM, sentence) for sentence in sentences)

@@ -8,14 +8,14 @@ from context_harness.config import Config
 from context_harness.files import write_atomic
 from context_harness.session.conversations import Session
 from context_harness.session.journal import FORMAT_VERSION, Journal
-from context_harness.session.state import State, read_state
+from context_harness.session.state import State
 from context_harness.session.summary import handoff_message
 
 
 def write_view(config: Config, journal: Journal) -> None:
     """Hooks call this, so it starts no process."""
     session = Session(journal.recent_events())
-    view = view_of(journal, session, read_state(config, session.follow(session.latest()), None))
+    view = view_of(journal, session, State(config, session.follow(session.latest()), None))
     write_atomic(config.workspace.state("session.json"), json.dumps(view, indent=2, ensure_ascii=False) + "\n", 0o600)
 
 
