@@ -1,5 +1,6 @@
 """The console script. `hook` bypasses click, whose import alone would double a hook's time."""
 
+import gc
 import os
 import sys
 
@@ -9,6 +10,7 @@ def main() -> int:
         os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
+        gc.disable()  # A hook is too short-lived to gain from collecting.
         from context_harness.hooks import run_hook
 
         os._exit(run_hook(arguments[1:]))  # The answer is out, and the host is waiting: skip the tidying up.

@@ -80,3 +80,14 @@ def test_warn_tells_the_user_and_the_handoff_and_costs_no_turn(shop):
 @pytest.mark.parametrize("fields", [{"status": "aborted"}, {"status": "error"}, {"loop_count": 1}])
 def test_a_turn_that_was_cut_short_or_already_continued_is_not_blocked(shop, fields):
     assert edited(shop, "cursor").stop(**fields).json == {}
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini", "copilot"])
+def test_warn_tells_the_model_once_after_its_next_tool_call(shop, host):
+    chat = edited(shop, host, done="warn")
+    chat.stop()
+
+    assert chat.prompt("go on").context == ""
+    assert Chat(shop, host, "another").after_command("ls").context == ""
+    assert "this turn edited src/cart.py" in chat.after_command("ls").context
+    assert chat.after_command("pwd").context == ""

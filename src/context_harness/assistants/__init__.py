@@ -1,6 +1,6 @@
 """The assistants we know. Each has a package here, with its payloads, its transcripts and its set-up."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Assistant(NamedTuple):
@@ -12,6 +12,10 @@ class Assistant(NamedTuple):
     fires_twice: bool = False  # it may run two of our hooks for one event
     has_bash_on_windows: bool = True  # its tool named for bash runs bash there, not PowerShell
     unread_edits_aside: str = ""  # why the guard against unread edits stands aside there, if it does
+
+    def module(self, name: str) -> Any:
+        """Load one module of its package, such as `payloads`. importlib would be one more import for a hook."""
+        return __import__(f"{__name__}.{self.package}.{name}", fromlist=["*"])
 
 
 ASSISTANTS = {

@@ -1,9 +1,7 @@
 """Which host is really calling a hook, and where it put the payload. The only place that tells hosts apart."""
 
 import os
-import sys
 from collections.abc import Callable
-from typing import cast
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.payloads import Host, Payload
@@ -13,9 +11,8 @@ _SHORT_SILENCE_SECONDS = 0.15
 
 
 def host_of(assistant: str) -> Host:
-    name = f"context_harness.assistants.{ASSISTANTS[assistant].package}.payloads"
-    __import__(name)  # importlib would be one more import
-    return cast(Host, sys.modules[name])
+    host: Host = ASSISTANTS[assistant].module("payloads")
+    return host
 
 
 def receive(named: str, event: str, read_stdin: Callable[[float], Payload | None]) -> Payload | None:

@@ -1,6 +1,5 @@
 """Running an assistant without its interface. Each host that can has a `headless` module of this shape."""
 
-import importlib
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, cast
 
@@ -40,5 +39,4 @@ class Headless(Protocol):
 
 
 def headless(assistant: str) -> Headless:
-    package = ASSISTANTS[assistant].package
-    return cast(Headless, importlib.import_module(f"context_harness.assistants.{package}.headless"))
+    return cast(Headless, ASSISTANTS[assistant].module("headless"))

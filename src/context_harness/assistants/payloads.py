@@ -6,14 +6,22 @@ Each host's `payloads` module fits `Host`.
 import json
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
-if TYPE_CHECKING:
-    from context_harness.assistants.tools import ToolCall
+from context_harness.assistants.tools import with_result
+from context_harness.assistants.tools.call import Json, ToolCall, last_records
 
 Payload = Mapping[str, Any]
 Moment = Literal["start", "prompt", "before_tool", "after_tool", "reply", "stop", "compacting", "compacted", "ignored"]
-_TAIL_BYTES = 1_000_000
+# The events that Claude Code defined and others adopted.
+COMMON_EVENTS: dict[str, Moment] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before_tool",
+    "PostToolUse": "after_tool",
+    "Stop": "stop",
+    "SessionEnd": "ignored",
+}
 
 
 class Firing(NamedTuple):
@@ -26,7 +34,7 @@ class Firing(NamedTuple):
     folders: tuple[str, ...] = ()  # where the project may be, likeliest first
     text: str = ""  # the prompt or the reply
     id: str = ""  # set where an equal id means the very same event
-    call: "ToolCall | None" = None
+    call: ToolCall | None = None
     attachments: tuple[str, ...] = ()  # files whose text the host added to the prompt
     takes_context: bool = True  # text in our answer reaches the model
     can_ask: bool = False
@@ -79,8 +87,6 @@ def with_tool(firing: Firing, payload: Payload, response: Any = None, failed: bo
     """Add the tool call, if the event is about one."""
     if firing.moment not in ("before_tool", "after_tool"):
         return firing
-    from context_harness.assistants.tools import ToolCall, with_result
-
     call = ToolCall(
         text_at(payload, "tool_name", "toolName"),
         payload.get("tool_input", payload.get("toolArgs")),
@@ -98,24 +104,9 @@ def mentioned_files(prompt: str) -> tuple[str, ...]:
     return tuple(word[1:].replace("\0", " ").rstrip(".,;:!?)") for word in words if word.startswith("@"))[:50]
 
 
-def last_records(payload: Payload, holding: str) -> Iterator[Payload]:
+def saved_records(payload: Payload, holding: str) -> Iterator[Json]:
     """Return the records with some text in them from the end of the payload's transcript, newest first."""
-    path, wanted = text_at(payload, "transcript_path", "transcriptPath"), holding.encode()
-    if not os.path.isfile(path):
-        return
-    try:
-        with open(path, "rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-            lines = file.read().split(b"\n")
-    except OSError:
-        return
-    for line in (line for line in reversed(lines) if wanted in line):
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):  # cut, or still being written
-            continue
-        if isinstance(record, dict):
-            yield record
+    return last_records(text_at(payload, "transcript_path", "transcriptPath"), holding.encode())
 
 
 def as_json(answer: Mapping[str, Any]) -> Output:

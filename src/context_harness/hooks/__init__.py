@@ -3,7 +3,6 @@
 Every hook is a new process, so each event imports only what it needs.
 """
 
-import gc
 import os
 import sys
 from collections.abc import Callable
@@ -34,7 +33,6 @@ def run_hook(arguments: list[str]) -> int:
         read_payload(0.1)
         print(f'{{"harness": "{__version__}"}}', flush=True)  # The process ends without flushing.
         return 0
-    gc.disable()  # The process is too short-lived to gain from collecting.
     sys.stdout = sys.stderr  # Stdout is the host's: a plug-in's print must not reach it.
     run = Run(_option(arguments, "--assistant").lower())
     if run.named not in ASSISTANTS:

@@ -5,7 +5,7 @@ from context_harness.assistants.tools import action_of, events_of, shell_command
 from context_harness.events import Event
 from context_harness.guards.seen import Seen, watches_reads
 from context_harness.hooks.run import Run
-from context_harness.hooks.verdicts import take_warning
+from context_harness.hooks.warnings import take_warning
 
 
 def on_after_tool(run: Run) -> None:

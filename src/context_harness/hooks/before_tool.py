@@ -3,13 +3,9 @@
 import os
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.invocation import FOLLOW_UP
-from context_harness.assistants.payloads import Reply
 from context_harness.assistants.tools import ToolCall, action_of, arguments_of, events_of, shell_command
-from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.verdict import Verdict
 from context_harness.hooks.run import Run
-from context_harness.hooks.verdicts import apply_mode, keep_warning, verdict_event
 
 
 def on_before_tool(run: Run) -> None:
@@ -20,23 +16,10 @@ def on_before_tool(run: Run) -> None:
     verdict = _judge_command(run, call, command) if action_of(call) == "shell" else None
     if verdict is None or verdict.action == "unchecked":
         verdict = _judge_edits(run, call, command) or verdict
-    if verdict is None:
-        return
-    if verdict.action == "ask" and not (run.firing.can_ask and ASSISTANTS[run.firing.assistant].can_ask):
-        verdict = verdict._replace(action="deny")
-    message = f"{FOLLOW_UP} {verdict.reason}"
-    if verdict.action in ("deny", "ask"):  # Both of a host's hooks refuse: it may heed only one.
-        run.reply = Reply(decision="deny" if verdict.action == "deny" else "ask", reason=message)
-        run.hurry()
-    if run.is_twin(command or verdict.reason):
-        return
-    if verdict.action == "warn":
-        warning = f"{FOLLOW_UP} Warning only, nothing was stopped: {verdict.reason}"
-        if run.firing.takes_context:
-            run.reply = Reply(warning)
-        else:
-            keep_warning(run, warning)
-    run.record(verdict_event(verdict, command))
+    if verdict:
+        from context_harness.hooks.verdicts import act_on
+
+        act_on(run, verdict, command)
 
 
 def _judge_command(run: Run, call: ToolCall, command: str) -> Verdict | None:
@@ -52,24 +35,25 @@ def _judge_command(run: Run, call: ToolCall, command: str) -> Verdict | None:
     moved = os.path.join(start, folder) if isinstance(folder, str) else start
     cwd = moved if os.path.isdir(moved) else start
     try:
-        verdict = judge_command(
+        return judge_command(
             config, command, cwd, assistant=call.assistant, conversation=call.conversation, shell=_shell(call)
         )
     except Exception as error:
         run.record_failure(error)
         return Verdict("commands", "unchecked", "The command guard failed. `harness-cli doctor` shows how.")
-    return apply_mode(verdict, config.guards.commands)
 
 
 def _judge_edits(run: Run, call: ToolCall, command: str) -> Verdict | None:
-    config = run.config
-    may_edit = not command or "<<" in command or "apply_patch" in command
-    if not may_edit or not watches_reads(config, call.assistant):
+    if command and "<<" not in command and "apply_patch" not in command:
+        return None
+    from context_harness.guards.seen import Seen, watches_reads
+
+    if not watches_reads(run.config, call.assistant):
         return None
     from context_harness.guards.edits import judge_edits
 
-    seen = Seen(config.workspace, call.assistant, call.conversation)
-    return apply_mode(judge_edits(seen, events_of(call, config.workspace)), config.guards.unread_edits)
+    workspace = run.config.workspace
+    return judge_edits(Seen(workspace, call.assistant, call.conversation), events_of(call, workspace))
 
 
 def _shell(call: ToolCall) -> str:

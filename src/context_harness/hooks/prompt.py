@@ -21,26 +21,31 @@ def on_prompt(run: Run) -> None:
     prompt = run.firing.text
     if is_follow_up(prompt) or run.is_twin(prompt):
         return
+    invocation = parse_invocation(prompt)
+    status = _start_status(run) if invocation else None  # It runs while the pipeline loads.
     try:
-        if invocation := parse_invocation(prompt):
-            _give_bundle(run, invocation)
+        if invocation:
+            _give_bundle(run, invocation, status)
         else:
             _take_prompt(run)
     finally:
         if run.config.guards.commands != "off":  # Last, so that its git does not slow the answer.
-            mark_turn(run.config.workspace, run.firing.conversation)
+            mark_turn(run.config.workspace, run.firing.conversation, status)
     _note_what_was_shown(run)
 
 
-def _give_bundle(run: Run, invocation: Invocation) -> None:
+def _start_status(run: Run) -> git.Call | None:
+    try:
+        return git.start_status(run.config.workspace) if run.config.workspace.has_git else None
+    except git.GitError:  # The bundle will say so.
+        return None
+
+
+def _give_bundle(run: Run, invocation: Invocation, status: git.Call | None) -> None:
     config, firing = run.config, run.firing
     run.reply = Reply(notice=_NO_BUNDLE)
     if config.orchestrator not in ("mock", ""):
         run.seconds = _MODEL_SECONDS
-    try:
-        status = git.start_status(config.workspace) if config.workspace.has_git else None  # It runs while we import.
-    except git.GitError:
-        status = None
     from context_harness.pipeline import Request, make_bundle
 
     request = Request(

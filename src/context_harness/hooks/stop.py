@@ -5,7 +5,7 @@ from context_harness.assistants.payloads import Reply
 from context_harness.events import Event
 from context_harness.guards.verdict import Verdict
 from context_harness.hooks.run import Run
-from context_harness.hooks.verdicts import verdict_event
+from context_harness.hooks.warnings import keep_warning
 from context_harness.session.journal import Journal, storable
 from context_harness.session.view import write_view
 
@@ -28,12 +28,14 @@ def on_stop(run: Run) -> None:
             run.record_failure(error)
     verdict = None if firing.cut_short else _judge(run, journal)
     if verdict and verdict.action == "deny":
-        run.record(*events, verdict_event(verdict))  # First, because a block that is not on record could repeat.
+        run.record(*events, verdict.as_event())  # First, because a block that is not on record could repeat.
         run.reply = Reply(decision="continue", reason=f"{FOLLOW_UP} {verdict.reason}")
     else:
         run.reply = Reply(notice=f"Context Harness: {verdict.reason}" if verdict else "")
-        run.record(*events, *([verdict_event(verdict)] if verdict else []), Event("stop", text=firing.cut_short))
+        run.record(*events, *([verdict.as_event()] if verdict else []), Event("stop", text=firing.cut_short))
     write_view(run.config, journal)
+    if verdict and run.config.guards.done == "warn":  # Telling the model now would cost a turn.
+        keep_warning(run, f"{FOLLOW_UP} Warning only. This was noted as your last turn ended: {verdict.reason}")
 
 
 def _judge(run: Run, journal: Journal) -> Verdict | None:

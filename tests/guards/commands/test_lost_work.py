@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import time
@@ -90,3 +91,15 @@ def test_the_default_branch_is_the_remotes_own(guarded):
 
     assert guarded.action("git push -f origin feature") == "deny"
     assert guarded.action("git push -f origin main") is None
+
+
+def test_a_harness_prompt_lists_the_uncommitted_work_with_one_git_status(guarded, tmp_path):
+    trace = tmp_path / "git.trace"
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": "/harness fix b"}
+    env = {"GIT_TRACE": str(trace)}
+
+    guarded.run("hook", "--assistant", "codex", stdin=json.dumps(payload), env=env)
+
+    turn = turn_at(load_config(guarded.root).workspace, "one", time.time())
+    assert turn.uncommitted == ("src/app.py", "notes.txt")
+    assert trace.read_text().count("built-in: git status") == 1

@@ -4,17 +4,12 @@ from context_harness.assistants import payloads
 from context_harness.assistants.payloads import Firing, Moment, Output, Payload, Reply, text_at
 
 EVENTS: dict[str, Moment] = {
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "before_tool",
-    "PostToolUse": "after_tool",
+    **payloads.COMMON_EVENTS,
     "PostToolUseFailure": "after_tool",
-    "Stop": "stop",
     "UserPromptExpansion": "ignored",  # The prompt hook has already seen the typed line.
     "PostToolBatch": "ignored",
     "PreCompact": "ignored",  # An answer would go into the summary; SessionStart follows.
     "PostCompact": "ignored",
-    "SessionEnd": "ignored",
 }
 
 

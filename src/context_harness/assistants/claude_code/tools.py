@@ -11,7 +11,6 @@ from context_harness.assistants.tools.call import (
     streams_of,
     text_of,
 )
-from context_harness.assistants.tools.reads import WHOLE, listed_lines
 
 TOOLS: dict[str, Action] = {
     "Bash": "shell",
@@ -79,6 +78,8 @@ def _never_ran(text: str) -> bool:
 
 
 def _shown(call: ToolCall, file: Any, text: str) -> tuple[int, int] | None:
+    from context_harness.assistants.tools.reads import WHOLE, listed_lines
+
     start, count, total = (as_number(dig(file, key)) for key in ("startLine", "numLines", "totalLines"))
     if start and count:
         return WHOLE if count == total else (start, start + count - 1)

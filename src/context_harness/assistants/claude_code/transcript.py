@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, text_of, texts_of
+from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, last_records, text_of, texts_of
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.prompts import between, user_event
-from context_harness.assistants.transcripts.rows import first_rows, last_rows, rows
+from context_harness.assistants.transcripts.rows import first_rows, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.git import DETACHED
 from context_harness.workspace import Workspace
@@ -69,7 +69,7 @@ def _is_message(row: Json) -> bool:
 
 
 def _transcript(path: str, first: Json) -> Transcript:
-    last = next(filter(_is_message, last_rows(path)), first)
+    last = next(filter(_is_message, last_records(path, size=250_000)), first)
     branch = as_string(last.get("gitBranch"))
     conversation = as_string(last.get("sessionId")) or saved.stem(path)
     folder = as_string(first.get("cwd"))

@@ -2,16 +2,12 @@
 
 from context_harness.assistants import payloads
 from context_harness.assistants.payloads import Firing, Moment, Output, Payload, Reply, text_at
+from context_harness.assistants.tools.call import as_number, as_object, dig
 
 EVENTS: dict[str, Moment] = {
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "before_tool",
-    "PostToolUse": "after_tool",
-    "Stop": "stop",
+    **payloads.COMMON_EVENTS,
     "PreCompact": "ignored",  # SessionStart follows.
     "PostCompact": "ignored",
-    "SessionEnd": "ignored",
 }
 
 
@@ -35,11 +31,8 @@ def answer(firing: Firing, reply: Reply) -> Output:
 
 def _exit_code(payload: Payload, call_id: str) -> int | None:
     """The payload has no exit code, but the end of the transcript already does."""
-    for record in payloads.last_records(payload, call_id):
-        try:
-            item = record["payload"]["item"]
-            if item["type"] == "CommandExecution" and item["id"] == call_id:
-                return int(item["exit_code"])
-        except (ValueError, KeyError, TypeError):
-            continue
+    for record in payloads.saved_records(payload, call_id):
+        item = as_object(dig(record, "payload", "item"))
+        if (item.get("type"), item.get("id")) == ("CommandExecution", call_id):
+            return as_number(item.get("exit_code"))
     return None

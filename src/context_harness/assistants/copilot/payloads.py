@@ -13,13 +13,8 @@ EVENTS: dict[str, Moment] = {
     "postToolUse": "after_tool",
     "agentStop": "stop",
     "sessionEnd": "ignored",
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "before_tool",
-    "PostToolUse": "after_tool",
-    "Stop": "stop",
+    **payloads.COMMON_EVENTS,
     "PostToolUseFailure": "ignored",  # A failed command arrives as a success, with its exit code.
-    "SessionEnd": "ignored",
 }
 _LAG_SECONDS = 0.5
 
@@ -51,7 +46,7 @@ def _final_reply(payload: Payload) -> str:
     """A stop names no reply, and the transcript gets it some 30 ms after the hook has started."""
     deadline = time.monotonic() + _LAG_SECONDS
     while time.monotonic() < deadline and (path := text_at(payload, "transcriptPath", "transcript_path")):
-        records = payloads.last_records(payload, '.message"')
+        records = payloads.saved_records(payload, '.message"')
         last = next((row for row in records if row.get("type") in ("user.message", "assistant.message")), {})
         data = last.get("data")
         if last.get("type") == "assistant.message" and isinstance(data, dict) and not data.get("toolRequests"):

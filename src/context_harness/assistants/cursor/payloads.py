@@ -1,10 +1,10 @@
 """Cursor's hook payloads and answers. It sends the same ones to Claude Code's hooks, which it also runs."""
 
 import os
-from typing import Any
 
 from context_harness.assistants import payloads
 from context_harness.assistants.payloads import Firing, Moment, Output, Payload, Reply, text_at
+from context_harness.assistants.tools.call import as_list, as_objects
 
 EVENTS: dict[str, Moment] = {
     "sessionStart": "start",
@@ -64,18 +64,13 @@ def _as_tool(event: str, payload: Payload) -> Payload:
 
 def _roots(payload: Payload) -> list[str]:
     """A project's hooks run from its root, which tells it from the window's other folders."""
-    roots = [_native(root) for root in _list(payload.get("workspace_roots")) if isinstance(root, str)]
+    roots = [_native(root) for root in as_list(payload.get("workspace_roots")) if isinstance(root, str)]
     here = os.path.normcase(os.path.realpath("."))
     return sorted(roots, key=lambda root: os.path.normcase(os.path.realpath(root)) != here)
 
 
 def _attachments(payload: Payload) -> tuple[str, ...]:
-    items = (item for item in _list(payload.get("attachments")) if isinstance(item, dict))
-    return tuple(_native(text_at(item, "file_path", "filePath")) for item in items)
-
-
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
+    return tuple(_native(text_at(item, "file_path", "filePath")) for item in as_objects(payload.get("attachments")))
 
 
 def _native(path: str) -> str:

@@ -8,12 +8,7 @@ from context_harness.assistants.payloads import Firing, Moment, Output, Payload,
 
 EVENTS: dict[str, Moment] = {
     # IDE 1.x and CLI V3
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "before_tool",
-    "PostToolUse": "after_tool",
-    "Stop": "stop",
-    "SessionEnd": "ignored",
+    **payloads.COMMON_EVENTS,
     # CLI V2
     "agentSpawn": "start",
     "userPromptSubmit": "prompt",

@@ -4,33 +4,17 @@ A host's own `tools` module names its tools (`TOOLS`), maps their arguments to t
 (`ARGUMENTS`), and unwraps their results (`with_result`).
 """
 
-import importlib
 from collections.abc import Mapping
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.tools.call import (
-    Action,
-    Json,
-    ToolCall,
-    as_list,
-    as_object,
-    as_objects,
-    as_string,
-)
-from context_harness.assistants.tools.edits import argument_edit, patch_edits, with_former
-from context_harness.assistants.tools.place import Place, join
-from context_harness.assistants.tools.reads import asked_lines, quoted_reads, search_reads
-from context_harness.events import Event
+from context_harness.assistants.tools.call import Action, Json, ToolCall, as_list, as_object, as_string
 from context_harness.workspace import Workspace
 
-__all__ = ["ToolCall", "action_of", "events_of", "shell_command", "with_result"]
+if TYPE_CHECKING:
+    from context_harness.events import Event
 
-_EDITING = ("edit", "append", "delete", "patch")
-_CLOSED = ("completed", "cancelled", "done", "deleted")
-_PRINT_OUR_BUNDLE = ("harness-cli orchestrate", "harness-cli handoff", "harness-cli status", "active-bundle.md")
-# A command with none of these needs no parsing, which spares most hooks the import.
-_FILE_WORDS = "cat sed head tail grep rg ag nl awk bat less more type gc get-content perl tee apply_patch echo printf"
+__all__ = ["ToolCall", "action_of", "arguments_of", "events_of", "shell_command", "with_result"]
 
 
 class _Host(Protocol):
@@ -43,8 +27,11 @@ class _Host(Protocol):
 _hosts: dict[str, _Host] = {}
 
 
-def events_of(call: ToolCall, workspace: Workspace) -> list[Event]:
+def events_of(call: ToolCall, workspace: Workspace) -> list["Event"]:
     """Return what a call did or, before it has run, what it would do."""
+    from context_harness.assistants.tools.actions import events_at  # The command guard needs none of this.
+    from context_harness.assistants.tools.place import Place
+
     return events_at(call, Place(workspace))
 
 
@@ -54,7 +41,7 @@ def action_of(call: ToolCall) -> Action | None:
 
 def shell_command(call: ToolCall) -> str:
     """Return the command line of a shell tool, and nothing for any other tool."""
-    return _command_line(arguments_of(call).get("command")) if action_of(call) == "shell" else ""
+    return command_line(arguments_of(call).get("command")) if action_of(call) == "shell" else ""
 
 
 def with_result(call: ToolCall, response: Any, failed: bool = False) -> ToolCall:
@@ -66,67 +53,16 @@ def arguments_of(call: ToolCall) -> Json:
     """Return a call's input under the common names."""
     if isinstance(call.input, str) and not call.input.lstrip().startswith("{"):
         return {"command": call.input}
-    return _renamed(as_object(call.input), _host(call))
+    return renamed(call, as_object(call.input))
 
 
-def events_at(call: ToolCall, place: Place) -> list[Event]:
-    """Return the same as `events_of`, for a project that the host may have known under another path."""
-    action, arguments = action_of(call), arguments_of(call)
-    if action is None or (call.failed and (action != "shell" or call.exit_code is None)):
-        return []
-    if action == "shell":
-        events = _command(call, arguments, place)
-    elif action == "read":
-        events = _reads(call, arguments, place)
-    elif action == "search":
-        events = _searches(call, arguments, place)
-    elif action == "todo":
-        events = _todos(arguments)
-    elif action == "agent":
-        events = [Event("reply", text=call.output, data={"agent": True})] if call.output.strip() else []
-    else:
-        events = [edit._replace(path=path) for edit in edits_of(call) if (path := place.relative(edit.path, call.cwd))]
-    origin: Json = {"assistant": call.assistant, "conversation": call.conversation, "time": call.time, "id": call.id}
-    return [event._replace(**origin) for event in events]
+def renamed(call: ToolCall, arguments: Json) -> Json:
+    """Return some of a call's arguments under the common names."""
+    names = _host(call).ARGUMENTS
+    return {names.get(key, key): value for key, value in arguments.items() if value is not None}
 
 
-def edits_of(call: ToolCall) -> list[Event]:
-    """Return the edits of an editing tool, with paths as the host wrote them."""
-    action = action_of(call)
-    if action not in _EDITING or call.failed:
-        return []
-    arguments = arguments_of(call)
-    if action == "patch":
-        edits = list(patch_edits(_command_line(arguments.get("patch", arguments.get("command")))))
-    elif action == "delete":
-        edits = [Event("edit", path=as_string(arguments.get("path")), data={"deleted": True})]
-    else:
-        edits = [argument_edit(part, action == "append") for part in _parts(call, arguments, "edits")]
-    if call.former and len(edits) == 1:
-        edits = [with_former(edits[0], call.former)]
-    return [edit for edit in edits if edit.path]
-
-
-def _host(call: ToolCall) -> _Host:
-    for name in [call.assistant] if call.assistant in ASSISTANTS else ASSISTANTS:
-        if name not in _hosts:
-            module = importlib.import_module(f"context_harness.assistants.{ASSISTANTS[name].package}.tools")
-            _hosts[name] = cast(_Host, module)
-        if call.name in _hosts[name].TOOLS:
-            break
-    return _hosts[name]
-
-
-def _renamed(arguments: Json, host: _Host) -> Json:
-    return {host.ARGUMENTS.get(key, key): value for key, value in arguments.items() if value is not None}
-
-
-def _parts(call: ToolCall, arguments: Json, key: str) -> list[Json]:
-    """Return one set of arguments for each item of a tool that takes a list of edits or reads."""
-    return [arguments | _renamed(part, _host(call)) for part in as_objects(arguments.get(key))] or [arguments]
-
-
-def _command_line(command: Any) -> str:
+def command_line(command: Any) -> str:
     """Return a command as a line; some hosts give it as `["bash", "-lc", line]` or as words."""
     words = [word for word in as_list(command) if isinstance(word, str)]
     if len(words) >= 3 and words[-2].lower() in ("-c", "-lc", "-command", "/c"):
@@ -138,64 +74,10 @@ def _command_line(command: Any) -> str:
     return shlex.join(words)
 
 
-def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
-    line, cwd = _command_line(arguments.get("command")), join(call.cwd, as_string(arguments.get("cwd")))
-    if not line.strip():
-        return []
-    data: Json = {"background": True} if arguments.get("background") is True else {}
-    exit_code = None if data else call.exit_code
-    if cwd and (folder := place.relative(cwd)) not in (None, "."):
-        data["cwd"] = folder
-    output = "" if any(ours in line for ours in _PRINT_OUR_BUNDLE) else call.output
-    command = Event("command", text=line, output=output, exit_code=exit_code, data=data)
-    lowered = line.lower()
-    if not any(f"{word} " in lowered or f"{word}<" in lowered for word in _FILE_WORDS.split()):
-        return [command]
-    from context_harness.assistants.tools.shell import shell_events
-
-    return shell_events(command, cwd, place, failed=bool(exit_code))
-
-
-def _reads(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
-    reads = []
-    for part in _parts(call, arguments, "reads"):
-        if part.get("mode") in ("Directory", "Search", "Image"):
-            continue
-        for name in as_list(part.get("paths")) or [part.get("path")]:
-            if as_string(name) and (path := place.relative(name, call.cwd)) and path != ".":
-                start, end = call.lines or asked_lines(part, path, place)
-                reads.append(Event("read", path=path, start=start, end=end))
-    return reads
-
-
-def _searches(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
-    if arguments.get("output_mode") in ("count", "files_with_matches"):
-        return []
-    targets = as_list(arguments.get("paths")) or [arguments.get("paths", arguments.get("path"))]
-    only_file = place.file(as_string(targets[0]), call.cwd) if len(targets) == 1 else None
-    reads = search_reads(call.output, place, join(call.cwd, as_string(arguments.get("cwd"))), only_file)
-    return reads or (quoted_reads(call.output, only_file, place) if only_file else [])
-
-
-def _todos(arguments: Json) -> list[Event]:
-    todos = arguments.get("todos")
-    if arguments.get("merge"):  # Only the items that changed, which is all that a hook is told.
-        return [
-            Event("todo", text=_todo_text(item), data={"item": str(item.get("id")), "closed": _is_closed(item)})
-            for item in as_objects(todos)
-        ]
-    if isinstance(todos, str):  # a Markdown check list
-        texts = [line.partition("[ ]")[2] for line in todos.splitlines()]
-    elif isinstance(todos, list):
-        texts = [_todo_text(item) for item in as_objects(todos) if not _is_closed(item)]
-    else:
-        return []
-    return [Event("todo", text="\n".join(" ".join(text.split()) for text in texts if text.strip()))]
-
-
-def _todo_text(item: Json) -> str:
-    return " ".join(as_string(item.get("content") or item.get("step") or item.get("description")).split())
-
-
-def _is_closed(item: Json) -> bool:
-    return item.get("status") in _CLOSED
+def _host(call: ToolCall) -> _Host:
+    for name in [call.assistant] if call.assistant in ASSISTANTS else ASSISTANTS:
+        if name not in _hosts:
+            _hosts[name] = ASSISTANTS[name].module("tools")
+        if call.name in _hosts[name].TOOLS:
+            break
+    return _hosts[name]

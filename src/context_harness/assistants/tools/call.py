@@ -1,10 +1,13 @@
 """A tool call in a host's own words, and tolerant access to the JSON that hosts write."""
 
 import json
+import os
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 Action = Literal["shell", "read", "search", "edit", "append", "delete", "patch", "todo", "agent"]
 Json = dict[str, Any]
+_TAIL_BYTES = 1_000_000
 
 
 class ToolCall(NamedTuple):
@@ -35,6 +38,19 @@ def as_object(value: Any) -> Json:
     if isinstance(value, str | bytes):
         value = parse_json(value)
     return value if isinstance(value, dict) else {}
+
+
+def last_records(path: str, holding: bytes = b"", size: int = _TAIL_BYTES) -> Iterator[Json]:
+    """Return the objects at the end of a JSON Lines file, the last first; none if it cannot be read."""
+    if not os.path.isfile(path):
+        return
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - size, 0))
+            lines = file.read().split(b"\n")
+    except OSError:
+        return
+    yield from filter(None, (as_object(line) for line in reversed(lines) if holding in line))
 
 
 def as_list(value: Any) -> list[Any]:

@@ -3,13 +3,12 @@
 Each host's `transcript` module fits `_Reader`.
 """
 
-import importlib
 import os
 from collections.abc import Iterable, Iterator
 from typing import Protocol, cast
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.tools import events_at
+from context_harness.assistants.tools.actions import events_at
 from context_harness.assistants.tools.call import Json, ToolCall
 from context_harness.assistants.tools.place import Place
 from context_harness.assistants.transcripts.database import is_database
@@ -82,7 +81,7 @@ def read_events(transcript: Transcript, workspace: Workspace) -> Iterator[Event]
 
 
 def _reader(name: str) -> _Reader:
-    return cast(_Reader, importlib.import_module(f"context_harness.assistants.{ASSISTANTS[name].package}.transcript"))
+    return cast(_Reader, ASSISTANTS[name].module("transcript"))
 
 
 def _why_unknown(start: bytes, head: list[Json] | None) -> str:

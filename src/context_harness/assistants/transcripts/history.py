@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from context_harness.assistants.tools import action_of, arguments_of, edits_of, shell_command, with_result
+from context_harness.assistants.tools import action_of, arguments_of, shell_command, with_result
+from context_harness.assistants.tools.actions import edits_of
 from context_harness.assistants.tools.call import Json, ToolCall, as_objects, as_string
 from context_harness.assistants.tools.place import join
 from context_harness.assistants.transcripts.prompts import user_event

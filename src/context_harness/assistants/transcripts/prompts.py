@@ -2,6 +2,7 @@
 
 from context_harness.assistants.invocation import is_follow_up, parse_invocation
 from context_harness.events import Event
+from context_harness.text import BUNDLE_TITLE
 
 _HOST_TAGS = frozenset(
     """system-reminder system_reminder local-command-stdout local-command-stderr local-command-caveat command-message
@@ -21,7 +22,6 @@ _HOST_OPENINGS = (
     "Here is a summary of changes in the user's editor context",
     "System: Please continue",
 )
-_BUNDLE_HEADING = "# Context bundle"
 _MAX_BLOCKS = 50
 
 
@@ -32,7 +32,7 @@ def user_event(text: str) -> Event | None:
         return None
     if invocation := parse_invocation(text):
         return Event("task", text=invocation.task) if invocation.task else None
-    text = ("\n" + text).partition("\n" + _BUNDLE_HEADING)[0].strip()
+    text = ("\n" + text).partition("\n" + BUNDLE_TITLE)[0].strip()
     return Event("prompt", text=text) if text else None
 
 

@@ -3,7 +3,8 @@
 import os
 from collections import Counter
 
-from context_harness.assistants.tools import arguments_of, edits_of
+from context_harness.assistants.tools import arguments_of
+from context_harness.assistants.tools.actions import edits_of
 from context_harness.assistants.tools.call import ToolCall, as_string
 from context_harness.assistants.tools.place import is_absolute, join, portable
 from context_harness.assistants.transcripts.saved import belongs

@@ -78,13 +78,6 @@ def first_rows(path: str, limit: int = 100) -> Iterator[Json]:
         return
 
 
-def last_rows(path: str) -> Iterator[Json]:
-    """Return the records near the end of a file, the last first."""
-    with open(path, "rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - _BLOCK_BYTES // 4, 0))
-        return filter(None, map(as_object, reversed(file.read().split(b"\n"))))
-
-
 def _lines(file: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
     file.seek(offset)
     while line := file.readline(_MAX_LINE_BYTES):

@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+# A field that is annotated with a bare string would cost every hook a millisecond.
+Word = Sequence["Part"]
+Command = tuple["Form", list["Redirect"]]
+Script = list["Chain"]
+
 
 class Text(NamedTuple):
     text: str
@@ -17,62 +22,62 @@ class Parameter(NamedTuple):
     prefix: str = ""
     subscript: str = ""
     operator: str = ""
-    argument: "Word" = ()
+    argument: Word = ()
 
 
 class Substitution(NamedTuple):
     kind: str  # "$" for $(...) and backticks, "<" or ">" for a process
-    script: "Script"
+    script: Script
     quoted: bool
 
 
 class Elements(NamedTuple):
     """The (a b c) of an array assignment."""
 
-    words: "list[Word]"
+    words: list[Word]
 
 
 class Redirect(NamedTuple):
     descriptor: str
     operator: str
-    target: "list[Part]"  # a heredoc's body is filled in when its line ends
+    target: list["Part"]  # a heredoc's body is filled in when its line ends
 
 
 class Simple(NamedTuple):
-    words: "list[Word]"
+    words: list[Word]
 
 
 class Group(NamedTuple):
-    script: "Script"
+    script: Script
     subshell: bool
 
 
 class If(NamedTuple):
-    branches: "list[tuple[Script, Script]]"  # condition and body; `else` has an empty condition
+    branches: list[tuple[Script, Script]]  # condition and body; `else` has an empty condition
 
 
 class Loop(NamedTuple):
     keyword: str  # for, while or until
-    body: "Script"
-    condition: "Script"
+    body: Script
+    condition: Script
     name: str = ""
-    words: "list[Word] | None" = None  # None: the positional parameters
+    words: list[Word] | None = None  # None: the positional parameters
 
 
 class Case(NamedTuple):
-    subject: "Word"
-    branches: "list[tuple[list[Word], Script, bool]]"  # patterns, body, and whether it falls through
+    subject: Word
+    branches: list[tuple[list[Word], Script, bool]]  # patterns, body, and whether it falls through
 
 
 class Function(NamedTuple):
     name: str
-    body: "Command"
+    body: Command
 
 
 class Pipeline(NamedTuple):
     operator: str  # "&&" or "||" before it; empty for a chain's first
     negated: bool
-    commands: "list[Command]"
+    commands: list[Command]
 
 
 class Chain(NamedTuple):
@@ -81,7 +86,4 @@ class Chain(NamedTuple):
 
 
 Part = Text | Parameter | Substitution | Elements
-Word = Sequence[Part]
 Form = Simple | Group | If | Loop | Case | Function
-Command = tuple[Form, list[Redirect]]
-Script = list[Chain]
