@@ -6,10 +6,10 @@ Each host's `payloads` module fits `Host`.
 import json
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple, Protocol
 
 from context_harness.assistants.tools import with_result
 from context_harness.assistants.tools.call import Json, ToolCall, last_records
+from context_harness.hints import Any, Literal, NamedTuple, Protocol
 
 Payload = Mapping[str, Any]
 Moment = Literal["start", "prompt", "before_tool", "after_tool", "reply", "stop", "compacting", "compacted", "ignored"]

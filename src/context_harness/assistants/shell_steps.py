@@ -1,7 +1,8 @@
 """Split a command line into plain steps, quickly. The command guard has the full parser; this one may give up."""
 
 import re
-from typing import NamedTuple
+
+from context_harness.hints import NamedTuple
 
 UNKNOWN = "\0"  # stands in a word for whatever the shell would expand
 _MAX_TOKENS = 2_000

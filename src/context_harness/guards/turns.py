@@ -3,11 +3,11 @@
 import os
 import time
 import zlib
-from typing import NamedTuple
 
 from context_harness import git
 from context_harness.errors import HarnessError
 from context_harness.files import read_bytes
+from context_harness.hints import NamedTuple
 from context_harness.workspace import Workspace
 
 _FOLDER = ("cache", "turns")

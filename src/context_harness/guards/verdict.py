@@ -1,8 +1,7 @@
 """What a guard answers. No answer, None, leaves the decision to the host and the user."""
 
-from typing import Literal, NamedTuple
-
 from context_harness.events import Event
+from context_harness.hints import Literal, NamedTuple
 from context_harness.text import shorten_middle
 
 _COMMAND_BYTES = 20_000

@@ -10,9 +10,9 @@ from context_harness.assistants.firings import is_twin, note_firing
 from context_harness.assistants.payloads import Firing, Output, Reply
 from context_harness.config import Config, read_config
 from context_harness.errors import HarnessError
+from context_harness.hints import TYPE_CHECKING
 from context_harness.workspace import Workspace, find_workspace
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from context_harness.events import Event
     from context_harness.session.journal import Journal

@@ -1,7 +1,5 @@
 """Claude Code's tools."""
 
-from typing import Any
-
 from context_harness.assistants.tools.call import (
     Action,
     ToolCall,
@@ -11,6 +9,7 @@ from context_harness.assistants.tools.call import (
     streams_of,
     text_of,
 )
+from context_harness.hints import Any
 
 TOOLS: dict[str, Action] = {
     "Bash": "shell",

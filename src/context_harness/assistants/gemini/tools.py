@@ -1,9 +1,9 @@
 """Gemini CLI's tools."""
 
 import re
-from typing import Any
 
 from context_harness.assistants.tools.call import Action, ToolCall, as_number, dig, text_of
+from context_harness.hints import Any
 
 TOOLS: dict[str, Action] = {
     "run_shell_command": "shell",

@@ -5,10 +5,10 @@ A host's own `tools` module names its tools (`TOOLS`), maps their arguments to t
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools.call import Action, Json, ToolCall, as_list, as_object, as_string
+from context_harness.hints import TYPE_CHECKING, Any, Protocol
 from context_harness.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -3,13 +3,13 @@
 import os
 import posixpath
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from context_harness.guards.commands.inquiry import ENTRIES, FILES, SOME
 from context_harness.guards.commands.paths import is_within
 from context_harness.guards.commands.programs import run
 from context_harness.guards.commands.rules.folders import check_folder, landmarks
 from context_harness.guards.commands.shell.state import Shell, Status
+from context_harness.hints import NamedTuple
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINTS = {"-print": "\n", "-print0": "\0"}

@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from typing import NoReturn
 
 from context_harness.guards.commands.inquiry import ENTRIES, FILES, UNKNOWN, Refusal
 from context_harness.guards.commands.options import Options, parse_options
 from context_harness.guards.commands.programs import run_unknown
 from context_harness.guards.commands.rules.folders import check_folder
 from context_harness.guards.commands.shell.state import Shell, Status
+from context_harness.hints import NoReturn
 from context_harness.text import shorten
 
 _DEVICE = (

@@ -1,7 +1,6 @@
 """Follow a script's flow. Where a condition cannot be told, every branch is judged and the likeliest carries on."""
 
 from collections.abc import Iterable
-from typing import assert_never
 
 from context_harness.guards.commands.inquiry import UNKNOWN
 from context_harness.guards.commands.shell import syntax
@@ -162,8 +161,6 @@ def _form(shell: Shell, form: syntax.Form) -> Status:
             _choose(shell, _case_branches(shell, form))
         case syntax.Loop():
             _loop(shell, form)
-        case _:
-            assert_never(form)
     return None
 
 

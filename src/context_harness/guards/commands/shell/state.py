@@ -2,11 +2,11 @@
 
 import os
 import posixpath
-from typing import Self
 
 from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry
 from context_harness.guards.commands.paths import canonical, is_absolute, real
 from context_harness.guards.commands.shell.syntax import Command
+from context_harness.hints import Self
 
 Status = bool | None  # succeeded, failed, or only running it would tell
 REMOTE_HOME = "/home/(remote user)"

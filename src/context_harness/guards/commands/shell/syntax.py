@@ -1,7 +1,8 @@
 """The shape of a parsed command. A word is a list of parts, and a script a list of chains."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from context_harness.hints import NamedTuple
 
 # A field that is annotated with a bare string would cost every hook a millisecond.
 Word = Sequence["Part"]

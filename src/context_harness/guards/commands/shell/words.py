@@ -1,11 +1,11 @@
 """Read one word: its quotes, escapes, parameters and substitutions."""
 
 import re
-from typing import Self
 
 from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry, TooComplex
 from context_harness.guards.commands.shell.escapes import unescape
 from context_harness.guards.commands.shell.syntax import Parameter, Part, Script, Substitution, Text
+from context_harness.hints import Self
 
 MAX_DEPTH = 60
 _BARE = re.compile(r"""[^ \t\n;&|<>()'"`$\\]+""")

@@ -1,7 +1,6 @@
 """What PowerShell's commands would do and return."""
 
 import posixpath
-from typing import NamedTuple
 
 from context_harness.guards.commands.inquiry import ENTRIES, FILES, SOME, UNKNOWN
 from context_harness.guards.commands.programs import follow_in
@@ -9,6 +8,7 @@ from context_harness.guards.commands.rules.devices import refuse_device
 from context_harness.guards.commands.shell.builtins import BUILTINS
 from context_harness.guards.commands.shell.state import Shell
 from context_harness.guards.commands.windows.system import delete_tree, paths, run_program
+from context_harness.hints import NamedTuple
 
 _FILTERS = ("filter", "include", "exclude")
 _VALUED = ("path", "literalpath", *_FILTERS, "erroraction", "ea", "childpath", "driveletter", "number", "depth")
