@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+
+from context_harness.hints import Any, Literal, NamedTuple
 
 Kind = Literal[
     "prompt",  # text: the user's words

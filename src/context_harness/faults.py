@@ -2,10 +2,10 @@
 
 import json
 import time
-from typing import NamedTuple
 
 from context_harness.errors import HarnessError
 from context_harness.files import read_bytes, write_atomic
+from context_harness.hints import NamedTuple
 from context_harness.redact import redact
 from context_harness.text import shorten_middle
 from context_harness.workspace import Workspace

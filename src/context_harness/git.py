@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
 
 from context_harness import background
 from context_harness.errors import HarnessError
 from context_harness.files import read_bytes
+from context_harness.hints import TYPE_CHECKING, NamedTuple
 from context_harness.workspace import Workspace
 
 if TYPE_CHECKING:

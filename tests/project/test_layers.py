@@ -15,7 +15,7 @@ LAYERS = [
     "rank models",
     "session",
     "collect index assistants",
-    "background config events errors faults files git redact retired templating text workspace",
+    "background config events errors faults files git hints redact retired templating text workspace",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 

@@ -22,6 +22,8 @@ _RAISED = r"(?:[a-z_][\w.<>]*\.)?_?[A-Z][\w.]*(?:: |:?$)|[a-z_]\w*(?:\.\w+)+: "
 
 def failure_start(lines: list[str], index: int, floor: int) -> int:
     """Step back to the file or test that Node, ESLint, bundlers and test runners name above the message."""
+    if content(lines[index]).startswith("--- FAIL: "):
+        return _start_of_go_test(lines, index, floor)
     pointed = False
     for at in range(index - 1, max(index - 6, floor - 1), -1):
         line = content(lines[at]).strip()
@@ -31,6 +33,13 @@ def failure_start(lines: list[str], index: int, floor: int) -> int:
         if line[1:2] == ")" or line[2:3] == ")":  # 1) Cart totals
             return at if line[0].isdigit() else index
     return index
+
+
+def _start_of_go_test(lines: list[str], index: int, floor: int) -> int:
+    """With -v, Go prints what a test said above its verdict."""
+    opening = ["===", "RUN", *content(lines[index]).split()[2:3]]
+    above = range(index - 1, max(index - _LOOKAHEAD, floor) - 1, -1)
+    return next((at for at in above if content(lines[at]).split() == opening), index)
 
 
 def failure_end(lines: list[str], index: int) -> int:
@@ -59,6 +68,8 @@ def failure_end(lines: list[str], index: int) -> int:
             end, unbroken = at + 1, True
         elif at == index + 1 and re.search(EXCEPTION, line) and not re.search(f"{EXCEPTION}|{_COMPILED}", head):
             end = at + 1  # a logger's line, then what it caught
+        elif not framed and head.lstrip().startswith("Failure/Error:") and _indent(line) == depth:
+            end = at + 1  # RSpec quotes the code, then names the error
         elif framed or starts_failure(line):
             break
         else:
@@ -116,6 +127,11 @@ def message_of(body: list[str]) -> str:
             return next((line for line in raised[::-1] if not line.startswith(("DETAIL", "HINT"))), head)
     if _announces_panic(head):
         return " ".join(body[:2]).strip()
+    said = [line.strip() for line in body[1:4] if line]
+    if head.startswith("Failure/Error:") and said and said[0].endswith(":"):  # RSpec's error has two lines.
+        return " ".join(said[:2])
+    if head.endswith("Failure:"):  # Minitest names the test, then what it expected.
+        return " ".join(said) or head
     named = (line.strip() for line in body[:4] if re.search(EXCEPTION, line) and not re.match(FRAME, line))
     # pytest heads the output of passing tests in the same way as a failure.
     return next(named, "" if head.startswith("___") and len(body) < 3 else head)

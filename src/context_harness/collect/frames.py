@@ -16,15 +16,17 @@ _INNERMOST_LAST = ('", line ', "most recent call last", "\nE  ")
 # A file's extension, then its line, as each tool writes it:
 #   a.js:12:5    a.tsx?t=17:12:5    a.py", line 12    a.cs:line 12    a.php on line 12    a.php(12)    a.ts(12,5)
 #   A.java:[12,5]    a.py#L12    ./a.js 12:5    and without a line:  a.py in total(cart)    a.py::test_total
+#   and in a JSON record:  a.go", "source.line": 12    a.py", "lineno": 12
 _PLACE = (
     r"\.[A-Za-z][A-Za-z\d+]{0,9}(?P<end>)(?:\?[\w=&.-]{1,80})?"
-    r"(?:(?::\[?|\"?, line |:line | on line | line |\((?=\d+[,)])|#L| (?=\d+:\d+\b(?!:)))(?P<line>\d{1,7})\b"
+    r"(?:(?::\[?|\"?, line |:line | on line | line |\((?=\d+[,)])|#L| (?=\d+:\d+\b(?!:))"
+    r"|\", \"[\w.]{0,20}line(?:no)?\": )(?P<line>\d{1,7})\b"
     r"|(?<=\.py)(?= in [\w<]|::\w))"
 )
 #   at com.shop.Cart.total(Cart.java:12)    at app//com.shop.Cart$1.run(Cart.kt:12)
 _JVM_FRAME = r"\bat (?:\S*/)?(?:([\w.]+)\.)?[\w$]+\.([\w$<>-]+) ?\((\w+\.(?:java|kt|scala|groovy)):(\d{1,7})\)"
 #   , in total    :in `total'    :in 'Cart#total'    ::test_total
-_NAME_AFTER = r"(?:[,:]? ?in [`']?(?:block (?:\(.{1,12}\) )?in )?|(?:::\w+)*::)(?:[\w:]+[#.])?(\w+)"
+_NAME_AFTER = r"(?:[,:]? ?in [`']?(?:block (?:\(.{1,12}\) )?in )?|(?:::\w+)*::)(?:[\w:]+[#.])?(?!block )(\w+)"
 #   at Cart.total (    at Shop.Cart.Total(Int32 n) in    total@    #0 0x55d in total
 _NAME_BEFORE = r"(?:\bat (?:async |new )?|^\s*(?=\S+@)|0x\w+ in )(?:[\w$.<>`+:]*[.:])?([\w$]+)(?: ?[(@\[]| \S*/)"
 #   /app/my shop/a.js    C:\My Shop\a.cs    file:///app/a.js    webpack:///./src/a.js
@@ -39,8 +41,8 @@ def project_frames(text: str, resolver: PathResolver) -> tuple[Frame, ...]:
     else:  # The root cause comes last.
         frames = [frame for cause in text.split("Caused by: ")[::-1] for frame in _frames(cause, resolver)]
     places: dict[tuple[str, int], Frame] = {}
-    for frame in frames:
-        if not places.setdefault(frame[:2], frame).function:
+    for frame in frames:  # Of several at one line, the outermost names its function: the others are what it called.
+        if frame.function or frame[:2] not in places:
             places[frame[:2]] = frame
     return tuple(places.values())[:_MAX_FRAMES]
 
@@ -91,5 +93,5 @@ def _marked_line(following: list[str]) -> int:
 def _function(before: str, after: str, above: str) -> str:
     name = re.match(_NAME_AFTER, after) or re.search(_NAME_BEFORE, before[:300])
     if not name and before.endswith((".go", ".rs")):  # main.(*Cart).Total(0x0)    3: shop::cart::total
-        name = re.search(r"(?:\.|::)(\w+)(?:\([^()]*\))?$", above[-300:])
+        name = re.search(r"(?:\.|::)(\w+)(?:\[\.\.\.\])?(?:\([^()]*\))?$", above[-300:])
     return name[1] if name else ""

@@ -37,9 +37,10 @@ _LOUD = (
     # Runtimes
     r"|Traceback \(most recent|^\s*File \".+\", line \d|Exception in thread|Unhandled (?:exception|Runtime Error)"
     r"|Uncaught |Failed to load resource|panicked at |http: panic |Segmentation fault|Assertion .* failed"
-    r"|PHP (?:Warning|Fatal)|^\S+\.rb:\d+:.* \([A-Z][\w:]+\)$"
+    r"|PHP (?:Warning|Fatal)|^Warning: .*\.php on line \d|^\S+\.rb:\d+:.* \([A-Z][\w:]+\)$"
     # Test runners
-    r"|^_{3,} .+ _{3,}$|^E {3}|^\s*(?:not ok \d|[●✖✘\u2a2f] (?!Console)|Failure:$|Failed \S+ \[|Failed asserting)"
+    r"|^_{3,} .+ _{3,}$|^E {3}|^\s*(?:not ok \d|[●✖✘\u2a2f] (?!Console)|(?:\d+\) )?Failure:$)"
+    r"|^\s*Failed (?:\S+ \[|asserting)"
 )
 # A verdict on a whole run or test, which says less than the failure itself.
 SUMMARY = (
@@ -52,13 +53,13 @@ SUMMARY = (
 #   at total (a.js:1:2)    from a.rb:1:in    #0 a.php(1)    total@http://a/a.js:1:2    app/a.rb:1:in    /a.go:1 +0x1d
 FRAME = (
     r"\s*(?:at (?:\S.*(?:\.\w+[:(]\d|:\d+:\d|:line \d|\)$|\) ~?\[)|<anon)|from \S+:\d|#\d+ |# \S+:\d"
-    r"|[\w$.<>/*]*@\S+:\d+:\d+$|\S+:\d+:in [`']|\u276f .*:\d|(?:[A-Z]:)?/\S+:\d+(?: \+0x\w+)?$)"
+    r"|[\w$.<>/*]*@\S+:\d+:\d+$|\S+:\d+:in [`'](?![^']*': )|\u276f .*:\d|(?:[A-Z]:)?/\S+:\d+(?: \+0x\w+)?$)"
 )
 # Lines that belong to the failure just above them, and those that do so even after a blank line.
 CONTINUATION = (
     r"\[stacktrace\]|created by |\[signal |note: |help: |\S+: note: |--- End of|-{20,}$|[\w./*()\[\]-]+\(.*\)$"
     r"|\}$|Module (?:not found|build failed|parse)|Did you mean|Require stack|(?:DETAIL|HINT|LINE \d+):"
-    r"|\.\.\.|(?:READ|WRITE) of size|TS\d+: |Expected|\S+ \[\S+:\d+\]:$"
+    r"|\.\.\.|(?:READ|WRITE) of size|TS\d+: |Expected|Actual: |\S+ \[\S+:\d+\]:$"
 )
 RESUMPTION = r"Caused by|Stack ?[Tt]race|stack backtrace|goroutine \d|>? ?\d+ *[|│]"
 #   2026-03-01 10:00:00    [10:00:00]    INFO …    {"level":…    ```

@@ -1,11 +1,11 @@
 """The short handoffs that hooks give unasked. Every prompt comes here, so deciding on none imports little."""
 
 import time
-from typing import NamedTuple
 
 from context_harness import git
 from context_harness.config import Config
 from context_harness.events import Event
+from context_harness.hints import NamedTuple
 from context_harness.session.journal import Journal
 
 _OPENING = "[Context Harness] Background, not a request: "

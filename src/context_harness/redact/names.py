@@ -1,8 +1,8 @@
 """What the name of a variable, key or flag says about its value."""
 
 from functools import lru_cache
-from typing import Literal
 
+from context_harness.hints import Literal
 from context_harness.redact.values import pattern, word_set, words
 
 # Any value of a password is secret, a credential is long, and a "token" may well be a lexer's.

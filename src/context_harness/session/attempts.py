@@ -4,11 +4,11 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from context_harness.assistants.shell_steps import steps_of
 from context_harness.config import Config
 from context_harness.events import Event
+from context_harness.hints import NamedTuple
 from context_harness.session import runners
 from context_harness.session.checks import Result, find_run, from_the_root, holds_check
 from context_harness.text import without_colours
@@ -21,8 +21,10 @@ _BROWSING = frozenset(
     "cd ls cat head tail sed awk grep rg find git echo printf wc which diff test [ harness-cli".split()
 )
 #   E   KeyError: 'zero'          TypeError [ERR_X]: x is not a function          E   assert 1 == 2
+#   cart.rb:3:in 'total': key not found (KeyError)
 _EXCEPTION = r"[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?(?::.*)?"
-_RAISED = rf"(?m)^(?:E +|Uncaught )?({_EXCEPTION}|(?<=E   ) *assert .*)$"
+_LEAD = r"E +|(?:(?:PHP )?Fatal error: +)?Uncaught |Unhandled exception\. |Exception in thread \"[^\"\n]*\" "
+_RAISED = rf"(?m)^(?:{_LEAD})?({_EXCEPTION}|(?<=E   ) *assert .*|\S+\.rb:\d+:.*Error\))$"
 # Jest indents the error of a failed test, but so does a warning that quotes one and carries on.
 _INDENTED = rf"(?m)^ {{1,8}}({_EXCEPTION})$"
 _COMPLAINT = r"(?im)^.{0,200}?(?:\berror\b|\bpanic|\bfatal\b|\bexpected\b|no module named|not found|--- FAIL).*$"

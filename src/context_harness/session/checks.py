@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple
 
 from context_harness.assistants.shell_steps import Step, steps_of
 from context_harness.events import Event
+from context_harness.hints import Literal, NamedTuple
 from context_harness.session import runners
 from context_harness.workspace import Workspace
 
@@ -55,8 +55,8 @@ def from_the_root(run: Run, event: Event, workspace: Workspace) -> str:
             if moved and os.path.isdir(workspace.path(moved)):  # A host may report the folder after the `cd`.
                 folders[-1] = moved
     folder = folders[-1]
-    if folder == ".":
-        return run.command
+    if folder == ".":  # A program's own path stays whole: without its folder, it would be looked for on PATH.
+        return " && ".join(step.replace(f" {workspace.path('')}", " ") for step in run.command.split(" && "))
     is_plain = all(letter.isalnum() or letter in "/._-@" for letter in folder)
     return "cd {} && {}".format(folder if is_plain else "'" + folder.replace("'", "'\\''") + "'", run.command)
 

@@ -1,10 +1,10 @@
 """Keep a session's conversations apart, and find those that make up one piece of work."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.events import Event
+from context_harness.hints import NamedTuple
 from context_harness.session.subject import has_subject, points_back, says_something, subject_words
 
 _WORK = frozenset({"reply", "read", "edit", "command", "todo", "note"})

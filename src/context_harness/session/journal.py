@@ -4,11 +4,11 @@ import json
 import os
 import time
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any, get_args
 
 from context_harness.errors import HarnessError
 from context_harness.events import Event, Kind
 from context_harness.files import BINARY, NO_FOLLOW, Lock
+from context_harness.hints import Any, get_args
 from context_harness.text import BUNDLE_TITLE, shorten_middle
 from context_harness.workspace import Workspace
 

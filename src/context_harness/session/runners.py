@@ -61,8 +61,11 @@ _FAILED = r"""(?mx)
   | ^(?:FAILED|FAIL|FAILURES!|ERRORS!|---\ FAIL|not\ ok\ \d|[#ℹ]\ fail\ [1-9]|\ [1-9]\d{0,6}\ fail$)(?!\w)
   | ^(?:Traceback\ \(most\ recent|panic:\ |error(?:\[E\d+\])?:\ |ERROR:\ (?:file|not\ found|usage)|npm\ (?:ERR!|error))
   | ^(?:E\ {3}|Uncaught\ )?[\w.]{0,80}(?:Error|Exception)(?:\ \[\w{1,40}\])?:[ ]
+  | ^(?:Unhandled\ exception\.|(?:PHP\ )?(?:[Ff]atal|Parse)\ error:|Build\ FAILED|\S+\.rb:\d+:.*Error\)$)
   | BUILD\ FAIL | test\ result:\ FAILED | ^make(?:\[\d+\])?:\ \*\*\* | :\ No\ module\ named\ | command\ not\ found
 """
+# Each of those holds one of these, so a hook need not compile it for a clean run.
+_SIGNS_OF_FAILURE = ("fail", "err", "exception", "not ok", "traceback", "panic", "***", "no module", "not found")
 _PASSED = r"""(?mx)
     \b[1-9]\d{0,6}\ (?:tests?\ )?(?:passed|passing|pass$)
   | \b[1-9]\d{0,6}\ (?:examples?|tests?|specs?|assertions),\ 0\ failures
@@ -130,7 +133,8 @@ def runs_code(words: Sequence[str]) -> bool:
 def reported_result(output: str) -> str:
     """Return "passed" or "failed" if the output ends as a runner's or a crash's would, else "unknown"."""
     tail = without_colours(output[-6000:])
-    complaints = [match.end() for match in re.finditer(_FAILED, tail)]
+    may_have_failed = any(sign in tail.lower() for sign in _SIGNS_OF_FAILURE)
+    complaints = [match.end() for match in re.finditer(_FAILED, tail)] if may_have_failed else []
     if re.search(_PASSED, tail) and not ran_nothing(tail) and all(_is_noise(tail, end) for end in complaints):
         return "passed"
     return "failed" if complaints else "unknown"

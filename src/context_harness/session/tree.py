@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
 
 from context_harness import git
 from context_harness.events import Event
 from context_harness.files import read_bytes
+from context_harness.hints import Literal, NamedTuple
 from context_harness.session.attempts import Attempt
 from context_harness.workspace import FOLDER, Workspace
 

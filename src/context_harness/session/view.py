@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
 
 from context_harness.config import Config
 from context_harness.files import write_atomic
+from context_harness.hints import Any
 from context_harness.session.conversations import Session
 from context_harness.session.journal import FORMAT_VERSION, Journal
 from context_harness.session.state import State
