@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from context_harness.collect.kinds import TEST, kind_of
 from context_harness.collect.records import Changes, Failure
-from context_harness.rank.wording import intent
+from context_harness.rank.wording import describes_symptom, intent
 
 _TELLING = 0.5  # the weight from which a failure alone makes the task one of debugging
 
 
 def recommend_role(task: str, weighed: Sequence[tuple[Failure, float]], changes: Changes) -> str:
     """Return debugger, implementer, reviewer, refactorer, tester or general."""
-    asked = intent(task)
+    asked = "debugger" if describes_symptom(task) else intent(task)
     pointed_at = any(failure.requested for failure, _ in weighed)
     if asked and not (pointed_at and asked in ("implementer", "general")):
         return asked

@@ -44,11 +44,44 @@ TROUBLE = """fix debug bug crash crashes fail failed failure error exception bro
     traceback trace stack test build app code please help look see last latest new now just again keep get still going
     happen find out investigate cause not doesn don run make pass all no up check thing server program
     arregla arreglar corrige depura fallo falla fallan excepción problema roto funciona qué favor pruebas aplicación"""
+# How people describe a fault without calling it one. A hyphen joins the words of a phrase.
+_SYMPTOMS = """not never cannot can't won't don't isn't aren't wasn't didn't no-longer anymore stopped stops
+    instead-of rather-than expected unexpected unexpectedly supposed-to but-returns but-gives but-get but-got but-it
+    but-is but-shows off-by is-off are-off twice duplicated missing lost loses gone disappear disappears vanishes
+    ignored ignores skipped skips misses stuck freezes times-out timeout stale truncated garbled corrupted blank
+    overlaps overlapping cut-off inconsistent inaccurate invalid weird strange nan undefined even-if even-when
+    even-though although too-high too-low too-many too-early too-late problem problems issue-with issue-when
+    nunca ya-no no-se en-vez-de en-lugar-de pero dos-veces falta faltan desaparece desaparecen mal"""
+# A task that opens with one of these asks for something, whatever follows: "use a set instead of a list".
+_OTHER_ORDERS = """use replace switch convert show display hide return print log set keep ignore skip drop delete handle
+    accept reject ensure prevent avoid expose improve warn send store do don't never please i-want i'd-like we-need can
+    could usa cambia muestra evita quiero"""
+_BEFORE_AN_ORDER = ("", ".", ",", ";", ":", "!", "?", "-", "]", "please", "you", "and", "so", "let's")
 
 
 def intent(task: str) -> str:
     """Return the role that the wording asks for, or ""."""
-    opening = task[:_OPENING].strip(" \n¿¡").lower().translate(_UNACCENTED)
-    either = "|".join(f"(?P<{role}>{words})" for role, words in _INTENTS.items())
-    match = re.search(rf"(?:\b|(?=n't))(?:{either})\b", opening, re.ASCII)
+    match = _first_intent(_opening(task))
     return (match.lastgroup or "") if match else ""
+
+
+def describes_symptom(task: str) -> bool:
+    """Tell whether a task says that something misbehaves, and asks for nothing else."""
+    opening = _opening(task)
+    if match := _first_intent(opening):
+        lead_in = re.findall(r"[\w']+|\S", opening[: match.start()]) or [""]
+        if lead_in[-1] in _BEFORE_AN_ORDER:  # "..., add a test", but not "when I add an item"
+            return False
+    words = "-".join(["", *re.findall(r"[\w']+", opening), ""])
+    if words.startswith(tuple(f"-{order}-" for order in _OTHER_ORDERS.split())):
+        return False
+    return any(f"-{symptom}-" in words for symptom in _SYMPTOMS.split())
+
+
+def _opening(task: str) -> str:
+    return task[:_OPENING].strip(" \n¿¡").lower().translate(_UNACCENTED)
+
+
+def _first_intent(opening: str) -> re.Match[str] | None:
+    either = "|".join(f"(?P<{role}>{words})" for role, words in _INTENTS.items())
+    return re.search(rf"(?:\b|(?=n't))(?:{either})\b", opening, re.ASCII)
