@@ -85,14 +85,42 @@ def test_doctor_fits_a_terminal_and_honours_no_color(project):
 
     assert "\x1b[32mok" in on_a_terminal(project, "doctor")
     assert "\x1b" not in plain
+    assert "\x1b" not in on_a_terminal(project, "doctor", env={"TERM": "dumb"})
     assert max(map(len, plain.splitlines()[1:])) <= 80
 
 
-def test_a_transcript_completes_as_a_file(project):
-    env = {
-        "_HARNESS_CLI_COMPLETE": "bash_complete",
-        "COMP_WORDS": "harness-cli handoff --transcript s",
-        "COMP_CWORD": "3",
-    }
+def completions(project, line):
+    words = {"COMP_WORDS": f"harness-cli {line}", "COMP_CWORD": str(len(line.split()))}
+    return project.run(env={"_HARNESS_CLI_COMPLETE": "bash_complete", **words}).stdout.split()
 
-    assert project.run(env=env).stdout.split() == ["file,s"]
+
+def test_values_complete(project):
+    project.run("note", "starts a session")
+
+    assert completions(project, "handoff --transcript s") == ["file,s"]
+    assert completions(project, "sculpt --transcript s") == ["file,s"]
+    assert completions(project, "orchestrate --orchestrator o") == ["plain,ollama"]
+    assert completions(project, "status --resume 2") == [f"plain,{project.json('status')['sessionId']}"]
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("install", "init"), ("bundle", "orchestrate"), ("help", "--help")])
+def test_another_tools_word_names_ours(project, typed, meant):
+    assert f"Did you mean '{meant}'?" in project.run(typed, exit_code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "example"),
+    [
+        ("orchestrate cart", 'harness-cli orchestrate --prompt "checkout fails'),
+        ("orchestrate --prompt fix the cart", 'harness-cli orchestrate --prompt "checkout fails'),
+        ("handoff codex", "harness-cli handoff --to cursor"),
+        ("init codex", "harness-cli init --assistant codex"),
+    ],
+)
+def test_a_command_of_the_wrong_shape_is_shown_the_right_one(project, words, example):
+    assert example in project.run(*words.split(), exit_code=2).stderr
+
+
+def test_indexing_the_whole_home_folder_is_announced(project):
+    assert "is not a project" in project.run("orchestrate", "--prompt", "cart", cwd=project.home).stderr
+    assert "is not a project" not in project.run("orchestrate", "--prompt", "cart").stderr

@@ -121,6 +121,10 @@ def test_a_program_that_is_off_path_fails_in_spite_of_or_true(project):
     project.run("init", "--assistant", "claude-code", env=env)
     assert problems(project, env=env) == []
 
+    [problem] = problems(project)
+
+    assert "work only on this machine" in problem and "now that harness-cli is on PATH" in problem
+
 
 @posix
 def test_no_line_but_our_own_is_run(project):

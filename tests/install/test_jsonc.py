@@ -6,6 +6,7 @@ import pytest
 
 from context_harness.errors import HarnessError
 from context_harness.install import jsonc
+from context_harness.install.json_tree import loads
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
 SCALARS = [1, -2.5e3, True, None, "", "é", 'a "quoted" // text', "/* not a comment */", "back\\slash", "}],"]
@@ -57,7 +58,7 @@ def comments(text):
 
 def test_any_layout_is_read_as_its_data():
     for _, document, text in cases():
-        assert jsonc.loads(text) == document, text
+        assert loads(text) == document, text
 
 
 def test_adding_changes_only_that_and_removing_restores_every_byte():
@@ -68,7 +69,7 @@ def test_adding_changes_only_that_and_removing_restores_every_byte():
             key, value = f"new{index}" if isinstance(container, dict) else len(container), random_value(rng, 2)
             edited = jsonc.put(text, (*path, key), value)
             container.update({key: value}) if isinstance(container, dict) else container.append(value)
-            assert jsonc.loads(edited) == document, text
+            assert loads(edited) == document, text
             remaining = iter(edited)
             assert all(character in remaining for character in text), text
             assert "\r\n" not in text or "\n" not in edited.replace("\r\n", ""), text
@@ -88,7 +89,7 @@ def test_removing_any_scalar_keeps_the_other_data_and_the_comments_around_it():
 
         edited = jsonc.remove(text, (*path, key))
 
-        assert jsonc.loads(edited) == document, text
+        assert loads(edited) == document, text
         if isinstance(container, list) and not isinstance(removed, dict | list):
             assert comments(edited) == comments(text), text
 
@@ -103,9 +104,9 @@ def test_damaged_text_is_read_as_json_reads_it_or_refused():
         except ValueError:
             if ",]" not in text.replace(" ", "") and ",}" not in text.replace(" ", "") and "/" not in text:
                 with pytest.raises(HarnessError):
-                    jsonc.loads(text)
+                    loads(text)
         else:
-            assert jsonc.loads(text) == expected
+            assert loads(text) == expected
 
 
 @pytest.mark.parametrize(
@@ -132,4 +133,4 @@ def test_of_repeated_keys_the_one_that_counts_is_edited():
 )
 def test_a_mistake_names_its_line(text, line):
     with pytest.raises(HarnessError, match=f"^line {line} "):
-        jsonc.loads(text)
+        loads(text)

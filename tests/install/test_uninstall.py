@@ -9,7 +9,8 @@ from support.installed import ALL, hooks, snapshot
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import load_setup
 from context_harness.install import jsonc
-from context_harness.install.hook_files import HookEntries, outline
+from context_harness.install.hook_edits import outline, removed, synced
+from context_harness.install.hook_entries import HookEntries
 from context_harness.install.lines import Program
 
 CLAUDE = ".claude/settings.json"
@@ -21,6 +22,7 @@ AWKWARD = [
         CLAUDE: '\ufeff{\r\n\t"hooks": {\r\n\t\t"Stop": [ ]\r\n\t},\r\n}',
         ".cursor/hooks.json": '{"hooks":{"stop":[{"command":"x"}]}}',
         ".codex/hooks.json": '{ "hooks": {} }\n\n',
+        ".github/hooks/context-harness.json": '{"hooks": {"agentStop": [ ], "userPromptSubmitted": [ ]}}',
         ".gemini/settings.json": b'{\n    "name": "caf\xe9" /* cp1252 */\n}\n',
         ".kiro/agents/harness.json": '{"name": "harness"}',
         "AGENTS.md": "\ufeff# Rules\r\nNo line break at the end",
@@ -31,7 +33,7 @@ AWKWARD = [
 @pytest.mark.parametrize("files", AWKWARD, ids=["no files", "empty files", "odd files"])
 def test_uninstall_restores_every_byte(project, files):
     project.write(files)
-    (project.root / ".github/hooks").mkdir(parents=True)
+    (project.root / ".github/hooks").mkdir(parents=True, exist_ok=True)
     for name in files:
         (project.root / name).chmod(0o640)
     before = snapshot(project)
@@ -75,15 +77,16 @@ def test_any_series_of_settings_is_undone_exactly():
         name, setup, file = rng.choice(files)
         lists = {event: rng.choice([[], [THEIRS]]) for event in rng.sample(list(file.events), 2)}
         members = [("a", 1), ("hooks", rng.choice([[], [THEIRS]] if file.event_key else [{}, lists])), ("z", [])]
+        members.append((f"hooks/{rng.choice(list(file.events))}", []))
         document = dict(rng.sample([*members, *file.required.items()], rng.randrange(4)))
         original = json.dumps(document, indent=rng.choice([None, 1, 4, "\t"])) + rng.choice(["", "\n", " // end"])
         text = original = original.replace("\n", rng.choice(["\n", "\r\n"]))
         for _ in range(3):
             entries = HookEntries(name, setup, file, Program(rng.choice(["harness-cli", "/it's my/harness-cli"])))
             features = ["prompt", *rng.sample(["journal", "commands", "edits", "warm-up"], rng.randrange(5))]
-            text = entries.synced(text, features, outline(original))
+            text = synced(entries, text, features, outline(original))
             assert set(entries.states(text, features).values()) == {"current"}, text
-        assert entries.removed(text, outline(original)) == original
+        assert removed(entries, text, outline(original)) == original
 
 
 def test_later_edits_are_kept(project):
@@ -189,3 +192,20 @@ def test_purge_follows_no_link(project):
     project.run("uninstall", "--purge")
 
     assert project.read("data/sessions/keep.txt") == "mine"
+
+
+def test_purge_deletes_the_refs_of_abandoned_work_once_no_work_tree_needs_them(project):
+    ref = "refs/context-harness/abandoned/run-3"
+    project.commit()
+    before = project.git("for-each-ref")
+    project.git("update-ref", ref, "HEAD")
+    project.git("worktree", "add", "-q", "--detach", "../other")
+    project.run("note", "still at work", cwd="../other")
+
+    assert "other shares" in project.run("uninstall", "--purge").stderr
+    project.run("uninstall", cwd="../other")
+    assert f"Would remove {ref}" in project.run("uninstall", "--purge", "--dry-run", cwd="../other").stdout
+    assert ref in project.git("for-each-ref")
+
+    assert f"Removed {ref} (was " in project.run("uninstall", "--purge", cwd="../other").stdout
+    assert project.git("for-each-ref") == before

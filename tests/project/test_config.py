@@ -25,6 +25,14 @@ def complaint(project, text):
         ('{"guards": {\n"done": "maybe"}}', 'line 2: "guards.done" must be one of block, warn, off'),
         ('{"budget": 900, "Budget": 800}', "set twice"),
         ("[]", "expected an object"),
+        ('{"contextSources": {}}', '"contextSources" is not a setting. Did you mean "context_sources"?'),
+        ('{\n "budget": 900,\n\n}', "line 2, column 15: JSON allows no trailing comma"),
+        ('{\n "budget": 900\n "mcp": {}}', "line 3, column 2: a comma is missing"),
+        ('{\n // small\n "budget": 900}', "line 2, column 2: JSON allows no comments"),
+        ("```json\n{}\n```", "line 1, column 1: this is a Markdown fence"),
+        ("{“budget”: 900}", "straight double quotes"),
+        ('{"context_sources": {"error_logs": ["var\\logs"]}}', "a backslash has to be doubled"),
+        ('{"budget": 900', "line 1, column 15: this is not valid JSON"),
     ],
 )
 def test_a_broken_config_names_the_line_and_is_left_alone(project, text, expected):
@@ -75,3 +83,15 @@ def test_the_local_file_needs_trust_only_if_it_came_with_the_repository(project,
 
     project.git("add", "-f", LOCAL)
     assert "stalled" not in project.orchestrate("turbine error")["bundle"]
+
+
+def test_a_misspelt_orchestrator_is_not_just_called_untrusted(project):
+    project.configure(orchestrator="olama")
+
+    assert load_config(project.root).warnings[0].endswith('Or did you mean "ollama"?')
+
+
+def test_a_check_copied_from_a_web_page_is_the_plain_command(project):
+    project.configure(guards={"checks": "make\xa0verify"})
+
+    assert load_config(project.root).guards.checks == ("make verify",)

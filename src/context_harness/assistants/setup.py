@@ -65,6 +65,8 @@ class Setup(NamedTuple):
     marks: tuple[str, ...] = ()  # paths in the project, or under ~
     shell_syntax: bool = True  # False where one line has to suit every platform's shell
     instructions: tuple[str, ...] = ()  # the user's own instruction files, of which one gets our paragraph
+    # What earlier releases wrote. `init` upgrades such entries; any that it does not know are the user's, and stay.
+    earlier_hook_files: tuple[HookFile, ...] = ()
     off_switches: tuple[tuple[str, tuple[str, ...], bool], ...] = ()  # a file, keys and the value that stops all hooks
 
 

@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from context_harness import __version__
+from context_harness import __version__, retired
 from context_harness.errors import HarnessError
 
 _COMMANDS = (
@@ -34,9 +34,7 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
-            from context_harness.cli.no_op import no_op
-
-            return no_op(cmd_name)
+            return _retired(cmd_name) if cmd_name in retired.COMMANDS else None
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
 
@@ -44,11 +42,29 @@ class _LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if not (ctx.resilient_parsing or self.get_command(ctx, args[0])):
-            from difflib import get_close_matches
+            from context_harness.cli.slips import meant_command
 
-            for meant in get_close_matches(args[0].lower(), _COMMANDS, 1):
+            if meant := meant_command(args[0], _COMMANDS):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
         return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            from context_harness.cli.slips import with_examples
+
+            raise with_examples(error) from None
+
+
+def _retired(name: str) -> click.Command:
+    """Return a command that takes any arguments, and only says what replaced it."""
+    return click.Command(
+        name,
+        callback=lambda: click.echo(retired.notice(name, retired.COMMANDS[name]), err=True),
+        context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
+        add_help_option=False,
+    )
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -61,8 +77,10 @@ def cli(context: click.Context) -> None:
     Start with:
         harness-cli orchestrate --prompt "checkout fails on an empty cart"
         harness-cli init
+
+    `harness-cli COMMAND --help` shows a command's options and examples.
     """
-    if os.environ.get("NO_COLOR"):
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         context.color = False
     try:
         os.getcwd()

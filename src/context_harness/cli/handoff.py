@@ -41,8 +41,10 @@ def handoff(
         raise click.UsageError("Give --from or --transcript, not both.")
     if transcript == "":
         raise click.UsageError("--transcript needs a file.")
-    if launch and (as_json or not receiver):
-        raise click.UsageError("--launch needs --to NAME, and does not go with --json.")
+    if launch and not receiver:
+        raise click.UsageError("--launch needs --to NAME, the assistant to start.")
+    if launch and as_json:
+        raise click.UsageError("Give --launch or --json, not both.")
 
     from context_harness.config import load_config
     from context_harness.handoff import launch as launcher

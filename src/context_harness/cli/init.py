@@ -28,7 +28,8 @@ def init(assistants: tuple[str, ...], minimal: bool, strict: bool, dry_run: bool
         harness-cli init
         harness-cli init --assistant codex --dry-run
     """
-    from context_harness.install import project, team_config
+    from context_harness.config import TEAM_FILE
+    from context_harness.install import project, survey, team_config
     from context_harness.install.lines import find_program
     from context_harness.install.plan import Plan
     from context_harness.install.receipt import Receipt
@@ -37,13 +38,13 @@ def init(assistants: tuple[str, ...], minimal: bool, strict: bool, dry_run: bool
     if minimal and strict:
         raise click.UsageError("--minimal installs no guards, so it cannot go with --strict.")
     workspace = find_workspace()
-    if project.is_home(workspace):  # There, our files would be the assistants' settings for every project.
+    if survey.is_home(workspace):  # There, our files would be the assistants' settings for every project.
         raise HarnessError(f"{workspace.root} is not a project. Go to your project's folder, and run this there.")
     plan, receipt, program = Plan(workspace), Receipt(workspace), find_program()
-    chosen = list(dict.fromkeys(assistants)) or project.chosen_by_default(plan)
+    chosen = list(dict.fromkeys(assistants)) or survey.chosen_by_default(plan)
     features = team_config.features(workspace, strict)
 
-    with project.reporting(plan, team_config.PATH):
+    with plan.reporting(TEAM_FILE):
         team_config.sync(plan, receipt, strict)
     touched = project.plan_init(plan, receipt, chosen, program, {"prompt"} if minimal else features)
     if launcher:

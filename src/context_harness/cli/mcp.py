@@ -25,11 +25,14 @@ def mcp(root: str | None, assistant: str | None) -> None:
     """
     from importlib.util import find_spec
 
-    from context_harness.install.project import is_home
+    from context_harness.install.survey import is_home
     from context_harness.workspace import find_workspace
 
     if not find_spec("mcp"):
-        raise HarnessError("The MCP server needs an extra. Install context-harness again as `context-harness[mcp]`.")
+        raise HarnessError(
+            "The MCP server needs the extra `context-harness[mcp]`. Run install-harness.sh again with "
+            'HARNESS_EXTRAS=mcp in front, or `pipx install --force "CLONE[mcp]"`.'
+        )
     workspace = find_workspace(root)
     if not root and is_home(workspace):
         raise HarnessError(f"The server was started in {workspace.root}, which is not a project. Add --root FOLDER.")

@@ -6,25 +6,38 @@ import click
 
 from context_harness.cli.common import ASSISTANT, json_option, print_json, text_or_stdin, warn
 from context_harness.config import load_config
-from context_harness.config.settings import MAX_BUDGET, MIN_BUDGET
+from context_harness.config.settings import DEFAULT_BUDGET, MAX_BUDGET, MIN_BUDGET
 from context_harness.text import count, size
+from context_harness.workspace import Workspace
 
 T = TypeVar("T")
 
 
 def _check_budget(_context: click.Context, _option: click.Parameter, budget: int | None) -> int | None:
     if budget is not None and not MIN_BUDGET <= budget <= MAX_BUDGET:
-        raise click.BadParameter(f"give a number from {MIN_BUDGET:,} to {MAX_BUDGET:,}.")
+        raise click.BadParameter(f"give a number from {MIN_BUDGET} to {MAX_BUDGET}.")
     return budget
+
+
+def _orchestrators(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+    from context_harness.orchestrators.registry import BUILT_IN
+
+    return [name for name in BUILT_IN if name.startswith(start)]
 
 
 @click.command()
 @click.option("--prompt", required=True, metavar="TEXT|-", help="The task, or - to read it from standard input.")
 @click.option("--assistant", type=ASSISTANT, help="Who the bundle is for, as the session will record.")
 @click.option("--log", "logs", multiple=True, type=click.Path(), metavar="FILE", help="A further log. May be repeated.")
-@click.option("--orchestrator", metavar="NAME", help="mock (rules), ollama, bedrock or a plug-in.")
 @click.option(
-    "--budget", type=int, callback=_check_budget, metavar="BYTES", help="The most to print: 10,000 by default."
+    "--orchestrator", metavar="NAME", shell_complete=_orchestrators, help="mock (rules), ollama, bedrock or a plug-in."
+)
+@click.option(
+    "--budget",
+    type=int,
+    callback=_check_budget,
+    metavar="BYTES",
+    help=f"The most to print.  [default: {DEFAULT_BUDGET}]",
 )
 @click.option("--new-session", is_flag=True, help="Leave the work so far behind.")
 @click.option("--explain", is_flag=True, help="Show why each file won and what filled the budget.")
@@ -61,7 +74,10 @@ def orchestrate(
         explain=explain,
         progress=_progress_bar,
     )
-    result = make_bundle(load_config(), request)
+    config = load_config()
+    if not config.workspace.has_git:
+        _warn_if_home(config.workspace)
+    result = make_bundle(config, request)
     if as_json:
         print_json(result.as_json())
     else:
@@ -71,6 +87,13 @@ def orchestrate(
         files = count(len({snippet.path for snippet in result.snippets}), "file")
         summary = f"{size(result.bundle):,} bytes from {files} by {result.orchestrator}, in {result.latency_ms:,} ms"
         click.secho(f"\n{summary}; {result.reduction_pct:g}% less than was collected.", dim=True, err=True)
+
+
+def _warn_if_home(workspace: Workspace) -> None:
+    from context_harness.install.survey import is_home
+
+    if is_home(workspace):
+        warn([f"{workspace.root} is not a project, and all of it will be indexed. Ctrl-C stops that."])
 
 
 def _progress_bar(items: Iterator[T], length: int) -> Iterator[T]:

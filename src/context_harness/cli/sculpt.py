@@ -14,7 +14,12 @@ from context_harness.sculpt.options import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, 
 
 @click.command()
 @click.option("--prompt", metavar="TEXT|-", help="Run the assistant on this task, reviewing as it goes.")
-@click.option("--transcript", metavar="FILE", help="Review this conversation once.  [default: the newest]")
+@click.option(
+    "--transcript",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Review this conversation once.  [default: the newest]",
+)
 @click.option(
     "--assistant", type=click.Choice(HEADLESS, case_sensitive=False), help="For a run, by default the first on PATH."
 )
@@ -27,7 +32,12 @@ from context_harness.sculpt.options import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, 
 )
 @click.option("--check", metavar="COMMAND", default="", help="A shell command that exits 0 once the task is done.")
 @click.option(
-    "--max-turns", type=click.IntRange(1), default=DEFAULT_MAX_TURNS, show_default=True, help="End a run here."
+    "--max-turns",
+    type=click.IntRange(1),
+    metavar="N",
+    default=DEFAULT_MAX_TURNS,
+    show_default=True,
+    help="End a run here.",
 )
 @click.option(
     "--max-cost",

@@ -3,8 +3,20 @@ import click
 from context_harness.cli.common import json_option, print_json, warn
 
 
+def _session_ids(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+    from context_harness.session.store import all_sessions
+    from context_harness.workspace import find_workspace
+
+    return [journal.id for journal in all_sessions(find_workspace()) if journal.id.startswith(start)]
+
+
 @click.command()
-@click.option("--resume", metavar="SESSION", help="Make an earlier session this branch's own. Its id's start will do.")
+@click.option(
+    "--resume",
+    metavar="SESSION",
+    shell_complete=_session_ids,
+    help="Make an earlier session this branch's own. Its id's start will do.",
+)
 @json_option
 def status(resume: str | None, as_json: bool) -> None:
     """Show who did what, the edits, and whether checks still hold.

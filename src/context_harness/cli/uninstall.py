@@ -9,7 +9,7 @@ from context_harness.cli.planned import dry_run_option, finish, show
 
 @click.command()
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Remove only this one. Repeat for more.")
-@click.option("--purge", is_flag=True, help="Also delete the sessions of every assistant, for good.")
+@click.option("--purge", is_flag=True, help="Also delete every assistant's sessions, and sculpt's git refs.")
 @dry_run_option
 def uninstall(assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
     """Undo `init` in this project.
@@ -21,7 +21,7 @@ def uninstall(assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
         harness-cli uninstall --dry-run
         harness-cli uninstall --assistant kiro
     """
-    from context_harness.install import project, state_folder
+    from context_harness.install import abandoned_work, project, state_folder
     from context_harness.install.plan import Plan
     from context_harness.install.receipt import Receipt
     from context_harness.workspace import FOLDER, find_workspace
@@ -30,9 +30,16 @@ def uninstall(assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
     plan, receipt = Plan(workspace), Receipt(workspace)
     none_left = project.plan_uninstall(plan, receipt, list(dict.fromkeys(assistants or ASSISTANTS)))
     doomed = state_folder.doomed(workspace, last_assistant=none_left, purge=purge)
+    refs = abandoned_work.refs(workspace) if purge else {}
+    if refs and (other := abandoned_work.other_user(workspace)):
+        plan.notes.append(f"Kept {abandoned_work.PREFIX}, which the work tree {other} shares. Purge that one too.")
+        refs = {}
     if not dry_run:
         plan.apply(receipt.folders)
         state_folder.delete(workspace, doomed)
+        for ref in refs:
+            abandoned_work.delete(workspace, ref)
+    doomed += [f"{ref} (was {commit})" for ref, commit in refs.items()]
 
     show(plan, dry_run)
     for path in doomed:

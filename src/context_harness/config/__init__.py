@@ -2,7 +2,6 @@
 
 import json
 import os
-from typing import Any
 
 from context_harness import git
 from context_harness.config.settings import Config
@@ -10,12 +9,13 @@ from context_harness.config.trust import is_loopback, is_trusted, ollama_host, r
 from context_harness.config.validate import ConfigFile
 from context_harness.errors import HarnessError
 from context_harness.files import read_bytes
+from context_harness.hints import Any
 from context_harness.workspace import FOLDER, Workspace, find_workspace
 
-__all__ = ["Config", "load_config", "read_config", "settings_that_need_trust"]
+__all__ = ["LOCAL_FILE", "TEAM_FILE", "Config", "load_config", "read_config", "settings_in", "settings_that_need_trust"]
 
-_TEAM = f"{FOLDER}/config.json"
-_LOCAL = f"{FOLDER}/config.local.json"
+TEAM_FILE = f"{FOLDER}/config.json"
+LOCAL_FILE = f"{FOLDER}/config.local.json"
 _MAX_BYTES = 1_000_000
 
 
@@ -28,17 +28,7 @@ def read_config(workspace: Workspace) -> Config:
     values: dict[str, Any] = {}
     warnings: list[str] = []
     for file in _files(workspace):
-        warnings += file.warnings
-        for key, risky in _needing_trust(workspace, file).items():
-            if is_trusted(workspace, key, risky):
-                continue
-            warnings.append(
-                f"Ignored {key} = {json.dumps(risky)[:120]} in {file.name}: it reaches outside the project. "
-                "To allow it, run `harness-cli trust`."
-            )
-            asked = file.values.pop(key)
-            if isinstance(asked, tuple):
-                file.values[key] = tuple(item for item in asked if item not in risky)
+        warnings += file.warnings + _drop_untrusted(workspace, file)
         values |= file.values
 
     config = Config(workspace, warnings=tuple(warnings))
@@ -55,9 +45,14 @@ def settings_that_need_trust(workspace: Workspace) -> list[tuple[str, Any]]:
     return settings if is_loopback(host := ollama_host()) else [*settings, ("OLLAMA_HOST", host)]
 
 
+def settings_in(workspace: Workspace, name: str) -> dict[str, Any]:
+    """Return what one of the two files says, trusted or not."""
+    return next((file.values for file in _files(workspace) if file.name == name), {})
+
+
 def _files(workspace: Workspace) -> list[ConfigFile]:
     files = []
-    for name in (_TEAM, _LOCAL):
+    for name in (TEAM_FILE, LOCAL_FILE):
         if not os.path.lexists(workspace.path(name)):
             continue
         if not workspace.contains(name):
@@ -72,15 +67,33 @@ def _files(workspace: Workspace) -> list[ConfigFile]:
     return files
 
 
+def _drop_untrusted(workspace: Workspace, file: ConfigFile) -> list[str]:
+    """Take out of a file's values those that need trust and lack it. Return a warning for each."""
+    warnings = []
+    for key, risky in _needing_trust(workspace, file).items():
+        if is_trusted(workspace, key, risky):
+            continue
+        from context_harness.config.mistakes import orchestrator_hint
+
+        asked = file.values.pop(key)
+        if isinstance(asked, tuple):
+            file.values[key] = tuple(item for item in asked if item not in risky)
+        warnings.append(
+            f"Ignored {key} = {json.dumps(risky)[:120]} in {file.name}: it reaches outside the project. "
+            f"To allow it, run `harness-cli trust`.{orchestrator_hint(risky) if key == 'orchestrator' else ''}"
+        )
+    return warnings
+
+
 def _needing_trust(workspace: Workspace, file: ConfigFile) -> dict[str, Any]:
     risky = risky_settings(file.values)
-    return {} if risky and file.name == _LOCAL and _is_users_own(workspace) else risky
+    return {} if risky and file.name == LOCAL_FILE and _is_users_own(workspace) else risky
 
 
 def _is_users_own(workspace: Workspace) -> bool:
     """A clone can also deliver the local file through a link or a submodule in our folder's place."""
-    plain = workspace.relative(_LOCAL) == _LOCAL and not os.path.lexists(workspace.state(".git"))
+    plain = workspace.relative(LOCAL_FILE) == LOCAL_FILE and not os.path.lexists(workspace.state(".git"))
     try:
-        return plain and workspace.has_git and not git.is_tracked(workspace, _LOCAL)
+        return plain and workspace.has_git and not git.is_tracked(workspace, LOCAL_FILE)
     except git.GitError:
         return False

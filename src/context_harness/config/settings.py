@@ -1,12 +1,12 @@
 """Every setting, with its default."""
 
-from typing import NamedTuple
-
+from context_harness.hints import NamedTuple
 from context_harness.workspace import Workspace
 
 DEFAULT_BUDGET = 10_000
 MIN_BUDGET = 500
 MAX_BUDGET = 1_000_000
+GUARDS = ("commands", "unread_edits", "done")
 
 
 class Sources(NamedTuple):

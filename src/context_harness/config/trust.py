@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
 
 from context_harness.files import write_atomic
+from context_harness.hints import Any
 from context_harness.workspace import Workspace, user_folder
 
 

@@ -2,13 +2,13 @@
 
 import json
 import re
-from typing import Any
 
-from context_harness.config.settings import MAX_BUDGET, MIN_BUDGET, Config
+from context_harness.config.settings import GUARDS, MAX_BUDGET, MIN_BUDGET, Config
 from context_harness.errors import HarnessError
+from context_harness.hints import Any
 
 _MODES = ("block", "warn", "off")
-_CHOICES = {"guards.commands": _MODES, "guards.unread_edits": _MODES, "guards.done": _MODES}
+_GUARD_MODES = [f"guards.{guard}" for guard in GUARDS]
 _RANGES = {
     "budget": (MIN_BUDGET, MAX_BUDGET),
     "context_sources.max_files": (1, 200),
@@ -42,10 +42,9 @@ class ConfigFile:
             line = data.count(b"\n", 0, error.start) + 1
             raise HarnessError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
         except json.JSONDecodeError as error:
-            raise HarnessError(
-                f"{name}, line {error.lineno}, column {error.colno}: {error.msg}. Correct it there: "
-                "JSON needs double quotes and doubled backslashes, and allows no comments or trailing commas."
-            ) from None
+            from context_harness.config.mistakes import syntax_mistake
+
+            raise HarnessError(f"{name}, {syntax_mistake(error)}") from None
         except (RecursionError, ValueError):
             document = None
         if not isinstance(document, _Members):
@@ -66,41 +65,17 @@ class ConfigFile:
             elif key in self.values:
                 raise self._error(written, f'"{key}" is set twice. Remove one.')
             else:
-                self.values[key] = self._checked(written, key, value)
-
-    def _checked(self, written: str, key: str, value: Any) -> Any:
-        default = _DEFAULTS[key]
-        if isinstance(default, bool):
-            expected, valid = "true or false", isinstance(value, bool)
-        elif isinstance(default, tuple):
-            value = [value] if isinstance(value, str) else value
-            expected, valid = "a list of strings", type(value) is list and all(_is_text(item) for item in value)
-            value = tuple(item.strip() for item in value if item.strip()) if valid else value
-        elif isinstance(default, str):
-            valid = _is_text(value)
-            value = value.strip() if valid else value
-            value = value.lower() if valid and (key in _CHOICES or key == "orchestrator") else value
-            expected = "one of " + ", ".join(_CHOICES[key]) if key in _CHOICES else "a string"
-            valid = valid and value in _CHOICES.get(key, (value,))
-        else:
-            low, high = _RANGES.get(key, (0, 10**12))
-            whole = key in _WHOLE_NUMBERS
-            expected = f"a {'whole ' * whole}number from {low:,} to {high:,}, without quotes"
-            valid = type(value) in (int, float) and low <= value <= high and not (whole and value % 1)
-            value = int(value) if valid and whole else value
-        if not valid:
-            raise self._error(written, f'"{key}" must be {expected}.')
-        return value
+                try:
+                    self.values[key] = _checked(key, value)
+                except ValueError as expected:
+                    raise self._error(written, f'"{key}" must be {expected}.') from None
 
     def _unknown(self, written: str, key: str) -> None:
         """Refuse a near miss, but let a stranger pass: a teammate's newer release may have written it."""
-        from difflib import get_close_matches
+        from context_harness.config.mistakes import nearest_key
 
-        section, _, name = key.rpartition(".")
-        known = sorted([*_DEFAULTS, *_SECTIONS], key=lambda other: other.rpartition(".")[0] == section)
-        by_last_part = {other.rpartition(".")[2]: other for other in known}
-        for match in get_close_matches(name, by_last_part, n=1, cutoff=0.72):
-            raise self._error(written, f'"{key}" is not a setting. Did you mean "{by_last_part[match]}"?')
+        if meant := nearest_key(key, [*_DEFAULTS, *_SECTIONS]):
+            raise self._error(written, f'"{written}" is not a setting. Did you mean "{meant}"?')
         self.warnings.append(str(self._error(written, f'"{key}" is not a setting of this release, and was ignored.')))
 
     def _error(self, written: str, problem: str) -> HarnessError:
@@ -109,5 +84,43 @@ class ConfigFile:
         return HarnessError(f"{self.name}, line {line}: {problem}")
 
 
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and "\0" not in value
+def _checked(key: str, value: object) -> object:
+    """Return a value in the form of its default. Raise ValueError with what it should have been."""
+    default = _DEFAULTS[key]
+    if isinstance(default, tuple):
+        return _strings(key, value)
+    if isinstance(default, str):
+        return _string(key, value)
+    if not isinstance(default, bool):
+        return _number(key, value)
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def _string(key: str, value: object) -> str:
+    if key in _GUARD_MODES:
+        if (mode := str(value).strip().lower()) not in _MODES:
+            raise ValueError(f"one of {', '.join(_MODES)}")
+        return mode
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError("a string")
+    return value.strip().lower() if key == "orchestrator" else value.strip()
+
+
+def _strings(key: str, value: Any) -> tuple[str, ...]:
+    items = value if type(value) is list else [value]
+    if not all(isinstance(item, str) and "\0" not in item for item in items):
+        raise ValueError("a list of strings")
+    if key == "guards.checks":  # A command copied from a web page would never match the one that is run.
+        items = [item.replace("\xa0", " ") for item in items]
+    return tuple(item.strip() for item in items if item.strip())
+
+
+def _number(key: str, value: Any) -> float:
+    low, high = _RANGES.get(key, (0, 10**12))
+    whole = key in _WHOLE_NUMBERS
+    if type(value) not in (int, float) or not low <= value <= high or (whole and value % 1):
+        quotes = ", without quotes" if isinstance(value, str) else ""
+        raise ValueError(f"a {'whole ' if whole else ''}number from {low:,} to {high:,}{quotes}")
+    return int(value) if whole else value

@@ -4,7 +4,7 @@ from context_harness.config import Config, read_config
 from context_harness.doctor import assistants, project
 from context_harness.doctor.findings import Finding
 from context_harness.errors import HarnessError
-from context_harness.install.project import is_home
+from context_harness.install.survey import is_home
 from context_harness.workspace import Workspace
 
 

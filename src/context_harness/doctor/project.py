@@ -27,7 +27,7 @@ def check_config(config: Config) -> Iterator[Finding]:
     files = [name for name in ("config.json", "config.local.json") if os.path.exists(config.workspace.state(name))]
     yield Finding("config", "ok", f"Valid: {', '.join(files)}." if files else "None, so the defaults apply.")
     for warning in config.warnings:
-        trust = "Run `harness-cli trust` if you accept it, or remove the setting."
+        trust = "Run `harness-cli trust` if you accept it, or else correct or remove the setting."
         yield Finding("config", "warn", warning, trust if "trust" in warning else "Remove it, or upgrade.")
     guards = config.guards
     modes = f"commands {guards.commands}, unread_edits {guards.unread_edits}, done {guards.done}"

@@ -8,11 +8,10 @@ from glob import glob
 from itertools import islice
 from typing import Any
 
-from context_harness.config.settings import Sources
+from context_harness.config.settings import GUARDS, Guards, Sources
 from context_harness.files import read_bytes
 from context_harness.workspace import Workspace
 
-GUARDS = ("commands", "unread_edits", "done")
 # Where frameworks and monorepos keep logs, beyond the places that are read anyway.
 _LOG_PLACES = ("storage/logs", "var/log", "var/logs", "runtime/logs", "tmp/logs", "*/logs", "*/log", "*/*/logs")
 _NOT_THE_PROJECTS = re.compile(r"(?:^|/)(?:node_modules|vendor|venv|tests?|testdata|fixtures|examples?)/")
@@ -45,11 +44,11 @@ _CHECKS = (
 
 
 def fitted_config(workspace: Workspace, strict: bool) -> str:
-    modes = ("block",) * 3 if strict else ("block", "warn", "warn")
+    modes = {guard: "block" if strict else getattr(Guards(), guard) for guard in GUARDS}
     config = {
         "orchestrator": "mock",
         "context_sources": {"error_logs": _logs(workspace), "recent_diffs": True, "max_files": Sources().max_files},
-        "guards": {**dict(zip(GUARDS, modes, strict=True)), "checks": _checks(workspace)},
+        "guards": {**modes, "checks": _checks(workspace)},
     }
     return json.dumps(config, indent=2, ensure_ascii=False) + "\n"
 

@@ -5,49 +5,19 @@ Removing what was just added gives back the original text, so an edit can be und
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 from context_harness.errors import HarnessError
+from context_harness.install.json_tree import Item, Node, is_blank, parse
 
 Path = tuple[str | int, ...]
 
-_SKIPPED = r"(?:[ \t\r\n\ufeff]++|//[^\r\n]*+|/\*.*?\*/)*+"
-_BLANK = re.compile(_SKIPPED, re.DOTALL)
-_SCALAR = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[-+.\w]++')
 _REST_OF_LINE = re.compile(r"(?:[ \t]*+/\*(?:(?!\*/)[^\n])*+\*/)*+[ \t]*+(?://[^\r\n]*+)?(?=\r?\n)")
-_MAX_DEPTH = 100
-
-
-class Node(NamedTuple):
-    value: Any
-    start: int
-    end: int
-    items: list["Item"]
-
-
-class Item(NamedTuple):
-    """A member of an object, or an element of a list."""
-
-    key: str | int
-    start: int
-    node: Node
-    comma: int  # where its comma is; 0 if it has none
-
-
-def is_blank(text: str) -> bool:
-    """Tell whether a text holds nothing but space and comments."""
-    return _skip(text, 0) == len(text)
-
-
-def loads(text: str) -> Any:
-    return _parse(text).value
 
 
 def is_empty(text: str, path: Path) -> bool:
     """Tell whether a path leads to a list or object with nothing in it, not even a comment."""
     try:
-        node = _find(_parse(text), path)
+        node = _find(parse(text), path)
     except KeyError:
         return False
     return node.value in ([], {}) and not text[node.start + 1 : node.end - 1].strip()
@@ -59,7 +29,7 @@ def newline_of(text: str) -> str:
 
 def put(text: str, path: Path, value: object) -> str:
     """Set a value. A new member or element goes last, inside any objects and lists that have to be added for it."""
-    node = root = _parse(text)
+    node = root = parse(text)
     depth = 0
     while depth < len(path) and (item := _child(node, path[depth])):
         node, depth = item.node, depth + 1
@@ -71,14 +41,15 @@ def put(text: str, path: Path, value: object) -> str:
         is_inline = "\n" not in text[node.start : node.end]
         written = _dumps(_nested(path[depth:], value), text, node.start, None if is_inline else step)
         edited = text[: node.start] + written + text[node.end :]
-    if _find(_parse(edited), path).value != value:
+    if _find(parse(edited), path).value != value:
         raise HarnessError("it could not be edited safely")
     return edited
 
 
 def remove(text: str, path: Path) -> str:
     """Remove a member or element, with its comma and the space before it. Comments around it stay."""
-    parent = _find(_parse(text), path[:-1])
+    root = parse(text)
+    parent = _find(root, path[:-1])
     item = _child(parent, path[-1])
     assert item
     opener = max([parent.start, *(other.comma for other in parent.items if other.start < item.start)])
@@ -88,8 +59,10 @@ def remove(text: str, path: Path) -> str:
         after = text[end : item.comma] + text[item.comma + 1 :]
     elif len(parent.items) > 1:
         before = before.removesuffix(",")
-    else:
-        after = after.removeprefix(newline_of(text) + _margin(text, parent.start))
+    elif parent is root:
+        after = after.removeprefix(newline_of(text) + _margin(text, root.start))
+    else:  # Not the margin of the parent's line, which an addition earlier on that line may have moved.
+        after = after.removeprefix(text[start : item.start].removesuffix(_indent_step(text, root)))
     if is_blank(gap + "x") and not after.startswith(("\r", "\n")):  # A line comment needs its line break.
         gap += text[start : item.start]
     return before + gap + after
@@ -153,58 +126,3 @@ def _find(node: Node, path: Path) -> Node:
             raise KeyError(key)
         node = item.node
     return node
-
-
-def _parse(text: str) -> Node:
-    node = _value(text, _skip(text, 0), 0)
-    if (end := _skip(text, node.end)) < len(text):
-        raise _error(text, end, "the end of the file")
-    return node
-
-
-def _value(text: str, start: int, depth: int) -> Node:
-    if text.startswith(("{", "["), start):
-        if depth > _MAX_DEPTH:
-            raise _error(text, start, f"no more than {_MAX_DEPTH} levels")
-        items = list(_items(text, start, depth + 1))
-        end = _skip(text, max(items[-1].comma + 1, items[-1].node.end) if items else start + 1) + 1
-        values = {item.key: item.node.value for item in items}
-        return Node(values if text[start] == "{" else list(values.values()), start, end, items)
-    if token := _SCALAR.match(text, start):
-        try:
-            return Node(json.loads(token[0]), start, token.end(), [])
-        except ValueError:
-            pass
-    raise _error(text, start, "a JSON value")
-
-
-def _items(text: str, opening: int, depth: int) -> Iterator[Item]:
-    closing = "}" if text[opening] == "{" else "]"
-    position, index = _skip(text, opening + 1), 0
-    while not text.startswith(closing, position):
-        start, key = position, index
-        if closing == "}":
-            if not text.startswith('"', position):
-                raise _error(text, position, 'a key in double quotes, or "}"')
-            name = _value(text, position, depth)
-            key, position = name.value, _skip(text, name.end)
-            if not text.startswith(":", position):
-                raise _error(text, position, '":"')
-            position = _skip(text, position + 1)
-        node = _value(text, position, depth)
-        position = _skip(text, node.end)
-        if not text.startswith((",", closing), position):
-            raise _error(text, position, f'"," or "{closing}"')
-        comma = position if text[position] == "," else 0
-        yield Item(key, start, node, comma)
-        position, index = _skip(text, position + 1) if comma else position, index + 1
-
-
-def _skip(text: str, position: int) -> int:
-    blank = _BLANK.match(text, position)
-    return blank.end() if blank else position
-
-
-def _error(text: str, position: int, expected: str) -> HarnessError:
-    line = text.count("\n", 0, position) + 1
-    return HarnessError(f"line {line} is not valid JSON: expected {expected}")

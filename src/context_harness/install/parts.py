@@ -7,7 +7,9 @@ from typing import NamedTuple, Protocol
 from context_harness.assistants.setup import Feature, Text, load_setup
 from context_harness.errors import HarnessError
 from context_harness.install import jsonc
-from context_harness.install.hook_files import HookEntries, Outline, lines_in, outline
+from context_harness.install.hook_edits import Outline, outline, removed, synced
+from context_harness.install.hook_entries import HookEntries, lines_in
+from context_harness.install.json_tree import loads
 from context_harness.install.lines import Program, shell_of
 from context_harness.install.paragraph import paragraphs
 from context_harness.install.plan import Plan
@@ -54,13 +56,13 @@ class Hooks(NamedTuple):
         if set(self.states(plan, features).values()) <= {"current", "changed"}:
             return
         before = self._before(plan, receipt) if self.lines(plan) else outline(text)
-        plan.write(self.path, self.entries.synced(text or "", features, before))
+        plan.write(self.path, synced(self.entries, text or "", features, before))
         receipt.files[self.path] = before
 
     def remove(self, plan: Plan, receipt: Receipt) -> None:
         text = plan.read(self.path)
         if text and self.lines(plan):
-            plan.write(self.path, self.entries.removed(text, self._before(plan, receipt)))
+            plan.write(self.path, removed(self.entries, text, self._before(plan, receipt)))
 
     def _before(self, plan: Plan, receipt: Receipt) -> Outline:
         if isinstance(noted := receipt.files.get(self.path, False), list | None):
@@ -85,7 +87,7 @@ class OwnFile(NamedTuple):
 
     def lines(self, plan: Plan) -> list[str]:
         text = plan.read(self.path)
-        return lines_in(jsonc.loads(text)) if text and self.is_hook else []
+        return lines_in(loads(text)) if text and self.is_hook else []
 
     def sync(self, plan: Plan, receipt: Receipt, features: Collection[Feature]) -> None:
         state = self.states(plan, features).get("")

@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from context_harness.errors import HarnessError
@@ -38,6 +39,14 @@ class Plan:
     @property
     def changes(self) -> list[Change]:
         return [change for change in self._files.values() if change.before != change.after]
+
+    @contextmanager
+    def reporting(self, path: str) -> Iterator[None]:
+        """Let one file's trouble stop the work on that file only."""
+        try:
+            yield
+        except HarnessError as error:
+            self.problems.append(f"{path} was left alone: {error}.")
 
     def resolve(self, path: str) -> str:
         """Return where a path leads. Writing there, and not to the path itself, keeps a link a link."""

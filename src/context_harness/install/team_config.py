@@ -3,47 +3,44 @@
 import os
 
 from context_harness.assistants.setup import Feature
-from context_harness.config import read_config
-from context_harness.config.validate import ConfigFile
-from context_harness.files import read_bytes
+from context_harness.config import LOCAL_FILE, TEAM_FILE, read_config, settings_in
+from context_harness.config.settings import GUARDS
 from context_harness.install import jsonc
-from context_harness.install.fitted_config import GUARDS, fitted_config
+from context_harness.install.fitted_config import fitted_config
+from context_harness.install.json_tree import is_blank, loads
 from context_harness.install.plan import Plan
 from context_harness.install.receipt import Receipt
-from context_harness.workspace import FOLDER, Workspace
-
-PATH = f"{FOLDER}/config.json"
-_LOCAL = f"{FOLDER}/config.local.json"
+from context_harness.workspace import Workspace
 
 
 def sync(plan: Plan, receipt: Receipt, strict: bool) -> None:
     """Write a config if there is none. In the user's own, change nothing but the guards that --strict asks for."""
     plan.notes += read_config(plan.workspace).warnings
-    if not strict and os.path.lexists(plan.workspace.path(PATH)):
+    if not strict and os.path.lexists(plan.workspace.path(TEAM_FILE)):
         return
-    text = plan.read(PATH)
+    text = plan.read(TEAM_FILE)
     new = fitted_config(plan.workspace, strict) if text is None else _tightened(text)
     if new != text:
         before = _before(plan, receipt)
-        plan.write(PATH, new)
-        receipt.files[PATH] = {"before": before, "after": new}
-    local = _settings(plan.workspace, _LOCAL)
+        plan.write(TEAM_FILE, new)
+        receipt.files[TEAM_FILE] = {"before": before, "after": new}
+    local = settings_in(plan.workspace, LOCAL_FILE)
     if strict and (loose := [guard for guard in GUARDS if local.get(f"guards.{guard}", "block") != "block"]):
-        plan.notes.append(f"{_LOCAL} overrides --strict for: {', '.join(loose)}.")
+        plan.notes.append(f"{LOCAL_FILE} overrides --strict for: {', '.join(loose)}.")
 
 
 def remove(plan: Plan, receipt: Receipt) -> None:
-    if not plan.workspace.contains(PATH):
+    if not plan.workspace.contains(TEAM_FILE):
         return
     before = _before(plan, receipt)
     if before is not None:
-        plan.notes.append(f"Kept {PATH}, which may hold your own settings.")
-    plan.write(PATH, before)
+        plan.notes.append(f"Kept {TEAM_FILE}, which may hold your own settings.")
+    plan.write(TEAM_FILE, before)
 
 
 def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
     """Return what needs hooks. The hooks are the team's, so a local setting can add one but never takes one away."""
-    config, team = read_config(workspace), _settings(workspace, PATH)
+    config, team = read_config(workspace), settings_in(workspace, TEAM_FILE)
     needed: dict[Feature, bool] = {
         "prompt": True,
         "journal": True,
@@ -54,14 +51,9 @@ def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
     return {feature for feature, is_needed in needed.items() if is_needed}
 
 
-def _settings(workspace: Workspace, name: str) -> dict[str, object]:
-    path = workspace.path(name)
-    return ConfigFile(name, read_bytes(path)).values if os.path.exists(path) else {}
-
-
 def _before(plan: Plan, receipt: Receipt) -> str | None:
     """Return the config as it would be without us: as it is, unless it is just as we left it."""
-    text, noted = plan.read(PATH), receipt.files.get(PATH)
+    text, noted = plan.read(TEAM_FILE), receipt.files.get(TEAM_FILE)
     if text is None:
         return None
     if isinstance(noted, dict):
@@ -75,9 +67,9 @@ def _words(text: str) -> str:
 
 
 def _tightened(text: str) -> str:
-    text = "{}\n" if jsonc.is_blank(text) else text
+    text = "{}\n" if is_blank(text) else text
     for guard in GUARDS:
-        text = jsonc.put(text, _as_written(jsonc.loads(text), guard), "block")
+        text = jsonc.put(text, _as_written(loads(text), guard), "block")
     return text
 
 

@@ -1,0 +1,69 @@
+"""What a project already holds of ours, and which assistants it is likely to use. Nothing is changed."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.setup import load_setup
+from context_harness.errors import HarnessError
+from context_harness.files import read_bytes
+from context_harness.install.lines import NAME, Program
+from context_harness.install.parts import Hooks, Part, parts_of
+from context_harness.install.plan import MAX_BYTES, Plan
+from context_harness.install.stamps import State
+from context_harness.workspace import Workspace
+
+_MARKS = re.compile(rb"context-harness(?:: begin| revision)|harness-cli\S{0,8} hook", re.IGNORECASE)
+_MEANINGS: dict[State, str] = {
+    "missing": "is missing",
+    "outdated": "is outdated",
+    "unneeded": "is no longer needed",
+    "changed": "was changed by hand",
+    "newer": "comes from a newer release",
+    "foreign": "there is not ours",
+}
+
+
+def is_home(workspace: Workspace) -> bool:
+    """Tell whether we are in the home folder or at the root of the disk, neither of which is a project."""
+    return workspace.root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(workspace.root))
+
+
+def chosen_by_default(plan: Plan) -> list[str]:
+    """Return the assistants that are always set up, and any other that this machine or project shows signs of."""
+
+    def is_found(assistant: str) -> bool:
+        setup = load_setup(assistant)
+        marks = (plan.workspace.path(os.path.expanduser(mark)) for mark in setup.marks)
+        return not setup.program or bool(shutil.which(setup.program)) or any(map(os.path.exists, marks))
+
+    return [assistant for assistant in ASSISTANTS if is_found(assistant) or is_set_up(plan, assistant)]
+
+
+def is_set_up(plan: Plan, assistant: str) -> bool:
+    """Tell whether an assistant has a hook of ours, or a text just as we installed it."""
+    for part in parts_of(assistant, plan, Program(NAME)):
+        with suppress(HarnessError):
+            if holds_ours(plan, part) and (isinstance(part, Hooks) or part.states(plan, ()) == {"": "unneeded"}):
+                return True
+    return False
+
+
+def holds_ours(plan: Plan, part: Part) -> bool:
+    """Look for our marks in the bytes, which works even if the file can no longer be parsed."""
+    try:
+        data = read_bytes(plan.workspace.path(plan.resolve(part.path)), MAX_BYTES)
+    except (OSError, HarnessError):
+        return False
+    return bool(_MARKS.search(data.replace(b"\0", b"")))
+
+
+def problems_of(part: Part, states: Mapping[str, State]) -> Iterator[tuple[State, str]]:
+    """Return a sentence for each state that is not as it should be."""
+    for state, meaning in _MEANINGS.items():
+        if events := [event for event in states if states[event] == state]:
+            what = f"the hook for {', '.join(events)}" if events[0] else f"the {part.role}"
+            yield state, f"{part.path}: {what} {meaning}."
