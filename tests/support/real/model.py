@@ -28,7 +28,8 @@ class ScriptedModel(ThreadingHTTPServer):
         """A client that is stopped hangs up in the middle of a request."""
 
     def next_step(self, body):
-        if not (offered := offered_tools(body)):
+        wants_title = "title" in body.get("text", {}).get("format", {}).get("schema", {}).get("required", ())
+        if wants_title or not (offered := offered_tools(body)):  # Codex's screen asks for its title with tools.
             self.side_requests.append(body)
             # Gemini CLI retries its JSON side calls until one parses.
             wants_json = body.get("generationConfig", {}).get("responseMimeType") == "application/json"
