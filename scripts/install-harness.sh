@@ -70,4 +70,5 @@ fi
 CDPATH='' cd -- "$project"
 "$bin/harness-cli" init --launcher "$clone/scripts/harness-cli.py" "$@"
 command -v harness-cli >/dev/null ||
-  echo "To put it on PATH, add this to your shell's profile: export PATH=\"${link%/*}:\$PATH\"" >&2
+  printf '%s\n' "" "To put it on PATH, run these here, and add the first to your shell's profile:" \
+    "  export PATH=\"${link%/*}:\$PATH\"" "  harness-cli init${*:+ $*}" >&2
