@@ -1,5 +1,8 @@
 import pickle
 
+import pytest
+from support.hosts import HOSTS, Chat
+
 from context_harness import hints
 
 
@@ -20,3 +23,16 @@ def test_our_named_tuples_behave_as_the_standard_ones():
     assert (span.following, span._asdict()) == ((2, None), {"start": 1, "kind": None})
     assert (repr(span), Ours.__doc__) == ("Ours(start=1, kind=None)", "A span.")
     assert type(pickle.loads(pickle.dumps(span))) is Ours
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_quick_hooks_load_nothing_slow(shop, host):
+    shop.env = shop.env | {"PYTHONPROFILEIMPORTTIME": "1"}
+    chat = Chat(shop, host)
+
+    answers = [chat.prompt("go on"), chat.before_command("pytest | tail"), chat.after_command("pytest", "1 passed")]
+    answers += [chat.stop()] if host != "kiro" else []  # Kiro's stop reads a transcript.
+
+    loaded = {line.rpartition("|")[2].strip() for answer in answers for line in answer.done.stderr.splitlines()}
+    assert "context_harness.hooks" in loaded
+    assert loaded.isdisjoint({"typing", "subprocess", "pathlib", "dataclasses", "threading", "hashlib", "click"})

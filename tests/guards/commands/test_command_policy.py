@@ -26,6 +26,10 @@ def test_what_cannot_be_checked_is_not_called_safe(unchanging, command):
     assert unchanging.action(command) == "unchecked"
 
 
+def test_half_a_surrogate_pair_does_not_hide_a_catastrophe(unchanging):
+    assert unchanging.action("cat > \ud800; rm -rf ~") == "deny"
+
+
 OVERSIZED = {
     "statements": "echo a; " * 125_000,
     "deletions": "".join(f"rm -rf build/{number}\n" for number in range(50_000)),

@@ -18,7 +18,8 @@ def judge_command(
     `shell` is "bash", which stands for any POSIX shell, "powershell" or "cmd".
     """
     text = command.removeprefix("\ufeff").replace("\r\n", "\n")
-    inquiry = Inquiry(config, assistant, conversation)
+    text = text.encode("utf-8", "backslashreplace").decode()  # JSON allows lone surrogates, and no path does.
+    inquiry = Inquiry(config, text, assistant, conversation)
     try:
         _follow(inquiry, text, cwd or config.workspace.root, shell)
     except Refusal as refusal:

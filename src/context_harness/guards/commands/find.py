@@ -8,7 +8,7 @@ from context_harness.guards.commands.inquiry import ENTRIES, FILES, SOME
 from context_harness.guards.commands.paths import is_within
 from context_harness.guards.commands.programs import run
 from context_harness.guards.commands.rules.folders import check_folder, landmarks
-from context_harness.guards.commands.shell.state import Shell, Status
+from context_harness.guards.commands.shell.state import Shell, Status, both, either, negation
 from context_harness.hints import NamedTuple
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
 
 def find(shell: Shell, arguments: list[str]) -> Status:
-    words = arguments[1:]
+    words, shell.inquiry.listed_at = arguments[1:], shell.inquiry.doubts
     while words and words[0] in ("-H", "-L", "-P", "-E", "-x", "--"):
         words = words[1:]
     count = next((place for place, word in enumerate(words) if word[:1] in ("-", "(", "!")), len(words))
@@ -35,7 +35,7 @@ def find(shell: Shell, arguments: list[str]) -> Status:
         expression = ["(", *expression, ")", "-print"]
     for start in words[:count] or ["."]:
         for entry in _entries(shell, start, _number(words, "-mindepth", 0), _number(words, "-maxdepth", 99)):
-            Evaluation(shell, entry, expression).alternatives(True)
+            Evaluation(shell, entry, expression).alternatives(None if "-quit" in expression else True)
     return None
 
 
@@ -69,13 +69,13 @@ class Evaluation:
     def alternatives(self, reached: Status) -> Status:
         result = self._sequence(reached)
         while self.rest and self.rest.pop() != ")":
-            result = _not(_both(_not(result), _not(self._sequence(_both(reached, _not(result))))))
+            result = either(result, self._sequence(both(reached, negation(result))))
         return result
 
     def _sequence(self, reached: Status) -> Status:
         result: Status = True
         while self.rest and self.rest[-1] not in ("-o", "-or", ",", ")"):
-            result = _both(result, self._primary(_both(reached, result)))
+            result = both(result, self._primary(both(reached, result)))
         return result
 
     def _next(self) -> str:
@@ -85,7 +85,7 @@ class Evaluation:
     def _primary(self, reached: Status) -> Status:
         word = self._next()
         if word in ("!", "-not"):
-            return _not(self._primary(reached))
+            return negation(self._primary(reached))
         if word == "(":
             return self.alternatives(reached)
         if word in _RUNS:
@@ -105,6 +105,8 @@ class Evaluation:
         if test == "-type":
             shared = set(value) & set(self.entry.types)
             return bool(shared) if shared in (set(), set(self.entry.types)) else None
+        if test in ("-regex", "-iregex") and value in (".*", ".+"):
+            return True
         if test not in ("-name", "-iname", "-path", "-ipath", "-wholename"):
             return None
         if value.strip("*") == "":
@@ -120,13 +122,7 @@ class Evaluation:
         while self.rest and (word := self._next()) != ";" and not (word == "+" and command[-1:] == ["{}"]):
             command.append(word)
         if reached is not False:
-            run(self.shell.spawn(), [word.replace("{}", self._selected(reached)) for word in command])
+            child = self.shell.spawn()
+            child.start_round()
+            run(child, [word.replace("{}", self._selected(reached)) for word in command])
         return True if command[:1] in (["echo"], ["ls"]) else None
-
-
-def _both(left: Status, right: Status) -> Status:
-    return False if False in (left, right) else left and right
-
-
-def _not(status: Status) -> Status:
-    return None if status is None else not status

@@ -18,6 +18,11 @@ SOME = "\ufdd3"  # as a path's last part: the entries that pass a filter
 _GIANT = 100_000
 
 
+def is_vague(text: str) -> bool:
+    """Tell whether a value holds a stand-in, so that nothing can be concluded from its spelling."""
+    return any(mark in text for mark in (UNKNOWN, ENTRIES, FILES, SOME))
+
+
 class Refusal(Exception):
     """The command is catastrophic. The message gives the fact and the way forward."""
 
@@ -27,8 +32,9 @@ class TooComplex(Exception):
 
 
 class Inquiry:
-    def __init__(self, config: Config, assistant: str, conversation: str) -> None:
+    def __init__(self, config: Config, text: str, assistant: str, conversation: str) -> None:
         self.config = config
+        self.text = text
         self.assistant = assistant
         self.conversation = conversation
         self.home = canonical(os.path.realpath(os.path.expanduser("~")))
@@ -46,6 +52,8 @@ class Inquiry:
         self.untouched: dict[str, set[str]] = {}  # for a folder listed whole, the entries not yet deleted or changed
         self.unset_variable = ""  # the latest to expand to nothing
         self.decisions = 0  # counts the conditions met, to tell what runs unconditionally
+        self.doubts = 0  # counts those of them that could not be told
+        self.listed_at = 0  # `doubts` as a folder was last listed
 
         self.git_calls = 0
         self._steps = 0

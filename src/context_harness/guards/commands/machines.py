@@ -27,13 +27,22 @@ def wsl(shell: Shell, arguments: list[str]) -> Status:
 def container(shell: Shell, arguments: list[str]) -> Status:
     """A container is made to be thrown away, so only the folders mounted into it count."""
     run_unknown(shell)
-    if arguments[1:2] != ["run"]:
+    arguments = arguments[1 + (arguments[1:2] == ["container"]) :]
+    if arguments[:1] != ["run"]:
         return None
-    options = parse_options(arguments[1:], _DOCKER_VALUED, interspersed=False)
+    options = parse_options(arguments, _DOCKER_VALUED, interspersed=False)
     inside = shell.elsewhere(options.value("-w", "--workdir", default=UNKNOWN))
     inside.mounts = {}
-    for volume in options.values("-v", "--volume"):
+    for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))]:
         source, target, mode, *_ = *volume.split(":"), "", ""
         if source[:1] in ("/", ".") and target and "ro" not in mode.split(","):
             inside.mounts[target.rstrip("/")] = shell.locate(source)
     return run(inside, options.values("--entrypoint") + options.operands[1:]) if inside.mounts else None
+
+
+def _as_volume(mount: str) -> str:
+    """Return `type=bind,src=A,dst=B,readonly` as `A:B:ro`."""
+    fields = dict(field.partition("=")[::2] for field in mount.split(","))
+    source = fields.get("source") or fields.get("src", "")
+    target = fields.get("target") or fields.get("destination") or fields.get("dst", "")
+    return f"{source}:{target}:{'ro' if fields.keys() & {'ro', 'readonly'} else ''}"

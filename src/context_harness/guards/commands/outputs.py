@@ -8,6 +8,8 @@ from context_harness.guards.commands.options import parse_options
 from context_harness.guards.commands.shell.escapes import unescape
 from context_harness.guards.commands.shell.state import Shell, Status
 
+_MAX_NUMBERS = 20
+
 
 def echo(shell: Shell, arguments: list[str]) -> Status:
     words, flags = arguments[1:], ""
@@ -91,6 +93,24 @@ def print_path(shell: Shell, arguments: list[str]) -> Status:
             path = shell.locate(operand)
     shell.write(path + "\n")
     return None if UNKNOWN in path else True
+
+
+def seq(shell: Shell, arguments: list[str]) -> Status:
+    bounds = [int(word) if word.isdecimal() and len(word) < 9 else -1 for word in arguments[1:]]
+    numbers = range([1, *bounds][-2], bounds[-1] + 1) if len(bounds) in (1, 2) and min(bounds) >= 0 else range(0)
+    shell.write("".join(f"{number}\n" for number in numbers) if 0 < len(numbers) <= _MAX_NUMBERS else UNKNOWN)
+    return None
+
+
+def user(shell: Shell, arguments: list[str]) -> Status:
+    name = shell.value("USER", UNKNOWN)
+    if arguments in (["whoami"], ["logname"], ["id", "-un"], ["id", "-nu"]):
+        shell.write(name + "\n")
+    elif arguments == ["getent", "passwd", name]:
+        shell.write(f"{name}:x:1000:1000::{shell.value('HOME')}:/bin/sh\n")
+    else:
+        shell.write(UNKNOWN)
+    return None
 
 
 def ls(shell: Shell, arguments: list[str]) -> Status:

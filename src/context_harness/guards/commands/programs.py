@@ -11,21 +11,24 @@ _HANDLERS = {
     "rules.folders:synchronise": "rsync",
     "rules.devices:disk_tool": "dd mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs newfs wipefs shred blkdiscard parted "
     "fdisk gdisk cfdisk sfdisk sgdisk cryptsetup pvcreate badblocks nvme hdparm diskutil ddrescue mdadm zpool "
-    "cp pv curl wget",
+    "cp pv curl wget tar qemu-img",
     "git:git": "git",
+    "git:patch": "patch",
     "find:find": "find",
+    "fd:fd": "fd fdfind",
     "wrappers:prefix": "sudo doas pkexec env nohup nice ionice timeout time stdbuf setsid command exec busybox "
-    "caffeinate chronic unbuffer strace taskset chrt flock rtk npx bunx watch",
-    "wrappers:runner": "harness-cli uv poetry pipenv pdm conda bundle pnpm npm yarn",
+    "caffeinate chronic unbuffer strace taskset chrt flock rtk npx bunx watch noglob nocorrect sshpass unshare "
+    "systemd-run xvfb-run chroot",
+    "wrappers:runner": "harness-cli uv poetry pipenv pdm conda bundle pnpm npm yarn direnv mise pixi rye hatch",
     "wrappers:posix_shell": "sh bash zsh dash ksh ash fish",
-    "wrappers:command_option": "su runuser script at",
+    "wrappers:command_option": "su runuser script at nix-shell",
     "terminals:tmux": "tmux",
     "terminals:screen": "screen",
     "wrappers:xargs": "xargs parallel",
     "machines:ssh": "ssh",
     "machines:wsl": "wsl",
     "machines:container": "docker podman",
-    "scripts:interpreter": "python py pypy node nodejs bun deno tsx perl ruby php awk gawk",
+    "scripts:interpreter": "python py pypy node nodejs bun deno tsx perl ruby php awk gawk lua rscript",
     "windows.launch:powershell": "powershell pwsh",
     "windows.launch:cmd": "cmd",
     "windows.launch:stray": "remove-item ri rd rmdir del erase format format-volume clear-disk remove-partition "
@@ -34,6 +37,9 @@ _HANDLERS = {
     "outputs:printf": "printf",
     "outputs:pass_on": "cat tee sort uniq tac tr base64",
     "outputs:print_path": "pwd dirname basename realpath readlink mktemp printenv which",
+    "filters:filter_lines": "head tail grep sed cut rev",
+    "outputs:seq": "seq",
+    "outputs:user": "whoami logname id getent",
     "outputs:ls": "ls",
     "outputs:make": "mkdir ln",
 }
@@ -46,13 +52,15 @@ _LANGUAGES = {
 
 
 def program_name(path: str) -> str:
-    """Return `rm` for /bin/rm or grm, `python` for python3.12.exe, and `mkfs` for mkfs.ext4."""
+    """Return `rm` for /bin/rm or grm, `python` for python3.12.exe, and `mkfs` for mkfs.xfs."""
     name = path.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe").removesuffix(".com")
     if name.startswith(("mkfs.", "newfs_")):
-        return "mkfs"
+        return "mke2fs" if name.startswith("mkfs.ext") else "mkfs"
     if name.startswith(("python", "pypy")):
         return name.rstrip("0123456789.")
-    return name[1:] if name in ("grm", "gfind", "gxargs", "gtimeout", "gdd", "gchmod", "gchown") else name
+    if name in ("dcfldd", "dc3dd"):
+        return "dd"
+    return name[1:] if name in ("grm", "gfind", "gxargs", "gtimeout", "gdd", "gchmod", "gchown", "gsed") else name
 
 
 def is_known(path: str) -> bool:

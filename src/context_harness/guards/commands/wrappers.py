@@ -23,11 +23,15 @@ _VALUED = {
     "strace": "-e -o -p -s",
     "flock": "-w -E --timeout",
     "npx": "-p --package",
+    "sshpass": "-p -f -d -P",
+    "systemd-run": "-u -p -E -M --unit --property --setenv --uid --gid --slice",
+    "xvfb-run": "-n -s -f -e",
     "watch": "-n --interval",
     "xargs": "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs",
     "parallel": "-a -d -I -j -n --jobs",
 }
-_OWN_OPERAND = ("timeout", "taskset", "chrt", "flock")  # a duration, mask, priority or file precedes the command
+_OWN_OPERAND = ("timeout", "taskset", "chrt", "flock", "chroot")  # a duration, mask, priority or path comes first
+_RUNNER_VALUED = "-n -p -e -C --name --python --with --project --directory --dir --filter --extra --group"
 _MAX_RUNS = 100
 
 
@@ -38,6 +42,9 @@ def prefix(shell: Shell, arguments: list[str]) -> Status:
     command, child = options.operands[name in _OWN_OPERAND :], shell.spawn()
     if (name == "command" and options.has("-v", "-V")) or (name == "sudo" and options.has("-l", "--list", "-e")):
         return run(child, ["which", *command])
+    if name == "chroot" and options.operands[:1] != ["/"]:
+        run_unknown(shell)
+        return None
     if name == "env":
         command = [*split_words(options.value("-S", "--split-string")), *command[command[:1] == ["-"] :]]
         for variable in options.values("-u", "--unset"):
@@ -57,14 +64,22 @@ def prefix(shell: Shell, arguments: list[str]) -> Status:
 
 def runner(shell: Shell, arguments: list[str]) -> Status:
     """`harness-cli run -- COMMAND`, `uv run COMMAND`, `pnpm exec COMMAND` and their like."""
-    verbs = ("exec", "dlx") if arguments[0] in ("npm", "pnpm", "yarn", "bundle") else ("run",)
+    name = arguments[0]
+    verbs = ("exec", "dlx", "x") if name in ("npm", "pnpm", "yarn", "bundle", "direnv", "mise") else ("run",)
     run_unknown(shell)
-    if len(arguments) < 3 or arguments[1] not in verbs:
+    before = parse_options(arguments, _RUNNER_VALUED, interspersed=False)
+    if "".join(before.operands[:1]) not in verbs:
         return None
-    command = parse_options(arguments[1:], "-n -p --name --python --with --project", interspersed=False).operands
-    if arguments[0] == "harness-cli" and len(command) == 1:
-        return follow_process(shell.spawn(), command[0])
-    return run(shell.spawn(), command)
+    after, child = parse_options(before.operands, _RUNNER_VALUED, interspersed=False), shell.spawn()
+    command = after.operands[name == "direnv" :]
+    if name == "mise" and "--" in command:  # Tools' versions come first.
+        command = command[command.index("--") + 1 :]
+    if folder := after.value("--directory") or before.value("-C", "--dir", "--directory"):
+        change_folder(child, folder)
+    elif before.has("--filter", "-r", "--recursive"):
+        child.cwd = UNKNOWN
+    child.knows_environment &= name not in ("direnv", "mise")
+    return follow_process(child, command[0]) if name == "harness-cli" and len(command) == 1 else run(child, command)
 
 
 def posix_shell(shell: Shell, arguments: list[str]) -> Status:
@@ -87,10 +102,10 @@ def posix_shell(shell: Shell, arguments: list[str]) -> Status:
 
 def command_option(shell: Shell, arguments: list[str]) -> Status:
     """`su -c TEXT` and its like."""
-    options = parse_options(arguments, "-c -s -u -g --command --shell")
+    options = parse_options(arguments, "-c -s -u -g --command --shell --run")
     if options.has("-u"):
         return run(shell.spawn(), options.operands)
-    return follow_process(shell.spawn(), options.value("-c", "--command") or shell.stdin.drain())
+    return follow_process(shell.spawn(), options.value("-c", "--command", "--run") or shell.stdin.drain())
 
 
 def xargs(shell: Shell, arguments: list[str]) -> Status:
@@ -103,6 +118,7 @@ def xargs(shell: Shell, arguments: list[str]) -> Status:
         items = _items(shell.read_file(options.value("-a", "--arg-file", default="-")), options, bool(marker))
     child = shell.spawn()
     child.stdin = Input()
+    child.start_round()
     if parallel:
         template = " ".join(command)
         for item in items[:_MAX_RUNS]:

@@ -4,11 +4,12 @@ import posixpath
 import shlex
 
 from context_harness.git import GitError
-from context_harness.guards.commands.git.effects import note_effects
+from context_harness.guards.commands.git.effects import note_effects, read_options
+from context_harness.guards.commands.git.printing import note_output
 from context_harness.guards.commands.git.repository import Git
 from context_harness.guards.commands.inquiry import ENTRIES, FILES, UNKNOWN
 from context_harness.guards.commands.options import parse_options
-from context_harness.guards.commands.programs import follow_in
+from context_harness.guards.commands.programs import follow_in, run
 from context_harness.guards.commands.shell.state import Shell, Status
 
 _DISCARDING = "reset checkout restore switch clean rm apply checkout-index read-tree stash worktree"
@@ -35,8 +36,8 @@ def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status
 
     if command[0] not in f"{_DISCARDING} {_COMMON}".split() and (alias := view.setting(f"alias.{command[0]}")):
         if alias.startswith("!"):
-            child = shell.spawn()
-            child.cwd, child.arguments = view.repository.root or folder, command
+            child = _child(view)
+            child.arguments = command
             return follow_in("bash", child, alias[1:] + ' "$@"' * (len(command) > 1))
         if aliases_followed < _MAX_ALIASES:
             return git(shell, [*arguments[: -len(command)], *_words(alias), *command[1:]], aliases_followed + 1)
@@ -44,8 +45,34 @@ def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status
         _judge(view, command)
     except GitError as error:
         shell.inquiry.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
+    _follow_inner_commands(view, command)
     note_effects(view, command)
-    return None
+    return note_output(view, command)
+
+
+def patch(shell: Shell, arguments: list[str]) -> Status:
+    """`git diff | patch -R` is `git apply -R` by another name."""
+    return git(shell, ["git", "apply", *arguments[1:]])
+
+
+def _child(view: Git) -> Shell:
+    child = view.shell.spawn()
+    child.cwd = view.repository.root or view.folder
+    return child
+
+
+def _follow_inner_commands(view: Git, command: list[str]) -> None:
+    match command:
+        case ["rebase", *_]:
+            for text in read_options(command).values("-x", "--exec"):
+                follow_in("bash", _child(view), text)
+        case ["bisect", "run", *words]:
+            run(_child(view), words)
+        case ["submodule", *_] if "foreach" in command:
+            child = _child(view)
+            child.cwd, child.knows_environment = UNKNOWN, False
+            words = parse_options(command[command.index("foreach") :], interspersed=False).operands
+            follow_in("bash", child, " ".join(words))
 
 
 def _judge(view: Git, command: list[str]) -> None:

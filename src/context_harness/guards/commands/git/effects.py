@@ -1,15 +1,11 @@
-"""What git commands would save, switch or print, for the parts of the command that follow them."""
+"""What git commands would save or switch, for the parts of the command that follow them."""
 
 import os
 import posixpath
 
-from context_harness.git import GitError
 from context_harness.guards.commands.git.repository import Git, Repository, Work
-from context_harness.guards.commands.inquiry import SOME, UNKNOWN
 from context_harness.guards.commands.options import Options, parse_options
-from context_harness.guards.commands.programs import run_unknown
 
-WHOLE_DIFF = f"{UNKNOWN}(every uncommitted change)"
 _VALUED = {
     "commit": "-m -F -C -c -t --message --file --author --date --fixup --squash --reuse-message --trailer",
     "stash": "-m --message",
@@ -19,6 +15,8 @@ _VALUED = {
     "clean": "-e --exclude",
     "clone": "-b -o -c --branch --depth --origin",
     "worktree": "-b -B",
+    "apply": "-p -C",
+    "rebase": "-x -s -X --exec --onto",
     "init": "-b --initial-branch",
 }
 
@@ -43,12 +41,6 @@ def note_effects(git: Git, command: list[str]) -> None:
         named = operands[name != "init" :][:1] or [posixpath.basename("".join(operands)).removesuffix(".git")]
         root = git.shell.locate(posixpath.join(git.folder, named[0]))
         inquiry.repositories.setdefault(root, Repository(root))
-    if git.shell.captured and (printed := _printed(git, command, options)) is not None:
-        git.shell.write(printed)
-    elif name in ("status", "diff", "log", "add", "commit", "fetch"):
-        git.shell.write(UNKNOWN)
-    else:
-        run_unknown(git.shell)
 
 
 def _add(git: Git, options: Options, work: Work) -> None:
@@ -108,35 +100,3 @@ def _switch(git: Git, name: str, options: Options) -> None:
         repository.previous_branch, repository.branch = repository.branch or "HEAD", branch
         if branch == "HEAD":
             repository.branch = None
-
-
-def _printed(git: Git, command: list[str], options: Options) -> str | None:
-    """Return what the usual ways of naming a folder, a branch or the changed files would print."""
-    if not git.at_hand:
-        return None
-    match command:
-        case ["rev-parse", "--show-toplevel"]:
-            return git.repository.root + "\n"
-        case ["rev-parse", "--git-dir" | "--absolute-git-dir" | "--git-common-dir"]:
-            return git.repository.root + "/.git\n"
-        case ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD"] | ["symbolic-ref", "--short", "HEAD"]:
-            return git.branch() + "\n"
-        case ["diff"] | ["diff", "HEAD"]:
-            return WHOLE_DIFF
-        case ["diff" | "ls-files", *_] if not options.operands or options.operands == ["HEAD"]:
-            return _changed_files(git, command[0], options)
-    return None
-
-
-def _changed_files(git: Git, name: str, options: Options) -> str | None:
-    if name == "diff" and (not options.has("--name-only") or options.has("--diff-filter")):
-        return None
-    try:
-        work = git.work()
-    except GitError:
-        return None
-    paths = work.staged if options.has("--cached", "--staged") else work.unstaged
-    paths = work.untracked if options.has("-o", "--others") else paths
-    if name == "ls-files":
-        paths = {os.path.relpath(f"{git.repository.root}/{path}", git.folder) for path in paths}
-    return "".join(path + ("\0" if options.has("-z") else "\n") for path in [*sorted(paths), SOME])

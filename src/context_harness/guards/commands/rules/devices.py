@@ -15,6 +15,7 @@ _DEVICE = (
     r"/dev/((s|h|v|xv)d[a-zX*?[\ufdd0]|(nvme|mmcblk|r?disk|loop|md|dm-|nbd|rbd|mtdblock|pmem|a?da|nvd)[\dNX*?[\ufdd0]"
     r"|(disk|mapper|md|block|zvol)/.|root$|[\w-]*vg[\w-]*/.)|(?i:[\\/]+\.[\\/]*(physicaldrive\d|[a-z]:$))"
 )
+_OUTPUT_OPTIONS = {"curl": "-o --output", "pv": "-o --output", "wget": "-O --output-document", "tar": "-f --file"}
 # Tools that change a device only when given one of these words, in any letter case.
 _WRITING_WORDS = {
     "parted": "mklabel mktable mkpart mkpartfs rm resizepart set toggle name",
@@ -72,10 +73,12 @@ def _written(arguments: list[str]) -> list[str]:
     name = arguments[0]
     if name == "dd":
         return [argument[3:] for argument in arguments if argument.startswith("of=")]
-    if name in ("curl", "wget", "pv"):
-        flags = ("-O", "--output-document") if name == "wget" else ("-o", "--output")
-        return parse_options(arguments, " ".join(flags)).values(*flags)
+    if flags := _OUTPUT_OPTIONS.get(name):
+        options = parse_options(arguments, flags)
+        return options.values(*flags.split()) if name != "tar" or options.has("-c", "--create") else []
     options = parse_options(arguments)
+    if name == "qemu-img":
+        return options.operands[-1:] if options.operands[:1] == ["convert"] else []
     if name in ("cp", "ddrescue"):
         return options.operands[1:][-1:] if name == "cp" else options.operands[1:2]
     if not _writes(name, arguments, options):

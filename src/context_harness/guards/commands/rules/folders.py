@@ -59,7 +59,7 @@ def synchronise(shell: Shell, arguments: list[str]) -> Status:
 
 def check_folder(shell: Shell, path: str, program: str, verb: str, follows_link: bool = False) -> None:
     """Refuse if acting on a path and all below it would take a protected folder."""
-    if not path or SOME in path:
+    if not path or SOME in path or (path.endswith((ENTRIES, FILES)) and shell.is_picking()):
         return
     parent, name = posixpath.split(shell.absolute(path))
     if name == UNKNOWN or (UNKNOWN in parent and name in ("", ".", "..", ".git", ENTRIES, FILES)):
@@ -90,7 +90,7 @@ def _was_last_entry(shell: Shell, place: str) -> bool:
     """Tell whether a glob or listing has now given up every entry of a folder, with no condition between."""
     parent, name = posixpath.split(place)
     left = shell.inquiry.untouched.get(parent)
-    if not left or shell.iteration_began not in (None, shell.inquiry.decisions):
+    if not left or shell.is_picking():
         return False
     left.discard(name)
     return not left

@@ -16,7 +16,7 @@ def check_recursion(shell: Shell, call: Call) -> None:
 
 def check_endless_loop(body: Script) -> None:
     """A loop has no end. If it never waits for anything, its jobs pile up as fast as they can start."""
-    if all(chain.background for chain in body):
+    if body and all(chain.background for chain in body):
         refuse_fork_bomb()
 
 

@@ -4,7 +4,8 @@ import os
 import posixpath
 import shlex
 
-from context_harness.guards.commands.git.effects import WHOLE_DIFF, read_options
+from context_harness.guards.commands.git.effects import read_options
+from context_harness.guards.commands.git.printing import DIFF
 from context_harness.guards.commands.git.repository import Git
 from context_harness.guards.commands.options import Options
 from context_harness.text import count
@@ -14,7 +15,7 @@ _NAMED = 5
 
 def check_discard(git: Git, command: list[str]) -> None:
     name, options = command[0], read_options(command)
-    if name != "cat-file" and options.has("-p", "--patch", "-i", "--interactive", "-n", "--dry-run"):
+    if name not in ("cat-file", "apply") and options.has("-p", "--patch", "-i", "--interactive", "-n", "--dry-run"):
         return
     if options.has("--pathspec-from-file"):
         options.operands += git.shell.read_file(options.value("--pathspec-from-file")).splitlines()
@@ -104,9 +105,10 @@ def _checkout_index(git: Git, options: Options) -> set[str]:
 
 def _apply(git: Git, options: Options) -> set[str]:
     """`git diff | git apply -R`, with no copy of the patch kept."""
-    reverses = options.has("-R", "--reverse") and not options.has("--check", "--cached", "--stat")
-    unsaved = git.shell.stdin.text == WHOLE_DIFF and WHOLE_DIFF not in git.shell.inquiry.files.values()
-    return _tracked(git, []) if reverses and unsaved else set()
+    reverses = options.has("-R", "--reverse") and not options.has("--check", "--cached", "--stat", "--dry-run")
+    patch = git.shell.stdin.text
+    unsaved = patch.startswith(DIFF) and patch not in git.shell.inquiry.files.values()
+    return _tracked(git, patch.split("\n")[1:]) if reverses and unsaved else set()
 
 
 def _show(git: Git, options: Options) -> set[str]:

@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Callable
+from functools import reduce
 
-from context_harness.guards.commands.inquiry import UNKNOWN
+from context_harness.guards.commands.inquiry import ENTRIES, UNKNOWN
 from context_harness.guards.commands.shell.escapes import unescape
 from context_harness.guards.commands.shell.state import Shell
 
@@ -19,6 +20,8 @@ _HOLES = {
     "perl": r"(\$\w+(?:\{\w+\})?)",
     "php": r"(\$\w+)",
 }
+_LISTINGS = ("listdir", "readdirSync", "scandir", "iterdir", "glob", "iglob")
+_CONDITIONS = frozenset(("if", "unless", "filter", "select", "grep", "and", "&", "?"))
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _UNCHANGED = "Path PosixPath Pathname str String fspath normpath abspath realpath absolute to_s toString as_posix new"
 
@@ -128,8 +131,8 @@ class Reader:
         prefix, quote = token[: -len(body)].lower(), body[0]
         text = body[3:-3] if body.startswith(quote * 3) else body[1:-1]
         text = text if "r" in prefix else unescape(text)
-        has_holes = {"python": "f" in prefix, "javascript": quote == "`", "awk": False}.get(self.language, quote != "'")
-        if has_holes:
+        has_holes = {"python": "f" in prefix, "javascript": quote == "`"}.get(self.language, quote != "'")
+        if has_holes and self.language in _HOLES:
             text = re.sub(_HOLES[self.language], lambda hole: "".join(self.read(hole[1])[:1]), text)
         if quote == "`" and self.language in ("perl", "ruby", "php"):
             self.on_call("system", [[text]], "")
@@ -141,6 +144,12 @@ class Reader:
         owner, _, last = name.rpartition(".")
         texts = ["".join(argument[:1]) for argument in arguments]
         subject = texts[0] if texts else "".join(receiver[:1])
+        if last in _LISTINGS and called:
+            return self._listing(name, receiver, texts)
+        if last == "format" and receiver and arguments:
+            return [reduce(lambda text, value: text.replace("{}", value, 1), texts, receiver[0])]
+        if last in ("curdir", "pardir"):
+            return ["." if last == "curdir" else ".."]
         if last in ("home", "homedir"):
             return [self.shell.value("HOME")]
         if last in ("cwd", "getcwd", "pwd", "getwd") or (last == "Path" and called and not texts):
@@ -162,6 +171,18 @@ class Reader:
         if last == "argv" and self.tokens[self.at - 2] == "1":
             return [self.shell.value("1", UNKNOWN)]
         return [UNKNOWN]
+
+    def _listing(self, name: str, receiver: Value, texts: list[str]) -> Value:
+        """Return a stand-in for all of a folder, if the script has no condition that could pick among it."""
+        owner, _, last = name.rpartition(".")
+        self.shell.inquiry.step(len(self.tokens))
+        if not _CONDITIONS.isdisjoint(self.tokens):
+            return [UNKNOWN]
+        if last in ("listdir", "readdirSync"):
+            return [ENTRIES]
+        folder = "" if owner in ("os", "glob", "Dir") or name == last else "".join(receiver[:1])
+        pattern = posixpath.join(folder, *texts[:1], *([] if last.endswith("glob") else ["*"]))
+        return [pattern[:-1] + ENTRIES if posixpath.basename(pattern) == "*" else UNKNOWN]
 
 
 def tokens_of(shell: Shell, language: str, source: str) -> list[str]:

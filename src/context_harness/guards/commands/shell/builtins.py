@@ -8,7 +8,6 @@ from collections.abc import Callable
 from context_harness.guards.commands import programs
 from context_harness.guards.commands.inquiry import UNKNOWN
 from context_harness.guards.commands.options import parse_options
-from context_harness.guards.commands.paths import is_within
 from context_harness.guards.commands.shell.follow import follow_text
 from context_harness.guards.commands.shell.state import Leave, Shell, Status
 
@@ -17,18 +16,14 @@ _LETTERS = {"e": "errexit", "u": "nounset", "f": "noglob", "n": "noexec"}
 
 def change_folder(shell: Shell, target: str) -> Status:
     """Enter a folder. If it cannot exist, remember where the shell really stays."""
-    before, path, inquiry = shell.cwd, shell.absolute(target), shell.inquiry
+    before, path = shell.cwd, shell.absolute(target)
     shell.assign("OLDPWD", before)
     shell.variables.pop("PWD", None)
     shell.cwd = UNKNOWN if UNKNOWN in path else posixpath.normpath(path)
-    if shell.remote or UNKNOWN in path:
-        return None
-    place = shell.locate(shell.cwd)
-    if os.path.isdir(place) or any(is_within(made, place) for made in inquiry.folders):
-        return True
-    if not inquiry.may_have_made_folders:
+    if shell.lacks_folder(shell.cwd):
         shell.stranded_in = shell.stranded_in or before
-    return None
+    place = shell.locate(shell.cwd)
+    return True if not shell.remote and (os.path.isdir(place) or place in shell.inquiry.folders) else None
 
 
 def _cd(shell: Shell, arguments: list[str]) -> Status:
@@ -117,10 +112,8 @@ def _mapfile(shell: Shell, arguments: list[str]) -> Status:
     return True
 
 
-def _forget(shell: Shell, arguments: list[str]) -> Status:
-    """`let` and `getopts` give variables values that are not worked out."""
-    for name in re.findall(r"[A-Za-z_]\w*", " ".join(arguments[1:])[:1000]):
-        shell.assign(name, UNKNOWN)
+def _getopts(shell: Shell, arguments: list[str]) -> Status:
+    shell.assign("".join(arguments[2:3]), UNKNOWN)
     return None
 
 
@@ -141,7 +134,11 @@ def _source(shell: Shell, arguments: list[str]) -> Status:
     if UNKNOWN in text:
         shell.knows_environment = False
     if text != UNKNOWN or arguments[1].startswith("/dev/"):
-        follow_text(shell, text)
+        try:
+            follow_text(shell, text)
+        except Leave as leave:
+            if leave.keyword != "return":
+                raise
     return None
 
 
@@ -161,33 +158,25 @@ def _exec(shell: Shell, arguments: list[str]) -> Status:
 
 
 def _leave(shell: Shell, arguments: list[str]) -> Status:
-    raise Leave(arguments[0])
+    number = int(arguments[-1][:9]) if arguments[-1].isdecimal() else None
+    if arguments[0] in ("break", "continue") and not (number := min(number or 1, len(shell.rounds))):
+        return True
+    raise Leave(arguments[0], number)
 
 
 def _test(shell: Shell, arguments: list[str]) -> Status:
-    """Decide what the text alone settles. A file may yet appear or vanish, so only an empty name is certain."""
+    from context_harness.guards.commands.shell.conditions import decide
+
     shell.inquiry.decisions += 1
-    words = arguments[1:-1] if arguments[0] == "[" else arguments[1:]
-    negated = words[:1] == ["!"] and len(words) > 1
-    match words[negated:]:
-        case unsure if UNKNOWN in "".join(unsure):
-            return None
-        case [] | ["-d" | "-e" | "-f" | "-r" | "-s" | "-w" | "-x" | "-L", ""]:
-            result = False
-        case [text] | ["-n", text]:
-            result = bool(text)
-        case ["-z", text]:
-            result = not text
-        case [left, "=" | "==" | "!=" as operator, right] if not set(right) & set("*?[("):
-            result = (left == right) != (operator == "!=")
-        case [left, "-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge" as operator, right] if (
-            left.isdecimal() and right.isdecimal() and len(left + right) < 20
-        ):
-            order = (int(left) > int(right)) - (int(left) < int(right))
-            result = operator in ("-eq -le -ge", "-ne -gt -ge", "-ne -lt -le")[order].split()
-        case _:
-            return None
-    return result != negated
+    return decide(shell, arguments[1:-1] if arguments[0] == "[" else arguments[1:], arguments[0] == "[[")
+
+
+def _let(shell: Shell, arguments: list[str]) -> Status:
+    from context_harness.guards.commands.shell.arithmetic import calculate
+
+    shell.inquiry.decisions += 1
+    value = calculate(shell, ",".join(arguments[1:]))
+    return None if value == UNKNOWN else value != "0"
 
 
 BUILTINS: dict[str, Callable[[Shell, list[str]], Status]] = {
@@ -202,9 +191,10 @@ BUILTINS: dict[str, Callable[[Shell, list[str]], Status]] = {
     "eval": _eval,
     "trap": _trap,
     "exec": _exec,
+    "let": _let,
+    "getopts": _getopts,
     **dict.fromkeys(("unset", "unalias"), _unset),
     **dict.fromkeys(("mapfile", "readarray"), _mapfile),
-    **dict.fromkeys(("let", "getopts"), _forget),
     **dict.fromkeys(("source", "."), _source),
     **dict.fromkeys(("exit", "return", "break", "continue"), _leave),
     **dict.fromkeys(("test", "[", "[["), _test),

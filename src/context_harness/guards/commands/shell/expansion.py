@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Callable
 
-from context_harness.guards.commands.inquiry import UNKNOWN
+from context_harness.guards.commands.inquiry import UNKNOWN, is_vague
 from context_harness.guards.commands.shell.state import Leave, Shell
-from context_harness.guards.commands.shell.syntax import Parameter, Script, Substitution, Text, Word
+from context_harness.guards.commands.shell.syntax import Arithmetic, Parameter, Script, Substitution, Text, Word
 
 Field = list[Text]  # one argument to be, with which of its pieces were quoted
 Pieces = list[Text | None]  # None parts one field from the next
@@ -59,6 +59,10 @@ class Expander:
         pieces = filter(None, self._pieces(word, split=False))
         return "".join(escape(piece.text).replace("/", slash) if piece.quoted else piece.text for piece in pieces)
 
+    def regex(self, word: Word) -> str:
+        pieces = filter(None, self._pieces(word, split=False))
+        return "".join(re.escape(piece.text) if piece.quoted else piece.text for piece in pieces)
+
     def _pieces(self, word: Word, split: bool) -> Pieces:
         pieces: Pieces = []
         for place, part in enumerate(word):
@@ -69,7 +73,14 @@ class Expander:
                 pieces += self._parameter(part, split)
             elif isinstance(part, Substitution):
                 pieces += self._split([self._substitution(part)], part.quoted, split)
+            elif isinstance(part, Arithmetic):
+                pieces.append(Text(self._number(self.text(part.expression)), True))
         return pieces
+
+    def _number(self, expression: str) -> str:
+        from context_harness.guards.commands.shell.arithmetic import calculate
+
+        return calculate(self.shell, expression)
 
     def _tilde(self, first: Text, word: Word) -> Pieces:
         if first.quoted or not first.text.startswith("~"):
@@ -126,7 +137,8 @@ class Expander:
         if part.operator[-1] == "?":
             if part.name in self.shell.variables:
                 raise Leave("exit")
-            return [Text(UNKNOWN, True)]  # The shell stops here, unless it knows a value that we do not.
+            self.shell.assign(part.name, UNKNOWN)  # The shell stops here, unless it knows a value that we do not.
+            return [Text(UNKNOWN, True)]
         pieces = self._pieces(part.argument, split)
         if part.operator[-1] == "=":
             self.shell.assign(part.name, joined([piece for piece in pieces if piece]))
@@ -138,16 +150,20 @@ class Expander:
         whole = part.subscript in ("@", "*") or part.name in ("@", "*")
         if part.prefix == "!":
             return list(map(str, range(len(values)))) if whole else self.shell.values(self.shell.value(part.name))
-        if part.prefix or (UNKNOWN in values[:1] and not whole):
-            return [UNKNOWN]
-        if whole:
-            return values
-        index = part.subscript.strip('"${}') or "0"
-        for key in (index, self.shell.value(index)) if part.subscript else ():
-            if keyed := self.shell.variables.get(f"{part.name}[{key}]"):
-                return keyed
-        index = self.shell.value(index, UNKNOWN) if index.isidentifier() else index
-        return values[int(index) :][:1] if index.removeprefix("-").isdecimal() and len(index) < 9 else [UNKNOWN]
+        if not whole:
+            values = self._item(part, values)
+        if part.prefix == "#":
+            return [UNKNOWN if any(map(is_vague, values)) else str(len(values if whole else "".join(values)))]
+        return values
+
+    def _item(self, part: Parameter, values: list[str]) -> list[str]:
+        if not part.subscript or UNKNOWN in values[:1]:
+            return values[:1]
+        key = self.text(part.key)
+        if keyed := self.shell.variables.get(f"{part.name}[{key}]"):
+            return keyed
+        index = self._number(key)
+        return [UNKNOWN] if index == UNKNOWN else values[int(index) :][:1]
 
     def _reshaped(self, part: Parameter, values: list[str]) -> list[str]:
         from context_harness.guards.commands.shell.parameters import reshape, slice_of

@@ -1,15 +1,13 @@
 """Follow a script's flow. Where a condition cannot be told, every branch is judged and the likeliest carries on."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from context_harness.guards.commands.inquiry import UNKNOWN
+from context_harness.guards.commands.inquiry import UNKNOWN, is_vague
 from context_harness.guards.commands.shell import syntax
 from context_harness.guards.commands.shell.expansion import Expander
 from context_harness.guards.commands.shell.parser import Parser
-from context_harness.guards.commands.shell.state import Input, Leave, Shell, Status
+from context_harness.guards.commands.shell.state import Input, Leave, Shell, Status, negation
 from context_harness.guards.commands.shell.syntax import Chain, Command, Pipeline, Redirect, Script
-
-_MAX_ITERATIONS = 100
 
 
 def follow_text(shell: Shell, text: str) -> Status:
@@ -19,7 +17,7 @@ def follow_text(shell: Shell, text: str) -> Status:
 
 def follow_process(shell: Shell, text: str) -> Status:
     """Follow source text as the whole life of a shell."""
-    return _until_exit(shell, Parser(text, shell.inquiry).chains())
+    return _until_exit(shell, Parser(text, shell.inquiry).chains(), _follow_main)
 
 
 def follow(shell: Shell, script: Iterable[Chain]) -> Status:
@@ -30,6 +28,18 @@ def follow(shell: Shell, script: Iterable[Chain]) -> Status:
             job.forks += 1
             _until_exit(job, [chain._replace(background=False)])
         status = True if chain.background else _chain(shell, chain)
+    return status
+
+
+def _follow_main(shell: Shell, script: Iterable[Chain]) -> Status:
+    """Only outside all conditions is `set -e` sure to end the shell at a command that fails."""
+    status: Status = True
+    for chain in script:
+        status = follow(shell, [chain])
+        first, *others = chain.pipelines
+        is_plain = not others and not first.negated and isinstance(first.commands[0][0], syntax.Simple)
+        if status is False and is_plain and "errexit" in shell.options:
+            break
     return status
 
 
@@ -44,11 +54,13 @@ def _capture(shell: Shell, script: Script) -> str:
     return "".join(child.output)
 
 
-def _until_exit(shell: Shell, script: Iterable[Chain]) -> Status:
+def _until_exit(
+    shell: Shell, script: Iterable[Chain], how: Callable[[Shell, Iterable[Chain]], Status] = follow
+) -> Status:
     """Follow a script and then its traps, any of which may fire."""
     shell.traps = {}
     try:
-        status = follow(shell, script)
+        status = how(shell, script)
     except Leave:
         status = None
     for action in dict.fromkeys(shell.traps.values()):
@@ -64,8 +76,8 @@ def _chain(shell: Shell, chain: Chain) -> Status:
             status = False
         if status is None:
             shell.inquiry.decisions += 1
-            # Commands mostly succeed, so what follows `||` leaves no mark on the shell.
-            outcome, _ = _perhaps(shell if wanted else shell.fork(), [Chain([pipeline], False)])
+            shell.inquiry.doubts += 1
+            outcome = _unless_left(shell if wanted else _aside(shell), pipeline)
             status = None if outcome in (None, wanted) else outcome
         elif status == wanted:
             status = _pipeline(shell, pipeline)
@@ -81,14 +93,19 @@ def _cd_failed(shell: Shell) -> bool:
     return False
 
 
-def _perhaps(shell: Shell, script: Script) -> tuple[Status, bool]:
-    """Follow what may not run, so that an `exit` in it ends nothing else. Also tell whether it reached its end."""
+def _aside(shell: Shell) -> Shell:
+    """Return a shell for the less likely way, such as what follows `||`. It leaves no mark on this one."""
+    child = shell.fork()
+    child.output = []
+    return child
+
+
+def _unless_left(shell: Shell, pipeline: Pipeline) -> Status:
+    """Follow what may not run, so that an `exit` in it ends nothing else."""
     try:
-        if len(script) == 1 and len(script[0].pipelines) == 1 and not script[0].background:
-            return _pipeline(shell, script[0].pipelines[0]), True
-        return follow(shell, script), True
+        return _pipeline(shell, pipeline)
     except Leave:
-        return None, False
+        return None
 
 
 def _pipeline(shell: Shell, pipeline: Pipeline) -> Status:
@@ -103,7 +120,7 @@ def _pipeline(shell: Shell, pipeline: Pipeline) -> Status:
             stdin = Input("".join(stage.output))
         shell.write(stdin.text)
         status = None
-    return not status if pipeline.negated and status is not None else status
+    return (_cd_failed(shell) or negation(status)) if pipeline.negated else status
 
 
 def follow_command(shell: Shell, command: Command) -> Status:
@@ -160,7 +177,9 @@ def _form(shell: Shell, form: syntax.Form) -> Status:
         case syntax.Case():
             _choose(shell, _case_branches(shell, form))
         case syntax.Loop():
-            _loop(shell, form)
+            from context_harness.guards.commands.shell.loops import follow_loop
+
+            follow_loop(shell, form)
     return None
 
 
@@ -173,10 +192,13 @@ def _choose(shell: Shell, branches: Iterable[tuple[Status, Script]]) -> None:
         if taken and not doubtful:
             follow(shell, body)
         elif taken is not False:
-            doubtful, branch = True, shell.fork()
-            if _perhaps(branch, body)[1]:
-                _cd_failed(branch)
+            shell.inquiry.doubts += 1
+            doubtful, branch = True, _aside(shell) if outcomes else shell.fork()
+            try:
+                follow(branch, body)
                 outcomes.append(branch)
+            except Leave:  # It may not run, so its `exit` ends nothing else.
+                pass
         if taken:
             break
     if outcomes:
@@ -189,47 +211,7 @@ def _case_branches(shell: Shell, case: syntax.Case) -> Iterable[tuple[Status, Sc
     subject = expander(shell).text(case.subject)
     for words, body, falls_through in case.branches:
         patterns = [expander(shell).pattern(word) for word in words]
-        taken = None if UNKNOWN in subject + "".join(patterns) else any(matches(subject, each) for each in patterns)
+        taken = None if is_vague(subject + "".join(patterns)) else any(matches(subject, each) for each in patterns)
         if falls_through and taken is not False:
             subject, taken = UNKNOWN, None
         yield taken, body
-
-
-def _loop(shell: Shell, loop: syntax.Loop) -> None:
-    if loop.keyword == "for":
-        items = shell.arguments[1:] if loop.words is None else expander(shell).arguments(loop.words)
-        if len(items) > _MAX_ITERATIONS:
-            items = [*items[: _MAX_ITERATIONS - 1], UNKNOWN]
-        for item in items:
-            shell.assign(loop.name, item)
-            if not _iterate(shell, loop.body):
-                break
-        return
-    for _ in range(_MAX_ITERATIONS):
-        progress = len(shell.stdin.text), len(shell.arguments)
-        status = follow(shell, loop.condition)
-        if status is (loop.keyword == "until"):
-            return
-        unconditional = status is not None and progress == (len(shell.stdin.text), len(shell.arguments))
-        if not _iterate(shell, loop.body):
-            return
-        if progress == (len(shell.stdin.text), len(shell.arguments)):  # Another round would show nothing new.
-            if unconditional and any(chain.background for chain in loop.body):
-                from context_harness.guards.commands.rules.fork_bombs import check_endless_loop
-
-                check_endless_loop(loop.body)
-            return
-
-
-def _iterate(shell: Shell, body: Script) -> bool:
-    """Follow a loop's body once, and tell whether the loop goes on."""
-    outer, shell.iteration_began = shell.iteration_began, shell.inquiry.decisions
-    try:
-        follow(shell, body)
-    except Leave as leave:
-        if leave.args[0] not in ("break", "continue"):
-            raise
-        return bool(leave.args[0] == "continue")
-    finally:
-        shell.iteration_began = outer
-    return True

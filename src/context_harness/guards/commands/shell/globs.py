@@ -27,9 +27,13 @@ def matches(text: str, pattern: str) -> bool:
         return text == pattern
     if pattern[0] in "!@+?*" and pattern[1:2] == "(" and pattern.find(")") == len(pattern) - 1:  # !(a|b)
         return any(matches(text, choice) for choice in pattern[2:-1].split("|")) != (pattern[0] == "!")
+    return fnmatchcase(text, without_classes(pattern).replace("[^", "[!"))
+
+
+def without_classes(pattern: str) -> str:
     for name, members in _CLASSES.items():
         pattern = pattern.replace(name, members)
-    return fnmatchcase(text, pattern.replace("[^", "[!"))
+    return pattern
 
 
 def glob(shell: Shell, pattern: str) -> list[str]:
@@ -47,11 +51,11 @@ def glob(shell: Shell, pattern: str) -> list[str]:
 
 def listing(shell: Shell, folder: str, hidden: bool) -> list[str]:
     """Return a folder's entries, as `ls` would."""
-    return _last_names(shell, posixpath.join(folder, ""), "*") + (_names(shell, folder, ".*") if hidden else [])
+    return (_names(shell, folder, ".*") if hidden else []) + _last_names(shell, posixpath.join(folder, ""), "*")
 
 
 def _last_names(shell: Shell, folder: str, pattern: str) -> list[str]:
-    names = _names(shell, folder, pattern)
+    names, shell.inquiry.listed_at = _names(shell, folder, pattern), shell.inquiry.doubts
     takes_all = not pattern.strip("*?") and "*" in pattern and pattern.count("?") < 2
     if takes_all and not 0 < len(names) <= _MAX_LISTED:
         return [ENTRIES]

@@ -1,20 +1,17 @@
-"""Read commands: lists, pipelines, compound commands, redirections and heredocs."""
+"""Read commands: lists, pipelines, simple commands, redirections and heredocs."""
 
 import re
 from collections.abc import Iterator
 
-from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry
+from context_harness.guards.commands.inquiry import Inquiry
 from context_harness.guards.commands.shell import syntax
-from context_harness.guards.commands.shell.syntax import Chain, Command, Form, Part, Redirect, Script, Text, Word
-from context_harness.guards.commands.shell.words import WordReader
+from context_harness.guards.commands.shell.compounds import CompoundReader
+from context_harness.guards.commands.shell.syntax import Chain, Command, Form, Redirect, Script, Text, Word
 
-_BLANK = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
-_TOKEN = re.compile(r";;&?|;&|[()]|[^ \t\n;&|<>()]{0,40}")
-_REDIRECT = re.compile(r"(\d{0,4})(<<[<-]?|&>>?|>[>|&]|<[>&]|[<>](?!\())")
-_CLOSERS = frozenset(("then", "elif", "else", "fi", "do", "done", "esac", "}"))
+_REDIRECT = re.compile(r"(\d{0,4}|\{\w{1,40}\})(<<[<-]?|&>>?|>[>|&]|<[>&]|[<>](?!\())")
 
 
-class Parser(WordReader):
+class Parser(CompoundReader):
     def __init__(self, text: str, inquiry: Inquiry, depth: int = 0) -> None:
         super().__init__(text, inquiry, depth)
         self._heredocs: list[tuple[Redirect, str, bool]] = []  # with the delimiter, and whether it was quoted
@@ -42,17 +39,6 @@ class Parser(WordReader):
         script = list(self.chains(*closers))
         self.depth -= 1
         return script
-
-    def _token(self) -> str:
-        """Skip blanks and a comment, and return what comes next as a keyword would be spelt."""
-        self.inquiry.step()
-        blank = _BLANK.match(self.text, self.at)
-        self.at = blank.end() if blank else self.at
-        token = _TOKEN.match(self.text, self.at)
-        return token[0] if token else ""
-
-    def _keyword(self, keyword: str) -> bool:
-        return self._token() == keyword and self.take(keyword)
 
     def _skip_lines(self) -> None:
         while not self._token() and self.take("\n"):
@@ -89,108 +75,6 @@ class Parser(WordReader):
             pass
         return form, redirects
 
-    def _compound(self) -> Form | None:
-        token = self._token()
-        if token in _CLOSERS:
-            return syntax.Simple([])
-        if number := self.arithmetic():
-            return syntax.Simple([[Text("let", False)], number])
-        if token not in ("(", "{", "if", "while", "until", "for", "select", "case", "function", "[["):
-            return None
-        self.take(token)
-        match token:
-            case "(" | "{":
-                return syntax.Group(self._block(")" if token == "(" else "}"), subshell=token == "(")
-            case "if":
-                return self._if()
-            case "while" | "until":
-                condition = self._block("do")
-                return syntax.Loop(token, self._block("done"), condition)
-            case "for" | "select":
-                return self._for()
-            case "case":
-                return self._case()
-            case "function":
-                self.take(name := self._token())
-                return self._function(name)
-        return self._test()
-
-    def _block(self, closer: str) -> Script:
-        script = self.script(closer)
-        self.expect(closer)
-        return script
-
-    def _if(self) -> syntax.If:
-        branches: list[tuple[Script, Script]] = []
-        while not branches or self._keyword("elif"):
-            branches.append((self._block("then"), self.script("elif", "else", "fi")))
-        if self._keyword("else"):
-            branches.append(([], self.script("fi")))
-        self.expect("fi")
-        return syntax.If(branches)
-
-    def _for(self) -> syntax.Loop:
-        name = self._token()
-        words: list[Word] | None = None
-        if number := self.arithmetic():
-            name, words = "_", [number]
-        else:
-            self.take(name)
-            self._skip_lines()
-            words = self._words() if self._keyword("in") else None
-        self._token()
-        self.take(";")
-        self._skip_lines()
-        if self._keyword("{"):
-            return syntax.Loop("for", self._block("}"), [], name, words)
-        self.expect("do")
-        return syntax.Loop("for", self._block("done"), [], name, words)
-
-    def _case(self) -> syntax.Case:
-        case = syntax.Case(self._next_word(), [])
-        self._skip_lines()
-        self.expect("in")
-        self._skip_lines()
-        while self.at < len(self.text) and self._token() != "esac":
-            self.take("(")
-            patterns = self._words()
-            while self.take("|"):
-                patterns += self._words()
-            if not self.take(")"):
-                break
-            body = self.script(";;", ";&", ";;&", "esac")
-            case.branches.append((patterns, body, self._keyword(";&") or self._keyword(";;&")))
-            self._keyword(";;")
-            self._skip_lines()
-        self.expect("esac")
-        return case
-
-    def _function(self, name: str) -> syntax.Function:
-        self._empty_parentheses()
-        self._skip_lines()
-        self.descend()
-        body = self._command()
-        self.depth -= 1
-        return syntax.Function(name, body)
-
-    def _empty_parentheses(self) -> bool:
-        start = self.at
-        if self._keyword("(") and self._keyword(")"):
-            return True
-        self.at = start
-        return False
-
-    def _test(self) -> syntax.Simple:
-        """Inside [[ ]], the operators of the shell are ordinary words."""
-        words: list[Word] = [[Text("[[", False)]]
-        while self.at < len(self.text) and self._token() != "]]" and not self.text.startswith(";", self.at):
-            if not (word := self.word()):
-                word = [Text(UNKNOWN, True)]
-                self.at += 1
-            words.append(word)
-        self.expect("]]")
-        return syntax.Simple(words)
-
     def _simple(self, redirects: list[Redirect]) -> Form:
         words: list[Word] = []
         while True:
@@ -211,13 +95,6 @@ class Parser(WordReader):
             words += self._words()
         self.expect(")")
         return syntax.Elements(words)
-
-    def _next_word(self) -> list[Part]:
-        self._token()
-        return self.word()
-
-    def _words(self) -> list[Word]:
-        return list(iter(self._next_word, []))
 
     def _redirect(self, redirects: list[Redirect]) -> bool:
         self._token()

@@ -1,6 +1,7 @@
 """Follow one simple command: assignments, then an alias, a function, a builtin or a program."""
 
 import re
+from itertools import pairwise
 
 from context_harness.guards.commands import programs
 from context_harness.guards.commands.inquiry import UNKNOWN
@@ -37,6 +38,7 @@ def follow_simple(shell: Shell, words: list[Word]) -> Status:
         return _dispatch(shell, arguments) if arguments else None
     finally:
         _restore(shell, saved)
+        shell.variables["_"] = arguments[-1:]
         if exported is not None:
             shell.exported = exported
 
@@ -44,7 +46,8 @@ def follow_simple(shell: Shell, words: list[Word]) -> Status:
 def _arguments(shell: Shell, words: list[Word]) -> list[str]:
     expand = expander(shell)
     if _spelling(words[0]) == "[[":
-        return [expand.text(word) for word in words]
+        after = {"=": expand.pattern, "==": expand.pattern, "!=": expand.pattern, "=~": expand.regex}
+        return ["[[", *(after.get(_spelling(before), expand.text)(word) for before, word in pairwise(words))]
     fields = [field for word in words for field in expand.fields(word)]
     if not fields:
         return []
@@ -74,15 +77,17 @@ def _call(shell: Shell, arguments: list[str]) -> Status:
             return None
     outer = shell.arguments, shell.locals, shell.calls
     shell.arguments, shell.locals, shell.calls = [outer[0][0], *arguments[1:]], {}, (*outer[2], Call(name, shell))
+    doubts = shell.inquiry.doubts
     try:
-        return follow_command(shell, shell.functions[name])
+        status = follow_command(shell, shell.functions[name])
     except Leave as leave:
-        if leave.args[0] == "exit":
+        if leave.keyword == "exit":
             raise
-        return None
+        status = leave.number == 0 if leave.keyword == "return" and leave.number is not None else None
     finally:
         _restore(shell, shell.locals)
         shell.arguments, shell.locals, shell.calls = outer
+    return status if shell.inquiry.doubts == doubts else None  # It may have returned earlier.
 
 
 def _alias(shell: Shell, name: str, words: list[Word]) -> Status:

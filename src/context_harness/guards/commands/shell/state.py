@@ -3,8 +3,8 @@
 import os
 import posixpath
 
-from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry
-from context_harness.guards.commands.paths import canonical, is_absolute, real
+from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry, is_vague
+from context_harness.guards.commands.paths import canonical, is_absolute, is_within, real
 from context_harness.guards.commands.shell.syntax import Command
 from context_harness.hints import Self
 
@@ -16,8 +16,24 @@ _AUTOMATIC = ("BASH", "ZSH", "RANDOM", "SRANDOM", "SECONDS", "EPOCH", "UID", "EU
 _AUTOMATIC_NAMES = frozenset(("USER", "LOGNAME", "OSTYPE", "OLDPWD", "PIPESTATUS", "FUNCNAME", "MACHTYPE"))
 
 
+def both(left: Status, right: Status) -> Status:
+    return False if False in (left, right) else left and right
+
+
+def either(left: Status, right: Status) -> Status:
+    return negation(both(negation(left), negation(right)))
+
+
+def negation(status: Status) -> Status:
+    return None if status is None else not status
+
+
 class Leave(Exception):
-    """`exit`, `return`, `break` or `continue`, named by the only argument."""
+    """`exit`, `return`, `break` or `continue`, with its status or its count of loops."""
+
+    def __init__(self, keyword: str, number: int | None = None) -> None:
+        self.keyword = keyword
+        self.number = number
 
 
 class Input:
@@ -54,7 +70,7 @@ class Shell:
         self.locals: dict[str, list[str] | None] = {}  # values to put back when the function returns
         self.calls: tuple[Call, ...] = ()
         self.forks = 0  # how many pipelines and background jobs enclose this point
-        self.iteration_began: int | None = None  # `inquiry.decisions` as the loop's body started
+        self.rounds: tuple[int, ...] = ()  # for each enclosing loop, `inquiry.doubts` as its body started
 
     def fork(self) -> Self:
         """Return a subshell."""
@@ -80,6 +96,14 @@ class Shell:
         child.remote, child.knows_environment, child.cwd = True, False, cwd
         child.variables, child.functions, child.exported = {"HOME": [REMOTE_HOME]}, {}, {"HOME"}
         return child
+
+    def start_round(self) -> None:
+        """Note that what follows is done for one item of many."""
+        self.rounds = (*self.rounds, self.inquiry.doubts)
+
+    def is_picking(self) -> bool:
+        """Tell whether a condition that cannot be told decides which of a loop's items get this far."""
+        return bool(self.rounds) and self.inquiry.doubts not in (self.rounds[-1], self.inquiry.listed_at)
 
     def values(self, name: str) -> list[str]:
         if name in ("@", "*"):
@@ -124,6 +148,13 @@ class Shell:
         if UNKNOWN in path:
             return path
         return posixpath.normpath(path) if self.remote else real(path, self.inquiry.links)
+
+    def lacks_folder(self, path: str) -> bool:
+        """Tell whether a folder is surely missing: it is not there, and no earlier command could have made it."""
+        place = self.locate(path)
+        if self.remote or is_vague(place) or self.inquiry.may_have_made_folders:
+            return False
+        return not os.path.isdir(place) and not any(is_within(made, place) for made in self.inquiry.folders)
 
     def write(self, text: str) -> None:
         self.inquiry.step(len(text))

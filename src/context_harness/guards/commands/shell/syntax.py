@@ -24,12 +24,17 @@ class Parameter(NamedTuple):
     subscript: str = ""
     operator: str = ""
     argument: Word = ()
+    key: Word = ()  # the subscript, ready to expand
 
 
 class Substitution(NamedTuple):
     kind: str  # "$" for $(...) and backticks, "<" or ">" for a process
     script: Script
     quoted: bool
+
+
+class Arithmetic(NamedTuple):
+    expression: Word
 
 
 class Elements(NamedTuple):
@@ -63,6 +68,7 @@ class Loop(NamedTuple):
     condition: Script
     name: str = ""
     words: list[Word] | None = None  # None: the positional parameters
+    step: Sequence["Chain"] = ()  # ends each round of `for ((...))`
 
 
 class Case(NamedTuple):
@@ -86,5 +92,5 @@ class Chain(NamedTuple):
     background: bool
 
 
-Part = Text | Parameter | Substitution | Elements
+Part = Text | Parameter | Substitution | Arithmetic | Elements
 Form = Simple | Group | If | Loop | Case | Function

@@ -4,7 +4,7 @@ import re
 
 from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry, TooComplex
 from context_harness.guards.commands.shell.escapes import unescape
-from context_harness.guards.commands.shell.syntax import Parameter, Part, Script, Substitution, Text
+from context_harness.guards.commands.shell.syntax import Arithmetic, Parameter, Part, Script, Substitution, Text
 from context_harness.hints import Self
 
 MAX_DEPTH = 60
@@ -12,7 +12,10 @@ _BARE = re.compile(r"""[^ \t\n;&|<>()'"`$\\]+""")
 _QUOTED = re.compile(r"""[^'"`$\\}]+""")
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]"
 #   ${#list[@]}   ${!name}   ${name:-word}   ${name%%pattern}
-_BRACED = r"([#!](?=\w))?(\w+|[@*#?$!-])(?:\[([^]]{0,200})\])?(:?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|[:@])?"
+_BRACED = (
+    r"([#!](?=\w)|!(?=#))?(\w+|[@*#?$!-])(?:\[((?:[^][]|\[[^]]{0,9}\]){0,200})\])?"
+    r"(:?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|[:@])?"
+)
 
 
 class WordReader:
@@ -86,16 +89,15 @@ class WordReader:
                 parts += self._special(quoted)
         return parts
 
-    def arithmetic(self) -> list[Part] | None:
-        """Read ((...)), whose value stays unknown. Return None if these are two subshells instead."""
+    def arithmetic(self) -> str | None:
+        """Read ((...)) and return what is inside, or None if these are two subshells instead."""
         if not self.text.startswith("((", self.at):
             return None
-        end = self._balanced_end(self.at + 1)
+        start, end = self.at + 2, self._balanced_end(self.at + 1)
         if not self.text.startswith(")", end):
             return None
-        parts = self.inner(self.text[self.at + 2 : end - 1]).interpolated()
         self.at = end + 1
-        return [Text(UNKNOWN, True), *(part._replace(quoted=True) for part in parts if isinstance(part, Substitution))]
+        return self.text[start : end - 1] or "0"
 
     def _at_plain_quote(self) -> bool:
         """In a heredoc, neither a double quote nor a backslash before one means anything."""
@@ -143,8 +145,8 @@ class WordReader:
         return self.text[start : self.at] + UNKNOWN
 
     def _dollar(self, quoted: bool) -> list[Part]:
-        if number := self.arithmetic():
-            return number
+        if expression := self.arithmetic():
+            return [Arithmetic(self.inner(expression).interpolated())]
         if self.take("("):
             return [self._substitution("$", quoted)]
         if self.take("{"):
@@ -172,7 +174,8 @@ class WordReader:
         argument = self.interpolated("}", quoted and operator[:1] not in ("#", "%", "/"))
         self.depth -= 1
         self.expect("}")
-        return Parameter(name, quoted, prefix, subscript, operator, argument) if name else Text(UNKNOWN, True)
+        key = self.inner(subscript.strip("\"'")).interpolated() if subscript else []
+        return Parameter(name, quoted, prefix, subscript, operator, argument, key) if name else Text(UNKNOWN, True)
 
     def _balanced_end(self, opening: int) -> int:
         """Return the place just after the parenthesis that closes this one."""

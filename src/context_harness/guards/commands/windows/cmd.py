@@ -8,13 +8,17 @@ from context_harness.guards.commands.shell.state import Input, Shell, Status
 from context_harness.guards.commands.windows.system import delete_tree, paths, run_program, variable
 
 _TOKEN = r"""(?P<word>(?:"[^"\n]*+"?|\^.|[^\s"&|()<>^])++)|(?P<end>[&|()\n]|\Z)|[<>]++&?[ \t]*+[^\s&|]*+"""
+#   for /d %d in (build dist\*) do rd /s /q "%d"
+_FOR = r"(?i)\bfor (?:/d )?(%%?[a-z]) in \(([^()\n]{0,500})\) do ([^\n]*)"
+_MAX_ITEMS = 100
 
 
 def follow_cmd(shell: Shell, text: str) -> Status:
     if text.replace(" ", "").strip() == "%0|%0":
         refuse_fork_bomb()
     words: list[str] = []
-    for token in re.finditer(_TOKEN, re.sub(r"(?im)^[ \t@]{0,80}(rem\b|::).*", "", text)):
+    text = re.sub(_FOR, lambda loop: _unrolled(shell, loop), re.sub(r"(?im)^[ \t@]{0,80}(rem\b|::).*", "", text))
+    for token in re.finditer(_TOKEN, text):
         shell.inquiry.step()
         if word := token["word"]:
             word = re.sub(r"[%!]([A-Za-z_][\w()]{0,50})[%!]", lambda name: variable(shell, name[1])[0], word)
@@ -23,6 +27,12 @@ def follow_cmd(shell: Shell, text: str) -> Status:
             _statement(shell, words)
             words = []
     return None
+
+
+def _unrolled(shell: Shell, loop: re.Match[str]) -> str:
+    items = [path for word in loop[2].split() for path in paths(shell, word.strip('"'))][:_MAX_ITEMS]
+    shell.inquiry.step(len(items) * len(loop[3]))
+    return "\n".join(loop[3].replace(loop[1], item.replace("/", "\\")) for item in items)
 
 
 def _statement(shell: Shell, words: list[str]) -> None:

@@ -11,8 +11,9 @@ from context_harness.guards.commands.windows.system import delete_tree, paths, r
 from context_harness.hints import NamedTuple
 
 _FILTERS = ("filter", "include", "exclude")
-_VALUED = ("path", "literalpath", *_FILTERS, "erroraction", "ea", "childpath", "driveletter", "number", "depth")
-_SWITCHES = ("recurse", "force", "whatif", "file", "directory", "parent")
+_PATHS = ("path", "literalpath", "filepath", "childpath")
+_VALUED = (*_PATHS, *_FILTERS, "argumentlist", "erroraction", "ea", "driveletter", "number", "depth")
+_SWITCHES = ("recurse", "force", "whatif", "file", "directory")
 _MOVES = {"cd": "cd", "sl": "cd", "chdir": "cd", "set-location": "cd", "push-location": "pushd", "pop-location": "popd"}
 
 
@@ -28,6 +29,7 @@ def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> 
     if len(arguments) == 3 and arguments[1].source == "+":
         return ["".join(first.values + arguments[2].values)]
     name = "".join(first.values[:1]).lower()
+    name = name.rpartition("\\")[2] if name.startswith("microsoft.") else name  # with its module
     named, operands = _bind(arguments[1:])
     targets = named.get("path") or named.get("literalpath") or operands or piped or []
     if "whatif" in named:
@@ -43,6 +45,11 @@ def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> 
             return _children(targets or ["."], named)
         case "invoke-expression" | "iex":
             follow_in("powershell", shell, " ".join(targets))
+        case "start-process" | "saps":
+            program = named.get("filepath", []) + operands + named.get("argumentlist", [])
+            follow_in("cmd", shell.spawn(), " ".join(program))
+        case "[system.environment]::getfolderpath" | "[environment]::getfolderpath":
+            return [shell.value("HOME") if "".join(operands).lower() == "userprofile" else UNKNOWN]
         case "get-location" | "gl" | "pwd":
             return [shell.cwd]
         case "get-item" | "gi" | "resolve-path" | "convert-path" | "write-output" | "echo" | "sort-object":
@@ -74,7 +81,7 @@ def _bind(arguments: list[Argument]) -> tuple[dict[str, list[str]], list[str]]:
             continue
         typed, _, value = argument.source[1:].lower().partition(":")
         typed = "r" if typed in ("rf", "fr") else typed
-        name = next((name for name in (*_SWITCHES[:3], *_VALUED, *_SWITCHES) if name.startswith(typed)), typed)
+        name = next((name for name in (*_SWITCHES, *_VALUED) if name.startswith(typed)), typed)
         if value != "$false":
             named[name] = [value] if value or name not in _VALUED else next(rest, Argument([], "")).values
     return named, operands

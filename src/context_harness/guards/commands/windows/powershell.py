@@ -1,4 +1,4 @@
-"""Follow PowerShell: statements, pipelines, variables and strings. Every script block is taken to run."""
+"""Follow PowerShell: statements, pipelines, variables and strings. Any script block is taken to run."""
 
 import posixpath
 import re
@@ -67,6 +67,9 @@ class Reader:
     def _argument(self, token: re.Match[str], before: list[Argument], piped: list[str] | None) -> Argument:
         kind = token.lastgroup or ""
         text = token[kind]
+        if text == "{" and kind == "mark" and _is_uncalled_function(before, token.string):
+            self._skip_block()
+            return Argument([], "")
         if kind == "mark":
             if "{" in text:
                 loops = bool(before) and before[0].source.lower() in ("%", "foreach", "foreach-object")
@@ -85,6 +88,14 @@ class Reader:
             return Argument(variable(self.shell, whole[1] or whole[2]), text)
         return Argument([self._interpolate(text)], text)
 
+    def _skip_block(self) -> None:
+        depth = 1
+        for token in self.tokens:
+            self.shell.inquiry.step()
+            depth += (token["mark"] in ("{", "@{")) - (token["mark"] == "}")
+            if not depth:
+                return
+
     def _interpolate(self, text: str) -> str:
         def value(match: re.Match[str]) -> str:
             self.shell.inquiry.step()
@@ -93,3 +104,8 @@ class Reader:
             return match[4] or " ".join(variable(self.shell, match[1] or match[2]))
 
         return re.sub(rf"(?i){_VARIABLE}|\$\(([^()]{{0,500}})\)|`(.)", value, text)
+
+
+def _is_uncalled_function(before: list[Argument], text: str) -> bool:
+    words = [argument.source.lower() for argument in before[:2]]
+    return len(words) == 2 and words[0] == "function" and text.lower().count(words[1]) == 1

@@ -18,7 +18,7 @@ _USUAL = {
     "PROGRAMDATA": "C:/ProgramData",
     "HOMEDRIVE": "",
 }
-_SYNONYMS = {"CD": "PWD", "HOMEPATH": "HOME", "USERPROFILE": "HOME"}
+_SYNONYMS = {"CD": "PWD", "HOMEPATH": "HOME", "USERPROFILE": "HOME", "PSITEM": "_"}
 
 
 def variable(shell: Shell, name: str) -> list[str]:
