@@ -6,6 +6,7 @@ MAX_PROMPT_BYTES = 1_000_000
 BUNDLE_TITLE = "# Context bundle"  # also how a bundle is known when it comes back in a prompt
 # With every code page allowed, short Western European text is often taken for another alphabet.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\(B)?"
 
 
 def decode(data: bytes) -> str:
@@ -18,11 +19,14 @@ def decode(data: bytes) -> str:
     return str(match).lstrip("\ufeff").replace("\r\n", "\n")
 
 
+def without_escapes(text: str) -> str:
+    """Return the text without a terminal's escape codes. Its lines stay as they were."""
+    return re.sub(_ESCAPE, "", text) if "\x1b" in text else text
+
+
 def without_colours(text: str) -> str:
     """Return the text as a terminal would leave it to read: no escape codes, and a line for each redraw."""
-    if "\x1b" in text:
-        text = re.sub(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\(B)?", "", text)
-    text = text.replace("\xa0", " ")  # as copied from a web page or a chat
+    text = without_escapes(text).replace("\xa0", " ")  # as copied from a web page or a chat
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

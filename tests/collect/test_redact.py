@@ -19,6 +19,7 @@ def key_lines(width=64):
 
 
 BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+HEX = "0123456789abcdef"
 KEYS = [
     "sk-" + noise(48),
     "sk-ant-" + "api03-" + noise(90),
@@ -36,6 +37,12 @@ KEYS = [
     "npm_" + noise(36),
     "SG." + noise(22) + "." + noise(43),
     "123456789:" + "AA" + noise(33),
+    "sq0" + "atp-" + noise(22),
+    "dp." + "st.dev." + noise(43),
+    "pul-" + noise(40, HEX),
+    "lsv2_" + "pt_" + noise(32, HEX) + "_" + noise(10, HEX),
+    "abc8" + "Q~" + noise(34),
+    "LTAI" + noise(20),
     "eyJ" + noise(33) + ".eyJ" + noise(50) + "." + noise(43),
 ]
 
@@ -85,6 +92,18 @@ PLACES = [
     "CREATE USER ada IDENTIFIED BY '{}';",
     "ALTER ROLE ada WITH PASSWORD '{}';",
     "ENV DB_PASSWORD {}",
+    '#define WIFI_PASSWORD "{}"',
+    "create user ada with password '{}';",
+    "machine example.com login ada password {}",
+    "jdbc:oracle:thin:ada/{}@db:1521",
+    "app:{}@tcp(db:3306)/shop",
+    "openssl rsa -passin pass:{}",
+    "keytool -storepass {} -list",
+    "sqlcmd -S db -U sa -P {}",
+    "mongosh -u ada -p {}",
+    "echo {} | docker login --password-stdin",
+    'ConvertTo-SecureString "{}" -AsPlainText',
+    'variable "db_password" {{\n  default = "{}"\n}}',
 ]
 
 
@@ -118,6 +137,24 @@ def test_a_password_is_removed_and_its_surroundings_stay(place, secret):
         ('JWT_SECRET = "{}"', "super-secret"),
         ("my password is {}, why can't I log in?", "hunter2"),
         ("la contraseña es {}", "hunter2"),
+        ("**Password:** {}", "hunter2"),
+        ("| password | {} |", "hunter2"),
+        ("${{DB_PASSWORD:-{}}}", "hunter2"),
+        ("HTTPBasicAuth('ada', '{}')", "hunter2"),
+        ('getConnection(url, "ada", "{}")', "hunter2"),
+        ("got {} back", "SK" + noise(32, HEX)),
+        ("got {} back", noise(32, HEX) + "-us" + "12"),
+        ("got {} back", "tskey-" + "auth-" + noise(12) + "-" + noise(32)),
+        ("got {} back", "acme_" + noise(40)),
+        ("fix/rotate-{}", "ghp_" + noise(36)),
+        ("the api key is {}", noise(32)),
+        ('api_key = SecretStr("{}")', noise(32)),
+        ('const apiKey = process.env.KEY || "{}"', noise(32)),
+        ("jwt.sign(payload, '{}')", noise(32)),
+        ("<key>API_KEY</key>\n<string>{}</string>", noise(32)),
+        ("PresharedKey = {}", noise(43) + "="),
+        ("/callback?code={}&state=a", noise(40)),
+        ('{{"kty": "RSA", "d": "{}"}}', noise(300)),
     ],
 )
 def test_other_credentials_are_removed(place, secret):
@@ -176,7 +213,31 @@ mysql -u root -p shop
 3 passed, 1 failed
   registry-auth-token: 4.2.2
 bad-signature:23:4:23:20:Invalid.__deepcopy__:The
+secret: Uint8Array
+signing_key = ed25519
+| password | string | required |
+const key = verifyEd25519SignatureV2KeyPair;
+echo $TOKEN | docker login --password-stdin
+login("Username", "Password")
 """
+IDS = [
+    "public_key = '{}'",
+    "key_id = '{}'",
+    "golang-jwt/jwt v5.3.0 h1:{}=",
+    "integrity sha512-{}",
+    "pk_live_{}",
+    "{} ok",
+]
+
+
+@pytest.mark.parametrize("place", IDS)
+def test_a_random_word_that_is_no_secret_stays(place):
+    assert redact(place.format(noise(43))) == place.format(noise(43))
+
+
+def test_colours_do_not_hide_a_password_and_stay_where_there_is_none():
+    assert redact("\x1b[36mpassword\x1b[0m=\x1b[32mhunter2\x1b[0m") == "password=[REDACTED]"
+    assert redact("\x1b[32mok\x1b[0m") == "\x1b[32mok\x1b[0m"
 
 
 @pytest.mark.parametrize("line", ORDINARY.strip().split("\n"))
@@ -236,7 +297,9 @@ def test_redacting_keeps_line_numbers_and_is_final():
         assert redact(cleaned) == cleaned, text
 
 
-@pytest.mark.parametrize("path", [".env", "api/.ENV.local", "prod.env", "tls/site.key", "id_ed25519", "a\\.netrc"])
+@pytest.mark.parametrize(
+    "path", [".env", "api/.ENV.local", "prod.env", "tls/site.key", "id_ed25519", "secrets.prod.yaml", "a\\.netrc"]
+)
 def test_secret_files(path):
     assert is_secret_file(path)
 

@@ -252,3 +252,12 @@ def test_a_wrong_start_says_what_to_do(project, arguments, exit_code, message):
     done = project.run("sculpt", *arguments, env={"PATH": str(project.home)}, exit_code=exit_code)
 
     assert message in done.stderr
+
+
+def test_shortening_a_command_leaves_no_half_of_a_secret(project):
+    command = f"deploy {'--now ' * 12}ghp" + "_" + "Zq7Xw2" * 6
+
+    report, _ = review(project, save(project, *[shell(command, "refused", failed=True)] * 3))
+
+    assert "failed in the same way" in report["reason"]
+    assert "Zq7Xw2" not in json.dumps([report, project.journal()])

@@ -8,6 +8,7 @@ from context_harness import git
 from context_harness.assistants.firings import last_fired
 from context_harness.config import Config
 from context_harness.errors import HarnessError
+from context_harness.redact import redact
 from context_harness.session.conversations import Conversation, Session
 from context_harness.session.journal import Journal
 from context_harness.session.state import State
@@ -23,7 +24,7 @@ def read_status(config: Config) -> dict[str, Any]:
     journal = current_session(config)
     earlier = [other for other in all_sessions(config.workspace) if not journal or other.id != journal.id]
     return {
-        "branch": git.branch(config.workspace),
+        "branch": redact(git.branch(config.workspace)),
         **(_session(config, journal) if journal else {"sessionId": None, "assistantsUsed": []}),
         "setUp": _set_up(config),
         "earlierSessions": [_earlier(other) for other in earlier[:_LISTED]],
@@ -92,7 +93,7 @@ def _earlier(journal: Journal) -> dict[str, Any]:
         task = one_line(asked.follow(asked.latest()).task, 200)
         return {
             "sessionId": journal.id,
-            "branch": str(journal.header().get("branch", "")),
+            "branch": redact(str(journal.header().get("branch", ""))),
             "updated": journal.updated(),
             "task": task,
         }

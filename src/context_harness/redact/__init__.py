@@ -8,25 +8,31 @@ from context_harness.redact.assigned import assigned_secrets
 from context_harness.redact.phrases import phrased_secrets
 from context_harness.redact.shaped import shaped_secrets
 from context_harness.redact.values import MARK
+from context_harness.text import without_escapes
 
 __all__ = ["is_secret_file", "redact"]
 
 _SECRET_NAMES = (
     *(".env", ".envrc", ".flaskenv", ".dev.vars", ".netrc", "_netrc", ".pgpass", "pgpass.conf", ".htpasswd"),
     *(".git-credentials", ".pypirc", ".s3cfg", ".dockercfg", ".vault-token", ".vault_pass", ".my.cnf"),
-    *("credentials", "credentials.json", "secrets.json", "secrets.toml", "secrets.yml", "secrets.yaml", "kubeconfig"),
+    *("credentials", "kubeconfig", ".secrets", ".boto", ".terraformrc"),
 )
 _SECRET_ENDINGS = (
-    *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab"),
+    *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab", ".ovpn"),
     *(".tfstate", ".tfstate.backup", "/.docker/config.json", "/.kube/config"),
 )
 _SECRET_STARTS = (".env.", ".env-", ".env_")
+#   secrets.yml    secrets.prod.yaml    credentials.toml    client_secret_1.json
+_SECRET_SETTINGS, _SETTINGS = ("secrets.", "credentials.", "client_secret"), (".json", ".toml", ".yml", ".yaml")
 _SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 
 
 def redact(text: str, path: str = "") -> str:
     """Return the text with each secret marked `[REDACTED]`. `path` names the file it came from, if any."""
-    cleaned = _mark_secrets(text, path.lower())
+    bare = without_escapes(text)  # A colour between a name and its value would hide the pair.
+    cleaned = _mark_secrets(bare, path.lower())
+    if cleaned is bare and bare is not text:  # A link's address, for one, stands inside its escape code.
+        cleaned = _mark_secrets(text, path.lower())
     # Removing one secret can change how its neighbour reads, and later passes must find nothing more.
     return text if cleaned is text else _mark_secrets(cleaned, path.lower())
 
@@ -53,5 +59,7 @@ def is_secret_file(path: str) -> bool:
     path = "/" + path.replace("\\", "/").lower()
     name = path.rpartition("/")[2]
     if name.startswith(_SSH_KEYS) and "." not in name.removesuffix(".bak").removesuffix(".old"):
+        return True
+    if name.startswith(_SECRET_SETTINGS) and name.endswith(_SETTINGS):
         return True
     return name in _SECRET_NAMES or path.endswith(_SECRET_ENDINGS) or name.startswith(_SECRET_STARTS)

@@ -14,17 +14,18 @@ _SETTINGS = (".yml", ".yaml", ".ini", ".cfg", ".conf", ".cnf", ".properties", ".
 _TRANSLATIONS = ("locale", "i18n", "l10n", "lang/", "translation", "messages")
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_-"
 # What may follow a stem directly, as in "password" and "secretValue".
-_ENDINGS = (b"word", b"wd", b"phrase", b"orization", b"s", b"na", b"val", b"str", b"base", b"conf", b"prod", b"data")
+_ENDINGS = (b"word", b"wd", b"d", b"phrase", b"orization", b"s", b"na", b"val", b"str", b"base", b"conf", b"prod")
 _MAX_NAME = 60
 _MAX_WORD = 200  # of an unquoted value that is judged; all of it is removed
 
 _GAP = (
     r"""(?:\\*+["'`])?\]?"""  # "password"    ["password"]
     r"""(?:(?:: ?[\w&'|\[\] ]{1,30}| string|\[\])(?= ?= ?["']))?"""  # its type
-    r"""[ \t]{0,40}+(?:=>|:=|[=!]==?|\?=|\|\|=?|\?\?|[=:])(?:[ \t]?[(|>]?-?\r?\n(?= ))?[ \t]{0,40}+"""
+    r"""[ \t\xa0]{0,40}+(?:=>|:=|:-(?=[^\s}]+\})|:\*\*|[=!]==?|\?=|\|\|=?|\?\?|[=:])"""  # ${NAME:-…}    **Name:** …
+    r"""(?:[ \t]?[(|>]?-?\r?\n(?= ))?[ \t\xa0]{0,40}+"""
     r"""|["']?\s{1,40}value[=:] ?|", ?"value": ?"""  # name: DB_PASSWORD, then value: …
     r"""|["'], ?(?:default=)?|\("""  # getenv("PASSWORD", …)    setPassword(…)
-    r"""|>| (?:is|es|was):? | """  # <password>…    my password is …    --password …
+    r"""|>| (?:is|es|was):? | \| | """  # <password>…    my password is …    | password | …    --password …
 )
 _QUOTED = r"""[bru@]?(?P<quote>"{3}|'{3}|\\*+["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4000}+)(?P=quote)"""
 _NEXT_PARAMETER = r"[&;,](?:[\w.-]{1,40}|User Id|Data Source|Initial Catalog)="
@@ -96,7 +97,8 @@ def _is_secret_literal(found: _Assignment) -> bool:
         return False
     if "," in gap and "value" not in gap and not pattern(_SETTER).search(lead[-60:]):
         return False
-    if gap in ("(", " ", ">") and not (name.startswith(("--", "set", "with", "Set", "With")) or name == "PASSWORD"):
+    sets = name.startswith(("--", "set", "with", "Set", "With")) or name == "PASSWORD" or _is_keyword_form(found)
+    if gap in ("(", " ", ">") and not sets:
         return gap == " " and is_random(value)
     if is_random(value):
         return True
@@ -123,8 +125,8 @@ def _is_secret_word(found: _Assignment) -> bool:
         return len(value) >= 20 and is_random(value)
     if is_random(value):
         return True
-    flag = name.startswith("--") and gap in (" ", "=")
-    if gap == " " and not (flag or lead == "ENV " or name == "requirepass"):
+    flag = name.startswith(("--", "-storepass", "-keypass")) and gap in (" ", "=")
+    if gap == " " and not (flag or name == "requirepass" or _is_keyword_form(found)):
         return False
     if not (name.isupper() or path.endswith(_SETTINGS)) and value.isidentifier() and _is_variable(value, name):
         return False
@@ -134,6 +136,15 @@ def _is_secret_word(found: _Assignment) -> bool:
     if is_mixed(value) or value.isdigit():
         return len(value) >= 6 or kind == "password"
     return not is_another_name(value, name) and _has_form_of_setting(found, flag)
+
+
+def _is_keyword_form(found: _Assignment) -> bool:
+    """Tell whether a mere space assigns, as after `ENV` or `#define`, in SQL and in a netrc file."""
+    lead = found.lead.lstrip()
+    if lead in ("ENV ", "#define ", "setx ", "set -x ", "set -gx ", "setenv "):
+        return True
+    is_sql = lead.lower().endswith(("with ", "encrypted ")) and found.after.startswith("'")
+    return found.name == "password" and (is_sql or (lead.startswith("machine ") and " login " in lead))
 
 
 def _is_variable(value: str, name: str) -> bool:

@@ -9,9 +9,9 @@ from context_harness.redact.values import pattern, word_set, words
 Kind = Literal["password", "credential", "maybe", ""]
 
 # Every name of some kind holds one of these.
-STEMS = (b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"credential", b"sig", b"contrase")
+STEMS = (b"pass", b"pw", b"psk", b"secret", b"token", b"key", b"auth", b"credential", b"sig", b"contrase")
 
-_PASSWORDS = ("password", "passwd", "passphrase", "contrasena", "requirepass", "storepass", "sshpass")
+_PASSWORDS = ("password", "passwd", "passphrase", "contrasena", "requirepass", "storepass", "sshpass", "keypass", "psk")
 _PASS_OWNERS = word_set("db database mysql pg redis smtp mail email admin user root default ftp")
 _KEY_OWNERS = word_set(
     "api secret access private signing encryption master license licence account auth client app subscription "
@@ -34,7 +34,7 @@ def kind_of_name(name: str) -> Kind:
     variable = name.isupper() and bool(owner)  # as in STRIPE_KEY
     if last.endswith(_PASSWORDS):
         return "password"
-    if last in ("pass", "pwd"):  # PWD is also the working folder, but a path is never taken for a secret.
+    if last in ("pass", "pwd", "pw"):  # PWD is also the working folder, but a path is never taken for a secret.
         return "password" if owner in _PASS_OWNERS or last == "pwd" else "" if owner else "maybe"
     if last.endswith("secret"):
         return "password" if owner or name.isupper() else "credential"

@@ -62,6 +62,8 @@ def is_placeholder(value: str) -> bool:
 _REFERENCE = (
     r"\$[{(]|\{[{%]|<[%?]|\{[\w.\[\]'\"()]{0,80}\}|^\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_][A-Za-z_:.>-]*|\d)$|^<.*>$|%\(|^'?%[sdrv]'?$"
     r"|^(%|@|__)\w+\1$|\.\.\.|…|\*\*\*|^(?:~|\.\.?|/(?:run|etc|var|path|home|usr|tmp|opt))/|^(?:https?|op|vault|arn):"
+    # A type or an algorithm, which has a digit as passwords do.
+    r"|^(?i:u?int\d\d?|float\d\d|base64|utf-?8|sha-?(?:1|256|512)|ed25519|x509|argon2|pbkdf2(?:_sha256)?)[A-Za-z]{0,8}$"
 )
 
 

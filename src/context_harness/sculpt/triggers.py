@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
+from context_harness.redact import redact
 from context_harness.sculpt.steps import Context, Step
-from context_harness.text import shorten
+from context_harness.text import one_line
 
 CLAIM_OF_DONE = "The assistant says that it is done."
 _FAILURES = 3
@@ -66,7 +67,7 @@ def find_trigger(context: Context, since: int) -> str:
 
 def brief(step: Step) -> str:
     """Name a call in a few words."""
-    subject = shorten(" ".join(step.subject[:400].split()), 100)
+    subject = one_line(redact(step.subject[:4000]), 100)  # Half a secret would not be recognised later.
     return f"`{subject}`" if step.kind == "shell" else f"{step.tool} {subject}"
 
 

@@ -76,12 +76,13 @@ def _make_current(journal: Journal) -> None:
 
 
 def _start(workspace: Workspace, on_request: bool) -> Journal:
+    from context_harness.redact import redact
     from context_harness.session.expiry import expire
 
     branch, now = git.branch(workspace), time.time()
     started = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now)) + f"{int(now % 1 * 1000):03}"
     journal = Journal(workspace, f"{started}-{os.urandom(2).hex()}{_branch_key(branch)}")
-    header = {"version": FORMAT_VERSION, "sessionId": journal.id, "branch": branch, "created": round(now, 3)}
+    header = {"version": FORMAT_VERSION, "sessionId": journal.id, "branch": redact(branch), "created": round(now, 3)}
     write_atomic(journal.path, json.dumps(header | {"requested": on_request}) + "\n", 0o600)
     _make_current(journal)
     expire(workspace, all_sessions(workspace))

@@ -1,0 +1,58 @@
+"""One secret, by every way in, reaches nothing that we print or keep."""
+
+import json
+import random
+import string
+import sys
+
+import pytest
+from support.work import fix_the_cart
+
+NOISE = "".join(random.Random(4).choices(string.ascii_letters + string.digits, k=36))
+TOKEN = "ghp" + "_" + NOISE
+FORMS = {
+    "provider": TOKEN,
+    "unknown provider": f"acme_{NOISE}",
+    "wrapped": f"api_key = SecretStr('{NOISE}')",
+    "coloured": f"\x1b[36mpassword\x1b[0m=\x1b[32m{NOISE}\x1b[0m",
+    "dsn": f"app:{NOISE}@tcp(db:3306)/shop",
+}
+
+
+def kept(project):
+    files = (file for file in (project.root / ".context-harness").rglob("*") if file.is_file())
+    return "".join(file.read_bytes().decode("utf-8", "replace") for file in files)
+
+
+@pytest.mark.parametrize("secret", FORMS.values(), ids=FORMS)
+def test_by_any_way_in(project, secret):
+    chat = fix_the_cart(project)
+    project.commit({"pay.py": f"def cart_total():\n    pay()  # {secret}\n"}, f"Pay the cart total {secret}")
+    project.write({"app.log": f"ERROR cart total failed: {secret}\n", "new.py": f"# cart total {secret}\n"})
+    chat.edit("cart.py", "def total", f"# {secret}\ndef total")
+    chat.run(f"pytest # {secret}", f"KeyError: {secret}", exit_code=1)
+    chat.send("PostToolUse", tool_name="TodoWrite", tool_input={"todos": [{"content": secret, "status": "pending"}]})
+    chat.reply(f"The cause is {secret}")
+    failing = (sys.executable, "-c", "import sys; sys.exit(input())")
+
+    shown = [
+        chat.prompt(f"/harness review the cart total with {secret}"),
+        project.run("run", "--", *failing, stdin=secret, exit_code=1).stdout,
+        project.run("handoff", "--message", secret).stdout,
+        project.run("status", "--json").stdout,
+    ]
+
+    assert all("[REDACTED]" in text for text in shown)
+    assert NOISE[-12:].lower() not in ("".join(shown) + kept(project)).lower()
+
+
+def test_in_the_name_of_a_branch(project):
+    project.commit()
+    project.git("checkout", "-q", "-b", f"fix/rotate-{TOKEN}")
+    project.run("note", "first")
+    project.orchestrate("second", "--new-session")
+
+    status = project.json("status")
+
+    assert status["branch"] == status["earlierSessions"][0]["branch"] == "fix/rotate-[REDACTED]"
+    assert NOISE not in json.dumps(status) + kept(project)
