@@ -34,7 +34,7 @@ def scan_log(every):
         floor, _ = timed(lambda: log.read_text().splitlines())
         (cold, found), (warm, _) = (timed(lambda: read_failures(Workspace(folder), str(log), log.name)) for _ in "12")
         print(
-            f"{log.stat().st_size / 1e6:.0f} MB, {found[0].repeats:,} failures: cold {cold:.2f} s "
+            f"{log.stat().st_size / 1e6:.0f} MB, {found.failures[0].repeats:,} failures: cold {cold:.2f} s "
             f"({cold / floor:.0f} x reading its lines), warm {warm * 1000:.0f} ms"
         )
 

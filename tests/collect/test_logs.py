@@ -3,7 +3,9 @@ import time
 
 import pytest
 
-from context_harness.collect import log_files
+from context_harness.collect import log_files, logs
+from context_harness.collect.paths import PathResolver
+from context_harness.config import load_config
 from context_harness.workspace import Workspace
 
 CART = "def total(cart):\n    return sum(item['price'] for item in cart)\n"
@@ -95,8 +97,9 @@ def test_a_failed_run_reaches_the_bundle_until_it_passes(shop):
     assert "## Errors" not in shop.orchestrate("why does it fail?")["bundle"]
 
 
-def read(folder):
-    failures = log_files.read_failures(Workspace(str(folder.root)), str(folder.root / "app.log"), "app.log")
+def read(folder, *deadline):
+    workspace, path = Workspace(str(folder.root)), str(folder.root / "app.log")
+    failures = log_files.read_failures(workspace, path, "app.log", *deadline).failures
     return [(failure.message, failure.line, failure.repeats) for failure in failures]
 
 
@@ -126,3 +129,20 @@ def test_only_the_end_of_a_huge_log_is_read(folder, monkeypatch):
     folder.write({"app.log": "ERROR too early\n" + ROUTINE * 10_000 + CRASH + ROUTINE * 5000})
 
     assert read(folder) == [("KeyError: 'précio'", 0, 1)]
+
+
+def test_out_of_time_the_end_of_a_log_is_read_and_the_rest_is_kept_for_later(folder):
+    folder.write({"app.log": "ERROR early\n" + ROUTINE * 20_000 + CRASH})
+
+    assert read(folder, time.monotonic() - 1) == [("KeyError: 'précio'", 0, 1)]
+    assert read(folder) == [("ERROR early", 1, 1), ("KeyError: 'précio'", 20_002, 1)]
+
+
+def test_a_hurried_bundle_says_how_much_of_a_log_is_unread(folder, monkeypatch):
+    folder.write({"app.log": ROUTINE * 20_000})
+    monkeypatch.setattr(logs, "_HURRIED_SECONDS", -1)
+    config = load_config(str(folder.root))
+
+    (notice,) = logs.collect_logs(config, [], "", PathResolver(list, config.workspace), hurry=True).skipped
+
+    assert notice.startswith("0.7 MB of app.log are unread")

@@ -1,8 +1,10 @@
 """Read a log file of any size, scanning only what was appended since the last time."""
 
 import json
+import math
 import os
 import stat
+import time
 from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
@@ -14,8 +16,10 @@ from context_harness.files import read_bytes, write_atomic
 from context_harness.text import decode
 from context_harness.workspace import Workspace
 
+_FORMAT = 2  # of the saved progress: raise it when failures are found or redacted differently
 WINDOW = 50 * 1024 * 1024
-_STEP = 4_000_000
+_STEP = 2_000_000
+_HURRIED_END = 300_000
 _OPEN_END = 32_000  # always scanned again, as a failure there may be half written
 _WORTH_SAVING = 100_000
 _SAMPLE = 4096
@@ -26,12 +30,20 @@ class _Progress(NamedTuple):
     """The part of a log that has been scanned for good."""
 
     offset: int = 0
-    lines: int | None = 0  # None where the start of the log was skipped
+    lines: int | None = 0  # None where a part of the log was skipped
     failures: tuple[Failure, ...] = ()
 
 
-def read_failures(workspace: Workspace, path: str, source: str) -> list[Failure]:
-    """Return the failures in the last 50 MB of a log, oldest first. Raise OSError if it is no text file."""
+class Scanned(NamedTuple):
+    failures: list[Failure]  # oldest first
+    unread: int  # the bytes that were passed over for lack of time
+
+
+def read_failures(workspace: Workspace, path: str, source: str, deadline: float = math.inf) -> Scanned:
+    """Return the failures in the last 50 MB of a log. Raise OSError if it is no text file.
+
+    Past the deadline, by the monotonic clock, only the log's end is read. The next scan gets further.
+    """
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "not a regular file")
@@ -40,11 +52,16 @@ def read_failures(workspace: Workspace, path: str, source: str) -> list[Failure]
         progress = log.saved_progress()
         if status.st_size - progress.offset > WINDOW + _SAMPLE:
             progress = _Progress(log.boundary(status.st_size - WINDOW - _SAMPLE), None)
+        unread = 0
         while status.st_size - progress.offset > _WORTH_SAVING + _OPEN_END:
+            if time.monotonic() > deadline and status.st_size - progress.offset > _HURRIED_END:
+                resumed = log.boundary(status.st_size - _HURRIED_END)
+                unread, progress = resumed - progress.offset, _Progress(resumed, None, progress.failures)
+                break
             progress = log.advance(progress, log.boundary(min(progress.offset + _STEP, status.st_size - _OPEN_END)))
-            log.save(progress)  # at each step, so that even a hook that runs out of time gets further
+            log.save(progress)
         failures = log.advance(progress, status.st_size).failures
-    return [failure._replace(time=min(failure.time or status.st_mtime, status.st_mtime)) for failure in failures]
+    return Scanned([f._replace(time=min(f.time or status.st_mtime, status.st_mtime)) for f in failures], unread)
 
 
 class _Log:
@@ -85,7 +102,7 @@ class _Log:
     def _fingerprint(self, offset: int) -> list[object]:
         """Return what tells a log that has only grown from one that was rotated or written anew."""
         scanned = self.read(max(offset - _SAMPLE, 0), offset)
-        return [__version__, self.source, self.status.st_ino, crc32(self.head), crc32(scanned)]
+        return [_FORMAT, __version__, self.source, self.status.st_ino, crc32(self.head), crc32(scanned)]
 
     def saved_progress(self) -> _Progress:
         if self.status.st_size <= _WORTH_SAVING + _OPEN_END:

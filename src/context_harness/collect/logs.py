@@ -19,6 +19,7 @@ from context_harness.workspace import FOLDER, Workspace
 PROMPT = "prompt"
 _RUNS = f"{FOLDER}/runs/*.log"
 _RUNS_SECONDS = 24 * 3600
+_HURRIED_SECONDS = 0.7
 _MAX_LOGS = 20
 _MAX_FAILURES = 40
 _COUNTED_BYTES = 100_000
@@ -31,9 +32,15 @@ def find_failures(text: str, source: str, resolver: PathResolver | None = None, 
     return [_located(failure._replace(time=failure.time or time), resolver) for failure in failures]
 
 
-def collect_logs(config: Config, extra_logs: Sequence[str], prompt: str, resolver: PathResolver) -> Logs:
-    """Return the likeliest failures of every log. A missing one of `extra_logs`, which the user typed, is an error."""
+def collect_logs(
+    config: Config, extra_logs: Sequence[str], prompt: str, resolver: PathResolver, hurry: bool = False
+) -> Logs:
+    """Return the likeliest failures of every log. A missing one of `extra_logs`, which the user typed, is an error.
+
+    With `hurry`, a prompt is waiting, so large logs that are new to us are read only in part.
+    """
     workspace, now = config.workspace, clock.time()
+    deadline = clock.monotonic() + (_HURRIED_SECONDS if hurry else float("inf"))
     requested = [_typed_path(workspace, name) for name in extra_logs]
     skipped: list[str] = []
     found = _configured_logs(config, skipped, now)
@@ -50,7 +57,10 @@ def collect_logs(config: Config, extra_logs: Sequence[str], prompt: str, resolve
             if is_secret_file(source):
                 raise OSError(0, "it holds secrets")
             named = path in requested or source in prompt
-            failures += [failure._replace(requested=named) for failure in read_failures(workspace, path, source)]
+            scanned = read_failures(workspace, path, source, deadline)
+            failures += [failure._replace(requested=named) for failure in scanned.failures]
+            if scanned.unread:
+                skipped.append(f"{scanned.unread / 1e6:.1f} MB of {source} are unread. The next bundle reads on.")
             size += min(os.path.getsize(path), _COUNTED_BYTES)
         except OSError as error:
             skipped.append(f"Skipped the log {source}: {(error.strerror or 'unreadable').lower()}.")
