@@ -1,0 +1,68 @@
+"""What users have stored opens whole. samples/stored/ holds the files that each release wrote, and is never edited."""
+
+import json
+import shutil
+
+import pytest
+from support.project import CHECKOUT
+from support.work import CART, NEW, OLD
+
+from context_harness.config import load_config
+from context_harness.session.store import current_session
+
+RELEASES = sorted((CHECKOUT / "tests/samples/stored").iterdir())
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def stored(request, project):
+    """The project as it stood, with one edit. Copying makes the session a current one."""
+    project.git("checkout", "-q", "-B", "main")
+    project.commit({"cart.py": CART})
+    project.write({"cart.py": CART.replace(OLD, NEW)})
+    shutil.copytree(request.param, project.root / ".context-harness", copy_function=shutil.copyfile)
+    return project
+
+
+def settings_in(mapping, path=()):
+    for key, value in mapping.items():
+        yield from settings_in(value, (*path, key)) if isinstance(value, dict) else [((*path, key), value)]
+
+
+def test_every_setting_keeps_its_value(stored):
+    files = (json.loads(stored.read(f".context-harness/{name}.json")) for name in ("config", "config.local"))
+    written = {path: value for file in files for path, value in settings_in(file)}
+
+    config = load_config(str(stored.root))
+
+    assert config.warnings == ()
+    for (*section, key), value in written.items():
+        found = getattr(getattr(config, section[0]) if section else config, key)
+        assert found == (tuple(value) if isinstance(value, list) else value)
+
+
+def test_every_event_keeps_every_field(stored):
+    records = stored.journal()
+
+    events = current_session(load_config(str(stored.root))).events()
+
+    assert len({record["kind"] for record in records}) == 15
+    for record, event in zip(records, events, strict=True):
+        assert record.items() <= event._asdict().items()
+
+
+def test_the_session_goes_on_and_its_view_keeps_its_keys(stored):
+    view, records = json.loads(stored.read(".context-harness/session.json")), stored.journal()
+
+    stored.run("note", "one more thing")
+
+    updated = json.loads(stored.read(".context-harness/session.json"))
+    assert stored.journal()[:-1] == records
+    assert "the cache is not the cause" in updated.pop("handoffMessage")
+    assert {key: value for key, value in view.items() if key != "handoffMessage"}.items() <= updated.items()
+
+
+def test_a_handoff_tells_all_of_it(stored):
+    bundle = stored.json("handoff")["bundle"]
+
+    for fact in ("empty basket", "señor", "ZeroDivisionError", "Round the total", "divides by", "not the cause", NEW):
+        assert fact in bundle
