@@ -225,3 +225,15 @@ def test_launch_names_the_file_instead_of_passing_the_bundle(project):
 )
 def test_bad_input_is_explained(project, arguments, exit_code, message):
     assert message in project.run(*arguments, exit_code=exit_code).stderr
+
+
+def test_a_command_names_the_projects_files_as_a_teammate_would(project):
+    fix_the_cart(project).run(f"pytest {project.root / 'cart.py'}")
+
+    assert "The last check, `pytest cart.py`, passed" in handoff(project)
+
+
+def test_a_diagnosis_is_not_cut_to_its_first_sentences(project):
+    fix_the_cart(project).reply("The cause is in total. " + "It divides by the count. " * 60 + "So guard the zero.")
+
+    assert "So guard the zero." in handoff(project)

@@ -38,9 +38,11 @@ _FOCUSED_LINES = 40
 _RECENT_READS = 25
 _RECENT_WORDS = 10
 _FILES = 8
+_IMPORT_BYTES = 700  # More than these must earn their room.
 _STRETCH = 6  # lines
 _EXCERPTS = 60
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{2,}"
+_IMPORTS = ("import ", "from ", "use ", "using ", "#include")
 _TEST_PATH = r"(?i)(?:^|[/_.-])(?:tests?|testing|specs?)(?:[/_.-]|$)"
 
 
@@ -51,6 +53,9 @@ class _File:
         self.lines = text.split("\n")
         self.definitions = outline(path, text)
         self.heat = [0.0] * (len(self.lines) + 1)
+        head = self.lines[: self.definitions[0].start] if self.definitions else []
+        imports = [number for number, line in enumerate(head, 1) if line.startswith(_IMPORTS)]
+        self.imports = range(imports[0], imports[-1] + 1) if imports else range(0)
 
     def signatures(self, line: int) -> tuple[int, ...]:
         """Return the lines that open the definitions around a line."""
@@ -73,10 +78,13 @@ def heading_excerpts(workspace: Workspace, state: State) -> list[Excerpt]:
     _warm_frames(files, state, workspace)
     is_on_tests = all(re.search(_TEST_PATH, path) for path in interest)
     created = {file.path for file in state.files if file.edits[0].data.get("whole") and file.fate == "new"}
+    edited = {file.path for file in state.files}
     stretches = []
     for file in files.values():
         share = interest[file.path] / interest[best[0]]
         _warm_mentions(file, said, math.sqrt(share))
+        if file.path not in edited:
+            _warm_imports(file, share)
         factor = WEIGHTS["own new file"] if file.path in created else 1
         factor *= WEIGHTS["test file"] if re.search(_TEST_PATH, file.path) and not is_on_tests else 1
         stretches += [(heat * factor, file, start, end) for heat, start, end in _stretches(file)]
@@ -166,15 +174,16 @@ def _warm_mentions(file: _File, said: Sequence[tuple[str, float]], share: float)
                     file.warm(line, line, WEIGHTS["quoted code"] * weight * share / file.text.count(quote) / 2, 5)
     _warm_definitions(file, interest)
     for number, names in enumerate(names_by_line, 1):
-        if warmth := sum(min(interest[name], 1.5) / spread[name] for name in names if name in interest):
+        warmth = sum(min(interest[name], 1.5) / spread[name] for name in names if name in interest)
+        if warmth and number not in file.imports:
             file.warm(number, number, WEIGHTS["shared names"] * min(warmth, 1) / 2)
-    # A change to a file often starts with a new import.
-    first = file.definitions[0].start if file.definitions else 0
-    imports = [
-        n for n, line in enumerate(file.lines[:first], 1) if line.startswith(("import ", "from ", "use ", "#include"))
-    ]
-    if imports:
-        file.warm(imports[0], imports[-1], WEIGHTS["imports"] * share**4 * min(15 / len(imports), 1), 2)
+
+
+def _warm_imports(file: _File, share: float) -> None:
+    """The first change to a file is often a new import."""
+    if file.imports:
+        length = sum(len(file.lines[number - 1]) + 1 for number in file.imports)
+        file.warm(file.imports[0], file.imports[-1], WEIGHTS["imports"] * share**6 * min(_IMPORT_BYTES / length, 1), 2)
 
 
 def _warm_definitions(file: _File, names: dict[str, float]) -> None:

@@ -50,11 +50,11 @@ def _opening(state: State, now: float, max_age_hours: float) -> str:
         titles = ", then ".join(dict.fromkeys(conversation.title for conversation in worked))
         stopped = f", and stopped with {code(reason, 160)}" if (reason := last.stop_reason) else ""
         sentences.append(f"Work so far by {titles}; last active {age(now - last.updated)}{stopped}.")
-        if now - last.updated > max_age_hours * 3600:
+        handoff = next((event.data for event in reversed(state.work.of_kind("handoff"))), None)
+        if handoff and handoff.get("branch") and handoff.get("continues") == last.id:
+            sentences.append(f"It is history from another branch, {code(str(handoff['branch']))}.")
+        elif now - last.updated > max_age_hours * 3600:
             sentences.append("That makes it history: the project may have moved on.")
-        for event in state.work.of_kind("handoff")[-1:]:
-            if event.data.get("branch") and event.data.get("continues") == last.id:
-                sentences.append(f"It is history from another branch, {code(str(event.data['branch']))}.")
     return " ".join(sentences)
 
 
@@ -72,17 +72,20 @@ def _conversation(conversation: Conversation, shown_task: str, now: float, weigh
         kept = said if len(said) <= 8 else [*said[:2], f"[… {len(said) - 8} more …]", *said[-6:]]
         long, short = ("\n".join(f"- {one_line(text, limit)}" for text in kept) for limit in (500, 160))
         yield _block(f"{label}\n{fence(long)}", 0.95 * weight, f"{label}\n{fence(short)}", essential=weight == 1)
+    yield from _replies(conversation, weight)
+
+
+def _replies(conversation: Conversation, weight: float) -> Iterator[Block]:
+    """The replies that say most, then the last one. The best of them gets the most room."""
     best = findings(conversation, 2)
     replies = [event.text.strip() for event in conversation.events if event.kind == "reply" and event.text.strip()]
-    for text in dict.fromkeys(reply for reply in replies if reply in best and reply != replies[-1]):
-        value = (0.9 if text == best[0] else 0.3) * weight
-        yield _block(_quote(f"**{who} found:**", text, 900), value, _quote(f"**{who} found:**", text, 400))
-    for text in replies[-1:]:
-        label = f"**{who} said last:**"
-        value = (0.9 if text in best[:1] else 0.5) * weight
-        yield _block(
-            _quote(label, text, 1200), value, _quote(label, text, 400), essential=text in best[:1] and weight == 1
-        )
+    found = dict.fromkeys(reply for reply in replies if reply in best and reply != replies[-1])
+    for text in (*found, *replies[-1:]):
+        is_best, is_last = text in best[:1], text not in found
+        label = f"**{conversation.title} {'said last' if is_last else 'found'}:**"
+        long, short = (_quote(label, text, limit) for limit in ((2000, 700) if is_best else (900, 400)))
+        value = 0.9 if is_best else 0.5 if is_last else 0.3
+        yield _block(long, value * weight, short, essential=is_best and weight == 1)
 
 
 def _quote(label: str, text: str, limit: int) -> str:
