@@ -147,3 +147,21 @@ def test_a_model_that_left_the_project_is_still_recorded_in_it(shop):
 
     assert shop.journal()[0]["text"] == "hello"
     assert not (shop.home / ".context-harness").exists()
+
+
+def test_the_session_view_follows_a_new_task_or_assistant_before_the_turn_ends(shop):
+    def view():
+        return json.loads(shop.read(".context-harness/session.json"))
+
+    chat = Chat(shop, "codex")
+    chat.prompt("continue")
+    chat.stop()
+    chat.prompt("fix the average price of an empty cart")
+    assert "average price" in view()["handoffMessage"]
+
+    chat.stop()
+    Chat(shop, "gemini", "two").prompt("rename the rates module")
+    assert view()["assistantsUsed"] == ["codex", "gemini"]
+
+    chat.prompt("go on")
+    assert "average price" in view()["handoffMessage"]

@@ -11,6 +11,7 @@ from context_harness.events import Event
 from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.turns import mark_turn
 from context_harness.hooks.run import Run
+from context_harness.session.journal import Journal
 from context_harness.text import MAX_PROMPT_BYTES, count, shorten_middle, size
 
 _MODEL_SECONDS = 28  # The orchestrator falls back before this; only a stuck plug-in meets it.
@@ -74,19 +75,37 @@ def _give_bundle(run: Run, invocation: Invocation, status: git.Call | None) -> N
 def _take_prompt(run: Run) -> None:
     """Record an ordinary prompt, even if its handoff fails."""
     from context_harness.handoff.automatic import automatic_handoff, essentials
-    from context_harness.session.view import write_view
 
     config, firing, journal = run.config, run.firing, run.journal()
+    keeps_view = False
     try:
-        turns = journal.events(("compact", "prompt", "task"), firing.conversation)
-        if turns and turns[-1].data.get("restore"):
+        turns = journal.events(("compact", "prompt", "task"))
+        own = [event for event in turns if event.conversation == firing.conversation]
+        keeps_view = _view_is_current(journal) and _goes_on(own, turns, firing.assistant)
+        if own and own[-1].data.get("restore"):
             run.reply = Reply(essentials(config, journal, firing.assistant, firing.conversation))
         elif handoff := automatic_handoff(config, journal, firing.assistant, firing.conversation):
             run.reply = Reply(handoff.text, handoff.notice)
     finally:
         if firing.text.strip():
             run.record(Event("prompt", text=firing.text))
-    write_view(config, journal)
+    if not keeps_view:  # Writing it reads the whole session, while the user waits.
+        from context_harness.session.view import write_view
+
+        write_view(config, journal)
+
+
+def _view_is_current(journal: Journal) -> bool:
+    path = journal.workspace.state("session.json")
+    return os.path.isfile(path) and os.stat(path).st_mtime >= journal.updated()
+
+
+def _goes_on(own: list[Event], turns: list[Event], assistant: str) -> bool:
+    """Tell whether a prompt adds to the latest conversation, whose task is already known."""
+    from context_harness.session.subject import has_subject
+
+    is_latest = bool(own) and own[-1] is turns[-1] and own[-1].assistant == assistant
+    return is_latest and bool(own[-1].conversation) and any(has_subject(event.text) for event in own)
 
 
 def _note_what_was_shown(run: Run) -> None:
