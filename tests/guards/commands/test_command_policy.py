@@ -30,6 +30,11 @@ def test_half_a_surrogate_pair_does_not_hide_a_catastrophe(unchanging):
     assert unchanging.action("cat > \ud800; rm -rf ~") == "deny"
 
 
+def test_a_line_for_cmd_is_understood_where_powershell_is_expected(unchanging):
+    assert unchanging.action("rd /S /Q .git", shell="powershell") == "deny"
+    assert unchanging.action("rd /S /Q build", shell="powershell") is None
+
+
 OVERSIZED = {
     "statements": "echo a; " * 125_000,
     "deletions": "".join(f"rm -rf build/{number}\n" for number in range(50_000)),

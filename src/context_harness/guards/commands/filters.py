@@ -9,6 +9,7 @@ from context_harness.guards.commands.shell.state import Shell, Status
 
 Lines = list[str]
 _MAX_TEXT = 20_000
+_MAX_SCRIPT = 500
 #   s/old/new/g      s|old|new|
 _SUBSTITUTION = r"s([/|@#,:])((?:\\.|(?!\1)[^\\])*+)\1((?:\\.|(?!\1)[^\\])*+)\1(g?)"
 
@@ -55,7 +56,7 @@ def _grep(shell: Shell, options: Options, lines: Lines) -> Lines | None:
 
 def _sed(shell: Shell, options: Options, lines: Lines) -> Lines | None:
     for script in options.values("-e"):
-        found = re.fullmatch(_SUBSTITUTION, script)
+        found = re.fullmatch(_SUBSTITUTION, script) if len(script) <= _MAX_SCRIPT else None
         if not found or "&" in found[3] or not (regex := _regex(options, found[2], lines)):
             return None
         new = found[3].replace("\\/", "/")

@@ -92,7 +92,9 @@ def _is_filtered(named: dict[str, list[str]]) -> bool:
 
 
 def _remove(shell: Shell, targets: list[str], named: dict[str, list[str]]) -> None:
-    if not _is_filtered(named):
+    if "/s" in map(str.lower, targets):  # A host does not always say that its shell is cmd.
+        delete_tree(shell, "rd", [path for path in targets if path.lower() not in ("/s", "/q", "/f")])
+    elif not _is_filtered(named):
         delete_tree(shell, "Remove-Item", [path for path in targets if "recurse" in named or path.endswith(FILES)])
 
 
