@@ -6,10 +6,11 @@ import click
 
 from context_harness import __version__
 from context_harness.cli.common import json_option, print_json
-from context_harness.text import count
+from context_harness.text import count, one_line
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 _INDENT = " " * 20
+_MESSAGE_BYTES = 2000
 
 
 @click.command()
@@ -41,7 +42,7 @@ def doctor(as_json: bool) -> None:
 
 def _column(text: str) -> str:
     """Fit a message to a terminal's last column. It may quote a repository's files, which must not steer that."""
-    text = "".join(character if character.isprintable() else " " for character in text)
+    text = one_line(text, _MESSAGE_BYTES)
     if not sys.stdout.isatty():
         return text
     width = max(40, shutil.get_terminal_size().columns - len(_INDENT))

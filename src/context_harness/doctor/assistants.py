@@ -15,7 +15,7 @@ from context_harness.errors import HarnessError
 from context_harness.install import team_config
 from context_harness.install.json_tree import loads
 from context_harness.install.lines import NAME, Program, program_of
-from context_harness.install.parts import Part, parts_of
+from context_harness.install.parts import Hooks, Part, parts_of
 from context_harness.install.plan import Plan
 from context_harness.install.stamps import State
 from context_harness.install.survey import is_set_up, problems_of
@@ -67,10 +67,14 @@ class _Checkup:
 
     def _has_only_the_prompt_hook(self) -> bool:
         """Tell an `init --minimal` from a full set-up that lost a file."""
-        states = [self._states(part, ["prompt"]) for part in self.parts if part.role == "hooks"]
-        events = [(file, event) for file, found in zip(self.setup.hook_files, states, strict=True) for event in found]
-        has_any = any(state != "missing" for found in states for state in found.values())
-        return has_any and all("prompt" in file.events.get(event, ()) for file, event in events)
+        installed = [
+            part.entries.file.events.get(event, {})
+            for part in self.parts
+            if isinstance(part, Hooks)
+            for event, state in self._states(part, ["prompt"]).items()
+            if state != "missing"
+        ]
+        return bool(installed) and all("prompt" in features for features in installed)
 
     def _states(self, part: Part, features: Collection[Feature]) -> dict[str, State]:
         try:
