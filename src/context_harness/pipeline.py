@@ -85,9 +85,8 @@ def make_bundle(config: Config, request: Request) -> Result:
     chosen = kept_excerpts(choice, proposals) if choice else rule_choice(material, proposals, budget)
     role, diagnosis = (choice.role or role, choice.diagnosis) if choice else (role, "")
 
-    bundle, packed = compose(
-        material, opening(material.task, role, warnings, diagnosis, budget), chosen, budget, max_files
-    )
+    start = opening(material.task, role, warnings, diagnosis, budget, not request.prompt and bool(briefing.blocks))
+    bundle, packed = compose(material, start, chosen, budget, max_files)
     heading = [snippet.path for snippet in packed.snippets] if choice or briefing.ranker_weight < 1 else []
     files = list(dict.fromkeys([*heading, *found.files]))
     result = Result(

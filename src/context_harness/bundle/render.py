@@ -10,11 +10,15 @@ _TASK_BYTES = 500
 _LEFT_OUT_BYTES = 200
 
 
-def opening(task: str, role: str, notices: Sequence[str], diagnosis: str, budget: int) -> str:
-    """Return all that comes before the competing sections, in at most three fifths of the budget."""
+def opening(task: str, role: str, notices: Sequence[str], diagnosis: str, budget: int, unseen: bool = False) -> str:
+    """Return all that comes before the competing sections, in at most three fifths of the budget.
+
+    A task is shortened less if it is `unseen`: the reader takes it over from someone else.
+    """
     notes = shorten("\n".join(f"> {' '.join(notice.split())}" for notice in notices), budget // 8)
     head = "\n".join(filter(None, [BUNDLE_TITLE, notes, _LABEL if budget >= 1000 else ""]))
-    parts = [head, f"## Task\n{_task(task, min(_TASK_BYTES * max(budget // 10_000, 1), budget // 6))}"]
+    task_bytes = budget // 5 if unseen else min(_TASK_BYTES * max(budget // 10_000, 1), budget // 6)
+    parts = [head, f"## Task\n{_task(task, task_bytes)}"]
     parts[-1] += f"Recommended role: **{role}**"
     del parts[1 + bool(task) :]
     opinion = f"A model's opinion, not verified:\n{fence(shorten(diagnosis, budget // 8))}"

@@ -31,17 +31,12 @@ def brief(
         return Briefing(task=task)
 
     from context_harness.handoff.heading import heading_excerpts
-    from context_harness.handoff.report import report, whole_task
+    from context_harness.handoff.report import report
     from context_harness.session.state import State, findings
 
     state = State(config, work, status)
-    blocks = (
-        tuple(report(state, task, time.time(), config.handoff.max_age_hours))
-        if work.followed or state.notes or state.attempts
-        else ()
-    )
-    if not prompt:
-        blocks = (*whole_task(task), *blocks)
+    has_record = work.followed or state.notes or state.attempts
+    blocks = tuple(report(state, task, time.time(), config.handoff.max_age_hours)) if has_record else ()
     if prompt and not is_related([prompt], set(), [event for event in work.events if event.text != prompt]):
         return Briefing(task, blocks)
     excerpts = tuple(heading_excerpts(config.workspace, state))

@@ -10,11 +10,10 @@ from context_harness.session.conversations import Conversation
 from context_harness.session.state import State, findings
 from context_harness.session.subject import says_something
 from context_harness.session.summary import check_sentences, code, describe_file, name_some, outcome
-from context_harness.text import age, count, fence, one_line, shorten, shorten_middle, size, without_colours
+from context_harness.text import age, count, fence, one_line, shorten, shorten_middle, without_colours
 
 _CONVERSATIONS = 4
 _NOTES = 12
-_LONG_TASK = 700  # bytes
 #   FAILED tests/test_cart.py::test_total      --- FAIL: TestTotal      ● cart > totals      test total ... FAILED
 _FAILED_TEST = r"(?m)^ {0,4}((?:FAILED|FAIL:?|ERROR:?|--- FAIL:|●|not ok) .+|test \S+ \.\.\. FAILED)$"
 
@@ -30,12 +29,6 @@ def report(state: State, shown_task: str, now: float, max_age_hours: float) -> l
     blocks += _runs(state)
     blocks += _asides(state, now)
     return blocks
-
-
-def whole_task(task: str) -> list[Block]:
-    """The Task section cuts a long task short, and this reader has never seen it."""
-    label = "**The task at more length:**"
-    return [_block(_quote(label, task, 3000), 0.4, _quote(label, task, 1500))] if size(task) > _LONG_TASK else []
 
 
 def _block(text: str, value: float, short: str = "", essential: bool = False) -> Block:
