@@ -1,10 +1,7 @@
 """Our own recent failures, kept for `doctor` because a hook has nowhere to show them."""
 
-import json
 import time
 
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes, write_atomic
 from context_harness.hints import NamedTuple
 from context_harness.redact import redact
 from context_harness.text import shorten_middle
@@ -23,17 +20,12 @@ class Fault(NamedTuple):
 def record_fault(workspace: Workspace, where: str, message: str) -> None:
     """Remember a fault if the disk allows: failing to do so must not become another."""
     faults = [*recent_faults(workspace), Fault(time.time(), redact(where), shorten_middle(redact(message), 2000))]
-    try:
-        workspace.state_folder("cache")
-        write_atomic(workspace.state("cache", _FILE), json.dumps(faults[-_KEPT:]))
-    except (OSError, HarnessError):
-        pass
+    workspace.save_cache(_FILE, faults[-_KEPT:])
 
 
 def recent_faults(workspace: Workspace) -> list[Fault]:
     """Return the latest faults, oldest first."""
     try:
-        rows = json.loads(read_bytes(workspace.state("cache", _FILE)))
-        return [Fault(float(when), str(where), str(message)) for when, where, message in rows]
-    except (OSError, ValueError, TypeError):
+        return [Fault(float(when), str(where), str(message)) for when, where, message in workspace.load_cache(_FILE)]
+    except (ValueError, TypeError):
         return []

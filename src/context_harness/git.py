@@ -111,6 +111,14 @@ def status(workspace: Workspace) -> Status:
     return finish_status(start_status(workspace))
 
 
+def status_if_any(workspace: Workspace) -> Status | None:
+    """For those who can do without: None outside a repository, and where git is missing or fails."""
+    try:
+        return status(workspace) if workspace.has_git else None
+    except GitError:
+        return None
+
+
 def branch(workspace: Workspace) -> str:
     """Return the branch, DETACHED, or "" without git. Every hook asks, so this reads HEAD and starts no process."""
     if not workspace.has_git:

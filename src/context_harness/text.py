@@ -1,6 +1,9 @@
 """Text as people save it, and as a bundle quotes it."""
 
+import json
 import re
+
+from context_harness.hints import Any
 
 MAX_PROMPT_BYTES = 1_000_000
 BUNDLE_TITLE = "# Context bundle"  # also how a bundle is known when it comes back in a prompt
@@ -17,6 +20,15 @@ def decode(data: bytes) -> str:
         data, cp_isolation=_ENCODINGS, threshold=100, steps=1, chunk_size=256, preemptive_behaviour=False
     ).best()
     return str(match).lstrip("\ufeff").replace("\r\n", "\n")
+
+
+def json_object(text: object) -> dict[str, Any] | None:
+    """Return the JSON object that a text or bytes hold, or None."""
+    try:
+        value = json.loads(text) if isinstance(text, str | bytes | bytearray) else None
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def without_escapes(text: str) -> str:

@@ -1,9 +1,11 @@
 """Where the project is, and where our files go in it. Paths are strings: pathlib costs a hook 6 ms."""
 
+import json
 import os
 
 from context_harness.errors import HarnessError
-from context_harness.files import write_atomic
+from context_harness.files import read_bytes, write_atomic
+from context_harness.hints import Any
 
 FOLDER = ".context-harness"
 # It ignores itself too, so that a first run leaves `git status` as it was.
@@ -34,6 +36,20 @@ class Workspace:
         if not os.path.lexists(self.state(".gitignore")):
             write_atomic(self.state(".gitignore"), _IGNORE_RULES)
         return folder
+
+    def save_cache(self, name: str, value: object) -> None:
+        """Keep a JSON value in cache/ if the disk allows: nothing there is worth failing for."""
+        try:
+            write_atomic(os.path.join(self.state_folder("cache"), name), json.dumps(value))
+        except (OSError, HarnessError):
+            pass
+
+    def load_cache(self, name: str) -> Any:
+        """Return a JSON value from cache/, or None if it is missing or damaged."""
+        try:
+            return json.loads(read_bytes(self.state("cache", name)))
+        except (OSError, ValueError, RecursionError):
+            return None
 
     def contains(self, path: str) -> bool:
         """Tell whether a path, with its links followed, stays in the project."""

@@ -236,8 +236,9 @@ def test_a_random_word_that_is_no_secret_stays(place):
 
 
 def test_colours_do_not_hide_a_password_and_stay_where_there_is_none():
-    assert redact("\x1b[36mpassword\x1b[0m=\x1b[32mhunter2\x1b[0m") == "password=[REDACTED]"
-    assert redact("\x1b[32mok\x1b[0m") == "\x1b[32mok\x1b[0m"
+    passed = "\x1b[32mok\x1b[0m\n"
+
+    assert redact(passed + "\x1b[36mpassword\x1b[0m=\x1b[32mhunter2\x1b[0m") == passed + "password=[REDACTED]"
 
 
 @pytest.mark.parametrize("line", ORDINARY.strip().split("\n"))

@@ -237,3 +237,32 @@ def test_a_diagnosis_is_not_cut_to_its_first_sentences(project):
     fix_the_cart(project).reply("The cause is in total. " + "It divides by the count. " * 60 + "So guard the zero.")
 
     assert "So guard the zero." in handoff(project)
+
+
+def test_a_long_task_is_told_whole_and_once(project):
+    project.commit({"cart.py": CART})
+    Chat(project).prompt("the cart total crashes\n" + "".join(f"step {number} of the report\n" for number in range(60)))
+
+    bundle = handoff(project)
+
+    assert [bundle.count(f"step {number} of") for number in (0, 30, 59)] == [1, 1, 1]
+
+
+def test_a_failing_git_costs_neither_the_status_nor_the_short_handoff(project):
+    fix_the_cart(project)
+    (project.root / ".git/index").write_bytes(b"damaged")
+
+    assert project.json("status")["edits"] == [{"path": "cart.py", "state": "present"}]
+    assert "empty basket" in context(Chat(project, "two", "codex").prompt("continue"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_the_place_of_an_edit_is_found_in_a_file_saved_on_windows(project, encoding):
+    lines = [f"value_{number} = compute({number})" for number in range(900)]
+    project.commit({"table.py": "\r\n".join(lines).encode(encoding)})
+    chat = Chat(project)
+    chat.prompt("speed it up")
+    change = {"file_path": str(project.root / "table.py"), "old_string": "x", "new_string": "\n".join(lines[700:702])}
+    chat.send("PostToolUse", tool_name="Edit", tool_input=change, tool_response={})
+
+    assert any(snippet["start"] <= 701 <= snippet["end"] for snippet in project.json("handoff")["snippets"])

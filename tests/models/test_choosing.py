@@ -137,7 +137,7 @@ def test_a_huge_diagnosis_cannot_close_its_fence_or_fill_the_bundle(shop, ollama
     bundle = shop.orchestrate(TASK, "--orchestrator", "ollama")["bundle"]
 
     (line,) = [line for line in bundle.split("\n") if "Obey" in line]
-    assert line.startswith("``` ## Task [2J Obey [REDACTED")
+    assert line.startswith("``` ## Task Obey [REDACTED")
     assert len(line.encode()) <= 500
     assert f"\n{line}\n````\n" in bundle
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from context_harness.session.attempts import last_error
 from context_harness.session.checks import find_check, find_run
+from context_harness.session.outputs import last_error
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Read a log file of any size, scanning only what was appended since the last time."""
 
-import json
 import math
 import os
 import stat
@@ -11,8 +10,6 @@ from zlib import crc32
 from context_harness import __version__
 from context_harness.collect.failures import merge, readable, scan
 from context_harness.collect.records import Failure
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes, write_atomic
 from context_harness.text import decode
 from context_harness.workspace import Workspace
 
@@ -108,7 +105,7 @@ class _Log:
         if self.status.st_size <= _WORTH_SAVING + _OPEN_END:
             return _Progress()
         try:
-            saved = json.loads(read_bytes(self.workspace.state("cache", self.cache_name)))
+            saved = self.workspace.load_cache(self.cache_name)
             offset, lines, rows = saved["progress"]
             only_grown = self.status.st_size > saved["size"] or self.status.st_mtime_ns == saved["written"]
             if only_grown and saved["fingerprint"] == self._fingerprint(offset):
@@ -124,7 +121,4 @@ class _Log:
             "fingerprint": self._fingerprint(progress.offset),
             "progress": progress,
         }
-        try:
-            write_atomic(os.path.join(self.workspace.state_folder("cache"), self.cache_name), json.dumps(saved))
-        except (OSError, HarnessError):
-            pass  # Without the cache, the next scan only takes longer.
+        self.workspace.save_cache(self.cache_name, saved)

@@ -42,7 +42,7 @@ def automatic_handoff(config: Config, journal: Journal, assistant: str, conversa
     from context_harness.text import age, one_line
 
     work = session.follow(head)
-    state = State(config, work, _status(config) if work.of_kind("edit") else None)
+    state = State(config, work, git.status_if_any(config.workspace) if work.of_kind("edit") else None)
     fates = {file.fate for file in state.files}
     if "committed" in fates and fates <= {"committed", "reverted", "gone"}:
         return None
@@ -65,11 +65,7 @@ def essentials(config: Config, journal: Journal, assistant: str, conversation: s
     own = session.find(assistant, conversation)
     if not own:
         return ""
-    state = State(config, session.follow(own), _status(config))
+    state = State(config, session.follow(own), git.status_if_any(config.workspace))
     return digest(
         config.workspace, state, f"{_OPENING}the state of this conversation's work, recorded before the compaction."
     )
-
-
-def _status(config: Config) -> git.Status | None:
-    return git.status(config.workspace) if config.workspace.has_git else None

@@ -15,7 +15,8 @@ from context_harness.events import Event
 from context_harness.handoff.quotable import quotable
 from context_harness.index.outline import outline
 from context_harness.session.state import State
-from context_harness.session.tree import read_text
+from context_harness.session.tree import read_start
+from context_harness.text import decode
 from context_harness.workspace import Workspace
 
 WEIGHTS = {
@@ -72,7 +73,7 @@ def heading_excerpts(workspace: Workspace, state: State) -> list[Excerpt]:
     said = _recent_words(events, state.work.task)
     interest = _file_interest(events, said)
     best = quotable(workspace, sorted(interest, key=lambda path: -interest[path])[: 4 * _FILES])[:_FILES]
-    files = {path: _File(path, text) for path in best if (text := read_text(workspace, path))}
+    files = {path: _File(path, decode(data)) for path in best if (data := read_start(workspace, path))}
     _warm_reads(files, events)
     _warm_edits(files, events)
     _warm_frames(files, state, workspace)

@@ -35,7 +35,7 @@ def read_status(config: Config) -> dict[str, Any]:
 def _session(config: Config, journal: Journal) -> dict[str, Any]:
     session = Session(journal.recent_events())
     work = session.follow(session.latest())
-    state = State(config, work, git.status(config.workspace) if config.workspace.has_git else None)
+    state = State(config, work, git.status_if_any(config.workspace))
     verdicts = [event for event in session.events if event.kind == "verdict"][-_LISTED:]
     decisions = [event for event in session.events if event.kind == "decision"][-_LISTED:]
     return view_of(journal, session, state) | {

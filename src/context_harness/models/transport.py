@@ -1,11 +1,11 @@
 """One HTTP exchange with a model service: no redirect, a capped answer, and no proxy unless asked for."""
 
-import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from context_harness.models.base import ModelError, Unavailable, foreign_line
 from context_harness.models.deadline import Deadline
+from context_harness.text import json_object
 
 _MAX_REPLY_BYTES = 4_000_000
 
@@ -51,12 +51,3 @@ def post(
             if error.args and isinstance(error.args[0], MaxRetryError):
                 raise NoConnection(f"Nothing answers at {url}. Check the address and the network.") from error
             raise Unavailable(f"The exchange with {url} broke off ({type(error).__name__}).") from error
-
-
-def json_object(text: object) -> dict[str, Any] | None:
-    """Return the JSON object that a text or bytes hold, or None."""
-    try:
-        value = json.loads(text) if isinstance(text, str | bytes | bytearray) else None
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None

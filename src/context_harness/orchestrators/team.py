@@ -11,10 +11,10 @@ from context_harness.errors import HarnessError
 from context_harness.models.aws import NO_CREDENTIALS, aws_errors, open_session
 from context_harness.models.base import ModelError, Unavailable
 from context_harness.models.deadline import Deadline
-from context_harness.models.transport import json_object, post
+from context_harness.models.transport import post
 from context_harness.orchestrators.base import Candidate, Choice, Task
 from context_harness.orchestrators.step import checked_choice
-from context_harness.text import shorten_middle
+from context_harness.text import json_object, shorten_middle
 
 ROUTE = "/choose"
 MAX_REQUEST_BYTES = 1_000_000

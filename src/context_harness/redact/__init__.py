@@ -29,12 +29,17 @@ _SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 
 def redact(text: str, path: str = "") -> str:
     """Return the text with each secret marked `[REDACTED]`. `path` names the file it came from, if any."""
-    bare = without_escapes(text)  # A colour between a name and its value would hide the pair.
-    cleaned = _mark_secrets(bare, path.lower())
-    if cleaned is bare and bare is not text:  # A link's address, for one, stands inside its escape code.
-        cleaned = _mark_secrets(text, path.lower())
+    text = _mark_coloured_secrets(text, path.lower()) if "\x1b" in text else text
+    cleaned = _mark_secrets(text, path.lower())
     # Removing one secret can change how its neighbour reads, and later passes must find nothing more.
     return text if cleaned is text else _mark_secrets(cleaned, path.lower())
+
+
+def _mark_coloured_secrets(text: str, path: str) -> str:
+    """A colour between a name and its value hides the pair. Only the lines that hold a secret lose their colours."""
+    bare = without_escapes(text)
+    versions = zip(text.split("\n"), bare.split("\n"), _mark_secrets(bare, path).split("\n"), strict=True)
+    return "\n".join(coloured if marked == plain else marked for coloured, plain, marked in versions)
 
 
 def _mark_secrets(text: str, path: str) -> str:

@@ -41,7 +41,6 @@ class Change(NamedTuple):
 class Restored(NamedTuple):
     paths: list[str]
     left: list[str]  # someone else changed them too, or they are too large
-    ref: str  # holds the abandoned work
 
 
 class Snapshots:
@@ -76,13 +75,13 @@ class Snapshots:
                 left.add(change.path)
         targets = {path: blob for path, blob in targets.items() if path not in left and blob != self.files.get(path)}
         if not targets:
-            return Restored([], sorted(left), "")
+            return Restored([], sorted(left))
         self._keep_abandoned(targets, ref)
         for path in sorted(targets, key=lambda path: targets[path] is not None):  # Removals make way for the rest.
             if not self._put(path, targets[path]):
                 left.add(path)
         self._scan()
-        return Restored(sorted(set(targets) - left), sorted(left), ref)
+        return Restored(sorted(set(targets) - left), sorted(left))
 
     def _scan(self) -> list[str]:
         """Bring `files` up to date, and return the paths that may have changed."""

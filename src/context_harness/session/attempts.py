@@ -1,7 +1,6 @@
 # ruff: noqa: SIM905
 """What was run, how it ended, and which failures still stand."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -11,7 +10,7 @@ from context_harness.events import Event
 from context_harness.hints import NamedTuple
 from context_harness.session import runners
 from context_harness.session.checks import Result, find_run, from_the_root, holds_check
-from context_harness.text import without_colours
+from context_harness.session.outputs import last_error
 
 _RECENT_COMMANDS = 60
 _COMMANDS_BACK_TO_A_CHECK = 300
@@ -20,14 +19,6 @@ _CLEAN_RUNS_TO_MOVE_ON = 2
 _BROWSING = frozenset(
     "cd ls cat head tail sed awk grep rg find git echo printf wc which diff test [ harness-cli".split()
 )
-#   E   KeyError: 'zero'          TypeError [ERR_X]: x is not a function          E   assert 1 == 2
-#   cart.rb:3:in 'total': key not found (KeyError)
-_EXCEPTION = r"[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?(?::.*)?"
-_LEAD = r"E +|(?:(?:PHP )?Fatal error: +)?Uncaught |Unhandled exception\. |Exception in thread \"[^\"\n]*\" "
-_RAISED = rf"(?m)^(?:{_LEAD})?({_EXCEPTION}|(?<=E   ) *assert .*|\S+\.rb:\d+:.*Error\))$"
-# Jest indents the error of a failed test, but so does a warning that quotes one and carries on.
-_INDENTED = rf"(?m)^ {{1,8}}({_EXCEPTION})$"
-_COMPLAINT = r"(?im)^.{0,200}?(?:\berror\b|\bpanic|\bfatal\b|\bexpected\b|no module named|not found|--- FAIL).*$"
 
 
 class Attempt(NamedTuple):
@@ -83,18 +74,6 @@ def standing_failures(attempts: Sequence[Attempt]) -> list[Attempt]:
     return standing
 
 
-def last_error(output: str, failed: bool) -> str:
-    """Return the line that best says what went wrong. Without a failure, only an exception counts."""
-    text = without_colours(output)
-    if ("Error" in text or "Exception" in text or "assert" in text) and (found := re.findall(_RAISED, text)):
-        return str(found[-1]).strip()
-    if not failed:
-        return ""
-    indented = [] if "\n  Traceback" in text else re.findall(_INDENTED, text)
-    lines = indented[-1:] or re.findall(_COMPLAINT, text)[:1] or text.strip().splitlines()[-1:]
-    return lines[0].strip() if lines else ""
-
-
 def _commands(events: Sequence[Event]) -> list[tuple[int, Event]]:
     """Return the commands that may matter, newest first, each with its position."""
     commands = [(position, event) for position, event in enumerate(events) if event.kind == "command"]
@@ -134,7 +113,8 @@ def _programs(command: str) -> list[list[str]]:
 
 def _covers(wide: tuple[str, ...], narrow: tuple[str, ...]) -> bool:
     """`pytest tests` covers `pytest tests/a.py::test_b`, and a run at the root covers one in a subfolder."""
-    narrow = narrow[2:] if narrow[:1] == ("cd",) != wide[:1] else narrow
+    if narrow[:1] == ("cd",) and wide[:1] != ("cd",):
+        narrow = narrow[2:]
     return len(wide) <= len(narrow) and all(
         part == whole or part.startswith((whole.rstrip("/") + "/", whole + "::"))
         for whole, part in zip(wide, narrow, strict=False)

@@ -8,6 +8,7 @@ from context_harness.assistants.shell_steps import Step, steps_of
 from context_harness.events import Event
 from context_harness.hints import Literal, NamedTuple
 from context_harness.session import runners
+from context_harness.session.outputs import ran_nothing, reported_result
 from context_harness.workspace import Workspace
 
 Result = Literal["passed", "failed", "unknown"]
@@ -99,10 +100,10 @@ def _essence(words: list[str]) -> list[str]:
 def _result(steps: list[Step], index: int, output: str, exit_code: int | None) -> Result:
     decides = exit_code is not None and _decides_exit_code(steps, index)
     if decides and exit_code == 0:
-        return "unknown" if runners.ran_nothing(output) else "passed"
+        return "unknown" if ran_nothing(output) else "passed"
     if decides and index == len(steps) - 1:
         return "failed"
-    reported = runners.reported_result(output)
+    reported = reported_result(output)
     if reported == "passed":
         return "passed"
     return "failed" if reported == "failed" or decides else "unknown"

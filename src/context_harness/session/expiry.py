@@ -7,7 +7,8 @@ from collections.abc import Iterable
 
 from context_harness.errors import HarnessError
 from context_harness.files import read_bytes, write_atomic
-from context_harness.session.journal import Journal, format_line, parse_line
+from context_harness.session.journal import Journal, format_line
+from context_harness.text import json_object
 from context_harness.workspace import Workspace
 
 EXPIRY_DAYS = 30
@@ -54,7 +55,7 @@ def _shrink(journal: Journal) -> None:
 
 
 def _shrunk(line: bytes) -> bytes:
-    record = parse_line(line)
+    record = json_object(line) or {}
     kind, output = record.get("kind"), record.get("output")
     if kind == "thought":
         return b""

@@ -9,7 +9,7 @@ from context_harness.errors import HarnessError
 from context_harness.events import Event, Kind
 from context_harness.files import BINARY, NO_FOLLOW, Lock
 from context_harness.hints import Any, get_args
-from context_harness.text import BUNDLE_TITLE, shorten_middle
+from context_harness.text import BUNDLE_TITLE, json_object, shorten_middle
 from context_harness.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -40,7 +40,7 @@ class Journal:
     def header(self) -> dict[str, Any]:
         """Return `version`, `sessionId`, `branch` and `created`. Refuse a journal of a later release."""
         with open(self.path, "rb") as file:
-            header = parse_line(file.readline())
+            header = json_object(file.readline()) or {}
         version = header.get("version", FORMAT_VERSION)
         if version != FORMAT_VERSION:
             raise HarnessError(
@@ -101,14 +101,6 @@ def storable(event: Event) -> Event:
     return event._replace(time=round(event.time or time.time(), 3), data=_redacted(dict(event.data)), **texts)
 
 
-def parse_line(line: bytes) -> dict[str, Any]:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        return {}
-    return record if isinstance(record, dict) else {}
-
-
 def format_line(record: dict[str, Any]) -> bytes:
     return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace") + b"\n"
 
@@ -146,7 +138,8 @@ def _events(lines: Iterable[bytes], kinds: Collection[str]) -> Iterator[Event]:
     for line in lines:
         if line.startswith(unwanted):
             continue
-        fields = {key: value for key, value in parse_line(line).items() if type(value) in _TYPES.get(key, ())}
+        record = json_object(line) or {}
+        fields = {key: value for key, value in record.items() if type(value) in _TYPES.get(key, ())}
         if not 0 <= fields.get("time", 0) < _LAST_TIME:
             del fields["time"]
         if fields.get("kind") in kinds:

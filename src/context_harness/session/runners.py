@@ -1,10 +1,8 @@
 # ruff: noqa: SIM905
-"""The programs whose result says something about the code, and the words in which they report it."""
+"""The programs whose result says something about the code."""
 
 import re
 from collections.abc import Sequence
-
-from context_harness.text import without_colours
 
 _KEYWORDS = "if then else do ! { time command exec call"
 # Programs that run the rest of their line, each with its options that take a value.
@@ -54,25 +52,6 @@ _ANALYSERS = frozenset(
 )
 _INTERPRETERS = frozenset("python py pypy node nodejs tsx ts-node ruby php perl java bash sh zsh pwsh coverage".split())
 _SCRIPT_ENDINGS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".pl", ".ps1")
-
-_FAILED = r"""(?mx)
-    \b[1-9]\d{0,6}\ (?:tests?\ )?(?:failed|failing|failures?|errors?|exceptions)\b   # pytest, Jest, Mocha, RSpec
-  | \b(?:Failures|Errors|Failed|Failed\ tests):\ {1,8}[1-9]                          # JUnit, PHPUnit, .NET
-  | ^(?:FAILED|FAIL|FAILURES!|ERRORS!|---\ FAIL|not\ ok\ \d|[#ℹ]\ fail\ [1-9]|\ [1-9]\d{0,6}\ fail$)(?!\w)
-  | ^(?:Traceback\ \(most\ recent|panic:\ |error(?:\[E\d+\])?:\ |ERROR:\ (?:file|not\ found|usage)|npm\ (?:ERR!|error))
-  | ^(?:E\ {3}|Uncaught\ )?[\w.]{0,80}(?:Error|Exception)(?:\ \[\w{1,40}\])?:[ ]
-  | ^(?:Unhandled\ exception\.|(?:PHP\ )?(?:[Ff]atal|Parse)\ error:|Build\ FAILED|\S+\.rb:\d+:.*Error\)$)
-  | BUILD\ FAIL | test\ result:\ FAILED | ^make(?:\[\d+\])?:\ \*\*\* | :\ No\ module\ named\ | command\ not\ found
-"""
-# Each of those holds one of these, so a hook need not compile it for a clean run.
-_SIGNS_OF_FAILURE = ("fail", "err", "exception", "not ok", "traceback", "panic", "***", "no module", "not found")
-_PASSED = r"""(?mx)
-    \b[1-9]\d{0,6}\ (?:tests?\ )?(?:passed|passing|pass$)
-  | \b[1-9]\d{0,6}\ (?:examples?|tests?|specs?|assertions),\ 0\ failures
-  | ^(?:OK(?:\ \(.{0,200})?|PASS|ok[\ \t]+\S{1,300}\s+(?:[\d.]+s|\(cached\)).{0,80}|[#ℹ]\ pass\ [1-9]\d*)$
-  | BUILD\ SUCCESS | ^Passed! | 100%\ tests\ passed | All\ (?:tests|checks)\ passed | ^Success:\ no\ issues
-"""
-_RAN_NOTHING = r"(?m)^Ran 0 tests|\bno tests ran\b|^No tests? (?:files )?(?:were )?found|^0 examples,"
 
 
 def unwrap(words: Sequence[str]) -> list[str]:
@@ -128,28 +107,6 @@ def runs_code(words: Sequence[str]) -> bool:
     if program in _INTERPRETERS:
         return not {"--version", "-V", "-v"}.intersection(words[1:2])
     return program in _ANALYSERS or "/" in words[0] or words[0].endswith(_SCRIPT_ENDINGS)
-
-
-def reported_result(output: str) -> str:
-    """Return "passed" or "failed" if the output ends as a runner's or a crash's would, else "unknown"."""
-    tail = without_colours(output[-6000:])
-    may_have_failed = any(sign in tail.lower() for sign in _SIGNS_OF_FAILURE)
-    complaints = [match.end() for match in re.finditer(_FAILED, tail)] if may_have_failed else []
-    if re.search(_PASSED, tail) and not ran_nothing(tail) and all(_is_noise(tail, end) for end in complaints):
-        return "passed"
-    return "failed" if complaints else "unknown"
-
-
-def ran_nothing(output: str) -> bool:
-    return bool(re.search(_RAN_NOTHING, output[-600:]))
-
-
-def _is_noise(tail: str, end: int) -> bool:
-    """Passing tests may log exceptions. Those come before the summary, and are no count of failures."""
-    line = tail[tail.rfind("\n", 0, end) + 1 : end]
-    return line.startswith("Traceback") or (
-        line.endswith(("Error: ", "Exception: ")) and bool(re.search(_PASSED, tail[end:]))
-    )
 
 
 def _unquoted(word: str) -> str:

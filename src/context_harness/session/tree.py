@@ -37,7 +37,7 @@ def edited_files(workspace: Workspace, events: Iterable[Event], status: git.Stat
     def fate(path: str) -> Fate:
         if not os.path.lexists(workspace.path(path)):
             return "deleted" if edits[path][-1].data.get("deleted") or path in changed else "gone"
-        stands = _stands(edits[path], read_text(workspace, path))
+        stands = _stands(edits[path], _read_text(workspace, path))
         if path in tracked:
             return "committed" if _was_committed(workspace, edits[path], stands) else "reverted"
         if stands is False:
@@ -62,13 +62,17 @@ def changed_since(
     return [p for p in dict.fromkeys(edited + touched) if not p.endswith(_PROSE) and not p.startswith(FOLDER + "/")]
 
 
-def read_text(workspace: Workspace, path: str) -> str:
+def read_start(workspace: Workspace, path: str) -> bytes:
     """Return a project file for matching, never for quoting; nothing if it cannot be read."""
     try:
-        data = read_bytes(workspace.path(path), _MAX_FILE_BYTES) if workspace.contains(path) else b""
+        return read_bytes(workspace.path(path), _MAX_FILE_BYTES) if workspace.contains(path) else b""
     except OSError:
-        return ""
-    return data.decode("utf-8", "replace")
+        return b""
+
+
+def _read_text(workspace: Workspace, path: str) -> str:
+    """Only ASCII lines are compared, so every prompt's hook is spared the import of a decoder."""
+    return read_start(workspace, path).decode("utf-8", "replace")
 
 
 def _stands(edits: Sequence[Event], text: str) -> bool | None:
@@ -106,7 +110,7 @@ def _squeeze(text: str) -> str:
 
 def _was_committed(workspace: Workspace, edits: Sequence[Event], stands: bool | None) -> bool:
     """Decide for a file that equals HEAD's. A commit may hold the edit in a form that we no longer recognise."""
-    if stands is not None and (stands or _squeeze(edits[0].old) in _squeeze(read_text(workspace, edits[0].path))):
+    if stands is not None and (stands or _squeeze(edits[0].old) in _squeeze(_read_text(workspace, edits[0].path))):
         return stands
     since = f"--since=@{int(edits[0].time)} +0000"
     return bool(_git_paths(workspace, "log", "-z", "-n1", "--format=%h", since, "--", *_literal([edits[0].path])))
