@@ -30,8 +30,9 @@ def filter_lines(shell: Shell, arguments: list[str]) -> Status:
     is_known = understood and 0 < len(text) <= _MAX_TEXT and not is_vague(text)
     lines = apply(shell, options, text.splitlines()) if is_known else None
     # An earlier command may have made what the filter looks for, so an empty result proves nothing.
-    shell.write("".join(f"{line}\n" for line in lines) if lines else UNKNOWN)
-    return None
+    if not options.has("-q"):
+        shell.write("".join(f"{line}\n" for line in lines) if lines else UNKNOWN)
+    return True if lines else None
 
 
 def _head(shell: Shell, options: Options, lines: Lines) -> Lines | None:
@@ -103,7 +104,7 @@ def _paced(shell: Shell, lines: Lines) -> Iterator[str]:
 _FILTERS: dict[str, tuple[Callable[[Shell, Options, Lines], Lines | None], str, str]] = {
     "head": (_head, "-n", ""),
     "tail": (_tail, "-n", ""),
-    "grep": (_grep, "-e", "-E -F -i -v -x"),
+    "grep": (_grep, "-e", "-E -F -i -q -v -x"),
     "sed": (_sed, "-e", "-E -r"),
     "cut": (_cut, "-b -c -d -f", ""),
     "rev": (lambda shell, options, lines: [line[::-1] for line in lines], "", ""),

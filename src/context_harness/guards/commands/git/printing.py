@@ -66,11 +66,12 @@ def _changes(git: Git, name: str, options: Options) -> str:
     if name == "diff" and options.has("--name-only") and not options.has("--diff-filter"):
         paths = _differing(git, options)
     elif name == "ls-files":
-        listed = git.work().untracked if options.has("-o", "--others") else git.work().unstaged
-        paths = {_from_folder(git, path) for path in listed & git.matching(options.operands)}
+        group = git.work().untracked if options.has("-o", "--others") else git.work().unstaged
+        paths = {_from_folder(git, path) for path in group & git.matching(options.operands)}
     else:
         return ""
-    return "".join(path + ("\0" if options.has("-z") else "\n") for path in [*sorted(paths), SOME])
+    listed = sorted(paths) + [SOME] * (name == "ls-files" or not paths)
+    return "".join(path + ("\0" if options.has("-z") else "\n") for path in listed)
 
 
 def _status(git: Git, options: Options) -> str:

@@ -112,14 +112,14 @@ def _pipeline(shell: Shell, pipeline: Pipeline) -> Status:
     if len(pipeline.commands) == 1:
         status = follow_command(shell, pipeline.commands[0])
     else:
-        stdin = shell.stdin
+        stdin, status = shell.stdin, None
         for command in pipeline.commands:
             stage = shell.fork()
             stage.stdin, stage.output, stage.captured, stage.forks = stdin, [], True, shell.forks + 1
-            _until_exit(stage, [Chain([Pipeline("", False, [command])], False)])
+            status = _until_exit(stage, [Chain([Pipeline("", False, [command])], False)])
             stdin = Input("".join(stage.output))
         shell.write(stdin.text)
-        status = None
+        status = None if "pipefail" in shell.options and status else status
     return (_cd_failed(shell) or negation(status)) if pipeline.negated else status
 
 
