@@ -95,9 +95,10 @@ def test_globs_limit_the_search_but_a_named_file_joins_for_that_run(shop):
     assert shop.orchestrate(TASK)["files"] == ["src/cart.py", "src/mailer.py"]
 
 
-def test_harnessignore_hides_a_file_even_when_named(shop):
+@pytest.mark.parametrize("rules", ["\ufeffSRC/cart.py\r\n\r\n", "# private\rsrc/cart.py\r"])
+def test_harnessignore_hides_a_file_even_when_named(shop, rules):
     shop.orchestrate(TASK)
-    shop.write({".harnessignore": "\ufeffSRC/cart.py\r\n\r\n"})
+    shop.write({".harnessignore": rules})
 
     assert LINE not in shop.orchestrate("fix src/cart.py")["bundle"]
 

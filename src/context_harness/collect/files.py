@@ -51,7 +51,7 @@ def ignore_filter(workspace: Workspace) -> Callable[[str], bool]:
     rules = optional_text(workspace, IGNORE_FILE)
     if not rules.strip():
         return lambda path: False
-    spec = _spec(rules.lower().split("\n"), IGNORE_FILE)
+    spec = _spec(rules.lower().splitlines(), IGNORE_FILE)
     return lambda path: spec.match_file(path.lower())
 
 
@@ -84,7 +84,7 @@ def _spec(lines: list[str], source: str) -> "GitIgnoreSpec":
 
 def _walk(workspace: Workspace, folder: str, rules: list[tuple[str, "GitIgnoreSpec"]]) -> Iterator[str]:
     if text := optional_text(workspace, folder + ".gitignore"):
-        rules = [(folder, _spec(text.split("\n"), folder + ".gitignore")), *rules]
+        rules = [(folder, _spec(text.splitlines(), folder + ".gitignore")), *rules]
     try:
         entries = sorted(os.scandir(workspace.path(folder)), key=lambda entry: entry.name)
     except OSError:
