@@ -12,6 +12,8 @@ import json
 import math
 import tempfile
 from collections import Counter, defaultdict
+from itertools import chain
+from multiprocessing import Pool
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,12 +27,15 @@ from context_harness.index.database import Index
 from context_harness.rank import ranker, weights
 from context_harness.rank.passages import read_passages
 from context_harness.rank.query import read_query
+from context_harness.rank.reading import read_file
 from context_harness.workspace import Workspace
 
 BUG_REPORTS = ("lite", "js")
 COMMIT_MESSAGE_WEIGHT = 0.3  # They name the place more often than a report does, so they count for less.
 SHRINK = 0.003
-MAY_BE_NEGATIVE = ("size", "prose")
+# These find the leading files, and add nothing once those have been read.
+SEARCH_ONLY = ("activity", "size", "title_text", "title_definitions", "in_trace")
+MAY_BE_NEGATIVE = ("size", "prose", "comments", "package_file")
 
 
 class Question(NamedTuple):
@@ -49,7 +54,7 @@ def questions_of(case, folder, first_line):
     resolver = PathResolver(index.paths, Workspace(tempfile.gettempdir()))
     query = read_query(index, prompt, frames=project_frames(prompt, resolver))
     found = ranker.search(index, query)
-    leaders = ranker.read_closely(index, query, found[: ranker.READ_CLOSELY])
+    leaders = [leader for leader, _ in ranker.read_closely(index, query, found[: ranker.READ_CLOSELY])]
 
     def files(entries):
         right = [entry.file.path in case["sites"] for entry in entries]
@@ -57,11 +62,18 @@ def questions_of(case, folder, first_line):
 
     chunks = []
     for file in index.files("path", case["sites"]):
-        passages = [] if file.skipped else read_passages(query, file.path, index.content(file.id))
+        passages = [] if file.skipped else read_passages(query, read_file(index, query, file))
         right = [any(p.chunk.start <= n <= p.chunk.end + 1 for n in case["sites"][file.path]) for p in passages]
         chunks.append(Question(case["repo"], group, [passage.signals for passage in passages], right))
     index.close()
     return [files(found)], [files(leaders)], chunks[:2]
+
+
+def ask_all(cases, folder):
+    """Return the questions of each stage: the search, the close reading and the chunks."""
+    jobs = [(case, folder, cut) for case in cases for cut in (False, True) if not cut or case["suite"] in BUG_REPORTS]
+    with Pool() as pool:
+        return [list(chain.from_iterable(stage)) for stage in zip(*pool.starmap(questions_of, jobs), strict=True)]
 
 
 class Problem:
@@ -157,13 +169,9 @@ def main():
     cases = [json.loads(line) for path in args.cases for line in path.read_text().splitlines()]
     build_snapshots(cases, args.clones, args.snapshots)
 
-    stages = ([], [], [])
-    for case in cases:
-        for first_line in (False, True) if case["suite"] in BUG_REPORTS else (False,):
-            for stage, questions in zip(stages, questions_of(case, args.snapshots, first_line), strict=True):
-                stage += questions
-    # The word counts of a chunk compare files; within one, its local signals do better.
-    fixed = (weights.FIXED, weights.FIXED | {"activity": 0, "size": 0}, {"task_words": 0, "title_words": 0})
+    stages = ask_all(cases, args.snapshots)
+    # The first line's words in a chunk tell a weak match; within one file, the local signals do better.
+    fixed = (weights.FIXED, weights.FIXED | dict.fromkeys(SEARCH_ONLY, 0), {"title_words": 0})
     tables = {
         title: report(title, Problem(questions, given), args.ablate)
         for title, questions, given in zip(("FILES", "LEADERS", "CHUNKS"), stages, fixed, strict=True)

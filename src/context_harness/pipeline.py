@@ -19,7 +19,7 @@ from context_harness.handoff.briefing import brief
 from context_harness.index.access import Patience, with_index
 from context_harness.index.update import Progress
 from context_harness.orchestrators.base import Candidate, Choice, Task
-from context_harness.orchestrators.candidates import FILES_READ, kept_excerpts, offer
+from context_harness.orchestrators.candidates import kept_excerpts, offer
 from context_harness.rank.roles import recommend_role
 from context_harness.rank.survey import survey
 from context_harness.redact import redact
@@ -132,13 +132,13 @@ def _collect_and_rank(
 ) -> Material:
     task = request.prompt or briefing.task
     patience: Patience = "background" if request.in_hook else "none" if request.handoff else "wait"
-    depth = 0 if request.orchestrator == "mock" else FILES_READ
+    manner = {"for_model": request.orchestrator != "mock", "hurry": request.in_hook}
     pending_changes = PendingChanges(config, status)
     found, partial = with_index(
         config,
         status,
         f"{task}\n{briefing.query}",
-        lambda index: survey(index, config, status, task, briefing.query, request.logs, depth),
+        lambda index: survey(index, config, status, task, briefing.query, request.logs, **manner),
         patience,
         request.progress,
     )

@@ -12,6 +12,7 @@ from context_harness.bundle.parts import Briefing, Excerpt
 from context_harness.bundle.quotes import Sources
 from context_harness.bundle.render import closing_room, render
 from context_harness.collect.records import Changes
+from context_harness.rank.ranker import LIKELY
 from context_harness.rank.survey import Survey
 from context_harness.rank.wording import intent
 from context_harness.session.subject import has_subject
@@ -19,9 +20,7 @@ from context_harness.text import size
 
 _COUNTED_BYTES = 100_000
 _NEXT_BEST = 5
-# Below these, a file or an excerpt is not worth the reader's time, however much room is left.
-_LEAST_FILE_SHARE = 0.008  # of the best file's chance
-_LEAST_VALUE = 0.0006
+_LEAST_VALUE = 0.0006  # Below this, an excerpt is not worth the reader's time, however much room is left.
 _WEAK_EXCERPTS = 4
 
 
@@ -69,4 +68,4 @@ def reduction(material: Material, bundle: str, max_files: int) -> float:
 
 
 def _likely_files(found: Survey) -> list[str]:
-    return [r.file.path for r in found.ranking if r.chance >= found.ranking[0].chance * _LEAST_FILE_SHARE]
+    return [r.file.path for r in found.ranking if r.chance >= found.ranking[0].chance * LIKELY]

@@ -57,10 +57,20 @@ def _pieces(lines: list[str], offsets: list[int], start: int, end: int) -> Itera
         last = min(start + _PIECE_LINES * 5 // 4, end - 5 if end - start > 10 else end - 1)
         while last > start and offsets[last] - offsets[start - 1] > _MAX_BYTES:
             last -= 1
-        last = min(range(last, (start + last) // 2 - 1, -1), key=lambda line: _awkwardness(lines, line))
+        last = _best_cut(lines, range(last, (start + last) // 2 - 1, -1))
         yield start, last
         start = last + 1
     yield start, end
+
+
+def _best_cut(lines: list[str], choices: range) -> int:
+    best, least = choices[0], 1000
+    for line in choices:
+        if (awkwardness := _awkwardness(lines, line)) < least:
+            best, least = line, awkwardness
+        if not least:
+            break
+    return best
 
 
 def _awkwardness(lines: list[str], line: int) -> int:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from context_harness.collect.kinds import kind_of
@@ -23,7 +23,7 @@ CREATE VIRTUAL TABLE paths USING fts5 (terms, tokenize = ascii);
 CREATE VIRTUAL TABLE names USING fts5 (terms, tokenize = ascii);
 CREATE VIRTUAL TABLE symbols USING fts5 (terms, tokenize = ascii, detail = none, columnsize = 0);
 CREATE VIRTUAL TABLE subjects USING fts5 (terms, tokenize = ascii);
-CREATE TABLE commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, paths TEXT);
+CREATE TABLE commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, paths TEXT, share REAL);
 CREATE TABLE activity (path TEXT PRIMARY KEY, commits REAL) WITHOUT ROWID;
 INSERT INTO body (body, rank) VALUES ('hashsize', 16000000);
 """
@@ -34,6 +34,11 @@ class File(NamedTuple):
     path: str
     size: int
     skipped: str
+
+
+class Commit(NamedTuple):
+    paths: list[str]
+    share: float  # how much it says of each: one over the number of source files among them
 
 
 class Content(NamedTuple):
@@ -127,8 +132,26 @@ class Index:
         """Return how many files hold a term."""
         return int(self.execute("SELECT count(*) FROM body WHERE body MATCH ?", (_quoted(term),)).fetchone()[0])
 
-    def commit_paths(self, numbers: Collection[int]) -> dict[int, list[str]]:
-        return {n: paths.split("\n") for n, paths in self._among("SELECT id, paths FROM commits WHERE id", numbers)}
+    def commit_numbers(self) -> dict[str, int]:
+        return dict(self.execute("SELECT hash, id FROM commits"))
+
+    def add_commit(self, name: str, subject: str, paths: list[str], share: float) -> None:
+        number = self.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?)", (name, "\n".join(paths), share)).lastrowid
+        if paths:
+            self.execute("INSERT INTO subjects (rowid, terms) VALUES (?, ?)", (number, subject))
+
+    def remove_commits(self, numbers: Collection[int]) -> None:
+        for table in ("commits", "subjects"):
+            self.connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", zip(sorted(numbers)))
+
+    def commits(self, column: str, values: Collection[int | str]) -> dict[int | str, Commit]:
+        """Return the commits with these values of `id` or `hash`, by that value."""
+        rows = self._among(f"SELECT {column}, paths, share FROM commits WHERE {column}", values)
+        return {value: Commit(paths.splitlines(), share) for value, paths, share in rows}
+
+    def set_activity(self, activity: Mapping[str, float]) -> None:
+        self.execute("DELETE FROM activity")
+        self.connection.executemany("INSERT INTO activity VALUES (?, ?)", activity.items())
 
     def activity(self, paths: Collection[str]) -> dict[str, float]:
         return dict(self._among("SELECT path, commits FROM activity WHERE path", paths))

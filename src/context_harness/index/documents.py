@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 from context_harness.collect.source import Unusable, is_generated, read_source
 from context_harness.errors import HarnessError
 from context_harness.index.chunks import cut
+from context_harness.index.languages import language_of
 from context_harness.index.outline import structure
 from context_harness.index.words import key, term_lines, terms
 from context_harness.workspace import Workspace
@@ -35,7 +36,8 @@ def prepare(workspace: Workspace, path: str, named: bool = False) -> Document:
     found = structure(path, text)
     names = dict.fromkeys(definition.name for definition in found.definitions)
     layout = json.dumps([found.definitions, cut(text.split("\n"), found)], separators=(",", ":"))
-    return Document(path, "", term_lines(text), " ".join(terms(" ".join(names))), " ".join(map(key, names)), layout)
+    symbols = " ".join(map(key, names)) if language_of(path) else ""  # Headings are not symbols.
+    return Document(path, "", term_lines(text), " ".join(terms(" ".join(names))), symbols, layout)
 
 
 def prepare_in_parallel(workspace: Workspace, paths: list[str], workers: int) -> Iterator[Document]:

@@ -3,14 +3,17 @@
 from collections import defaultdict
 
 from context_harness import git
+from context_harness.collect.kinds import SOURCE, kind_of
 from context_harness.index.database import Index
-from context_harness.index.words import terms
+from context_harness.index.words import LINE_BREAK, term_lines
 from context_harness.redact import redact
 from context_harness.workspace import Workspace
 
-_COMMITS = 3000
+_COMMITS = 10_000
 _SWEEPING = 30  # A commit to more files than this says nothing about any of them.
-_HALF_LIFE = 600  # in commits
+_LONGEST_SUBJECT = 500
+_HALF_LIFE = 300  # in commits
+_COUNTED_AS_ACTIVITY = 6 * _HALF_LIFE
 
 
 class HistoryUpdate:
@@ -20,7 +23,7 @@ class HistoryUpdate:
         self.index, self.workspace, self.head = index, workspace, head
         listing = git.run(workspace.root, "rev-list", "--no-merges", f"-{_COMMITS}", head, "--") if head else b""
         self.recent = listing.decode().split()
-        self.known: dict[str, int] = dict(index.execute("SELECT hash, id FROM commits"))
+        self.known = index.commit_numbers()
         self.missing = [commit for commit in self.recent if commit not in self.known]
 
     def read(self) -> str:
@@ -32,26 +35,24 @@ class HistoryUpdate:
         return log.decode("utf-8", "replace")
 
     def apply(self, log: str) -> None:
-        execute = self.index.execute
-        for commit in self.known.keys() - set(self.recent):
-            execute("DELETE FROM commits WHERE id = ?", (self.known[commit],))
-            execute("DELETE FROM subjects WHERE rowid = ?", (self.known[commit],))
-        for entry in log.split("\0")[1:]:
-            heading, _, listing = entry.partition("\n")
-            commit, _, subject = heading.partition(" ")
-            paths = listing.strip() if listing.strip().count("\n") < _SWEEPING else ""
-            number = execute("INSERT INTO commits (hash, paths) VALUES (?, ?)", (commit, paths)).lastrowid
-            if paths:
-                words = " ".join(terms(redact(subject[:500])))
-                execute("INSERT INTO subjects (rowid, terms) VALUES (?, ?)", (number, words))
+        self.index.remove_commits([self.known[commit] for commit in self.known.keys() - set(self.recent)])
+        entries = [entry.strip().split("\n") for entry in log.split("\0")[1:]]
+        # All at once: a call for each commit would cost more than reading them did.
+        subjects = term_lines(redact("\n".join(entry[0].partition(" ")[2][:_LONGEST_SUBJECT] for entry in entries)))
+        is_source = {path: kind_of(path) == SOURCE for path in {path for entry in entries for path in entry[2:]}}
+        for (heading, *listing), subject in zip(entries, subjects.split(LINE_BREAK), strict=False):
+            paths = listing[1:] if len(listing) <= _SWEEPING else []
+            share = 1 / max(sum(map(is_source.__getitem__, paths)), 1)
+            self.index.add_commit(heading.partition(" ")[0], subject, paths, share)
         self._count_activity()
         self.index.set_fact("history", self.head)
 
     def _count_activity(self) -> None:
-        touched = dict(self.index.execute("SELECT hash, paths FROM commits"))
+        latest = self.recent[:_COUNTED_AS_ACTIVITY]
+        commits = self.index.commits("hash", latest)
         activity: dict[str, float] = defaultdict(float)
-        for age, commit in enumerate(self.recent):
-            for path in touched.get(commit, "").splitlines():
-                activity[path] += 0.5 ** (age / _HALF_LIFE)
-        self.index.execute("DELETE FROM activity")
-        self.index.connection.executemany("INSERT INTO activity VALUES (?, ?)", activity.items())
+        for age, name in enumerate(latest):
+            paths, share = commits.get(name, ((), 0))
+            for path in paths:
+                activity[path] += share * 0.5 ** (age / _HALF_LIFE)
+        self.index.set_activity(activity)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from context_harness.index.headings import sections
 from context_harness.index.languages import language_of, parser_for
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Definition(NamedTuple):
     end: int
     signature_line: int
     depth: int
-    is_value: bool = False  # a constant or table, not a function or type
+    is_value: bool = False  # a constant, a table or a section of prose, not a function or type
 
 
 class Structure(NamedTuple):
@@ -69,6 +70,8 @@ def structure(path: str, text: str) -> Structure:
     if language := language_of(path):
         tree = parser_for(language).parse(text.encode("utf-8", "replace"))
         _walk(tree.root_node, found, depth=0, nesting=0, local=False, start=0)
+    for title, start, end, depth in sections(path, text):
+        found.definitions.append(Definition(title, start, end, start, depth, is_value=True))
     return found
 
 

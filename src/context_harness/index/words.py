@@ -1,6 +1,7 @@
 """From text to search terms. Files and tasks take the same route, so they meet."""
 
 import re
+from functools import lru_cache
 
 LINE_BREAK = "|"
 _WORD_BYTES = b"_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz\n" + bytes(range(128, 256))
@@ -34,6 +35,7 @@ _ENDINGS = (
 )
 
 
+@lru_cache(100_000)
 def stem(word: str) -> str:
     """Return one form for parse, parses, parsed, parser and parsing."""
     if len(word) < 4:

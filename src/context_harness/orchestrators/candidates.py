@@ -8,7 +8,6 @@ from context_harness.bundle.parts import Excerpt
 from context_harness.collect.logs import PROMPT
 from context_harness.orchestrators.base import Candidate, Choice, Task
 
-FILES_READ = 40
 _CANDIDATES = 300
 _ERRORS = 3
 

@@ -1,17 +1,16 @@
-"""Signals that compare the chunks of the leading files with the task."""
+"""Signals that compare the chunks of one file with each other."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from context_harness.index.chunks import Chunk
 from context_harness.index.database import Content
-from context_harness.index.outline import Definition, parents
-from context_harness.index.words import key, word_terms
+from context_harness.index.outline import Definition
+from context_harness.index.words import key
 from context_harness.rank.query import Query
-
-_USUAL_SIZE = 700
+from context_harness.rank.reading import USUAL_CHUNK, Reading
 
 
 class Passage(NamedTuple):
@@ -21,21 +20,23 @@ class Passage(NamedTuple):
     hits: dict[str, int]  # of the task's terms
 
 
-def read_passages(query: Query, path: str, content: Content) -> list[Passage]:
+def read_passages(query: Query, reading: Reading) -> list[Passage]:
     """Return each chunk of a file with its signals."""
-    texts = ["".join(content.lines[chunk.start - 1 : chunk.end]) for chunk in content.chunks]
-    hits = [_counted(filter(query.terms.__contains__, text.split())) for text in texts]
+    content = reading.content
     # A word that fills the file says little about where in it to look.
-    spread = Counter(term for found in hits for term in found)
-    local = {term: math.log(1 + len(hits) / chunks) / math.log(1 + len(hits)) for term, chunks in spread.items()}
-    frames = [(depth, frame.line) for depth, frame in enumerate(query.frames) if frame.path == path]
+    spread = Counter(chain.from_iterable(reading.hits))
+    total = len(content.chunks)
+    local = {term: math.log(1 + total / chunks) / math.log(1 + total) for term, chunks in spread.items()}
+    frames = [(depth, frame.line) for depth, frame in enumerate(query.frames) if frame.path == reading.path]
     pasted = _pasted_lines(query, content) if query.lines else []
-    names = _Names(query, content)
+    names = _Names(query, reading)
 
     passages = []
-    for chunk, text, found in zip(content.chunks, texts, hits, strict=True):
+    for chunk, text, found in zip(content.chunks, reading.texts, reading.hits, strict=True):
         around, signals = names[chunk.owner]
-        signals = signals | {"size": math.log(chunk.size / _USUAL_SIZE), "prose": chunk.is_prose}
+        signals = signals | {"size": math.log(chunk.size / USUAL_CHUNK), "prose": chunk.is_prose}
+        if branches := text.count(" els") + text.count(" elif"):  # Faults gather where code decides.
+            signals["branches"] = math.log1p(branches)
         if found:
             signals |= _word_signals(query, chunk, found, local)
         if len(found) >= 3 and query.phrases:
@@ -50,50 +51,39 @@ def read_passages(query: Query, path: str, content: Content) -> list[Passage]:
     return passages
 
 
-def _counted(terms: Iterable[str]) -> dict[str, int]:
-    """Counter's constructor costs more than counting a chunk's few hits."""
-    counts: dict[str, int] = {}
-    for term in terms:
-        counts[term] = counts.get(term, 0) + 1
-    return counts
-
-
 def _word_signals(query: Query, chunk: Chunk, found: dict[str, int], local: dict[str, float]) -> dict[str, float]:
-    damping = 0.5 + 0.5 * chunk.size / _USUAL_SIZE
-    title = task = title_local = task_local = 0.0
+    damping = 0.5 + 0.5 * chunk.size / USUAL_CHUNK
+    title = title_local = task_local = 0.0
     for term, times in found.items():
         presence = times / (times + damping)
-        task += (weight := presence * query.terms[term])
-        task_local += weight * local[term]
+        task_local += presence * query.terms[term] * local[term]
         if term in query.title:
             title += (weight := presence * query.title[term])
             title_local += weight * local[term]
-    return {"title_words": title, "task_words": task, "title_local": title_local, "task_local": task_local}
+    return {"title_words": title, "title_local": title_local, "task_local": task_local, "words": math.log1p(len(found))}
 
 
 class _Names(dict[int, tuple[list[Definition], dict[str, float]]]):
     """For each definition: it and those around it, and what their names say."""
 
-    def __init__(self, query: Query, content: Content) -> None:
-        self.query, self.content = query, content
+    def __init__(self, query: Query, reading: Reading) -> None:
+        self.query, self.reading = query, reading
         self.traced = {key(frame.function.rpartition(".")[2]) for frame in query.frames}
         self.title_weight = max(sum(query.title.values()), 1)
-        self.parents = parents(content.definitions)
         self[-1] = [], {}
 
     def __missing__(self, owner: int) -> tuple[list[Definition], dict[str, float]]:
-        query, definition = self.query, self.content.definitions[owner]
-        outer, of_outer = self[self.parents[owner]]
+        query, definition = self.query, self.reading.content.definitions[owner]
+        outer, of_outer = self[self.reading.parents[owner]]
         name = key(definition.name)
         signals = {
             "name_in_code": min(query.code_names.get(name, 0), 2),
             "name_in_trace": name in self.traced,
         }
-        if not query.terms.keys().isdisjoint(self.content.lines[definition.signature_line - 1].split()):
-            parts = set(word_terms(definition.name))
+        if parts := dict.fromkeys(self.reading.names.get(owner, ())):
             signals["name_title_words"] = sum(query.title.get(part, 0) for part in parts) / self.title_weight
             weight = sum(query.terms.get(part, 0) for part in parts)
-            signals["name_task_words"] = math.log1p(weight / math.sqrt(len(parts) or 1))
+            signals["name_task_words"] = math.log1p(weight / math.sqrt(len(parts)))
         if outer:
             is_named = of_outer["name_in_code"] or key(outer[0].name) in query.title_names
             signals["outer_named"] = bool(is_named or of_outer.get("outer_named"))

@@ -40,6 +40,8 @@ _ABOUT = (
 class Query(NamedTuple):
     title: dict[str, float]  # the first line's terms, each with its rarity
     terms: dict[str, float]  # every term, by rarity and by how often the task uses it, the weightiest first
+    rarity: dict[str, float]
+    emphasis: dict[str, float]  # how much the task dwells on each term, and how soon it comes to it
     title_names: frozenset[str]  # whole words of the first line, as `words.key` writes them
     scope: frozenset[str]  # the words of a leading tag, such as "parser:" or "[cli]"
     pairs: tuple[str, ...]  # neighbouring terms of the first line
@@ -74,10 +76,13 @@ def read_query(
     rarity = _rarities(index, list(counts)[:_MAX_TERMS])
     own_names = {key(project), *map(key, project.split("."))}
     scope = re.match(_SCOPE, title)
-    weights = {term: rare * (1 + math.log(counts[term]) + (term in title_terms)) for term, rare in rarity.items()}
+    stress = {term: 1 + math.log(counts[term]) + (term in title_terms) for term in rarity}
+    weights = {term: rare * stress[term] for term, rare in rarity.items()}
     return Query(
         title={term: rarity[term] for term in title_terms if term in rarity},
         terms=dict(sorted(weights.items(), key=lambda pair: -pair[1])),
+        rarity=rarity,
+        emphasis={term: value / math.sqrt(1 + place / 8) for place, (term, value) in enumerate(stress.items())},
         title_names=frozenset(map(key, re.findall(r"\w[\w-]*\w", title) + re.findall(r"\w{2,}", title))) - own_names,
         scope=frozenset(map(key, re.findall(r"[\w-]+", scope[0] if scope else ""))) - own_names,
         pairs=tuple(f"{a} {b}" for a, b in pairwise(terms(title)) if a in rarity and b in rarity),

@@ -12,11 +12,13 @@ from context_harness.index.database import KINDS, File, Index
 from context_harness.rank.leaders import compare_leaders
 from context_harness.rank.passages import Passage, read_passages
 from context_harness.rank.query import Query
+from context_harness.rank.reading import Reading, read_file
 from context_harness.rank.searches import SEARCHES
 from context_harness.rank.weights import CHUNKS, FILES, FIXED, LEADERS
 
 _LEADERS_OF_A_SEARCH = 40
-READ_CLOSELY = 15
+READ_CLOSELY = 12
+LIKELY = 0.008  # With less of the best file's chance, a file is not worth the reader's time.
 
 
 class RankedFile(NamedTuple):
@@ -27,12 +29,21 @@ class RankedFile(NamedTuple):
     passages: Sequence[tuple[Passage, float]] = ()  # each with its share of that chance
 
 
-def rank(index: Index, query: Query, depth: int = READ_CLOSELY) -> list[RankedFile]:
-    """Return the files that match, best first. The first `depth` come with their passages."""
+def rank(index: Index, query: Query, depth: int = READ_CLOSELY, least: float = LIKELY) -> list[RankedFile]:
+    """Return the files that match, best first.
+
+    Of the first `depth`, those that the task names or that have `least` of the best one's chance get their passages.
+    """
     found = search(index, query)
     leaders = read_closely(index, query, found[: max(depth, READ_CLOSELY)])
-    chances = softmax([leader.score for leader in leaders])
-    return [leader._replace(chance=c) for leader, c in zip(leaders, chances, strict=True)] + found[len(leaders) :]
+    chances = softmax([leader.score for leader, _ in leaders])
+    named = {mention.file.path for mention in query.mentions} | {frame.path for frame in query.frames}
+    ranking = []
+    for (leader, reading), chance in zip(leaders, chances, strict=True):
+        passages = read_passages(query, reading) if chance >= least * chances[0] or reading.path in named else []
+        shares = softmax([weigh(passage.signals, CHUNKS) for passage in passages])
+        ranking.append(leader._replace(chance=chance, passages=list(zip(passages, shares, strict=True))))
+    return ranking + found[len(leaders) :]
 
 
 def search(index: Index, query: Query) -> list[RankedFile]:
@@ -54,19 +65,17 @@ def search(index: Index, query: Query) -> list[RankedFile]:
         elif file.id % KINDS != SOURCE:
             signals["not_source"] = 1 - signals.get("named_in_title", 0)
         ranked.append(RankedFile(file, signals, weigh(signals, weights)))
-    return _best_first(ranked)
+    return sorted(ranked, key=_best_first)
 
 
-def read_closely(index: Index, query: Query, leaders: list[RankedFile]) -> list[RankedFile]:
-    paths = [leader.file.path for leader in leaders]
-    passages = [read_passages(query, leader.file.path, index.content(leader.file.id)) for leader in leaders]
-    compared = compare_leaders(query, paths, softmax([leader.score for leader in leaders]), passages)
+def read_closely(index: Index, query: Query, leaders: list[RankedFile]) -> list[tuple[RankedFile, Reading]]:
+    readings = [read_file(index, query, leader.file) for leader in leaders]
+    compared = compare_leaders(query, readings, softmax([leader.score for leader in leaders]))
     ranked = []
-    for leader, own, signals in zip(leaders, passages, compared, strict=True):
-        score = weigh(leader.signals | signals, LEADERS | FIXED)
-        shares = softmax([weigh(passage.signals, CHUNKS) for passage in own])
-        ranked.append(RankedFile(leader.file, leader.signals | signals, score, 0, list(zip(own, shares, strict=True))))
-    return _best_first(ranked)
+    for leader, reading, found in zip(leaders, readings, compared, strict=True):
+        signals = leader.signals | found
+        ranked.append((RankedFile(leader.file, signals, weigh(signals, LEADERS | FIXED)), reading))
+    return sorted(ranked, key=lambda pair: _best_first(pair[0]))
 
 
 def weigh(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
@@ -80,5 +89,5 @@ def softmax(scores: list[float]) -> list[float]:
     return [value / total for value in odds]
 
 
-def _best_first(ranked: list[RankedFile]) -> list[RankedFile]:
-    return sorted(ranked, key=lambda entry: (-round(entry.score, 6), entry.file.path))
+def _best_first(entry: RankedFile) -> tuple[float, str]:
+    return -round(entry.score, 6), entry.file.path

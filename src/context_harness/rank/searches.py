@@ -13,7 +13,7 @@ from context_harness.rank.query import Query
 
 Values = dict[int, float]
 _SEARCHED_TERMS = 40
-_SEARCHED_PROSE = 24
+_SEARCHED_IN_TEXT = 24
 _SIMILAR_COMMITS = 60
 _MOST_HOLDERS = 12  # A name or phrase in more files than this points at none of them.
 
@@ -23,7 +23,9 @@ def title_text(index: Index, query: Query) -> Values:
 
 
 def task_text(index: Index, query: Query) -> Values:
-    return _scaled(index.search("body", islice(query.terms, _SEARCHED_TERMS)))
+    """The task's sentences say more than its code blocks do, so their terms go first."""
+    wanted = dict.fromkeys([*sorted(query.prose, key=lambda term: -query.prose[term]), *query.terms])
+    return _scaled(index.search("body", islice(wanted, _SEARCHED_IN_TEXT)))
 
 
 def title_pairs(index: Index, query: Query) -> Values:
@@ -74,10 +76,6 @@ def in_logged_trace(index: Index, query: Query) -> Values:
     return _by_depth(index, query.logged_frames)
 
 
-def prose_text(index: Index, query: Query) -> Values:
-    return _scaled(index.search("body", heapq.nlargest(_SEARCHED_PROSE, query.prose, key=query.prose.__getitem__)))
-
-
 def uncommitted(index: Index, query: Query) -> Values:
     return _by_id(index, dict.fromkeys(query.changed, min(1, 3 / math.sqrt(len(query.changed) or 1))))
 
@@ -90,7 +88,7 @@ def called_as_scope(index: Index, query: Query) -> Values:
 
 
 SEARCHES: tuple[Callable[[Index, Query], Values], ...] = (
-    *(title_text, title_pairs, prose_text, task_text, task_path, quoted_phrase),
+    *(title_text, title_pairs, task_text, task_path, quoted_phrase),
     *(title_definitions, defines_code_name, title_commits, task_commits),
     *(named, named_module, named_in_title, called_as_scope, in_trace, in_logged_trace, uncommitted),
 )
@@ -121,9 +119,9 @@ def _shared(index: Index, table: str, weights: Mapping[str, float]) -> Values:
 def _by_commits(index: Index, terms: Iterable[str]) -> Values:
     scores = index.search("subjects", terms)
     values: dict[str, float] = defaultdict(float)
-    for number, paths in index.commit_paths(heapq.nlargest(_SIMILAR_COMMITS, scores, key=scores.__getitem__)).items():
-        for path in paths:
-            values[path] += scores[number] ** 3 / math.sqrt(len(paths))
+    for number, commit in index.commits("id", heapq.nlargest(_SIMILAR_COMMITS, scores, key=scores.__getitem__)).items():
+        for path in commit.paths:
+            values[path] += scores[int(number)] ** 3 * commit.share
     return _scaled(_by_id(index, {path: math.sqrt(value) for path, value in values.items()}))
 
 

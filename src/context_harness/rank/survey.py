@@ -14,9 +14,10 @@ from context_harness.index.database import Index
 from context_harness.index.update import OURS, admit
 from context_harness.rank.evidence import weigh_failures
 from context_harness.rank.query import Query, read_query
-from context_harness.rank.ranker import READ_CLOSELY, RankedFile, rank
+from context_harness.rank.ranker import RankedFile, rank
 
 LISTED_FILES = 10
+_FILES_FOR_A_MODEL = 40
 _STEERING_WEIGHT = 0.45  # A failure that is less likely than this is shown, but does not steer the ranking.
 _WEAK_MATCH = 0.3
 
@@ -41,10 +42,18 @@ class Survey(NamedTuple):
 
 
 def survey(
-    index: Index, config: Config, status: git.Status | None, task: str, context: str, logs: Sequence[str], depth: int
+    index: Index,
+    config: Config,
+    status: git.Status | None,
+    task: str,
+    context: str,
+    logs: Sequence[str],
+    *,
+    for_model: bool,
+    hurry: bool,
 ) -> Survey:
     resolver = PathResolver(index.paths, config.workspace)
-    collected = collect_logs(config, logs, task, resolver)
+    collected = collect_logs(config, logs, task, resolver, hurry)
     failures = weigh_failures(task, collected.failures)
     steering = [f for f, weight in failures[:3] if weight >= _STEERING_WEIGHT and f.source != "prompt"]
     frames = [frame for failure in steering for frame in failure.frames]
@@ -64,7 +73,7 @@ def survey(
     if admit(index, config.workspace, [*named, *(frame.path for frame in query.frames if not is_own_file(frame.path))]):
         query = read_query(*arguments)
     listed = max(LISTED_FILES, config.context_sources.max_files)
-    ranking = rank(index, query, max(READ_CLOSELY, depth, listed))
+    ranking = rank(index, query, max(_FILES_FOR_A_MODEL, listed), least=0) if for_model else rank(index, query, listed)
     others = index.any_files(listed) if len(ranking) < listed else []
     files = list(dict.fromkeys(file.path for file in [*(ranked.file for ranked in ranking), *others]))[:listed]
     skipped: dict[str, list[str]] = {}

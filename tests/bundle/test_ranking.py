@@ -1,0 +1,50 @@
+import pytest
+
+from context_harness.index.headings import sections
+
+FILLER = "".join(f"Step {n}: ask the person who will install the shop to read this.\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("path", "heading"), [("README.md", "## {}\n"), ("docs/readme.rst", "{}\n----------\n")], ids=["md", "rst"]
+)
+def test_a_section_of_prose_is_found_by_its_heading(shop, path, heading):
+    parts = {"Overview": FILLER, "Install": "Run make, then copy the binary.\n" * 8, "Licence": FILLER}
+    shop.commit({path: "\n".join(heading.format(title) + text for title, text in parts.items())})
+
+    bundle = shop.orchestrate("rewrite the install section of the readme", "--budget", 1200)["bundle"]
+
+    assert heading.format("Install") + "Run make" in bundle
+
+
+def test_sections_nest_and_a_comment_in_a_fence_is_no_heading():
+    text = "# Shop\n### Deep\n````sh\n```\n# not a heading\n````\n## Use\n#hashtag\n# Other"
+
+    assert sections("README.MD", text) == [("Shop", 1, 8, 0), ("Deep", 2, 6, 1), ("Use", 7, 8, 1), ("Other", 9, 9, 0)]
+    assert sections("script.py", text) == []
+
+
+@pytest.mark.parametrize(
+    ("ending", "preamble", "function"),
+    [
+        ("py", "from shop.zeta import (\n    fit,\n)\n", "def {}(total):\n    return total\n"),
+        ("js", "import {\n  fit,\n} from './zeta.js';\n", "function {}(total) {{\n  return total;\n}}\n"),
+        ("c", '#include "zeta.h"\n', "int {}(int total) {{\n  return total;\n}}\n"),
+    ],
+)
+def test_of_two_equal_files_the_one_that_the_best_file_imports_wins(project, ending, preamble, function):
+    twins = {f"src/{name}.{ending}": function.format("round_total") for name in ("alfa", "zeta")}
+    project.commit(twins | {f"src/invoice.{ending}": f"{preamble}\n{function.format('invoice_total')}"})
+
+    files = project.orchestrate("the invoice total is a cent short")["files"]
+
+    assert files == [f"src/{name}.{ending}" for name in ("invoice", "zeta", "alfa")]
+
+
+def test_a_small_commit_says_more_of_its_file_than_a_broad_one(project):
+    names = [f"src/part_{letter}.py" for letter in "abcdz"]
+    project.commit(dict.fromkeys(names, "x = 0\n"), "Start")
+    project.commit({names[-1]: "x = 1\n"}, "Throttle the digest")
+    project.commit(dict.fromkeys(names[:-1], "x = 1\n"), "Throttle the digest")
+
+    assert project.orchestrate("digest goes out too fast")["files"][0] == "src/part_z.py"
