@@ -48,3 +48,14 @@ def test_a_small_commit_says_more_of_its_file_than_a_broad_one(project):
     project.commit(dict.fromkeys(names[:-1], "x = 1\n"), "Throttle the digest")
 
     assert project.orchestrate("digest goes out too fast")["files"][0] == "src/part_z.py"
+
+
+@pytest.mark.parametrize(("languages", "searched"), [(2, True), (60, False)])
+def test_a_few_translations_are_searched_and_of_many_only_a_named_one(shop, languages, searched):
+    catalogue = 'msgid "voucher balance is exhausted"\nmsgstr "saldo agotado"\n'
+    shop.commit({f"locale/l{n}/shop.po": catalogue for n in range(languages)})
+    shop.commit({"src/pay.py": "def pay():\n    raise Refused(_('voucher balance is exhausted'))\n"})
+
+    assert bool(shop.orchestrate("saldo agotado")["snippets"]) == searched
+    assert ("60 translations" in shop.orchestrate("voucher balance")["bundle"]) != searched
+    assert "saldo agotado" in shop.orchestrate("reword locale/l1/shop.po")["bundle"]

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 from context_harness import git
+from context_harness.collect.files import list_files
 from context_harness.collect.kinds import kind_of
 from context_harness.config import Config
 from context_harness.files import read_bytes
@@ -15,6 +16,7 @@ from context_harness.index.update import NOT_YET, Update
 from context_harness.index.words import terms
 
 _WORDS = 16
+_LISTED_FILES = 8000
 _SKIM_SECONDS = 0.4
 _SKIMMED_BYTES = 8_000_000
 _SKIMMED_FILES = 2500
@@ -24,22 +26,33 @@ _INDEXED_FILES = 60
 
 def sample_index(config: Config, status: git.Status | None, task: str) -> Index:
     index = new_index(":memory:")
-    update = Update(index, config, status)
+    task = task[:20_000]
+    title = terms(task.partition("\n")[0][:240])
+    words = list(dict.fromkeys(w for w in [*title, *dict(Counter(terms(task)).most_common())] if len(w) > 2))[:_WORDS]
+    names = set(re.findall(r"[\w.-]+\.\w+", task))
+    listed = _by_path_alone(list_files(config.workspace, status), words, names)
+    update = Update(index, config, status, only=listed[:_LISTED_FILES])
     sizes = {path: entry.size for path, entry in update.entries.items() if not entry.skipped}
-    kept = set(_within(_likeliest(config, sizes, task[:20_000]), sizes, _INDEXED_BYTES, _INDEXED_FILES))
+    scores = _skim(config, sizes, words, title)
+    likeliest = sorted(sizes, key=lambda path: (path.rpartition("/")[2] not in names, -scores[path]))
+    kept = set(_within(likeliest, sizes, _INDEXED_BYTES, _INDEXED_FILES))
     update.leave_out(sizes.keys() - kept, NOT_YET)
     update.apply(history="none")
     return index
 
 
-def _likeliest(config: Config, sizes: dict[str, int], task: str) -> list[str]:
-    title = terms(task.partition("\n")[0][:240])
-    words = list(dict.fromkeys(w for w in [*title, *dict(Counter(terms(task)).most_common())] if len(w) > 2))[:_WORDS]
-    spans = set(re.findall(r"[\w.-]+\.\w+", task))
-    scores = {path: 100.0 * (path.rpartition("/")[2] in spans) for path in sizes}
-    by_kind = sorted(sizes, key=lambda path: (kind_of(path), -sum(word in path.lower() for word in words), path))
+def _by_path_alone(paths: list[str], words: list[str], names: set[str]) -> list[str]:
+    def likelihood(path: str) -> tuple[bool, int, int]:
+        return path.rpartition("/")[2] not in names, kind_of(path), -sum(map(path.lower().__contains__, words))
+
+    return sorted(sorted(paths), key=likelihood)
+
+
+def _skim(config: Config, sizes: dict[str, int], words: list[str], title: list[str]) -> dict[str, float]:
+    """Count the words in as many files as there is time for, in the order given."""
+    scores = dict.fromkeys(sizes, 0.0)
     holders: dict[str, list[tuple[str, float]]] = {word: [] for word in words}
-    skimmed = _within(by_kind, sizes, _SKIMMED_BYTES, _SKIMMED_FILES)
+    skimmed = _within(list(sizes), sizes, _SKIMMED_BYTES, _SKIMMED_FILES)
     deadline = time.monotonic() + _SKIM_SECONDS
     for path in skimmed:
         if time.monotonic() > deadline:
@@ -56,7 +69,7 @@ def _likeliest(config: Config, sizes: dict[str, int], task: str) -> list[str]:
     for found in holders.values():
         for path, presence in found:
             scores[path] += presence * math.log(1 + len(skimmed) / len(found))
-    return sorted(by_kind, key=lambda path: -scores[path])
+    return scores
 
 
 def _within(paths: list[str], sizes: dict[str, int], room: int, most: int) -> list[str]:

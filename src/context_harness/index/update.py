@@ -18,9 +18,12 @@ from context_harness.workspace import Workspace
 OUTSIDE = "outside source_files"
 OURS = "ours"
 NOT_YET = "not indexed yet"
+TRANSLATIONS = "translations"
 QUICK_BYTES = 2_000_000  # What one process indexes in about 0.7 s.
 _QUICK_COMMITS = 400
 _MOST_ADMITTED = 20
+# Each catalogue repeats the code's messages. Many of them would make every message look too common to follow.
+_CATALOGUES, _MOST_CATALOGUES = (".po", ".xlf", ".xliff"), 50
 _FILE_COST = 1000  # Opening a file costs as much as indexing this many bytes.
 
 History = Literal["all", "short", "none"]
@@ -34,9 +37,9 @@ class Entry(NamedTuple):
 
 
 class Update:
-    """The difference between the index and the tree."""
+    """The difference between the index and the tree, or `only` some of its files."""
 
-    def __init__(self, index: Index, config: Config, status: git.Status | None) -> None:
+    def __init__(self, index: Index, config: Config, status: git.Status | None, only: list[str] | None = None) -> None:
         self.index, self.workspace, self.status = index, config.workspace, status
         self.globs = config.context_sources.source_files
         self.dirty = sorted({*status.changed, *status.untracked}) if status else []
@@ -46,8 +49,10 @@ class Update:
             paths = [path for path in self.dirty if path.isprintable() and not ignored(path)]
             paths += index.fact("admitted") or []
             stored = index.stamps(paths)
+            self.catalogues: int = index.fact("catalogues")
         else:
-            paths, stored = list_files(self.workspace, status), index.stamps()
+            paths, stored = only or list_files(self.workspace, status), index.stamps()
+            self.catalogues = sum(path.endswith(_CATALOGUES) for path in paths)
         self.entries = self._entries(paths)
         self.stale = [path for path, stamp in stored.items() if self.entries.get(path, ("",))[0] != stamp]
         self.new = [path for path, entry in self.entries.items() if stored.get(path) != entry.stamp]
@@ -63,7 +68,7 @@ class Update:
     def apply(self, progress: Progress | None = None, history: History = "all") -> bool:
         """Write the difference. Return False if a long history was left unread."""
         index, head = self.index, self.status.head if self.status else ""
-        facts = {"basis": self.basis, "dirty": self.dirty, "admitted": []}
+        facts = {"basis": self.basis, "dirty": self.dirty, "admitted": [], "catalogues": self.catalogues}
         history_is_current = history == "none" or index.fact("history") == head
         if history_is_current and not self.stale and not self.new and all(index.fact(n) == facts[n] for n in facts):
             return True
@@ -130,6 +135,8 @@ class Update:
             if not stat.S_ISDIR(found.st_mode):
                 skipped = OURS if is_own_file(path) else reason_to_skip(path) if selected(path) else OUTSIDE
                 skipped = skipped or ("over 1 MB" if found.st_size > MAX_FILE_BYTES else "")
+                if not skipped and self.catalogues > _MOST_CATALOGUES and path.endswith(_CATALOGUES):
+                    skipped = TRANSLATIONS
                 stamp = skipped or f"{found.st_mtime_ns} {found.st_ctime_ns} {found.st_size}"
                 entries[path] = Entry(stamp, found.st_size, skipped)
         return entries
@@ -137,7 +144,8 @@ class Update:
 
 def admit(index: Index, workspace: Workspace, paths: Collection[str]) -> bool:
     """Make named files searchable until the next update, though the settings or their origin leave them out."""
-    files = [file for file in index.files("path", paths) if file.skipped in (OUTSIDE, OURS, NOT_YET, "generated")]
+    reasons = (OUTSIDE, OURS, NOT_YET, TRANSLATIONS, "generated")
+    files = [file for file in index.files("path", paths) if file.skipped in reasons]
     if files := files[:_MOST_ADMITTED]:
         with index.connection:
             index.execute("BEGIN IMMEDIATE")
