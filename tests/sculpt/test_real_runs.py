@@ -175,3 +175,5 @@ def test_the_newest_conversation_resumes_leaner_and_the_original_is_unchanged(as
     assert {path: path.read_bytes() for path in saved} == saved
     assert "row-50 of" not in resumed.sent()
     assert all(text in resumed.sent() for text in ("fix the cart", "[Hidden: ", "step 2", "go on"))
+    project.run("handoff")
+    assert [stint["commands"] for stint in project.json("status")["timeline"]] == [4]

@@ -2,9 +2,11 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
+from support.hosts import Chat
 from support.model_servers import SILENT, FakeOllama
 
 LONG = "a line of output\n" * 300
@@ -261,3 +263,40 @@ def test_shortening_a_command_leaves_no_half_of_a_secret(project):
 
     assert "failed in the same way" in report["reason"]
     assert "Zq7Xw2" not in json.dumps([report, project.journal()])
+
+
+def into_the_store(project, path):
+    folder = project.home / ".claude/projects" / re.sub(r"\W|_", "-", str(project.root))
+    folder.mkdir(parents=True)
+    return path.rename(folder / "s1.jsonl")
+
+
+def test_no_copy_is_written_when_nothing_changes(project):
+    path = into_the_store(project, save(project, *idle(2)))
+
+    report = project.json("sculpt")
+
+    assert (report["transcript"], report["resume"]) == (str(path), "claude --resume s1")
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_an_unchanged_conversation_is_copied_if_it_could_not_be_resumed(project):
+    elsewhere = project.json("sculpt", "--transcript", save(project, *idle(2)))
+    path = save(project, shell("make", None)).rename(Path(elsewhere["transcript"]).with_name("s1.jsonl"))
+
+    assert ".claude" in elsewhere["transcript"]
+    assert "interrupted" in review(project, path)[1]
+
+
+def test_a_copy_is_the_same_conversation_as_its_original(project):
+    into_the_store(project, save(project, shell("ls -R", LONG), *idle(3)))
+    copy = Path(project.json("sculpt")["transcript"])
+    chat = Chat(project, "claude-code", copy.stem)
+    chat.prompt("keep the old rounding")
+
+    bundle = project.run("handoff", "--transcript", copy).stdout
+
+    timeline = project.json("status")["timeline"]
+    assert [(stint["task"], stint["commands"]) for stint in timeline] == [("fix the cart total", 4)]
+    assert "keep the old rounding" in bundle
+    assert "Separate conversations" not in bundle

@@ -1,4 +1,4 @@
-"""`sculpt --transcript`: review a saved conversation once, and write the result as a new one."""
+"""`sculpt --transcript`: review a saved conversation once, and write any change as a new one."""
 
 import os
 from itertools import accumulate
@@ -56,11 +56,14 @@ def review_once(config: Config, transcript: Transcript, options: Options) -> Rep
 
     record = Record(config, name)
     record.take_in(transcript.path)
-    apply(decision, history)
     folder = transcript.folder if os.path.isdir(transcript.folder) else os.getcwd()
-    history.fork(folder)
-    history.save()
-    record.decide(transcript.conversation, len(sizes), decision)
+    if decision.action in ("pass_through", "terminate") and _can_be_resumed(name, history):
+        record.decide(transcript.conversation, len(sizes), decision)
+    else:
+        apply(decision, history)
+        history.fork(folder)
+        history.save()
+        record.decide(transcript.conversation, len(sizes), decision, copy=history.id)
     outcome: Outcome = decision.outcome if decision.action == "terminate" else "reviewed"
     return Report(
         name,
@@ -85,6 +88,12 @@ def _open(transcript: Transcript) -> EditableHistory:
             "Name another conversation, or use `harness-cli handoff`."
         )
     return history
+
+
+def _can_be_resumed(assistant: str, history: EditableHistory) -> bool:
+    """Tell whether the assistant finds this very file by its id, and each call in it has a result."""
+    found = headless(assistant).transcript_of(history.id)
+    return bool(found and os.path.samefile(found, history.path)) and not any(turn.is_open for turn in history.turns)
 
 
 def _decide(reviewer: Reviewer, context: Context, check: Check) -> Decision:

@@ -77,11 +77,21 @@ def title_of(assistant: str) -> str:
     return ASSISTANTS[assistant].title if assistant in ASSISTANTS else " ".join(assistant.split())[:40] or "Terminal"
 
 
+def originals_of(events: Iterable[Event]) -> dict[str, str]:
+    """Return, for each copy that `sculpt` made, the id of the conversation that it all began with."""
+    originals: dict[str, str] = {}
+    for event in events:
+        if event.kind == "decision" and isinstance(copy := event.data.get("copy"), str):
+            originals[copy] = originals.get(event.conversation, event.conversation)
+    return originals
+
+
 class Session:
-    """A journal's events, by conversation."""
+    """A journal's events, by conversation. A sculpted copy is one with its original."""
 
     def __init__(self, events: Sequence[Event]) -> None:
         self.events = events
+        self._originals = originals_of(events)
         self.loose: list[Event] = []  # from the terminal, and so part of any work
         found: dict[tuple[str, str], Conversation] = {}
         latest: dict[str, Conversation] = {}
@@ -91,7 +101,7 @@ class Session:
                 continue
             recent = latest.get(event.assistant)
             if event.conversation or not recent or event.time - recent.updated > _SAME_CONVERSATION_SECONDS:
-                key = (event.assistant, event.conversation)
+                key = (event.assistant, self._original(event.conversation))
                 recent = latest[event.assistant] = found.setdefault(key, Conversation(*key))
             recent.events.append(event)
         real = (conversation for conversation in found.values() if conversation.has_work or conversation.asks)
@@ -100,7 +110,7 @@ class Session:
     def find(self, assistant: str, conversation_id: str) -> Conversation | None:
         """Return a conversation; without an id, the assistant's latest."""
         own = (c for c in reversed(self.conversations) if c.assistant == assistant)
-        return next((c for c in own if c.id == conversation_id or not conversation_id), None)
+        return next((c for c in own if c.id == self._original(conversation_id) or not conversation_id), None)
 
     def latest(self, without: Conversation | None = None) -> Conversation | None:
         """Return the conversation to hand off: one just named by the user, or else the last that an assistant had."""
@@ -108,7 +118,8 @@ class Session:
         newest = next((c for c in reversed(candidates) if c.assistant), candidates[-1] if candidates else None)
         for event in reversed(self.loose):
             if event.kind == "handoff" and newest and event.time >= newest.updated:
-                return next((c for c in candidates if c.id and c.id == event.data.get("continues")), newest)
+                named = self._original(str(event.data.get("continues")))
+                return next((c for c in candidates if c.id and c.id == named), newest)
         return newest
 
     def follow(self, head: Conversation | None) -> Work:
@@ -121,6 +132,9 @@ class Session:
         own = {id(event) for events in (self.loose, *(c.events for c in followed)) for event in events}
         others = [c for c in self.conversations if c not in family and c.assistant]
         return Work(followed, others, [event for event in self.events if id(event) in own])
+
+    def _original(self, conversation_id: str) -> str:
+        return self._originals.get(conversation_id, conversation_id)
 
     def _continued_by(self, later: Conversation) -> Conversation | None:
         given = [event.data.get("continues") for event in later.events if event.kind == "handoff"]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 from context_harness.assistants.transcripts import Transcript, read_events
 from context_harness.events import Event
 from context_harness.files import Lock
+from context_harness.session.conversations import originals_of
 from context_harness.session.journal import LOCK_SECONDS, Journal, storable
 
 _STEP = 0.001  # the journal's resolution in time
@@ -35,7 +36,9 @@ def import_transcript(journal: Journal, transcript: Transcript, since: float = 0
 def _known(journal: Journal, transcript: Transcript, events: list[Event]) -> tuple[str, list[Event]]:
     """Return the conversation's id in the journal, and its events there. Some hosts give their hooks no id."""
     own = [event for event in journal.events() if event.assistant == transcript.assistant]
-    if known := [event for event in own if event.conversation == transcript.conversation]:
+    originals = originals_of(own)  # A sculpted copy repeats its original.
+    original = originals.get(transcript.conversation, transcript.conversation)
+    if known := [event for event in own if originals.get(event.conversation, event.conversation) == original]:
         return transcript.conversation, known
     nameless = [event for event in own if not event.conversation]
     words = {_exact(event) for event in nameless if event.kind in _WORDS}
