@@ -19,7 +19,13 @@ def decode(data: bytes) -> str:
     match = from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=100, steps=1, chunk_size=256, preemptive_behaviour=False
     ).best()
-    return str(match).lstrip("\ufeff").replace("\r\n", "\n")
+    return with_line_feeds(str(match).lstrip("\ufeff"))
+
+
+def with_line_feeds(text: str) -> str:
+    """Return the text with LF line ends. Among other lines, a lone CR ends none: git would count differently."""
+    text = text.replace("\r\n", "\n")
+    return text if "\n" in text.rstrip("\n") else text.replace("\r", "\n")
 
 
 def json_object(text: object) -> dict[str, Any] | None:

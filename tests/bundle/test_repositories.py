@@ -68,6 +68,24 @@ def test_a_source_as_windows_saves_it_gives_the_same_quote(project, encoding):
     assert f"### cart.py:1-3\n```py\n{text}```" in project.orchestrate(TASK)["bundle"]
 
 
+@pytest.mark.parametrize("last", ["\r", "\n"])
+def test_a_source_with_cr_line_ends_gives_the_same_quote(project, last):
+    text = "# Coupons\ndef apply_discount(total):\n    return total"
+    project.commit({"cart.py": "x = 1\ry = 2\r"})
+    project.write({"cart.py": text.replace("\n", "\r") + last})
+
+    bundle = project.orchestrate(f"review {TASK}")["bundle"]
+
+    assert f"### cart.py:1-3\n```py\n{text}\n```" in bundle
+    assert "\r" not in bundle
+
+
+def test_a_stray_cr_moves_no_line(project):
+    project.commit({"cart.py": "# Coupons\r and more\ndef apply_discount(total):\n    return total\n"})
+
+    assert project.orchestrate(TASK)["snippets"][0]["end"] == 3
+
+
 def test_what_is_skipped_is_listed_and_never_quoted(shop):
     shop.commit(
         {

@@ -28,6 +28,12 @@ def test_an_unread_edit_is_refused_until_its_lines_are_read(shop, chat, host):
     assert Chat(shop, host, "another").before_edit(*edit).decision == "deny"
 
 
+def test_lines_are_counted_in_a_file_with_cr_line_ends(shop, chat):
+    shop.write({RATES: shop.read(RATES).replace("\n", "\r")})
+
+    assert "src/rates.py, lines 50-51" in chat.before_edit(RATES, "RATE_50 = 50\rRATE_51 = 51", "RATE_50 = 0").reason
+
+
 def test_claude_code_is_left_to_its_own_rule(shop, chat):
     assert Chat(shop, "claude-code").before_edit(RATES, "RATE_50 = 50", "x").done.stdout == ""
 

@@ -91,8 +91,13 @@ def _hunks(workspace: Workspace, output: bytes, counts: Callable[[str], bool]) -
         if not sides or not all(map(counts, sides)) or reason_to_skip(sides[-1]) or len(body) > _MAX_FILE_BYTES:
             continue
         text = decode(body + b"\n")
-        if not _is_generated_file(workspace, sides[-1]) and max(map(len, text.split("\n"))) < _MINIFIED_LINE:
+        if not _is_generated_file(workspace, sides[-1]) and all(map(_is_readable, text.split("\n"))):
             yield from (_hunk(sides[-1], part) for part in text.rstrip("\n").split("\n@@ "))
+
+
+def _is_readable(line: str) -> bool:
+    """To git, all of a file with CR line ends is one line."""
+    return len(line) < _MINIFIED_LINE and line.count("\r") < 2
 
 
 def _hunk(path: str, text: str) -> Hunk:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from context_harness.events import Event
-from context_harness.guards.seen import Seen, file_text, fingerprint
+from context_harness.guards.seen import Seen, file_text, fingerprint, without_returns
 from context_harness.guards.verdict import Verdict
 
 # Hosts load these into every conversation, and report no read.
@@ -53,7 +53,7 @@ def _unread(edit: Event, text: str, marks: list[int], known: set[int]) -> Iterat
 
 def _places(edit: Event, text: str, marks: list[int]) -> Iterator[tuple[int, int, str]]:
     """Return each span of lines that an edit replaces, from 0 and open-ended, with the text that takes its place."""
-    old, new = edit.old.replace("\r", ""), edit.new.replace("\r", "")
+    old, new = without_returns(edit.old), without_returns(edit.new)
     if edit.data.get("whole") and (new or not edit.data.get("shell")):
         yield 0, len(marks), new
     elif edit.data.get("insert"):

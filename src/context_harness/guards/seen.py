@@ -14,6 +14,7 @@ from context_harness.assistants import ASSISTANTS
 from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.files import BINARY, NO_FOLLOW, read_bytes
+from context_harness.text import with_line_feeds
 from context_harness.workspace import Workspace
 
 MAX_FILE_BYTES = 2_000_000
@@ -39,7 +40,11 @@ def file_text(workspace: Workspace, path: str) -> str:
         data = read_bytes(workspace.path(path), MAX_FILE_BYTES + 1)
     except OSError:
         return ""
-    return "" if len(data) > MAX_FILE_BYTES or b"\0" in data else data.decode("utf-8-sig", "replace").replace("\r", "")
+    return "" if len(data) > MAX_FILE_BYTES or b"\0" in data else without_returns(data.decode("utf-8-sig", "replace"))
+
+
+def without_returns(text: str) -> str:
+    return with_line_feeds(text).replace("\r", "")
 
 
 class Seen:
@@ -103,8 +108,8 @@ def _lines_of(event: Event, text: str, lines: list[str]) -> list[str]:
         return lines[max(event.start - 1, 0) : event.end or None]
     if not event.old and not event.new:  # such as `sed -i`: which lines it wrote is not known
         return lines
-    new = event.new.replace("\r", "").strip("\n")
-    known = [*event.old.split("\n"), *new.split("\n")]
+    new = without_returns(event.new).strip("\n")
+    known = [*without_returns(event.old).split("\n"), *new.split("\n")]
     # An edit may start or end in mid-line, and then its whole lines are the conversation's own.
     at = text.find(new) if new else -1
     while at >= 0 and len(known) < 10_000:
