@@ -55,4 +55,4 @@ def test_in_the_name_of_a_branch(project):
     status = project.json("status")
 
     assert status["branch"] == status["earlierSessions"][0]["branch"] == "fix/rotate-[REDACTED]"
-    assert NOISE not in json.dumps(status) + kept(project)
+    assert NOISE not in json.dumps(status) + project.run("doctor").stdout + kept(project)

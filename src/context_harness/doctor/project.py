@@ -14,6 +14,7 @@ from context_harness.errors import HarnessError
 from context_harness.faults import recent_faults
 from context_harness.index.health import index_health
 from context_harness.orchestrators.checkup import check_orchestrator
+from context_harness.redact import redact
 from context_harness.session.store import all_sessions, latest_session
 from context_harness.text import age, count, shorten
 from context_harness.workspace import FOLDER, Workspace
@@ -50,7 +51,7 @@ def check_git(workspace: Workspace) -> Iterator[Finding]:
     except git.GitError as error:
         yield Finding("git", "fail" if workspace.has_git else "warn", str(error), "Make `git status` work here.")
         return
-    yield Finding("git", "ok", f"{version}, on {git.branch(workspace)}.")
+    yield Finding("git", "ok", f"{version}, on {redact(git.branch(workspace))}.")
     if private := [path for path in tracked if os.path.basename(path) not in ("config.json", ".gitignore")]:
         message = f"Git tracks {count(len(private), 'private file')} of ours, such as {private[0]}."
         fix = f"Run `git rm -r --cached {FOLDER}`, then `git add {FOLDER}/config.json`."
