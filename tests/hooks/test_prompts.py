@@ -165,3 +165,17 @@ def test_the_session_view_follows_a_new_task_or_assistant_before_the_turn_ends(s
 
     chat.prompt("go on")
     assert "average price" in view()["handoffMessage"]
+
+
+def test_the_session_view_follows_a_change_of_branch_before_the_turn_ends(shop):
+    chat = Chat(shop, "codex")
+    chat.prompt("fix the average price of an empty cart")
+    chat.stop()
+    shop.git("checkout", "-q", "-b", "rates")
+    chat.prompt("rename the rates module")
+    chat.stop()
+    shop.git("checkout", "-q", "main")
+
+    chat.prompt("go on")
+
+    assert "average price" in json.loads(shop.read(".context-harness/session.json"))["handoffMessage"]

@@ -8,6 +8,7 @@ from context_harness.assistants.invocation import Invocation, is_follow_up, pars
 from context_harness.assistants.payloads import Reply
 from context_harness.errors import HarnessError
 from context_harness.events import Event
+from context_harness.files import read_bytes
 from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.turns import mark_turn
 from context_harness.hooks.run import Run
@@ -96,8 +97,12 @@ def _take_prompt(run: Run) -> None:
 
 
 def _view_is_current(journal: Journal) -> bool:
+    """All branches share the one file, so a fresh view may be of another session."""
     path = journal.workspace.state("session.json")
-    return os.path.isfile(path) and os.stat(path).st_mtime >= journal.updated()
+    try:
+        return os.stat(path).st_mtime >= journal.updated() and journal.id.encode() in read_bytes(path, 200)
+    except OSError:
+        return False
 
 
 def _goes_on(own: list[Event], turns: list[Event], assistant: str) -> bool:
