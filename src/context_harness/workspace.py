@@ -19,6 +19,11 @@ class Workspace:
         self.root = os.path.realpath(root)
         self.has_git = _is_work_tree(self.root)
 
+    @property
+    def is_home(self) -> bool:
+        """Whether this is the home folder or the root of the disk, neither of which is a project."""
+        return self.root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(self.root))
+
     def path(self, relative: str) -> str:
         """Return the absolute path of a project file."""
         return os.path.join(self.root, relative)

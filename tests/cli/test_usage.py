@@ -103,6 +103,18 @@ def test_values_complete(project):
     assert completions(project, "status --resume 2") == [f"plain,{project.json('status')['sessionId']}"]
 
 
+def test_no_description_has_a_comma_at_which_fish_would_cut_it(project):
+    def described(line):
+        words = {"COMP_WORDS": f"harness-cli {line}", "COMP_CWORD": line.rpartition(" ")[2]}
+        return project.run(env={"_HARNESS_CLI_COMPLETE": "fish_complete", **words}).stdout.splitlines()
+
+    commands = described("")
+    options = [row for command in commands for row in described(command.split()[0].removeprefix("plain,") + " --")]
+
+    assert len(options) > len(commands) >= 13
+    assert [row for row in commands + options if row.count(",") > 1] == []
+
+
 @pytest.mark.parametrize(("typed", "meant"), [("install", "init"), ("bundle", "orchestrate"), ("help", "--help")])
 def test_another_tools_word_names_ours(project, typed, meant):
     assert f"Did you mean '{meant}'?" in project.run(typed, exit_code=2).stderr

@@ -16,7 +16,7 @@ _MESSAGE_BYTES = 2000
 @click.command()
 @json_option
 def doctor(as_json: bool) -> None:
-    """Check the config, git, the index and each assistant's hooks.
+    """Check this project and each assistant's hooks.
 
     Runs our own installed hook lines with a test payload, and changes nothing. Exits 1 on a failure, and 0 if there
     are only warnings.

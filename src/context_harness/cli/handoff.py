@@ -12,7 +12,7 @@ from context_harness.cli.common import ASSISTANT, json_option, print_json, text_
     "--transcript",
     type=click.Path(readable=False),
     metavar="FILE",
-    help="Use this saved conversation, whatever its age or branch.",
+    help="Use this saved conversation of any age or branch.",
 )
 @click.option("--message", metavar="TEXT|-", help="Add a note for whoever takes over.")
 @click.option("--new-session", is_flag=True, help="Start from an empty session.")

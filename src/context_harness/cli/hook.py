@@ -5,7 +5,7 @@ from context_harness.cli.common import ASSISTANT
 
 @click.command()
 @click.option("--assistant", type=ASSISTANT, required=True, help="The assistant whose settings hold this line.")
-@click.option("--event", default="", help="The event, in the assistant's words, where its payload names none.")
+@click.option("--event", default="", help="The assistant's name for the event where its payload gives none.")
 def hook(assistant: str, event: str) -> None:
     """Answer one event of an assistant. `init` installs these lines.
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Set up only this one. Repeat for more.")
-@click.option("--minimal", is_flag=True, help="Install the prompt hook alone: /harness, but no guards.")
+@click.option("--minimal", is_flag=True, help="Install the prompt hook alone: /harness without guards.")
 @click.option("--strict", is_flag=True, help="Make all three guards block.")
 @dry_run_option
 @click.option("--launcher", type=click.File(encoding="utf-8"), hidden=True)  # for scripts/install-harness.sh
@@ -38,7 +38,7 @@ def init(assistants: tuple[str, ...], minimal: bool, strict: bool, dry_run: bool
     if minimal and strict:
         raise click.UsageError("--minimal installs no guards, so it cannot go with --strict.")
     workspace = find_workspace()
-    if survey.is_home(workspace):  # There, our files would be the assistants' settings for every project.
+    if workspace.is_home:  # There, our files would be the assistants' settings for every project.
         raise HarnessError(f"{workspace.root} is not a project. Go to your project's folder, and run this there.")
     plan, receipt, program = Plan(workspace), Receipt(workspace), find_program()
     chosen = list(dict.fromkeys(assistants)) or survey.chosen_by_default(plan)

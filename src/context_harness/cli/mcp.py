@@ -10,7 +10,7 @@ from context_harness.errors import HarnessError
 @click.option(
     "--root",
     type=click.Path(exists=True, file_okay=False),
-    help="A folder of the project, for hosts that start servers elsewhere.",
+    help="A folder of the project if the host starts servers elsewhere.",
 )
 @click.option("--assistant", type=ASSISTANT, help="Credit the work to this assistant.")
 def mcp(root: str | None, assistant: str | None) -> None:
@@ -25,7 +25,6 @@ def mcp(root: str | None, assistant: str | None) -> None:
     """
     from importlib.util import find_spec
 
-    from context_harness.install.survey import is_home
     from context_harness.workspace import find_workspace
 
     if not find_spec("mcp"):
@@ -34,7 +33,7 @@ def mcp(root: str | None, assistant: str | None) -> None:
             'HARNESS_EXTRAS=mcp in front, or `pipx install --force "CLONE[mcp]"`.'
         )
     workspace = find_workspace(root)
-    if not root and is_home(workspace):
+    if not root and workspace.is_home:
         raise HarnessError(f"The server was started in {workspace.root}, which is not a project. Add --root FOLDER.")
 
     from context_harness.mcp import make_server

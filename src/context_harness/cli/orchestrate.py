@@ -8,7 +8,6 @@ from context_harness.cli.common import ASSISTANT, json_option, print_json, text_
 from context_harness.config import load_config
 from context_harness.config.settings import DEFAULT_BUDGET, MAX_BUDGET, MIN_BUDGET
 from context_harness.text import count, size
-from context_harness.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -26,11 +25,14 @@ def _orchestrators(_context: click.Context, _option: click.Parameter, start: str
 
 
 @click.command()
-@click.option("--prompt", required=True, metavar="TEXT|-", help="The task, or - to read it from standard input.")
-@click.option("--assistant", type=ASSISTANT, help="Who the bundle is for, as the session will record.")
+@click.option("--prompt", required=True, metavar="TEXT|-", help="The task. Give - to read it from standard input.")
+@click.option("--assistant", type=ASSISTANT, help="Who the bundle is for. The session records it.")
 @click.option("--log", "logs", multiple=True, type=click.Path(), metavar="FILE", help="A further log. May be repeated.")
 @click.option(
-    "--orchestrator", metavar="NAME", shell_complete=_orchestrators, help="mock (rules), ollama, bedrock or a plug-in."
+    "--orchestrator",
+    metavar="NAME",
+    shell_complete=_orchestrators,
+    help="Who chooses: mock (rules) | ollama | bedrock | a plug-in.",
 )
 @click.option(
     "--budget",
@@ -52,7 +54,7 @@ def orchestrate(
     explain: bool,
     as_json: bool,
 ) -> None:
-    """Print the errors, changes and code that bear on a task.
+    """Print the errors and code that bear on a task.
 
     \b
     Examples:
@@ -75,8 +77,8 @@ def orchestrate(
         progress=_progress_bar,
     )
     config = load_config()
-    if not config.workspace.has_git:
-        _warn_if_home(config.workspace)
+    if config.workspace.is_home and not config.workspace.has_git:
+        warn([f"{config.workspace.root} is not a project, and all of it will be indexed. Ctrl-C stops that."])
     result = make_bundle(config, request)
     if as_json:
         print_json(result.as_json())
@@ -87,13 +89,6 @@ def orchestrate(
         files = count(len({snippet.path for snippet in result.snippets}), "file")
         summary = f"{size(result.bundle):,} bytes from {files} by {result.orchestrator}, in {result.latency_ms:,} ms"
         click.secho(f"\n{summary}; {result.reduction_pct:g}% less than was collected.", dim=True, err=True)
-
-
-def _warn_if_home(workspace: Workspace) -> None:
-    from context_harness.install.survey import is_home
-
-    if is_home(workspace):
-        warn([f"{workspace.root} is not a project, and all of it will be indexed. Ctrl-C stops that."])
 
 
 def _progress_bar(items: Iterator[T], length: int) -> Iterator[T]:

@@ -10,7 +10,7 @@ from context_harness.errors import HarnessError
 if TYPE_CHECKING:
     from context_harness.install.plan import Plan
 
-dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and make none.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff and make none.")
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 

@@ -11,7 +11,7 @@ _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # as a shell reports them
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
 def run(command: tuple[str, ...]) -> None:
-    """Run a command, and keep its failures for the next bundle.
+    """Run a command and keep its failures for the next bundle.
 
     Long output is cut down to its failures and last lines, and the full log is saved. Exits as the command did.
 

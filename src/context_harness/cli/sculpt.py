@@ -13,7 +13,7 @@ from context_harness.sculpt.options import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, 
 
 
 @click.command()
-@click.option("--prompt", metavar="TEXT|-", help="Run the assistant on this task, reviewing as it goes.")
+@click.option("--prompt", metavar="TEXT|-", help="Run the assistant on this task and review as it goes.")
 @click.option(
     "--transcript",
     type=click.Path(readable=False),
@@ -21,7 +21,7 @@ from context_harness.sculpt.options import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, 
     help="Review this conversation once.  [default: the newest]",
 )
 @click.option(
-    "--assistant", type=click.Choice(HEADLESS, case_sensitive=False), help="For a run, by default the first on PATH."
+    "--assistant", type=click.Choice(HEADLESS, case_sensitive=False), help="A run takes the first on PATH by default."
 )
 @click.option(
     "--outer",
@@ -47,14 +47,14 @@ from context_harness.sculpt.options import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, 
     show_default=True,
     help="End a run when the assistant and the outer model have spent this.",
 )
-@click.option("--every-turn", is_flag=True, help="Review the full context after each turn, whatever it costs.")
+@click.option("--every-turn", is_flag=True, help="Review the full context after each turn at any cost.")
 @json_option
 @click.argument("arguments", nargs=-1, metavar="[-- ASSISTANT_ARGUMENTS]")
 def sculpt(prompt: str | None, transcript: str | None, assistant: str | None, as_json: bool, **given: Any) -> None:
-    """Prune, rewind or end an assistant's conversation.
+    """Cut the waste from an assistant's conversation.
 
-    With --prompt, runs Claude Code, Codex or Gemini CLI under your own permission settings. Otherwise writes a leaner
-    copy of a saved conversation, and prints the command that resumes it.
+    Prunes, rewinds or ends it. With --prompt, runs Claude Code, Codex or Gemini CLI under your own permission settings.
+    Otherwise writes a leaner copy of a saved conversation, and prints the command that resumes it.
 
     \b
     Examples:

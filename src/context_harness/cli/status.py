@@ -19,7 +19,7 @@ def _session_ids(_context: click.Context, _option: click.Parameter, start: str) 
 )
 @json_option
 def status(resume: str | None, as_json: bool) -> None:
-    """Show who did what, the edits, and whether checks still hold.
+    """Show who did what and whether checks still hold.
 
     \b
     Examples:

@@ -9,7 +9,7 @@ from context_harness.cli.planned import dry_run_option, finish, show
 
 @click.command()
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Remove only this one. Repeat for more.")
-@click.option("--purge", is_flag=True, help="Also delete every assistant's sessions, and sculpt's git refs.")
+@click.option("--purge", is_flag=True, help="Also delete every assistant's sessions and sculpt's git refs.")
 @dry_run_option
 def uninstall(assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
     """Undo `init` in this project.

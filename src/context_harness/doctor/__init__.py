@@ -4,12 +4,11 @@ from context_harness.config import Config, read_config
 from context_harness.doctor import assistants, project
 from context_harness.doctor.findings import Finding
 from context_harness.errors import HarnessError
-from context_harness.install.survey import is_home
 from context_harness.workspace import Workspace
 
 
 def examine(workspace: Workspace) -> list[Finding]:
-    if is_home(workspace):
+    if workspace.is_home:
         return [Finding("project", "warn", "This folder is not a project.", "Run this in your project's folder.")]
     try:
         config = read_config(workspace)

@@ -14,7 +14,6 @@ from context_harness.install.lines import NAME, Program
 from context_harness.install.parts import Hooks, Part, parts_of
 from context_harness.install.plan import MAX_BYTES, Plan
 from context_harness.install.stamps import State
-from context_harness.workspace import Workspace
 
 _MARKS = re.compile(rb"context-harness(?:: begin| revision)|harness-cli\S{0,8} hook", re.IGNORECASE)
 _MEANINGS: dict[State, str] = {
@@ -25,11 +24,6 @@ _MEANINGS: dict[State, str] = {
     "newer": "comes from a newer release",
     "foreign": "there is not ours",
 }
-
-
-def is_home(workspace: Workspace) -> bool:
-    """Tell whether we are in the home folder or at the root of the disk, neither of which is a project."""
-    return workspace.root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(workspace.root))
 
 
 def chosen_by_default(plan: Plan) -> list[str]:
