@@ -21,7 +21,17 @@ def test_a_lookalike_passes(unchanging, command):
     assert unchanging.action(command) in (None, "unchecked")
 
 
-@pytest.mark.parametrize("command", ['rm -rf "$(./where)"', "./fetch | sh", "$(./choose) x", "echo 'open", "fi"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        'rm -rf "$(./where)"',
+        "./fetch | sh",
+        "$(./choose) x",
+        "echo 'open",
+        "fi",
+        "git diff --name-only main | xargs git checkout --",
+    ],
+)
 def test_what_cannot_be_checked_is_not_called_safe(unchanging, command):
     assert unchanging.action(command) == "unchecked"
 

@@ -65,6 +65,8 @@ def _changes(git: Git, name: str, options: Options) -> str:
         return _status(git, options)
     if name == "diff" and options.has("--name-only") and not options.has("--diff-filter"):
         paths = _differing(git, options)
+        if not paths and _pathspecs(options):  # These may be commits, as in `git diff --name-only main`.
+            return ""
     elif name == "ls-files":
         group = git.work().untracked if options.has("-o", "--others") else git.work().unstaged
         paths = {_from_folder(git, path) for path in group & git.matching(options.operands)}

@@ -29,7 +29,9 @@ _LEVELS: tuple[dict[str, Callable[[int, int], int]], ...] = (  # the loosest fir
 def calculate(shell: Shell, expression: str) -> str:
     """Return an expression's value, having made its assignments."""
     shell.inquiry.step(16 * len(expression))
-    if len(expression) <= _MAX_LENGTH:
+    assigned = re.findall(_ASSIGNED, expression[:_MAX_LENGTH])
+    may_skip_one = assigned and ("&&" in expression or "||" in expression)
+    if len(expression) <= _MAX_LENGTH and not may_skip_one:
         calculation = _Calculation(shell, expression)
         try:
             value = calculation.value()
@@ -37,7 +39,7 @@ def calculate(shell: Shell, expression: str) -> str:
                 return str(value)
         except (ValueError, IndexError, ZeroDivisionError):
             pass
-    for names in re.findall(_ASSIGNED, expression[:_MAX_LENGTH]):
+    for names in assigned:
         shell.assign("".join(names), UNKNOWN)
     return UNKNOWN
 

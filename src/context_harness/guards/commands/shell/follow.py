@@ -77,7 +77,7 @@ def _chain(shell: Shell, chain: Chain) -> Status:
         if status is None:
             shell.inquiry.decisions += 1
             shell.inquiry.doubts += 1
-            outcome = _unless_left(shell if wanted else _aside(shell), pipeline)
+            outcome = _unless_left(shell if wanted else aside(shell), pipeline)
             status = None if outcome in (None, wanted) else outcome
         elif status == wanted:
             status = _pipeline(shell, pipeline)
@@ -93,7 +93,7 @@ def _cd_failed(shell: Shell) -> bool:
     return False
 
 
-def _aside(shell: Shell) -> Shell:
+def aside(shell: Shell) -> Shell:
     """Return a shell for the less likely way, such as what follows `||`. It leaves no mark on this one."""
     child = shell.fork()
     child.output = []
@@ -193,7 +193,7 @@ def _choose(shell: Shell, branches: Iterable[tuple[Status, Script]]) -> None:
             follow(shell, body)
         elif taken is not False:
             shell.inquiry.doubts += 1
-            doubtful, branch = True, _aside(shell) if outcomes else shell.fork()
+            doubtful, branch = True, aside(shell) if outcomes else shell.fork()
             try:
                 follow(branch, body)
                 outcomes.append(branch)

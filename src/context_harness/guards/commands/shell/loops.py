@@ -2,7 +2,7 @@
 
 from context_harness.guards.commands.inquiry import UNKNOWN, is_vague
 from context_harness.guards.commands.rules.fork_bombs import check_endless_loop
-from context_harness.guards.commands.shell.follow import expander, follow
+from context_harness.guards.commands.shell.follow import aside, expander, follow
 from context_harness.guards.commands.shell.state import Leave, Shell
 from context_harness.guards.commands.shell.syntax import Loop, Script
 
@@ -12,10 +12,17 @@ _MAX_COUNTED = 20  # rounds in which only variables change
 
 def follow_loop(shell: Shell, loop: Loop) -> None:
     before = dict(shell.variables)
-    if not (_for if loop.keyword == "for" else _while)(shell, loop):
-        for name, values in list(shell.variables.items()):
-            if values != before.get(name) and "".join(values).isdecimal():  # a counter, which may have gone further
-                shell.assign(name, UNKNOWN)
+    if (_for if loop.keyword == "for" else _while)(shell, loop):
+        return
+    changed = (name for name, values in shell.variables.items() if values != before.get(name) and name != "_")
+    counters = [name for name in changed if "".join(shell.variables[name]).isdecimal()]
+    for name in counters:  # They may have gone further.
+        shell.assign(name, UNKNOWN)
+    if counters:  # The body may hold something for a later round, as on giving up after five tries.
+        try:
+            _round(aside(shell), loop.body)
+        except Leave:
+            pass
 
 
 def _for(shell: Shell, loop: Loop) -> bool:
