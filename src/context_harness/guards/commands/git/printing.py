@@ -12,6 +12,7 @@ from context_harness.guards.commands.shell.state import Status
 
 DIFF = f"{UNKNOWN}(uncommitted changes)"  # followed by its pathspecs, one a line
 _MAKE_NO_FOLDERS = ("status", "diff", "log", "add", "commit", "fetch")
+_HIDE_NO_CHANGE = ("--quiet", "--exit-code", "--cached", "--staged", "--no-ext-diff")  # unlike -w or --diff-filter
 # Listing the changes costs a `git status`, so it is done only for a text with one of these.
 _USES_OF_CHANGES = ("checkout", "restore", "reset", "clean", "switch", "rm ")
 
@@ -21,7 +22,8 @@ def note_output(git: Git, command: list[str]) -> Status:
     needs_changes = git.at_hand and any(word in shell.inquiry.text for word in _USES_OF_CHANGES)
     try:
         if command[0] in ("diff", "diff-index") and options.has("--quiet") and needs_changes:
-            return False if _differing(git, options) else None
+            sees_all = all(option in _HIDE_NO_CHANGE for option, _ in options.given)
+            return False if sees_all and _differing(git, options) else None
         if shell.captured and git.at_hand:
             printed = _name(git, command, options) or (needs_changes and _changes(git, command[0], options))
             if printed:
