@@ -8,6 +8,7 @@ from context_harness.files import read_bytes, write_atomic
 from context_harness.hints import Any
 
 FOLDER = ".context-harness"
+REFS = "refs/context-harness/"
 # It ignores itself too, so that a first run leaves `git status` as it was.
 _IGNORE_RULES = "# Written by Context Harness. Only the team's settings belong in git.\n*\n!/config.json\n"
 

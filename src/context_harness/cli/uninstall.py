@@ -24,7 +24,7 @@ def uninstall(assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
     from context_harness.install import abandoned_work, project, state_folder
     from context_harness.install.plan import Plan
     from context_harness.install.receipt import Receipt
-    from context_harness.workspace import FOLDER, find_workspace
+    from context_harness.workspace import FOLDER, REFS, find_workspace
 
     workspace = find_workspace()
     plan, receipt = Plan(workspace), Receipt(workspace)
@@ -32,7 +32,7 @@ def uninstall(assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
     doomed = state_folder.doomed(workspace, last_assistant=none_left, purge=purge)
     refs = abandoned_work.refs(workspace) if purge else {}
     if refs and (other := abandoned_work.other_user(workspace)):
-        plan.notes.append(f"Kept {abandoned_work.PREFIX}, which the work tree {other} shares. Purge that one too.")
+        plan.notes.append(f"Kept {REFS}, which the work tree {other} shares. Purge that one too.")
         refs = {}
     if not dry_run:
         plan.apply(receipt.folders)

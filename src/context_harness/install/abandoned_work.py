@@ -3,9 +3,7 @@
 import os
 
 from context_harness import git
-from context_harness.workspace import FOLDER, Workspace
-
-PREFIX = "refs/context-harness/"
+from context_harness.workspace import FOLDER, REFS, Workspace
 
 
 def refs(workspace: Workspace) -> dict[str, str]:
@@ -13,7 +11,7 @@ def refs(workspace: Workspace) -> dict[str, str]:
     if not workspace.has_git:
         return {}
     try:
-        listed = git.run(workspace.root, "for-each-ref", "--format=%(refname) %(objectname:short)", PREFIX)
+        listed = git.run(workspace.root, "for-each-ref", "--format=%(refname) %(objectname:short)", REFS)
     except git.GitError:  # A repository that git cannot read must not stop the rest of the uninstall.
         return {}
     return dict(os.fsdecode(line).split(" ") for line in listed.splitlines())

@@ -20,6 +20,7 @@ from context_harness.sculpt.reviewer import Reviewer
 from context_harness.sculpt.snapshots import Snapshots
 from context_harness.sculpt.steps import RESUME_PROMPT, Context, ContextReader, Step
 from context_harness.text import count, fence
+from context_harness.workspace import REFS
 
 _HARMLESS = ("read", "search", "edit", "todo")  # kinds of step that change no file but those they name
 
@@ -143,7 +144,7 @@ class Run:
     def _restore_files(self, decision: Decision, keep: int) -> Decision:
         if not self.snapshots:
             return decision._replace(note=f"{decision.note} Files may have changed: read them again before editing.")
-        ref = f"refs/context-harness/abandoned/{self.assistant.conversation}-{len(self.ledger.turns)}"
+        ref = f"{REFS}abandoned/{self.assistant.conversation}-{len(self.ledger.turns)}"
         restored = self.snapshots.restore(keep, ref)
         reason, note = decision.reason, decision.note
         if restored.paths:
