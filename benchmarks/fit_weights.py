@@ -87,6 +87,10 @@ class Problem:
         self.right = np.array([right for question in self.questions for right in question.right])
         self.lengths = np.array([len(question.options) for question in self.questions])
         self.starts = np.cumsum(self.lengths) - self.lengths
+        # An even pull towards zero would silence a signal that is rare, such as a trace's innermost frame.
+        means = np.repeat(np.add.reduceat(self.signals, self.starts) / self.lengths[:, None], self.lengths, axis=0)
+        spread = (self.signals - means).std(axis=0)
+        self.shrink = SHRINK * spread / np.median(spread)
         # No one repository may decide the weights by its number of cases.
         per_repo = Counter(question.repo for question in self.questions)
         self.importance = np.array(
@@ -107,9 +111,8 @@ class Problem:
             pull = odds * (
                 np.repeat(importance / total, self.lengths) - self.right * np.repeat(importance / won, self.lengths)
             )
-            return importance @ np.log(
-                total / won
-            ) + SHRINK * values @ values, pull @ self.signals + 2 * SHRINK * values
+            penalty = self.shrink * values
+            return importance @ np.log(total / won) + penalty @ values, pull @ self.signals + 2 * penalty
 
         bounds = [(0, 0) if n == without_signal else (None if n in MAY_BE_NEGATIVE else 0, None) for n in self.names]
         first = np.zeros(len(self.names)) if start is None else start

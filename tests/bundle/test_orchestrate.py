@@ -50,7 +50,8 @@ def test_a_long_function_is_quoted_in_part_with_its_signature(shop):
 
     bundle = shop.orchestrate("refund ignores the voucher balance", "--budget", 2500)["bundle"]
 
-    assert "def settle(order):\n⋮ " in bundle
+    assert "def settle(order):\n" in bundle.partition("\n⋮ ")[0] + "\n"
+    assert "step_100(" not in bundle
     assert "refund = order.voucher_balance()" in bundle
 
 

@@ -1,6 +1,9 @@
 import pytest
 
 from context_harness.index.headings import sections
+from context_harness.index.synonyms import GROUPS
+from context_harness.index.words import terms
+from context_harness.rank.noise import without_frames
 
 FILLER = "".join(f"Step {n}: ask the person who will install the shop to read this.\n" for n in range(12))
 
@@ -59,3 +62,41 @@ def test_a_few_translations_are_searched_and_of_many_only_a_named_one(shop, lang
     assert bool(shop.orchestrate("saldo agotado")["snippets"]) == searched
     assert ("60 translations" in shop.orchestrate("voucher balance")["bundle"]) != searched
     assert "saldo agotado" in shop.orchestrate("reword locale/l1/shop.po")["bundle"]
+
+
+@pytest.mark.parametrize(
+    ("spelt_out", "short"), [("authentication", "auth"), ("cfg", "configuration"), ("comparison", "compare")]
+)
+def test_a_word_finds_its_short_or_long_form(shop, spelt_out, short):
+    shop.commit({"src/zeta.py": f"def load_{short}(user):\n    return user.{short}\n"})
+
+    assert shop.orchestrate(f"{spelt_out} is slow")["files"][0] == "src/zeta.py"
+
+
+def test_no_word_is_in_two_groups_of_synonyms():
+    groups = [set(terms(group)) for group in GROUPS.split(",")]
+
+    assert all(len(group) == 1 for group in groups)
+    assert len(set().union(*groups)) == len(groups)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        '  File "/srv/shop/lib/wrap.py", line 9, in call\n    raise Lost("gateway call went astray")\n',
+        '  File "/srv/shop/lib/wrap.py", line 9, in call\r\n    raise Lost("gateway call went astray")\r\n',
+        "    at call (/srv/shop/lib/wrap.js:9:14)\n",
+        'lib/wrap.py:9: in call\n    raise Lost("gateway call went astray")\n',
+    ],
+)
+def test_code_that_a_trace_passes_through_is_no_quoted_message(frame):
+    assert without_frames(f"It crashes\n{frame}ValueError: no such cart").split() == (
+        ["It", "crashes", "ValueError:", "no", "such", "cart"]
+    )
+
+
+@pytest.mark.parametrize(("folder", "place"), [("addon/build/Release", 1), ("addon/build/steps", 0)])
+def test_a_nested_build_folder_is_output_only_with_a_configuration_below_it(project, folder, place):
+    project.commit({f"{folder}/tint.js": "function tint() {}\n", "src/paint.js": "function paint() { tint(); }\n"})
+
+    assert project.orchestrate("tint is too dark")["files"][place] == f"{folder}/tint.js"

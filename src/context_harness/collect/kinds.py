@@ -1,6 +1,7 @@
 """What sort of file a path is, judged by common conventions."""
 
 import re
+from itertools import pairwise
 
 SOURCE, TEST, DOC, EXAMPLE, CONFIG, DATA, BUILT = range(7)
 
@@ -20,6 +21,7 @@ _TEST_FOLDERS = _set("test tests __tests__ __mocks__ __snapshots__ spec testdata
 _DOC_FOLDERS = _set("doc docs documentation man changelog changelog.d .changeset")
 _EXAMPLE_FOLDERS = _set("example examples sample samples demo demos benchmark benchmarks bench benches tutorials")
 _BUILT_FOLDERS = _set("dist vendor vendored _vendor third_party thirdparty 3rdparty node_modules extern cextern")
+_BUILD_OUTPUTS = {("build", "release"), ("build", "debug")}  # A nested `build` alone is often a package.
 _BUILT_ENDINGS = (".d.ts", ".pyi", ".esm.js", ".umd.js", ".bundle.js")  # Declarations only repeat the source.
 #   test_cart.py   cart_test.go   cart.spec.ts   CartTest.java
 _TEST_NAME = re.compile(r"^(?:test_|conftest\.|tests?\.)|[._-](?:tests?|spec|unittest)\.|[a-z]Tests?\.")
@@ -31,6 +33,8 @@ def kind_of(path: str) -> int:
     # Below these, folders are package names, as in src/main/java/com/example/demo.
     parts = folder.lower().partition("src/main/")[0].split("/")
     if not _BUILT_FOLDERS.isdisjoint(parts) or parts[0] == "build" or name.endswith(_BUILT_ENDINGS):
+        return BUILT
+    if not _BUILD_OUTPUTS.isdisjoint(pairwise(parts)):
         return BUILT
     if not _TEST_FOLDERS.isdisjoint(parts) or parts[0] == "testing" or (extension in _CODE and _TEST_NAME.search(name)):
         return TEST

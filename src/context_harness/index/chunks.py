@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from context_harness.index.outline import WHOLE_LINES, Structure
 
-_PIECE_LINES = 20
+_PIECE_LINES = 14
 _MAX_BYTES = 2400
 _OWN_CHUNK_LINES = 4  # A shorter constant stays with its neighbours.
 

@@ -41,7 +41,7 @@ class HistoryUpdate:
         subjects = term_lines(redact("\n".join(entry[0].partition(" ")[2][:_LONGEST_SUBJECT] for entry in entries)))
         is_source = {path: kind_of(path) == SOURCE for path in {path for entry in entries for path in entry[2:]}}
         for (heading, *listing), subject in zip(entries, subjects.split(LINE_BREAK), strict=False):
-            paths = listing[1:] if len(listing) <= _SWEEPING else []
+            paths = listing[1:] if len(listing[1:]) <= _SWEEPING else []
             share = 1 / max(sum(map(is_source.__getitem__, paths)), 1)
             self.index.add_commit(heading.partition(" ")[0], subject, paths, share)
         self._count_activity()

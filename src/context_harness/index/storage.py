@@ -12,7 +12,7 @@ from context_harness.index.database import Index
 from context_harness.index.update import Update
 from context_harness.workspace import Workspace
 
-_FORMAT = 2
+_FORMAT = 3
 _SUFFIXES = ("", "-wal", "-shm")
 
 

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from context_harness.index.synonyms import GROUPS
+
 LINE_BREAK = "|"
 _WORD_BYTES = b"_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz\n" + bytes(range(128, 256))
 _SEPARATORS_TO_SPACES = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
@@ -18,9 +20,14 @@ _FILLER = frozenset(_FILLER_TEXT.split())
 _ENDINGS = (
     ("ization", ""),
     ("isation", ""),
+    ("ification", "ify"),
     ("ation", "at"),
     ("ction", "ct"),
     ("ssion", "ss"),
+    ("rtion", "rt"),
+    ("etion", "et"),
+    ("ution", "ut"),
+    ("ntion", "nt"),
     ("izing", ""),
     ("ized", ""),
     ("izer", ""),
@@ -35,8 +42,7 @@ _ENDINGS = (
 )
 
 
-@lru_cache(100_000)
-def stem(word: str) -> str:
+def _root(word: str) -> str:
     """Return one form for parse, parses, parsed, parser and parsing."""
     if len(word) < 4:
         return word
@@ -53,6 +59,15 @@ def stem(word: str) -> str:
                     word = root[:-1] if len(root) > 3 and root[-1] == root[-2] and root[-1] not in "lsfz" else root
                 break
     return word[:-1] if word[-1] == "e" and len(word) > 3 else word
+
+
+_SYNONYMS = {_root(word): _root(first) for first, *others in map(str.split, GROUPS.split(",")) for word in others}
+
+
+@lru_cache(100_000)
+def stem(word: str) -> str:
+    root = _root(word)
+    return _SYNONYMS.get(root, root)
 
 
 def key(name: str) -> str:

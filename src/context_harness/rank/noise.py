@@ -19,6 +19,13 @@ _COMMENTS_AND_LINKS = r"(?s)<!--.{0,2000}?-->|https?://\S+"
 _FORM_LINE = (
     r"#{1,6} [A-Za-z ]{3,40}[:?]?$|(\*\*|__)[^`*]{3,90}\1:?$|[-* ]*[\w. -]{2,30}(?::|==| ) *v?(?:\d+\.\d\S*|None)$"
 )
+#   File "cart.py", line 8, in total     cart.py:8: in total     (each with its line of code)     at total (cart.js:8:3)
+_FRAME = r'(?m)^[ \t]*(?:(?:File ".+", line \d.*|\S+:\d+: in \S+)(?:\r?\n[ \t]+(?!File ")\S.*)?|at \S.*:\d+\)?\r?$)'
+
+
+def without_frames(text: str) -> str:
+    """A trace quotes paths and code that it only passed through."""
+    return re.sub(_FRAME, "", text)
 
 
 def without_noise(text: str) -> str:

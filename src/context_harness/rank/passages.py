@@ -10,7 +10,7 @@ from context_harness.index.database import Content
 from context_harness.index.outline import Definition
 from context_harness.index.words import key
 from context_harness.rank.query import Query
-from context_harness.rank.reading import USUAL_CHUNK, Reading
+from context_harness.rank.reading import USUAL_CHUNK, Reading, branches
 
 
 class Passage(NamedTuple):
@@ -35,8 +35,8 @@ def read_passages(query: Query, reading: Reading) -> list[Passage]:
     for chunk, text, found in zip(content.chunks, reading.texts, reading.hits, strict=True):
         around, signals = names[chunk.owner]
         signals = signals | {"size": math.log(chunk.size / USUAL_CHUNK), "prose": chunk.is_prose}
-        if branches := text.count(" els") + text.count(" elif"):  # Faults gather where code decides.
-            signals["branches"] = math.log1p(branches)
+        if decisions := branches(text):
+            signals["branches"] = math.log1p(decisions)
         if found:
             signals |= _word_signals(query, chunk, found, local)
         if len(found) >= 3 and query.phrases:
@@ -68,18 +68,13 @@ class _Names(dict[int, tuple[list[Definition], dict[str, float]]]):
 
     def __init__(self, query: Query, reading: Reading) -> None:
         self.query, self.reading = query, reading
-        self.traced = {key(frame.function.rpartition(".")[2]) for frame in query.frames}
         self.title_weight = max(sum(query.title.values()), 1)
         self[-1] = [], {}
 
     def __missing__(self, owner: int) -> tuple[list[Definition], dict[str, float]]:
         query, definition = self.query, self.reading.content.definitions[owner]
         outer, of_outer = self[self.reading.parents[owner]]
-        name = key(definition.name)
-        signals = {
-            "name_in_code": min(query.code_names.get(name, 0), 2),
-            "name_in_trace": name in self.traced,
-        }
+        signals = {"name_in_code": min(query.code_names.get(key(definition.name), 0), 2)}
         if parts := dict.fromkeys(self.reading.names.get(owner, ())):
             signals["name_title_words"] = sum(query.title.get(part, 0) for part in parts) / self.title_weight
             weight = sum(query.terms.get(part, 0) for part in parts)

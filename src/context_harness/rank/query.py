@@ -12,7 +12,7 @@ from context_harness.collect.records import Frame
 from context_harness.index.database import Index
 from context_harness.index.words import key, terms
 from context_harness.rank.mentions import Mention, named_files
-from context_harness.rank.noise import ROUTINE_WORDS, without_noise
+from context_harness.rank.noise import ROUTINE_WORDS, without_frames, without_noise
 from context_harness.text import shorten_middle
 
 _MAX_TEXT = 12_000
@@ -87,7 +87,7 @@ def read_query(
         scope=frozenset(map(key, re.findall(r"[\w-]+", scope[0] if scope else ""))) - own_names,
         pairs=tuple(f"{a} {b}" for a, b in pairwise(terms(title)) if a in rarity and b in rarity),
         code_names={name: weight for name, weight in _code_names(text).items() if name not in own_names},
-        phrases=_phrases(whole),
+        phrases=_phrases(without_frames(whole) if "\n" in whole else whole),
         lines=frozenset(" ".join(found) for line in text.split("\n") if len(found := terms(line)) >= 3),
         frames=tuple(dict.fromkeys([*frames, *logged_frames])),
         logged_frames=tuple(logged_frames),
