@@ -95,8 +95,8 @@ def test_code_that_a_trace_passes_through_is_no_quoted_message(frame):
     )
 
 
-@pytest.mark.parametrize(("folder", "place"), [("addon/build/Release", 1), ("addon/build/steps", 0)])
-def test_a_nested_build_folder_is_output_only_with_a_configuration_below_it(project, folder, place):
-    project.commit({f"{folder}/tint.js": "function tint() {}\n", "src/paint.js": "function paint() { tint(); }\n"})
+@pytest.mark.parametrize(("where", "place"), [("addon/build/Release", 1), ("addon/build/steps", 0)])
+def test_a_nested_build_folder_is_output_only_with_a_configuration_below_it(project, where, place):
+    project.commit({f"{where}/tint.js": "function tint() {}\n", "src/paint.js": "function paint() { tint(); }\n"})
 
-    assert project.orchestrate("tint is too dark")["files"][place] == f"{folder}/tint.js"
+    assert project.orchestrate("tint is too dark")["files"][place] == f"{where}/tint.js"

@@ -7,13 +7,14 @@ ROUTINE_WORDS = """bug issue problem fix debug broken wrong incorrect incorrectl
     think believe like just also only see following example instead however still now some any other sure able about
     after before because since even get got try tried use used using want need make cause result doesn don didn isn
     cannot not no am im ve very there here something anymore properly possible maybe probably currently version
-    traceback most recent last
+    traceback most recent last always really specific improve enhancement proposal inconsistent inconsistency
     arregla corrige depura falla fallo problema favor funciona"""
 # A language's own errors are caught all over a project, and say nothing of where this one arose.
 _STOCK_ERRORS = (
     *("AttributeError", "TypeError", "ValueError", "KeyError", "IndexError", "RuntimeError", "AssertionError"),
     *("NullPointerException", "object has no attribute", "Cannot read property", "Cannot read properties"),
 )
+_REPORT_KINDS = ("Feature request", "Feature Request", "feature request", "Bug report", "Bug Report", "bug report")
 _COMMENTS_AND_LINKS = r"(?s)<!--.{0,2000}?-->|https?://\S+"
 #   ### Steps to reproduce     **Expected behaviour**     numpy: 1.19.2     - OS: macOS 14.1
 _FORM_LINE = (
@@ -32,7 +33,7 @@ def without_noise(text: str) -> str:
     """Drop links, and the headings, comments and version lists of a report's form."""
     if "<!--" in text or "://" in text:
         text = re.sub(_COMMENTS_AND_LINKS, " ", text)
-    for words in _STOCK_ERRORS:
+    for words in (*_STOCK_ERRORS, *_REPORT_KINDS):
         text = text.replace(words, " ")
     title, *rest = text.strip().split("\n")
     return "\n".join([title, *(line for line in rest if len(line) > 100 or not re.match(_FORM_LINE, line.strip()))])
