@@ -3,7 +3,7 @@ import pytest
 from context_harness.index.headings import sections
 from context_harness.index.synonyms import GROUPS
 from context_harness.index.words import terms
-from context_harness.rank.noise import without_frames
+from context_harness.rank.noise import without_frames, without_noise
 
 FILLER = "".join(f"Step {n}: ask the person who will install the shop to read this.\n" for n in range(12))
 
@@ -100,3 +100,12 @@ def test_a_nested_build_folder_is_output_only_with_a_configuration_below_it(proj
     project.commit({f"{where}/tint.js": "function tint() {}\n", "src/paint.js": "function paint() { tint(); }\n"})
 
     assert project.orchestrate("tint is too dark")["files"][place] == f"{where}/tint.js"
+
+
+def test_the_furniture_of_a_report_is_not_searched_for():
+    report = (
+        "Feature request: round the total\n![image](https://example.com/a.png)\n"
+        '<img width="80" src="https://example.com/b.png">\nAs in #343, it is 9.99\n- OS: Linux\n**Browser:** Firefox'
+    )
+
+    assert terms(without_noise(report)) == terms("round the total 99")

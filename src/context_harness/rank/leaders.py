@@ -9,11 +9,10 @@ from itertools import chain
 from context_harness.index.database import path_terms
 from context_harness.index.words import terms
 from context_harness.rank.query import Query
-from context_harness.rank.reading import USUAL_CHUNK, Reading, branches
+from context_harness.rank.reading import USUAL_CHUNK, Reading
 
 _NAME_COUNTS_AS = 3  # uses in the body
 _PREAMBLE_LINES = 150
-_LINES_PER_BRANCH = 15  # in code that does little but decide
 
 
 def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence[float]) -> list[dict[str, float]]:
@@ -34,7 +33,6 @@ def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence
     return [
         {name: value / best[name] for name, value in row.items()}
         | _makeup(own)
-        | {"subject": _names_subject(query, own)}
         | {"imported": imported, "innermost_frame": any(frame.path == own.path for frame in query.frames[:1])}
         for row, own, imported in zip(rows, readings, _imported(readings, chances), strict=True)
     ]
@@ -79,20 +77,13 @@ def _places_around(reading: Reading, place: int) -> list[int]:
     return [place, *_places_around(reading, reading.parents[place])] if place >= 0 else []
 
 
-def _names_subject(query: Query, reading: Reading) -> bool:
-    """A first line tends to open with the thing that is at fault."""
-    subject = next(iter(query.title), "")
-    return subject in path_terms(reading.path) or any(subject in parts for parts in reading.names.values())
-
-
 def _makeup(reading: Reading) -> dict[str, float]:
     """A file of re-exports, constants or long comments matches many tasks, and is the cause of few."""
-    lines, definitions, chunks = reading.content
+    _, definitions, chunks = reading.content
     code = sum(chunk.size for chunk in chunks if not chunk.is_prose)
     inside = sum(c.size for c in chunks if c.owner >= 0 and not c.is_prose and not definitions[c.owner].is_value)
     return {
         "has_functions": min(2 * inside / (1 + code), 1),
-        "branching": min(_LINES_PER_BRANCH * sum(map(branches, reading.texts)) / (len(lines) + 50), 1),
         "comments": 1 - code / (sum(chunk.size for chunk in chunks) or 1),
         "package_file": _file_name(reading) in ("index", "__init__", "mod"),
     }

@@ -10,7 +10,7 @@ from context_harness.index.database import Content
 from context_harness.index.outline import Definition
 from context_harness.index.words import key
 from context_harness.rank.query import Query
-from context_harness.rank.reading import USUAL_CHUNK, Reading, branches
+from context_harness.rank.reading import USUAL_CHUNK, Reading
 
 
 class Passage(NamedTuple):
@@ -35,8 +35,8 @@ def read_passages(query: Query, reading: Reading) -> list[Passage]:
     for chunk, text, found in zip(content.chunks, reading.texts, reading.hits, strict=True):
         around, signals = names[chunk.owner]
         signals = signals | {"size": math.log(chunk.size / USUAL_CHUNK), "prose": chunk.is_prose}
-        if decisions := branches(text):
-            signals["branches"] = math.log1p(decisions)
+        if branches := text.count(" els") + text.count(" elif"):  # Faults gather where code decides.
+            signals["branches"] = math.log1p(branches)
         if found:
             signals |= _word_signals(query, chunk, found, local)
         if len(found) >= 3 and query.phrases:

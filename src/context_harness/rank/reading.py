@@ -34,11 +34,6 @@ def read_file(index: Index, query: Query, file: File) -> Reading:
     return Reading(file.path, content, texts, hits, parents(definitions), names)
 
 
-def branches(text: str) -> int:
-    """Count the alternatives in a chunk's terms: faults gather where code decides."""
-    return text.count(" els") + text.count(" elif")
-
-
 def _counted(found: Iterable[str]) -> dict[str, int]:
     """Counter's constructor costs more than counting a chunk's few hits."""
     counts: dict[str, int] = {}

@@ -87,16 +87,10 @@ def called_as_scope(index: Index, query: Query) -> Values:
     return {file.id: 1 / math.sqrt(sharers) for file in files}
 
 
-def called_in_title(index: Index, query: Query) -> Values:
-    """The files that a whole word of the first line names, without their ending."""
-    return {file.id: 1 for file in index.files("name", query.title_names) if not file.path.endswith("/__init__.py")}
-
-
 SEARCHES: tuple[Callable[[Index, Query], Values], ...] = (
     *(title_text, title_pairs, task_text, task_path, quoted_phrase),
     *(title_definitions, defines_code_name, title_commits, task_commits),
-    *(named, named_module, named_in_title, called_as_scope, called_in_title),
-    *(in_trace, in_logged_trace, uncommitted),
+    *(named, named_module, named_in_title, called_as_scope, in_trace, in_logged_trace, uncommitted),
 )
 
 
