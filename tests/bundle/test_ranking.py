@@ -109,3 +109,11 @@ def test_the_furniture_of_a_report_is_not_searched_for():
     )
 
     assert terms(without_noise(report)) == terms("round the total 99")
+
+
+def test_a_long_function_that_the_task_is_about_is_quoted_whole(shop):
+    body = "".join(f"    total += fee_{n}(lines)\n" for n in range(70))
+    others = "".join(f"def pay_{n}(order):\n" + "    order.settle()\n" * 8 + "\n\n" for n in range(12))
+    shop.commit({"src/fees.py": f"{others}def settle_order(lines):\n{body}"})
+
+    assert body in shop.orchestrate("simplify settle_order", "--budget", 3000)["bundle"]

@@ -14,7 +14,8 @@ _SMALL_CHUNK = 600
 _SCRAP = 20
 _PINNED_FRAMES = 2
 _PINNED_FILES = 4
-_WHOLE_LINES = 90  # A function that the task or a trace points at is offered whole up to this length.
+_MAIN_SUBJECT = 1 / 3  # of the first line's weight, in a name: a plain word can name a function by chance
+_WHOLE_LINES = 90  # A function that the task names is offered whole up to this length.
 
 
 class Proposal(NamedTuple):
@@ -51,16 +52,18 @@ def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Propos
 
 
 def whole_definitions(ranking: Sequence[RankedFile], query: Query) -> Iterator[Excerpt]:
-    """Offer a cut definition in one piece too: it is worth its parts, and more if the task points at it."""
+    """Offer a cut definition in one piece too, if the task is about it: it is then worth more than its parts."""
     for ranked in ranking[:3]:
         groups: dict[int, list[tuple[Passage, float]]] = {}
         for passage, share in ranked.passages:
             groups.setdefault(passage.chunk.owner, []).append((passage, share))
         for group in groups.values():
-            around = group[0][0].around
-            if len(group) > 1 and around and around[0].end - around[0].start < _WHOLE_LINES:
-                bonus = 1.5 if key(around[0].name) in query.title_names else 1
-                value = bonus * ranked.chance * sum(share for _, share in group)
+            _, around, signals, _ = group[0][0]
+            is_subject = (
+                signals.get("name_title_words", 0) >= _MAIN_SUBJECT and key(around[0].name) in query.title_names
+            )
+            if is_subject and len(group) > 1 and around[0].end - around[0].start < _WHOLE_LINES:
+                value = 1.5 * ranked.chance * sum(share for _, share in group)
                 signatures = tuple(definition.signature_line for definition in around[1:2])
                 size = sum(passage.chunk.size for passage, _ in group)
                 yield Excerpt(ranked.file.path, around[0].start, around[0].end, value, signatures, size=size)
