@@ -82,10 +82,11 @@ def _take_prompt(run: Run) -> None:
     try:
         turns = journal.events(("compact", "prompt", "task"))
         own = [event for event in turns if event.conversation == firing.conversation]
-        keeps_view = _view_is_current(journal) and _goes_on(own, turns, firing.assistant)
+        goes_on = _goes_on(own, turns, firing.assistant)
+        keeps_view = goes_on and _view_is_current(journal)
         if own and own[-1].data.get("restore"):
             run.reply = Reply(essentials(config, journal, firing.assistant, firing.conversation))
-        elif handoff := automatic_handoff(config, journal, firing.assistant, firing.conversation):
+        elif not goes_on and (handoff := automatic_handoff(config, journal, firing.assistant, firing.conversation)):
             run.reply = Reply(handoff.text, handoff.notice)
     finally:
         if firing.text.strip():
