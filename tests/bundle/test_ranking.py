@@ -117,3 +117,9 @@ def test_a_long_function_that_the_task_is_about_is_quoted_whole(shop):
     shop.commit({"src/fees.py": f"{others}def settle_order(lines):\n{body}"})
 
     assert body in shop.orchestrate("simplify settle_order", "--budget", 3000)["bundle"]
+
+
+def test_a_script_in_a_hidden_folder_ranks_as_source(project):
+    project.commit({".github/scripts/check_quota.sh": "quota=5\n", "src/report.py": "def report(quota):\n    pass\n"})
+
+    assert project.orchestrate("the quota check is too strict")["files"][0] == ".github/scripts/check_quota.sh"

@@ -32,9 +32,8 @@ def kind_of(path: str) -> int:
     extension = name.rpartition(".")[2].lower() if "." in name[1:] else ""
     # Below these, folders are package names, as in src/main/java/com/example/demo.
     parts = folder.lower().partition("src/main/")[0].split("/")
-    if not _BUILT_FOLDERS.isdisjoint(parts) or parts[0] == "build" or name.endswith(_BUILT_ENDINGS):
-        return BUILT
-    if not _BUILD_OUTPUTS.isdisjoint(pairwise(parts)):
+    is_output = parts[0] == "build" or not _BUILD_OUTPUTS.isdisjoint(pairwise(parts))
+    if is_output or not _BUILT_FOLDERS.isdisjoint(parts) or name.endswith(_BUILT_ENDINGS):
         return BUILT
     if not _TEST_FOLDERS.isdisjoint(parts) or parts[0] == "testing" or (extension in _CODE and _TEST_NAME.search(name)):
         return TEST
@@ -45,5 +44,6 @@ def kind_of(path: str) -> int:
     if not _EXAMPLE_FOLDERS.isdisjoint(parts):
         return EXAMPLE
     if extension in _CODE:
-        return CONFIG if ".config." in name or path[0] == "." or name[0] == "." else SOURCE
+        sets_up_a_tool = path[0] == "." and "scripts" not in parts  # .storybook/main.js, but not .github/scripts/
+        return CONFIG if sets_up_a_tool or ".config." in name or name[0] == "." else SOURCE
     return CONFIG if extension in _CONFIG or not extension else DATA
