@@ -11,8 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from context_harness import git as harness_git
-from context_harness.errors import HarnessError
+from context_harness.base import git as harness_git
+from context_harness.base.errors import HarnessError
 
 
 def git(folder, *arguments, stdin=""):

@@ -21,6 +21,7 @@ import numpy as np
 from scipy.optimize import minimize
 from snapshots import build_snapshots, snapshot_path
 
+from context_harness.base.workspace import Workspace
 from context_harness.collect.frames import project_frames
 from context_harness.collect.paths import PathResolver
 from context_harness.index.database import Index
@@ -28,7 +29,6 @@ from context_harness.rank import ranker, weights
 from context_harness.rank.passages import read_passages
 from context_harness.rank.query import read_query
 from context_harness.rank.reading import read_file
-from context_harness.workspace import Workspace
 
 BUG_REPORTS = ("lite", "js")
 COMMIT_MESSAGE_WEIGHT = 0.3  # They name the place more often than a report does, so they count for less.

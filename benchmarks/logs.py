@@ -8,9 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from context_harness.base.workspace import Workspace
 from context_harness.collect.log_files import read_failures
 from context_harness.redact import is_secret_file, redact
-from context_harness.workspace import Workspace
 
 ROUTINE = "2026-03-01 10:00:00,123 INFO web GET /api/orders/{n} 200 in 3 ms\n"
 TRACE = """2026-03-01 10:00:00,123 ERROR web order {n} failed

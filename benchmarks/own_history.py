@@ -19,7 +19,7 @@ from pathlib import Path
 
 from checkouts import covers, each_checkout, git, orchestrate
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 
 BUDGET = 10_000
 WINDOW_LINES = 40

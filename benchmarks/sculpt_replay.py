@@ -17,6 +17,7 @@ from sculpt_cases import diagnosed_cases, session_lines, shows
 
 from context_harness.assistants.claude_code.editing import ClaudeHistory
 from context_harness.assistants.editing import Turn, Usage
+from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.config.settings import Sculpt
 from context_harness.models import Answer
@@ -25,7 +26,6 @@ from context_harness.sculpt.options import Options
 from context_harness.sculpt.pruning import CACHED_PRICE, NEW_PRICE
 from context_harness.sculpt.reviewer import Reviewer
 from context_harness.sculpt.steps import CHARS_PER_TOKEN, RESUME_PROMPT, Context, ContextReader
-from context_harness.workspace import Workspace
 
 OUTER_PRICE = 5
 ANSWER_PRICE = 5

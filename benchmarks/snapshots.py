@@ -6,11 +6,11 @@ import tempfile
 from itertools import groupby
 from pathlib import Path
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.index.storage import index_path, open_index
 from context_harness.index.update import Update
-from context_harness.workspace import Workspace
 
 
 def snapshot_path(folder, case):

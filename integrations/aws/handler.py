@@ -5,7 +5,7 @@ import os
 from base64 import b64decode
 from typing import Any
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 from context_harness.models.base import ModelError, TimedOut, Unavailable
 from context_harness.models.bedrock import Bedrock
 from context_harness.models.deadline import Deadline

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from context_harness.base.errors import HarnessError
 from context_harness.config import Config, load_config
-from context_harness.errors import HarnessError
 from context_harness.orchestrators.base import Choice, Orchestrator
 from context_harness.orchestrators.registry import require_known
 from context_harness.pipeline import Request, make_bundle

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from context_harness.hints import Any, Literal, NamedTuple
+from context_harness.base.hints import Any, Literal, NamedTuple
 
 Kind = Literal[
     "prompt",  # text: the user's words

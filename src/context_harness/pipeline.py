@@ -3,7 +3,10 @@
 import time
 from typing import Any, NamedTuple
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import Busy, write_atomic
+from context_harness.base.text import MAX_PROMPT_BYTES, decode, size
 from context_harness.bundle.compose import Material, compose, reduction, rule_choice
 from context_harness.bundle.excerpts import propose_excerpts
 from context_harness.bundle.notices import search_notices
@@ -12,9 +15,7 @@ from context_harness.bundle.quotes import Snippet, Sources
 from context_harness.bundle.render import opening
 from context_harness.collect.pending import PendingChanges
 from context_harness.config import Config
-from context_harness.errors import HarnessError
 from context_harness.events import Event
-from context_harness.files import Busy, write_atomic
 from context_harness.handoff.briefing import brief
 from context_harness.index.access import Patience, with_index
 from context_harness.index.update import Progress
@@ -26,7 +27,6 @@ from context_harness.redact import redact
 from context_harness.session.journal import Journal
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view
-from context_harness.text import MAX_PROMPT_BYTES, decode, size
 
 
 class Request(NamedTuple):

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from context_harness.base.workspace import Workspace
 from context_harness.index.health import index_health
 from context_harness.index.outline import outline
 from context_harness.index.words import terms
-from context_harness.workspace import Workspace
 
 INDEX = ".context-harness/cache/index.sqlite"
 SAMPLES = {

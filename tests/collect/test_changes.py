@@ -1,7 +1,7 @@
 import base64
 import random
 
-from context_harness import git
+from context_harness.base import git
 from context_harness.collect.changes import collect_changes
 from context_harness.config import load_config
 

@@ -3,10 +3,10 @@ import time
 
 import pytest
 
+from context_harness.base.workspace import Workspace
 from context_harness.collect import log_files, logs
 from context_harness.collect.paths import PathResolver
 from context_harness.config import load_config
-from context_harness.workspace import Workspace
 
 CART = "def total(cart):\n    return sum(item['price'] for item in cart)\n"
 CRASH = """Traceback (most recent call last):

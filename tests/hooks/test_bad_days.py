@@ -13,10 +13,10 @@ from support.model_servers import FakeOllama
 from support.project import HARNESS
 
 from context_harness.assistants.firings import last_fired
-from context_harness.files import Lock
+from context_harness.base.files import Lock
+from context_harness.base.workspace import Workspace
 from context_harness.hooks import serve
 from context_harness.hooks.run import Run
-from context_harness.workspace import Workspace
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX")
 SLOW_IMPORTS = {

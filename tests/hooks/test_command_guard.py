@@ -3,7 +3,7 @@
 import pytest
 from support.hosts import HOSTS, Chat
 
-from context_harness.files import Lock
+from context_harness.base.files import Lock
 
 
 @pytest.mark.parametrize("host", HOSTS)

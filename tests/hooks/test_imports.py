@@ -3,7 +3,7 @@ import pickle
 import pytest
 from support.hosts import HOSTS, Chat
 
-from context_harness import hints
+from context_harness.base import hints
 
 
 class Ours(hints.NamedTuple):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from context_harness.base.workspace import Workspace
 from context_harness.config import load_config
 from context_harness.install.fitted_config import fitted_config
-from context_harness.workspace import Workspace
 
 CONFIG = ".context-harness/config.json"
 

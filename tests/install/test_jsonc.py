@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 from context_harness.install import jsonc
 from context_harness.install.json_tree import loads
 

@@ -5,9 +5,9 @@ import sys
 from mcp import Client, StdioServerParameters
 from support.project import HARNESS
 
-from context_harness import retired
+from context_harness.base import retired
+from context_harness.base.workspace import Workspace
 from context_harness.mcp import make_server
-from context_harness.workspace import Workspace
 
 CART = {"src/cart.py": "def average_price(prices):\n    return sum(prices) / len(prices)\n"}
 

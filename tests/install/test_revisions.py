@@ -4,7 +4,7 @@ import zlib
 import pytest
 from support.project import CHECKOUT
 
-from context_harness import retired
+from context_harness.base import retired
 from context_harness.cli import run_cli
 from context_harness.install.stamps import PLACEHOLDER, REVISION, stamp
 

@@ -9,13 +9,14 @@ PACKAGE = CHECKOUT / "src/context_harness"
 LAYERS = [
     "__main__",
     "cli hooks mcp",
-    "install doctor guards sculpt run",
+    "install guards sculpt run",
     "api pipeline",
     "handoff orchestrators bundle",
     "rank models",
     "session",
     "collect index assistants",
-    "background config events errors faults files git hints redact retired templating text workspace",
+    "shell",
+    "config events redact base",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
+from context_harness.base.workspace import Workspace
 from context_harness.sculpt.snapshots import Snapshots
-from context_harness.workspace import Workspace
 
 REF = "refs/context-harness/abandoned/test"
 

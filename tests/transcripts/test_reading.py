@@ -8,8 +8,8 @@ import pytest
 from support.histories import CURSOR_ID, LAYOUTS, SAMPLES, append_rows, claude_row, claude_tool, stage_history
 
 from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_events
-from context_harness.errors import HarnessError
-from context_harness.workspace import Workspace
+from context_harness.base.errors import HarnessError
+from context_harness.base.workspace import Workspace
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from context_harness.assistants.tools import ToolCall, events_of, with_result
-from context_harness.workspace import Workspace
+from context_harness.base.workspace import Workspace
 
 PATCH = """*** Begin Patch
 *** Update File: src/a.py

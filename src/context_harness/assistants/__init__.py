@@ -1,6 +1,6 @@
 """The assistants we know. Each has a package here, with its payloads, its transcripts and its set-up."""
 
-from context_harness.hints import Any, NamedTuple
+from context_harness.base.hints import Any, NamedTuple
 
 
 class Assistant(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from context_harness.assistants.tools.call import Json, ToolCall, parse_json
 from context_harness.assistants.transcripts import saved
-from context_harness.files import read_bytes, write_atomic
+from context_harness.base.files import read_bytes, write_atomic
 
 NO_RESULT = "The call was interrupted before it gave a result."
 

@@ -5,8 +5,8 @@ import os
 import time
 import zlib
 
-from context_harness.files import NO_FOLLOW, Lock, read_bytes, write_atomic
-from context_harness.workspace import Workspace
+from context_harness.base.files import NO_FOLLOW, Lock, read_bytes, write_atomic
+from context_harness.base.workspace import Workspace
 
 _FOLDER = ("cache", "hooks")
 _FIRED = ".fired"

@@ -1,6 +1,6 @@
 """What is ours in a prompt: `/harness`, typed or expanded by the host, and a follow-up that we sent."""
 
-from context_harness.hints import NamedTuple
+from context_harness.base.hints import NamedTuple
 
 FOLLOW_UP = "[Context Harness]"  # starts what we say to a model, which a host may hand back as a prompt
 _COMMANDS = ("/harness", "$harness")

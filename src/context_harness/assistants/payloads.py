@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 from context_harness.assistants.tools import with_result
 from context_harness.assistants.tools.call import Json, ToolCall, last_records
-from context_harness.hints import Any, Literal, NamedTuple, Protocol
+from context_harness.base.hints import Any, Literal, NamedTuple, Protocol
 
 Payload = Mapping[str, Any]
 Moment = Literal["start", "prompt", "before_tool", "after_tool", "reply", "stop", "compacting", "compacted", "ignored"]

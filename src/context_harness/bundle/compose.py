@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from context_harness.base.text import size
 from context_harness.bundle.evidence import change_blocks, error_blocks
 from context_harness.bundle.excerpts import Proposal, whole_definitions
 from context_harness.bundle.notices import skipped_lines
@@ -16,7 +17,6 @@ from context_harness.rank.ranker import LIKELY
 from context_harness.rank.survey import Survey
 from context_harness.rank.wording import intent
 from context_harness.session.subject import has_subject
-from context_harness.text import size
 
 _COUNTED_BYTES = 100_000
 _NEXT_BEST = 5

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
+from context_harness.base.text import count, shorten, size
 from context_harness.collect.log_lines import FRAME, content
 from context_harness.collect.records import Failure, Hunk
 from context_harness.index.words import terms
-from context_harness.text import count, shorten, size
 
 _LINE_BYTES = 240
 # What a line is worth. A project's frame is worth from _FRAME up, the innermost most.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from context_harness.base.text import age, count, fence
 from context_harness.bundle.cuts import failure_excerpt, hunk_excerpt
 from context_harness.bundle.parts import Block
 from context_harness.collect.logs import PROMPT
@@ -10,7 +11,6 @@ from context_harness.collect.records import Changes, Failure, Hunk
 from context_harness.index.words import terms
 from context_harness.rank.evidence import coverage, subject_terms
 from context_harness.rank.wording import intent
-from context_harness.text import age, count, fence
 
 Weighed = Sequence[tuple[Failure, float]]
 

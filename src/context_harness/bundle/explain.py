@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from context_harness.base.text import count, size
 from context_harness.bundle.packer import Packed
 from context_harness.rank.ranker import RankedFile
 from context_harness.rank.weights import FIXED, LEADERS
-from context_harness.text import count, size
 
 _FILES_SHOWN = 10
 _SKIPPED_SHOWN = 12

@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from context_harness.base.text import size
 from context_harness.bundle.parts import Block, Excerpt
 from context_harness.bundle.quotes import Snippet, Sources, quote, runs_of
-from context_harness.text import size
 
 HEADINGS = {
     "handoff": "## Handoff",

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from context_harness.base.text import fence
+from context_harness.base.workspace import Workspace
 from context_harness.collect.files import ignore_filter
 from context_harness.collect.source import Unusable, read_source
 from context_harness.index.languages import language_of
-from context_harness.text import fence
-from context_harness.workspace import Workspace
 
 _BRIDGED_BYTES = 24  # Quoting a gap this small is shorter than marking it.
 _LABELS = {"javascript": "js", "typescript": "ts", "python": "py", "c_sharp": "cs"}

@@ -8,8 +8,9 @@ import sys
 
 import click
 
-from context_harness import __version__, retired
-from context_harness.errors import HarnessError
+from context_harness import __version__
+from context_harness.base import retired
+from context_harness.base.errors import HarnessError
 
 _COMMANDS = (
     "orchestrate",

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import click
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.errors import HarnessError
-from context_harness.text import MAX_PROMPT_BYTES, decode, size
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import MAX_PROMPT_BYTES, decode, size
 
 ASSISTANT = click.Choice(list(ASSISTANTS), case_sensitive=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

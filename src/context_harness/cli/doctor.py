@@ -5,8 +5,8 @@ import textwrap
 import click
 
 from context_harness import __version__
+from context_harness.base.text import count, one_line
 from context_harness.cli.common import json_option, print_json
-from context_harness.text import count, one_line
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 _INDENT = " " * 20
@@ -21,8 +21,8 @@ def doctor(as_json: bool) -> None:
     Runs our own installed hook lines with a test payload, and changes nothing. Exits 1 on a failure, and 0 if there
     are only warnings.
     """
-    from context_harness.doctor import examine
-    from context_harness.workspace import find_workspace
+    from context_harness.base.workspace import find_workspace
+    from context_harness.install.doctor import examine
 
     workspace = find_workspace()
     findings = examine(workspace)

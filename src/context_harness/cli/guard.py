@@ -3,12 +3,12 @@ import sys
 
 import click
 
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import decode
+from context_harness.base.workspace import find_workspace
 from context_harness.cli.common import TextCommand, read_stdin, warn
 from context_harness.config import Config, read_config
-from context_harness.errors import HarnessError
 from context_harness.guards.commands import judge_command
-from context_harness.text import decode
-from context_harness.workspace import find_workspace
 
 _MAX_BYTES = 4_000_000
 _HEADINGS = {"deny": "Refused", "ask": "Refused unless the user agrees", "unchecked": "Not refused"}

@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.base.errors import HarnessError
 from context_harness.cli.common import ASSISTANT
 from context_harness.cli.planned import dry_run_option, finish, show
-from context_harness.errors import HarnessError
 
 if TYPE_CHECKING:
     from context_harness.install.lines import Program
@@ -28,12 +28,12 @@ def init(assistants: tuple[str, ...], minimal: bool, strict: bool, dry_run: bool
         harness-cli init
         harness-cli init --assistant codex --dry-run
     """
+    from context_harness.base.workspace import find_workspace
     from context_harness.config import TEAM_FILE
     from context_harness.install import project, survey, team_config
     from context_harness.install.lines import find_program
     from context_harness.install.plan import Plan
     from context_harness.install.receipt import Receipt
-    from context_harness.workspace import find_workspace
 
     if minimal and strict:
         raise click.UsageError("--minimal installs no guards, so it cannot go with --strict.")

@@ -2,8 +2,8 @@ import sys
 
 import click
 
+from context_harness.base.errors import HarnessError
 from context_harness.cli.common import ASSISTANT
-from context_harness.errors import HarnessError
 
 
 @click.command()
@@ -25,7 +25,7 @@ def mcp(root: str | None, assistant: str | None) -> None:
     """
     from importlib.util import find_spec
 
-    from context_harness.workspace import find_workspace
+    from context_harness.base.workspace import find_workspace
 
     if not find_spec("mcp"):
         raise HarnessError(

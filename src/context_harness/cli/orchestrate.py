@@ -4,10 +4,10 @@ from typing import TypeVar
 
 import click
 
+from context_harness.base.text import count, size
 from context_harness.cli.common import ASSISTANT, json_option, print_json, text_or_stdin, warn
 from context_harness.config import load_config
 from context_harness.config.settings import DEFAULT_BUDGET, MAX_BUDGET, MIN_BUDGET
-from context_harness.text import count, size
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from context_harness.base.errors import HarnessError
 from context_harness.cli.common import warn
-from context_harness.errors import HarnessError
 
 if TYPE_CHECKING:
     from context_harness.install.plan import Plan

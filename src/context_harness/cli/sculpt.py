@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from context_harness.assistants.headless import HEADLESS, headless
+from context_harness.base.errors import HarnessError
 from context_harness.cli.common import json_option, print_json, text_or_stdin, warn
 from context_harness.config import load_config
-from context_harness.errors import HarnessError
 from context_harness.sculpt.options import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, Options
 
 

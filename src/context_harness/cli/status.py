@@ -4,8 +4,8 @@ from context_harness.cli.common import json_option, print_json, warn
 
 
 def _session_ids(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+    from context_harness.base.workspace import find_workspace
     from context_harness.session.store import all_sessions
-    from context_harness.workspace import find_workspace
 
     return [journal.id for journal in all_sessions(find_workspace()) if journal.id.startswith(start)]
 

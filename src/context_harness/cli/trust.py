@@ -2,9 +2,9 @@ import json
 
 import click
 
+from context_harness.base.workspace import find_workspace
 from context_harness.config import settings_that_need_trust
 from context_harness.config.trust import record_trust
-from context_harness.workspace import find_workspace
 
 
 @click.command()

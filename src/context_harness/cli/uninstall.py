@@ -21,10 +21,10 @@ def uninstall(assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
         harness-cli uninstall --dry-run
         harness-cli uninstall --assistant kiro
     """
+    from context_harness.base.workspace import FOLDER, REFS, find_workspace
     from context_harness.install import abandoned_work, project, state_folder
     from context_harness.install.plan import Plan
     from context_harness.install.receipt import Receipt
-    from context_harness.workspace import FOLDER, REFS, find_workspace
 
     workspace = find_workspace()
     plan, receipt = Plan(workspace), Receipt(workspace)

@@ -4,16 +4,16 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.files import read_bytes
+from context_harness.base.text import decode, shorten, size
+from context_harness.base.workspace import Workspace
 from context_harness.collect.files import ignore_filter
 from context_harness.collect.own_files import is_own_file
 from context_harness.collect.records import Changes, Hunk
 from context_harness.collect.source import Unusable, is_generated, read_source, reason_to_skip
 from context_harness.config.settings import Config
-from context_harness.files import read_bytes
 from context_harness.redact import is_secret_file, redact
-from context_harness.text import decode, shorten, size
-from context_harness.workspace import Workspace
 
 _MAX_FILES = 60  # that get hunks; the others are only named
 _MAX_NEW_FILES = 20

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from context_harness.base.text import shorten, shorten_middle, without_colours
 from context_harness.collect import log_lines
 from context_harness.collect.extent import failure_end, failure_start, message_of
 from context_harness.collect.log_lines import EXCEPTION, FRAME, MAX_LINE, SUMMARY, content, without_prefix
 from context_harness.collect.records import Failure
 from context_harness.redact import redact
-from context_harness.text import shorten, shorten_middle, without_colours
 
 _KEPT = 120  # of the latest distinct failures with a trace, and as many without
 _MAX_TEXT = 24_000

@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from context_harness import git
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes
-from context_harness.text import decode
-from context_harness.workspace import FOLDER, Workspace
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
+from context_harness.base.text import decode
+from context_harness.base.workspace import FOLDER, Workspace
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
+from context_harness.base.text import shorten_middle
 from context_harness.collect.paths import PathResolver
 from context_harness.collect.records import Frame
-from context_harness.text import shorten_middle
 
 _MAX_LINE = 1000
 _MAX_TEXT = 100_000

@@ -8,10 +8,10 @@ from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
 from context_harness import __version__
+from context_harness.base.text import decode
+from context_harness.base.workspace import Workspace
 from context_harness.collect.failures import merge, readable, scan
 from context_harness.collect.records import Failure
-from context_harness.text import decode
-from context_harness.workspace import Workspace
 
 _FORMAT = 2  # of the saved progress: raise it when failures are found or redacted differently
 WINDOW = 50 * 1024 * 1024

@@ -6,15 +6,15 @@ import time as clock
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 
+from context_harness.base.errors import HarnessError
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.collect.failures import readable, scan
 from context_harness.collect.frames import project_frames
 from context_harness.collect.paths import PathResolver
 from context_harness.collect.records import Failure, Logs
 from context_harness.config.settings import Config
 from context_harness.config.trust import leaves_project
-from context_harness.errors import HarnessError
 from context_harness.redact import is_secret_file
-from context_harness.workspace import FOLDER, Workspace
 
 PROMPT = "prompt"
 _RUNS = f"{FOLDER}/runs/*.log"

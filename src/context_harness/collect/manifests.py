@@ -2,8 +2,8 @@
 
 import re
 
+from context_harness.base.workspace import Workspace
 from context_harness.collect.files import optional_text
-from context_harness.workspace import Workspace
 
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "setup.py", "Cargo.toml", "composer.json")
 #   "name": "@acme/shop"     name = "shop"     name='shop',

@@ -3,7 +3,7 @@
 A plain list, so that a bundle need not load the installer. A test compares it with what `init` writes.
 """
 
-from context_harness.workspace import FOLDER
+from context_harness.base.workspace import FOLDER
 
 _WRITTEN_BY_INIT = frozenset(
     {

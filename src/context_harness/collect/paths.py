@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Callable, Collection
 
-from context_harness.files import read_bytes
+from context_harness.base.files import read_bytes
+from context_harness.base.workspace import Workspace
 from context_harness.redact import is_secret_file
-from context_harness.workspace import Workspace
 
 _PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/", "/node_modules/")
 _LIBRARY = (

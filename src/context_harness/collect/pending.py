@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from threading import Thread
 
-from context_harness import git
+from context_harness.base import git
 from context_harness.collect.changes import collect_changes
 from context_harness.collect.own_files import is_own_file
 from context_harness.collect.records import Changes

@@ -2,10 +2,10 @@
 
 import os
 
-from context_harness.files import read_bytes
+from context_harness.base.files import read_bytes
+from context_harness.base.text import decode
+from context_harness.base.workspace import Workspace
 from context_harness.redact import is_secret_file, redact
-from context_harness.text import decode
-from context_harness.workspace import Workspace
 
 MAX_FILE_BYTES = 1_000_000
 _MINIFIED_LINE = 400

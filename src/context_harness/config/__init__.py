@@ -3,14 +3,14 @@
 import json
 import os
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
+from context_harness.base.hints import Any
+from context_harness.base.workspace import FOLDER, Workspace, find_workspace
 from context_harness.config.settings import Config
 from context_harness.config.trust import is_loopback, is_trusted, ollama_host, risky_settings
 from context_harness.config.validate import ConfigFile
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes
-from context_harness.hints import Any
-from context_harness.workspace import FOLDER, Workspace, find_workspace
 
 __all__ = ["LOCAL_FILE", "TEAM_FILE", "Config", "load_config", "read_config", "settings_in", "settings_that_need_trust"]
 

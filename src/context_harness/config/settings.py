@@ -1,7 +1,7 @@
 """Every setting, with its default."""
 
-from context_harness.hints import NamedTuple
-from context_harness.workspace import Workspace
+from context_harness.base.hints import NamedTuple
+from context_harness.base.workspace import Workspace
 
 DEFAULT_BUDGET = 10_000
 MIN_BUDGET = 500

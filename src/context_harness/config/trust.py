@@ -4,9 +4,9 @@ import json
 import os
 from collections.abc import Mapping
 
-from context_harness.files import write_atomic
-from context_harness.hints import Any
-from context_harness.workspace import Workspace, user_folder
+from context_harness.base.files import write_atomic
+from context_harness.base.hints import Any
+from context_harness.base.workspace import Workspace, user_folder
 
 
 def risky_settings(values: Mapping[str, Any]) -> dict[str, Any]:

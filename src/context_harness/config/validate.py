@@ -3,9 +3,9 @@
 import json
 import re
 
+from context_harness.base.errors import HarnessError
+from context_harness.base.hints import Any
 from context_harness.config.settings import GUARDS, MAX_BUDGET, MIN_BUDGET, Config
-from context_harness.errors import HarnessError
-from context_harness.hints import Any
 
 _MODES = ("block", "warn", "off")
 _GUARD_MODES = [f"guards.{guard}" for guard in GUARDS]

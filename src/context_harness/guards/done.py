@@ -3,11 +3,11 @@
 import os
 from collections.abc import Sequence
 
+from context_harness.base.text import count, shorten
 from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.guards.verdict import Verdict
 from context_harness.session.journal import Journal
-from context_harness.text import count, shorten
 
 _DOC_ENDINGS = (".md", ".mdx", ".mdc", ".markdown", ".rst", ".adoc", ".txt", ".png", ".jpg", ".jpeg", ".gif", ".svg")
 _DOC_NAMES = ("readme", "license", "licence", "changelog", "changes", "authors", "notice", "copying", "contributing")

@@ -11,11 +11,11 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.base.files import BINARY, NO_FOLLOW, read_bytes
+from context_harness.base.text import with_line_feeds
+from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import Event
-from context_harness.files import BINARY, NO_FOLLOW, read_bytes
-from context_harness.text import with_line_feeds
-from context_harness.workspace import Workspace
 
 MAX_FILE_BYTES = 2_000_000
 _SHOWN_CHARACTERS = 100_000

@@ -4,11 +4,11 @@ import os
 import time
 import zlib
 
-from context_harness import git
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes
-from context_harness.hints import NamedTuple
-from context_harness.workspace import Workspace
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
+from context_harness.base.hints import NamedTuple
+from context_harness.base.workspace import Workspace
 
 _FOLDER = ("cache", "turns")
 _KEPT = 100

@@ -1,8 +1,8 @@
 """What a guard answers. No answer, None, leaves the decision to the host and the user."""
 
+from context_harness.base.hints import Literal, NamedTuple
+from context_harness.base.text import shorten_middle
 from context_harness.events import Event
-from context_harness.hints import Literal, NamedTuple
-from context_harness.text import shorten_middle
 
 _COMMAND_BYTES = 20_000
 

@@ -2,10 +2,10 @@
 
 import time
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.hints import NamedTuple
 from context_harness.config import Config
 from context_harness.events import Event
-from context_harness.hints import NamedTuple
 from context_harness.session.journal import Journal
 
 _OPENING = "[Context Harness] Background, not a request: "
@@ -37,9 +37,9 @@ def automatic_handoff(config: Config, journal: Journal, assistant: str, conversa
     ):
         return None
 
+    from context_harness.base.text import age, one_line
     from context_harness.handoff.digest import digest
     from context_harness.session.state import State
-    from context_harness.text import age, one_line
 
     work = session.follow(head)
     state = State(config, work, git.status_if_any(config.workspace) if work.of_kind("edit") else None)

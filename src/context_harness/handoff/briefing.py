@@ -2,7 +2,7 @@
 
 import time
 
-from context_harness import git
+from context_harness.base import git
 from context_harness.bundle.parts import Briefing
 from context_harness.config import Config
 from context_harness.session.conversations import Conversation, Session, Work, is_related

@@ -1,13 +1,13 @@
 """The state of the work in at most 2,500 bytes."""
 
+from context_harness.base.text import fence, one_line, shorten, size
+from context_harness.base.workspace import Workspace
 from context_harness.events import Event
 from context_harness.handoff.quotable import quotable
 from context_harness.session.conversations import title_of
 from context_harness.session.state import State, findings
 from context_harness.session.subject import says_something
 from context_harness.session.summary import check_sentences, code, describe_file, name_some
-from context_harness.text import fence, one_line, shorten, size
-from context_harness.workspace import Workspace
 
 MAX_BYTES = 2_500
 _CLOSING = "For the rest, with the code that comes next, run `harness-cli handoff`."

@@ -8,6 +8,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from context_harness.base.text import decode
+from context_harness.base.workspace import Workspace
 from context_harness.bundle.parts import Excerpt
 from context_harness.collect.logs import find_failures
 from context_harness.collect.paths import PathResolver
@@ -16,8 +18,6 @@ from context_harness.handoff.quotable import quotable
 from context_harness.index.outline import outline
 from context_harness.session.state import State
 from context_harness.session.tree import read_start
-from context_harness.text import decode
-from context_harness.workspace import Workspace
 
 WEIGHTS = {
     "read": 1.0,  # in full for a read of up to _FOCUSED_LINES

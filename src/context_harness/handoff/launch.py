@@ -5,9 +5,9 @@ import shutil
 import signal
 import subprocess
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.session.conversations import title_of
-from context_harness.workspace import FOLDER, Workspace
 
 # Each command line takes a first prompt as its last argument, and stays interactive.
 _COMMANDS = {

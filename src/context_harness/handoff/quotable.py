@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.workspace import Workspace
 from context_harness.collect.files import ignore_filter, list_files
-from context_harness.workspace import Workspace
 
 
 def quotable(workspace: Workspace, paths: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from context_harness.base.text import age, count, fence, one_line, shorten, shorten_middle, without_colours
 from context_harness.bundle.parts import Block
 from context_harness.handoff.digest import note_title
 from context_harness.session.attempts import Attempt
@@ -10,7 +11,6 @@ from context_harness.session.conversations import Conversation
 from context_harness.session.state import State, findings
 from context_harness.session.subject import says_something
 from context_harness.session.summary import check_sentences, code, describe_file, name_some, outcome
-from context_harness.text import age, count, fence, one_line, shorten, shorten_middle, without_colours
 
 _CONVERSATIONS = 4
 _NOTES = 12

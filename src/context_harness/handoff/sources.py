@@ -3,17 +3,17 @@
 import time
 from typing import NamedTuple
 
-from context_harness import git
 from context_harness.assistants.transcripts import Transcript, find_transcripts, open_transcript
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import age
+from context_harness.base.workspace import Workspace
 from context_harness.config import Config
-from context_harness.errors import HarnessError
 from context_harness.events import Event
 from context_harness.session.conversations import title_of
 from context_harness.session.journal import Journal
 from context_harness.session.merge import import_transcript
 from context_harness.session.store import current_session, latest_session, open_session
-from context_harness.text import age
-from context_harness.workspace import Workspace
 
 
 class Source(NamedTuple):

@@ -4,10 +4,11 @@ import os
 from collections import Counter
 from typing import Any
 
-from context_harness import git
 from context_harness.assistants.firings import last_fired
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import one_line
 from context_harness.config import Config
-from context_harness.errors import HarnessError
 from context_harness.redact import redact
 from context_harness.session.conversations import Conversation, Session
 from context_harness.session.journal import Journal
@@ -15,7 +16,6 @@ from context_harness.session.state import State
 from context_harness.session.store import all_sessions, current_session
 from context_harness.session.summary import check_sentences
 from context_harness.session.view import view_of
-from context_harness.text import one_line
 
 _LISTED = 10
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from context_harness.base.text import age, count, one_line
 from context_harness.session.conversations import title_of
 from context_harness.session.summary import FATES
-from context_harness.text import age, count, one_line
 
 _ACTIONS = {"deny": "refused", "ask": "asked the user", "warn": "warned", "unchecked": "could not check"}
 

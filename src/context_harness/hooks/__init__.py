@@ -10,7 +10,7 @@ from collections.abc import Callable
 from context_harness import __version__
 from context_harness.assistants import ASSISTANTS, callers
 from context_harness.assistants.payloads import Firing, Payload, text_at
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 from context_harness.hooks.retired import RETIRED_EVENTS
 from context_harness.hooks.run import Run
 from context_harness.hooks.stdin import read_payload
@@ -56,7 +56,7 @@ def serve(run: Run, payload: Payload, named_event: str = "") -> None:
     event = text_at(payload, "hook_event_name", "hookEventName") or named_event
     run.firing = host.read(Firing(assistant, event, host.EVENTS.get(event, "ignored")), payload)
     if event in RETIRED_EVENTS:
-        from context_harness.retired import notice
+        from context_harness.base.retired import notice
 
         message = notice(event, RETIRED_EVENTS[event])
         run.reply = run.reply._replace(notice=message)

@@ -2,18 +2,18 @@
 
 import os
 
-from context_harness import git
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
 from context_harness.assistants.payloads import Reply
-from context_harness.errors import HarnessError
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
+from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, size
 from context_harness.events import Event
-from context_harness.files import read_bytes
 from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.turns import mark_turn
 from context_harness.hooks.run import Run
 from context_harness.session.journal import Journal
-from context_harness.text import MAX_PROMPT_BYTES, count, shorten_middle, size
 
 _MODEL_SECONDS = 28  # The orchestrator falls back before this; only a stuck plug-in meets it.
 _NO_BUNDLE = "Context Harness could not build the bundle in time. `harness-cli doctor` says why."

@@ -8,10 +8,10 @@ from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.callers import host_of
 from context_harness.assistants.firings import is_twin, note_firing
 from context_harness.assistants.payloads import Firing, Output, Reply
+from context_harness.base.errors import HarnessError
+from context_harness.base.hints import TYPE_CHECKING
+from context_harness.base.workspace import Workspace, find_workspace
 from context_harness.config import Config, read_config
-from context_harness.errors import HarnessError
-from context_harness.hints import TYPE_CHECKING
-from context_harness.workspace import Workspace, find_workspace
 
 if TYPE_CHECKING:
     from context_harness.events import Event
@@ -84,7 +84,7 @@ class Run:
 
     def record_failure(self, error: Exception) -> None:
         try:
-            from context_harness.faults import record_fault
+            from context_harness.base.faults import record_fault
 
             where = f"hook {self.firing.assistant} {self.firing.event[:80]}".strip()
             record_fault(_find_project(self.firing.folders), where, _describe(error))

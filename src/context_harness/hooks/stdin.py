@@ -6,7 +6,7 @@ import os
 import time
 
 from context_harness.assistants.payloads import Payload
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 
 MAX_BYTES = 64_000_000
 _PAUSE_SECONDS = 0.02

@@ -3,7 +3,7 @@
 import os
 import zlib
 
-from context_harness.files import read_bytes, write_atomic
+from context_harness.base.files import read_bytes, write_atomic
 from context_harness.hooks.run import Run
 
 _FOLDER = ("cache", "warnings")

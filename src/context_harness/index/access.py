@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.files import Busy
 from context_harness.config import Config
-from context_harness.files import Busy
 from context_harness.index.database import Index
 from context_harness.index.storage import finish_in_background, index_lock, is_damage, open_index
 from context_harness.index.update import QUICK_BYTES, Progress, Update

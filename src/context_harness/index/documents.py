@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
+from context_harness.base.errors import HarnessError
+from context_harness.base.workspace import Workspace
 from context_harness.collect.source import Unusable, is_generated, read_source
-from context_harness.errors import HarnessError
 from context_harness.index.chunks import cut
 from context_harness.index.languages import language_of
 from context_harness.index.outline import structure
 from context_harness.index.words import key, term_lines, terms
-from context_harness.workspace import Workspace
 
 
 class Document(NamedTuple):

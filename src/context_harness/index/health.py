@@ -4,10 +4,10 @@ import os
 import sqlite3
 from typing import Literal, NamedTuple
 
+from context_harness.base.text import count
+from context_harness.base.workspace import Workspace
 from context_harness.index.database import Index
 from context_harness.index.storage import identity, index_path, is_locked
-from context_harness.text import count
-from context_harness.workspace import Workspace
 
 
 class IndexHealth(NamedTuple):

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.workspace import Workspace
 from context_harness.collect.kinds import SOURCE, kind_of
 from context_harness.index.database import Index
 from context_harness.index.words import LINE_BREAK, term_lines
 from context_harness.redact import redact
-from context_harness.workspace import Workspace
 
 _COMMITS = 10_000
 _SWEEPING = 30  # A commit to more files than this says nothing about any of them.

@@ -4,13 +4,14 @@ import os
 import sqlite3
 import sys
 
-from context_harness import __version__, background, git
+from context_harness import __version__
+from context_harness.base import background, git
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import Lock
+from context_harness.base.workspace import Workspace
 from context_harness.config import load_config
-from context_harness.errors import HarnessError
-from context_harness.files import Lock
 from context_harness.index.database import Index
 from context_harness.index.update import Update
-from context_harness.workspace import Workspace
 
 _FORMAT = 3
 _SUFFIXES = ("", "-wal", "-shm")

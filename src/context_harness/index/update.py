@@ -5,7 +5,8 @@ import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.workspace import Workspace
 from context_harness.collect.files import IGNORE_FILE, glob_filter, ignore_filter, list_files, optional_text
 from context_harness.collect.manifests import project_name
 from context_harness.collect.own_files import is_own_file
@@ -13,7 +14,6 @@ from context_harness.collect.source import MAX_FILE_BYTES, reason_to_skip
 from context_harness.config import Config
 from context_harness.index.database import Index
 from context_harness.index.documents import Document, prepare, prepare_in_parallel
-from context_harness.workspace import Workspace
 
 OUTSIDE = "outside source_files"
 OURS = "ours"

@@ -2,8 +2,8 @@
 
 import os
 
-from context_harness import git
-from context_harness.workspace import FOLDER, REFS, Workspace
+from context_harness.base import git
+from context_harness.base.workspace import FOLDER, REFS, Workspace
 
 
 def refs(workspace: Workspace) -> dict[str, str]:

@@ -8,9 +8,9 @@ from glob import glob
 from itertools import islice
 from typing import Any
 
+from context_harness.base.files import read_bytes
+from context_harness.base.workspace import Workspace
 from context_harness.config.settings import GUARDS, Guards, Sources
-from context_harness.files import read_bytes
-from context_harness.workspace import Workspace
 
 # Where frameworks and monorepos keep logs, beyond the places that are read anyway.
 _LOG_PLACES = ("storage/logs", "var/log", "var/logs", "runtime/logs", "tmp/logs", "*/logs", "*/log", "*/*/logs")

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from context_harness.assistants.setup import Feature, Hook, HookFile, Setup, Shell
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 from context_harness.install import jsonc
 from context_harness.install.json_tree import is_blank, loads
 from context_harness.install.lines import Program, mentions_us, portable

@@ -6,7 +6,7 @@ Removing what was just added gives back the original text, so an edit can be und
 import json
 import re
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 from context_harness.install.json_tree import Item, Node, is_blank, parse
 
 Path = tuple[str | int, ...]

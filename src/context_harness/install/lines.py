@@ -9,7 +9,7 @@ import sysconfig
 from typing import NamedTuple
 
 from context_harness.assistants.setup import Setup, Shell
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 
 NAME = "harness-cli"
 WINDOWS = sys.platform == "win32"

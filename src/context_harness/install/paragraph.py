@@ -6,9 +6,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from context_harness import git
 from context_harness.assistants.setup import Feature
-from context_harness.errors import HarnessError
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
 from context_harness.install.jsonc import newline_of
 from context_harness.install.plan import Plan
 from context_harness.install.receipt import Receipt, committed_without

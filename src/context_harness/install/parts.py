@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
 from context_harness.assistants.setup import Feature, Text, load_setup
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 from context_harness.install import jsonc
 from context_harness.install.hook_edits import Outline, outline, removed, synced
 from context_harness.install.hook_entries import HookEntries, lines_in

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes, write_atomic
-from context_harness.workspace import Workspace
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes, write_atomic
+from context_harness.base.workspace import Workspace
 
 MAX_BYTES = 2_000_000
 

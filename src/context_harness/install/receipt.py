@@ -8,11 +8,11 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from context_harness import git
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes, write_atomic
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes, write_atomic
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.install.plan import Plan, folders_of
-from context_harness.workspace import FOLDER, Workspace
 
 NAME = "install.json"
 _COMMITS_SEARCHED = 200

@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import Literal
 
-from context_harness.templating import render_template
+from context_harness.base.templating import render_template
 
 # Raise it with every change to templates/install/, so that an older release leaves the newer text alone.
 REVISION = 1

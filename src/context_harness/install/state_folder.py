@@ -3,9 +3,9 @@
 import os
 import shutil
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.install import receipt
-from context_harness.workspace import FOLDER, Workspace
 
 _REBUILDABLE = ("cache", receipt.NAME)
 _SESSIONS = ("sessions", "session.json", "active-bundle.md", "runs")

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import load_setup
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
 from context_harness.install.lines import NAME, Program
 from context_harness.install.parts import Hooks, Part, parts_of
 from context_harness.install.plan import MAX_BYTES, Plan

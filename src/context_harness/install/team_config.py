@@ -3,6 +3,7 @@
 import os
 
 from context_harness.assistants.setup import Feature
+from context_harness.base.workspace import Workspace
 from context_harness.config import LOCAL_FILE, TEAM_FILE, read_config, settings_in
 from context_harness.config.settings import GUARDS
 from context_harness.install import jsonc
@@ -10,7 +11,6 @@ from context_harness.install.fitted_config import fitted_config
 from context_harness.install.json_tree import is_blank, loads
 from context_harness.install.plan import Plan
 from context_harness.install.receipt import Receipt
-from context_harness.workspace import Workspace
 
 
 def sync(plan: Plan, receipt: Receipt, strict: bool) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import one_line
 from context_harness.redact import redact
-from context_harness.text import one_line
 
 Schema = Mapping[str, Any]
 

@@ -7,12 +7,12 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
+from context_harness.base.text import json_object
 from context_harness.config import Config
 from context_harness.config.trust import is_loopback, is_trusted, ollama_host
 from context_harness.models.base import Answer, ModelError, Schema, TooLong, Unavailable, foreign_line, token_count
 from context_harness.models.deadline import Deadline
 from context_harness.models.transport import NoConnection, Reply, post
-from context_harness.text import json_object
 
 _ADDRESS = r"(https?://)?([\w.-]*|\[[0-9a-f:]+\])(:[0-9]+)?(/[\w.~/-]*)?"
 _PORTS = {"": 11434, "http": 80, "https": 443}

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from context_harness.base.text import json_object
 from context_harness.models.base import ModelError, Unavailable, foreign_line
 from context_harness.models.deadline import Deadline
-from context_harness.text import json_object
 
 _MAX_REPLY_BYTES = 4_000_000
 

@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from context_harness.base.errors import HarnessError
 from context_harness.config import Config
-from context_harness.errors import HarnessError
 from context_harness.models.base import Unavailable
 from context_harness.models.deadline import Deadline
 from context_harness.orchestrators.base import Candidate, Task

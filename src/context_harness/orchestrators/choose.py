@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from context_harness import background
+from context_harness.base import background
+from context_harness.base.errors import HarnessError
 from context_harness.config import Config
-from context_harness.errors import HarnessError
 from context_harness.orchestrators.base import Candidate, Choice, Task
 
 _HOOK_SECONDS = 25  # Hooks are installed with 30.
@@ -24,7 +24,7 @@ def choose(
 
     Only an unknown name raises, and not in a hook.
     """
-    from context_harness.faults import record_fault
+    from context_harness.base.faults import record_fault
     from context_harness.models.base import TimedOut
     from context_harness.orchestrators.pause import end_pause, pause_notice, start_pause
     from context_harness.orchestrators.registry import BUILT_IN, consult, require_known, timeout_of

@@ -2,7 +2,7 @@
 
 import time
 
-from context_harness.workspace import Workspace
+from context_harness.base.workspace import Workspace
 
 PAUSE_SECONDS = 300
 _FILE = "model-timeout.json"

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from context_harness.base.text import shorten, shorten_middle, size
 from context_harness.models.tokens import estimate_tokens
 from context_harness.orchestrators.base import Candidate, Task
-from context_harness.text import shorten, shorten_middle, size
 
 _TASK_SHARE = 0.17
 _ERRORS_SHARE = 0.08

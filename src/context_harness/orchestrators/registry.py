@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 
+from context_harness.base.errors import HarnessError
 from context_harness.config import Config
-from context_harness.errors import HarnessError
 from context_harness.models import open_model
 from context_harness.models.base import ModelError, foreign_line
 from context_harness.models.deadline import Deadline

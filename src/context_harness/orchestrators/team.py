@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import json_object, shorten_middle
 from context_harness.config.trust import is_loopback
-from context_harness.errors import HarnessError
 from context_harness.models.aws import NO_CREDENTIALS, aws_errors, open_session
 from context_harness.models.base import ModelError, Unavailable
 from context_harness.models.deadline import Deadline
 from context_harness.models.transport import post
 from context_harness.orchestrators.base import Candidate, Choice, Task
 from context_harness.orchestrators.step import checked_choice
-from context_harness.text import json_object, shorten_middle
 
 ROUTE = "/choose"
 MAX_REQUEST_BYTES = 1_000_000

@@ -7,13 +7,13 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from context_harness.base.text import shorten_middle
 from context_harness.collect import kinds
 from context_harness.collect.records import Frame
 from context_harness.index.database import Index
 from context_harness.index.words import key, terms
 from context_harness.rank.mentions import Mention, named_files
 from context_harness.rank.noise import ROUTINE_WORDS, without_frames, without_noise
-from context_harness.text import shorten_middle
 
 _MAX_TEXT = 12_000
 _MAX_TITLE = 240

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from context_harness import git
+from context_harness.base import git
 from context_harness.collect.frames import project_frames
 from context_harness.collect.logs import collect_logs
 from context_harness.collect.own_files import is_own_file

@@ -4,11 +4,11 @@ This runs over every indexed file and in every hook. So literal scans find the f
 pattern is compiled only once its literal has been seen.
 """
 
+from context_harness.base.text import without_escapes
 from context_harness.redact.assigned import assigned_secrets
 from context_harness.redact.phrases import phrased_secrets
 from context_harness.redact.shaped import shaped_secrets
 from context_harness.redact.values import MARK
-from context_harness.text import without_escapes
 
 __all__ = ["is_secret_file", "redact"]
 

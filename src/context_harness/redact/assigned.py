@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from context_harness.hints import NamedTuple
+from context_harness.base.hints import NamedTuple
 from context_harness.redact.names import STEMS, Kind, is_another_name, kind_of_name
 from context_harness.redact.values import Span, is_mixed, is_placeholder, is_random, pattern, word_set, words
 

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from context_harness.hints import Literal
+from context_harness.base.hints import Literal
 from context_harness.redact.values import pattern, word_set, words
 
 # Any value of a password is secret, a credential is long, and a "token" may well be a lexer's.

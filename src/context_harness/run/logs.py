@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Literal
 from zlib import crc32
 
-from context_harness.files import write_atomic
-from context_harness.workspace import Workspace
+from context_harness.base.files import write_atomic
+from context_harness.base.workspace import Workspace
 
 Ending = Literal["failed.log", "passed.txt", "stopped.txt"]
 _KEPT_LOGS = 20

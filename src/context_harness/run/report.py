@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from context_harness.assistants.tools import ToolCall, events_of
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import count, decode, shorten, size, without_colours
+from context_harness.base.workspace import Workspace, find_workspace
 from context_harness.bundle.cuts import failure_excerpt
 from context_harness.collect.logs import find_failures
 from context_harness.config import load_config
-from context_harness.errors import HarnessError
 from context_harness.events import Event
 from context_harness.redact import redact
 from context_harness.run.logs import Ending, save_log
 from context_harness.run.process import Finished
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view
-from context_harness.text import count, decode, shorten, size, without_colours
-from context_harness.workspace import Workspace, find_workspace
 
 _WHOLE_BYTES = 3_000
 _FAILURES = 5

@@ -11,10 +11,10 @@ from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.editing import EditableHistory
 from context_harness.assistants.headless import Closing, headless
 from context_harness.assistants.tools.call import Json, as_object
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
+from context_harness.base.text import decode
 from context_harness.sculpt.process import Child
-from context_harness.text import decode
 
 _POLL_SECONDS = 0.002
 _SEARCH_SECONDS = 0.01

@@ -5,9 +5,9 @@ import tempfile
 import time
 from contextlib import suppress
 
+from context_harness.base.text import decode, shorten_middle
 from context_harness.redact import redact
 from context_harness.sculpt.process import Child
-from context_harness.text import decode, shorten_middle
 
 _SECONDS = 600
 _QUICK_SECONDS = 2

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from context_harness.base.text import shorten, shorten_middle
 from context_harness.redact import redact
 from context_harness.sculpt.steps import Context, Step, is_users
-from context_harness.text import shorten, shorten_middle
 
 DIGEST_CHARS = 4_000
 _TASK_CHARS = 600

@@ -7,8 +7,8 @@ from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.editing import EditableHistory, Usage
 from context_harness.assistants.headless import HEADLESS, headless
 from context_harness.assistants.transcripts import Transcript, find_transcripts, open_transcript
+from context_harness.base.errors import HarnessError
 from context_harness.config import Config
-from context_harness.errors import HarnessError
 from context_harness.redact import redact
 from context_harness.sculpt.check import Check
 from context_harness.sculpt.decision import Decision, Outcome

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from context_harness.assistants.editing import Usage
+from context_harness.base.templating import render_template
+from context_harness.base.text import fence
 from context_harness.config import Config
 from context_harness.models import Answer, ModelError, ask_model
 from context_harness.models.base import foreign_line
@@ -14,8 +16,6 @@ from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.pruning import can_hide, placeholder
 from context_harness.sculpt.steps import Context
 from context_harness.sculpt.triggers import CLAIM_OF_DONE
-from context_harness.templating import render_template
-from context_harness.text import fence
 
 Ask = Callable[[str, str], Answer]  # from the system text and the prompt
 _FIELDS = {

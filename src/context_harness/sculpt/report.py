@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
+from context_harness.base.text import count
 from context_harness.models.base import foreign_line
 from context_harness.sculpt.decision import ACTIONS, Outcome
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.steps import Context
 from context_harness.sculpt.triggers import brief
-from context_harness.text import count
 
 _BARS = "▁▂▃▄▅▆▇█"
 _CHART_ROWS = 4

@@ -1,12 +1,12 @@
 """The outer agent: rules always, and a model where one is chosen and something has gone wrong."""
 
+from context_harness.base.text import count
 from context_harness.sculpt.decision import Decision
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.outer import Ask, consult
 from context_harness.sculpt.pruning import saving, stale_results, worth_hiding
 from context_harness.sculpt.steps import Context
 from context_harness.sculpt.triggers import find_loop, find_trigger
-from context_harness.text import count
 
 
 class Reviewer:

@@ -3,8 +3,10 @@
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.editing import EditableHistory
 from context_harness.assistants.headless import Closing
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import count, fence
+from context_harness.base.workspace import REFS
 from context_harness.config import Config
-from context_harness.errors import HarnessError
 from context_harness.events import Event
 from context_harness.redact import redact
 from context_harness.sculpt.assistant import Assistant
@@ -19,8 +21,6 @@ from context_harness.sculpt.report import Report, progress_line
 from context_harness.sculpt.reviewer import Reviewer
 from context_harness.sculpt.snapshots import Snapshots
 from context_harness.sculpt.steps import RESUME_PROMPT, Context, ContextReader, Step
-from context_harness.text import count, fence
-from context_harness.workspace import REFS
 
 _HARMLESS = ("read", "search", "edit", "todo")  # kinds of step that change no file but those they name
 

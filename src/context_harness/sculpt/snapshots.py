@@ -11,9 +11,9 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from context_harness import git
-from context_harness.files import write_atomic
-from context_harness.workspace import FOLDER, Workspace
+from context_harness.base import git
+from context_harness.base.files import write_atomic
+from context_harness.base.workspace import FOLDER, Workspace
 
 _LARGEST_BYTES = 20_000_000
 _CLOCK_SLACK = 0.25  # seconds between an answer's time stamp and its tools' first write

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
+from context_harness.base.text import one_line
 from context_harness.redact import redact
 from context_harness.sculpt.steps import Context, Step
-from context_harness.text import one_line
 
 CLAIM_OF_DONE = "The assistant says that it is done."
 _FAILURES = 3

@@ -4,13 +4,13 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from context_harness.assistants.shell_steps import steps_of
+from context_harness.base.hints import NamedTuple
 from context_harness.config import Config
 from context_harness.events import Event
-from context_harness.hints import NamedTuple
-from context_harness.session import runners
 from context_harness.session.checks import Result, find_run, from_the_root, holds_check
 from context_harness.session.outputs import last_error
+from context_harness.shell import runners
+from context_harness.shell.steps import steps_of
 
 _RECENT_COMMANDS = 60
 _COMMANDS_BACK_TO_A_CHECK = 300

@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from functools import lru_cache
 
-from context_harness.assistants.shell_steps import Step, steps_of
+from context_harness.base.hints import Literal, NamedTuple
+from context_harness.base.workspace import Workspace
 from context_harness.events import Event
-from context_harness.hints import Literal, NamedTuple
-from context_harness.session import runners
 from context_harness.session.outputs import ran_nothing, reported_result
-from context_harness.workspace import Workspace
+from context_harness.shell import runners
+from context_harness.shell.steps import Step, steps_of
 
 Result = Literal["passed", "failed", "unknown"]
 

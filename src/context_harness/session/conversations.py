@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.base.hints import NamedTuple
 from context_harness.events import Event
-from context_harness.hints import NamedTuple
 from context_harness.session.subject import has_subject, points_back, says_something, subject_words
 
 _WORK = frozenset({"reply", "read", "edit", "command", "todo", "note"})

@@ -5,11 +5,11 @@ import os
 import time
 from collections.abc import Iterable
 
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes, write_atomic
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes, write_atomic
+from context_harness.base.text import json_object
+from context_harness.base.workspace import Workspace
 from context_harness.session.journal import Journal, format_line
-from context_harness.text import json_object
-from context_harness.workspace import Workspace
 
 EXPIRY_DAYS = 30
 _WORTH_SHRINKING = 20_000  # bytes

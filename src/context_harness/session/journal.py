@@ -5,12 +5,12 @@ import os
 import time
 from collections.abc import Collection, Iterable, Iterator
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import BINARY, NO_FOLLOW, Lock
+from context_harness.base.hints import Any, get_args
+from context_harness.base.text import BUNDLE_TITLE, json_object, shorten_middle
+from context_harness.base.workspace import Workspace
 from context_harness.events import Event, Kind
-from context_harness.files import BINARY, NO_FOLLOW, Lock
-from context_harness.hints import Any, get_args
-from context_harness.text import BUNDLE_TITLE, json_object, shorten_middle
-from context_harness.workspace import Workspace
 
 FORMAT_VERSION = 1
 LOCK_SECONDS = 10

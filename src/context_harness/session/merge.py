@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Hashable
 
 from context_harness.assistants.transcripts import Transcript, read_events
+from context_harness.base.files import Lock
 from context_harness.events import Event
-from context_harness.files import Lock
 from context_harness.session.conversations import originals_of
 from context_harness.session.journal import LOCK_SECONDS, Journal, storable
 

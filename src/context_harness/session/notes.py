@@ -1,7 +1,7 @@
 """Notes that a person or an assistant leaves for whoever comes next."""
 
+from context_harness.base.errors import HarnessError
 from context_harness.config import Config
-from context_harness.errors import HarnessError
 from context_harness.events import Event
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view

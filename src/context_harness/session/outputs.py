@@ -2,7 +2,7 @@
 
 import re
 
-from context_harness.text import without_colours
+from context_harness.base.text import without_colours
 
 _FAILED = r"""(?mx)
     \b[1-9]\d{0,6}\ (?:tests?\ )?(?:failed|failing|failures?|errors?|exceptions)\b   # pytest, Jest, Mocha, RSpec

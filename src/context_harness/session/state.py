@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from context_harness import git
+from context_harness.base import git
 from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.session.attempts import Attempt, last_check, recent_attempts, standing_failures

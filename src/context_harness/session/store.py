@@ -5,12 +5,12 @@ import os
 import time
 import zlib
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import Lock, read_bytes, write_atomic
+from context_harness.base.workspace import Workspace
 from context_harness.config import Config
-from context_harness.errors import HarnessError
-from context_harness.files import Lock, read_bytes, write_atomic
 from context_harness.session.journal import FORMAT_VERSION, LOCK_SECONDS, Journal
-from context_harness.workspace import Workspace
 
 _HURRIED_SECONDS = 0.5
 

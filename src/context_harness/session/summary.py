@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from context_harness.base.text import count, one_line
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import title_of
 from context_harness.session.state import State, findings
 from context_harness.session.subject import says_something
 from context_harness.session.tree import EditedFile, Fate
-from context_harness.text import count, one_line
 
 FATES: dict[Fate, str] = {
     "uncommitted": "uncommitted",

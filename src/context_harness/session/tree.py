@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.files import read_bytes
+from context_harness.base.hints import Literal, NamedTuple
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Event
-from context_harness.files import read_bytes
-from context_harness.hints import Literal, NamedTuple
 from context_harness.session.attempts import Attempt
-from context_harness.workspace import FOLDER, Workspace
 
 Fate = Literal["uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present"]
 _MAX_FILE_BYTES = 2_000_000

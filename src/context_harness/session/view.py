@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 
+from context_harness.base.files import write_atomic
+from context_harness.base.hints import Any
 from context_harness.config import Config
-from context_harness.files import write_atomic
-from context_harness.hints import Any
 from context_harness.session.conversations import Session
 from context_harness.session.journal import FORMAT_VERSION, Journal
 from context_harness.session.state import State

@@ -9,7 +9,7 @@ from context_harness.assistants.tools.call import (
     streams_of,
     text_of,
 )
-from context_harness.hints import Any
+from context_harness.base.hints import Any
 
 TOOLS: dict[str, Action] = {
     "Bash": "shell",

@@ -9,8 +9,8 @@ from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.prompts import between, user_event
 from context_harness.assistants.transcripts.rows import first_rows, rows
 from context_harness.assistants.transcripts.saved import Transcript
-from context_harness.git import DETACHED
-from context_harness.workspace import Workspace
+from context_harness.base.git import DETACHED
+from context_harness.base.workspace import Workspace
 
 _NAME_LENGTH = 200  # A longer folder name is cut, and ends in a hash.
 _MAX_MARKS = 100_000

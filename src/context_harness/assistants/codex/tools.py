@@ -1,7 +1,7 @@
 """Codex's tools."""
 
 from context_harness.assistants.tools.call import Action, ToolCall, as_number, as_object, as_string, dig, text_of
-from context_harness.hints import Any
+from context_harness.base.hints import Any
 
 TOOLS: dict[str, Action] = {
     "Bash": "shell",

@@ -26,7 +26,7 @@ from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.prompts import user_event
 from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
-from context_harness.workspace import Workspace
+from context_harness.base.workspace import Workspace
 
 _MARKERS = (b'"user"', b'"user_message"', b'"FileChange"', b"apply_patch", b"update_plan", b"thread_rolled_back")
 _IDE_REQUEST = "## My request for Codex:"

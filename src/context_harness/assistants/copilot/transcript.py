@@ -8,7 +8,7 @@ from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
-from context_harness.workspace import Workspace
+from context_harness.base.workspace import Workspace
 
 _MARKERS = (b'"user.message"', b'"edit"', b'"create"', b'"apply_patch"', b'"update_todo"')
 

@@ -9,8 +9,8 @@ from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.database import Database
 from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.saved import Transcript
-from context_harness.errors import HarnessError
-from context_harness.workspace import Workspace
+from context_harness.base.errors import HarnessError
+from context_harness.base.workspace import Workspace
 
 _RECENT_BUBBLES = 3_000
 _USER = 1

@@ -1,7 +1,7 @@
 """Cursor's tools, under the names in its hooks and JSONL transcripts and then those in its database."""
 
 from context_harness.assistants.tools.call import Action, ToolCall, as_number, as_object, streams_of, text_of
-from context_harness.hints import Any
+from context_harness.base.hints import Any
 
 TOOLS: dict[str, Action] = {
     "Shell": "shell",

@@ -12,7 +12,7 @@ from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.prompts import between
 from context_harness.assistants.transcripts.rows import holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
-from context_harness.workspace import Workspace
+from context_harness.base.workspace import Workspace
 
 _MARKERS = (b'"user"', b'Replace"', b'Write"', b'"ApplyPatch"', b'"Delete"')
 _MAX_DEPTH = 12

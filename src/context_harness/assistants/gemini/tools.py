@@ -3,7 +3,7 @@
 import re
 
 from context_harness.assistants.tools.call import Action, ToolCall, as_number, dig, text_of
-from context_harness.hints import Any
+from context_harness.base.hints import Any
 
 TOOLS: dict[str, Action] = {
     "run_shell_command": "shell",

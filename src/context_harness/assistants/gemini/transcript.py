@@ -10,8 +10,8 @@ from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.prompts import user_event
 from context_harness.assistants.transcripts.rows import first_rows, rows
 from context_harness.assistants.transcripts.saved import Transcript
-from context_harness.files import read_bytes
-from context_harness.workspace import Workspace
+from context_harness.base.files import read_bytes
+from context_harness.base.workspace import Workspace
 
 _OPEN_MESSAGES = 8
 _MAX_MARKS = 100_000

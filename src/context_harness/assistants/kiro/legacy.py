@@ -8,8 +8,8 @@ from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.database import Database, is_database
 from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.saved import Transcript
-from context_harness.files import read_bytes
-from context_harness.workspace import Workspace
+from context_harness.base.files import read_bytes
+from context_harness.base.workspace import Workspace
 
 
 def find(workspace: Workspace) -> Iterator[Transcript]:

@@ -1,7 +1,7 @@
 """Kiro's tools, in the IDE and both command-line engines."""
 
 from context_harness.assistants.tools.call import Action, ToolCall, as_list, as_number, as_string, streams_of
-from context_harness.hints import Any
+from context_harness.base.hints import Any
 
 TOOLS: dict[str, Action] = {
     "execute_bash": "shell",

@@ -9,7 +9,7 @@ from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History
 from context_harness.assistants.transcripts.rows import holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
-from context_harness.workspace import Workspace
+from context_harness.base.workspace import Workspace
 
 _MARKERS = (b'"user"', b'"Prompt"', b'write"', b'"str_replace"', b'"fs_append"', b'"delete_file"')
 _CUT_SHORT = {"cancelled": "stopped by the user", "error": "ended with an error"}

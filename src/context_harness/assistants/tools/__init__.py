@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools.call import Action, Json, ToolCall, as_list, as_object, as_string
-from context_harness.hints import TYPE_CHECKING, Any, Protocol
-from context_harness.workspace import Workspace
+from context_harness.base.hints import TYPE_CHECKING, Any, Protocol
+from context_harness.base.workspace import Workspace
 
 if TYPE_CHECKING:
     from context_harness.events import Event

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 
-from context_harness.hints import Any, Literal, NamedTuple
+from context_harness.base.hints import Any, Literal, NamedTuple
 
 Action = Literal["shell", "read", "search", "edit", "append", "delete", "patch", "todo", "agent"]
 Json = dict[str, Any]

@@ -2,8 +2,8 @@
 
 import os
 
-from context_harness.files import read_bytes
-from context_harness.workspace import FOLDER, Workspace
+from context_harness.base.files import read_bytes
+from context_harness.base.workspace import FOLDER, Workspace
 
 _MAX_FILE_BYTES = 2_000_000
 

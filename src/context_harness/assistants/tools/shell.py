@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from context_harness.assistants.shell_steps import UNKNOWN, Step, steps_of
 from context_harness.assistants.tools.edits import patch_edits
 from context_harness.assistants.tools.place import Place, join
 from context_harness.assistants.tools.shell_reads import READERS, is_search, named_files, pipeline_reads, program
 from context_harness.events import Event
 from context_harness.redact import is_secret_file
+from context_harness.shell.steps import UNKNOWN, Step, steps_of
 
 # Other programs' redirects hold their results, as in `pytest > out.txt`, which is no edit.
 _WRITERS = frozenset({"echo", "printf", "cat", "sed", "awk"})

@@ -2,10 +2,10 @@
 
 import re
 
-from context_harness.assistants.shell_steps import UNKNOWN, Step
 from context_harness.assistants.tools.place import Place, join
 from context_harness.assistants.tools.reads import WHOLE, quoted_reads, search_reads
 from context_harness.events import Event
+from context_harness.shell.steps import UNKNOWN, Step
 
 _PRINTERS = frozenset({"cat", "nl", "bat", "less", "more", "type", "gc", "get-content"})
 _SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag"})

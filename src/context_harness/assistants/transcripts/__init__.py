@@ -16,10 +16,10 @@ from context_harness.assistants.transcripts.history import History, opening
 from context_harness.assistants.transcripts.roots import recorded_root
 from context_harness.assistants.transcripts.rows import first_rows
 from context_harness.assistants.transcripts.saved import Transcript, document
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
+from context_harness.base.workspace import Workspace
 from context_harness.events import Event
-from context_harness.files import read_bytes
-from context_harness.workspace import Workspace
 
 __all__ = ["Transcript", "find_transcripts", "open_transcript", "read_events"]
 

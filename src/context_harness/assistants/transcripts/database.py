@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
 
 _WAIT_SECONDS = 1
 

@@ -11,8 +11,8 @@ from context_harness.assistants.tools.call import Json, ToolCall, as_objects, as
 from context_harness.assistants.tools.place import join
 from context_harness.assistants.transcripts.prompts import user_event
 from context_harness.assistants.transcripts.saved import Transcript, seconds
+from context_harness.base.text import shorten_middle
 from context_harness.events import Event, Kind
-from context_harness.text import shorten_middle
 
 _RECENT_ITEMS = 1_500
 _RECENT_CHARACTERS = 12_000_000

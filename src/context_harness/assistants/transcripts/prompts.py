@@ -1,8 +1,8 @@
 """Tell the user's own words from what a host, or we, put into a user message."""
 
 from context_harness.assistants.invocation import is_follow_up, parse_invocation
+from context_harness.base.text import BUNDLE_TITLE
 from context_harness.events import Event
-from context_harness.text import BUNDLE_TITLE
 
 _HOST_TAGS = frozenset(
     """system-reminder system_reminder local-command-stdout local-command-stderr local-command-caveat command-message

@@ -8,8 +8,8 @@ from context_harness.assistants.tools.actions import edits_of
 from context_harness.assistants.tools.call import ToolCall, as_string
 from context_harness.assistants.tools.place import is_absolute, join, portable
 from context_harness.assistants.transcripts.saved import belongs
+from context_harness.base.workspace import Workspace
 from context_harness.events import Event
-from context_harness.workspace import Workspace
 
 _MAX_PATHS = 200
 _MAX_DEPTH = 40

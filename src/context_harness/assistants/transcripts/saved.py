@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from context_harness.assistants.tools.call import Json, as_object
 from context_harness.assistants.tools.place import portable
-from context_harness.files import read_bytes
-from context_harness.workspace import Workspace, find_workspace
+from context_harness.base.files import read_bytes
+from context_harness.base.workspace import Workspace, find_workspace
 
 MAX_DOCUMENT_BYTES = 24_000_000
 _MAX_FILES = 1_000

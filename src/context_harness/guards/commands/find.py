@@ -4,12 +4,12 @@ import os
 import posixpath
 from fnmatch import fnmatchcase
 
+from context_harness.base.hints import NamedTuple
 from context_harness.guards.commands.inquiry import ENTRIES, FILES, SOME
 from context_harness.guards.commands.paths import is_within
 from context_harness.guards.commands.programs import run
 from context_harness.guards.commands.rules.folders import check_folder, landmarks
 from context_harness.guards.commands.shell.state import Shell, Status, both, either, negation
-from context_harness.hints import NamedTuple
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINTS = {"-print": "\n", "-print0": "\0"}

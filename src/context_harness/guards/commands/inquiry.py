@@ -3,9 +3,9 @@
 import os
 import time
 
+from context_harness.base.hints import TYPE_CHECKING
 from context_harness.config import Config
 from context_harness.guards.commands.paths import canonical
-from context_harness.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from context_harness.guards.commands.git.repository import Repository

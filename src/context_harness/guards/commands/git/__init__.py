@@ -3,7 +3,7 @@
 import posixpath
 import shlex
 
-from context_harness.git import GitError
+from context_harness.base.git import GitError
 from context_harness.guards.commands.git.effects import note_effects, read_options
 from context_harness.guards.commands.git.printing import note_output
 from context_harness.guards.commands.git.repository import Git

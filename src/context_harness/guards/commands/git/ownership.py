@@ -2,14 +2,14 @@
 
 import os
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
+from context_harness.base.workspace import Workspace
 from context_harness.events import Event
-from context_harness.files import read_bytes
 from context_harness.guards.commands.git.repository import Git
 from context_harness.guards.turns import turn_at
 from context_harness.session.journal import storable
 from context_harness.session.store import latest_session
-from context_harness.workspace import Workspace
 
 _MAX_BYTES = 2_000_000
 _CLOCK_SLACK = 0.05

@@ -2,7 +2,7 @@
 
 import os
 
-from context_harness.git import GitError
+from context_harness.base.git import GitError
 from context_harness.guards.commands.git.effects import read_options
 from context_harness.guards.commands.git.repository import Git
 from context_harness.guards.commands.inquiry import SOME, UNKNOWN

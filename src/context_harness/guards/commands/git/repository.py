@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from context_harness import git
+from context_harness.base import git
 from context_harness.guards.commands.inquiry import UNKNOWN
 from context_harness.guards.commands.shell.state import Shell
 

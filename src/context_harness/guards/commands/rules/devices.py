@@ -3,13 +3,13 @@
 import posixpath
 import re
 
+from context_harness.base.hints import NoReturn
+from context_harness.base.text import shorten
 from context_harness.guards.commands.inquiry import ENTRIES, FILES, UNKNOWN, Refusal
 from context_harness.guards.commands.options import Options, parse_options
 from context_harness.guards.commands.programs import run_unknown
 from context_harness.guards.commands.rules.folders import check_folder
 from context_harness.guards.commands.shell.state import Shell, Status
-from context_harness.hints import NoReturn
-from context_harness.text import shorten
 
 _DEVICE = (
     r"/dev/((s|h|v|xv)d[a-zX*?[\ufdd0]|(nvme|mmcblk|r?disk|loop|md|dm-|nbd|rbd|mtdblock|pmem|a?da|nvd)[\dNX*?[\ufdd0]"

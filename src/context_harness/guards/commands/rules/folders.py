@@ -4,11 +4,11 @@ import posixpath
 import re
 import sys
 
+from context_harness.base.text import shorten
 from context_harness.guards.commands.inquiry import ENTRIES, FILES, SOME, UNKNOWN, Refusal
 from context_harness.guards.commands.options import parse_options
 from context_harness.guards.commands.paths import canonical, has_drive, is_within, real
 from context_harness.guards.commands.shell.state import Shell, Status
-from context_harness.text import shorten
 
 _SYSTEM = (
     r"(/private)?/(bin|boot|dev|etc|home|lib(32|64|x32)?|media|mnt|nix|opt|proc|root|run|sbin|snap|srv|sys|var(/l(ib|og))?)"

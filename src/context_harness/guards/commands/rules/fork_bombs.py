@@ -1,9 +1,9 @@
 """Rule 2, second half: nothing that starts processes without end."""
 
+from context_harness.base.hints import NoReturn
 from context_harness.guards.commands.inquiry import Refusal
 from context_harness.guards.commands.shell.state import Call, Shell
 from context_harness.guards.commands.shell.syntax import Script
-from context_harness.hints import NoReturn
 
 
 def check_recursion(shell: Shell, call: Call) -> None:

@@ -4,11 +4,11 @@ import os
 import posixpath
 import shlex
 
+from context_harness.base.text import count
 from context_harness.guards.commands.git.effects import read_options
 from context_harness.guards.commands.git.printing import DIFF
 from context_harness.guards.commands.git.repository import Git
 from context_harness.guards.commands.options import Options
-from context_harness.text import count
 
 _NAMED = 5
 

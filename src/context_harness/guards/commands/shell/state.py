@@ -3,10 +3,10 @@
 import os
 import posixpath
 
+from context_harness.base.hints import Self
 from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry, is_vague
 from context_harness.guards.commands.paths import canonical, is_absolute, is_within, real
 from context_harness.guards.commands.shell.syntax import Command
-from context_harness.hints import Self
 
 Status = bool | None  # succeeded, failed, or only running it would tell
 REMOTE_HOME = "/home/(remote user)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from context_harness.hints import NamedTuple
+from context_harness.base.hints import NamedTuple
 
 # A field that is annotated with a bare string would cost every hook a millisecond.
 Word = Sequence["Part"]

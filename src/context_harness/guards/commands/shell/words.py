@@ -2,10 +2,10 @@
 
 import re
 
+from context_harness.base.hints import Self
 from context_harness.guards.commands.inquiry import UNKNOWN, Inquiry, TooComplex
 from context_harness.guards.commands.shell.escapes import unescape
 from context_harness.guards.commands.shell.syntax import Arithmetic, Parameter, Part, Script, Substitution, Text
-from context_harness.hints import Self
 
 MAX_DEPTH = 60
 _BARE = re.compile(r"""[^ \t\n;&|<>()'"`$\\]+""")

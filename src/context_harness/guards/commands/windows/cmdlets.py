@@ -2,13 +2,13 @@
 
 import posixpath
 
+from context_harness.base.hints import NamedTuple
 from context_harness.guards.commands.inquiry import ENTRIES, FILES, SOME, UNKNOWN
 from context_harness.guards.commands.programs import follow_in
 from context_harness.guards.commands.rules.devices import refuse_device
 from context_harness.guards.commands.shell.builtins import BUILTINS
 from context_harness.guards.commands.shell.state import Shell
 from context_harness.guards.commands.windows.system import delete_tree, paths, run_program
-from context_harness.hints import NamedTuple
 
 _FILTERS = ("filter", "include", "exclude")
 _PATHS = ("path", "literalpath", "filepath", "childpath")

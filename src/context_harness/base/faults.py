@@ -2,10 +2,10 @@
 
 import time
 
-from context_harness.hints import NamedTuple
+from context_harness.base.hints import NamedTuple
+from context_harness.base.text import shorten_middle
+from context_harness.base.workspace import Workspace
 from context_harness.redact import redact
-from context_harness.text import shorten_middle
-from context_harness.workspace import Workspace
 
 _FILE = "faults.json"
 _KEPT = 20

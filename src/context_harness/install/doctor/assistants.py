@@ -8,18 +8,18 @@ from contextlib import suppress
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.firings import last_fired
 from context_harness.assistants.setup import Feature, load_setup
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import age
 from context_harness.config import Config
-from context_harness.doctor.findings import Finding
-from context_harness.doctor.lines import check_lines
-from context_harness.errors import HarnessError
 from context_harness.install import team_config
+from context_harness.install.doctor.findings import Finding
+from context_harness.install.doctor.lines import check_lines
 from context_harness.install.json_tree import loads
 from context_harness.install.lines import NAME, Program, program_of
 from context_harness.install.parts import Hooks, Part, parts_of
 from context_harness.install.plan import Plan
 from context_harness.install.stamps import State
 from context_harness.install.survey import is_set_up, problems_of
-from context_harness.text import age
 
 
 def check_assistants(config: Config) -> Iterator[Finding]:

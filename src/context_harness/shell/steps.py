@@ -2,7 +2,7 @@
 
 import re
 
-from context_harness.hints import NamedTuple
+from context_harness.base.hints import NamedTuple
 
 UNKNOWN = "\0"  # stands in a word for whatever the shell would expand
 _MAX_TOKENS = 2_000

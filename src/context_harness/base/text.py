@@ -3,7 +3,7 @@
 import json
 import re
 
-from context_harness.hints import Any
+from context_harness.base.hints import Any
 
 MAX_PROMPT_BYTES = 1_000_000
 BUNDLE_TITLE = "# Context bundle"  # also how a bundle is known when it comes back in a prompt

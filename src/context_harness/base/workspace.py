@@ -3,9 +3,9 @@
 import json
 import os
 
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes, write_atomic
-from context_harness.hints import Any
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes, write_atomic
+from context_harness.base.hints import Any
 
 FOLDER = ".context-harness"
 REFS = "refs/context-harness/"

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 
-from context_harness import background
-from context_harness.errors import HarnessError
-from context_harness.files import read_bytes
-from context_harness.hints import TYPE_CHECKING, NamedTuple
-from context_harness.workspace import Workspace
+from context_harness.base import background
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
+from context_harness.base.hints import TYPE_CHECKING, NamedTuple
+from context_harness.base.workspace import Workspace
 
 if TYPE_CHECKING:
     from git import Repo

@@ -7,17 +7,17 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from context_harness import git
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.faults import recent_faults
+from context_harness.base.text import age, count, shorten
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
-from context_harness.doctor.findings import Finding
-from context_harness.errors import HarnessError
-from context_harness.faults import recent_faults
 from context_harness.index.health import index_health
+from context_harness.install.doctor.findings import Finding
 from context_harness.orchestrators.checkup import check_orchestrator
 from context_harness.redact import redact
 from context_harness.session.store import all_sessions, latest_session
-from context_harness.text import age, count, shorten
-from context_harness.workspace import FOLDER, Workspace
 
 _FAULT_DAYS = 7
 _FAULTS_SHOWN = 5

@@ -5,7 +5,7 @@ import stat
 import sys
 import time
 
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
 
 BINARY = getattr(os, "O_BINARY", 0)
 NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)

@@ -6,10 +6,10 @@ import shutil
 import subprocess
 
 from context_harness.assistants.setup import Shell
-from context_harness.errors import HarnessError
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import shorten
+from context_harness.base.workspace import Workspace
 from context_harness.install.lines import WINDOWS
-from context_harness.text import shorten
-from context_harness.workspace import Workspace
 
 _SECONDS = 20
 

@@ -1,0 +1,1 @@
+"""What every part stands on: files, git, text and the project's folders."""

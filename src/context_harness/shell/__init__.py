@@ -1,0 +1,1 @@
+"""What we know of shell commands, shared by the guards and the session."""
