@@ -74,7 +74,7 @@ def test_a_hook_that_the_user_tuned_is_kept(project, change):
 
 
 def test_a_change_to_the_templates_raises_the_revision():
-    templates = sorted((CHECKOUT / "src/context_harness/templates/install").iterdir())
+    templates = sorted((CHECKOUT / "templates/install").iterdir())
 
     checksum = zlib.crc32(b"".join(path.read_bytes() for path in templates))
 

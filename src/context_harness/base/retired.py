@@ -1,10 +1,10 @@
 """Names that we released and no longer use, each with what replaced it.
 
 Users' scripts and their models' habits outlive a release, so a retired name stays as a no-op that says so.
-Hook events have their table in hooks/retired.py.
 """
 
 COMMANDS: dict[str, str] = {}
+HOOK_EVENTS: dict[str, str] = {}
 MCP_TOOLS: dict[str, str] = {}
 
 

@@ -1,10 +1,10 @@
 """Check a project's set-up. Nothing is changed, and each problem comes with its fix."""
 
 from context_harness.base.errors import HarnessError
+from context_harness.base.findings import Finding
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config, read_config
 from context_harness.install.doctor import assistants, project
-from context_harness.install.doctor.findings import Finding
 
 
 def examine(workspace: Workspace) -> list[Finding]:

@@ -9,10 +9,10 @@ from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.firings import last_fired
 from context_harness.assistants.setup import Feature, load_setup
 from context_harness.base.errors import HarnessError
+from context_harness.base.findings import Finding
 from context_harness.base.text import age
 from context_harness.config import Config
 from context_harness.install import team_config
-from context_harness.install.doctor.findings import Finding
 from context_harness.install.doctor.lines import check_lines
 from context_harness.install.json_tree import loads
 from context_harness.install.lines import NAME, Program, program_of

@@ -8,9 +8,9 @@ from itertools import product
 from context_harness import __version__
 from context_harness.assistants.setup import load_setup
 from context_harness.base.errors import HarnessError
+from context_harness.base.findings import Finding
 from context_harness.base.text import count
 from context_harness.base.workspace import Workspace
-from context_harness.install.doctor.findings import Finding
 from context_harness.install.doctor.probe import answering_version
 from context_harness.install.lines import NAME, Program, find_program, own_program, program_of, shell_of
 

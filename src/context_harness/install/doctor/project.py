@@ -10,11 +10,11 @@ from contextlib import closing
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.faults import recent_faults
+from context_harness.base.findings import Finding
 from context_harness.base.text import age, count, shorten
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
 from context_harness.index.health import index_health
-from context_harness.install.doctor.findings import Finding
 from context_harness.orchestrators.checkup import check_orchestrator
 from context_harness.redact import redact
 from context_harness.session.store import all_sessions, latest_session

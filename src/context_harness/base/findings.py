@@ -1,4 +1,4 @@
-"""What a check says."""
+"""What one check of `doctor` says."""
 
 from typing import Literal, NamedTuple
 
