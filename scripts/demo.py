@@ -3,24 +3,20 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[1]
+from environment import CHECKOUT, PROGRAMS, VENV, install, require_python_and_git, run
+
 EXAMPLE = CHECKOUT / "examples" / "demo-app"
-PROGRAMS = CHECKOUT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 TASK = "debug the crash in demo-app/UserList.tsx — API now returns { items: [] }"
 OLD_RESPONSE, NEW_RESPONSE = "Response.json(USERS)", "Response.json({ items: USERS, total: USERS.length })"
 
 
 def main():
-    if sys.version_info < (3, 11):  # noqa: UP036 - the system's Python may be older than the package needs
-        sys.exit("Context Harness needs Python 3.11 or later. Run this script with a newer one.")
-    if not shutil.which("git"):
-        sys.exit("The demo needs git. Install it, or put it on PATH.")
-    harness = install()
+    require_python_and_git()
+    harness = installed_program()
     folder = Path(tempfile.mkdtemp(prefix="harness-demo-"))
     stage(folder)
     say(f'$ harness-cli orchestrate --prompt "{TASK}"\n')
@@ -28,13 +24,11 @@ def main():
     say(f"\nThe demo's repository is {folder}\nTo use it on your own project, run there: {harness} init")
 
 
-def install():
+def installed_program():
     """Return the path of harness-cli, installing it first if .venv has none."""
     if not shutil.which("harness-cli", path=str(PROGRAMS)):
-        say(f"Installing Context Harness in {PROGRAMS.parent} (once)...")
-        run([sys.executable, "-m", "venv", PROGRAMS.parent], "Could not create .venv. On Debian, install python3-venv.")
-        pip = [PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-        run([*pip, "--editable", CHECKOUT], "pip could not install the package. Check the network and try again.")
+        say(f"Installing Context Harness in {VENV} (once)...")
+        install()
     return shutil.which("harness-cli", path=str(PROGRAMS))
 
 
@@ -55,11 +49,6 @@ def stage(folder):
     (app / "api.ts").write_bytes(broken)
     (folder / "logs").mkdir()
     shutil.copyfile(EXAMPLE / "logs" / "error.log", folder / "logs" / "error.log")
-
-
-def run(command, complaint, **options):
-    if subprocess.run(command, **options).returncode:
-        sys.exit(complaint)
 
 
 def say(text):

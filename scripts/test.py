@@ -1,22 +1,16 @@
 #!/usr/bin/env python3
 """Set up .venv if need be, and run the tests. Further arguments go to pytest."""
 
-import os
 import subprocess
 import sys
-import venv
-from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[1]
-PYTHON = CHECKOUT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+from environment import CHECKOUT, PYTHON, install, require_python_and_git
 
 
-def main() -> int:
-    if not PYTHON.exists():
-        venv.create(CHECKOUT / ".venv", with_pip=True)
-    install = [PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check", "-e", ".[test]"]
-    test = [PYTHON, "-m", "pytest", "-q", "-n", "auto", *sys.argv[1:]]
-    return subprocess.call(install, cwd=CHECKOUT) or subprocess.call(test, cwd=CHECKOUT)
+def main():
+    require_python_and_git()
+    install("[test]")
+    return subprocess.call([PYTHON, "-m", "pytest", "-q", "-n", "auto", *sys.argv[1:]], cwd=CHECKOUT)
 
 
 if __name__ == "__main__":
