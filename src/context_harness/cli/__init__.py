@@ -27,6 +27,16 @@ _COMMANDS = (
     "mcp",
     "hook",
 )
+# Words that other tools have taught people, and ours for them.
+_OUR_WORDS = {
+    "help": "--help",
+    "version": "--version",
+    **dict.fromkeys(("install", "setup"), "init"),
+    **dict.fromkeys(("remove", "clean"), "uninstall"),
+    **dict.fromkeys(("bundle", "context", "search"), "orchestrate"),
+    **dict.fromkeys(("switch", "continue"), "handoff"),
+    "check": "doctor",
+}
 
 
 class _LazyGroup(click.Group):
@@ -42,20 +52,32 @@ class _LazyGroup(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if not (ctx.resilient_parsing or self.get_command(ctx, args[0])):
-            from context_harness.cli.slips import meant_command
-
-            if meant := meant_command(args[0], _COMMANDS):
-                ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
+        is_unknown = not ctx.resilient_parsing and not self.get_command(ctx, args[0])
+        if is_unknown and (meant := _meant_command(args[0].lower())):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            from context_harness.cli.slips import with_examples
+            raise _with_examples(error) from None
 
-            raise with_examples(error) from None
+
+def _meant_command(word: str) -> str:
+    from difflib import get_close_matches
+
+    return _OUR_WORDS.get(word) or next(iter(get_close_matches(word, _COMMANDS, 1)), "")
+
+
+def _with_examples(error: click.UsageError) -> click.UsageError:
+    """Add the examples from a command's help where the words given do not have its shape at all."""
+    is_misshapen = isinstance(error, click.MissingParameter) or "unexpected extra argument" in error.message
+    lines = (error.ctx.command.help or "").splitlines() if error.ctx and is_misshapen else []
+    examples = [f"    {line.strip()}" for line in lines if line.strip().startswith("harness-cli ")]
+    if not examples:
+        return error
+    return click.UsageError("\n".join([error.format_message(), "Use it like this:", *examples]), error.ctx)
 
 
 def _retired(name: str) -> click.Command:

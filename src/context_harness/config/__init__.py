@@ -8,7 +8,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.hints import Any
 from context_harness.base.workspace import FOLDER, Workspace, find_workspace
-from context_harness.config.settings import Config
+from context_harness.config.settings import LOCAL_ORCHESTRATORS, Config
 from context_harness.config.trust import is_loopback, is_trusted, ollama_host, risky_settings
 from context_harness.config.validate import ConfigFile
 
@@ -34,8 +34,9 @@ def read_config(workspace: Workspace) -> Config:
     config = Config(workspace, warnings=tuple(warnings))
     for key, value in values.items():
         name, _, member = key.partition(".")
-        change: dict[str, Any] = {name: getattr(config, name)._replace(**{member: value}) if member else value}
-        config = config._replace(**change)
+        if member:
+            value = getattr(config, name)._replace(**{member: value})
+        config = config._replace(**{name: value})
     return config
 
 
@@ -73,16 +74,22 @@ def _drop_untrusted(workspace: Workspace, file: ConfigFile) -> list[str]:
     for key, risky in _needing_trust(workspace, file).items():
         if is_trusted(workspace, key, risky):
             continue
-        from context_harness.config.mistakes import orchestrator_hint
-
         asked = file.values.pop(key)
         if isinstance(asked, tuple):
             file.values[key] = tuple(item for item in asked if item not in risky)
         warnings.append(
             f"Ignored {key} = {json.dumps(risky)[:120]} in {file.name}: it reaches outside the project. "
-            f"To allow it, run `harness-cli trust`.{orchestrator_hint(risky) if key == 'orchestrator' else ''}"
+            f"To allow it, run `harness-cli trust`.{_orchestrator_hint(risky) if key == 'orchestrator' else ''}"
         )
     return warnings
+
+
+def _orchestrator_hint(name: str) -> str:
+    """Any unknown name is taken for a plug-in, which needs trust. Say so if it looks more like a typing error."""
+    from difflib import get_close_matches
+
+    matches = get_close_matches(name, (*LOCAL_ORCHESTRATORS, "bedrock"), n=1, cutoff=0.72)
+    return f' Or did you mean "{matches[0]}"?' if matches and matches[0] != name else ""
 
 
 def _needing_trust(workspace: Workspace, file: ConfigFile) -> dict[str, Any]:

@@ -7,46 +7,57 @@ DEFAULT_BUDGET = 10_000
 MIN_BUDGET = 500
 MAX_BUDGET = 1_000_000
 GUARDS = ("commands", "unread_edits", "done")
+LOCAL_ORCHESTRATORS = ("mock", "ollama", "openai")  # they stay on this machine unless given another address
 
 
-class Sources(NamedTuple):
+class ContextSources(NamedTuple):
     error_logs: tuple[str, ...] = ("logs/*.log", "log/*.log", "*.log")
     source_files: tuple[str, ...] = ()  # empty: every text file that git does not ignore
     recent_diffs: bool = True
     max_files: int = 10
 
 
-class Ollama(NamedTuple):
+class OllamaSettings(NamedTuple):
     model: str = "llama3.2"
     url: str = ""  # empty: OLLAMA_HOST, or Ollama's own default
     window: int = 4096  # in tokens
     timeout: float = 20
 
 
-class Bedrock(NamedTuple):
+class BedrockSettings(NamedTuple):
     model: str = ""  # empty: Nova Lite, through the Region's inference profile
     region: str = ""
     api_url: str = ""
     timeout: float = 20
 
 
-class Handoff(NamedTuple):
+class OpenAISettings(NamedTuple):
+    model: str = ""
+    url: str = "http://localhost:1234/v1"  # LM Studio's
+    key_variable: str = ""  # the name of the environment variable that holds the key; empty: none is sent
+    timeout: float = 20
+
+
+class HandoffSettings(NamedTuple):
     auto: bool = True
     max_age_hours: float = 12
 
 
-class Guards(NamedTuple):
+class GuardSettings(NamedTuple):
     commands: str = "block"
     unread_edits: str = "warn"
     done: str = "warn"
     checks: tuple[str, ...] = ()
+    data: str = "block"
+    deny: tuple[str, ...] = ()  # commands, each as its leading words
+    protected: tuple[str, ...] = ()  # .gitignore patterns
 
 
-class Mcp(NamedTuple):
+class McpSettings(NamedTuple):
     disabled_tools: tuple[str, ...] = ()
 
 
-class Sculpt(NamedTuple):
+class SculptSettings(NamedTuple):
     """Prices in USD per million tokens; 0 where unknown."""
 
     input_price: float = 0
@@ -62,11 +73,17 @@ class Config(NamedTuple):
     workspace: Workspace
     orchestrator: str = "mock"
     budget: int = DEFAULT_BUDGET
-    context_sources: Sources = Sources()
-    ollama: Ollama = Ollama()
-    bedrock: Bedrock = Bedrock()
-    handoff: Handoff = Handoff()
-    guards: Guards = Guards()
-    mcp: Mcp = Mcp()
-    sculpt: Sculpt = Sculpt()
+    context_sources: ContextSources = ContextSources()
+    ollama: OllamaSettings = OllamaSettings()
+    bedrock: BedrockSettings = BedrockSettings()
+    openai: OpenAISettings = OpenAISettings()
+    handoff: HandoffSettings = HandoffSettings()
+    guards: GuardSettings = GuardSettings()
+    mcp: McpSettings = McpSettings()
+    sculpt: SculptSettings = SculptSettings()
     warnings: tuple[str, ...] = ()  # about settings that were ignored
+
+
+Guards = GuardSettings  # SHIM
+Sources = ContextSources  # SHIM
+Sculpt = SculptSettings  # SHIM

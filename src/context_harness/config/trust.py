@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from context_harness.base.files import write_atomic
 from context_harness.base.hints import Any
 from context_harness.base.workspace import Workspace, user_folder
+from context_harness.config.settings import LOCAL_ORCHESTRATORS
 
 
 def risky_settings(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -16,14 +17,19 @@ def risky_settings(values: Mapping[str, Any]) -> dict[str, Any]:
         if key in ("context_sources.error_logs", "context_sources.source_files"):
             if outside := [pattern for pattern in value if leaves_project(pattern)]:
                 risky[key] = outside
-        elif (
-            (key == "orchestrator" and value not in ("mock", "ollama", ""))
-            or (key == "ollama.url" and value and not is_loopback(value))
-            or (key == "bedrock.api_url" and value)
-            or (key == "bedrock.model" and value.lower().startswith("arn:"))  # It can name another account.
-        ):
+        elif value and _reaches_outside(key, value):
             risky[key] = value
     return risky
+
+
+def _reaches_outside(key: str, value: Any) -> bool:
+    if key == "orchestrator":
+        return value not in LOCAL_ORCHESTRATORS
+    if key.endswith(".url"):
+        return not is_loopback(value)
+    if key == "bedrock.model":
+        return bool(value.lower().startswith("arn:"))  # It can name another account.
+    return key.endswith((".api_url", ".key_variable"))
 
 
 def ollama_host() -> str:
@@ -32,8 +38,9 @@ def ollama_host() -> str:
 
 
 def leaves_project(pattern: str) -> bool:
-    parts = pattern.replace("\\", "/").split("/")
-    return not parts[0] or parts[0].startswith("~") or parts[0][1:2] == ":" or ".." in parts
+    path = pattern.replace("\\", "/")
+    has_drive = path[1:2] == ":"
+    return path.startswith(("/", "~")) or has_drive or ".." in path.split("/")
 
 
 def is_loopback(url: str) -> bool:

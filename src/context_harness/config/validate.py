@@ -8,19 +8,26 @@ from context_harness.base.hints import Any
 from context_harness.config.settings import GUARDS, MAX_BUDGET, MIN_BUDGET, Config
 
 _MODES = ("block", "warn", "off")
-_GUARD_MODES = [f"guards.{guard}" for guard in GUARDS]
+_GUARD_MODES = [f"guards.{guard}" for guard in (*GUARDS, "data")]
 _RANGES = {
     "budget": (MIN_BUDGET, MAX_BUDGET),
     "context_sources.max_files": (1, 200),
     "ollama.window": (1024, 131_072),
-    "ollama.timeout": (0.01, 3600),
-    "bedrock.timeout": (0.01, 3600),
 }
+_TIMEOUT_RANGE = (0.01, 3600)
 _WHOLE_NUMBERS = ("budget", "context_sources.max_files", "ollama.window", "sculpt.max_tokens")
 _SETTINGS = {name: value for name, value in Config._field_defaults.items() if name != "warnings"}
 _SECTIONS = {name: value._asdict() for name, value in _SETTINGS.items() if hasattr(value, "_asdict")}
 _DEFAULTS = {name: value for name, value in _SETTINGS.items() if name not in _SECTIONS} | {
     f"{section}.{name}": value for section, values in _SECTIONS.items() for name, value in values.items()
+}
+_NO_COMMENTS = 'JSON allows no comments. Remove it, or make it a key that starts with "//"'
+_BY_NEXT_CHARACTER = {
+    "/": _NO_COMMENTS,
+    "#": _NO_COMMENTS,
+    "`": "this is a Markdown fence. Remove it, and the one that closes it",
+    "\xa0": "this is a no-break space, as copied from a web page. Type a plain one",
+    **dict.fromkeys("'‘’“”", 'JSON needs straight double quotes, as in "mock"'),
 }
 
 
@@ -42,9 +49,7 @@ class ConfigFile:
             line = data.count(b"\n", 0, error.start) + 1
             raise HarnessError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
         except json.JSONDecodeError as error:
-            from context_harness.config.mistakes import syntax_mistake
-
-            raise HarnessError(f"{name}, {syntax_mistake(error)}") from None
+            raise HarnessError(f"{name}, {_syntax_mistake(error)}") from None
         except (RecursionError, ValueError):
             document = None
         if not isinstance(document, _Members):
@@ -71,10 +76,8 @@ class ConfigFile:
                     raise self._error(written, f'"{key}" must be {expected}.') from None
 
     def _unknown(self, written: str, key: str) -> None:
-        """Refuse a near miss, but let a stranger pass: a teammate's newer release may have written it."""
-        from context_harness.config.mistakes import nearest_key
-
-        if meant := nearest_key(key, [*_DEFAULTS, *_SECTIONS]):
+        """A misspelt key is an error. Any other is a warning: a teammate's newer release may have written it."""
+        if meant := _nearest_key(key):
             raise self._error(written, f'"{written}" is not a setting. Did you mean "{meant}"?')
         self.warnings.append(str(self._error(written, f'"{key}" is not a setting of this release, and was ignored.')))
 
@@ -82,6 +85,31 @@ class ConfigFile:
         found = re.search(rf'"{re.escape(written)}"\s*:', self.text)
         line = self.text.count("\n", 0, found.start() if found else 0) + 1
         return HarnessError(f"{self.name}, line {line}: {problem}")
+
+
+def _syntax_mistake(error: json.JSONDecodeError) -> str:
+    """Return the place and the cause. The parser's own words say only what it expected instead."""
+    text, position = error.doc, error.pos
+    before, found = text[:position].rstrip(), text[position : position + 1]
+    cause = _BY_NEXT_CHARACTER.get(found) or f"this is not valid JSON ({error.msg.removesuffix(' at')}). Correct it"
+    if "trailing comma" in error.msg or (before.endswith(",") and found in ("}", "]")):
+        position, cause = text.rindex(",", 0, position + 1), "JSON allows no trailing comma. Remove it"
+    elif "escape" in error.msg:
+        cause = "a backslash has to be doubled in JSON. In a path, write / instead"
+    elif "','" in error.msg and found == '"':
+        cause = "a comma is missing before this. Add it"
+    place = json.JSONDecodeError(cause, text, position)
+    return f"line {place.lineno}, column {place.colno}: {cause}."
+
+
+def _nearest_key(key: str) -> str:
+    """Return the setting that was probably meant, in any section but preferably its own, or ""."""
+    from difflib import get_close_matches
+
+    section, _, name = key.rpartition(".")
+    own_section_last = sorted([*_DEFAULTS, *_SECTIONS], key=lambda other: other.rpartition(".")[0] == section)
+    by_name = {other.rpartition(".")[2]: other for other in own_section_last}
+    return next((by_name[match] for match in get_close_matches(name, by_name, n=1, cutoff=0.72)), "")
 
 
 def _checked(key: str, value: object) -> object:
@@ -112,13 +140,16 @@ def _strings(key: str, value: Any) -> tuple[str, ...]:
     items = value if type(value) is list else [value]
     if not all(isinstance(item, str) and "\0" not in item for item in items):
         raise ValueError("a list of strings")
-    if key == "guards.checks":  # A command copied from a web page would never match the one that is run.
+    if key in (
+        "guards.checks",
+        "guards.deny",
+    ):  # A command copied from a web page would never match the one that is run.
         items = [item.replace("\xa0", " ") for item in items]
     return tuple(item.strip() for item in items if item.strip())
 
 
 def _number(key: str, value: Any) -> float:
-    low, high = _RANGES.get(key, (0, 10**12))
+    low, high = _TIMEOUT_RANGE if key.endswith(".timeout") else _RANGES.get(key, (0, 10**12))
     whole = key in _WHOLE_NUMBERS
     if type(value) not in (int, float) or not low <= value <= high or (whole and value % 1):
         quotes = ", without quotes" if isinstance(value, str) else ""
