@@ -1,1 +1,70 @@
-"""What we know of shell commands, shared by the guards and the session."""
+"""What we know of shell commands, shared by the guards and the session. Here: a command's program and options."""
+
+_OTHER_NAMES = {
+    "dcfldd": "dd",
+    "dc3dd": "dd",
+    # GNU's programs, as macOS installs them.
+    **{f"g{name}": name for name in ("rm", "find", "xargs", "timeout", "dd", "chmod", "chown", "sed")},
+}
+_MAX_LETTERS = 50  # of one cluster of options, such as -rf
+
+
+def program_name(path: str) -> str:
+    """Return `rm` for /bin/rm or grm, `python` for python3.12.exe, and `mkfs` for mkfs.xfs."""
+    name = path.replace("\\", "/").rpartition("/")[2].lower()
+    for ending in (".exe", ".com", ".cmd", ".bat"):
+        name = name.removesuffix(ending)
+    if name.startswith("mkfs.ext"):
+        return "mke2fs"
+    if name.startswith(("mkfs.", "newfs_")):
+        return "mkfs"
+    if name.startswith(("python", "pypy", "pytest-")):
+        return name.rstrip("0123456789.-")
+    return _OTHER_NAMES.get(name, name)
+
+
+class Options:
+    def __init__(self) -> None:
+        self.given: list[tuple[str, str]] = []  # each option with its value, in order
+        self.operands: list[str] = []
+        self.before_dashes: int | None = None  # how many operands came before `--`
+
+    def values(self, *names: str) -> list[str]:
+        """Return the values given for an option under any of its names. A long name may be cut short."""
+        return [value for option, value in self.given if _is_one_of(option, names)]
+
+    def has(self, *names: str) -> bool:
+        return bool(self.values(*names))
+
+    def value(self, *names: str, default: str = "") -> str:
+        return [default, *self.values(*names)][-1]
+
+
+def parse_options(arguments: list[str], valued: str = "", interspersed: bool = True) -> Options:
+    """Read what follows the program's name.
+
+    `valued` lists the options that take a value. Without `interspersed`, the first operand ends the options.
+    """
+    options, takes_value, rest = Options(), valued.split(), iter(arguments[1:])
+    for argument in rest:
+        if argument == "--":
+            options.before_dashes = len(options.operands)
+            options.operands += rest
+        elif argument.startswith("--"):
+            name, equals, value = argument.partition("=")
+            options.given.append((name, next(rest, "") if name in takes_value and not equals else value))
+        elif argument.startswith("-") and argument != "-":
+            for place, letter in enumerate(argument[1:_MAX_LETTERS], 2):
+                if f"-{letter}" in takes_value:
+                    options.given.append((f"-{letter}", argument[place:] or next(rest, "")))
+                    break
+                options.given.append((f"-{letter}", ""))
+        else:
+            options.operands.append(argument)
+            if not interspersed:
+                options.operands += rest
+    return options
+
+
+def _is_one_of(option: str, names: tuple[str, ...]) -> bool:
+    return option in names or (len(option) > 3 and any(name.startswith(option) for name in names))
