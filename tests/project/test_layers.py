@@ -17,7 +17,7 @@ LAYERS = [
     "session",
     "collect index assistants",
     "shell",
-    "events config redact base",
+    "events faults config redact base",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 # A command can hold commands, so the interpreter's modules call each other. They count as one module here.

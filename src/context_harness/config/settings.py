@@ -81,6 +81,7 @@ class Config(NamedTuple):
     guards: GuardSettings = GuardSettings()
     mcp: McpSettings = McpSettings()
     sculpt: SculptSettings = SculptSettings()
+    user_hooks: bool = True  # false: the hooks of `init --user` do nothing in this project
     warnings: tuple[str, ...] = ()  # about settings that were ignored
 
 
