@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from context_harness.collect.kinds import kind_of
+from context_harness.base.kinds import kind_of
 from context_harness.index.chunks import Chunk
 from context_harness.index.documents import Document
 from context_harness.index.outline import Definition

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from context_harness.base import git
+from context_harness.base.kinds import SOURCE, kind_of
 from context_harness.base.workspace import Workspace
-from context_harness.collect.kinds import SOURCE, kind_of
 from context_harness.index.database import Index
 from context_harness.index.words import LINE_BREAK, term_lines
 from context_harness.redact import redact

@@ -7,8 +7,8 @@ from collections import Counter
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
+from context_harness.base.kinds import kind_of
 from context_harness.collect.files import list_files
-from context_harness.collect.kinds import kind_of
 from context_harness.config import Config
 from context_harness.index.database import Index
 from context_harness.index.storage import new_index

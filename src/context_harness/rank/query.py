@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from context_harness.base import kinds
 from context_harness.base.text import shorten_middle
-from context_harness.collect import kinds
 from context_harness.collect.records import Frame
 from context_harness.index.database import Index
 from context_harness.index.words import key, terms

@@ -7,7 +7,7 @@ from itertools import repeat
 from operator import mul
 from typing import NamedTuple
 
-from context_harness.collect.kinds import SOURCE
+from context_harness.base.kinds import SOURCE
 from context_harness.index.database import KINDS, File, Index
 from context_harness.rank.leaders import compare_leaders
 from context_harness.rank.passages import Passage, read_passages

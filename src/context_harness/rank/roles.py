@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from context_harness.collect.kinds import TEST, kind_of
+from context_harness.base.kinds import TEST, kind_of
 from context_harness.collect.records import Changes, Failure
 from context_harness.rank.wording import describes_symptom, intent
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 
-from context_harness.collect.kinds import SOURCE
+from context_harness.base.kinds import SOURCE
 from context_harness.collect.records import Frame
 from context_harness.index.database import KINDS, Index
 from context_harness.rank.query import Query
