@@ -24,6 +24,7 @@ Kind = Literal[
     "read",  # path; start and end, both 0 for the whole file
     "edit",  # path; old and new text where known; start and end of the new lines where known
     "command",  # text: the command line; output; exit_code, None where the assistant hides it
+    "job_end",  # a background command ended: id of the call that began it, output and exit_code, where known
     "todo",  # text: the open items, one a line; replaces any earlier list
     "note",  # text
     "stop",  # text: why, if the turn did not end normally
@@ -47,6 +48,7 @@ class EventData(TypedDict, total=False):
 
     # Any kind
     imported: bool  # it came from a transcript, not from a hook
+    branch: str  # of requests and edits: the one checked out; of a handoff: the other branch that the work is from
     # answer
     question: str
     # plan
@@ -61,9 +63,17 @@ class EventData(TypedDict, total=False):
     insert: bool  # `new` went in at line `start`
     all: bool  # every occurrence of `old` was replaced
     deleted: bool
-    # command
+    before: str  # the rest of the line before `old` and `new`, if they are part of one; never stored
+    after: str  # and after them
+    # command and job_end
     cwd: str  # its folder, if that is not the project's root
     background: bool  # it was left running
+    job: str  # the assistant's id for a background command
+    cwd_outside: bool  # it ran outside the project
+    interrupted: bool  # by the person, a time limit or a kill
+    failed: bool  # the assistant says so, but gives no exit code
+    # stop
+    cause: Literal["limit", "error", "interrupt"]
     # todo
     item: str  # the id of the one item that changed; the rest of the list stands
     closed: bool  # that item is done or dropped
@@ -78,13 +88,16 @@ class EventData(TypedDict, total=False):
     # handoff
     continues: str  # the id of the conversation that was handed off
     to: str  # the assistant named with --to
-    branch: str  # where that conversation took place, if on another branch
+    form: Literal["full", "pointer", "news", "restored"]  # absent in journals of 0.1.0
+    carried: str  # what it held, in a few words
     # verdict and decision
     guard: str
     action: str
     command: str
+    turn: int
+    by: str
     tokens: int
-    cost: float | None
+    cost: float
     copy: str  # the id of the sculpted copy that goes on in this conversation's place
 
 
