@@ -16,7 +16,7 @@ _KEPT = 100
 _STATUS = ("status", "--porcelain", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-unormal")
 
 
-class Turn(NamedTuple):
+class TurnStart(NamedTuple):
     started: float
     uncommitted: tuple[str, ...]  # an untracked folder ends in "/"
 
@@ -44,7 +44,7 @@ def mark_turn(workspace: Workspace, conversation: str, status: git.Call | None =
         pass
 
 
-def turn_at(workspace: Workspace, conversation: str, moment: float) -> Turn | None:
+def turn_at(workspace: Workspace, conversation: str, moment: float) -> TurnStart | None:
     """Return the conversation's last turn to begin before a moment, if git listed it."""
     folder, suffix = workspace.state(*_FOLDER), _suffix(conversation)
     try:
@@ -53,7 +53,7 @@ def turn_at(workspace: Workspace, conversation: str, moment: float) -> Turn | No
         branch, *entries = os.fsdecode(read_bytes(os.path.join(folder, f"{start}{suffix}"))).split("\0")
     except (OSError, ValueError):
         return None
-    return Turn(start / 1e9, tuple(entry[3:] for entry in entries if entry)) if branch.startswith("## ") else None
+    return TurnStart(start / 1e9, tuple(entry[3:] for entry in entries if entry)) if branch.startswith("## ") else None
 
 
 def _listing(status: git.Status) -> bytes:

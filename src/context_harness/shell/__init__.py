@@ -66,5 +66,10 @@ def parse_options(arguments: list[str], valued: str = "", interspersed: bool = T
     return options
 
 
+def without_first(words: list[str], *optional: str) -> list[str]:
+    """Return the words without the first, if that is one of the optional ones, such as `--`."""
+    return words[1:] if words and words[0] in optional else words
+
+
 def _is_one_of(option: str, names: tuple[str, ...]) -> bool:
     return option in names or (len(option) > 3 and any(name.startswith(option) for name in names))

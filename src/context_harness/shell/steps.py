@@ -68,7 +68,8 @@ def _start_step(steps: list[Step], operator: str) -> None:
     after = {"\n": ";", "|&": "|", "(": ";", ")": ";"}.get(operator, operator)
     if after == ";" and not last.words and not last.redirects:  # `a &&` goes on across a line end or a bracket
         after = last.after
-    steps.append(Step(after, max(last.depth + (operator == "(") - (operator == ")"), 0), [], [], {}))
+    depth = last.depth + {"(": 1, ")": -1}.get(operator, 0)
+    steps.append(Step(after, max(depth, 0), [], [], {}))
 
 
 def _heredoc(command: str, start: int, delimiter: str) -> tuple[str, int]:

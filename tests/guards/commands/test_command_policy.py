@@ -5,35 +5,25 @@ from pathlib import Path
 
 import pytest
 
+from context_harness.guards.commands.interpreter.builtins import BUILTINS
+from context_harness.guards.commands.interpreter.simple import BUILTIN_NAMES
+
 
 def cases(name):
     lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
     return [line.replace("⏎", "\n") for line in lines if line and not line.startswith("#")]
 
 
-@pytest.mark.parametrize("command", cases("refused.txt"))
-def test_a_catastrophe_is_refused(unchanging, command):
-    assert unchanging.action(command) in ("deny", "ask")
+TABLES = {"refused.txt": "deny", "asked.txt": "ask", "unchecked.txt": "unchecked", "passed.txt": None}
 
 
-@pytest.mark.parametrize("command", cases("passed.txt"))
-def test_a_lookalike_passes(unchanging, command):
-    assert unchanging.action(command) in (None, "unchecked")
+@pytest.mark.parametrize(("command", "action"), [(line, TABLES[name]) for name in TABLES for line in cases(name)])
+def test_each_command_gets_exactly_the_verdict_of_its_table(unchanging, command, action):
+    assert unchanging.action(command) == action
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        'rm -rf "$(./where)"',
-        "./fetch | sh",
-        "$(./choose) x",
-        "echo 'open",
-        "fi",
-        "git diff --name-only main | xargs git checkout --",
-    ],
-)
-def test_what_cannot_be_checked_is_not_called_safe(unchanging, command):
-    assert unchanging.action(command) == "unchecked"
+def test_the_interpreter_knows_the_name_of_every_builtin():
+    assert BUILTINS.keys() == BUILTIN_NAMES
 
 
 def test_half_a_surrogate_pair_does_not_hide_a_catastrophe(unchanging):
@@ -85,7 +75,7 @@ def mangled(rng, commands):
 
 
 def test_mangled_commands_get_a_verdict(unchanging):
-    rng, commands = random.Random(1), cases("refused.txt") + cases("passed.txt")
+    rng, commands = random.Random(1), [line for name in TABLES for line in cases(name)]
 
     actions = {
         unchanging.action(mangled(rng, commands), shell=rng.choice(["bash", "bash", "powershell", "cmd"]))

@@ -1,13 +1,34 @@
-"""Guard 1: follow a command as its shell would, running none of it, and refuse the catastrophic."""
+"""Guard 1: follow a command as its shell would, running none of it, and refuse the catastrophic.
+
+`interpreter` follows the text, `programs` says what each program would do, and `rules` says what may not be done.
+"""
+
+import re
+from collections.abc import Iterator
 
 from context_harness.config import Config
-from context_harness.guards.commands.inquiry import Inquiry, Refusal, TooComplex
-from context_harness.guards.commands.programs import follow_in
-from context_harness.guards.commands.shell.state import Shell
+from context_harness.guards.commands.analysis import UNKNOWN, Analysis, Refusal, TooComplex
+from context_harness.guards.commands.interpreter import Shell
+from context_harness.guards.commands.interpreter.follow import follow_process
+from context_harness.guards.commands.programs import model_of
 from context_harness.guards.verdict import Verdict
 
 _FOLLOW_SECONDS = 0.3
 _SKIM_SECONDS = 0.3
+_RISKY = (
+    r"(?i:cd|rm|sudo|git|find|chmod|chown|chgrp|rsync|dd|mkfs[.\w]*|wipefs|shred|parted|ssh|(?:ba|z)?sh|eval"
+    r"|remove-item|rd|rmdir|format-volume)[ \t]"
+)
+_STATEMENT = r"""(?:[^\n;&|()`'"]|'[^'\n]{0,500}'|"[^"\n]{0,500}"){0,1000}+"""
+_START = r"(?:^|[\n;&|(`{])[ \t]*+(?:(?:then|do|else)[ \t]++)?"
+_IN_CODE = (
+    rf"{_START}(?P<statement>{_RISKY}{_STATEMENT})"
+    r"""|(?<!<)<<-?[ \t]*+\\?['"]?(?P<heredoc>[A-Za-z_]\w{0,50})['"]?[^\n]*"""
+    r"""|\\.|'[^']*+'|(?<![^\s])#[^\n]*|"[^"$\\]*+"|(?P<mark>["()])"""
+)
+_IN_QUOTES = r"""\\.|(?P<mark>")|\$(?=(?P<opens>\())"""
+_MAX_MOVES = 8
+_ENDING = 200  # characters still read when time runs out
 
 
 def judge_command(
@@ -19,27 +40,86 @@ def judge_command(
     """
     text = command.removeprefix("\ufeff").replace("\r\n", "\n")
     text = text.encode("utf-8", "backslashreplace").decode()  # JSON allows lone surrogates, and no path does.
-    inquiry = Inquiry(config, text, assistant, conversation)
+    analysis = Analysis(config, text, assistant, conversation)
     try:
-        _follow(inquiry, text, cwd or config.workspace.root, shell)
+        _follow(analysis, text, cwd or config.workspace.root, shell)
     except Refusal as refusal:
         return Verdict("commands", "deny", str(refusal))
-    if inquiry.question:
-        return Verdict("commands", "ask", inquiry.question)
-    if inquiry.gap:
-        return Verdict("commands", "unchecked", f"The command was not fully checked: {inquiry.gap}.")
+    if analysis.question:
+        return Verdict("commands", "ask", analysis.question)
+    if analysis.gap:
+        return Verdict("commands", "unchecked", f"The command was not fully checked: {analysis.gap}.")
     return None
 
 
-def _follow(inquiry: Inquiry, text: str, cwd: str, language: str) -> None:
-    inquiry.allow(_FOLLOW_SECONDS, len(text))
+def _follow(analysis: Analysis, text: str, cwd: str, language: str) -> None:
+    analysis.allow(_FOLLOW_SECONDS, len(text))
     try:
-        follow_in(language, Shell(inquiry, cwd), text)
+        _follow_in(language, Shell(analysis, cwd, model_of), text)
     except (TooComplex, RecursionError):
-        from context_harness.guards.commands.shell.skim import skim
+        analysis.gap = "it is too long or too deeply nested to follow, so it was only skimmed"
+        analysis.allow(_SKIM_SECONDS, len(text))
+        _skim(Shell(analysis, cwd, model_of), text, language)
+    if language == "bash" and analysis.meant_for:
+        _follow(analysis, text, cwd, analysis.meant_for)
 
-        inquiry.gap = "it is too long or too deeply nested to follow, so it was only skimmed"
-        inquiry.allow(_SKIM_SECONDS, len(text))
-        skim(Shell(inquiry, cwd), text, language)
-    if language == "bash" and inquiry.meant_for:
-        _follow(inquiry, text, cwd, inquiry.meant_for)
+
+def _follow_in(language: str, shell: Shell, text: str) -> None:
+    if language == "powershell":
+        from context_harness.guards.commands.programs.powershell import follow_powershell
+
+        follow_powershell(shell, text)
+    elif language == "cmd":
+        from context_harness.guards.commands.programs.windows import follow_cmd
+
+        follow_cmd(shell, text)
+    else:
+        follow_process(shell, text)
+
+
+def _skim(shell: Shell, text: str, language: str) -> None:
+    """For text too big to follow: pick out the statements that matter, and judge each alone."""
+    moves: list[str] = []
+    found: dict[str, None] = {}
+    for statement in _statements(shell, text):
+        if statement.startswith("cd"):
+            moves = [*moves, statement] if len(moves) < _MAX_MOVES else [f"cd {UNKNOWN}"]
+        else:
+            found["\n".join([*moves, statement])] = None
+    # There may be no time for all. The last is the likeliest to be the point, and a catastrophe is short to type.
+    for statement in [*list(found)[-1:], *sorted(found, key=len)]:
+        try:
+            _follow_in(language, shell.fork(), statement)
+        except (TooComplex, RecursionError):
+            if shell.analysis.is_late():
+                return
+
+
+def _statements(shell: Shell, text: str) -> Iterator[str]:
+    """Yield the risky statements outside quotes, comments and heredocs."""
+    in_code, in_quotes = re.compile(_IN_CODE), re.compile(_IN_QUOTES)
+    nesting = ["("]
+    at = 0
+    for count in range(len(text)):
+        if count % 1000 == 999 and shell.analysis.is_late(margin=0.1):
+            ending = in_code.finditer(text, max(at, len(text) - _ENDING))
+            yield from (match["statement"] for match in ending if match["statement"])
+            return
+        if not (match := (in_quotes if nesting[-1] == '"' else in_code).search(text, at)):
+            return
+        at, mark = match.end(), match["mark"]
+        if mark == '"' and nesting[-1] == '"':
+            nesting.pop()
+        elif mark == '"':
+            nesting.append('"')
+        elif mark == ")" and len(nesting) > 1:
+            nesting.pop()
+        elif match.lastgroup == "opens":
+            nesting.append("$(")
+        elif match.lastgroup == "heredoc":
+            end = re.compile(rf"\n\t*+{match['heredoc']}(?=\n|$)").search(text, at)
+            at = end.end() if end else len(text)
+        elif mark == "(" or (match.lastgroup == "statement" and match[0][0] == "("):
+            nesting[-1:] = ["("] if nesting[-1] == "$(" else [nesting[-1], "("]
+        if match.lastgroup == "statement":
+            yield match["statement"]

@@ -1,1 +1,1 @@
-"""The policy: one module for each kind of catastrophe."""
+"""The policy: what a command may not do."""

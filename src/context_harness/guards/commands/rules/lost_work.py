@@ -1,16 +1,23 @@
-"""Rule 3: no git command that would really lose uncommitted work, unless this conversation made all of it."""
+"""Ask before uncommitted work is lost, unless there is proof that this conversation made all of it."""
 
 import os
 import posixpath
 import shlex
 
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
 from context_harness.base.text import count
-from context_harness.guards.commands.git.effects import read_options
-from context_harness.guards.commands.git.printing import DIFF
-from context_harness.guards.commands.git.repository import Git
-from context_harness.guards.commands.options import Options
+from context_harness.base.workspace import Workspace
+from context_harness.events import Event
+from context_harness.guards.commands.repository import DIFF, Git, read_options
+from context_harness.guards.turns import turn_at
+from context_harness.session.journal import storable
+from context_harness.session.store import latest_session
+from context_harness.shell import Options
 
 _NAMED = 5
+_MAX_BYTES = 2_000_000
+_CLOCK_SLACK = 0.05
 
 
 def check_discard(git: Git, command: list[str]) -> None:
@@ -29,7 +36,7 @@ def check_discard(git: Git, command: list[str]) -> None:
         return
     else:
         lost = _LOSSES[name](git, options)
-    if lost and not git.shell.inquiry.question:
+    if lost and not git.shell.analysis.question:
         _ask(git, name, _others(git, lost))
     if lost:
         git.work().forget(lost)
@@ -58,7 +65,7 @@ def _checkout(git: Git, options: Options) -> set[str]:
         return set()
     if sources is None:
         is_path = len(operands) > 1 or not forced or os.path.lexists(posixpath.join(git.folder, operands[0]))
-        sources = int(git.is_commit(operands[0]) or not is_path)
+        sources = 1 if git.is_commit(operands[0]) or not is_path else 0
     if not operands[sources:]:
         return _tracked(git, []) if forced else set()
     # From the index, staged changes come back as they are; from a commit, they go too.
@@ -73,8 +80,9 @@ def _restore(git: Git, options: Options) -> set[str]:
 
 
 def _clean(git: Git, options: Options) -> set[str]:
-    forces = len(options.values("-f", "--force")) or git.setting("clean.requireForce") == "false"
-    if not forces or options.has("-X") or not git.work().untracked:
+    forces = len(options.values("-f", "--force"))
+    is_forced = forces > 0 or git.setting("clean.requireForce") == "false"
+    if not is_forced or options.has("-X") or not git.work().untracked:
         return set()
     excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
     folders_stay = [] if options.has("-d") or options.operands else ["--directory"]
@@ -107,7 +115,7 @@ def _apply(git: Git, options: Options) -> set[str]:
     """`git diff | git apply -R`, with no copy of the patch kept."""
     reverses = options.has("-R", "--reverse") and not options.has("--check", "--cached", "--stat", "--dry-run")
     patch = git.shell.stdin.text
-    unsaved = patch.startswith(DIFF) and patch not in git.shell.inquiry.files.values()
+    unsaved = patch.startswith(DIFF) and patch not in git.shell.analysis.files.values()
     return _tracked(git, patch.split("\n")[1:]) if reverses and unsaved else set()
 
 
@@ -145,7 +153,7 @@ def _check_stash(git: Git, options: Options) -> None:
     if work.stashes:
         dropped = [work.stashes.pop() for _ in range(len(work.stashes) if action == "clear" else 1)]
         if lost := _others(git, {path for stash in dropped for path in stash.paths()} - work.paths()):
-            git.shell.inquiry.question = (
+            git.shell.analysis.question = (
                 f"`git stash {action}` would lose the work just stashed, in {_listed(lost)}. Leave the stash in place."
             )
         return
@@ -153,7 +161,7 @@ def _check_stash(git: Git, options: Options) -> None:
     stashes = git.lookup("stash", "list", "--format=%gd").split()
     for stash in stashes[:3] if action == "clear" else {f"stash@{{{name}}}", name}.intersection(stashes):
         if not git.repository.stash_applied and _is_only_copy(git, stash):
-            git.shell.inquiry.question = (
+            git.shell.analysis.question = (
                 f"`git stash {action}` would lose the uncommitted work in {stash}. "
                 f"Keep it with `git branch saved-stash '{stash}'` and this will pass."
             )
@@ -168,19 +176,18 @@ def _is_only_copy(git: Git, stash: str) -> bool:
 
 
 def _others(git: Git, paths: set[str]) -> list[str]:
-    from context_harness.guards.commands.git.ownership import not_our_own
-
-    return not_our_own(git, sorted(paths))
+    return _not_our_own(git, sorted(paths))
 
 
 def _ask(git: Git, name: str, lost: list[str]) -> None:
     if not lost:
         return
     root = git.repository.root
-    is_project = git.shell.inquiry.config.workspace.root == os.path.normpath(root)
-    stash = "git" if is_project else f"git -C {shlex.quote(root)}"
-    stash += " stash push" + " --include-untracked" * bool(git.work().untracked.intersection(lost))
-    git.shell.inquiry.question = (
+    is_project = git.shell.analysis.config.workspace.root == os.path.normpath(root)
+    stash = "git stash push" if is_project else f"git -C {shlex.quote(root)} stash push"
+    if git.work().untracked.intersection(lost):
+        stash += " --include-untracked"
+    git.shell.analysis.question = (
         f"`git {name}` would lose uncommitted work in {_listed(lost)}. "
         f"Save it first with `{stash}` and this will pass; `git stash pop` brings it back."
     )
@@ -189,3 +196,95 @@ def _ask(git: Git, name: str, lost: list[str]) -> None:
 def _listed(paths: list[str]) -> str:
     more = f" and {count(len(paths) - _NAMED, 'more file')}" if len(paths) > _NAMED else ""
     return ", ".join(paths[:_NAMED]) + more
+
+
+def _not_our_own(git: Git, paths: list[str]) -> list[str]:
+    analysis = git.shell.analysis
+    workspace = analysis.config.workspace
+    if os.path.normpath(git.repository.root) != workspace.root or not (analysis.assistant or analysis.conversation):
+        return paths
+    try:
+        journal = latest_session(workspace)
+        events = journal.events(("read", "edit", "command", "stop"), analysis.conversation) if journal else []
+    except (OSError, HarnessError):
+        return paths
+    events = [event for event in events if event.assistant and analysis.assistant in ("", event.assistant)]
+    if not events:
+        return paths
+    return [
+        path
+        for path in paths
+        if not _changed_in_own_turn(workspace, events, path) and not _explained_by_edits(git, events, path)
+    ]
+
+
+def _changed_in_own_turn(workspace: Workspace, events: list[Event], path: str) -> bool:
+    """The file was clean as a turn began, and last changed by one of that turn's tool calls."""
+    try:
+        changed = os.lstat(workspace.path(path)).st_mtime
+    except OSError:
+        return False
+    turn = turn_at(workspace, events[0].conversation, changed + _CLOCK_SLACK)
+    if not turn or not turn.found_clean(path):
+        return False
+    following = next((event for event in events if event.time >= changed - 0.001 and event.kind != "read"), None)
+    if not following or turn_at(workspace, following.conversation, following.time) != turn:
+        return False
+    if following.kind != "command" and following.path != path and not following.data.get("shell"):
+        return False
+    # The user may save a file during a turn too, so a command or a script that it wrote must have named this one.
+    name = os.path.basename(path)
+    return any(
+        name in event.text or (name in event.new and event.path != path)
+        for event in events
+        if turn.started <= event.time + _CLOCK_SLACK and event.kind in ("command", "edit")
+    )
+
+
+def _explained_by_edits(git: Git, events: list[Event], path: str) -> bool:
+    """The conversation's edits account for the whole difference from the last commit."""
+    touches = [event for event in events if event.path == path]
+    edits = [event for event in touches if event.kind == "edit"]
+    if not edits:
+        return False
+    try:
+        current = _text(read_bytes(os.path.join(git.repository.root, path), _MAX_BYTES))
+    except OSError:
+        return False
+    committed = git.lookup("cat-file", "blob", f"HEAD:{path}").replace("\r\n", "\n")
+    return _redone(committed + "\n", edits) == current.strip() or _undoes(current, touches, committed)
+
+
+def _redone(text: str, edits: list[Event]) -> str | None:
+    for edit in edits:
+        if not edit.old or edit.old not in text:
+            return None
+        text = text.replace(edit.old, edit.new, -1 if edit.data.get("all") else 1)
+    return text.strip()
+
+
+def _undoes(text: str, touches: list[Event], committed: str) -> bool:
+    """Take the edits back, last first: unlike redoing them, this also works for a file written whole."""
+    for place, edit in reversed(list(enumerate(touches))):
+        if edit.kind != "edit":
+            continue
+        if edit.data.get("whole") or (place == 0 and not edit.old and not committed):
+            if _kept(edit.path, text).strip() != edit.new.strip():
+                return False
+            if not edit.old:  # Written afresh, it holds nobody else's work, unless that was read first.
+                return not any(event.kind == "read" for event in touches[:place])
+            text = edit.old
+        elif edit.new and edit.new in text:
+            text = text.replace(edit.new, edit.old, -1 if edit.data.get("all") else 1)
+        else:
+            return False
+    return text.strip() in (committed, _kept(touches[0].path, committed + "\n").strip())
+
+
+def _text(data: bytes) -> str:
+    return os.fsdecode(data).replace("\r\n", "\n")
+
+
+def _kept(path: str, text: str) -> str:
+    """Return a text as the journal would have kept it."""
+    return storable(Event("edit", path=path, new=text)).new

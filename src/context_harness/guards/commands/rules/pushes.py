@@ -1,10 +1,10 @@
-"""Rule 4: no force-push or deletion of a remote's default branch."""
+"""Never force-push or delete a remote's default branch."""
 
 from fnmatch import fnmatchcase
 
-from context_harness.guards.commands.git.repository import Git
-from context_harness.guards.commands.inquiry import UNKNOWN, Refusal
-from context_harness.guards.commands.options import Options, parse_options
+from context_harness.guards.commands.analysis import UNKNOWN, Refusal
+from context_harness.guards.commands.repository import Git
+from context_harness.shell import Options, parse_options
 
 
 def check_push(git: Git, command: list[str]) -> None:
@@ -20,12 +20,15 @@ def check_push(git: Git, command: list[str]) -> None:
     for refspec in options.operands[1:] or _implied(git, options, remote, branch):
         source, colon, target = refspec.removeprefix("+").partition(":")
         target = (target if colon else source).removeprefix("refs/").removeprefix("heads/")
-        target = "*" if refspec.removeprefix("+") == ":" else branch if target in ("HEAD", "@") else target
+        if refspec.removeprefix("+") == ":":
+            target = "*"
+        elif target in ("HEAD", "@"):
+            target = branch
         deletes = options.has("-d", "--delete") or (not source and target != "*")
         if not (deletes or refspec.startswith("+") or _forces(options, target)):
             continue
         if UNKNOWN in target or not target:
-            git.shell.inquiry.unchecked("the branch that it force-pushes is known only once it runs")
+            git.shell.analysis.unchecked("the branch that it force-pushes is known only once it runs")
         for default in _default_branches(git, remote):
             if fnmatchcase(default, target[:300]):
                 raise Refusal(

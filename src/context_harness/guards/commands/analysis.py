@@ -1,0 +1,156 @@
+"""What is learnt while one command is judged, the limit on the effort, and how values and paths are spelt."""
+
+import os
+import posixpath
+import sys
+import time
+from collections.abc import Callable, Mapping
+
+from context_harness.config import Config
+
+# Values are plain strings in which these Unicode noncharacters stand for what cannot be spelt out.
+UNKNOWN = "\ufdd0"  # text that only running the command would reveal
+ENTRIES = "\ufdd1"  # as a path's last part: every entry of the folder
+FILES = "\ufdd2"  # as a path's last part: every file below the folder, at any depth
+SOME = "\ufdd3"  # as a path's last part: the entries that pass a filter
+# Effort is counted in characters read. These say what other work costs, for each item.
+COPY_COST = 16  # copying a variable
+WORD_COST = 64  # handling a word
+MATCH_COST = 256  # matching a name or a character against a pattern
+_CHARACTERS_A_STEP = 256
+_STEPS_BETWEEN_CLOCKS = 64
+_GIANT = 100_000
+_MAX_PATH = 4096
+
+
+def is_vague(text: str) -> bool:
+    """Tell whether a value holds a stand-in, so that nothing can be concluded from its spelling."""
+    return any(mark in text for mark in (UNKNOWN, ENTRIES, FILES, SOME))
+
+
+class Refusal(Exception):
+    """The command is catastrophic. The message gives the fact and the way forward."""
+
+
+class TooComplex(Exception):
+    """The command is too long or too deeply nested to follow in the time that a hook has."""
+
+
+class Analysis:
+    """All that is learnt about one command, in whichever of its shells and subshells."""
+
+    def __init__(self, config: Config, text: str, assistant: str, conversation: str) -> None:
+        self.config = config
+        self.text = text
+        self.assistant = assistant
+        self.conversation = conversation
+        self.home = canonical(os.path.realpath(os.path.expanduser("~")))
+        self.question = ""  # about uncommitted work that would be lost
+        self.gap = ""  # the first thing that could not be checked
+        self.meant_for = ""  # "powershell" or "cmd", if the text uses their commands
+
+        # What the command's earlier parts would have done by now.
+        self.files: dict[str, str] = {}
+        self.folders: set[str] = set()
+        self.links: dict[str, str] = {}
+        self.may_have_made_folders = False
+        self.repositories: dict[str, Repository] = {}
+        self.git_settings: dict[str, str] = {}
+        self.untouched: dict[str, set[str]] = {}  # for a folder listed whole, the entries not yet deleted or changed
+        self.unset_variable = ""  # the latest to expand to nothing
+        self.decisions = 0  # counts the conditions met, to tell what runs unconditionally
+        self.doubts = 0  # counts those of them that could not be told
+        self.listed_at = 0  # `doubts` as a folder was last listed
+
+        self.git_calls = 0
+        self._steps = 0
+        self._clock = time.process_time
+        self._deadline = 0.0
+
+    def allow(self, seconds: float, size: int) -> None:
+        """Grant processor time, so that a busy machine gives the same verdict. A giant text gets real time instead."""
+        self._clock = time.monotonic if size > _GIANT else time.process_time
+        self._deadline = self._clock() + seconds
+
+    def step(self, size: int = 0) -> None:
+        """Account for a little work, or for handling `size` characters."""
+        self._steps += 1 + size // _CHARACTERS_A_STEP
+        if self._steps >= _STEPS_BETWEEN_CLOCKS:
+            self._steps = 0
+            if self.is_late():
+                raise TooComplex
+
+    def is_late(self, margin: float = 0) -> bool:
+        return self._clock() + margin > self._deadline
+
+    def unchecked(self, why: str) -> None:
+        self.gap = self.gap or why
+
+
+class UncommittedWork:
+    """The paths, from the root, that hold uncommitted work."""
+
+    def __init__(self) -> None:
+        self.staged: set[str] = set()
+        self.unstaged: set[str] = set()
+        self.untracked: set[str] = set()
+        self.added: set[str] = set()  # staged, and not in the last commit
+        self.stashes: list[UncommittedWork] = []  # made by the command itself
+
+    def forget(self, paths: set[str]) -> None:
+        for group in (self.staged, self.unstaged, self.untracked, self.added):
+            group -= paths
+
+    def paths(self) -> set[str]:
+        return self.staged | self.unstaged | self.untracked
+
+
+class Repository:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.branch: str | None = None  # once the command has switched
+        self.previous_branch = UNKNOWN
+        self.stash_applied = False
+        self.pending: list[Callable[[UncommittedWork], None]] = []  # Worked out only if something is later discarded.
+        self.work: UncommittedWork | None = None
+        self.answers: dict[tuple[str, ...], str] = {}
+
+
+def has_drive(path: str) -> bool:
+    return path[1:3] in (":", ":/", ":\\") and path[0].isalpha()
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith("/") or has_drive(path)
+
+
+def canonical(path: str) -> str:
+    path = path.replace("\0", "")
+    if sys.platform == "win32" and path[:1] == "/" and path[1:2].isalpha() and path[2:3] in ("", "/"):
+        path = f"{path[1]}:{path[2:]}"  # Git Bash's /c/Users
+    if has_drive(path):
+        return path[0].upper() + ":" + (path[2:].replace("\\", "/") or "/")
+    if sys.platform == "win32":
+        return path.replace("\\", "/")
+    return "/" + path.lstrip("/") if path.startswith("//") else path
+
+
+def real(path: str, planned_links: Mapping[str, str] | None = None) -> str:
+    """Follow an absolute path's links: those on disk, and those that the command would have made."""
+    for link, target in (planned_links or {}).items():
+        if is_within(posixpath.normpath(path), link):
+            path = target + posixpath.normpath(path)[len(link) :]
+    if has_drive(path) != (sys.platform == "win32") or len(path) > _MAX_PATH:  # not a path of this system
+        return path[:2] + posixpath.normpath(path[2:] or "/") if has_drive(path) else posixpath.normpath(path)
+    return canonical(os.path.realpath(path))
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def entries(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

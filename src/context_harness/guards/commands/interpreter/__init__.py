@@ -1,0 +1,204 @@
+"""A POSIX shell that runs nothing. Here: what it knows at one point of a command.
+
+`words` and `parser` turn text into `syntax`. `follow` walks that, `simple` takes each command, and `expansion` its
+words. A program that runs a command, such as `bash -c`, comes back in by `follow_process` or `run`.
+"""
+
+import os
+import posixpath
+from collections.abc import Callable
+
+from context_harness.base.hints import Self
+from context_harness.guards.commands.analysis import (
+    COPY_COST,
+    UNKNOWN,
+    Analysis,
+    canonical,
+    is_absolute,
+    is_vague,
+    is_within,
+    real,
+)
+from context_harness.guards.commands.interpreter.syntax import Command
+
+Status = bool | None  # succeeded, failed, or only running it would tell
+REMOTE_HOME = "/home/(remote user)"
+_MAX_VALUE = 2_000_000
+# Set by the shell or its host, though not in a hook's environment.
+_AUTOMATIC = ("BASH", "ZSH", "RANDOM", "SRANDOM", "SECONDS", "EPOCH", "UID", "EUID", "PPID", "HOST", "LINENO", "OPT")
+_AUTOMATIC_NAMES = frozenset(("USER", "LOGNAME", "OSTYPE", "OLDPWD", "PIPESTATUS", "FUNCNAME", "MACHTYPE"))
+
+
+def both(left: Status, right: Status) -> Status:
+    return False if False in (left, right) else left and right
+
+
+def either(left: Status, right: Status) -> Status:
+    return negation(both(negation(left), negation(right)))
+
+
+def negation(status: Status) -> Status:
+    return None if status is None else not status
+
+
+class Leave(Exception):
+    """`exit`, `return`, `break` or `continue`, with its status or its count of loops."""
+
+    def __init__(self, keyword: str, number: int | None = None) -> None:
+        self.keyword = keyword
+        self.number = number
+
+
+class Input:
+    """Standard input, which subshells share: what one reads, the next does not get."""
+
+    def __init__(self, text: str = "") -> None:
+        self.text = text
+
+    def drain(self) -> str:
+        text, self.text = self.text, ""
+        return text
+
+
+class Shell:
+    def __init__(self, analysis: Analysis, cwd: str, model_of: Callable[[str], "Model | None"]) -> None:
+        self.analysis = analysis
+        self.model_of = model_of  # finds what we know of a program, by its name
+        self.cwd = canonical(cwd)
+        self.remote = False  # on another machine, where only the names of things are known
+        self.mounts: dict[str, str] | None = None  # in a container: its folders that are really ours
+        self.variables = {"IFS": [" \t\n"]}  # every variable is an array; an empty one is unset
+        self.exported: set[str] = set()
+        self.knows_environment = True
+        self.arguments = ["bash"]  # $0, $1, ...
+        self.functions: dict[str, Command] = {}
+        self.aliases: dict[str, str] = {}
+        self.traps: dict[str, str] = {}  # replaced, never changed, so that subshells can share it
+        self.options: set[str] = set()
+        self.pushed: tuple[str, ...] = ()
+        self.stranded_in = ""  # where the shell really is after a `cd` to a missing folder
+        self.stdin = Input()
+        self.output: list[str] = []
+        self.captured = False  # whether a pipe or substitution reads the output
+        self.overwritten = ""  # the file that a `>` has emptied to take the output
+        self.locals: dict[str, list[str] | None] = {}  # values to put back when the function returns
+        self.calls: tuple[RunningFunction, ...] = ()
+        self.forks = 0  # how many pipelines and background jobs enclose this point
+        self.rounds: tuple[int, ...] = ()  # for each enclosing loop, `analysis.doubts` as its body started
+
+    def fork(self) -> Self:
+        """Return a subshell."""
+        self.analysis.step(COPY_COST * (len(self.variables) + len(self.functions)))
+        child = object.__new__(type(self))
+        vars(child).update(vars(self))
+        child.variables, child.functions, child.aliases = dict(self.variables), dict(self.functions), dict(self.aliases)
+        child.exported, child.options = set(self.exported), set(self.options)
+        return child
+
+    def spawn(self) -> Self:
+        """Return the state of a child process, which inherits only what is exported."""
+        child = self.fork()
+        child.variables = {name: v for name, v in self.variables.items() if name in self.exported or name in os.environ}
+        child.functions = {name: body for name, body in self.functions.items() if name in self.exported}
+        child.variables["IFS"] = [" \t\n"]
+        child.aliases, child.options, child.pushed = {}, set(), ()
+        return child
+
+    def elsewhere(self, cwd: str = REMOTE_HOME) -> Self:
+        """Return a shell on another machine."""
+        child = self.spawn()
+        child.remote, child.knows_environment, child.cwd = True, False, cwd
+        child.variables, child.functions, child.exported = {"HOME": [REMOTE_HOME]}, {}, {"HOME"}
+        return child
+
+    def start_round(self) -> None:
+        """Note that what follows is done for one item of many."""
+        self.rounds = (*self.rounds, self.analysis.doubts)
+
+    def is_picking(self) -> bool:
+        """Tell whether a condition that cannot be told decides which of a loop's items get this far."""
+        return bool(self.rounds) and self.analysis.doubts not in (self.rounds[-1], self.analysis.listed_at)
+
+    def values(self, name: str) -> list[str]:
+        if name in ("@", "*"):
+            return self.arguments[1:]
+        if name.isdecimal():
+            return self.arguments[int(name[:9]) :][:1]
+        if name == "#":
+            return [UNKNOWN if UNKNOWN in self.arguments[1:] else str(len(self.arguments) - 1)]
+        if name in self.variables:
+            return self.variables[name]
+        if name in ("SHELL", "BASH"):
+            return ["/bin/bash"]
+        if name == "PWD":
+            return [self.cwd]
+        if name in ("HOME", "USERPROFILE") and not self.remote:
+            return [self.analysis.home]
+        if name in os.environ and not self.remote and name not in ("_", "OLDPWD"):
+            return [os.environ[name]]
+        automatic = name.startswith(_AUTOMATIC) or name in _AUTOMATIC_NAMES or name == "_" or not name.isidentifier()
+        return [] if self.knows_environment and not automatic else [UNKNOWN]
+
+    def value(self, name: str, default: str = "") -> str:
+        return next(iter(self.values(name)), default)
+
+    def assign(self, name: str, *values: str) -> None:
+        self.analysis.step(length := sum(map(len, values)))
+        self.variables[name] = list(values) if length <= _MAX_VALUE else [UNKNOWN]
+
+    def export(self, name: str, value: str) -> None:
+        self.assign(name, value)
+        self.exported.add(name)
+
+    def absolute(self, path: str) -> str:
+        """Return a path from the root, with `..` and links as written. It holds UNKNOWN if it cannot be told."""
+        self.analysis.step(len(path))
+        path = canonical(path)
+        return path if is_absolute(path) else posixpath.join(self.cwd, path)
+
+    def locate(self, path: str) -> str:
+        """Return where a path really leads."""
+        path = self.absolute(path)
+        if UNKNOWN in path:
+            return path
+        return posixpath.normpath(path) if self.remote else real(path, self.analysis.links)
+
+    def lacks_folder(self, path: str) -> bool:
+        """Tell whether a folder is surely missing: it is not there, and no earlier command could have made it."""
+        place = self.locate(path)
+        if self.remote or is_vague(place) or self.analysis.may_have_made_folders:
+            return False
+        return not os.path.isdir(place) and not any(is_within(made, place) for made in self.analysis.folders)
+
+    def write(self, text: str) -> None:
+        self.analysis.step(len(text))
+        self.output.append(text if len(text) <= _MAX_VALUE else UNKNOWN)
+
+    def run_unknown(self) -> None:
+        """A program that we do not model may print anything and make any folder."""
+        self.write(UNKNOWN)
+        self.analysis.may_have_made_folders = True
+
+    def read_file(self, path: str) -> str:
+        """Return what the command itself has put in a file. Files on disk are not opened."""
+        if path in ("-", "/dev/stdin", "/dev/fd/0"):
+            return self.stdin.drain()
+        return "" if path == "/dev/null" else self.analysis.files.get(self.locate(path), UNKNOWN)
+
+    def write_file(self, path: str, text: str, append: bool = False) -> None:
+        place = self.locate(path)
+        before = self.analysis.files.get(place, "") if append else ""
+        self.analysis.files[place] = (before + text)[:_MAX_VALUE]
+
+
+Model = Callable[[Shell, list[str]], Status]  # follows one program or builtin, given its name and arguments
+
+
+class RunningFunction:
+    """A function that is running."""
+
+    def __init__(self, name: str, shell: Shell) -> None:
+        self.name = name
+        self.forks = shell.forks
+        self.decisions = shell.analysis.decisions
+        self.self_calls: list[bool] = []  # for each unconditional one, whether it runs alongside its caller

@@ -1,0 +1,290 @@
+"""Follow a script's flow. Where a condition cannot be told, every branch is judged and the likeliest carries on."""
+
+from collections.abc import Callable, Iterable
+
+from context_harness.guards.commands.analysis import COPY_COST, UNKNOWN, is_vague
+from context_harness.guards.commands.interpreter import Input, Leave, Shell, Status, negation, syntax
+from context_harness.guards.commands.interpreter.expansion import Expander
+from context_harness.guards.commands.interpreter.parser import Parser
+from context_harness.guards.commands.interpreter.syntax import Chain, Command, LoopForm, Pipeline, Redirect, Script
+
+_MAX_ITEMS = 100
+_MAX_COUNTED = 20  # rounds in which only variables change
+
+
+def follow_text(shell: Shell, text: str) -> Status:
+    """Follow source text in this very shell, as `eval` does."""
+    return follow(shell, Parser(text, shell.analysis).chains())
+
+
+def follow_process(shell: Shell, text: str) -> Status:
+    """Follow source text as the whole life of a shell."""
+    return _until_exit(shell, Parser(text, shell.analysis).chains(), _follow_main)
+
+
+def follow(shell: Shell, script: Iterable[Chain]) -> Status:
+    status: Status = True
+    for chain in script:
+        if chain.background:
+            job = shell.fork()
+            job.forks += 1
+            _until_exit(job, [chain._replace(background=False)])
+        status = True if chain.background else _chain(shell, chain)
+    return status
+
+
+def _follow_main(shell: Shell, script: Iterable[Chain]) -> Status:
+    """Only outside all conditions is `set -e` sure to end the shell at a command that fails."""
+    status: Status = True
+    for chain in script:
+        status = follow(shell, [chain])
+        first, *others = chain.pipelines
+        is_plain = not others and not first.negated and isinstance(first.commands[0][0], syntax.Simple)
+        if status is False and is_plain and "errexit" in shell.options:
+            break
+    return status
+
+
+def expander(shell: Shell) -> Expander:
+    return Expander(shell, _capture)
+
+
+def _capture(shell: Shell, script: Script) -> str:
+    child = shell.fork()
+    child.output, child.captured = [], True
+    _until_exit(child, script)
+    return "".join(child.output)
+
+
+def _until_exit(
+    shell: Shell, script: Iterable[Chain], how: Callable[[Shell, Iterable[Chain]], Status] = follow
+) -> Status:
+    """Follow a script and then its traps, any of which may fire."""
+    shell.traps = {}
+    try:
+        status = how(shell, script)
+    except Leave:
+        status = None
+    for action in dict.fromkeys(shell.traps.values()):
+        follow_process(shell.fork(), action)
+    return status
+
+
+def _chain(shell: Shell, chain: Chain) -> Status:
+    status = _pipeline(shell, chain.pipelines[0])
+    for pipeline in chain.pipelines[1:]:
+        wanted = pipeline.operator == "&&"
+        if not wanted and _cd_failed(shell):
+            status = False
+        if status is None:
+            shell.analysis.decisions += 1
+            shell.analysis.doubts += 1
+            outcome = _unless_left(shell if wanted else _scratch_shell(shell), pipeline)
+            status = None if outcome in (None, wanted) else outcome
+        elif status == wanted:
+            status = _pipeline(shell, pipeline)
+    return False if _cd_failed(shell) else status
+
+
+def _cd_failed(shell: Shell) -> bool:
+    """After `cd missing`, what `&&` guards is judged inside that folder, and the rest where the shell stayed."""
+    stranded_in, shell.stranded_in = shell.stranded_in, ""
+    if stranded_in and "errexit" not in shell.options:
+        shell.cwd = stranded_in
+        return True
+    return False
+
+
+def _scratch_shell(shell: Shell) -> Shell:
+    """Return a shell for the less likely way, such as what follows `||`. It leaves no mark on this one."""
+    child = shell.fork()
+    child.output = []
+    return child
+
+
+def _unless_left(shell: Shell, pipeline: Pipeline) -> Status:
+    """Follow what may not run, so that an `exit` in it ends nothing else."""
+    try:
+        return _pipeline(shell, pipeline)
+    except Leave:
+        return None
+
+
+def _pipeline(shell: Shell, pipeline: Pipeline) -> Status:
+    if len(pipeline.commands) == 1:
+        status = follow_command(shell, pipeline.commands[0])
+    else:
+        stdin, status = shell.stdin, None
+        for command in pipeline.commands:
+            stage = shell.fork()
+            stage.stdin, stage.output, stage.captured, stage.forks = stdin, [], True, shell.forks + 1
+            status = _until_exit(stage, [Chain([Pipeline("", False, [command])], False)])
+            stdin = Input("".join(stage.output))
+        shell.write(stdin.text)
+        status = None if "pipefail" in shell.options and status else status
+    return (_cd_failed(shell) or negation(status)) if pipeline.negated else status
+
+
+def follow_command(shell: Shell, command: Command) -> Status:
+    form, redirects = command
+    if not redirects:
+        return _form(shell, form)
+    stdin, output, overwritten = shell.stdin, shell.output, shell.overwritten
+    files = [file for redirect in redirects if (file := _redirect(shell, redirect))]
+    if files:
+        path, append = files[-1]
+        shell.output = []
+        shell.overwritten = "" if append else path
+    try:
+        if form == syntax.Simple([]) and shell.stdin is not stdin:  # $(<file)
+            shell.write(shell.stdin.text)
+        return _form(shell, form)
+    finally:
+        for path, append in files:
+            shell.write_file(path, "".join(shell.output), append)
+        shell.stdin, shell.output, shell.overwritten = stdin, output, overwritten
+
+
+def _redirect(shell: Shell, redirect: Redirect) -> tuple[str, bool] | None:
+    """Apply a redirection. If it takes standard output, return the file and whether it is appended to."""
+    operator = redirect.operator
+    if operator.startswith("<<"):
+        text = expander(shell).text(redirect.target)
+        shell.stdin = Input(f"{text}\n" if operator == "<<<" else text)
+        return None
+    target = next(iter(expander(shell).arguments([redirect.target])), "")
+    if ">" not in operator:
+        shell.stdin = Input(shell.read_file(target))
+        return None
+    if target != "/dev/null" and ("dev" in shell.absolute(target) or "Drive" in target):
+        from context_harness.guards.commands.rules.machine import check_write
+
+        check_write(shell, target)
+    takes_output = redirect.descriptor in ("", "1") and operator != "<>"
+    return (shell.absolute(target), operator.endswith(">>")) if takes_output else None
+
+
+def _form(shell: Shell, form: syntax.Form) -> Status:
+    shell.analysis.step()
+    match form:
+        case syntax.Simple():
+            from context_harness.guards.commands.interpreter.simple import follow_simple
+
+            return follow_simple(shell, form.words)
+        case syntax.Group():
+            return _until_exit(shell.fork(), form.script) if form.subshell else follow(shell, form.script)
+        case syntax.Function():
+            shell.functions[form.name] = form.body
+            return True
+        case syntax.If():
+            _choose(shell, ((follow(shell, condition), body) for condition, body in form.branches))
+        case syntax.Case():
+            _choose(shell, _case_branches(shell, form))
+        case syntax.LoopForm():
+            _follow_loop(shell, form)
+    return None
+
+
+def _choose(shell: Shell, branches: Iterable[tuple[Status, Script]]) -> None:
+    """Follow each branch that may be taken, and go on as the first to reach its end left things."""
+    outcomes: list[Shell] = []
+    doubtful = False
+    for taken, body in branches:
+        shell.analysis.decisions += 1
+        if taken and not doubtful:
+            follow(shell, body)
+        elif taken is not False:
+            shell.analysis.doubts += 1
+            doubtful = True
+            branch = _scratch_shell(shell) if outcomes else shell.fork()
+            try:
+                follow(branch, body)
+                outcomes.append(branch)
+            except Leave:  # It may not run, so its `exit` ends nothing else.
+                pass
+        if taken:
+            break
+    if outcomes:
+        vars(shell).update(vars(outcomes[0]))
+
+
+def _case_branches(shell: Shell, case: syntax.Case) -> Iterable[tuple[Status, Script]]:
+    from context_harness.guards.commands.interpreter.patterns import matches
+
+    subject = expander(shell).text(case.subject)
+    for words, body, falls_through in case.branches:
+        patterns = [expander(shell).pattern(word) for word in words]
+        taken = None if is_vague(subject + "".join(patterns)) else any(matches(subject, each) for each in patterns)
+        if falls_through and taken is not False:
+            subject, taken = UNKNOWN, None
+        yield taken, body
+
+
+def _follow_loop(shell: Shell, loop: LoopForm) -> None:
+    before = dict(shell.variables)
+    followed_all = _for(shell, loop) if loop.keyword == "for" else _while(shell, loop)
+    if followed_all:
+        return
+    changed = (name for name, values in shell.variables.items() if values != before.get(name) and name != "_")
+    counters = [name for name in changed if "".join(shell.variables[name]).isdecimal()]
+    for name in counters:  # They may have gone further.
+        shell.assign(name, UNKNOWN)
+    if counters:  # The body may hold something for a later round, as on giving up after five tries.
+        try:
+            _round(_scratch_shell(shell), loop.body)
+        except Leave:
+            pass
+
+
+def _for(shell: Shell, loop: LoopForm) -> bool:
+    """Like `_while`, this tells whether it followed every round that there would be."""
+    items = shell.arguments[1:] if loop.words is None else expander(shell).arguments(loop.words)
+    if len(items) > _MAX_ITEMS:
+        items = [*items[: _MAX_ITEMS - 1], UNKNOWN]
+    for item in items:
+        shell.assign(loop.name, item)
+        if not _round(shell, loop.body):
+            break
+    return not any(map(is_vague, items))
+
+
+def _while(shell: Shell, loop: LoopForm) -> bool:
+    is_exact = not is_vague(shell.stdin.text)
+    for number in range(_MAX_ITEMS):
+        shell.analysis.step(COPY_COST * len(shell.variables))
+        left, variables = _input_left(shell), dict(shell.variables)
+        status = follow(shell, loop.condition)
+        if status is (loop.keyword == "until") or not _round(shell, loop.body):
+            return is_exact
+        follow(shell, loop.step)
+        if left != _input_left(shell):
+            continue
+        if status is None or number >= _MAX_COUNTED:
+            break
+        if variables == shell.variables:
+            from context_harness.guards.commands.rules.machine import check_endless_loop
+
+            check_endless_loop(loop.body)
+            break
+    return False
+
+
+def _input_left(shell: Shell) -> tuple[int, int]:
+    return len(shell.stdin.text), len(shell.arguments)
+
+
+def _round(shell: Shell, body: Script) -> bool:
+    """Follow a loop's body once, and tell whether the loop goes on."""
+    outer = shell.rounds
+    shell.start_round()
+    try:
+        follow(shell, body)
+    except Leave as leave:
+        if leave.keyword not in ("break", "continue"):
+            raise
+        if leave.number and leave.number > 1:
+            raise Leave(leave.keyword, leave.number - 1) from None
+        return leave.keyword == "continue"
+    finally:
+        shell.rounds = outer
+    return True

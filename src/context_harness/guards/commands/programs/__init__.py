@@ -1,0 +1,76 @@
+"""What each program would do. Its module is loaded only when a command uses it."""
+
+from context_harness.guards.commands.interpreter import Model
+
+_OUTPUTS = (
+    "echo printf cat tee sort uniq tac tr base64 pwd dirname basename realpath readlink mktemp printenv which "
+    "head tail grep sed cut rev seq whoami logname id getent ls mkdir ln"
+)
+_DISK_TOOLS = (
+    "dd mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs newfs wipefs shred blkdiscard parted fdisk gdisk cfdisk sfdisk "
+    "sgdisk cryptsetup pvcreate badblocks nvme hdparm diskutil ddrescue mdadm zpool cp pv curl wget tar qemu-img"
+)
+_INTERPRETERS = "python py pypy node nodejs bun deno tsx perl ruby php awk gawk lua rscript"
+_WINDOWS_COMMANDS = (
+    "remove-item ri rd rmdir del erase format format-volume clear-disk remove-partition initialize-disk "
+    "invoke-expression iex icacls takeown diskpart"
+)
+
+
+def model_of(name: str) -> Model | None:
+    """Return the function that follows a program, or None if we know nothing of it."""
+    model: Model
+    if name in _OUTPUTS.split():
+        from context_harness.guards.commands.programs.outputs import harmless as model
+    elif name in ("rm", "rimraf"):
+        from context_harness.guards.commands.programs.files import remove as model
+    elif name in ("chmod", "chown", "chgrp", "chattr", "setfacl", "chflags"):
+        from context_harness.guards.commands.programs.files import change_permissions as model
+    elif name == "rsync":
+        from context_harness.guards.commands.programs.files import synchronise as model
+    elif name in _DISK_TOOLS.split():
+        from context_harness.guards.commands.programs.files import disk_tool as model
+    elif name == "git":
+        from context_harness.guards.commands.programs.git import git as model
+    elif name == "patch":
+        from context_harness.guards.commands.programs.git import patch as model
+    elif name == "find":
+        from context_harness.guards.commands.programs.find import find as model
+    elif name in ("fd", "fdfind"):
+        from context_harness.guards.commands.programs.find import fd as model
+    elif name in _INTERPRETERS.split():
+        from context_harness.guards.commands.programs.scripts import interpreter as model
+    elif name in ("powershell", "pwsh"):
+        from context_harness.guards.commands.programs.powershell import powershell as model
+    elif name == "cmd":
+        from context_harness.guards.commands.programs.windows import cmd as model
+    elif name in _WINDOWS_COMMANDS.split():
+        from context_harness.guards.commands.programs.windows import windows_command as model
+    else:
+        return _wrapper(name)
+    return model
+
+
+def _wrapper(name: str) -> Model | None:
+    model: Model
+    if name in ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish"):
+        from context_harness.guards.commands.programs.wrappers import posix_shell as model
+    elif name in ("su", "runuser", "script", "at", "nix-shell"):
+        from context_harness.guards.commands.programs.wrappers import command_option as model
+    elif name in ("xargs", "parallel"):
+        from context_harness.guards.commands.programs.wrappers import xargs as model
+    elif name == "tmux":
+        from context_harness.guards.commands.programs.wrappers import tmux as model
+    elif name == "screen":
+        from context_harness.guards.commands.programs.wrappers import screen as model
+    elif name == "ssh":
+        from context_harness.guards.commands.programs.wrappers import ssh as model
+    elif name == "wsl":
+        from context_harness.guards.commands.programs.wrappers import wsl as model
+    else:
+        from context_harness.shell.wrappers import WRAPPERS
+
+        if name not in WRAPPERS:
+            return None
+        from context_harness.guards.commands.programs.wrappers import wrapper as model
+    return model

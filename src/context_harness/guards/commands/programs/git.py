@@ -1,0 +1,279 @@
+"""`git`: its options and aliases, and what a subcommand would save, switch or print. Git is not given it to run."""
+
+import os
+import posixpath
+import shlex
+
+from context_harness.base.git import GitError
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, Repository, UncommittedWork
+from context_harness.guards.commands.interpreter import Shell, Status
+from context_harness.guards.commands.interpreter.follow import follow_process
+from context_harness.guards.commands.interpreter.simple import run
+from context_harness.guards.commands.repository import DIFF, Git, read_options
+from context_harness.shell import Options, parse_options, without_first
+
+_DISCARDING = "reset checkout restore switch clean rm apply checkout-index read-tree stash worktree"
+# Git ignores an alias that has the name of one of its commands, so these need no question.
+_COMMON = (
+    "add am bisect blame branch cherry-pick clone commit config describe diff fetch grep init log ls-files merge "
+    "mv pull push rebase reflog remote rev-list rev-parse revert show status submodule symbolic-ref tag"
+)
+_MAX_ALIASES = 10
+_MAKE_NO_FOLDERS = ("status", "diff", "log", "add", "commit", "fetch")
+_HIDE_NO_CHANGE = ("--quiet", "--exit-code", "--cached", "--staged", "--no-ext-diff")  # unlike -w or --diff-filter
+# Listing the changes costs a `git status`, so it is done only for a text with one of these.
+_USES_OF_CHANGES = ("checkout", "restore", "reset", "clean", "switch", "rm ")
+
+
+def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status:
+    arguments = [argument.replace(ENTRIES, "*").replace(FILES, "*") for argument in arguments]
+    options = parse_options(arguments, "-C -c --git-dir --work-tree --namespace --config-env", interspersed=False)
+    command = options.operands
+    if not command or options.has("--help", "-h", "--version") or {"--help", "-h"} & set(command):
+        return None
+    folder = shell.locate(posixpath.join(".", *options.values("-C")))
+    top = options.value("--work-tree") or shell.value("GIT_WORK_TREE").replace(UNKNOWN, "")
+    if top:
+        top = shell.locate(posixpath.join(folder, top))
+        folder = folder if folder.startswith(top) else top
+    settings = {key.lower(): value for key, _, value in (each.partition("=") for each in options.values("-c"))}
+    view = Git(shell, folder, settings, top)
+
+    if command[0] not in f"{_DISCARDING} {_COMMON}".split() and (alias := view.setting(f"alias.{command[0]}")):
+        if alias.startswith("!"):
+            child = _child(view)
+            child.arguments = command
+            return follow_process(child, f'{alias[1:]} "$@"' if command[1:] else alias[1:])
+        if aliases_followed < _MAX_ALIASES:
+            return git(shell, [*arguments[: -len(command)], *_words(alias), *command[1:]], aliases_followed + 1)
+    try:
+        _judge(view, command)
+    except GitError as error:
+        shell.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
+    _follow_inner_commands(view, command)
+    _note_effects(view, command)
+    return _note_output(view, command)
+
+
+def patch(shell: Shell, arguments: list[str]) -> Status:
+    """`git diff | patch -R` is `git apply -R` by another name."""
+    return git(shell, ["git", "apply", *arguments[1:]])
+
+
+def _child(view: Git) -> Shell:
+    child = view.shell.spawn()
+    child.cwd = view.repository.root or view.folder
+    return child
+
+
+def _follow_inner_commands(view: Git, command: list[str]) -> None:
+    match command:
+        case ["rebase", *_]:
+            for text in read_options(command).values("-x", "--exec"):
+                follow_process(_child(view), text)
+        case ["bisect", "run", *words]:
+            run(_child(view), words)
+        case ["submodule", *_] if "foreach" in command:
+            child = _child(view)
+            child.cwd, child.knows_environment = UNKNOWN, False
+            words = parse_options(command[command.index("foreach") :], interspersed=False).operands
+            follow_process(child, " ".join(words))
+
+
+def _judge(view: Git, command: list[str]) -> None:
+    if UNKNOWN in command[0]:
+        view.shell.analysis.unchecked("the git subcommand is known only once it runs")
+    elif command[0] == "push":
+        from context_harness.guards.commands.rules.pushes import check_push
+
+        check_push(view, command)
+    elif (command[0] in _DISCARDING.split() or _overwrites(view, command)) and view.at_hand:
+        from context_harness.guards.commands.rules.lost_work import check_discard
+
+        check_discard(view, command)
+    elif command[0] in _DISCARDING.split() and (view.shell.remote or UNKNOWN in view.folder):
+        view.shell.analysis.unchecked(f"`git {command[0]}` runs in a repository that cannot be asked from here")
+
+
+def _overwrites(view: Git, command: list[str]) -> bool:
+    return command[0] in ("show", "cat-file") and view.shell.overwritten not in ("", "/dev/null")
+
+
+def _words(alias: str) -> list[str]:
+    try:
+        return shlex.split(alias[:10_000])
+    except ValueError:
+        return []
+
+
+def _note_effects(git: Git, command: list[str]) -> None:
+    name, options = command[0], read_options(command)
+    operands, analysis = options.operands, git.shell.analysis
+    if name in _SAVING and not options.has("--dry-run", "-p", "--patch"):
+        git.repository.pending.append(lambda work: _SAVING[name](git, options, work))
+        git.repository.stash_applied |= name == "stash" and operands[:1] in (["apply"], ["pop"])
+    if name in ("checkout", "switch"):
+        _switch(git, name, options)
+    elif name == "branch" and options.has("-m", "-M") and len(operands) == 1:
+        git.repository.branch = operands[0]
+    elif name == "config" and len(pair := without_first(operands, "set")) == 2:
+        analysis.git_settings[pair[0].lower()] = pair[1]
+    elif name in ("init", "clone") or command[:2] == ["worktree", "add"]:
+        folders = operands if name == "init" else operands[1:]
+        folder = folders[0] if folders else posixpath.basename("".join(operands)).removesuffix(".git")
+        root = git.shell.locate(posixpath.join(git.folder, folder))
+        analysis.repositories.setdefault(root, Repository(root))
+
+
+def _add(git: Git, options: Options, work: UncommittedWork) -> None:
+    if options.has("-n", "-N") or not (options.operands or options.has("-A", "--all", "-u", "--update")):
+        return
+    paths = git.matching(options.operands)
+    new = set() if options.has("-u", "--update") else work.untracked & paths
+    work.staged |= new | (work.unstaged & paths)
+    work.added |= new
+    work.untracked -= new
+    work.unstaged -= paths
+
+
+def _commit(git: Git, options: Options, work: UncommittedWork) -> None:
+    if options.has("-a", "--all") or options.operands:
+        work.forget(git.matching(options.operands) - work.untracked)
+    if not options.operands or options.has("-i", "--include"):
+        work.staged.clear()
+        work.added.clear()
+
+
+def _stash(git: Git, options: Options, work: UncommittedWork) -> None:
+    action, *paths = ["push", *options.operands] if options.before_dashes == 0 else options.operands or ["push"]
+    if action in ("pop", "apply") and work.stashes:
+        stash = work.stashes.pop() if action == "pop" else work.stashes[-1]
+        work.unstaged |= stash.unstaged
+        work.untracked |= stash.untracked
+    elif action in ("push", "save"):
+        chosen, stash = git.matching(paths if action == "push" else []), UncommittedWork()
+        stash.unstaged = chosen & (work.staged if options.has("-S", "--staged") else work.staged | work.unstaged)
+        stash.untracked = chosen & work.untracked if options.has("-u", "--include-untracked", "-a", "--all") else set()
+        work.forget(stash.paths())
+        work.stashes.append(stash)
+
+
+def _unstage(git: Git, options: Options, work: UncommittedWork) -> None:
+    """`git reset` and `git restore --staged` leave the changes in the work tree."""
+    if not options.has("--soft"):
+        operands = options.operands
+        paths = work.staged & git.matching(operands[1:] if operands and git.is_commit(operands[0]) else operands)
+        work.untracked |= paths & work.added
+        work.unstaged |= paths - work.added
+        work.staged -= paths
+        work.added -= paths
+
+
+_SAVING = {"add": _add, "commit": _commit, "stash": _stash, "reset": _unstage, "restore": _unstage}
+
+
+def _switch(git: Git, name: str, options: Options) -> None:
+    repository, operands = git.repository, options.operands
+    branch = options.value("-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan")
+    if not branch and len(operands) == 1 and options.before_dashes in (None, 1):
+        if name == "checkout" and os.path.lexists(posixpath.join(git.folder, operands[0])):
+            return
+        branch = repository.previous_branch if operands[0] == "-" else operands[0]
+    if branch:
+        repository.previous_branch, repository.branch = repository.branch or "HEAD", branch
+        if branch == "HEAD":
+            repository.branch = None
+
+
+def _note_output(git: Git, command: list[str]) -> Status:
+    shell, options = git.shell, read_options(command)
+    needs_changes = git.at_hand and any(word in shell.analysis.text for word in _USES_OF_CHANGES)
+    try:
+        if command[0] in ("diff", "diff-index") and options.has("--quiet") and needs_changes:
+            sees_all = all(option in _HIDE_NO_CHANGE for option, _ in options.given)
+            return False if sees_all and _differing(git, options) else None
+        if shell.captured and git.at_hand:
+            printed = _name(git, command, options) or (needs_changes and _changes(git, command[0], options))
+            if printed:
+                shell.write(printed)
+                return True
+    except GitError:
+        pass
+    if command[0] in _MAKE_NO_FOLDERS:
+        shell.write(UNKNOWN)
+    else:
+        shell.run_unknown()
+    return None
+
+
+def _name(git: Git, command: list[str], options: Options) -> str:
+    root = git.repository.root
+    match [word for word in command if word not in ("-q", "--quiet")]:
+        case ["rev-parse", "--show-toplevel"]:
+            return root + "\n"
+        case ["rev-parse", "--show-cdup"]:
+            return "../" * git.folder.removeprefix(root).count("/") + "\n"
+        case ["rev-parse", "--git-dir" | "--absolute-git-dir" | "--git-common-dir"]:
+            return root + "/.git\n"
+        case ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD" | "@"]:
+            return git.branch() + "\n"
+        case ["symbolic-ref", "--short", "HEAD"]:
+            return git.branch() + "\n"
+        case ["symbolic-ref" | "rev-parse", *_, ref] if ref.removeprefix("refs/remotes/") == "origin/HEAD":
+            head = git.lookup("symbolic-ref", "-q", "refs/remotes/origin/HEAD")
+            if head and options.has("--short" if command[0] == "symbolic-ref" else "--abbrev-ref"):
+                return head.removeprefix("refs/remotes/") + "\n"
+            return head + "\n" if head and command[0] == "symbolic-ref" else ""
+        case ["diff", *_] if all(option in ("--no-color", "--binary") for option, _ in options.given):
+            return "\n".join([DIFF, *_pathspecs(options)])
+    return ""
+
+
+def _changes(git: Git, name: str, options: Options) -> str:
+    """Of the files that git would list, return those with uncommitted work."""
+    if name == "status" and options.has("-s", "--short", "--porcelain"):
+        return _status(git, options)
+    if name == "diff" and options.has("--name-only") and not options.has("--diff-filter"):
+        paths = _differing(git, options)
+        if not paths and _pathspecs(options):  # These may be commits, as in `git diff --name-only main`.
+            return ""
+    elif name == "ls-files":
+        group = git.work().untracked if options.has("-o", "--others") else git.work().unstaged
+        paths = {_from_folder(git, path) for path in group & git.matching(options.operands)}
+    else:
+        return ""
+    listed = sorted(paths)
+    if name == "ls-files" or not paths:
+        listed.append(SOME)
+    return "".join(path + ("\0" if options.has("-z") else "\n") for path in listed)
+
+
+def _status(git: Git, options: Options) -> str:
+    if options.has("-b", "--branch", "-z") or options.value("--porcelain") == "v2":
+        return ""
+    work = git.work()
+    paths = work.paths() - (work.untracked if options.has("-u", "--untracked-files") else set())
+    lines = []
+    for path in sorted(paths & git.matching(options.operands)):
+        code = "".join("M" if path in group else " " for group in (work.staged, work.unstaged))
+        if path in work.untracked:
+            code = "??"
+        lines.append(f"{code} {path if options.has('--porcelain') else _from_folder(git, path)}\n")
+    return "".join(lines)
+
+
+def _differing(git: Git, options: Options) -> set[str]:
+    work = git.work()
+    if options.has("--cached", "--staged"):
+        paths = work.staged
+    else:
+        paths = work.unstaged | work.staged if "HEAD" in options.operands else work.unstaged
+    return paths & git.matching(_pathspecs(options))
+
+
+def _pathspecs(options: Options) -> list[str]:
+    return [operand for operand in options.operands if operand != "HEAD"]
+
+
+def _from_folder(git: Git, path: str) -> str:
+    return os.path.relpath(f"{git.repository.root}/{path}", git.folder).replace(os.sep, "/")

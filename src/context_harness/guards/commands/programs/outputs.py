@@ -1,0 +1,265 @@
+"""What harmless programs would print or make, since a later part of the command may act on it."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+
+from context_harness.guards.commands.analysis import MATCH_COST, SOME, UNKNOWN, is_vague
+from context_harness.guards.commands.interpreter import Model, Shell, Status
+from context_harness.guards.commands.interpreter.words import unescape
+from context_harness.shell import Options, parse_options
+
+_MAX_NUMBERS = 20
+Lines = list[str]
+_MAX_TEXT = 20_000
+_MAX_SCRIPT = 500
+#   s/old/new/g      s|old|new|
+_SUBSTITUTION = r"s([/|@#,:])((?:\\.|(?!\1)[^\\])*+)\1((?:\\.|(?!\1)[^\\])*+)\1(g?)"
+
+
+def harmless(shell: Shell, arguments: list[str]) -> Status:
+    return _MODELS[arguments[0]](shell, arguments)
+
+
+def echo(shell: Shell, arguments: list[str]) -> Status:
+    words, flags = arguments[1:], ""
+    while words and words[0][:1] == "-" and words[0][1:] and not words[0][1:].strip("neE"):
+        flags += words.pop(0)
+    text = " ".join(words)
+    if "e" in flags:
+        text = unescape(text)
+    shell.write(text if "n" in flags else f"{text}\n")
+    return True
+
+
+def printf(shell: Shell, arguments: list[str]) -> Status:
+    options = parse_options(arguments, "-v", interspersed=False)
+    pieces = re.split(r"(%[-+ #0-9.]{0,9}[a-zA-Z%])", "".join(options.operands[:1]))
+    values, printed = options.operands[:0:-1], []
+    while True:
+        left = len(values)
+        for place, piece in enumerate(pieces):
+            shell.analysis.step(len(piece))
+            if place % 2 == 0 or piece == "%%":
+                printed.append("%" if piece == "%%" else unescape(piece))
+            elif values:
+                printed.append(unescape(values.pop()) if piece == "%b" else values.pop())
+        if len(values) in (0, left):
+            break
+    if options.has("-v"):
+        shell.assign(options.value("-v"), "".join(printed))
+    else:
+        shell.write("".join(printed))
+    return True
+
+
+def pass_on(shell: Shell, arguments: list[str]) -> Status:
+    """Programs whose output is their input, or a plain function of it."""
+    name, options = arguments[0], parse_options(arguments)
+    files = [] if name in ("tee", "tr") else options.operands
+    text = "".join(shell.read_file(file) for file in files or ["-"])
+    if name == "tee":
+        from context_harness.guards.commands.rules.machine import check_write
+
+        for file in options.operands:
+            check_write(shell, file)
+            shell.write_file(file, text, options.has("-a", "--append"))
+    elif name == "tr":
+        sets = [unescape(operand) for operand in options.operands]
+        text = text.replace(sets[0], sets[1]) if list(map(len, sets)) == [1, 1] and not options.given else UNKNOWN
+    elif name == "base64":
+        text = decode_base64(text, "utf-8") if options.has("-d", "-D", "--decode") else UNKNOWN
+    shell.write(text)
+    return None
+
+
+def decode_base64(text: str, encoding: str) -> str:
+    from binascii import a2b_base64
+
+    try:
+        return a2b_base64(text).decode(encoding)
+    except ValueError:
+        return UNKNOWN
+
+
+def print_path(shell: Shell, arguments: list[str]) -> Status:
+    operand = next(iter(parse_options(arguments).operands), "")
+    trimmed = operand.rstrip("/") or operand[:1]
+    match arguments[0]:
+        case "pwd":
+            path = shell.cwd
+        case "printenv":
+            path = shell.value(operand) if operand else UNKNOWN
+        case "which":
+            path = f"{UNKNOWN}/{operand}"
+        case "mktemp":
+            path = f"/tmp/tmp.new{len(shell.analysis.folders)}"
+            shell.analysis.folders.add(shell.locate(path))
+        case _ if UNKNOWN in operand:
+            path = UNKNOWN
+        case "dirname":
+            path = posixpath.dirname(trimmed) or "."
+        case "basename":
+            path = posixpath.basename(trimmed)
+        case _:
+            path = shell.locate(operand)
+    shell.write(path + "\n")
+    return None if UNKNOWN in path else True
+
+
+def seq(shell: Shell, arguments: list[str]) -> Status:
+    bounds = arguments[1:]
+    numbers = range(0)
+    if len(bounds) in (1, 2) and all(word.isdecimal() and len(word) < 9 for word in bounds):
+        first = int(bounds[0]) if len(bounds) == 2 else 1
+        numbers = range(first, int(bounds[-1]) + 1)
+    shell.write("".join(f"{number}\n" for number in numbers) if 0 < len(numbers) <= _MAX_NUMBERS else UNKNOWN)
+    return None
+
+
+def user(shell: Shell, arguments: list[str]) -> Status:
+    name = shell.value("USER", UNKNOWN)
+    if arguments in (["whoami"], ["logname"], ["id", "-un"], ["id", "-nu"]):
+        shell.write(name + "\n")
+    elif arguments == ["getent", "passwd", name]:
+        shell.write(f"{name}:x:1000:1000::{shell.value('HOME')}:/bin/sh\n")
+    else:
+        shell.write(UNKNOWN)
+    return None
+
+
+def ls(shell: Shell, arguments: list[str]) -> Status:
+    options = parse_options(arguments)
+    if any(option not in ("-1", "-a", "-A", "-d", "-t", "-r") for option, _ in options.given):
+        names = [UNKNOWN]
+    elif options.has("-d") or len(options.operands) > 1:
+        names = options.operands
+    else:
+        from context_harness.guards.commands.interpreter.patterns import listing
+
+        names = listing(shell, "".join(options.operands) or ".", hidden=options.has("-a", "-A"))
+    shell.write("".join(f"{name}\n" for name in names))
+    return None
+
+
+def make(shell: Shell, arguments: list[str]) -> Status:
+    options = parse_options(arguments, "-m")
+    if arguments[0] == "mkdir":
+        shell.analysis.folders.update(map(shell.locate, options.operands))
+        return None
+    shell.analysis.may_have_made_folders = True
+    if options.has("-s", "--symbolic") and len(options.operands) == 2:
+        link = shell.locate(options.operands[1])
+        if not posixpath.lexists(link):
+            shell.analysis.links[link] = shell.locate(posixpath.join(posixpath.dirname(link), options.operands[0]))
+    return None
+
+
+def filter_lines(shell: Shell, arguments: list[str]) -> Status:
+    apply, valued, switches = _FILTERS[arguments[0]]
+    if arguments[0] in ("head", "tail"):
+        arguments = [f"-n{word[1:]}" if word[:1] == "-" and word[1:].isdecimal() else word for word in arguments]
+    options = parse_options(arguments, valued)
+    has_script = apply in (_grep, _sed, _awk)
+    if has_script and not options.has("-e"):
+        options.given += [("-e", script) for script in options.operands[:1]]
+        del options.operands[:1]
+    text = "".join(map(shell.read_file, options.operands or ["-"]))
+    if apply not in (_head, _tail):  # These take each line alone, so the known ones can be told apart.
+        text = "".join(line for line in text.splitlines(keepends=True) if line != f"{SOME}\n")
+    understood = all(option in f"{valued} {switches}".split() for option, _ in options.given)
+    is_known = understood and 0 < len(text) <= _MAX_TEXT and not is_vague(text)
+    lines = apply(shell, options, text.splitlines()) if is_known else None
+    # An earlier command may have made what the filter looks for, so an empty result proves nothing.
+    if not options.has("-q"):
+        shell.write("".join(f"{line}\n" for line in lines) if lines else UNKNOWN)
+    return True if lines else None
+
+
+def _head(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+    count = options.value("-n", default="10")
+    return lines[: int(count)] if re.fullmatch(r"-?\d{1,9}", count) else None
+
+
+def _tail(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+    if not re.fullmatch(r"\+?[1-9]\d{0,8}", count := options.value("-n", default="10")):
+        return None
+    return lines[int(count) - 1 :] if count[0] == "+" else lines[-int(count) :]
+
+
+def _grep(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+    patterns = [re.escape(pattern) if options.has("-F") else pattern for pattern in options.values("-e")]
+    bar = "|" if options.has("-E", "-F") else r"\|"
+    if not (regex := _regex(options, bar.join(patterns), lines)):
+        return None
+    find = regex.fullmatch if options.has("-x") else regex.search
+    return [line for line in _paced(shell, lines) if bool(find(line)) != options.has("-v")]
+
+
+def _sed(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+    for script in options.values("-e"):
+        found = re.fullmatch(_SUBSTITUTION, script) if len(script) <= _MAX_SCRIPT else None
+        if not found or "&" in found[3] or not (regex := _regex(options, found[2], lines)):
+            return None
+        new = found[3].replace("\\/", "/")
+        try:
+            lines = [regex.sub(new, line, 0 if found[4] else 1) for line in _paced(shell, lines)]
+        except (re.error, IndexError):
+            return None
+    return lines
+
+
+def _cut(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+    if not (found := re.fullmatch(r"([1-9]\d{0,8})?(-?)(\d{1,9})?", options.value("-c", "-b", "-f"))):
+        return None
+    first = int(found[1] or 1)
+    last = found[3] if found[2] else first  # `2-` has no last
+    span = slice(first - 1, int(last) if last else None)
+    if not options.has("-f"):
+        return [line[span] for line in lines]
+    mark = options.value("-d") or "\t"
+    return [mark.join(line.split(mark)[span]) if mark in line else line for line in lines]
+
+
+def _awk(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+    if not (found := re.fullmatch(r"\s*\{\s*print \$([1-9]|NF)[\s;]*\}\s*", options.value("-e"))):
+        return None
+    index = -1 if found[1] == "NF" else int(found[1]) - 1
+    return ["".join(line.split(options.value("-F") or None)[index:][:1]) for line in lines]
+
+
+def _regex(options: Options, pattern: str, lines: Lines) -> re.Pattern[str] | None:
+    from context_harness.guards.commands.interpreter.patterns import MAX_SUBJECT, compiled
+
+    if max(map(len, lines)) > MAX_SUBJECT:
+        return None
+    return compiled(pattern, options.has("-E", "-r", "-F"), re.IGNORECASE if options.has("-i") else 0)
+
+
+def _paced(shell: Shell, lines: Lines) -> Iterator[str]:
+    for line in lines:
+        shell.analysis.step(MATCH_COST * len(line))
+        yield line
+
+
+# For each program: what it does, its options that take a value, and the others that are understood.
+_FILTERS: dict[str, tuple[Callable[[Shell, Options, Lines], Lines | None], str, str]] = {
+    "head": (_head, "-n", ""),
+    "tail": (_tail, "-n", ""),
+    "grep": (_grep, "-e", "-E -F -i -q -v -x"),
+    "sed": (_sed, "-e", "-E -r"),
+    "cut": (_cut, "-b -c -d -f", ""),
+    "rev": (lambda shell, options, lines: [line[::-1] for line in lines], "", ""),
+    **dict.fromkeys(("awk", "gawk"), (_awk, "-e -F", "")),
+}
+_MODELS: dict[str, Model] = {
+    "echo": echo,
+    "printf": printf,
+    "seq": seq,
+    "ls": ls,
+    **dict.fromkeys(_FILTERS, filter_lines),
+    **dict.fromkeys(("cat", "tee", "sort", "uniq", "tac", "tr", "base64"), pass_on),
+    **dict.fromkeys(("pwd", "dirname", "basename", "realpath", "readlink", "mktemp", "printenv", "which"), print_path),
+    **dict.fromkeys(("whoami", "logname", "id", "getent"), user),
+    **dict.fromkeys(("mkdir", "ln"), make),
+}

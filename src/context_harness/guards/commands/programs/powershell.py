@@ -1,0 +1,229 @@
+"""Follow PowerShell: statements, pipelines, variables and strings. Any script block is taken to run."""
+
+import posixpath
+import re
+
+from context_harness.base.hints import NamedTuple
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN
+from context_harness.guards.commands.interpreter import Shell, Status
+from context_harness.guards.commands.interpreter.builtins import BUILTINS
+from context_harness.guards.commands.programs.outputs import decode_base64
+from context_harness.guards.commands.programs.windows import delete_tree, follow_cmd, paths, run_program, variable
+from context_harness.guards.commands.rules.machine import refuse_device
+
+_VARIABLE = r"\$(?:\{(?:env:)?([^}\n]{1,80})\}|(?:env:)?(\w+))"
+_TOKEN = (
+    r"""(?is)[ \t]++|`\n|<\#.*?(?:\#>|\Z)|\#[^\n]*+|[\d*]?>>?(?:&\d|[ \t]*+[^\s;|)}]*+)"""
+    r"""|@'\n(?P<raw_block>.*?)(?:\n'@|\Z)|@"\n(?P<block>.*?)(?:\n"@|\Z)"""
+    r"""|'(?P<raw>(?:[^']|'')*+)'?|"(?P<string>(?:[^"`]|`.)*+)"?"""
+    r"""|(?P<mark>[$@]?\(|@?\{|&&|\|\||[)};|\n,&]|=(?=[\s'"$(@]))"""
+    r"""|(?P<word>(?:\$\{[^}\n]{1,80}\}|`.|[^\s'"(){};|,&=]|=(?![\s'"$(@]))++)"""
+)
+_SAME_PATH = r"(?i)\.(path|fullname|providerpath)$"
+_FILTERS = ("filter", "include", "exclude")
+_PATHS = ("path", "literalpath", "filepath", "childpath")
+_VALUED = (*_PATHS, *_FILTERS, "argumentlist", "erroraction", "ea", "driveletter", "number", "depth")
+_SWITCHES = ("recurse", "force", "whatif", "file", "directory")
+_MOVES = {"cd": "cd", "sl": "cd", "chdir": "cd", "set-location": "cd", "push-location": "pushd", "pop-location": "popd"}
+_LAUNCH_VALUED = "-executionpolicy -ep -ex -windowstyle -w -outputformat -inputformat -version -wd -workingdirectory"
+
+
+class Argument(NamedTuple):
+    values: list[str]
+    source: str  # as typed, for a bare word; empty for a string or a bracket
+
+
+def powershell(shell: Shell, arguments: list[str]) -> Status:
+    rest, child = arguments[1:], shell.spawn()
+    while rest and rest[0].startswith("-") and rest[0] != "-":
+        flag, value = rest.pop(0).lower(), "".join(rest[:1])
+        if "-command".startswith(flag):
+            break
+        if flag == "-ec" or "-encodedcommand".startswith(flag):
+            return follow_powershell(child, decode_base64(value, "utf-16-le"))
+        if "-file".startswith(flag):
+            return follow_powershell(child, shell.read_file(value).replace(UNKNOWN, ""))
+        if flag in ("-wd", "-workingdirectory"):
+            child.cwd = shell.locate(value)
+        if flag in _LAUNCH_VALUED.split():
+            rest = rest[1:]
+    return follow_powershell(child, shell.stdin.drain() if rest in ([], ["-"]) else " ".join(rest))
+
+
+def follow_powershell(shell: Shell, text: str) -> Status:
+    PowerShellReader(shell, text).block()
+    return None
+
+
+class PowerShellReader:
+    def __init__(self, shell: Shell, text: str) -> None:
+        shell.analysis.step(len(text))
+        self.shell = shell
+        self.tokens = re.finditer(_TOKEN, text)
+
+    def block(self, piped: list[str] | None = None) -> list[str]:
+        """Follow statements up to a closing bracket, and return the values of the last."""
+        arguments: list[Argument] = []
+        result: list[str] = []
+        assigned, joins = "", False
+        for token in self.tokens:
+            self.shell.analysis.step()
+            kind, mark = token.lastgroup, token["mark"]
+            if mark in (")", "}"):
+                break
+            if mark in (";", "\n", "&&", "||", "|") and (arguments or mark != "\n"):
+                if mark == "|":
+                    result = piped = self._invoke(arguments, piped, "")
+                else:
+                    result = self._invoke(arguments, piped, assigned)
+                    piped, assigned = None, ""
+                arguments = []
+            elif mark == "=" and len(arguments) == 1:
+                assigned = arguments.pop().source.upper().removeprefix("$").removeprefix("ENV:")
+            elif mark == ",":
+                joins = True
+            elif kind and mark not in ("\n", "&"):
+                argument = self._argument(token, arguments, piped)
+                if joins and arguments:
+                    argument = Argument(arguments.pop().values + argument.values, "")
+                joins = False
+                arguments.append(argument)
+        return self._invoke(arguments, piped, assigned) if arguments else result
+
+    def _invoke(self, arguments: list[Argument], piped: list[str] | None, assigned: str) -> list[str]:
+        match [argument.source.lower() for argument in arguments[:2]]:
+            case [name, "in"]:  # foreach ($name in ...)
+                assigned, arguments = name.upper().removeprefix("$"), arguments[2:]
+        values = invoke(self.shell, arguments, piped) if arguments else []
+        if assigned:
+            self.shell.assign(assigned, *values)
+        return values
+
+    def _argument(self, token: re.Match[str], before: list[Argument], piped: list[str] | None) -> Argument:
+        kind = token.lastgroup or ""
+        text = token[kind]
+        if text == "{" and kind == "mark" and _is_uncalled_function(before, token.string):
+            self._skip_block()
+            return Argument([], "")
+        if kind == "mark":
+            if "{" in text:
+                loops = bool(before) and before[0].source.lower() in ("%", "foreach", "foreach-object")
+                self.shell.assign("_", *(piped if loops and piped is not None else [UNKNOWN]))
+            return Argument(self.block() if text != "=" else [text], "")
+        if kind.startswith("raw"):
+            return Argument([text.replace("''", "'")], "")
+        if kind != "word":
+            return Argument([self._interpolate(text)], "")
+        if before and not before[-1].source and token.string[token.start() - 1] in ")\"'":  # (Get-Location).Path
+            suffix = self._interpolate(re.sub(_SAME_PATH, "", text))
+            if suffix.lower().startswith(".parent"):
+                return Argument([posixpath.dirname(self.shell.locate(value)) for value in before.pop().values], "")
+            return Argument([value + suffix for value in before.pop().values], "")
+        if whole := re.fullmatch(f"(?i){_VARIABLE}", re.sub(_SAME_PATH, "", text)):
+            return Argument(variable(self.shell, whole[1] or whole[2]), text)
+        return Argument([self._interpolate(text)], text)
+
+    def _skip_block(self) -> None:
+        depth = 1
+        for token in self.tokens:
+            self.shell.analysis.step()
+            depth += {"{": 1, "@{": 1, "}": -1}.get(token["mark"], 0)
+            if not depth:
+                return
+
+    def _interpolate(self, text: str) -> str:
+        def value(match: re.Match[str]) -> str:
+            self.shell.analysis.step()
+            if match[3] is not None:
+                return " ".join(PowerShellReader(self.shell, match[3]).block())
+            return match[4] or " ".join(variable(self.shell, match[1] or match[2]))
+
+        return re.sub(rf"(?i){_VARIABLE}|\$\(([^()]{{0,500}})\)|`(.)", value, text)
+
+
+def _is_uncalled_function(before: list[Argument], text: str) -> bool:
+    words = [argument.source.lower() for argument in before[:2]]
+    return len(words) == 2 and words[0] == "function" and text.lower().count(words[1]) == 1
+
+
+def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> list[str]:
+    first = arguments[0]
+    if len(arguments) == 1 and first.source[:1] in ("", "$"):
+        return first.values
+    if len(arguments) == 3 and arguments[1].source == "+":
+        return ["".join(first.values + arguments[2].values)]
+    name = "".join(first.values[:1]).lower()
+    name = name.rpartition("\\")[2] if name.startswith("microsoft.") else name  # with its module
+    named, operands = _bind(arguments[1:])
+    targets = named.get("path") or named.get("literalpath") or operands or piped or []
+    if "whatif" in named:
+        return []
+    match name:
+        case "remove-item" | "ri" | "rm" | "rmdir" | "rd" | "del" | "erase":
+            _remove(shell, targets, named)
+        case "[system.io.directory]::delete" | "[io.directory]::delete":
+            delete_tree(shell, "Directory.Delete", operands[:-1])
+        case "format-volume" | "clear-disk" | "remove-partition" | "initialize-disk":
+            refuse_device(f"`{first.source}`", " ".join(named.get("driveletter") or named.get("number") or ["given"]))
+        case "get-childitem" | "gci" | "ls" | "dir":
+            return _children(targets or ["."], named)
+        case "invoke-expression" | "iex":
+            follow_powershell(shell, " ".join(targets))
+        case "start-process" | "saps":
+            program = named.get("filepath", []) + operands + named.get("argumentlist", [])
+            follow_cmd(shell.spawn(), " ".join(program))
+        case "[system.environment]::getfolderpath" | "[environment]::getfolderpath":
+            return [shell.value("HOME") if "".join(operands).lower() == "userprofile" else UNKNOWN]
+        case "get-location" | "gl" | "pwd":
+            return [shell.cwd]
+        case "get-item" | "gi" | "resolve-path" | "convert-path" | "write-output" | "echo" | "sort-object":
+            return targets
+        case "join-path":
+            return ["/".join(named.get("path", []) + operands + named.get("childpath", []))]
+        case "split-path":
+            return [posixpath.dirname(shell.locate(target)) for target in targets]
+        case "where-object" | "where" | "?" | "select-object":
+            return [SOME]
+        case _ if name in _MOVES or name in ("pushd", "popd"):
+            BUILTINS[_MOVES.get(name, name)](shell, [name, *paths(shell, "".join(targets[:1]) or "~")[:1]])
+        case _:
+            child = shell.fork()
+            child.output, child.captured = [], True
+            run_program(child, [value for argument in arguments for value in argument.values] or [UNKNOWN])
+            return "".join(child.output).splitlines()
+    return []
+
+
+def _bind(arguments: list[Argument]) -> tuple[dict[str, list[str]], list[str]]:
+    """Sort arguments into parameters, whose names may be cut short, and operands."""
+    named: dict[str, list[str]] = {}
+    operands: list[str] = []
+    rest = iter(arguments)
+    for argument in rest:
+        if not argument.source.startswith("-"):
+            operands += argument.values
+            continue
+        typed, _, value = argument.source[1:].lower().partition(":")
+        typed = "r" if typed in ("rf", "fr") else typed
+        name = next((name for name in (*_SWITCHES, *_VALUED) if name.startswith(typed)), typed)
+        if value != "$false":
+            named[name] = [value] if value or name not in _VALUED else next(rest, Argument([], "")).values
+    return named, operands
+
+
+def _is_filtered(named: dict[str, list[str]]) -> bool:
+    return any(named.get(name, ["*"]) not in (["*"], ["*.*"]) for name in _FILTERS)
+
+
+def _remove(shell: Shell, targets: list[str], named: dict[str, list[str]]) -> None:
+    if "/s" in map(str.lower, targets):  # A host does not always say that its shell is cmd.
+        delete_tree(shell, "rd", [path for path in targets if path.lower() not in ("/s", "/q", "/f")])
+    elif not _is_filtered(named):
+        delete_tree(shell, "Remove-Item", [path for path in targets if "recurse" in named or path.endswith(FILES)])
+
+
+def _children(folders: list[str], named: dict[str, list[str]]) -> list[str]:
+    last = FILES if "recurse" in named else ENTRIES
+    if _is_filtered(named) or len(folders) > 1 or "directory" in named or ("file" in named and last == ENTRIES):
+        return [SOME]
+    return folders if "*" in folders[0] else [f"{folders[0]}/{last}"]

@@ -1,0 +1,212 @@
+"""Programs that run another command: here, in a terminal, in a container or on another machine."""
+
+import shlex
+from itertools import groupby
+
+from context_harness.guards.commands.analysis import UNKNOWN
+from context_harness.guards.commands.interpreter import Input, Shell, Status
+from context_harness.guards.commands.interpreter.builtins import change_folder, set_options
+from context_harness.guards.commands.interpreter.follow import follow_process
+from context_harness.guards.commands.interpreter.simple import run
+from context_harness.shell import Options, parse_options, without_first
+from context_harness.shell.wrappers import WRAPPERS, Wrapped, split_wrapper
+
+_XARGS_VALUED = {
+    "xargs": "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs",
+    "parallel": "-a -d -I -j -n --jobs",
+}
+_MAX_RUNS = 100
+_STARTING = "new new-session neww new-window splitw split-window respawnp respawn-pane run run-shell"
+_NAMED_KEYS = {"Enter": "\n", "C-m": "\n", "KPEnter": "\n", "Space": " "}
+_SSH_VALUED = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
+
+
+def wrapper(shell: Shell, arguments: list[str]) -> Status:
+    """`sudo -u root COMMAND`, `env A=1 COMMAND`, `uv run COMMAND` and the rest of the shared table."""
+    wrapped = split_wrapper(arguments)
+    if not wrapped or "" not in WRAPPERS[wrapped.name].verbs:  # Such a tool may print and make things too.
+        shell.run_unknown()
+    if not wrapped:
+        return None
+    name, _, options, command = wrapped
+    if WRAPPERS[name].in_container:
+        return _in_container(shell, wrapped)
+    if name == "chroot" and options.operands != ["/"]:
+        shell.run_unknown()
+        return None
+    child = _wrapped_shell(shell, name, options)
+    if (name == "command" and options.has("-v", "-V")) or (name == "sudo" and options.has("-l", "--list", "-e")):
+        return run(child, ["which", *command])
+    if name == "env":
+        command = [*split_words(options.value("-S", "--split-string")), *without_first(command, "-")]
+    while command and "=" in command[0]:
+        variable, _, value = command[0].partition("=")
+        if not variable.isidentifier():
+            break
+        child.export(variable, value)
+        command = command[1:]
+    if name == "flock" and command[:1] in (["-c"], ["--command"]):
+        return follow_process(child, " ".join(command[1:]))
+    if name == "watch" or (name == "harness-cli" and len(command) == 1):
+        return follow_process(child, " ".join(command))
+    if name == "sudo" and not command and options.has("-s", "-i"):
+        command = ["sh"]
+    return run(child, command)
+
+
+def _wrapped_shell(shell: Shell, name: str, options: Options) -> Shell:
+    """Return the folder and environment that a wrapper gives its command."""
+    child = shell.spawn()
+    is_tool = "" not in WRAPPERS[name].verbs
+    if name == "env":
+        for variable in options.values("-u", "--unset"):
+            child.assign(variable)
+    if name in ("direnv", "mise", "dotenv") or options.has("--env-file"):
+        child.knows_environment = False
+    folder = ""
+    if name == "sudo":
+        folder = options.value("-D", "--chdir")
+    elif name == "env" or is_tool:
+        folder = options.value("-C", "--chdir", "--directory", "--cwd")
+    if folder:
+        change_folder(child, folder)
+    elif is_tool and options.has("--filter", "-F", "-r", "--recursive", "--workspace"):
+        child.cwd = UNKNOWN
+    return child
+
+
+def posix_shell(shell: Shell, arguments: list[str]) -> Status:
+    child = shell.spawn()
+    operands = without_first(set_options(child, arguments[1:]), "-", "--")
+    if child.options & {"noexec", "--version", "--help"}:
+        return None
+    if child.options & {"c", "--command"}:
+        text, child.arguments = "".join(operands[:1]), operands[1:] or arguments[:1]
+    elif "s" in child.options or not operands:
+        text, child.arguments = child.stdin.drain(), [arguments[0], *operands]
+    else:
+        text, child.arguments = child.read_file(operands[0]), operands
+        if text == UNKNOWN and not operands[0].startswith("/dev/"):  # A script on disk is a program like any other.
+            shell.run_unknown()
+            return None
+    return follow_process(child, text)
+
+
+def command_option(shell: Shell, arguments: list[str]) -> Status:
+    """`su -c TEXT` and its like."""
+    options = parse_options(arguments, "-c -s -u -g --command --shell --run")
+    if options.has("-u"):
+        return run(shell.spawn(), options.operands)
+    return follow_process(shell.spawn(), options.value("-c", "--command", "--run") or shell.stdin.drain())
+
+
+def xargs(shell: Shell, arguments: list[str]) -> Status:
+    options = parse_options(arguments, _XARGS_VALUED[arguments[0]], interspersed=False)
+    command, parallel = options.operands or ["echo"], arguments[0] == "parallel"
+    marker = options.value("-I", "-J", "--replace") or ("{}" if parallel or options.has("-i", "--replace") else "")
+    if ":::" in command:
+        command, items = command[: command.index(":::")], command[command.index(":::") + 1 :]
+    else:
+        items = _items(shell.read_file(options.value("-a", "--arg-file", default="-")), options, bool(marker))
+    child = shell.spawn()
+    child.stdin = Input()
+    child.start_round()
+    if parallel:
+        template = " ".join(command)
+        if marker not in template:
+            template += f" {marker}"
+        for item in items[:_MAX_RUNS]:
+            follow_process(child.fork(), template.replace(marker, shlex.quote(item)))
+    elif marker or options.value("-n", "--max-args") == "1":
+        for item in items[:_MAX_RUNS]:
+            run(child, [word.replace(marker, item) for word in command] if marker else [*command, item])
+    else:
+        run(child, command + items)
+    return None
+
+
+def _items(text: str, options: Options, by_line: bool) -> list[str]:
+    delimiter = options.value("-d", "--delimiter").replace("\\n", "\n")
+    if options.has("-0", "--null"):
+        delimiter = "\0"
+    if delimiter or by_line:
+        return [item for item in text.split(delimiter or "\n") if item]
+    return split_words(text)
+
+
+def split_words(text: str) -> list[str]:
+    try:
+        return shlex.split(text) if len(text) < 10_000 else text.split()
+    except ValueError:
+        return text.split()
+
+
+def tmux(shell: Shell, arguments: list[str]) -> Status:
+    """`tmux new -d COMMAND`, `tmux send-keys COMMAND Enter` and their like, with `\\;` between several."""
+    shell.run_unknown()
+    words = parse_options(arguments, "-c -f -L -S -T", interspersed=False).operands
+    for _, group in groupby(words, ";".__eq__):
+        command = list(group)
+        if command[0] in _STARTING.split():
+            _start(shell.spawn(), command)
+        elif command[0] in ("send", "send-keys"):
+            _type(shell.spawn(), command)
+    return None
+
+
+def screen(shell: Shell, arguments: list[str]) -> Status:
+    """`screen -dmS NAME COMMAND`."""
+    shell.run_unknown()
+    options = parse_options(arguments, "-c -e -h -p -s -S -t -T", interspersed=False)
+    return None if options.has("-X", "-r", "-x") else run(shell.spawn(), options.operands)
+
+
+def _start(shell: Shell, command: list[str]) -> None:
+    options = parse_options(command, "-c -e -F -l -n -p -s -t -x -y", interspersed=False)
+    if options.has("-c"):
+        change_folder(shell, options.value("-c"))
+    if len(options.operands) == 1:
+        follow_process(shell, options.operands[0])
+    else:
+        run(shell, options.operands)
+
+
+def _type(shell: Shell, command: list[str]) -> None:
+    """Keys go to a shell that is already running, in a folder that only it knows."""
+    keys = parse_options(command, "-c -N -t", interspersed=False).operands
+    typed = "".join(_NAMED_KEYS.get(key, key) for key in keys)
+    shell.cwd, shell.knows_environment = UNKNOWN, False
+    follow_process(shell, typed.rpartition("\n")[0])
+
+
+def ssh(shell: Shell, arguments: list[str]) -> Status:
+    host_and_rest = parse_options(arguments, _SSH_VALUED, interspersed=False).operands
+    command = parse_options(host_and_rest, _SSH_VALUED, interspersed=False).operands
+    return follow_process(shell.elsewhere(), " ".join(command) or shell.stdin.drain())
+
+
+def wsl(shell: Shell, arguments: list[str]) -> Status:
+    command = parse_options(arguments, "-d -u --distribution --user --cd", interspersed=False).operands
+    return run(shell.elsewhere(shell.cwd), command)
+
+
+def _in_container(shell: Shell, wrapped: Wrapped) -> Status:
+    """A container is made to be thrown away, so only the folders mounted into it count."""
+    if wrapped.verb not in ("run", "container run"):
+        return None
+    options = wrapped.options
+    inside = shell.elsewhere(options.value("-w", "--workdir", default=UNKNOWN))
+    inside.mounts = {}
+    for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))]:
+        source, target, mode, *_ = *volume.split(":"), "", ""
+        if source[:1] in ("/", ".") and target and "ro" not in mode.split(","):
+            inside.mounts[target.rstrip("/")] = shell.locate(source)
+    return run(inside, options.values("--entrypoint") + wrapped.command) if inside.mounts else None
+
+
+def _as_volume(mount: str) -> str:
+    """Return `type=bind,src=A,dst=B,readonly` as `A:B:ro`."""
+    fields = dict(field.partition("=")[::2] for field in mount.split(","))
+    source = fields.get("source") or fields.get("src", "")
+    target = fields.get("target") or fields.get("destination") or fields.get("dst", "")
+    return f"{source}:{target}:{'ro' if fields.keys() & {'ro', 'readonly'} else ''}"

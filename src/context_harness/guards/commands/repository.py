@@ -1,0 +1,110 @@
+"""Ask git about a repository, allowing for what earlier parts of the command would have done to it."""
+
+import os
+
+from context_harness.base import git
+from context_harness.guards.commands.analysis import UNKNOWN, Repository, UncommittedWork
+from context_harness.guards.commands.interpreter import Shell
+from context_harness.shell import Options, parse_options
+
+_SECONDS = 1.5
+_MAX_CALLS = 30
+DIFF = f"{UNKNOWN}(uncommitted changes)"  # followed by its pathspecs, one a line
+_VALUED = {
+    "commit": "-m -F -C -c -t --message --file --author --date --fixup --squash --reuse-message --trailer",
+    "stash": "-m --message",
+    "checkout": "-b -B --orphan --conflict",
+    "switch": "-c -C --create --force-create --orphan",
+    "restore": "-s --source",
+    "clean": "-e --exclude",
+    "clone": "-b -o -c --branch --depth --origin",
+    "worktree": "-b -B",
+    "apply": "-p -C",
+    "rebase": "-x -s -X --exec --onto",
+    "init": "-b --initial-branch",
+}
+
+
+class Git:
+    """One git command's view: its folder, its settings and its repository, if that is at hand."""
+
+    def __init__(self, shell: Shell, folder: str, settings: dict[str, str], top: str = "") -> None:
+        self.shell = shell
+        self.folder = folder
+        self.settings = settings
+        root = "" if shell.remote or UNKNOWN in folder else top or _root_of(folder, shell.analysis.repositories)
+        self.repository = shell.analysis.repositories.setdefault(root, Repository(root))
+        self.at_hand = bool(root) and os.path.isdir(folder) and os.path.lexists(os.path.join(root, ".git"))
+
+    def ask(self, *arguments: str) -> str:
+        """Return the output of a query of our own. Raises GitError."""
+        key = (self.folder, *arguments)
+        if key not in self.repository.answers:
+            self.shell.analysis.git_calls += 1
+            if self.shell.analysis.git_calls > _MAX_CALLS or any("\0" in argument for argument in arguments):
+                raise git.GitError("it would take too many questions")
+            self.repository.answers[key] = os.fsdecode(git.run(self.folder, *arguments, seconds=_SECONDS))
+        return self.repository.answers[key]
+
+    def lookup(self, *arguments: str) -> str:
+        """Return one answer, or an empty string if there is none."""
+        try:
+            return self.ask(*arguments).strip() if self.at_hand else ""
+        except git.GitError:
+            return ""
+
+    def setting(self, key: str) -> str:
+        key = key.lower()
+        planned = self.shell.analysis.git_settings | self.settings
+        if key in planned:
+            return planned[key]
+        pairs = (entry.partition("\n") for entry in self.lookup("config", "--list", "-z").split("\0"))
+        return {name.lower(): value for name, _, value in pairs}.get(key, "")
+
+    def branch(self) -> str:
+        return self.repository.branch or self.lookup("symbolic-ref", "--short", "-q", "HEAD")
+
+    def is_commit(self, name: str) -> bool:
+        return name in ("HEAD", "@", "-") or bool(self.lookup("rev-parse", "-q", "--verify", f"{name}^{{tree}}"))
+
+    def work(self) -> UncommittedWork:
+        repository = self.repository
+        repository.work = repository.work or self._status([])
+        while repository.pending:
+            repository.pending.pop(0)(repository.work)
+        return repository.work
+
+    def matching(self, pathspecs: list[str]) -> set[str]:
+        """Return the uncommitted paths that git takes these to mean; all, for none."""
+        if any(UNKNOWN in pathspec for pathspec in pathspecs):
+            self.shell.analysis.unchecked("the paths given to git are known only once it runs")
+        return self._status(pathspecs).paths()
+
+    def _status(self, pathspecs: list[str]) -> UncommittedWork:
+        work = UncommittedWork()
+        listing = self.ask("status", "--porcelain", "-z", "--no-renames", "-uall", "--", *pathspecs)
+        for entry in listing.split("\0")[:-1]:
+            index, tree, path = entry[0], entry[1], entry[3:]
+            if index == "?":
+                work.untracked.add(path)
+            # Undoing a deletion or a conflict loses nothing, and a submodule keeps its own work.
+            elif "U" not in entry[:2] and entry[:2] != "AA" and not os.path.isdir(f"{self.repository.root}/{path}"):
+                if index in "MAT":
+                    work.staged.add(path)
+                if tree in "MAT":
+                    work.unstaged.add(path)
+                if index == "A":
+                    work.added.add(path)
+        return work
+
+
+def _root_of(folder: str, planned: dict[str, Repository]) -> str:
+    while folder not in planned and not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return ""
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def read_options(command: list[str]) -> Options:
+    return parse_options(command, _VALUED.get(command[0], ""))

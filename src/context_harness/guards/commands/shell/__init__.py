@@ -1,1 +1,0 @@
-"""POSIX shell: parse it, expand its words and follow its flow."""

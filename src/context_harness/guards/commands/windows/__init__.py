@@ -1,1 +1,0 @@
-"""PowerShell and cmd, followed far enough to apply the same rules."""

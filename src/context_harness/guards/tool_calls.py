@@ -1,0 +1,70 @@
+"""Which guards judge a tool call, and what the user's settings and the assistant make of their verdict."""
+
+import os
+from collections.abc import Callable
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.tools import ToolCall, action_of, arguments_of, events_of, shell_command
+from context_harness.config import Config
+from context_harness.guards.verdict import Verdict
+
+OnFault = Callable[[Exception], None]
+
+
+def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault) -> Verdict | None:
+    """Return what is to be done about a call. `can_ask` tells whether a question would reach the user."""
+    command = shell_command(call)
+    verdict = _judge_command(config, call, command, on_fault) if action_of(call) == "shell" else None
+    if verdict is None or verdict.action == "unchecked":
+        verdict = _judge_edits(config, call, command) or verdict
+    if verdict is None or verdict.action == "unchecked":
+        return verdict
+    if getattr(config.guards, verdict.guard) == "warn":
+        return verdict._replace(action="warn")
+    if verdict.action == "ask" and not (can_ask and ASSISTANTS[call.assistant].can_ask):
+        return verdict._replace(action="deny")
+    return verdict
+
+
+def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFault) -> Verdict | None:
+    if config.guards.commands == "off":
+        return None
+    if not command:
+        return Verdict("commands", "unchecked", "The assistant did not say which command it would run.")
+    from context_harness.guards.commands import judge_command
+
+    cwd = _folder(config, call)
+    try:
+        return judge_command(
+            config, command, cwd, assistant=call.assistant, conversation=call.conversation, shell=_shell(call)
+        )
+    except Exception as error:
+        on_fault(error)
+        return Verdict("commands", "unchecked", "The command guard failed. `harness-cli doctor` shows how.")
+
+
+def _judge_edits(config: Config, call: ToolCall, command: str) -> Verdict | None:
+    if command and "<<" not in command and "apply_patch" not in command:
+        return None
+    from context_harness.guards.seen import Seen, watches_reads
+
+    if not watches_reads(config, call.assistant):
+        return None
+    from context_harness.guards.edits import judge_edits
+
+    workspace = config.workspace
+    return judge_edits(Seen(workspace, call.assistant, call.conversation), events_of(call, workspace))
+
+
+def _folder(config: Config, call: ToolCall) -> str:
+    start = call.cwd if os.path.isdir(call.cwd) else config.workspace.root
+    folder = arguments_of(call).get("cwd")
+    moved = os.path.join(start, folder) if isinstance(folder, str) else start
+    return moved if os.path.isdir(moved) else start
+
+
+def _shell(call: ToolCall) -> str:
+    """On Windows, only a tool that is named for bash runs it; Codex gives that name to its PowerShell too."""
+    name = call.name.lower()
+    on_windows = os.name == "nt" and not ("bash" in name and ASSISTANTS[call.assistant].has_bash_on_windows)
+    return "powershell" if on_windows or "pwsh" in name or "powershell" in name else "bash"
