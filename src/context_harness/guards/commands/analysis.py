@@ -32,6 +32,14 @@ class Refusal(Exception):
     """The command is catastrophic. The message gives the fact and the way forward."""
 
 
+class ForkBomb(Refusal):
+    def __str__(self) -> str:
+        return (
+            "This is a fork bomb: it starts processes without end, until the machine stalls. "
+            "Give the recursion or loop a limit."
+        )
+
+
 class TooComplex(Exception):
     """The command is too long or too deeply nested to follow in the time that a hook has."""
 

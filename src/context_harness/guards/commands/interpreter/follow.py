@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from context_harness.guards.commands.analysis import COPY_COST, UNKNOWN, is_vague
+from context_harness.guards.commands.analysis import COPY_COST, UNKNOWN, ForkBomb, is_vague
 from context_harness.guards.commands.interpreter import Input, Leave, Shell, Status, negation, syntax
 from context_harness.guards.commands.interpreter.expansion import Expander
 from context_harness.guards.commands.interpreter.parser import Parser
@@ -157,9 +157,9 @@ def _redirect(shell: Shell, redirect: Redirect) -> tuple[str, bool] | None:
         shell.stdin = Input(shell.read_file(target))
         return None
     if target != "/dev/null" and ("dev" in shell.absolute(target) or "Drive" in target):
-        from context_harness.guards.commands.rules.machine import check_write
+        from context_harness.guards.commands.interpreter.simple import run
 
-        check_write(shell, target)
+        run(shell, [">", target])
     takes_output = redirect.descriptor in ("", "1") and operator != "<>"
     return (shell.absolute(target), operator.endswith(">>")) if takes_output else None
 
@@ -262,9 +262,8 @@ def _while(shell: Shell, loop: LoopForm) -> bool:
         if status is None or number >= _MAX_COUNTED:
             break
         if variables == shell.variables:
-            from context_harness.guards.commands.rules.machine import check_endless_loop
-
-            check_endless_loop(loop.body)
+            if loop.body and all(chain.background for chain in loop.body):  # It has no end, and waits for nothing.
+                raise ForkBomb
             break
     return False
 

@@ -4,7 +4,7 @@
 import re
 from itertools import pairwise
 
-from context_harness.guards.commands.analysis import UNKNOWN
+from context_harness.guards.commands.analysis import UNKNOWN, ForkBomb
 from context_harness.guards.commands.interpreter import Leave, RunningFunction, Shell, Status
 from context_harness.guards.commands.interpreter.expansion import joined
 from context_harness.guards.commands.interpreter.follow import expander, follow_command, follow_text
@@ -93,9 +93,7 @@ def run(shell: Shell, arguments: list[str]) -> Status:
 def _call(shell: Shell, arguments: list[str]) -> Status:
     name = arguments[0]
     if running := [call for call in shell.calls if call.name == name]:
-        from context_harness.guards.commands.rules.machine import check_recursion
-
-        check_recursion(shell, running[-1])
+        _check_recursion(shell, running[-1])
         if arguments[1:] == shell.arguments[1:] or len(running) > _MAX_RECURSION or len(running[-1].self_calls) > 1:
             return None
     outer = shell.arguments, shell.locals, shell.calls
@@ -113,6 +111,14 @@ def _call(shell: Shell, arguments: list[str]) -> Status:
         _restore(shell, shell.locals)
         shell.arguments, shell.locals, shell.calls = outer
     return status if shell.analysis.doubts == doubts else None  # It may have returned earlier.
+
+
+def _check_recursion(shell: Shell, call: RunningFunction) -> None:
+    """A function calls itself. Twice, unconditionally and in parallel, it doubles for ever."""
+    if shell.analysis.decisions == call.decisions:
+        call.self_calls.append(shell.forks > call.forks)
+        if len(call.self_calls) > 1 and any(call.self_calls):
+            raise ForkBomb
 
 
 def _alias(shell: Shell, name: str, words: list[Word]) -> Status:

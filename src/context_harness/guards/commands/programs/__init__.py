@@ -26,6 +26,8 @@ def model_of(name: str) -> Model | None:
         from context_harness.guards.commands.programs.files import remove as model
     elif name in ("chmod", "chown", "chgrp", "chattr", "setfacl", "chflags"):
         from context_harness.guards.commands.programs.files import change_permissions as model
+    elif name == ">":  # The interpreter hands over a redirection as if it were a program.
+        from context_harness.guards.commands.programs.files import redirect as model
     elif name == "rsync":
         from context_harness.guards.commands.programs.files import synchronise as model
     elif name in _DISK_TOOLS.split():

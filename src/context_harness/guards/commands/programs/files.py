@@ -77,6 +77,12 @@ def synchronise(shell: Shell, arguments: list[str]) -> Status:
     return None
 
 
+def redirect(shell: Shell, arguments: list[str]) -> Status:
+    for path in arguments[1:]:
+        check_write(shell, path)
+    return None
+
+
 def disk_tool(shell: Shell, arguments: list[str]) -> Status:
     shell.run_unknown()
     for path in _written(arguments):

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from functools import reduce
 
-from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN
+from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, ForkBomb
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.interpreter.simple import run
 from context_harness.guards.commands.interpreter.words import unescape
-from context_harness.guards.commands.rules.machine import check_folder, check_write, refuse_fork_bomb
+from context_harness.guards.commands.rules.machine import check_folder, check_write
 from context_harness.shell import parse_options, without_first
 
 # For each interpreter: its language, the options that hold a script, and the others that take a value.
@@ -243,7 +243,7 @@ def check_script(shell: Shell, language: str, source: str) -> None:
             _check_call(shell, reader, name, arguments, text)
 
     if len(source) < 200 and "print" not in source and re.search(_FORK_LOOP, source):
-        refuse_fork_bomb()
+        raise ForkBomb
     if language == "python":
         source = _without_uncalled_functions(shell, source)
         for name, alias in re.findall(r"\b(rmtree|subprocess|os) as (\w+)", source)[:3]:

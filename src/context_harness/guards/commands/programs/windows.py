@@ -2,12 +2,12 @@
 
 import re
 
-from context_harness.guards.commands.analysis import FILES, UNKNOWN, WORD_COST
+from context_harness.guards.commands.analysis import FILES, UNKNOWN, WORD_COST, ForkBomb
 from context_harness.guards.commands.interpreter import Input, Shell, Status
 from context_harness.guards.commands.interpreter.builtins import change_folder
 from context_harness.guards.commands.interpreter.patterns import glob
 from context_harness.guards.commands.interpreter.simple import run
-from context_harness.guards.commands.rules.machine import check_folder, refuse_device, refuse_fork_bomb
+from context_harness.guards.commands.rules.machine import check_folder, refuse_device
 
 _CMD_ONLY = ("format", "icacls", "takeown", "diskpart")
 _TOKEN = r"""(?P<word>(?:"[^"\n]*+"?|\^.|[^\s"&|()<>^])++)|(?P<end>[&|()\n]|\Z)|[<>]++&?[ \t]*+[^\s&|]*+"""
@@ -47,7 +47,7 @@ def windows_command(shell: Shell, arguments: list[str]) -> Status:
 
 def follow_cmd(shell: Shell, text: str) -> Status:
     if text.replace(" ", "").strip() == "%0|%0":
-        refuse_fork_bomb()
+        raise ForkBomb
     words: list[str] = []
     text = re.sub(_FOR, lambda loop: _unrolled(shell, loop), re.sub(r"(?im)^[ \t@]{0,80}(rem\b|::).*", "", text))
     for token in re.finditer(_TOKEN, text):

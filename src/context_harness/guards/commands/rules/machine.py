@@ -1,4 +1,4 @@
-"""Never wipe the system, a home folder, the project or a disk, and never start processes without end."""
+"""Never wipe the system, a home folder, the project or a disk."""
 
 import posixpath
 import re
@@ -7,8 +7,7 @@ import sys
 from context_harness.base.hints import NoReturn
 from context_harness.base.text import shorten
 from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, Refusal, canonical, is_within, real
-from context_harness.guards.commands.interpreter import RunningFunction, Shell
-from context_harness.guards.commands.interpreter.syntax import Script
+from context_harness.guards.commands.interpreter import Shell
 
 _SYSTEM = (
     r"(/private)?/(bin|boot|dev|etc|home|lib(32|64|x32)?|media|mnt|nix|opt|proc|root|run|sbin|snap|srv|sys|var(/l(ib|og))?)"
@@ -115,25 +114,4 @@ def refuse_device(writer: str, device: str) -> NoReturn:
     raise Refusal(
         f"{writer} would overwrite the disk or volume {shorten(device.replace(UNKNOWN, '…'), 100)}. "
         "Work on an image file instead, or have the user run this themselves."
-    )
-
-
-def check_recursion(shell: Shell, call: RunningFunction) -> None:
-    """A function calls itself. Twice, unconditionally and in parallel, it doubles for ever."""
-    if shell.analysis.decisions == call.decisions:
-        call.self_calls.append(shell.forks > call.forks)
-        if len(call.self_calls) > 1 and any(call.self_calls):
-            refuse_fork_bomb()
-
-
-def check_endless_loop(body: Script) -> None:
-    """A loop has no end. If it never waits for anything, its jobs pile up as fast as they can start."""
-    if body and all(chain.background for chain in body):
-        refuse_fork_bomb()
-
-
-def refuse_fork_bomb() -> NoReturn:
-    raise Refusal(
-        "This is a fork bomb: it starts processes without end, until the machine stalls. "
-        "Give the recursion or loop a limit."
     )
