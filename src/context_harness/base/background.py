@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Mapping
 
+_NO_WINDOW, _NEW_PROCESS_GROUP = 0x08000000, 0x200  # on Windows
+
 
 def start_module(name: str, *arguments: str) -> None:
     """Run one of our modules as a program that outlives us. -P keeps the project's own modules off the import path."""
@@ -22,6 +24,6 @@ def start_brief(command: list[str], output: int, env: Mapping[str, str]) -> None
 def _detach(command: list[str], output: int | None, env: Mapping[str, str]) -> None:
     from subprocess import DEVNULL, Popen
 
-    flags = 0x08000200 if sys.platform == "win32" else 0  # no window, and a process group of its own
+    flags = _NO_WINDOW | _NEW_PROCESS_GROUP if sys.platform == "win32" else 0
     stdout = DEVNULL if output is None else output
     Popen(command, stdin=DEVNULL, stdout=stdout, stderr=DEVNULL, env=env, start_new_session=True, creationflags=flags)

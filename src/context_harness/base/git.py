@@ -1,7 +1,9 @@
-"""All access to git: plain processes where a hook waits, GitPython for history and refs."""
+"""All access to git. Each call is a plain process; only snapshots and `doctor` also use GitPython."""
 
 import os
+import time
 from collections.abc import Mapping
+from functools import lru_cache
 
 from context_harness.base import background
 from context_harness.base.errors import HarnessError
@@ -17,10 +19,32 @@ DETACHED = "(detached)"
 _OPTIONS = ("--no-optional-locks", "-c", "core.quotepath=false", "-c", "color.ui=false")
 # Set when we run inside a git hook or alias, and they would point git at another tree.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+_LEAST_SECONDS = 0.05  # enough to collect the output of a process that has ended
+_INDEX_HEADER = 12  # bytes: "DIRC", the version and the number of entries
+_ENTRY_HEADER = 62  # bytes before an entry's path: its stat, its SHA-1 and two of flags
+
+_deadline: float | None = None
+_timed_out: list[str] = []
 
 
 class GitError(HarnessError):
     """Git is missing, failed or took too long."""
+
+
+class GitTimeout(GitError):
+    """Git took too long, and was stopped."""
+
+
+def share_deadline(until: float | None) -> None:
+    """Let each later wait for git take at most half of the time that is left, by the monotonic clock."""
+    global _deadline
+    _deadline = until
+    _timed_out.clear()
+
+
+def timed_out() -> list[str]:
+    """Return the commands that ran out of time, such as "git status"."""
+    return list(dict.fromkeys(_timed_out))
 
 
 class Call:
@@ -29,7 +53,8 @@ class Call:
     def __init__(self, folder: str, *arguments: str, env: Mapping[str, str] | None = None) -> None:
         from subprocess import PIPE, Popen
 
-        self.name = f"git {arguments[0]}"
+        self.name = "git " + next((word for word in arguments if word[0] != "-" and "=" not in word), arguments[0])
+        self.ran_out_of_time = False
         self._streams: tuple[bytes, bytes] | None = None
         command, env = _command(folder, arguments), {**_environment(), **(env or {})}
         try:
@@ -42,13 +67,15 @@ class Call:
         from subprocess import TimeoutExpired
 
         if self._streams is None:
+            seconds = self._allowed(seconds)
             try:
                 self._streams = self._process.communicate(stdin, seconds)
             except TimeoutExpired:
-                self._process.kill()
+                self._give_up()
                 self._process.wait()
                 self._streams = b"", b""
-                raise GitError(f"{self.name} took more than {seconds:g} s.") from None
+        if self.ran_out_of_time:
+            raise GitTimeout(f"{self.name} took more than {round(seconds, 1):g} s.")
         output, complaint = self._streams
         if self._process.returncode:
             raise GitError(f"{self.name} failed: {complaint.decode('utf-8', 'replace').strip()[:400]}")
@@ -58,13 +85,25 @@ class Call:
         """Return what git prints within both limits, and stop it there: a diff can be of any size."""
         from threading import Timer
 
-        deadline = Timer(seconds, self._process.kill)
+        deadline = Timer(self._allowed(seconds), self._give_up)
         deadline.start()
         with self._process as process:
             output = process.stdout.read(limit) if process.stdout else b""
             deadline.cancel()
             process.kill()
         return output
+
+    def _give_up(self) -> None:
+        self.ran_out_of_time = True
+        _timed_out.append(self.name)
+        self._process.kill()
+
+    def _allowed(self, seconds: float) -> float:
+        if _deadline is None:
+            return seconds
+        if self.name in _timed_out:  # It would be as slow again.
+            return _LEAST_SECONDS
+        return min(seconds, max((_deadline - time.monotonic()) / 2, _LEAST_SECONDS))
 
 
 def run(
@@ -95,26 +134,28 @@ def start_status(workspace: Workspace) -> Call:
     return Call(workspace.root, "status", *arguments)
 
 
-def finish_status(call: Call) -> Status:
+def finish_status(call: Call, seconds: float = 30) -> Status:
     head, changed, untracked = "", [], []
-    for entry in split_paths(call.output()):
+    for entry in split_paths(call.output(seconds)):
         if entry.startswith("# branch.oid ") and not entry.endswith(")"):
             head = entry.split()[2]
         elif entry.startswith("? "):
             untracked.append(entry[2:])
-        elif entry.startswith(("1 ", "u ")):
-            changed.append(entry.split(" ", 8 if entry[0] == "1" else 10)[-1])
+        elif entry.startswith("1 "):
+            changed.append(entry.split(" ", 8)[-1])
+        elif entry.startswith("u "):  # in conflict
+            changed.append(entry.split(" ", 10)[-1])
     return Status(head, tuple(changed), tuple(untracked))
 
 
-def status(workspace: Workspace) -> Status:
-    return finish_status(start_status(workspace))
+def status(workspace: Workspace, seconds: float = 30) -> Status:
+    return finish_status(start_status(workspace), seconds)
 
 
-def status_if_any(workspace: Workspace) -> Status | None:
+def status_if_any(workspace: Workspace, seconds: float = 30) -> Status | None:
     """For those who can do without: None outside a repository, and where git is missing or fails."""
     try:
-        return status(workspace) if workspace.has_git else None
+        return status(workspace, seconds) if workspace.has_git else None
     except GitError:
         return None
 
@@ -124,15 +165,70 @@ def branch(workspace: Workspace) -> str:
     if not workspace.has_git:
         return ""
     try:
-        folder = workspace.path(".git")
-        if os.path.isfile(folder):  # a worktree or submodule
-            folder = workspace.path(os.fsdecode(read_bytes(folder)).removeprefix("gitdir:").strip())
-        head = read_bytes(os.path.join(folder, "HEAD")).decode("utf-8", "replace").strip()
+        head = read_bytes(os.path.join(git_folder(workspace), "HEAD")).decode("utf-8", "replace").strip()
         if head == "ref: refs/heads/.invalid":  # the reftable format keeps HEAD elsewhere
             return run(workspace.root, "branch", "--show-current").decode("utf-8", "replace").strip() or DETACHED
     except (OSError, GitError):
         return ""
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else DETACHED
+
+
+def git_folder(workspace: Workspace) -> str:
+    """Return the folder with this work tree's HEAD and index. Raise OSError if that cannot be read."""
+    folder = workspace.path(".git")
+    if os.path.isfile(folder):  # a worktree or submodule
+        return workspace.path(os.fsdecode(read_bytes(folder)).removeprefix("gitdir:").strip())
+    return folder
+
+
+def tracked_under(workspace: Workspace, folder: str) -> frozenset[str]:
+    """Return the tracked paths in a hidden top-level folder, relative to it. Every hook asks.
+
+    They are in lower case, as some file systems do not tell the cases apart.
+    """
+    try:
+        index = os.path.join(git_folder(workspace), "index")
+        status = os.stat(index)
+    except OSError:
+        return frozenset()
+    return _tracked_under(workspace.root, folder, index, (status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+@lru_cache(maxsize=4)
+def _tracked_under(root: str, folder: str, index: str, _version: object) -> frozenset[str]:
+    try:
+        paths = _first_paths(index, last=os.fsencode(folder[:2]) + b"\xff")
+    except (OSError, ValueError, IndexError):
+        try:
+            paths = split_paths(run(root, "-c", "core.fsmonitor=", "ls-files", "-z", "--", f":(icase){folder}"))
+        except GitError:  # The index is damaged, which that of a fresh clone is not.
+            paths = []
+    halves = (path.casefold().partition("/") for path in paths if not path.endswith("/"))
+    return frozenset(rest for top, _, rest in halves if top == folder)
+
+
+def _first_paths(index: str, last: bytes) -> list[str]:
+    """Read git's sorted index up to a path, to spare a process. Raise ValueError for any but the usual formats."""
+    if any(name.startswith("sharedindex.") for name in os.listdir(os.path.dirname(index))):
+        raise ValueError("a split index")
+    data = read_bytes(index, 200_000)
+    if data[:8] not in (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3"):
+        raise ValueError("a compressed or damaged index")
+    paths = []
+    entry = _INDEX_HEADER
+    for _ in range(int.from_bytes(data[8:_INDEX_HEADER])):
+        start = entry + _ENTRY_HEADER
+        flags = int.from_bytes(data[start - 2 : start])
+        if flags & 0x4000:  # Two more bytes of flags follow.
+            start += 2
+        path = data[start : data.index(b"\0", start)]
+        if not path or len(path) != flags & 0xFFF:
+            raise ValueError("an index with longer hashes")
+        if path > last:
+            break
+        paths.append(os.fsdecode(path))
+        entry += (start - entry + len(path)) // 8 * 8 + 8  # Zeros pad an entry to a multiple of eight bytes.
+    return paths
 
 
 def is_tracked(workspace: Workspace, path: str) -> bool:

@@ -1,4 +1,4 @@
-"""What hooks need of `typing`, without importing it: that import and its checks were a sixth of a hook's time.
+"""What hooks need of `typing`, without importing it, which would make a hook a sixth slower.
 
 A type checker sees the real names. Modules that no quick hook loads use `typing` itself.
 """
