@@ -5,7 +5,7 @@ import pytest
 
 from context_harness.base.workspace import Workspace
 from context_harness.collect import log_files, logs
-from context_harness.collect.paths import PathResolver
+from context_harness.collect.frames import PathResolver
 from context_harness.config import load_config
 
 CART = "def total(cart):\n    return sum(item['price'] for item in cart)\n"

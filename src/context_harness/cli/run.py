@@ -19,21 +19,18 @@ def run(command: tuple[str, ...]) -> None:
     Example:
         harness-cli run -- pytest -q
     """
-    from context_harness.run.process import execute
+    from context_harness.redact import redact
+    from context_harness.run import execute, report
 
     if sys.stderr.isatty():
         click.echo("Running. The output follows when the command ends.", err=True)
     try:
         finished = execute(command)
     except OSError as error:
-        from context_harness.redact import redact
-
         advice = "No shell is involved: for pipes, `&&` or variables, use `harness-cli run -- sh -c '...'`."
         click.echo(f"Error: {redact(command[0])} could not be started: {error.strerror}. {advice}", err=True)
         sys.exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE)
     try:
-        from context_harness.run.report import report
-
         text, summary, warnings = report(command, finished)
         click.echo(text, nl=bool(text))
         click.echo(summary, err=True)

@@ -1,25 +1,44 @@
 """Find the failures in a log's text, and group the repeats."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 
 from context_harness.base.text import shorten, shorten_middle, without_colours
 from context_harness.collect import log_lines
-from context_harness.collect.extent import failure_end, failure_start, message_of
+from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.collect.log_lines import EXCEPTION, FRAME, MAX_LINE, SUMMARY, content, without_prefix
+from context_harness.collect.log_spans import failure_end, failure_start, message_of
 from context_harness.collect.records import Failure
 from context_harness.redact import redact
 
 _KEPT = 120  # of the latest distinct failures with a trace, and as many without
 _MAX_TEXT = 24_000
 
+# The fields of a JSON record
+_LEVELS = ("level", "severity", "levelname", "lvl", "loglevel", "log.level", "@l", "level_name", "severitytext")
+_LOUD = ("err", "fatal", "crit", "panic", "dpanic", "severe", "emerg", "alert")
+_MESSAGES = ("msg", "message", "event", "@m", "@mt", "error", "err", "errormessage")
+_TIMES = ("time", "timestamp", "@timestamp", "ts", "@t", "asctime", "datetime")
+_PINO_ERROR, _PINO_FATAL = 50, 60
+#   {"log":"KeyError: 'total'\n","stream":"stderr","time":"2026-03-01T10:00:00.123456789Z"}
+_DOCKER = r'(?m)^\{"log":("(?:[^"\\\n]++|\\.)*+"),"stream":.*?"time":"([\dT:-]{19})[.\d]*+Z"\}\r?$'
+
+
+def find_failures(text: str, source: str, resolver: PathResolver | None = None, time: float = 0) -> list[Failure]:
+    """Return the distinct failures in a text, oldest first. `time` dates those without a timestamp."""
+    failures = [failure._replace(time=failure.time or time) for failure in scan(readable(text), source, time)]
+    return [located(failure, resolver) for failure in failures] if resolver else failures
+
+
+def located(failure: Failure, resolver: PathResolver) -> Failure:
+    return failure._replace(frames=project_frames(failure.text, resolver))
+
 
 def readable(log: str) -> str:
     """Return a log as `scan` takes it: as its program's output would look in a terminal."""
     if '{"log":"' in log:
-        from context_harness.collect.json_logs import without_docker
-
-        log = without_docker(log)
+        log = _without_docker(log)
     return without_colours(log)
 
 
@@ -74,12 +93,9 @@ def _suspects(text: str) -> Iterator[tuple[int, bytes]]:
 def _failure_at(lines: list[str], index: int, floor: int, source: str) -> tuple[Failure | None, int]:
     """Return the failure that a line belongs to, if any, and the index of the line after it."""
     line = without_prefix(lines[index])
-    if line.startswith("{") and line.rstrip().endswith("}"):
-        from context_harness.collect.json_logs import unfold
-
-        if record := unfold(line):
-            message, text, when = record
-            return Failure(message, text, (), source, index + 1, 1, when) if message else None, index + 1
+    if line.startswith("{") and line.rstrip().endswith("}") and (record := _unfold(line)):
+        message, text, when = record
+        return Failure(message, text, (), source, index + 1, 1, when) if message else None, index + 1
     line = line[:MAX_LINE].rstrip()
     if log_lines.starts_failure(line):
         start = failure_start(lines, index, floor)
@@ -133,3 +149,58 @@ def _cleaned(failure: Failure) -> Failure:
     # The message may be only the start of its line, and half a secret would not be recognised.
     rest = whole.partition(message)[2].partition("\n")[0] if len(message) > MAX_LINE / 2 else ""
     return failure._replace(message=shorten(redact(message + rest), 300), text=shorten_middle(text, _MAX_TEXT))
+
+
+def _without_docker(text: str) -> str:
+    """Turn each record of Docker's json-file driver into its time and the one line that it wraps."""
+
+    def unwrap(record: re.Match[str]) -> str:
+        try:
+            line = json.loads(record[1]).rstrip("\r\n")
+        except ValueError:
+            return record[0]
+        return f"{record[2]}Z {line}"
+
+    return re.sub(_DOCKER, unwrap, text)
+
+
+def _unfold(line: str) -> tuple[str, str, float] | None:
+    """Return a record's message, text and time. The message is empty for a routine record; None is for no record."""
+    try:
+        record = json.loads(line)
+        fields = list(_flatten(record, ""))
+    except (ValueError, RecursionError):
+        return None
+    named = {name.lower(): value for name, value in reversed(fields)}
+    level = next((named[name] for name in _LEVELS if name in named), None)
+    traces = [value.rstrip() for _, value in fields if isinstance(value, str) and "\n" in value.strip()]
+    loud = level in (_PINO_ERROR, _PINO_FATAL) or str(level).lower().startswith(_LOUD)
+    if not loud and not (level is None and any(name.lower().endswith(("stack", "trace")) for name, _ in fields)):
+        return "", "", 0
+    said = [str(value).strip().partition("\n")[0] for name, value in fields if value and _is_message(name)]
+    rest = {name: value for name, value in fields if not (isinstance(value, str) and value.rstrip() in traces)}
+    text = "\n".join([json.dumps(rest, ensure_ascii=False), *dict.fromkeys(traces)])
+    when = next((named[name] for name in _TIMES if name in named), "")
+    return ": ".join(dict.fromkeys(said)) or line, text, _seconds(when)
+
+
+def _is_message(name: str) -> bool:
+    return name.lower().rpartition(".")[2] in _MESSAGES
+
+
+def _flatten(value: object, name: str) -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _flatten(inner, f"{name}.{key}" if name else key)
+    elif isinstance(value, list) and all(isinstance(item, str) for item in value):  # a trace as a list of lines
+        yield name, "\n".join(item.rstrip("\n") for item in value)
+    else:
+        yield name, value
+
+
+def _seconds(when: object) -> float:
+    if isinstance(when, str):
+        return log_lines.timestamp(when, 0)
+    if isinstance(when, int | float) and 1e9 < when < 1e13:
+        return when / 1000 if when > 1e11 else when
+    return 0

@@ -101,7 +101,8 @@ def timestamp(line: str, written: float) -> float:
     if not 1 <= month <= 12:
         return 0
     today = time.localtime(written or None)
-    year = int(stamp["y"] or today.tm_year - (month > today.tm_mon))
+    latest_year = today.tm_year - 1 if month > today.tm_mon else today.tm_year
+    year = int(stamp["y"] or latest_year)
     local = time.mktime((year, month, int(stamp["d"]), int(stamp["H"]), int(stamp["M"]), int(stamp["S"]), 0, 0, -1))
     zone = (stamp["zone"] or "").replace(":", "")
     if not zone:

@@ -8,9 +8,9 @@ from fnmatch import fnmatch
 
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import FOLDER, Workspace
-from context_harness.collect.failures import readable, scan
-from context_harness.collect.frames import project_frames
-from context_harness.collect.paths import PathResolver
+from context_harness.collect.failures import find_failures as find_failures  # SHIM
+from context_harness.collect.failures import located, readable, scan
+from context_harness.collect.frames import PathResolver
 from context_harness.collect.records import Failure, Logs
 from context_harness.config.settings import Config
 from context_harness.config.trust import leaves_project
@@ -24,12 +24,6 @@ _MAX_LOGS = 20
 _MAX_FAILURES = 40
 _COUNTED_BYTES = 100_000
 _NOT_SEARCHED = ("node_modules", "venv", "site-packages", "__pycache__")
-
-
-def find_failures(text: str, source: str, resolver: PathResolver | None = None, time: float = 0) -> list[Failure]:
-    """Return the distinct failures in a text, oldest first. `time` dates those without a timestamp."""
-    failures = scan(readable(text), source, time)
-    return [_located(failure._replace(time=failure.time or time), resolver) for failure in failures]
 
 
 def collect_logs(
@@ -64,11 +58,7 @@ def collect_logs(
             size += min(os.path.getsize(path), _COUNTED_BYTES)
         except OSError as error:
             skipped.append(f"Skipped the log {source}: {(error.strerror or 'unreadable').lower()}.")
-    return Logs(tuple(_located(failure, resolver) for failure in _likeliest(failures, prompt)), size, tuple(skipped))
-
-
-def _located(failure: Failure, resolver: PathResolver | None) -> Failure:
-    return failure._replace(frames=project_frames(failure.text, resolver)) if resolver else failure
+    return Logs(tuple(located(failure, resolver) for failure in _likeliest(failures, prompt)), size, tuple(skipped))
 
 
 def _likeliest(failures: list[Failure], prompt: str) -> list[Failure]:

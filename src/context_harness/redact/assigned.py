@@ -1,10 +1,27 @@
 """Secrets that are given to a telling name, in code, settings, commands, logs and prose."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
-from context_harness.base.hints import NamedTuple
-from context_harness.redact.names import STEMS, Kind, is_another_name, kind_of_name
+from context_harness.base.hints import Literal, NamedTuple
 from context_harness.redact.values import Span, is_mixed, is_placeholder, is_random, pattern, word_set, words
+
+# Any value of a password is secret, a credential is long, and a "token" may well be a lexer's.
+Sensitivity = Literal["password", "credential", "maybe", ""]
+
+# Every name of some kind holds one of these.
+_STEMS = (b"pass", b"pw", b"psk", b"secret", b"token", b"key", b"auth", b"credential", b"sig", b"contrase")
+
+_PASSWORDS = ("password", "passwd", "passphrase", "contrasena", "requirepass", "storepass", "sshpass", "keypass", "psk")
+_PASS_OWNERS = word_set("db database mysql pg redis smtp mail email admin user root default ftp")
+_KEY_OWNERS = word_set(
+    "api secret access private signing encryption master license licence account auth client app subscription "
+    "consumer service admin webhook jwt hmac aes"
+)
+_TOKEN_OWNERS = word_set("api access auth refresh bearer session secret private bot oauth personal security")
+_SUFFIXES = word_set(
+    "base value prod production dev staging test live local confirm confirmation b hex string raw plain data"
+)
 
 _CODE = word_set(
     "py pyi js jsx mjs cjs ts tsx vue svelte java kt scala groovy go rs c h cc cpp hpp cs rb php swift dart ex exs "
@@ -41,7 +58,7 @@ _SETTER = r"""(?i)(?:env\w*|get|fetch|set\w*|put|define|config|add\w*)\( ?["'][\
 
 
 class _Assignment(NamedTuple):
-    kind: Kind
+    kind: Sensitivity
     lead: str  # the line before the name
     name: str
     gap: str
@@ -51,7 +68,7 @@ class _Assignment(NamedTuple):
 
 
 def assigned_secrets(text: str, lowered: bytes, path: str) -> Iterator[Span]:
-    for stem in STEMS:
+    for stem in _STEMS:
         at = lowered.find(stem)
         while at >= 0:
             done = at + len(stem)
@@ -79,12 +96,13 @@ def _examine(text: str, lowered: bytes, at: int, path: str) -> tuple[Span | None
     found = _Assignment(kind, lead, text[start:end], match["gap"], text[first:last], text[last : last + 2], path)
     if match["quote"]:
         # In `"Password: " + name + "…"`, the quote closes a string.
-        closes = lead.count(match["quote"]) % 2 and match["quote"] not in found.gap
-        return ((first, last), last) if not closes and _is_secret_literal(found) else (None, end)
+        closes = lead.count(match["quote"]) % 2 == 1 and match["quote"] not in found.gap
+        if closes or not _is_secret_literal(found):
+            return None, end
+        return (first, last), last
     cut_short = len(match["word"]) == _MAX_WORD
-    if pattern(_EXPRESSION).match(match["word"].lstrip("/") if is_random(found.value) else match["word"]):
-        return None, last if cut_short else end
-    if not _is_secret_word(found):
+    word = match["word"].lstrip("/") if is_random(found.value) else match["word"]  # base64 may start like a path
+    if pattern(_EXPRESSION).match(word) or not _is_secret_word(found):
         return None, last if cut_short else end
     if cut_short and (rest := pattern(f"{_WORD}*+").match(text, last)):
         last = rest.end()
@@ -110,7 +128,7 @@ def _is_secret_literal(found: _Assignment) -> bool:
         return kind == "password" and not (label or translated)
     if is_mixed(value) or value.isdigit():
         return True
-    return not (translated or is_another_name(value, name)) and (kind == "password" or len(value) >= 10)
+    return not (translated or _is_another_name(value, name)) and (kind == "password" or len(value) >= 10)
 
 
 def _is_secret_word(found: _Assignment) -> bool:
@@ -135,7 +153,7 @@ def _is_secret_word(found: _Assignment) -> bool:
         return bool(opaque) and is_mixed(value) and (flag or gap == "=")
     if is_mixed(value) or value.isdigit():
         return len(value) >= 6 or kind == "password"
-    return not is_another_name(value, name) and _has_form_of_setting(found, flag)
+    return not _is_another_name(value, name) and _has_form_of_setting(found, flag)
 
 
 def _is_keyword_form(found: _Assignment) -> bool:
@@ -166,3 +184,42 @@ def _has_form_of_setting(found: _Assignment, flag: bool) -> bool:
     if path.endswith(_SETTINGS) or "value" in gap:
         return ends_line
     return ends_line and ":" in gap and not lead.strip(" \t+-") and (value.islower() or name.isupper())
+
+
+@lru_cache(maxsize=4096)
+def kind_of_name(name: str) -> Sensitivity:
+    """Return what the name of a variable, key or flag says about its value."""
+    if name.lower().endswith("contrase"):  # The ñ of contraseña ends the name early.
+        return "password"
+    parts = [part for part in words(name) if not part.isdigit()]
+    while parts and parts[-1] in _SUFFIXES:
+        parts.pop()
+    owner, last = ["", "", *parts][-2:]
+    variable = name.isupper() and bool(owner)  # as in STRIPE_KEY
+    if last.endswith(_PASSWORDS):
+        return "password"
+    if last in ("pass", "pwd", "pw"):  # PWD is also the working folder, but a path is never taken for a secret.
+        if owner in _PASS_OWNERS or last == "pwd":
+            return "password"
+        return "" if owner else "maybe"
+    if last.endswith("secret"):
+        return "password" if owner or name.isupper() else "credential"
+    if last.endswith("key"):
+        if (last[:-3] or owner) in _KEY_OWNERS:
+            return "credential"
+        return "maybe" if variable and owner not in ("public", "pub", "cache", "publishable") else ""
+    if last.endswith("token"):
+        return "credential" if (last[:-5] or owner) in _TOKEN_OWNERS or variable else "maybe"
+    return "maybe" if last in ("auth", "authorization", "credential", "credentials", "sig", "signature") else ""
+
+
+def _is_another_name(value: str, name: str) -> bool:
+    """Tell whether a value names a variable, header, action or field, as in `API_KEY = "OPENAI_API_KEY"`."""
+    if not pattern(r"[#._/-]{0,2}[A-Za-z][A-Za-z._/-]*\d?").fullmatch(value):
+        return False
+    if (value.isupper() and "_" in value) or not value[0].isalpha():
+        return True
+    own = words(name)[-2:]
+    if len(own) == 2 and set(own) <= set(words(value)):
+        return True
+    return kind_of_name(name) != "password" and words(value)[-1] in ("key", "token")

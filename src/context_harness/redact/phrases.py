@@ -50,7 +50,12 @@ _COOKIE = r"""[:;] ?[\w.-]{1,80}=([^\s;"']{8,})"""
 
 
 def phrased_secrets(text: str, lowered: bytes) -> Iterator[Span]:
-    for literal, phrase in _PHRASES + _AFTER_DASH_P * (b" -p" in lowered) + _BEFORE_AT_SIGN * (b"@" in lowered):
+    phrases = list(_PHRASES)
+    if b" -p" in lowered:
+        phrases += _AFTER_DASH_P
+    if b"@" in lowered:
+        phrases += _BEFORE_AT_SIGN
+    for literal, phrase in phrases:
         done = 0
         for at in places(literal, lowered):
             match = pattern(phrase).match(text, at) if at >= done else None

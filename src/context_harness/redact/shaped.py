@@ -1,10 +1,8 @@
-"""Secrets that are known by their own shape: providers' keys, web tokens and private keys."""
+"""Secrets that are known by their own shape: providers' keys, other long random words, and private keys."""
 
 from collections.abc import Iterator
 
-from context_harness.redact.generated import generated_secrets
-from context_harness.redact.private_keys import private_keys, stray_key_lines
-from context_harness.redact.values import Span, is_placeholder, pattern
+from context_harness.redact.values import Span, is_placeholder, is_random, pattern, places, word_set, words
 
 # Literals, one of which a key must hold, and the key's shape.
 _PROVIDERS = (
@@ -52,6 +50,34 @@ _MASK = bytes(ord("a" if byte in _KEY_BYTES else " ") for byte in range(256))
 _SHORTEST_KEY = b"a" * 20
 _LONGEST_PREFIX = 16  # before a dot, colon or tilde, as in `ya29.c.`
 
+_SHORTEST = 24
+_SHORTEST_AFTER_PREFIX = 32  # The ids of most services are shorter, and their keys longer.
+_GENERATED_WORD_LENGTH = 3.2  # on average, between changes of case. The words of a real name are longer.
+_DIGITS = frozenset("0123456789")
+_NEAR = 60  # characters
+_TELLING = word_set("key keys apikey secret secrets token tokens password salt psk credentials jwt sid sessionid")
+_HARMLESS = word_set(
+    "public pub pk publishable site cache idempotency id kid sha md integrity hash digest checksum fingerprint ssh data"
+)
+#   nfp_…    pscale_pw_…    tskey-auth-…
+_PREFIX = r"[a-z][a-z\d]{1,9}[_-](?:[a-z]{2,8}[_-])?"
+# Twilio's, Mailgun's and Mailchimp's: what marks them is too common to search a whole text for.
+_HEX_KEY = r"(?:SK|key-)[a-f\d]{32}|[a-f\d]{32}-us\d\d?"
+#   ?code=…    "d": "…" of a JSON Web Key
+_TELLING_PLACE = r"""[?&]code=\Z|"(?:d|p|q|dp|dq|qi)": ?"\Z"""
+
+# One line of a key's body, after whatever quotes, escapes, comment signs or armour headers lead to it.
+_BODY_LINE = (
+    r"(?:\\+[nr]|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*|(?<=\s)\+|^[ \t]*(?://|\d+[\t:→])|b(?=[\"'])"
+    r"|[\s\"'`,.#*>\\-]){0,200}+([A-Za-z\d+/=]+)"
+)
+# The short line before END: alone, as a hunk or an output's tail may show it, or behind a log's prefix.
+_LAST_LINE = (
+    r"(?m)(?:^[ \t\"'+-]{0,40}|\\n)([A-Za-z\d+/]{4,}+=*)(?:\\n|[\s\"'+,]){0,60}-{0,6}\Z"
+    r"|(?:[A-Za-z\d+/]{64}|REDACTED\])\r?\n.{0,100} ([A-Za-z\d+/]{4,}+=*)\r?\n.{0,100}\Z"
+)
+_ENDS_LINE = r"\\+[nr]|[\"'`]|[ \t\r]*(?:$|-----END)"
+
 
 def shaped_secrets(text: str, plain: bytes) -> Iterator[Span]:
     runs = _long_runs(plain)
@@ -61,10 +87,10 @@ def shaped_secrets(text: str, plain: bytes) -> Iterator[Span]:
         for shape in {shape for literal, shape in _LITERALS if literal in long_words}:
             keys = pattern(f"(?m){_WORD_START}(?:{shape})").finditer(text)
             yield from (key.span() for key in keys if not _is_mock_up(key[0]))
-        yield from stray_key_lines(text, [run for run in runs if 40 <= run[1] - run[0] <= 78])
-        yield from generated_secrets(text, runs)
+        yield from _stray_key_lines(text, [run for run in runs if 40 <= run[1] - run[0] <= 78])
+        yield from _generated_secrets(text, runs)
     if b"PRIVATE KEY" in plain:
-        yield from private_keys(text, plain)
+        yield from _private_keys(text, plain)
 
 
 def _long_runs(plain: bytes) -> list[Span]:
@@ -84,6 +110,109 @@ def _prefix_start(text: str, start: int) -> int:
 
 def _is_mock_up(key: str) -> bool:
     """Tell `ghp_xxxxxxxx…` and `sk-ant-your-key-here` from a key."""
-    return not key[-12:].strip("xX-_") or (
-        key.islower() and key[-12:].replace("-", "").isalpha() and is_placeholder(key)
-    )
+    ending = key[-12:]
+    is_words = key.islower() and ending.replace("-", "").isalpha()
+    return not ending.strip("xX-_") or (is_words and is_placeholder(key))
+
+
+def _generated_secrets(text: str, runs: list[Span]) -> Iterator[Span]:
+    """Yield random words of no known provider. Most are ids or checksums, so a prefix or a name must say more."""
+    for start, end in runs:
+        word = text[start:end]
+        if _is_hex_key(word):
+            yield start, end
+        if not _is_generated(word[-100:]) or _is_part_of_code(text, start, end):
+            continue
+        if _has_prefix_of_key(word) or _is_announced(text[max(start - _NEAR, 0) : start]):
+            after = text[end : end + 2]
+            padding = len(after) - len(after.lstrip("="))  # of base64
+            yield start, end + padding
+
+
+def _is_hex_key(word: str) -> bool:
+    is_marked = word.startswith(("SK", "key-")) or "-us" in word[-5:]
+    return is_marked and pattern(_HEX_KEY).fullmatch(word) is not None
+
+
+def _is_part_of_code(text: str, start: int, end: int) -> bool:
+    """Tell an escape, a page's anchor, a checksum in go.sum and a call."""
+    return text.endswith(("\\", "#", "h1:"), 0, start) or text.startswith("(", end)
+
+
+def _is_generated(word: str) -> bool:
+    """Stricter than `is_random`: no name in camel case, path or hexadecimal address may pass."""
+    if len(word) < _SHORTEST or word.islower() or word.isupper() or _DIGITS.isdisjoint(word):
+        return False
+    if word.startswith("0x") or 8 * sum(map(word.count, "/_-")) > len(word):
+        return False
+    parts = words(word)
+    return sum(map(len, parts)) < _GENERATED_WORD_LENGTH * len(parts)
+
+
+def _has_prefix_of_key(word: str) -> bool:
+    prefix = pattern(_PREFIX).match(word)
+    if not prefix or not _HARMLESS.isdisjoint(words(prefix[0])):
+        return False
+    return len(word) - prefix.end() >= _SHORTEST_AFTER_PREFIX
+
+
+def _is_announced(before: str) -> bool:
+    """Tell whether the last name that says anything, on this line, is a secret's."""
+    line = before.replace("</key>\n", " ").rpartition("\n")[2]  # A property list has the name on the line above.
+    if not line.endswith((" ", '"', "'", "`", "=", ">", ":")):
+        return False
+    names = words(line)
+    last = next((at for at in reversed(range(len(names))) if names[at] in _TELLING), None)
+    if last is None:
+        return bool(pattern(_TELLING_PLACE).search(line))
+    return _HARMLESS.isdisjoint(names[max(last - 1, 0) :])
+
+
+def _private_keys(text: str, plain: bytes) -> Iterator[Span]:
+    """Yield each line of a key's body. Code that only mentions the BEGIN line has no body."""
+    for at in places(b"PRIVATE KEY", plain):
+        armour = pattern(r"(BEGIN|END) [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)? ?-+").search(text, max(at - 26, 0), at + 24)
+        if armour and armour[1] == "BEGIN":
+            yield from _body(text, armour.end(), first=True)
+        elif armour:
+            line = pattern(_LAST_LINE).search(text, max(armour.start() - 400, 0), armour.start())
+            if line and line.lastindex and not (line[line.lastindex].isalpha() and line[line.lastindex].islower()):
+                yield line.span(line.lastindex)
+
+
+def _body(text: str, at: int, *, first: bool) -> Iterator[Span]:
+    while line := pattern("(?m)" + _BODY_LINE).match(text, at):
+        at = line.end()
+        whole = len(line[1]) >= 16 and (is_random(line[1]) or _ends_line(text, at) or text.startswith("...", at))
+        if whole or line[1].startswith(("MI", "b3Bl")) or (not first and len(line[1]) >= 4 and _ends_line(text, at)):
+            yield line.span(1)
+        if not whole and not text.startswith("\n=", at):  # PGP ends with a checksum line.
+            return
+        first = False
+
+
+def _ends_line(text: str, at: int) -> bool:
+    return pattern("(?m)" + _ENDS_LINE).match(text, at) is not None
+
+
+def _stray_key_lines(text: str, runs: list[Span]) -> Iterator[Span]:
+    """Yield lines of a key whose BEGIN line is out of view, as in a hunk, or cut off from them by a log's prefixes."""
+    done = 0
+    for start, end in runs:
+        escaped = text[start - 1 : start + 1] == "\\n"
+        if escaped or text[start] in "+-":  # The n of \n, or a diff's sign, is no part of the key.
+            start += 1
+        line = text[start:end]
+        if start < done or "_" in line or "-" in line or line.islower() or line.isupper() or not is_random(line):
+            continue
+        lead = text[max(start - 200, 0) : start].rpartition("\n")[2]
+        alone = not lead.strip(" \t+-") and pattern(r"(?m)=*\r?$").match(text, end)
+        in_key_width = len(line) in (63, 64, 70) and (escaped or lead.endswith((" ", "\t", '"', "'", "+", "→")))
+        is_assigned = pattern(r"[=:][ \"']*\Z").search(lead[-4:])
+        if not alone and (is_assigned or not in_key_width or not _ends_line(text, end)):
+            continue
+        spans = list(_body(text, start, first=False))
+        done = spans[-1][1] if spans else end
+        armour = text[max(start - 120, 0) : start].rpartition("-----BEGIN ")
+        if not armour[1] or "PRIVATE" in armour[2]:  # Certificates and public keys are no secret.
+            yield from spans

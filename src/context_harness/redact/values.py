@@ -6,6 +6,8 @@ from functools import cache
 
 MARK = "[REDACTED]"
 Span = tuple[int, int]
+# Split where its case or digits change, a random value has "words" that are on average shorter than these.
+_RANDOM_WORD, _RANDOM_WORD_WITH_NUMBERS = 2.7, 4.6
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -53,9 +55,9 @@ def is_placeholder(value: str) -> bool:
         return value.isascii()
     if is_random(value):
         return False
-    return any(part in _FILL_IN or (len(part) > 2 and not part.strip("x")) for part in parts) or (
-        _GENERIC.issuperset(parts) and value.isascii()
-    )
+    if any(part in _FILL_IN or (len(part) > 2 and not part.strip("x")) for part in parts):
+        return True
+    return _GENERIC.issuperset(parts) and value.isascii()
 
 
 #   $TOKEN  ${TOKEN}  {{ token }}  {token}  <token>  %s  %TOKEN%  @TOKEN@  __TOKEN__  sk-...  ****  ./key.txt
@@ -77,7 +79,8 @@ def is_random(value: str) -> bool:
     letters = sum(map(len, parts))
     unbroken = max(map(len, pattern(r"[^A-Za-z\d]").split(value)))
     numbers = sum(part.isdigit() for part in parts)
-    return unbroken >= 8 and letters >= 12 and letters / len(parts) < (4.6 if numbers > 1 else 2.7)
+    word_length = _RANDOM_WORD_WITH_NUMBERS if numbers > 1 else _RANDOM_WORD
+    return unbroken >= 8 and letters >= 12 and letters / len(parts) < word_length
 
 
 def is_mixed(value: str) -> bool:

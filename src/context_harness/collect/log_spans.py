@@ -51,7 +51,7 @@ def failure_end(lines: list[str], index: int) -> int:
     if _opens_traceback(head):
         return _end_of_traceback(lines, index, limit)
     depth, framed, unbroken = _indent(head), False, True
-    end = index + 1 + _announces_panic(head)
+    end = index + 2 if _announces_panic(head) else index + 1
     for at in range(end, limit):
         line = content(lines[at])
         if not line:

@@ -1,0 +1,210 @@
+"""`harness-cli run`: run a command, keep its log, and say only what failed."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Literal, NamedTuple
+from zlib import crc32
+
+from context_harness.assistants.tools import ToolCall, events_of
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import write_atomic
+from context_harness.base.text import count, decode, shorten, size, without_colours
+from context_harness.base.workspace import Workspace, find_workspace
+from context_harness.bundle.cuts import failure_excerpt
+from context_harness.collect.failures import find_failures
+from context_harness.config import load_config
+from context_harness.events import Event
+from context_harness.redact import redact
+from context_harness.session.store import open_session
+from context_harness.session.view import write_view
+
+HEAD_BYTES = 1_000_000
+TAIL_BYTES = 9_000_000
+_GRACE_SECONDS = 1  # for the last output; a server that the command left behind holds the pipe open for ever
+_STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
+
+_WHOLE_BYTES = 3_000
+_FAILURES = 5
+_FAILURE_BYTES = 5_000
+_LAST_LINES = 10
+_LINE_BYTES = 250
+
+# Each command has one saved log for each folder. Bundles read those that end in `.log`, the failed ones.
+Ending = Literal["failed.log", "passed.txt", "stopped.txt"]
+_KEPT_LOGS = 20
+_KEPT_BYTES = 50_000_000
+_KEPT_SECONDS = 7 * 24 * 3600
+
+
+class Finished(NamedTuple):
+    exit_code: int  # as a shell reports it: 128 + N after signal N
+    output: bytes
+    stopped: bool  # by the user or the system, so it neither passed nor failed
+
+
+def execute(command: Sequence[str]) -> Finished:
+    """Run a program without a shell, on our own standard input. Raise OSError if it cannot start."""
+    # Windows finds `npm.cmd` only when asked for it by its full name.
+    program = (shutil.which(command[0]) if sys.platform == "win32" else None) or command[0]
+    capture = _Capture()
+    process = subprocess.Popen([program, *command[1:]], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0)
+    reader = threading.Thread(target=capture.drain, args=(process,), daemon=True)
+    with _passing_signals_to(process) as received:
+        reader.start()
+        code = process.wait()
+        reader.join(_GRACE_SECONDS)
+    return Finished(128 - code if code < 0 else code, capture.output(), bool(received) or -code in _STOPPING)
+
+
+class _Capture:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._head = bytearray()
+        self._tail: deque[bytes] = deque()
+        self._tail_bytes = self._dropped = 0
+
+    def drain(self, process: "subprocess.Popen[bytes]") -> None:
+        while process.stdout and (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+            with self._lock:
+                self._add(chunk)
+
+    def output(self) -> bytes:
+        with self._lock:
+            head, tail, dropped = bytes(self._head), b"".join(self._tail), self._dropped
+        if not dropped:
+            return head + tail
+        # Half a secret would not be recognised, so the words at the cut go too.
+        before, after = b"".join(head.rsplit(maxsplit=1)[:-1]), b"".join(tail.split(maxsplit=1)[1:])
+        dropped += len(head) + len(tail) - len(before) - len(after)
+        return before + f"\n[... {dropped:,} bytes of output were not kept ...]\n".encode() + after
+
+    def _add(self, chunk: bytes) -> None:
+        if len(self._head) < HEAD_BYTES:
+            self._head += chunk
+            return
+        self._tail.append(chunk)
+        self._tail_bytes += len(chunk)
+        while self._tail_bytes > TAIL_BYTES:
+            oldest = len(self._tail.popleft())
+            self._tail_bytes -= oldest
+            self._dropped += oldest
+
+
+@contextmanager
+def _passing_signals_to(process: "subprocess.Popen[bytes]") -> Iterator[list[int]]:
+    """Let the program decide what a signal means, and outlive it to report that."""
+    received: list[int] = []
+
+    def pass_on(number: int, _: object) -> None:
+        received.append(number)
+        if number != signal.SIGINT or not _terminal_sent_it():
+            process.send_signal(number)
+
+    wanted = [number for number in _STOPPING if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
+    former = {number: signal.signal(number, pass_on) for number in wanted}
+    try:
+        yield received
+    finally:
+        for number, handler in former.items():
+            signal.signal(number, handler)
+
+
+def _terminal_sent_it() -> bool:
+    """A terminal gives Ctrl-C to the program too, and a second one would cut its clean-up short."""
+    if sys.platform == "win32":
+        return True
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+class RunReport(NamedTuple):
+    text: str  # the output, or its failures and last lines
+    summary: str
+    warnings: list[str]
+
+
+def report(command: Sequence[str], finished: Finished) -> RunReport:
+    """Shorten and record a run. What cannot be recorded is a warning."""
+    line, output = redact(shlex.join(command)), redact(without_colours(decode(finished.output))).rstrip("\n")
+    text = output if size(output) <= _WHOLE_BYTES else _shortened(output, finished.exit_code != 0)
+    summary = f"{'Stopped, with exit' if finished.stopped else 'Exit'} code {finished.exit_code}."
+    ending: Ending = "failed.log" if finished.exit_code else "passed.txt"
+    if finished.stopped:
+        ending = "stopped.txt"
+    try:
+        workspace = find_workspace()
+        folder = workspace.relative(os.getcwd()) or "."
+        if output and _shows_a_secret_file(line, output, workspace):
+            return RunReport(output, f"{summary} It shows a secret file, so nothing was saved.", [])
+        log = _save_log(workspace, line, folder, f"$ {line}\n{output}\n[exit code {finished.exit_code}]\n", ending)
+    except (OSError, HarnessError) as error:
+        return RunReport(output, summary, [f"The log could not be saved, so all of it is above. {error}"])
+    summary += f" Full log ({count(len(output.splitlines()), 'line')}): {os.path.relpath(log)}"
+    exit_code = None if finished.stopped else finished.exit_code
+    data = {} if folder == "." else {"cwd": folder}
+    try:
+        _record(Event("command", text=line, output=text, exit_code=exit_code, data=data))
+    except (OSError, HarnessError) as error:
+        return RunReport(text, summary, [f"The result was not added to the session. {error}"])
+    return RunReport(text, summary, [])
+
+
+def _shows_a_secret_file(line: str, output: str, workspace: Workspace) -> bool:
+    """Apply the rule for an assistant's commands, whose events then have no output."""
+    events = events_of(ToolCall("Bash", {"command": line}, output[:100], cwd=os.getcwd()), workspace)
+    return any(event.kind == "command" and not event.output for event in events)
+
+
+def _record(event: Event) -> None:
+    config = load_config()
+    journal = open_session(config)
+    journal.append(event)
+    write_view(config, journal)
+
+
+def _shortened(output: str, failed: bool) -> str:
+    """Return the first few failures, where a cascade has its cause, and the last lines, where the verdict is."""
+    failures = sorted(find_failures(output, "output") if failed else [], key=lambda failure: failure.line)
+    shown = failures[:_FAILURES]
+    parts = [failure_excerpt(failure, _FAILURE_BYTES // len(shown)) for failure in shown]
+    if more := len(failures) - len(shown):
+        parts.append(f"[{count(more, 'more failure')} in the log]")
+    last = output.rsplit("\n", _LAST_LINES)[-_LAST_LINES:]
+    return "\n\n".join([*parts, "\n".join(["[… the last lines:]", *(shorten(line, _LINE_BYTES) for line in last)])])
+
+
+def _save_log(workspace: Workspace, line: str, folder: str, text: str, ending: Ending) -> str:
+    """Save a redacted log in place of that command's earlier one, and return its path."""
+    runs = workspace.state_folder("runs")
+    label = "-".join(re.findall("[a-z0-9]+", line[:40].lower())[:3]) or "command"
+    stem = os.path.join(runs, f"{label}-{crc32(f'{folder} {line}'.encode('utf-8', 'replace')):08x}")
+    write_atomic(f"{stem}.{ending}", text, 0o600)
+    if ending != "stopped.txt":  # An interrupted run does not show that an earlier failure is gone.
+        for other in {"failed.log", "passed.txt", "stopped.txt"} - {ending}:
+            with suppress(FileNotFoundError):
+                os.unlink(f"{stem}.{other}")
+    _expire(runs)
+    return f"{stem}.{ending}"
+
+
+def _expire(runs: str) -> None:
+    with suppress(OSError):  # Another run may be doing the same.
+        logs = [(entry.stat(follow_symlinks=False), entry.path) for entry in os.scandir(runs) if entry.is_file()]
+        total = 0
+        for number, (status, path) in enumerate(sorted(logs, key=lambda log: -log[0].st_mtime), 1):
+            total += status.st_size
+            if number > _KEPT_LOGS or total > _KEPT_BYTES or time.time() - status.st_mtime > _KEPT_SECONDS:
+                os.unlink(path)

@@ -1,1 +1,0 @@
-"""`harness-cli run`: run a command, keep its log, and say only what failed."""
