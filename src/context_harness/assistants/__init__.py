@@ -1,39 +1,104 @@
-"""The assistants we know. Each has a package here, with its payloads, its transcripts and its set-up."""
+"""The assistants we know: one row of facts each, and a folder with the code that reads and writes their formats.
 
-from context_harness.base.hints import Any, NamedTuple
+| Module in the folder | Holds                                  | Whose shape is in                  |
+|----------------------|----------------------------------------|------------------------------------|
+| hooks.py             | HOOKS, TOOLS                           | hooks.py, tools/call.py            |
+| setup.py             | SETUP                                  | setup.py                           |
+| transcript.py        | TRANSCRIPTS                            | transcripts/history.py             |
+| sculpt.py            | HEADLESS, if the row says `can_sculpt` | sculpt.py                          |
+"""
+
+from types import ModuleType
+
+from context_harness.base.hints import Literal, NamedTuple
 
 
 class Assistant(NamedTuple):
     name: str
     title: str
-    package: str
+    launch: tuple[str, ...]  # starts it for the user, with a first prompt as one more argument
+    files: tuple[str, ...]  # what `init` writes for it alone, which stays out of bundles
+    always_set_up: bool = False  # `init` need not find it first
+    can_sculpt: bool = False
     can_ask: bool = False  # it enforces an "ask" answer before a command
     context_limit: int = 10_000  # bytes of a hook's text that reach the model uncut
     fires_twice: bool = False  # it may run two of our hooks for one event
     has_bash_on_windows: bool = True  # its tool named for bash runs bash there, not PowerShell
     unread_edits_aside: str = ""  # why the guard against unread edits stands aside there, if it does
 
-    def module(self, name: str) -> Any:
-        """Load one module of its package, such as `payloads`. importlib would be one more import for a hook."""
-        return __import__(f"{__name__}.{self.package}.{name}", fromlist=["*"])
+    @property
+    def short_name(self) -> str:
+        """What people call it in a prompt."""
+        return self.name.partition("-")[0]
+
+    @property
+    def package(self) -> str:
+        return self.name.replace("-", "_")
+
+    def load(self, part: Literal["hooks", "setup", "transcript", "sculpt"]) -> ModuleType:
+        """Import one module of its folder, so that a hook loads no other assistant's code."""
+        return __import__(f"{__name__}.{self.package}.{part}", fromlist=["*"])
 
 
-ASSISTANTS = {
-    assistant.name: assistant
-    for assistant in (
-        Assistant(
-            "kiro", "Kiro", "kiro", fires_twice=True, unread_edits_aside="Kiro does not report its reads to our hooks."
+_ROWS = (
+    Assistant(
+        "kiro",
+        "Kiro",
+        launch=("kiro-cli", "chat"),
+        files=(
+            ".kiro/agents/harness.json",
+            ".kiro/hooks/context-harness-prompt.kiro.hook",
+            ".kiro/hooks/context-harness-stop.kiro.hook",
+            ".kiro/hooks/context-harness.json",
+            ".kiro/skills/harness/SKILL.md",
+            ".kiro/steering/context-harness.md",
         ),
-        Assistant("cursor", "Cursor", "cursor", can_ask=True, fires_twice=True),
-        Assistant(
-            "claude-code",
-            "Claude Code",
-            "claude_code",
-            can_ask=True,
-            unread_edits_aside="Claude Code itself refuses to edit a file that it has not read.",
-        ),
-        Assistant("codex", "Codex", "codex", has_bash_on_windows=False),
-        Assistant("gemini", "Gemini CLI", "gemini", context_limit=900_000),
-        Assistant("copilot", "Copilot", "copilot", context_limit=100_000, fires_twice=True),
-    )
-}
+        always_set_up=True,
+        fires_twice=True,
+        unread_edits_aside="Kiro does not report its reads to our hooks.",
+    ),
+    Assistant(
+        "cursor",
+        "Cursor",
+        launch=("cursor-agent",),
+        files=(".cursor/hooks.json", ".cursor/rules/context-harness.mdc", ".cursor/skills/harness/SKILL.md"),
+        always_set_up=True,
+        can_ask=True,
+        fires_twice=True,
+    ),
+    Assistant(
+        "claude-code",
+        "Claude Code",
+        launch=("claude",),
+        files=(".claude/CLAUDE.md", ".claude/commands/harness.md", ".claude/settings.json"),
+        always_set_up=True,
+        can_sculpt=True,
+        can_ask=True,
+        unread_edits_aside="Claude Code itself refuses to edit a file that it has not read.",
+    ),
+    Assistant(
+        "codex",
+        "Codex",
+        launch=("codex",),
+        files=(".codex/hooks.json", ".codex/skills/harness/SKILL.md"),
+        can_sculpt=True,
+        has_bash_on_windows=False,
+    ),
+    Assistant(
+        "gemini",
+        "Gemini CLI",
+        launch=("gemini", "--prompt-interactive"),
+        files=(".gemini/commands/harness.toml", ".gemini/settings.json"),
+        can_sculpt=True,
+        context_limit=900_000,
+    ),
+    Assistant(
+        "copilot",
+        "Copilot",
+        launch=("copilot", "--interactive"),
+        files=(".github/hooks/context-harness.json", ".github/skills/harness/SKILL.md"),
+        context_limit=100_000,
+        fires_twice=True,
+    ),
+)
+ASSISTANTS = {assistant.name: assistant for assistant in _ROWS}

@@ -5,19 +5,10 @@ import shutil
 import signal
 import subprocess
 
+from context_harness.assistants import ASSISTANTS
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import FOLDER, Workspace
-from context_harness.session.conversations import title_of
 
-# Each command line takes a first prompt as its last argument, and stays interactive.
-_COMMANDS = {
-    "claude-code": ("claude",),
-    "codex": ("codex",),
-    "gemini": ("gemini", "--prompt-interactive"),
-    "copilot": ("copilot", "--interactive"),
-    "cursor": ("cursor-agent",),
-    "kiro": ("kiro-cli", "chat"),
-}
 _PROMPT = (
     f"[Context Harness] Continue the work handed off in {FOLDER}/active-bundle.md. Read that file first. "
     "If your file tool refuses it because git ignores it, print it with the shell."
@@ -26,11 +17,11 @@ _PROMPT = (
 
 def launch_command(assistant: str) -> list[str]:
     """Return the command line, or say that the program is missing."""
-    name, *options = _COMMANDS[assistant]
+    name, *options = ASSISTANTS[assistant].launch
     program = shutil.which(name)
     if not program:
         raise HarnessError(
-            f"{title_of(assistant)} cannot be started: `{name}` is not on PATH. "
+            f"{ASSISTANTS[assistant].title} cannot be started: `{name}` is not on PATH. "
             "Install it, or leave out --launch and paste the handoff."
         )
     return [program, *options, _PROMPT]

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 
+from context_harness.assistants.prompts import between, user_event
 from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, last_records, text_of, texts_of
 from context_harness.assistants.transcripts import saved
-from context_harness.assistants.transcripts.history import History
-from context_harness.assistants.transcripts.prompts import between, user_event
+from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.rows import first_rows, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.git import DETACHED
@@ -22,7 +22,7 @@ def projects_folder() -> str:
     return os.path.join(saved.home(".claude", "CLAUDE_CONFIG_DIR"), "projects")
 
 
-def find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace) -> Iterator[Transcript]:
     # Different paths share a slug, so the rows decide.
     prefix = saved.slug(workspace.root)[:_NAME_LENGTH].lower()
     folders = saved.under(projects_folder())
@@ -33,12 +33,12 @@ def find(workspace: Workspace) -> Iterator[Transcript]:
             yield _transcript(path, first)
 
 
-def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
     first = next(filter(_is_message, head or []), None)
     return _transcript(path, first) if first else None
 
 
-def read(transcript: Transcript, history: History) -> None:
+def _read(transcript: Transcript, history: History) -> None:
     marks: dict[str, int] = {}  # for each row, the history's length after it
     sidechain = None
     for row in rows(transcript.path, history, _matters):
@@ -132,3 +132,6 @@ def _assistant(row: Json, history: History) -> None:
             elif block.get("type") == "tool_use":
                 history.begin(history.call(block.get("name"), block.get("input"), block.get("id"), row.get("cwd")))
         history.add("reply", text_of(content), when)
+
+
+TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from context_harness.assistants.tools import with_result
+from context_harness.assistants.prompts import user_event
 from context_harness.assistants.tools.call import (
     Json,
     as_list,
@@ -18,12 +18,12 @@ from context_harness.assistants.tools.call import (
     dig,
     text_of,
     texts_of,
+    with_result,
 )
 from context_harness.assistants.tools.edits import file_edits
 from context_harness.assistants.tools.place import join
 from context_harness.assistants.transcripts import saved
-from context_harness.assistants.transcripts.history import History
-from context_harness.assistants.transcripts.prompts import user_event
+from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.workspace import Workspace
@@ -36,16 +36,16 @@ def sessions_folder() -> str:
     return os.path.join(saved.home(".codex", "CODEX_HOME"), "sessions")
 
 
-def find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace) -> Iterator[Transcript]:
     for path in saved.newest(saved.under(sessions_folder(), 4, ".jsonl")):
         head = list(first_rows(path, 1))
         if head and saved.belongs(dig(head[0], "payload", "cwd"), workspace):
-            transcript = identify(path, head, workspace)
+            transcript = _identify(path, head, workspace)
             if transcript and not dig(head[0], "payload", "source", "subagent"):
                 yield transcript
 
 
-def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
     first = next((row for row in head or [] if row.get("type") in ("session_meta", "response_item")), None)
     if not first:
         return None
@@ -54,7 +54,7 @@ def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transc
     return Transcript("codex", conversation, path, saved.modified(path), branch, as_string(meta.get("cwd")))
 
 
-def read(transcript: Transcript, history: History) -> None:
+def _read(transcript: Transcript, history: History) -> None:
     rollout = _Rollout(history)
     for row in rows(transcript.path, history, holding(_MARKERS)):
         payload, when = as_object(row.get("payload")), row.get("timestamp")
@@ -147,3 +147,6 @@ class _Rollout:
             text = as_string(dig(change, "unified_diff") or dig(change, "content"))
             edits = file_edits(as_string(dig(change, "type")), path, text, as_string(dig(change, "move_path")))
             self.history.add_call_events([e._replace(path=join(folder, e.path)) for e in edits], item.get("id"), when)
+
+
+TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

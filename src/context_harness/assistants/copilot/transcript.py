@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from context_harness.assistants.tools.call import Json, as_object, as_string, dig
 from context_harness.assistants.transcripts import saved
-from context_harness.assistants.transcripts.history import History
+from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.workspace import Workspace
@@ -13,15 +13,15 @@ from context_harness.base.workspace import Workspace
 _MARKERS = (b'"user.message"', b'"edit"', b'"create"', b'"apply_patch"', b'"update_todo"')
 
 
-def find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace) -> Iterator[Transcript]:
     entries = saved.under(os.path.join(saved.home(".copilot", "COPILOT_HOME"), "session-state"))
     for path in saved.newest(e if e.endswith(".jsonl") else os.path.join(e, "events.jsonl") for e in entries):
-        transcript = identify(path, list(first_rows(path, 1)), workspace)
+        transcript = _identify(path, list(first_rows(path, 1)), workspace)
         if transcript and saved.belongs(transcript.folder, workspace):
             yield transcript
 
 
-def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
     first = next((row for row in head or [] if row.get("type") in ("session.start", "user.message")), None)
     if not first:
         return None
@@ -30,7 +30,7 @@ def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transc
     return Transcript("copilot", conversation, path, saved.modified(path), branch, folder)
 
 
-def read(transcript: Transcript, history: History) -> None:
+def _read(transcript: Transcript, history: History) -> None:
     for row in rows(transcript.path, history, holding(_MARKERS)):
         kind, data, when = row.get("type"), as_object(row.get("data")), row.get("timestamp")
         from_subagent = row.get("agentId") or data.get("parentToolCallId")
@@ -47,3 +47,6 @@ def read(transcript: Transcript, history: History) -> None:
             history.add("compact", "", when)
         elif kind in ("session.error", "abort"):
             history.add("stop", as_string(data.get("message")) or "stopped by the user", when)
+
+
+TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterator
 
-from context_harness.assistants.tools import with_result
-from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, text_of, texts_of
+from context_harness.assistants.prompts import user_event
+from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, text_of, texts_of, with_result
 from context_harness.assistants.transcripts import saved
-from context_harness.assistants.transcripts.history import History
-from context_harness.assistants.transcripts.prompts import user_event
+from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.rows import first_rows, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.files import read_bytes
@@ -22,7 +21,7 @@ def projects_folder() -> str:
     return os.path.join(saved.home("", "GEMINI_CLI_HOME"), ".gemini", "tmp")
 
 
-def find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace) -> Iterator[Transcript]:
     listed = saved.document(os.path.join(os.path.dirname(projects_folder()), "projects.json")).get("projects")
     starts = {str(name): start for start, name in listed.items()} if isinstance(listed, dict) else {}
     for project in saved.under(projects_folder()):
@@ -31,14 +30,14 @@ def find(workspace: Workspace) -> Iterator[Transcript]:
             continue
         for path in saved.newest(saved.under(os.path.join(project, "chats"))):
             head = list(first_rows(path, 1)) if path.endswith(".jsonl") else [saved.document(path)]
-            transcript = identify(path, head, workspace)
+            transcript = _identify(path, head, workspace)
             if transcript and head[0].get("kind") != "subagent" and (folder := start or transcript.folder):
                 yield transcript._replace(folder=folder)
             elif transcript and not start:
                 break  # The folder is another project's.
 
 
-def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
     from hashlib import sha256
 
     header = saved.document(path) if head is not None and path.endswith(".json") else {}
@@ -50,7 +49,7 @@ def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transc
     return Transcript("gemini", conversation, path, saved.modified(path), folder=folder)
 
 
-def read(transcript: Transcript, history: History) -> None:
+def _read(transcript: Transcript, history: History) -> None:
     whole = saved.document(transcript.path) if transcript.path.endswith(".json") else {}
     messages = _Messages(history)
     for row in [whole] if whole else rows(transcript.path, history, _matters):
@@ -122,3 +121,6 @@ def _add_call(tool: Json, history: History, when: object) -> None:
     result = {"llmContent": dig(response, "output") or error, "returnDisplay": tool.get("resultDisplay")}
     call = history.call(tool.get("name"), tool.get("args"), tool.get("id"))
     history.done(with_result(call, result, failed=bool(error) or tool["status"] == "error"), when)
+
+
+TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

@@ -1,21 +1,34 @@
-"""Kiro's saved conversations under `~/.kiro/sessions/`: IDE 1.x and CLI V3 in one layout, CLI V2 in another."""
+"""Kiro's saved conversations.
+
+`~/.kiro/sessions/` holds those of IDE 1.x and CLI V3 in one layout, and those of CLI V2 in another. The older layouts
+are the classic command line's database and the documents of IDE 0.x.
+"""
 
 import os
 from collections.abc import Iterator
 
-from context_harness.assistants.kiro import legacy
-from context_harness.assistants.tools.call import Json, as_list, as_object, as_objects, as_string, dig, text_of
+from context_harness.assistants.tools.call import (
+    Json,
+    as_list,
+    as_object,
+    as_objects,
+    as_string,
+    dig,
+    parse_json,
+    text_of,
+)
 from context_harness.assistants.transcripts import saved
-from context_harness.assistants.transcripts.history import History
+from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.rows import holding, rows
-from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.assistants.transcripts.saved import Database, Transcript, is_database
+from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
 
 _MARKERS = (b'"user"', b'"Prompt"', b'write"', b'"str_replace"', b'"fs_append"', b'"delete_file"')
 _CUT_SHORT = {"cancelled": "stopped by the user", "error": "ended with an error"}
 
 
-def find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace) -> Iterator[Transcript]:
     # The IDE ignores KIRO_HOME.
     for base in dict.fromkeys([saved.home(".kiro", "KIRO_HOME"), saved.home(".kiro")]):
         sessions = os.path.join(base, "sessions")
@@ -23,21 +36,21 @@ def find(workspace: Workspace) -> Iterator[Transcript]:
         for path in saved.newest(files):
             if saved.belongs((transcript := _transcript(path, workspace)).folder, workspace):
                 yield transcript
-    yield from legacy.find(workspace)
+    yield from _find_older(workspace)
 
 
-def identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
     if any(map(_is_message, head or [])):
         return _transcript(path, workspace)
     if path.endswith(".json") and not {"workspacePaths", "session_id"}.isdisjoint(saved.document(path)):
         for messages in (os.path.join(os.path.dirname(path), "messages.jsonl"), path + "l"):
             if os.path.isfile(messages):
                 return _transcript(messages, workspace)
-    return legacy.identify(path, head, workspace)
+    return _identify_older(path, head, workspace)
 
 
-def read(transcript: Transcript, history: History) -> None:
-    if legacy.read(transcript, history):
+def _read(transcript: Transcript, history: History) -> None:
+    if _read_older(transcript, history):
         return
     for row in rows(transcript.path, history, holding(_MARKERS)):
         if "kind" in row:
@@ -91,3 +104,76 @@ def _add_v2(kind: object, data: Json, history: History) -> None:
             history.begin(history.call(dig(tool, "name"), dig(tool, "input"), dig(tool, "toolUseId")))
         elif block.get("kind") == "toolResult":
             history.finish(dig(tool, "toolUseId"), dig(tool, "content"), dig(tool, "status") == "error", when)
+
+
+def _find_older(workspace: Workspace) -> Iterator[Transcript]:
+    for base in saved.application_folders("Kiro"):
+        for folder in saved.under(os.path.join(base, "User", "globalStorage", "kiro.kiroagent", "workspace-sessions")):
+            for identity, start in _index(folder).items():
+                path = os.path.join(folder, f"{identity}.json")
+                if saved.belongs(start, workspace) and os.path.isfile(path):
+                    yield Transcript("kiro", identity, path, saved.modified(path), folder=start)
+    for path in saved.newest(os.path.join(base, "data.sqlite3") for base in saved.application_folders("kiro-cli")):
+        yield from _conversations(path, workspace)
+
+
+def _identify_older(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+    if head is None:
+        return max(_conversations(path, workspace), key=lambda found: found.updated, default=None)
+    session = saved.document(path) if path.endswith(".json") else {}
+    if not as_objects(session.get("history")):
+        return None
+    conversation = as_string(session.get("sessionId") or session.get("conversation_id")) or saved.stem(path)
+    return Transcript("kiro", conversation, path, saved.modified(path))
+
+
+def _read_older(transcript: Transcript, history: History) -> bool:
+    """Read a conversation if it is in one of the older layouts, and tell whether it was."""
+    if is_database(transcript.path):
+        with Database(transcript.path) as database:
+            query = "SELECT value FROM conversations_v2 WHERE key = ? AND conversation_id = ?"
+            found = database.select(query, transcript.folder, transcript.conversation)
+        session = as_object(found[0][0]) if found else {}
+    elif not transcript.path.endswith(".json") or not (session := saved.document(transcript.path)):
+        return False
+    for index, entry in enumerate(as_objects(session.get("history"))):
+        history.position = index
+        if dig(entry, "message", "role") == "user":  # IDE 0.x saves only a placeholder for each answer.
+            history.prompt(text_of(dig(entry, "message", "content")))
+        else:
+            _add_exchange(entry, history)
+    return True
+
+
+def _index(folder: str) -> dict[str, str]:
+    try:
+        sessions = as_objects(parse_json(read_bytes(os.path.join(folder, "sessions.json"), saved.MAX_DOCUMENT_BYTES)))
+    except OSError:
+        return {}
+    return {as_string(entry.get("sessionId")): as_string(entry.get("workspaceDirectory")) for entry in sessions}
+
+
+def _conversations(path: str, workspace: Workspace) -> list[Transcript]:
+    with Database(path) as database:
+        found = database.select("SELECT key, conversation_id, updated_at FROM conversations_v2")
+    return [
+        Transcript("kiro", str(identity), path, saved.seconds(updated), folder=start)
+        for start, identity, updated in found
+        if saved.belongs(start, workspace)
+    ]
+
+
+def _add_exchange(entry: Json, history: History) -> None:
+    """Each side is an object with one key, which names its variant: `Prompt` or `ToolUseResults`, for instance."""
+    when = dig(entry, "user", "timestamp")
+    for said in as_object(dig(entry, "user", "content")).values():
+        for result in as_objects(dig(said, "tool_use_results")):
+            history.finish(result.get("tool_use_id"), result.get("content"), result.get("status") == "Error", when)
+        history.prompt(as_string(dig(said, "prompt")), when)
+    for answer in as_object(entry.get("assistant")).values():
+        history.add("reply", as_string(dig(answer, "content")), when)
+        for tool in as_objects(dig(answer, "tool_uses")):
+            history.begin(history.call(tool.get("name"), tool.get("args"), tool.get("id")))
+
+
+TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

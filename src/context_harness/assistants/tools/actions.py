@@ -1,7 +1,16 @@
 """The events of a tool call, by what the tool does: run, read, search, edit or keep a to-do list."""
 
-from context_harness.assistants.tools import action_of, arguments_of, command_line, renamed
-from context_harness.assistants.tools.call import Json, ToolCall, as_list, as_objects, as_string
+from context_harness.assistants.tools.call import (
+    Json,
+    ToolCall,
+    action_of,
+    arguments_of,
+    as_list,
+    as_objects,
+    as_string,
+    command_line,
+    renamed,
+)
 from context_harness.assistants.tools.edits import argument_edit, patch_edits, with_former
 from context_harness.assistants.tools.place import Place, join
 from context_harness.assistants.tools.reads import asked_lines, quoted_reads, search_reads

@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 
+from context_harness.assistants import ASSISTANTS
 from context_harness.base.hints import Any, Literal, NamedTuple
 
 Action = Literal["shell", "read", "search", "edit", "append", "delete", "patch", "todo", "agent"]
@@ -24,6 +25,65 @@ class ToolCall(NamedTuple):
     time: float = 0.0
     lines: tuple[int, int] | None = None  # the lines that the host says it showed
     former: str = ""  # the whole file before an edit, where the host gives it
+
+
+class Toolset(NamedTuple):
+    """An assistant's tools: `TOOLS` in its `hooks` module."""
+
+    actions: Mapping[str, Action]  # what each tool does
+    arguments: Mapping[str, str]  # our name for each of their arguments
+    with_result: Callable[[ToolCall, Any], ToolCall]  # adds a result, as the assistant wrote it
+
+
+_toolsets: dict[str, Toolset] = {}
+
+
+def action_of(call: ToolCall) -> Action | None:
+    return _toolset(call).actions.get(call.name)
+
+
+def shell_command(call: ToolCall) -> str:
+    """Return the command line of a shell tool, and nothing for any other tool."""
+    return command_line(arguments_of(call).get("command")) if action_of(call) == "shell" else ""
+
+
+def with_result(call: ToolCall, response: Any, failed: bool = False) -> ToolCall:
+    """Return the call with its output, exit code and outcome, taken from the result as the host wrote it."""
+    return _toolset(call).with_result(call._replace(failed=call.failed or failed), response)
+
+
+def arguments_of(call: ToolCall) -> Json:
+    """Return a call's input under the common names."""
+    if isinstance(call.input, str) and not call.input.lstrip().startswith("{"):
+        return {"command": call.input}
+    return renamed(call, as_object(call.input))
+
+
+def renamed(call: ToolCall, arguments: Json) -> Json:
+    """Return some of a call's arguments under the common names."""
+    names = _toolset(call).arguments
+    return {names.get(key, key): value for key, value in arguments.items() if value is not None}
+
+
+def command_line(command: Any) -> str:
+    """Return a command as a line; some hosts give it as `["bash", "-lc", line]` or as words."""
+    words = [word for word in as_list(command) if isinstance(word, str)]
+    if len(words) >= 3 and words[-2].lower() in ("-c", "-lc", "-command", "/c"):
+        return words[-1]
+    if not words:
+        return as_string(command)
+    import shlex
+
+    return shlex.join(words)
+
+
+def _toolset(call: ToolCall) -> Toolset:
+    for name in [call.assistant] if call.assistant in ASSISTANTS else ASSISTANTS:
+        if name not in _toolsets:
+            _toolsets[name] = ASSISTANTS[name].load("hooks").TOOLS
+        if call.name in _toolsets[name].actions:
+            break
+    return _toolsets[name]
 
 
 def parse_json(text: str | bytes) -> Any:

@@ -1,38 +1,46 @@
-"""The files that a shell command plainly read or wrote."""
+"""The files that a shell command plainly wrote, and the lines that it showed, as `nl cart.py | sed -n 10,40p` does."""
 
+import re
 from collections.abc import Iterator
 
 from context_harness.assistants.tools.edits import patch_edits
 from context_harness.assistants.tools.place import Place, join
-from context_harness.assistants.tools.shell_reads import READERS, is_search, named_files, pipeline_reads, program
+from context_harness.assistants.tools.reads import WHOLE, quoted_reads, search_reads
 from context_harness.events import Event
 from context_harness.redact import is_secret_file
 from context_harness.shell.steps import UNKNOWN, Step, steps_of
 
+_PRINTERS = frozenset({"cat", "nl", "bat", "less", "more", "type", "gc", "get-content"})
+_SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag"})
+_FILTERS = frozenset({"head", "tail", "sed", "awk", "select-object"})
+_READERS = _PRINTERS | _SEARCHERS | _FILTERS
 # Other programs' redirects hold their results, as in `pytest > out.txt`, which is no edit.
 _WRITERS = frozenset({"echo", "printf", "cat", "sed", "awk"})
-_QUIET = READERS | _WRITERS | {"cd", "pushd", "set-location", "tee", "perl", "apply_patch", "mkdir", "pwd", "ls", "wc"}
+_QUIET = _READERS | _WRITERS | {"cd", "pushd", "set-location", "tee", "perl", "apply_patch", "mkdir", "pwd", "ls", "wc"}
 _COMPOUND = frozenset({"if", "for", "while", "until", "case", "function", "{"})
+_MAX_FILES = 50
+_MAX_RANGES = 50
 
 
 def shell_events(command: Event, cwd: str, place: Place, failed: bool) -> list[Event]:
     """Return a command's event with its reads and edits, in the order in which they happened."""
     pipelines = list(_pipelines(steps_of(command.text), cwd))
-    alone = sum(any(map(is_search, steps)) for steps, _ in pipelines) == 1
+    alone = len([steps for steps, _ in pipelines if any(map(_is_search, steps))]) == 1
     before: list[Event] = []
     after: list[Event] = []
     ran = plain = True
     at_work = doubtful = False
     for number, (steps, folder) in enumerate(pipelines, 1):
         # A failure belongs to the last step that ran, and only a quiet step is assumed not to be that one.
-        ran = steps[0].after != "||" and (steps[0].after != "&&" or not failed or (ran and not doubtful))
-        doubtful = any(program(step) not in _QUIET for step in steps)
-        plain = plain and program(steps[0]) not in _COMPOUND
+        cut_off = failed and steps[0].after == "&&" and (doubtful or not ran)
+        ran = steps[0].after != "||" and not cut_off
+        doubtful = any(_program(step) not in _QUIET for step in steps)
+        plain = plain and _program(steps[0]) not in _COMPOUND
         if doubtful:
             before, after, at_work = before + after, [], True
         if ran and not (failed and number == len(pipelines)):
             edits = [edit for index in range(len(steps)) if plain for edit in _edits(steps[: index + 1], folder, place)]
-            found = edits or pipeline_reads(steps, folder, command.output, place, alone)
+            found = edits or _pipeline_reads(steps, folder, command.output, place, alone)
             (after if at_work else before).extend(e._replace(data={**e.data, "shell": True}) for e in found)
     if any(_shows_secrets(steps) for steps, _ in pipelines):
         command = command._replace(output="")
@@ -54,7 +62,7 @@ def _pipelines(steps: list[Step], cwd: str) -> Iterator[tuple[list[Step], str]]:
         first = pipeline[0]
         folders = (folders + folders[-1:] * first.depth)[: first.depth + 1]
         yield pipeline, folders[-1]
-        if program(first) in ("cd", "pushd", "popd", "set-location"):
+        if _program(first) in ("cd", "pushd", "popd", "set-location"):
             targets = [word for word in first.words[1:] if not word.startswith("-")]
             folders[-1] = join(folders[-1], targets[-1] if targets else UNKNOWN)
 
@@ -62,20 +70,20 @@ def _pipelines(steps: list[Step], cwd: str) -> Iterator[tuple[list[Step], str]]:
 def _shows_secrets(steps: list[Step]) -> bool:
     first = steps[0]
     names = [*first.words[1:], first.redirects.get("<", "")]
-    return program(first) in READERS and any(is_secret_file(name) for name in names if name)
+    return _program(first) in _READERS and any(is_secret_file(name) for name in names if name)
 
 
 def _edits(steps: list[Step], cwd: str, place: Place) -> list[Event]:
     """Return what the last of these piped steps wrote."""
-    step, name = steps[-1], program(steps[-1])
+    step, name = steps[-1], _program(steps[-1])
     if name in ("sed", "perl") and any(map(_is_in_place, step.words[1:])):
-        return [Event("edit", path=path) for path in named_files(step.words[1:], cwd, place)]
+        return [Event("edit", path=path) for path in _named_files(step.words[1:], cwd, place)]
     if name == "apply_patch":
         edits = list(patch_edits(step.redirects.get("<<") or step.words[-1]))
-    elif name == "tee" and program(steps[0]) in _WRITERS | {"tee"}:
+    elif name == "tee" and _program(steps[0]) in _WRITERS | {"tee"}:
         append = not {"-a", "--append"}.isdisjoint(step.words)
         edits = [_written(word, steps[0], append) for word in step.words[1:] if not word.startswith("-")]
-    elif name in _WRITERS and program(steps[0]) in _WRITERS:
+    elif name in _WRITERS and _program(steps[0]) in _WRITERS:
         edits = [_written(path, step, sign == ">>") for sign, path in step.redirects.items() if sign in (">", ">>")]
     else:
         return []
@@ -88,5 +96,116 @@ def _is_in_place(word: str) -> bool:
 
 
 def _written(path: str, source: Step, append: bool) -> Event:
-    content = source.redirects.get("<<", "") if program(source) in ("cat", "tee") else ""
+    content = source.redirects.get("<<", "") if _program(source) in ("cat", "tee") else ""
     return Event("edit", path=path, new=content, data={"append" if append else "whole": True})
+
+
+def _program(step: Step) -> str:
+    words = step.words[1:] if step.words[:2] == ["git", "grep"] else step.words
+    return words[0].rpartition("/")[2].lower() if words else ""
+
+
+def _named_files(words: list[str], cwd: str, place: Place) -> list[str]:
+    """Return the project files among a program's arguments, with simple wildcards expanded."""
+    files = []
+    for word in words[:_MAX_FILES]:
+        if word.startswith("-") or UNKNOWN in word or not (path := place.relative(word, cwd)):
+            continue
+        if file := place.file(path):
+            files.append(file)
+        elif path.count("*") == 1 and " " not in path:
+            from glob import glob
+
+            files += filter(None, map(place.file, sorted(glob(path, root_dir=place.workspace.root))[:_MAX_FILES]))
+    return list(dict.fromkeys(files))
+
+
+def _pipeline_reads(steps: list[Step], cwd: str, output: str, place: Place, alone: bool) -> list[Event]:
+    """Return what a pipeline showed. `alone` says that no other search wrote into the same output."""
+    if not all(_program(step) in _READERS for step in steps) or not {">", ">>"}.isdisjoint(steps[-1].redirects):
+        return []
+    first = steps[0]
+    files = _named_files([*first.words[1:], first.redirects.get("<", "-")], cwd, place)
+    if any(_is_search(step) for step in steps):
+        return _searched(files, cwd, output, place, alone)
+    reads = []
+    for path in files:
+        if all(_program(step) in _PRINTERS and len(step.words) <= len(files) + 1 for step in steps):
+            reads.append(Event("read", path=path))
+        else:
+            reads += _filtered(path, steps, output, place)
+    return reads
+
+
+def _is_search(step: Step) -> bool:
+    return _program(step) in _SEARCHERS
+
+
+def _searched(files: list[str], cwd: str, output: str, place: Place, alone: bool) -> list[Event]:
+    only_file = files[0] if len(files) == 1 else None
+    reads = search_reads(output, place, join(cwd, "."), only_file if alone else None)
+    if only_file and not any(read.path == only_file for read in reads):
+        return quoted_reads(re.sub(r"(?m)^\d+[:-]", "", output), only_file, place)
+    return reads
+
+
+def _filtered(path: str, steps: list[Step], output: str, place: Place) -> list[Event]:
+    """Apply each step to the file's line numbers. Where one is too clever, look for the output in the file."""
+    total = len(place.lines(path))
+    shown = [range(1, total + 1)]
+    for step in steps:
+        cuts = _cuts(_program(step), step.words[1:]) if len(shown) == 1 else None
+        if cuts is None:
+            return quoted_reads(output, path, place)
+        shown = [shown[0][cut] for cut in cuts[:_MAX_RANGES]]
+    spans = [WHOLE if len(lines) == total else (lines[0], lines[-1]) for lines in shown if lines]
+    return [Event("read", path=path, start=start, end=end) for start, end in spans]
+
+
+def _cuts(name: str, words: list[str]) -> list[slice] | None:
+    line = " ".join(words)[:2_000]
+    if name == "sed":
+        return _sed_cuts(words)
+    if name == "awk":
+        #   awk 'NR>=10 && NR<=20'      awk 'NR==10,NR==20'
+        found = re.match(r"NR *(>=?|==) *(\d{1,9}) *(?:&&|,) *NR *(<=?|==) *(\d{1,9})", line)
+        if not found:
+            return None
+        first = int(found[2]) + 1 if found[1] == ">" else int(found[2])
+        last = int(found[4]) - 1 if found[3] == "<" else int(found[4])
+        return [slice(max(first - 1, 0), max(last, 0))]
+    if name in ("head", "tail"):
+        return _end_cuts(name, line)
+    #   Get-Content cart.py -TotalCount 20      Select-Object -Skip 10 -First 20
+    options = {key: int(value) for key, value in re.findall(r"(?<!\S)-(\w+) (\d{1,9})\b", line.lower())}
+    if tail := options.get("tail") or options.get("last"):
+        return [slice(-tail, None)]
+    skip, count = options.get("skip", 0), options.get("first") or options.get("head") or options.get("totalcount")
+    return [slice(skip, skip + count if count else None)] if options or name in _PRINTERS else None
+
+
+def _end_cuts(name: str, line: str) -> list[slice] | None:
+    if re.search(r"(?<!\S)(?:-c|--bytes)", line):
+        return None
+    found = re.search(r"(?<!\S)(?:-n ?|--lines[= ]|-|(?=\+))([+-]?)(\d{1,9})\b", line)
+    sign, count = (found[1], int(found[2])) if found else ("", 10)
+    if name == "head":
+        return [slice(-count if sign == "-" else count)]
+    if sign == "+":
+        return [slice(max(count - 1, 0), None)]
+    return [slice(-count, None)] if count else []
+
+
+def _sed_cuts(words: list[str]) -> list[slice] | None:
+    if {"-n", "-ne", "--quiet", "--silent"}.isdisjoint(words):
+        return None
+    cuts = []
+    for script in (part.strip() for word in words[:_MAX_RANGES] for part in word.split(";")):
+        #   12p      12,40p      12,$p      12,+5p
+        if found := re.fullmatch(r"(\d{1,9})(?:, *(?:(\+?)(\d{1,9})|(\$)))? *p", script):
+            start = max(int(found[1]), 1)
+            end = int(found[3] or start)
+            if found[2]:
+                end += start
+            cuts.append(slice(start - 1, None if found[4] else max(start, end)))
+    return cuts or None

@@ -1,21 +1,16 @@
-"""Find the conversations that assistants have saved, and read them as events. Nothing here writes.
-
-Each host's `transcript` module fits `_Reader`.
-"""
+"""Find the conversations that assistants have saved, and read them as events. Nothing here writes."""
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import Protocol, cast
+from collections import Counter
+from collections.abc import Iterator
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.tools.actions import events_at
-from context_harness.assistants.tools.call import Json, ToolCall
-from context_harness.assistants.tools.place import Place
-from context_harness.assistants.transcripts.database import is_database
-from context_harness.assistants.transcripts.history import History, opening
-from context_harness.assistants.transcripts.roots import recorded_root
+from context_harness.assistants.tools.actions import edits_of, events_at
+from context_harness.assistants.tools.call import Json, ToolCall, arguments_of, as_string
+from context_harness.assistants.tools.place import Place, is_absolute, join, portable
+from context_harness.assistants.transcripts.history import History, TranscriptFormat, opening
 from context_harness.assistants.transcripts.rows import first_rows
-from context_harness.assistants.transcripts.saved import Transcript, document
+from context_harness.assistants.transcripts.saved import Transcript, belongs, document, is_database
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
@@ -26,16 +21,8 @@ __all__ = ["Transcript", "find_transcripts", "open_transcript", "read_events"]
 _FULL_CHARACTERS = 2_000_000  # of the newest work; older events lose their long texts, which would cost redaction
 _SHORT_CHARACTERS = 500
 _THOUGHTS = 20
-
-
-class _Reader(Protocol):
-    def find(self, workspace: Workspace) -> Iterable[Transcript]:
-        """Return this project's conversations."""
-
-    def identify(self, path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-        """Return the conversation in a file of this host. `head` is its first records, or None for a database."""
-
-    def read(self, transcript: Transcript, history: History) -> None: ...
+_MAX_PATHS = 200
+_MAX_DEPTH = 40
 
 
 def find_transcripts(
@@ -45,7 +32,7 @@ def find_transcripts(
     found: dict[tuple[str, str], Transcript] = {}
     for name in [assistant] if assistant else ASSISTANTS:
         try:
-            for transcript in _reader(name).find(workspace):
+            for transcript in _format(name).find(workspace):
                 found.setdefault((name, transcript.conversation), transcript)
         except (HarnessError, OSError) as error:
             if problems is not None:
@@ -62,7 +49,7 @@ def open_transcript(path: str, workspace: Workspace) -> Transcript:
     except OSError as error:
         raise HarnessError(f"{path} could not be read: {error.strerror}. Name a transcript file.") from error
     for name in ASSISTANTS:
-        if transcript := _reader(name).identify(path, head, workspace):
+        if transcript := _format(name).identify(path, head, workspace):
             return transcript
     raise HarnessError(f"{path} {_why_unknown(start, head)}")
 
@@ -71,17 +58,18 @@ def read_events(transcript: Transcript, workspace: Workspace) -> Iterator[Event]
     """Return a conversation's events in order: its recent work in full, and the essentials of what came before."""
     history = History(transcript)
     try:
-        _reader(transcript.assistant).read(transcript, history)
+        _format(transcript.assistant).read(transcript, history)
     except OSError as error:
         raise HarnessError(f"{transcript.path} could not be read: {error.strerror}. Try again in a moment.") from error
     items = history.items()
-    place = Place(workspace, recorded_root(transcript.folder, items, workspace))
+    place = Place(workspace, _recorded_root(transcript.folder, items, workspace))
     events = [event for item in items for event in _events(item, place)]
     return (e._replace(assistant=transcript.assistant, conversation=transcript.conversation) for e in _thinned(events))
 
 
-def _reader(name: str) -> _Reader:
-    return cast(_Reader, ASSISTANTS[name].module("transcript"))
+def _format(name: str) -> TranscriptFormat:
+    found: TranscriptFormat = ASSISTANTS[name].load("transcript").TRANSCRIPTS
+    return found
 
 
 def _why_unknown(start: bytes, head: list[Json] | None) -> str:
@@ -108,8 +96,10 @@ def _events(item: Event | ToolCall, place: Place) -> list[Event]:
 def _thinned(events: list[Event]) -> list[Event]:
     kept, room, thoughts = [], _FULL_CHARACTERS, 0
     for event in reversed(events):
-        if event.kind == "thought" and (thoughts := thoughts + 1) > _THOUGHTS:
-            continue
+        if event.kind == "thought":
+            thoughts += 1
+            if thoughts > _THOUGHTS:
+                continue
         if room < 0 and event.kind not in ("prompt", "task"):
             event = event._replace(text=opening(event.text, _SHORT_CHARACTERS))
             if len(event.old) + len(event.new) > _SHORT_CHARACTERS:
@@ -125,3 +115,36 @@ def _ending(output: str) -> str:
     if len(output) <= _SHORT_CHARACTERS:
         return output
     return "" if "-----BEGIN" in output else "[… cut …]\n" + output[-_SHORT_CHARACTERS:].partition("\n")[2]
+
+
+def _recorded_root(folder: str, items: list[Event | ToolCall], workspace: Workspace) -> str:
+    """Return the project's root on the machine or clone that wrote a transcript, or "" if it is this project's own.
+
+    That is the root under which most of the named files exist here.
+    """
+    if belongs(folder, workspace):
+        return ""
+    paths = [path for path in _named_paths(items) if is_absolute(path) and path.isprintable()][-_MAX_PATHS:]
+    start = portable(folder).rstrip("/")
+    if not start and any(os.path.isabs(path) and workspace.contains(path) for path in paths):
+        return ""
+    votes: Counter[str] = Counter()
+    for path in paths:
+        parts = path.split("/")[:_MAX_DEPTH]
+        for index in range(2, len(parts)):
+            root = "/".join(parts[:index])
+            around_start = not start or f"{start}/".lower().startswith(f"{root}/".lower())
+            if around_start and os.path.isfile(workspace.path("/".join(parts[index:]))):
+                votes[root] += 1
+    return max(votes, key=lambda root: (votes[root], -len(root)), default=start)
+
+
+def _named_paths(items: list[Event | ToolCall]) -> list[str]:
+    paths = []
+    for item in items:
+        if isinstance(item, Event):
+            paths.append(portable(item.path))
+        else:
+            names = [as_string(arguments_of(item).get("path")), *(edit.path for edit in edits_of(item))]
+            paths += [join(item.cwd, name) for name in names if name]
+    return list(dict.fromkeys(paths))

@@ -2,16 +2,25 @@
 
 import zlib
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
-from context_harness.assistants.tools import action_of, arguments_of, shell_command, with_result
+from context_harness.assistants.prompts import user_event
 from context_harness.assistants.tools.actions import edits_of
-from context_harness.assistants.tools.call import Json, ToolCall, as_objects, as_string
+from context_harness.assistants.tools.call import (
+    Json,
+    ToolCall,
+    action_of,
+    arguments_of,
+    as_objects,
+    as_string,
+    shell_command,
+    with_result,
+)
 from context_harness.assistants.tools.place import join
-from context_harness.assistants.transcripts.prompts import user_event
 from context_harness.assistants.transcripts.saved import Transcript, seconds
 from context_harness.base.text import shorten_middle
+from context_harness.base.workspace import Workspace
 from context_harness.events import Event, Kind
 
 _RECENT_ITEMS = 1_500
@@ -155,6 +164,15 @@ class History:
         entries[key] = entry
         if len(entries) > _KEPT[kind]:
             del entries[next(iter(entries))]
+
+
+class TranscriptFormat(NamedTuple):
+    """How an assistant saves its conversations: `TRANSCRIPTS` in its `transcript` module."""
+
+    find: Callable[[Workspace], Iterable[Transcript]]  # this project's conversations
+    # The conversation in a file, if this assistant wrote it. Gets the file's first records, or None for a database.
+    identify: Callable[[str, list[Json] | None, Workspace], Transcript | None]
+    read: Callable[[Transcript, History], None]
 
 
 def opening(text: str, limit: int) -> str:

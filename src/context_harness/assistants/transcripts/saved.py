@@ -1,17 +1,20 @@
-"""A saved conversation, and what the hosts share in looking for theirs."""
+"""A saved conversation, and how to look through the folders, documents and databases that hold them."""
 
 import os
 import sys
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from context_harness.assistants.tools.call import Json, as_object
 from context_harness.assistants.tools.place import portable
+from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace, find_workspace
 
 MAX_DOCUMENT_BYTES = 24_000_000
 _MAX_FILES = 1_000
+_LATEST_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
+_WAIT_SECONDS = 1
 
 
 class Transcript(NamedTuple):
@@ -90,7 +93,8 @@ def document(path: str) -> Json:
 def seconds(value: object) -> float:
     """Return an ISO time, or seconds or milliseconds since the epoch, as seconds; 0 for anything else."""
     if isinstance(value, int | float):
-        return 0 if not 0 < value < 1e14 else value / 1000 if value > 1e11 else value
+        since_epoch = value / 1000 if value > _LATEST_SECONDS else value
+        return since_epoch if 0 < since_epoch < _LATEST_SECONDS else 0
     if not isinstance(value, str):
         return 0
     from datetime import datetime
@@ -99,3 +103,44 @@ def seconds(value: object) -> float:
         return max(datetime.fromisoformat(value).timestamp(), 0)
     except (ValueError, OverflowError, OSError):
         return 0
+
+
+def is_database(path: str) -> bool:
+    return read_bytes(path, 16).startswith(b"SQLite format 3")
+
+
+class Database:
+    """A SQLite database, read while its assistant has it open."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def __enter__(self) -> "Database":
+        import sqlite3
+
+        plain = os.path.abspath(self.path).replace(os.sep, "/").lstrip("/")
+        escaped = plain.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        try:
+            self._connection = sqlite3.connect(f"file:/{escaped}?mode=ro", uri=True, timeout=_WAIT_SECONDS)
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from error
+        self._connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def select(self, query: str, *values: object) -> list[Any]:
+        """Return the rows. A table that this release of the host does not have is empty."""
+        import sqlite3
+
+        try:
+            return self._connection.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            if str(error).startswith("no such "):
+                return []
+            raise self._unreadable(error) from error
+
+    def _unreadable(self, error: Exception) -> HarnessError:
+        advice = "Try again in a moment, or close" if "locked" in str(error) else "Check that it opens in"
+        return HarnessError(f"{self.path} could not be read: {error}. {advice} the assistant that owns it.")

@@ -1,8 +1,24 @@
-"""Claude Code's tools."""
+"""Claude Code's hooks: their payloads, our answers, and its tools."""
 
+from context_harness.assistants.hooks import (
+    COMMON_EVENTS,
+    HookCall,
+    HookFormat,
+    Output,
+    Payload,
+    Phase,
+    Reply,
+    as_json,
+    common_answer,
+    mentioned_files,
+    text_at,
+    with_common_fields,
+    with_tool,
+)
 from context_harness.assistants.tools.call import (
     Action,
     ToolCall,
+    Toolset,
     as_number,
     as_object,
     dig,
@@ -11,7 +27,15 @@ from context_harness.assistants.tools.call import (
 )
 from context_harness.base.hints import Any
 
-TOOLS: dict[str, Action] = {
+_EVENTS: dict[str, Phase] = {
+    **COMMON_EVENTS,
+    "PostToolUseFailure": "after_tool",
+    "UserPromptExpansion": "ignored",  # The prompt hook has already seen the typed line.
+    "PostToolBatch": "ignored",
+    "PreCompact": "ignored",  # An answer would go into the summary; SessionStart follows.
+    "PostCompact": "ignored",
+}
+_TOOLS: dict[str, Action] = {
     "Bash": "shell",
     "PowerShell": "shell",
     "Read": "read",
@@ -26,7 +50,7 @@ TOOLS: dict[str, Action] = {
     "Task": "agent",
     "Agent": "agent",
 }
-ARGUMENTS = {
+_ARGUMENTS = {
     "file_path": "path",
     "notebook_path": "path",
     "old_string": "old",
@@ -40,11 +64,29 @@ _DEFAULT_READ_LINES = 2_000
 _STILL_RUNNING = ("Command running in background", "Command was manually backgrounded", "Async agent launched")
 
 
-def with_result(call: ToolCall, response: Any) -> ToolCall:
+def _read(hook: HookCall, payload: Payload) -> HookCall:
+    hook = with_common_fields(hook, payload, "CLAUDE_PROJECT_DIR")
+    if hook.phase == "start" and payload.get("source") == "compact":
+        return hook._replace(phase="compacted")
+    if hook.phase == "prompt":
+        return hook._replace(attachments=mentioned_files(hook.text))
+    if hook.phase == "stop":
+        return hook._replace(text=text_at(payload, "last_assistant_message"))
+    failed = hook.event == "PostToolUseFailure"
+    response = payload.get("error" if failed else "tool_response")
+    can_ask = payload.get("permission_mode") != "bypassPermissions"  # That mode promises no questions.
+    return with_tool(hook._replace(can_ask=can_ask), payload, response, failed)
+
+
+def _answer(hook: HookCall, reply: Reply) -> Output:
+    return as_json(common_answer(hook, reply))
+
+
+def _with_result(call: ToolCall, response: Any) -> ToolCall:
     """Read a hook's object, or the text that the model got."""
     details = response if isinstance(response, dict) else {}
     text = streams_of(details) if "stdout" in details else text_of(details.get("content") if details else response)
-    action = TOOLS.get(call.name)
+    action = _TOOLS.get(call.name)
     if action == "shell":
         # Bare text comes from a converted or trimmed transcript, whose "no error" says nothing of the exit code.
         unsure = not details or any(map(details.get, ("interrupted", "backgroundTaskId", "returnCodeInterpretation")))
@@ -85,3 +127,7 @@ def _shown(call: ToolCall, file: Any, text: str) -> tuple[int, int] | None:
     lines = listed_lines(text)
     asked_for_all = {"offset", "limit"}.isdisjoint(as_object(call.input))
     return WHOLE if lines and asked_for_all and lines[0] == 1 and lines[1] < _DEFAULT_READ_LINES else lines
+
+
+HOOKS = HookFormat(_EVENTS, _read, _answer)
+TOOLS = Toolset(_TOOLS, _ARGUMENTS, _with_result)

@@ -1,13 +1,25 @@
-"""Editing a Codex rollout, whose `response_item` rows are what the model sees."""
+"""Sculpting Codex: running it under `exec`, and editing its rollout, whose `response_item` rows the model sees."""
 
+import glob
 import json
 import os
+import signal
 import time
+from collections.abc import Sequence
 
 from context_harness.assistants.codex.transcript import sessions_folder
-from context_harness.assistants.editing import NO_RESULT, EditableHistory, Usage, timestamp_now
-from context_harness.assistants.tools import ToolCall, with_result
-from context_harness.assistants.tools.call import Json, as_number, as_object, as_string, dig, text_of, texts_of
+from context_harness.assistants.sculpt import NO_RESULT, Closing, EditableHistory, Headless, Usage, timestamp_now
+from context_harness.assistants.tools.call import (
+    Json,
+    ToolCall,
+    as_number,
+    as_object,
+    as_string,
+    dig,
+    text_of,
+    texts_of,
+    with_result,
+)
 
 _CALLS = ("function_call", "custom_tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
@@ -116,3 +128,39 @@ def _inner_calls(item: Json) -> list[ToolCall]:
             for path, change in as_object(item.get("changes")).items()
         ]
     return []
+
+
+def _arguments(conversation: str, budget: float, own: Sequence[str]) -> list[str]:
+    return ["exec", "--json", *own, *(["resume", conversation] if conversation else []), "-"]
+
+
+def _conversation_of(event: Json) -> str:
+    return as_string(event.get("thread_id"))
+
+
+def _transcript_of(conversation: str) -> str | None:
+    pattern = os.path.join(glob.escape(sessions_folder()), "*", "*", "*", f"rollout-*-{conversation}.jsonl")
+    return next(glob.iglob(pattern), None)
+
+
+def _closing(events: Sequence[Json]) -> Closing:
+    failure = next((event for event in reversed(events) if event.get("type") == "turn.failed"), {})
+    return Closing(as_string(dig(failure, "error", "message")))
+
+
+def _resume_words(conversation: str, path: str) -> list[str]:
+    return ["codex", "resume", conversation]
+
+
+HEADLESS = Headless(
+    program="codex",
+    reports_cost=False,
+    result_mark=b'_call_output"',
+    stop_signal=signal.SIGTERM,
+    open_history=CodexHistory,
+    arguments=_arguments,
+    conversation_of=_conversation_of,
+    transcript_of=_transcript_of,
+    closing=_closing,
+    resume_words=_resume_words,
+)

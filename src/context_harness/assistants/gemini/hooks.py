@@ -1,11 +1,35 @@
-"""Gemini CLI's tools."""
+"""Gemini CLI's hooks: their payloads, our answers, and its tools."""
 
 import re
 
-from context_harness.assistants.tools.call import Action, ToolCall, as_number, dig, text_of
+from context_harness.assistants.hooks import (
+    HookCall,
+    HookFormat,
+    Output,
+    Payload,
+    Phase,
+    Reply,
+    as_json,
+    common_answer,
+    mentioned_files,
+    text_at,
+    with_common_fields,
+    with_tool,
+)
+from context_harness.assistants.tools.call import Action, ToolCall, Toolset, as_number, dig, text_of
 from context_harness.base.hints import Any
 
-TOOLS: dict[str, Action] = {
+_EVENTS: dict[str, Phase] = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "before_tool",
+    "AfterTool": "after_tool",
+    "AfterAgent": "stop",
+    "PreCompress": "ignored",  # It fires before every model call, compacting or not.
+    "SessionEnd": "ignored",
+}
+_NO_REPLY = "[no response text]"
+_TOOLS: dict[str, Action] = {
     "run_shell_command": "shell",
     "read_file": "read",
     "read_many_files": "read",
@@ -16,7 +40,7 @@ TOOLS: dict[str, Action] = {
     "write_todos": "todo",
     "invoke_agent": "agent",
 }
-ARGUMENTS = {
+_ARGUMENTS = {
     "file_path": "path",
     "absolute_path": "path",
     "include": "paths",
@@ -33,13 +57,29 @@ ARGUMENTS = {
 _TRAILERS = ("Error", "Exit Code", "Signal", "Background PIDs", "Process Group PGID")
 
 
-def with_result(call: ToolCall, response: Any) -> ToolCall:
+def _read(hook: HookCall, payload: Payload) -> HookCall:
+    hook = with_common_fields(hook, payload, "GEMINI_PROJECT_DIR")
+    if hook.phase == "prompt":
+        return hook._replace(attachments=mentioned_files(hook.text))
+    if hook.phase == "stop":
+        return hook._replace(text=text_at(payload, "prompt_response").removesuffix(_NO_REPLY))
+    hook = hook._replace(takes_context=hook.phase != "before_tool")
+    return with_tool(hook, payload, payload.get("tool_response"))
+
+
+def _answer(hook: HookCall, reply: Reply) -> Output:
+    if reply.decision == "deny":
+        return as_json({"decision": "deny", "reason": reply.reason})
+    return as_json(common_answer(hook, reply))
+
+
+def _with_result(call: ToolCall, response: Any) -> ToolCall:
     """Read `llmContent`, `returnDisplay` and `error`."""
     details = response if isinstance(response, dict) else {"llmContent": response}
     text = text_of(details.get("llmContent")).removeprefix("<untrusted_context>\n")
     text = text.partition("\n\n<hook_context>")[0].removesuffix("\n</untrusted_context>")
     call = call._replace(failed=call.failed or bool(details.get("error")))
-    action = TOOLS.get(call.name)
+    action = _TOOLS.get(call.name)
     if action == "shell":
         return _command(call, text)
     if action == "read":
@@ -66,3 +106,7 @@ def _command(call: ToolCall, text: str) -> ToolCall:
     code = as_number(trailers.get("Exit Code", 0)) if trailers.get("Signal", "(none)") == "(none)" else None
     output = output if not heading or heading.startswith("Command: ") else heading + labelled + output
     return call._replace(output="" if output == "(empty)" else output, exit_code=code)
+
+
+HOOKS = HookFormat(_EVENTS, _read, _answer)
+TOOLS = Toolset(_TOOLS, _ARGUMENTS, _with_result)

@@ -1,19 +1,31 @@
-"""Editing a Gemini CLI transcript: a header, then messages that later rows replace, patch or rewind."""
+"""Sculpting Gemini CLI: running it, and editing its transcript, whose later rows replace, patch or rewind messages."""
 
+import glob
 import os
+import signal
 import time
 import uuid
+from collections.abc import Sequence
 
-from context_harness.assistants.editing import NO_RESULT, EditableHistory, Usage, timestamp_now
 from context_harness.assistants.gemini.transcript import projects_folder
-from context_harness.assistants.tools import ToolCall, with_result
-from context_harness.assistants.tools.call import Json, as_number, as_object, as_objects, as_string, dig, texts_of
+from context_harness.assistants.sculpt import NO_RESULT, Closing, EditableHistory, Headless, Usage, timestamp_now
+from context_harness.assistants.tools.call import (
+    Json,
+    ToolCall,
+    as_number,
+    as_object,
+    as_objects,
+    as_string,
+    dig,
+    texts_of,
+    with_result,
+)
 
 _BRIDGE = "bridge-"
 _HOSTS_OWN = ("<session_context>", "<hook_context>")
 
 
-def is_in_store(path: str) -> bool:
+def _is_in_store(path: str) -> bool:
     """Tell whether a file lies in some project's `chats` folder, where `--resume` looks."""
     return os.path.realpath(os.path.join(os.path.dirname(path), "..", "..")) == os.path.realpath(projects_folder())
 
@@ -95,3 +107,40 @@ def _responses(row: Json) -> list[Json]:
     """A result stands both in its call and in the user row after it."""
     lists = [row.get("content"), *(call.get("result") for call in as_objects(row.get("toolCalls")))]
     return as_objects([part.get("functionResponse") for parts in lists for part in as_objects(parts)])
+
+
+def _arguments(conversation: str, budget: float, own: Sequence[str]) -> list[str]:
+    return ["--output-format", "stream-json", *(["--resume", conversation] if conversation else []), *own]
+
+
+def _conversation_of(event: Json) -> str:
+    return as_string(event.get("session_id"))
+
+
+def _transcript_of(conversation: str) -> str | None:
+    pattern = os.path.join(glob.escape(projects_folder()), "*", "chats", f"session-*-{conversation[:8]}.jsonl")
+    return min(glob.iglob(pattern), default=None)  # A resume also makes a later, short-lived file.
+
+
+def _closing(events: Sequence[Json]) -> Closing:
+    result = next((event for event in reversed(events) if event.get("type") == "result"), {})
+    return Closing(as_string(dig(result, "error", "message")))
+
+
+def _resume_words(conversation: str, path: str) -> list[str]:
+    return ["gemini", "--resume", conversation] if _is_in_store(path) else ["gemini", "--session-file", path]
+
+
+HEADLESS = Headless(
+    program="gemini",
+    reports_cost=False,
+    result_mark=b'"functionResponse"',
+    # Stopped politely in mid-request, Gemini rewinds its transcript to the prompt, and the work since is lost.
+    stop_signal=getattr(signal, "SIGKILL", signal.SIGTERM),
+    open_history=GeminiHistory,
+    arguments=_arguments,
+    conversation_of=_conversation_of,
+    transcript_of=_transcript_of,
+    closing=_closing,
+    resume_words=_resume_words,
+)

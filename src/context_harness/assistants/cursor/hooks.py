@@ -1,0 +1,150 @@
+"""Cursor's hooks and tools. It sends the same payloads to Claude Code's hooks, which it also runs."""
+
+import os
+
+from context_harness.assistants.hooks import (
+    HookCall,
+    HookFormat,
+    Output,
+    Payload,
+    Phase,
+    Reply,
+    as_json,
+    text_at,
+    with_tool,
+)
+from context_harness.assistants.tools.call import (
+    Action,
+    ToolCall,
+    Toolset,
+    as_list,
+    as_number,
+    as_object,
+    as_objects,
+    streams_of,
+    text_of,
+)
+from context_harness.base.hints import Any
+
+_EVENTS: dict[str, Phase] = {
+    "sessionStart": "start",
+    "beforeSubmitPrompt": "prompt",
+    "beforeShellExecution": "before_tool",
+    "preToolUse": "before_tool",
+    "afterShellExecution": "after_tool",
+    "afterFileEdit": "after_tool",
+    "postToolUse": "after_tool",
+    "postToolUseFailure": "after_tool",
+    "afterAgentResponse": "reply",
+    "preCompact": "compacting",
+    "stop": "stop",
+    "sessionEnd": "ignored",
+}
+_CUT_SHORT = {"aborted": "stopped by the user", "error": "ended with an error"}
+_TOOLS: dict[str, Action] = {
+    "Shell": "shell",
+    "Read": "read",
+    "ReadFile": "read",
+    "Grep": "search",
+    "StrReplace": "edit",
+    "MultiStrReplace": "edit",
+    "Write": "edit",
+    "Delete": "delete",
+    "ApplyPatch": "patch",
+    "TodoWrite": "todo",
+    "run_terminal_cmd": "shell",
+    "run_terminal_command_v2": "shell",
+    "read_file": "read",
+    "read_file_v2": "read",
+    "search_replace": "edit",
+    "edit_file": "edit",
+    "edit_file_v2": "edit",
+    "write": "edit",
+    "delete_file": "delete",
+    "todo_write": "todo",
+}
+_ARGUMENTS = {
+    "file_path": "path",
+    "filePath": "path",
+    "target_file": "path",
+    "targetFile": "path",
+    "relativeWorkspacePath": "path",
+    "old_string": "old",
+    "new_string": "new",
+    "replace_all": "all",
+    "contents": "content",
+    "offset": "start",
+    "limit": "count",
+    "start_line_one_indexed": "start",
+    "end_line_one_indexed_inclusive": "end",
+    "working_directory": "cwd",
+    "is_background": "background",
+}
+
+
+def _read(hook: HookCall, payload: Payload) -> HookCall:
+    hook = hook._replace(
+        conversation=text_at(payload, "conversation_id", "session_id")[:200],
+        folders=(*_roots(payload), os.environ.get("CURSOR_PROJECT_DIR", ""), _native(text_at(payload, "cwd"))),
+        takes_context=hook.event in ("beforeSubmitPrompt", "postToolUse"),
+        can_ask=hook.event == "beforeShellExecution",
+    )
+    if hook.phase in ("prompt", "reply"):
+        text, generation = text_at(payload, "prompt", "text"), text_at(payload, "generation_id")
+        return hook._replace(text=text, id=generation, attachments=_attachments(payload))
+    if hook.phase == "stop":
+        cut_short = _CUT_SHORT.get(text_at(payload, "status"), "")
+        return hook._replace(cut_short=cut_short, can_continue=not payload.get("loop_count"))
+    response = payload.get("tool_output", payload.get("output", payload.get("error_message")))
+    return with_tool(hook, _as_tool(hook.event, payload), response, hook.event == "postToolUseFailure")
+
+
+def _answer(hook: HookCall, reply: Reply) -> Output:
+    """Always print an object: Cursor blocks a tool when a permission hook prints anything else."""
+    answer: dict[str, object] = {"continue": hook.phase == "prompt", "additional_context": reply.context}
+    if reply.decision == "continue":
+        answer["followup_message"] = reply.reason
+    elif reply.decision:
+        answer |= {"permission": reply.decision, "user_message": reply.reason, "agent_message": reply.reason}
+    return Output(as_json(answer).stdout or "{}\n")
+
+
+def _as_tool(event: str, payload: Payload) -> Payload:
+    """Give the events that stand for one tool the shape of the general ones."""
+    name, arguments = text_at(payload, "tool_name"), payload.get("tool_input")
+    if event.endswith("ShellExecution"):
+        name, arguments = "Shell", {"command": payload.get("command")}
+    elif event == "afterFileEdit":
+        name, arguments = "StrReplace", {"file_path": payload.get("file_path"), "edits": payload.get("edits")}
+    if isinstance(arguments, dict):
+        arguments |= {key: _native(text_at(arguments, key)) for key in ("file_path", "path") if key in arguments}
+    return {**payload, "tool_name": name, "tool_input": arguments, "cwd": _native(text_at(payload, "cwd"))}
+
+
+def _roots(payload: Payload) -> list[str]:
+    """A project's hooks run from its root, which tells it from the window's other folders."""
+    roots = [_native(root) for root in as_list(payload.get("workspace_roots")) if isinstance(root, str)]
+    here = os.path.normcase(os.path.realpath("."))
+    return sorted(roots, key=lambda root: os.path.normcase(os.path.realpath(root)) != here)
+
+
+def _attachments(payload: Payload) -> tuple[str, ...]:
+    return tuple(_native(text_at(item, "file_path", "filePath")) for item in as_objects(payload.get("attachments")))
+
+
+def _native(path: str) -> str:
+    """On Windows, Cursor writes `/c:/Users/...`."""
+    return path[1:] if path[:1] == "/" and path[2:4] == ":/" else path
+
+
+def _with_result(call: ToolCall, response: Any) -> ToolCall:
+    """A result is JSON in a string, or plain text."""
+    details = as_object(response)
+    text = text_of(details.get("output") or details.get("content")) or streams_of(details)
+    code = as_number(details.get("exitCodeV2", details.get("exitCode", call.exit_code)))
+    failed = call.failed or bool(details.get("rejected") or details.get("error"))
+    return call._replace(output=text if details else text_of(response), exit_code=code, failed=failed)
+
+
+HOOKS = HookFormat(_EVENTS, _read, _answer)
+TOOLS = Toolset(_TOOLS, _ARGUMENTS, _with_result)

@@ -1,0 +1,135 @@
+"""Kiro's hooks and tools, in the IDE and both command-line engines."""
+
+import json
+import os
+
+from context_harness.assistants.hooks import (
+    COMMON_EVENTS,
+    HookCall,
+    HookFormat,
+    Output,
+    Payload,
+    Phase,
+    Reply,
+    as_json,
+    text_at,
+    with_common_fields,
+    with_tool,
+)
+from context_harness.assistants.tools.call import Action, ToolCall, Toolset, as_list, as_number, as_string, streams_of
+from context_harness.base.hints import Any
+
+_EVENTS: dict[str, Phase] = {
+    # IDE 1.x and CLI V3
+    **COMMON_EVENTS,
+    # CLI V2
+    "agentSpawn": "start",
+    "userPromptSubmit": "prompt",
+    "preToolUse": "before_tool",
+    "postToolUse": "after_tool",
+    "stop": "stop",
+    # IDE 0.x, which shares V2's tool events
+    "promptSubmit": "prompt",
+    "agentStop": "stop",
+}
+_TOOLS: dict[str, Action] = {
+    "execute_bash": "shell",
+    "execute_pwsh": "shell",
+    "execute_cmd": "shell",
+    "shell": "shell",
+    "fs_read": "read",
+    "read": "read",
+    "read_file": "read",
+    "read_files": "read",
+    "grep_search": "search",
+    "fs_write": "edit",
+    "write": "edit",
+    "str_replace": "edit",
+    "fs_append": "append",
+    "delete_file": "delete",
+}
+_ARGUMENTS = {
+    "targetFile": "path",
+    "old_str": "old",
+    "oldStr": "old",
+    "new_str": "new",
+    "newStr": "new",
+    "replace_all": "all",
+    "replaceAll": "all",
+    "text": "content",
+    "file_text": "content",
+    "insertLine": "insert_line",
+    "start_line": "start",
+    "end_line": "end",
+    "operations": "reads",
+    "working_dir": "cwd",
+    "run_in_background": "background",
+}
+
+
+def _payload_from_environment(event: str) -> Payload | None:
+    """Return what IDE 0.x put in USER_PROMPT, in place of a payload on stdin."""
+    text = text_at(os.environ, "USER_PROMPT")
+    if event not in ("promptSubmit", "agentStop") and text.startswith("{") and '"toolName"' in text:
+        try:
+            return {"hook_event_name": event or "postToolUse", **json.loads(text)}
+        except ValueError:
+            return None
+    if event in ("promptSubmit", "agentStop") or (text and not event):
+        return {"hook_event_name": event or "promptSubmit", "prompt": text}
+    return None
+
+
+def _read(hook: HookCall, payload: Payload) -> HookCall:
+    hook = with_common_fields(hook, payload)._replace(takes_context=hook.phase == "prompt")
+    if hook.phase == "prompt":  # Some builds send an empty prompt.
+        return hook._replace(text=hook.text or text_at(os.environ, "USER_PROMPT"))
+    if hook.phase == "stop":  # Only its shell tool has hooks, and a stop names no reply.
+        return hook._replace(in_transcript=True, can_continue=hook.event != "agentStop")
+    response = payload.get("tool_response", payload.get("toolResult"))
+    return with_tool(hook, payload, response, payload.get("toolSuccess") is False)
+
+
+def _answer(hook: HookCall, reply: Reply) -> Output:
+    if reply.decision == "deny":
+        return Output(stderr=reply.reason + "\n", exit_code=2)
+    if reply.decision == "continue":
+        return as_json({"decision": "block", "reason": reply.reason})
+    return Output(reply.context)
+
+
+def _with_result(call: ToolCall, response: Any) -> ToolCall:
+    """The IDE gives prose. The command line gives texts and objects, under labels that differ between releases."""
+    if isinstance(response, dict) and ("result" in response or "items" in response):
+        call = call._replace(failed=call.failed or response.get("success") is False)
+        response = response.get("result", response.get("items"))
+    texts, code = [], call.exit_code
+    for part in as_list(response) or [response]:
+        if isinstance(part, dict):
+            part = next((part[label] for label in ("data", "Json", "Text", "text") if label in part), part)
+        if isinstance(part, dict):
+            code = as_number(str(part.get("exit_status")).rpartition(" ")[2])
+        texts.append(streams_of(part) if isinstance(part, dict) else as_string(part))
+    text = "\n".join(texts)
+    output, _, last = text.rstrip().rpartition("\n")
+    if _TOOLS.get(call.name) == "shell" and last.startswith("Exit Code: "):
+        text, code = output.removeprefix("Output:\n").rstrip("\n"), as_number(last[11:])
+    if not call.input and (path := _written_path(text)):
+        call = call._replace(input={"path": path})
+    return call._replace(output=text, exit_code=code)
+
+
+def _written_path(text: str) -> str:
+    """Some IDE builds send no input, and name the file only in the result."""
+    for before, after in (
+        ("Created the ", " file."),
+        ("Replaced text in ", ""),
+        ("Appended the text to the ", " file."),
+    ):
+        if text.startswith(before):
+            return text.partition("\n")[0].removeprefix(before).removesuffix(after)
+    return ""
+
+
+HOOKS = HookFormat(_EVENTS, _read, _answer, _payload_from_environment)
+TOOLS = Toolset(_TOOLS, _ARGUMENTS, _with_result)

@@ -1,0 +1,187 @@
+"""What sculpting needs of an assistant: running it without its interface, and editing what its model sees."""
+
+import json
+import os
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.tools.call import Json, ToolCall, parse_json
+from context_harness.assistants.transcripts import saved
+from context_harness.base.files import read_bytes, write_atomic
+
+HEADLESS = tuple(name for name, assistant in ASSISTANTS.items() if assistant.can_sculpt)
+NO_RESULT = "The call was interrupted before it gave a result."
+
+
+class Usage(NamedTuple):
+    input: int = 0  # tokens, the cached ones included
+    cached: int = 0
+    output: int = 0
+
+
+@dataclass
+class Exchange:
+    """A tool call and its result."""
+
+    call: ToolCall
+    result: str | None = None  # as the model got it
+    inner: list[ToolCall] = field(default_factory=list)  # the tools that it ran, if the call is a script
+
+
+@dataclass
+class Turn:
+    """One answer of the model, with the results of its calls."""
+
+    id: str
+    start: int  # its first row
+    time: float
+    prompts: list[str]  # the user messages since the turn before
+    text: str = ""
+    thinking: str = ""
+    exchanges: list[Exchange] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+
+    @property
+    def is_open(self) -> bool:
+        return any(exchange.result is None for exchange in self.exchanges)
+
+
+class EditableHistory(ABC):
+    """One transcript file. Changes stay in memory until `save`."""
+
+    id = ""
+    cwd = ""  # where the assistant was started, if it records that
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        records = map(parse_json, read_bytes(path).splitlines())
+        self.rows = self._in_effect([record for record in records if isinstance(record, dict)])
+        self._index()
+
+    def keep(self, turns: int) -> None:
+        """Go back to the moment before the model's next answer."""
+        if turns < len(self.turns):
+            del self.rows[self.turns[turns].start :]
+            self._index()
+
+    def replace_results(self, texts: dict[str, str]) -> None:
+        """Give calls, by id, another result, and give one to each call that has none."""
+        for turn, end in reversed(list(zip(self.turns, self._ends(), strict=True))):
+            if unanswered := [exchange.call for exchange in turn.exchanges if exchange.result is None]:
+                self._add_results(unanswered, turn.start, end)
+        for row in self.rows:
+            self._replace_results(row, texts)
+        self._index()
+
+    def add_message(self, text: str) -> None:
+        self.rows.append(self._message(text))
+        self._index()
+
+    def save(self) -> None:
+        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        lines = (json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n" for row in self._to_save())
+        # A lone surrogate, which hosts leave when they cut text, is written back as its escape.
+        write_atomic(self.path, "".join(lines).encode("utf-8", "backslashreplace"), 0o600)
+
+    def fork(self, folder: str) -> None:
+        """Become a new conversation, in a file that the assistant finds when started in `folder`."""
+        self.id = str(uuid.uuid4())
+        self.path = self._fork(folder)
+
+    def _index(self) -> None:
+        self.turns: list[Turn] = []
+        self.waiting: list[str] = []  # user messages that no turn has answered yet
+        self._exchanges: dict[str, Exchange] = {}
+        for number, row in enumerate(self.rows):
+            self._take(number, row)
+
+    def _ends(self) -> list[int]:
+        return [*(turn.start for turn in self.turns), len(self.rows)][1:]
+
+    def _start_turn(self, turn_id: str, row_number: int, timestamp: Any) -> None:
+        self.turns.append(Turn(turn_id, row_number, saved.seconds(timestamp), self.waiting))
+        self.waiting = []
+
+    def _add_call(self, call: ToolCall) -> None:
+        if call.id:  # Without one, its rows are left as they are.
+            self._exchanges[call.id] = Exchange(call)
+            self.turns[-1].exchanges.append(self._exchanges[call.id])
+
+    @abstractmethod
+    def _in_effect(self, records: list[Json]) -> list[Json]:
+        """Return the rows that a resume would load, in order, and set `id` and `cwd`."""
+
+    @abstractmethod
+    def _take(self, number: int, row: Json) -> None:
+        """Add a row to the turns."""
+
+    @abstractmethod
+    def _add_results(self, calls: list[ToolCall], start: int, end: int) -> None:
+        """Answer calls of the turn that fills these rows with NO_RESULT."""
+
+    @abstractmethod
+    def _replace_results(self, row: Json, texts: dict[str, str]) -> None: ...
+
+    @abstractmethod
+    def _message(self, text: str) -> Json: ...
+
+    @abstractmethod
+    def _to_save(self) -> list[Json]: ...
+
+    @abstractmethod
+    def _fork(self, folder: str) -> str:
+        """Return the path for the conversation under its new id."""
+
+
+def timestamp_now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Closing(NamedTuple):
+    """What an assistant said as it exited."""
+
+    error: str = ""
+    cost: float = 0  # USD, since it was started or resumed
+    over_budget: bool = False
+
+
+class Headless(NamedTuple):
+    """How to run an assistant without its interface: `HEADLESS` in its `sculpt` module."""
+
+    program: str
+    reports_cost: bool
+    result_mark: bytes  # in each transcript row that holds a tool's result
+    stop_signal: int
+    open_history: Callable[[str], EditableHistory]
+    # Gets a conversation to resume (or ""), a budget and the user's own arguments. The prompt goes to stdin.
+    arguments: Callable[[str, float, Sequence[str]], list[str]]
+    conversation_of: Callable[[Json], str]  # the id in one of the JSON events that it prints
+    transcript_of: Callable[[str], str | None]  # the path for an id
+    closing: Callable[[Sequence[Json]], Closing]
+    resume_words: Callable[[str, str], list[str]]  # the command that opens a conversation, by id and path, for its user
+
+    @property
+    def PROGRAM(self) -> str:  # SHIM
+        return self.program
+
+    @property
+    def REPORTS_COST(self) -> bool:  # SHIM
+        return self.reports_cost
+
+    @property
+    def RESULT_MARK(self) -> bytes:  # SHIM
+        return self.result_mark
+
+    @property
+    def STOP_SIGNAL(self) -> int:  # SHIM
+        return self.stop_signal
+
+
+def load_headless(assistant: str) -> Headless:
+    found: Headless = ASSISTANTS[assistant].load("sculpt").HEADLESS
+    return found
