@@ -16,7 +16,7 @@ from context_harness.assistants.firings import last_fired
 from context_harness.base.files import Lock
 from context_harness.base.workspace import Workspace
 from context_harness.hooks import serve
-from context_harness.hooks.run import Run
+from context_harness.hooks.run import HookRun
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX")
 SLOW_IMPORTS = {
@@ -60,7 +60,7 @@ def test_an_unknown_flag_is_ignored_and_an_unknown_event_is_reported(shop):
 
 def test_a_retired_event_does_nothing_and_names_its_replacement(shop):
     script = (
-        "from context_harness import hooks; hooks.RETIRED_EVENTS['Old'] = 'Stop';"
+        "from context_harness import hooks; hooks.HOOK_EVENTS['Old'] = 'Stop';"
         "hooks.run_hook(['--assistant', 'codex', '--event', 'Old'])"
     )
 
@@ -218,7 +218,7 @@ def test_fields_of_any_type_raise_nothing(shop, monkeypatch):
             inner = generator.choice([payload, *(value for value in payload.values() if isinstance(value, dict))])
             keys = sorted(set(inner) - {"hook_event_name"})
             inner[generator.choice(keys or ["command"])] = generator.choice(junk)
-            serve(Run(host), payload, event)
+            serve(HookRun(host), payload, event)
 
     assert faults(shop) == []
 

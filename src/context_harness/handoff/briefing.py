@@ -30,7 +30,7 @@ def brief(
     if not (for_handoff or _has_news(work, reader)):
         return Briefing(task=task)
 
-    from context_harness.handoff.heading import heading_excerpts
+    from context_harness.handoff.next_lines import heading_excerpts
     from context_harness.handoff.report import report
     from context_harness.session.state import State, findings
 

@@ -9,22 +9,11 @@ from collections.abc import Callable
 
 from context_harness import __version__
 from context_harness.assistants import ASSISTANTS, callers
-from context_harness.assistants.payloads import Firing, Payload, text_at
+from context_harness.assistants.payloads import Firing, Moment, Payload, text_at
 from context_harness.base.errors import HarnessError
-from context_harness.hooks.retired import RETIRED_EVENTS
-from context_harness.hooks.run import Run
+from context_harness.base.retired import HOOK_EVENTS, notice
+from context_harness.hooks.run import HookRun
 from context_harness.hooks.stdin import read_payload
-
-_HANDLERS = {
-    "start": ("lifecycle", "on_start"),
-    "compacting": ("lifecycle", "on_compacting"),
-    "compacted": ("lifecycle", "on_compacted"),
-    "prompt": ("prompt", "on_prompt"),
-    "before_tool": ("before_tool", "on_before_tool"),
-    "after_tool": ("after_tool", "on_after_tool"),
-    "reply": ("stop", "on_reply"),
-    "stop": ("stop", "on_stop"),
-}
 
 
 def run_hook(arguments: list[str]) -> int:
@@ -34,7 +23,7 @@ def run_hook(arguments: list[str]) -> int:
         print(f'{{"harness": "{__version__}"}}', flush=True)  # The process ends without flushing.
         return 0
     sys.stdout = sys.stderr  # Stdout is the host's: a plug-in's print must not reach it.
-    run = Run(_option(arguments, "--assistant").lower())
+    run = HookRun(_option(arguments, "--assistant").lower())
     if run.named not in ASSISTANTS:
         print(f"This needs --assistant, one of {', '.join(ASSISTANTS)}. See `harness-cli hook --help`.")
     try:
@@ -47,30 +36,37 @@ def run_hook(arguments: list[str]) -> int:
     return run.answer()
 
 
-def serve(run: Run, payload: Payload, named_event: str = "") -> None:
+def serve(run: HookRun, payload: Payload, named_event: str = "") -> None:
     """Handle a payload, leaving the answer in `run.reply`."""
     assistant = callers.true_caller(run.named, payload)
     if assistant not in ASSISTANTS:
         raise HarnessError(f"A hook line needs --assistant, one of {', '.join(ASSISTANTS)}. Run `harness-cli init`.")
     host = callers.host_of(assistant)
     event = text_at(payload, "hook_event_name", "hookEventName") or named_event
-    run.firing = host.read(Firing(assistant, event, host.EVENTS.get(event, "ignored")), payload)
-    if event in RETIRED_EVENTS:
-        from context_harness.base.retired import notice
-
-        message = notice(event, RETIRED_EVENTS[event])
+    run.call = host.read(Firing(assistant, event, host.EVENTS.get(event, "ignored")), payload)
+    if event in HOOK_EVENTS:
+        message = notice(event, HOOK_EVENTS[event])
         run.reply = run.reply._replace(notice=message)
         raise HarnessError(message)
     if event not in host.EVENTS:
         raise HarnessError(f"The event {event[:80]!r} is not one that we use. Run `harness-cli init`, or remove it.")
-    if run.firing.moment != "ignored":
+    if run.call.moment != "ignored":
         run.begin(route=f"{run.named} {named_event} {event}")
-        _handler(*_HANDLERS[run.firing.moment])(run)
+        _handler(run.call.moment)(run)
 
 
-def _handler(module: str, name: str) -> Callable[[Run], None]:
-    handler: Callable[[Run], None] = getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name)
-    return handler
+def _handler(phase: Moment) -> Callable[[HookRun], None]:
+    if phase == "prompt":
+        from context_harness.hooks.prompt import on_prompt
+
+        return on_prompt
+    if phase == "before_tool":
+        from context_harness.hooks.before_tool import on_before_tool
+
+        return on_before_tool
+    from context_harness.hooks.record import HANDLERS
+
+    return HANDLERS[phase]
 
 
 def _option(arguments: list[str], name: str) -> str:

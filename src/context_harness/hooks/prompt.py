@@ -12,16 +12,16 @@ from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, s
 from context_harness.events import Event
 from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.turns import mark_turn
-from context_harness.hooks.run import Run
+from context_harness.hooks.run import HookRun
 from context_harness.session.journal import Journal
 
 _MODEL_SECONDS = 28  # The orchestrator falls back before this; only a stuck plug-in meets it.
 _NO_BUNDLE = "Context Harness could not build the bundle in time. `harness-cli doctor` says why."
 
 
-def on_prompt(run: Run) -> None:
-    prompt = run.firing.text
-    if is_follow_up(prompt) or run.is_twin(prompt):
+def on_prompt(run: HookRun) -> None:
+    prompt = run.call.text
+    if is_follow_up(prompt) or run.is_duplicate(prompt):
         return
     invocation = parse_invocation(prompt)
     status = _start_status(run) if invocation else None  # It runs while the pipeline loads.
@@ -32,19 +32,19 @@ def on_prompt(run: Run) -> None:
             _take_prompt(run)
     finally:
         if run.config.guards.commands != "off":  # Last, so that its git does not slow the answer.
-            mark_turn(run.config.workspace, run.firing.conversation, status)
+            mark_turn(run.config.workspace, run.call.conversation, status)
     _note_what_was_shown(run)
 
 
-def _start_status(run: Run) -> git.Call | None:
+def _start_status(run: HookRun) -> git.Call | None:
     try:
         return git.start_status(run.config.workspace) if run.config.workspace.has_git else None
     except git.GitError:  # The bundle will say so.
         return None
 
 
-def _give_bundle(run: Run, invocation: Invocation, status: git.Call | None) -> None:
-    config, firing = run.config, run.firing
+def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) -> None:
+    config, firing = run.config, run.call
     run.reply = Reply(notice=_NO_BUNDLE)
     if config.orchestrator not in ("mock", ""):
         run.seconds = _MODEL_SECONDS
@@ -73,11 +73,11 @@ def _give_bundle(run: Run, invocation: Invocation, status: git.Call | None) -> N
         Seen(config.workspace, firing.assistant, firing.conversation).add(quoted)
 
 
-def _take_prompt(run: Run) -> None:
+def _take_prompt(run: HookRun) -> None:
     """Record an ordinary prompt, even if its handoff fails."""
     from context_harness.handoff.automatic import automatic_handoff, essentials
 
-    config, firing, journal = run.config, run.firing, run.journal()
+    config, firing, journal = run.config, run.call, run.journal()
     keeps_view = False
     try:
         turns = journal.events(("compact", "prompt", "task"))
@@ -114,9 +114,9 @@ def _goes_on(own: list[Event], turns: list[Event], assistant: str) -> bool:
     return is_latest and bool(own[-1].conversation) and any(has_subject(event.text) for event in own)
 
 
-def _note_what_was_shown(run: Run) -> None:
+def _note_what_was_shown(run: HookRun) -> None:
     """Attached files, pasted code and our own answer are all lines that the conversation has seen."""
-    workspace, firing = run.config.workspace, run.firing
+    workspace, firing = run.config.workspace, run.call
     cwd = next(filter(os.path.isdir, firing.folders), "")
     paths = dict.fromkeys(workspace.relative(name, cwd) for name in firing.attachments if name)
     reads = [Event("read", path=path) for path in paths if path and os.path.isfile(workspace.path(path))]

@@ -23,17 +23,21 @@ _PATIENT_MOMENTS, _PATIENT_SECONDS = ("before_tool", "after_tool", "reply", "sto
 _TICK_SECONDS = 0.05
 
 
-class Run:
+class HookRun:
     config: Config  # set by `begin`
 
     def __init__(self, named: str) -> None:
         self.named = named  # the assistant on the command line, which may not be the caller
-        self.firing = Firing(named, "", "ignored")
+        self.call = Firing(named, "", "ignored")
         self.reply = Reply()
         self.seconds = PROMPT_SECONDS
         self._route = ""
         self._started = time.monotonic()
         self._answering = _thread.allocate_lock()
+
+    @property
+    def firing(self) -> Firing:  # SHIM
+        return self.call
 
     def keep_deadline(self) -> None:
         """From now on, answer and end the process when time is up, whatever it is waiting for."""
@@ -42,22 +46,22 @@ class Run:
     def begin(self, route: str) -> None:
         """Find the project and its settings. Broken settings give the defaults, so the command guard stays on."""
         self._route = route
-        if self.firing.moment in _PATIENT_MOMENTS:
+        if self.call.moment in _PATIENT_MOMENTS:
             self.seconds = _PATIENT_SECONDS
-        workspace = _find_project(self.firing.folders)
+        workspace = _find_project(self.call.folders)
         try:
             self.config = read_config(workspace)
         except HarnessError as error:
             self.config = Config(workspace, warnings=(f"{error} Until then, hooks use the default settings.",))
             self.record_failure(error)
         try:
-            note_firing(workspace, self.firing.assistant, self.firing.event)
+            note_firing(workspace, self.call.assistant, self.call.event)
         except (OSError, HarnessError) as error:
             self.record_failure(error)
 
-    def is_twin(self, content: str = "") -> bool:
+    def is_duplicate(self, content: str = "") -> bool:
         """Tell whether another of our hooks has served this event. Ask once in a run."""
-        firing = self.firing
+        firing = self.call
         if not ASSISTANTS[firing.assistant].fires_twice:
             return False
         what = f"{firing.assistant} {firing.conversation} {firing.moment} {firing.id} {content[:100_000]}"
@@ -67,6 +71,8 @@ class Run:
             self.record_failure(error)
             return False
 
+    is_twin = is_duplicate  # SHIM
+
     def journal(self) -> "Journal":
         from context_harness.session.store import open_session
 
@@ -75,7 +81,7 @@ class Run:
     def record(self, *events: "Event") -> None:
         """Journal events as this conversation's."""
         if events:
-            assistant, conversation = self.firing.assistant, self.firing.conversation
+            assistant, conversation = self.call.assistant, self.call.conversation
             self.journal().append(*(e._replace(assistant=assistant, conversation=conversation) for e in events))
 
     def hurry(self) -> None:
@@ -86,16 +92,16 @@ class Run:
         try:
             from context_harness.base.faults import record_fault
 
-            where = f"hook {self.firing.assistant} {self.firing.event[:80]}".strip()
-            record_fault(_find_project(self.firing.folders), where, _describe(error))
+            where = f"hook {self.call.assistant} {self.call.event[:80]}".strip()
+            record_fault(_find_project(self.call.folders), where, _describe(error))
         except Exception:  # With the folder gone, there is nowhere left to report to.
             pass
 
     def answer(self) -> int:
         """Print the answer in the host's form and return the exit code. A second caller waits for the exit."""
         self._answering.acquire()
-        known = self.firing.assistant in ASSISTANTS
-        output = host_of(self.firing.assistant).answer(self.firing, self.reply) if known else Output()
+        known = self.call.assistant in ASSISTANTS
+        output = host_of(self.call.assistant).answer(self.call, self.reply) if known else Output()
         for descriptor, text in ((1, output.stdout), (2, output.stderr)):
             try:
                 with open(descriptor, "wb", closefd=False) as stream:
@@ -112,6 +118,9 @@ class Run:
             advice = "On a slow machine, set HARNESS_HOOK_SECONDS to allow more."
             self.record_failure(HarnessError(f"Gave up after {spent:.1f} s, so the assistant could go on. {advice}"))
             os._exit(self.answer())
+
+
+Run = HookRun  # SHIM
 
 
 def _seconds_asked_for() -> float:

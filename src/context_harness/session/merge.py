@@ -5,14 +5,13 @@ import os
 import time
 from collections.abc import Callable, Hashable
 
-from context_harness.assistants.transcripts import Transcript, read_events
+from context_harness.assistants.transcripts import Transcript, find_transcripts, read_events
 from context_harness.base.files import Lock
-from context_harness.events import Event
+from context_harness.events import REQUESTS, Event
 from context_harness.session.conversations import originals_of
 from context_harness.session.journal import LOCK_SECONDS, Journal, storable
 
 _STEP = 0.001  # the journal's resolution in time
-_WORDS = ("prompt", "task")
 
 
 def import_transcript(journal: Journal, transcript: Transcript, since: float = 0) -> int:
@@ -33,6 +32,21 @@ def import_transcript(journal: Journal, transcript: Transcript, since: float = 0
     return len(new)
 
 
+def import_last_turn(journal: Journal, assistant: str, conversation: str) -> None:
+    """Add what the assistant saved. With no id to go by, the newest transcript must hold a prompt that a hook saw."""
+    saved = find_transcripts(journal.workspace, assistant)
+    transcript = next((found for found in saved if conversation in ("", found.conversation)), None)
+    if transcript is None:
+        return
+    if not conversation:
+        asked = {event.text.strip() for event in journal.events(REQUESTS, "") if event.assistant}
+        said = (storable(event) for event in read_events(transcript, journal.workspace) if event.kind in REQUESTS)
+        if asked and asked.isdisjoint(event.text.strip() for event in said):
+            return
+    header = journal.header()  # A session that the user asked for starts empty, though the conversation goes on.
+    import_transcript(journal, transcript, since=header.get("created", 0) if header.get("requested") else 0)
+
+
 def _known(journal: Journal, transcript: Transcript, events: list[Event]) -> tuple[str, list[Event]]:
     """Return the conversation's id in the journal, and its events there. Some hosts give their hooks no id."""
     own = [event for event in journal.events() if event.assistant == transcript.assistant]
@@ -41,8 +55,8 @@ def _known(journal: Journal, transcript: Transcript, events: list[Event]) -> tup
     if known := [event for event in own if originals.get(event.conversation, event.conversation) == original]:
         return transcript.conversation, known
     nameless = [event for event in own if not event.conversation]
-    words = {_exact(event) for event in nameless if event.kind in _WORDS}
-    if words and any(_exact(storable(event)) in words for event in events if event.kind in _WORDS):
+    words = {_exact(event) for event in nameless if event.kind in REQUESTS}
+    if words and any(_exact(storable(event)) in words for event in events if event.kind in REQUESTS):
         return "", nameless
     return transcript.conversation, []
 

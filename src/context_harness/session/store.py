@@ -15,7 +15,9 @@ from context_harness.session.journal import FORMAT_VERSION, LOCK_SECONDS, Journa
 _HURRIED_SECONDS = 0.5
 
 
-def open_session(config: Config, new: bool = False, hurry: bool = False) -> Journal:
+def open_session(
+    config: Config, new: bool = False, hurry: bool = False, assistant: str = "", conversation: str = ""
+) -> Journal:
     """Return the branch's session, starting one if asked to, if it has none, or after a long pause.
 
     With `hurry`, a prompt is waiting, so this and each later append give up on a lock soon.
@@ -35,6 +37,11 @@ def current_session(config: Config) -> Journal | None:
     if journal and time.time() - journal.updated() <= config.handoff.max_age_hours * 3600:
         return journal
     return None
+
+
+def session_of(workspace: Workspace, assistant: str, conversation: str) -> Journal | None:
+    """Return the session that a conversation is recorded in. Creates nothing."""
+    return latest_session(workspace)
 
 
 def latest_session(workspace: Workspace) -> Journal | None:

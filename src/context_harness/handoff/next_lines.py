@@ -1,6 +1,6 @@
 """Where the work was heading: the lines of today's files that the next step is most likely to need.
 
-Every sign warms some lines, the more so the later it came. The warmest stretches become excerpts.
+Lines that were read, edited or spoken of score higher, the more so the more recently. The best become excerpts.
 """
 
 import math
@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from context_harness.base.kinds import is_test
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.bundle.parts import Excerpt
@@ -44,7 +45,6 @@ _STRETCH = 6  # lines
 _EXCERPTS = 60
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{2,}"
 _IMPORTS = ("import ", "from ", "use ", "using ", "#include")
-_TEST_PATH = r"(?i)(?:^|[/_.-])(?:tests?|testing|specs?)(?:[/_.-]|$)"
 
 
 class _File:
@@ -77,7 +77,7 @@ def heading_excerpts(workspace: Workspace, state: State) -> list[Excerpt]:
     _warm_reads(files, events)
     _warm_edits(files, events)
     _warm_frames(files, state, workspace)
-    is_on_tests = all(re.search(_TEST_PATH, path) for path in interest)
+    is_on_tests = all(is_test(path) for path in interest)
     created = {file.path for file in state.files if file.edits[0].data.get("whole") and file.fate == "new"}
     edited = {file.path for file in state.files}
     stretches = []
@@ -87,7 +87,7 @@ def heading_excerpts(workspace: Workspace, state: State) -> list[Excerpt]:
         if file.path not in edited:
             _warm_imports(file, share)
         factor = WEIGHTS["own new file"] if file.path in created else 1
-        factor *= WEIGHTS["test file"] if re.search(_TEST_PATH, file.path) and not is_on_tests else 1
+        factor *= WEIGHTS["test file"] if is_test(file.path) and not is_on_tests else 1
         stretches += [(heat * factor, file, start, end) for heat, start, end in _stretches(file)]
     stretches.sort(key=lambda stretch: -stretch[0])
     return [
@@ -115,14 +115,14 @@ def _visits(events: Sequence[Event], kind: str) -> Iterator[tuple[Event, float]]
         is_search = bool(call[0].data.get("search"))
         for event in call[:50]:
             yield event, weight * (WEIGHTS["search hit"] / math.sqrt(len(call)) if is_search else 1)
-        weight *= WEIGHTS["read decay"] ** (0.3 if is_search or re.search(_TEST_PATH, call[0].path) else 1)
+        weight *= WEIGHTS["read decay"] ** (0.3 if is_search or is_test(call[0].path) else 1)
 
 
 def _file_interest(events: Sequence[Event], said: Sequence[tuple[str, float]]) -> dict[str, float]:
     interest: dict[str, float] = defaultdict(float)
     for kind in ("read", "edit"):
         for event, weight in _visits(events, kind):
-            is_aside = event.data.get("whole") or re.search(_TEST_PATH, event.path)
+            is_aside = event.data.get("whole") or is_test(event.path)
             interest[event.path] += weight * (WEIGHTS["test file"] if is_aside else 1)
     for path in interest:
         interest[path] += sum(weight for text, weight in said if path.rpartition("/")[2] in text)

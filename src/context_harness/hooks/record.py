@@ -1,0 +1,100 @@
+"""The hooks that mostly record: a start, a finished tool, a reply, the end of a turn, and a compaction."""
+
+from collections.abc import Callable
+
+from context_harness.assistants.invocation import FOLLOW_UP
+from context_harness.assistants.payloads import Moment, Reply
+from context_harness.assistants.tools import action_of, events_of, shell_command
+from context_harness.events import Event
+from context_harness.guards.seen import Seen, watches_reads
+from context_harness.guards.verdict import Verdict
+from context_harness.hooks.run import HookRun
+from context_harness.hooks.warnings import keep_warning, take_warning
+from context_harness.session.journal import Journal
+
+
+def on_start(run: HookRun) -> None:
+    if run.config.orchestrator == "ollama":
+        from context_harness.orchestrators.choose import warm_up
+
+        warm_up(run.config)
+
+
+def on_compacting(run: HookRun) -> None:
+    """This event takes no context, so the next prompt restores it."""
+    if not run.is_duplicate():
+        run.record(Event("compact", data={"restore": True}))
+
+
+def on_compacted(run: HookRun) -> None:
+    from context_harness.handoff.automatic import essentials
+
+    run.reply = Reply(essentials(run.config, run.journal(), run.call.assistant, run.call.conversation))
+    run.record(Event("compact"))
+
+
+def on_after_tool(run: HookRun) -> None:
+    call, workspace = run.call.call, run.config.workspace
+    if call is None:
+        return
+    if run.call.takes_context:
+        run.reply = Reply(take_warning(run))
+    events, command = events_of(call, workspace), shell_command(call)
+    if action_of(call) == "shell" and not command and call.output:  # Some builds of Kiro name no command.
+        events = [Event("command", output=call.output, exit_code=call.exit_code)]
+    if watches_reads(run.config, call.assistant):
+        Seen(workspace, call.assistant, call.conversation).add(events, call.output, command)
+    # Two hooks may describe one call differently, but they agree on its command or its files.
+    if events and not run.is_duplicate(command or " ".join(sorted({f"{e.kind} {e.path}" for e in events}))):
+        run.record(*events)
+
+
+def on_reply(run: HookRun) -> None:
+    if run.call.text.strip() and not run.is_duplicate(run.call.text):
+        run.record(Event("reply", text=run.call.text))
+
+
+def on_stop(run: HookRun) -> None:
+    from context_harness.session.view import write_view
+
+    firing = run.call
+    if run.is_duplicate(f"{firing.can_continue} {firing.cut_short}"):
+        return
+    journal = run.journal()
+    events = [Event("reply", text=firing.text)] if firing.text.strip() else []
+    if firing.in_transcript:
+        from context_harness.session.merge import import_last_turn
+
+        try:
+            import_last_turn(journal, firing.assistant, firing.conversation)
+        except Exception as error:  # A host's private format must not cost us the stop.
+            run.record_failure(error)
+    verdict = None if firing.cut_short else _judge(run, journal)
+    if verdict and verdict.action == "deny":
+        run.record(*events, verdict.as_event())  # First, because a block that is not on record could repeat.
+        run.reply = Reply(decision="continue", reason=f"{FOLLOW_UP} {verdict.reason}")
+    else:
+        run.reply = Reply(notice=f"Context Harness: {verdict.reason}" if verdict else "")
+        run.record(*events, *([verdict.as_event()] if verdict else []), Event("stop", text=firing.cut_short))
+    write_view(run.config, journal)
+    if verdict and run.config.guards.done == "warn":  # Telling the model now would cost a turn.
+        keep_warning(run, f"{FOLLOW_UP} Warning only. This was noted as your last turn ended: {verdict.reason}")
+
+
+def _judge(run: HookRun, journal: Journal) -> Verdict | None:
+    if run.config.guards.done == "off":
+        return None
+    from context_harness.guards.done import judge_stop
+
+    may_block = run.config.guards.done == "block" and run.call.can_continue
+    return judge_stop(run.config, journal, run.call.assistant, run.call.conversation, may_block)
+
+
+HANDLERS: dict[Moment, Callable[[HookRun], None]] = {
+    "start": on_start,
+    "compacting": on_compacting,
+    "compacted": on_compacted,
+    "after_tool": on_after_tool,
+    "reply": on_reply,
+    "stop": on_stop,
+}
