@@ -9,7 +9,7 @@ from support.model_servers import closed_port
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.faults import record_fault
 from context_harness.base.workspace import Workspace
-from context_harness.install.doctor.project import check_sessions
+from context_harness.install.doctor import check_sessions
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 CLAUDE = ".claude/settings.json"

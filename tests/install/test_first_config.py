@@ -4,13 +4,13 @@ import pytest
 
 from context_harness.base.workspace import Workspace
 from context_harness.config import load_config
-from context_harness.install.fitted_config import fitted_config
+from context_harness.install.first_config import first_config
 
 CONFIG = ".context-harness/config.json"
 
 
 def fitted(project):
-    return json.loads(fitted_config(Workspace(str(project.root)), strict=False))
+    return json.loads(first_config(Workspace(str(project.root)), strict=False))
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_the_first_config_is_valid_and_sets_the_guards(project, flags, others):
     project.run("init", *flags)
 
     config = load_config(project.root)
-    assert (config.guards, config.warnings) == (("block", others, others, ("cargo test",)), ())
+    assert (config.guards[:4], config.warnings) == (("block", others, others, ("cargo test",)), ())
 
 
 def test_an_existing_config_is_never_overwritten(project):

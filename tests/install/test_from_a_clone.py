@@ -12,7 +12,7 @@ from context_harness import __version__
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 LAUNCHER = CHECKOUT / "scripts/harness-cli.py"
-PYTHON = os.path.realpath(sys.executable)  # outside any environment
+PYTHON = os.path.realpath(sys._base_executable)  # outside any environment
 
 
 def run(project, *command, env=None):

@@ -6,7 +6,7 @@ import pytest
 
 from context_harness.base.errors import HarnessError
 from context_harness.install import jsonc
-from context_harness.install.json_tree import loads
+from context_harness.install.jsonc import loads
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
 SCALARS = [1, -2.5e3, True, None, "", "é", 'a "quoted" // text', "/* not a comment */", "back\\slash", "}],"]

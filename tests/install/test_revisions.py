@@ -6,7 +6,7 @@ from support.project import CHECKOUT
 
 from context_harness.base import retired
 from context_harness.cli import run_cli
-from context_harness.install.stamps import PLACEHOLDER, REVISION, stamp
+from context_harness.install.texts import PLACEHOLDER, REVISION, stamp
 
 RULE = ".cursor/rules/context-harness.mdc"
 RELEASED_COMMANDS = "init uninstall orchestrate handoff note status doctor run guard trust sculpt mcp hook"

@@ -9,8 +9,7 @@ from support.installed import ALL, hooks, snapshot
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import load_setup
 from context_harness.install import jsonc
-from context_harness.install.hook_edits import outline, removed, synced
-from context_harness.install.hook_entries import HookEntries
+from context_harness.install.hook_entries import HookEntries, outline, removed, synced
 from context_harness.install.lines import Program
 
 CLAUDE = ".claude/settings.json"

@@ -8,8 +8,7 @@ from support.project import CHECKOUT
 
 from context_harness.assistants.claude_code.setup import SETUP
 from context_harness.assistants.setup import ANY
-from context_harness.install.hook_edits import synced
-from context_harness.install.hook_entries import HookEntries
+from context_harness.install.hook_entries import HookEntries, synced
 from context_harness.install.lines import Program
 
 RELEASES = sorted((CHECKOUT / "tests/samples/released").glob("init-*.json"))

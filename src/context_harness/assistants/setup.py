@@ -46,7 +46,7 @@ class HookFile(NamedTuple):
         return ANY if ANY in needed else "|".join(needed)
 
 
-class Text(NamedTuple):
+class TextFile(NamedTuple):
     """A file that is wholly ours, rendered from templates/install/."""
 
     path: str
@@ -54,15 +54,26 @@ class Text(NamedTuple):
     role: str  # what the host calls it: "skill", "rule"...
     feature: Feature = "prompt"
     event: str = ""  # set where the file is a single hook
+    is_plug_in: bool = False  # the file is code that starts our hook itself, for every event
+
+
+class UserFolder(NamedTuple):
+    """Where an assistant keeps the user's own settings. It takes the place of the first folder in each of our paths."""
+
+    default: str
+    variable: str = ""  # the environment variable that moves it
+    inside: str = ""  # its name in the folder that the variable names, unless it is that folder
 
 
 class Setup(NamedTuple):
     hook_files: tuple[HookFile, ...]
-    texts: tuple[Text, ...]
+    texts: tuple[TextFile, ...]
     approval: str  # what the user must still do in the assistant
     windows_shell: Shell
+    user_folder: UserFolder
     program: str = ""  # with `marks`, how `init` finds the assistant; without, it is always set up
     marks: tuple[str, ...] = ()  # paths in the project, or under ~
+    major_version: int = 0  # set where our files work with one major version of the program only
     shell_syntax: bool = True  # False where one line has to suit every platform's shell
     instructions: tuple[str, ...] = ()  # the user's own instruction files, of which one gets our paragraph
     # What earlier releases wrote. `init` upgrades such entries; any that it does not know are the user's, and stay.

@@ -26,7 +26,8 @@ def doctor(as_json: bool) -> None:
 
     workspace = find_workspace()
     findings = examine(workspace)
-    warnings, failures = (sum(finding.status == status for finding in findings) for status in ("warn", "fail"))
+    statuses = [finding.status for finding in findings]
+    warnings, failures = statuses.count("warn"), statuses.count("fail")
     if as_json:
         checks = [finding._asdict() for finding in findings]
         print_json({"ok": not failures, "version": __version__, "root": workspace.root, "checks": checks})

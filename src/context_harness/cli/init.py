@@ -4,11 +4,14 @@ import click
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.errors import HarnessError
-from context_harness.cli.common import ASSISTANT
-from context_harness.cli.planned import dry_run_option, finish, show
+from context_harness.cli.common import ASSISTANT, warn
 
 if TYPE_CHECKING:
     from context_harness.install.lines import Program
+    from context_harness.install.plan import Plan
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff and make none.")
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command()
@@ -29,41 +32,20 @@ def init(assistants: tuple[str, ...], minimal: bool, strict: bool, dry_run: bool
         harness-cli init --assistant codex --dry-run
     """
     from context_harness.base.workspace import find_workspace
-    from context_harness.config import TEAM_FILE
-    from context_harness.install import project, survey, team_config
-    from context_harness.install.lines import find_program
-    from context_harness.install.plan import Plan
-    from context_harness.install.receipt import Receipt
+    from context_harness.install.init import InitOptions, init_project
 
     if minimal and strict:
         raise click.UsageError("--minimal installs no guards, so it cannot go with --strict.")
-    workspace = find_workspace()
-    if workspace.is_home:  # There, our files would be the assistants' settings for every project.
-        raise HarnessError(f"{workspace.root} is not a project. Go to your project's folder, and run this there.")
-    plan, receipt, program = Plan(workspace), Receipt(workspace), find_program()
-    chosen = list(dict.fromkeys(assistants)) or survey.chosen_by_default(plan)
-    features = team_config.features(workspace, strict)
+    options = InitOptions(assistants, minimal, strict, dry_run, launcher.read() if launcher else "")
+    installed = init_project(find_workspace(), options)
 
-    with plan.reporting(TEAM_FILE):
-        team_config.sync(plan, receipt, strict)
-    touched = project.plan_init(plan, receipt, chosen, program, {"prompt"} if minimal else features)
-    if launcher:
-        project.plan_launcher(plan, receipt, launcher.read())
-    if not dry_run:
-        receipt.save(plan)
-        plan.apply(receipt.folders)
-
-    show(plan, dry_run)
-    if not plan.changes and not plan.problems:
-        click.echo(f"Nothing to change. Set up already: {', '.join(ASSISTANTS[name].title for name in chosen)}.")
-    elif touched and not dry_run:
-        _show_next_steps(touched, program)
-    if program.is_personal:
-        plan.notes.append(
-            f"harness-cli is not on PATH, so these files name {program.path} and are personal: do not commit them. "
-            "To share them, put that program on PATH and run `harness-cli init` again."
-        )
-    finish(plan)
+    show_changes(installed.plan, dry_run)
+    if not installed.plan.changes and not installed.plan.problems:
+        titles = ", ".join(ASSISTANTS[name].title for name in installed.chosen)
+        click.echo(f"Nothing to change. Set up already: {titles}.")
+    elif installed.changed and not dry_run:
+        _show_next_steps(installed.changed, installed.program)
+    show_trouble(installed.plan)
 
 
 def _show_next_steps(assistants: list[str], program: "Program") -> None:
@@ -75,3 +57,19 @@ def _show_next_steps(assistants: list[str], program: "Program") -> None:
         click.echo(click.wrap_text(load_setup(name).approval, 100, title, " " * len(title)))
     committing = "" if program.is_personal else "These files are fit to commit. "
     click.echo(f"\n{committing}Check the set-up with `{program.word('sh')} doctor`.")
+
+
+def show_changes(plan: "Plan", dry_run: bool) -> None:
+    for change in plan.changes:
+        if dry_run:
+            for line in change.diff():
+                click.secho(line, fg=_DIFF_COLOURS.get(line[:1]))
+        else:
+            click.echo(f"{change.action} {change.path}")
+
+
+def show_trouble(plan: "Plan") -> None:
+    warn(plan.notes)
+    if plan.problems:
+        way_out = "Correct that, then run this again. Other files are not affected."
+        raise HarnessError("\n".join([*plan.problems, way_out]))

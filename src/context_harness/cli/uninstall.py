@@ -1,10 +1,7 @@
-import os
-
 import click
 
-from context_harness.assistants import ASSISTANTS
 from context_harness.cli.common import ASSISTANT
-from context_harness.cli.planned import dry_run_option, finish, show
+from context_harness.cli.init import dry_run_option, show_changes, show_trouble
 
 
 @click.command()
@@ -21,31 +18,16 @@ def uninstall(assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
         harness-cli uninstall --dry-run
         harness-cli uninstall --assistant kiro
     """
-    from context_harness.base.workspace import FOLDER, REFS, find_workspace
-    from context_harness.install import abandoned_work, project, state_folder
-    from context_harness.install.plan import Plan
-    from context_harness.install.receipt import Receipt
+    from context_harness.base.workspace import FOLDER, find_workspace
+    from context_harness.install.uninstall import uninstall_project
 
-    workspace = find_workspace()
-    plan, receipt = Plan(workspace), Receipt(workspace)
-    none_left = project.plan_uninstall(plan, receipt, list(dict.fromkeys(assistants or ASSISTANTS)))
-    doomed = state_folder.doomed(workspace, last_assistant=none_left, purge=purge)
-    refs = abandoned_work.refs(workspace) if purge else {}
-    if refs and (other := abandoned_work.other_user(workspace)):
-        plan.notes.append(f"Kept {REFS}, which the work tree {other} shares. Purge that one too.")
-        refs = {}
-    if not dry_run:
-        plan.apply(receipt.folders)
-        state_folder.delete(workspace, doomed)
-        for ref in refs:
-            abandoned_work.delete(workspace, ref)
-    doomed += [f"{ref} (was {commit})" for ref, commit in refs.items()]
+    plan, deleted, sessions_stay = uninstall_project(find_workspace(), assistants, purge=purge, dry_run=dry_run)
 
-    show(plan, dry_run)
-    for path in doomed:
+    show_changes(plan, dry_run)
+    for path in deleted:
         click.echo(f"{'Would remove' if dry_run else 'Removed'} {path}")
-    if not (plan.changes or doomed or plan.problems):
+    if not (plan.changes or deleted or plan.problems):
         click.echo("Nothing to remove.")
-    if none_left and not purge and os.path.isdir(workspace.state("sessions")):
+    if sessions_stay:
         click.echo(f"Your sessions stay in {FOLDER}/. To delete them too, add --purge.")
-    finish(plan)
+    show_trouble(plan)

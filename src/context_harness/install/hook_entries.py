@@ -1,4 +1,4 @@
-"""Our entries in an assistant's JSON file of hooks: which are wanted, which are there, and how they compare."""
+"""Our entries in an assistant's JSON file of hooks: compare them, put them in and take them out. Text to text."""
 
 from collections.abc import Collection, Iterator
 from itertools import combinations
@@ -7,15 +7,18 @@ from typing import Any, NamedTuple
 from context_harness.assistants.setup import Feature, Hook, HookFile, Setup, Shell
 from context_harness.base.errors import HarnessError
 from context_harness.install import jsonc
-from context_harness.install.json_tree import is_blank, loads
-from context_harness.install.lines import Program, mentions_us, portable
-from context_harness.install.stamps import State
+from context_harness.install.jsonc import is_blank, loads
+from context_harness.install.lines import Program, mentions_us, portable, program_of
+from context_harness.install.plan import State
 
 _SECONDS = 10
 _PROMPT_SECONDS = 60  # for a model to answer in; without one, the hook stops itself far sooner
 
+# The keys that a file had before us, such as "hooks" and "hooks/Stop", with "" for its braces. None: there was no file.
+Outline = list[str] | None
 
-class Found(NamedTuple):
+
+class InstalledEntry(NamedTuple):
     event: str
     path: jsonc.Path
     entry: Any
@@ -37,10 +40,12 @@ class HookEntries(NamedTuple):
         seconds = _PROMPT_SECONDS if "prompt" in self.file.events[event] else _SECONDS
         return self.file.entry(Hook(event, matcher, line, powershell_line, seconds))
 
-    def found(self, text: str) -> list[Found]:
+    def found(self, text: str) -> list[InstalledEntry]:
         """Return the entries that run our hook."""
-        hooks, key = document(text).get("hooks", [] if self.file.event_key else {}), self.file.event_key
-        every = _in_one_list(hooks, key) if key else _in_a_list_each(hooks, self.file.events)
+        if self.file.event_key:
+            every = _in_one_list(document(text).get("hooks", []), self.file.event_key)
+        else:
+            every = _in_a_list_each(document(text).get("hooks", {}), self.file.events)
         return [found for found in every if lines_in(found.entry)]
 
     def states(self, text: str, features: Collection[Feature]) -> dict[str, State]:
@@ -48,7 +53,8 @@ class HookEntries(NamedTuple):
         found = self.found(text)
         states: dict[str, State] = {event: "missing" for event in self.file.events if self.wanted(event, features)}
         for event in dict.fromkeys(one.event for one in found):
-            entries, wanted = [one.entry for one in found if one.event == event], self.wanted(event, features)
+            entries = [one.entry for one in found if one.event == event]
+            wanted = self.wanted(event, features)
             if not all(self._is_as_written(event, entry) for entry in entries):
                 states[event] = "changed"
             elif not wanted:
@@ -80,20 +86,20 @@ def lines_in(value: Any) -> list[str]:
     return [line for line in _strings(value) if mentions_us(line)]
 
 
-def _in_one_list(hooks: object, event_key: str) -> Iterator[Found]:
+def _in_one_list(hooks: object, event_key: str) -> Iterator[InstalledEntry]:
     if not isinstance(hooks, list):
         raise HarnessError('its "hooks" must be a list')
     for index, entry in enumerate(hooks):
         if isinstance(entry, dict):
-            yield Found(str(entry.get(event_key)), ("hooks", index), entry)
+            yield InstalledEntry(str(entry.get(event_key)), ("hooks", index), entry)
 
 
-def _in_a_list_each(hooks: object, our_events: Collection[str]) -> Iterator[Found]:
+def _in_a_list_each(hooks: object, our_events: Collection[str]) -> Iterator[InstalledEntry]:
     if not isinstance(hooks, dict):
         raise HarnessError('its "hooks" must be an object')
     for event, entries in hooks.items():
         if isinstance(entries, list):
-            yield from (Found(event, ("hooks", event, index), entry) for index, entry in enumerate(entries))
+            yield from (InstalledEntry(event, ("hooks", event, index), entry) for index, entry in enumerate(entries))
         elif event in our_events:
             raise HarnessError(f'its "{event}" must be a list')
 
@@ -117,3 +123,98 @@ def _portable(value: Any) -> Any:
     if isinstance(value, list):
         return [_portable(inner) for inner in value]
     return portable(value) if isinstance(value, str) else value
+
+
+def outline(text: str | None) -> Outline:
+    if text is None:
+        return None
+    if is_blank(text):
+        return []
+    members = document(text)
+    events = members["hooks"] if isinstance(members.get("hooks"), dict) else ()
+    return ["", *(key for key in members if "/" not in key), *(f"hooks/{event}" for event in events)]
+
+
+def synced(entries: HookEntries, text: str, features: Collection[Feature], before: Outline) -> str:
+    """Add, update and drop entries to suit the features, but leave those that the user changed."""
+    states = entries.states(text, features)
+    if not entries.found(text):
+        text = _framed(entries.file, text, before)
+    for event, state in states.items():
+        paths = [found.path for found in entries.found(text) if found.event == event]
+        if state == "missing":
+            text = jsonc.put(text, _next_place(entries.file, text, event), entries.wanted(event, features))
+        elif state == "outdated":  # In place: Codex remembers approvals by position.
+            text = _without(jsonc.put(text, paths[0], entries.wanted(event, features)), paths[1:])
+        elif state == "unneeded":
+            text = _pruned(_without(text, paths), paths[0][:-1], before)
+    return text
+
+
+def removed(entries: HookEntries, text: str, before: Outline) -> str | None:
+    """Take out our entries, and whatever was only there to hold them. Return None if that is the whole file."""
+    for found in reversed(entries.found(text)):
+        text = _pruned(_without(text, _our_handlers(found)), found.path[:-1], before)
+    text = _unframed(entries.file, _pruned(text, ("hooks",), before), before)
+    return None if before is None and not text.strip() else text
+
+
+def _frame(file: HookFile, before: Outline) -> dict[str, Any]:
+    """Return the keys that we add beside "hooks"."""
+    if not before:
+        return {**file.required, **file.defaults}
+    return {key: value for key, value in file.required.items() if key not in before}
+
+
+def _framed(file: HookFile, text: str, before: Outline) -> str:
+    if is_blank(text):
+        newline = jsonc.newline_of(text)
+        text += (newline if text else "") + "{}" + newline
+    for key, value in _frame(file, before).items():
+        if key not in document(text):
+            text = jsonc.put(text, (key,), value)
+    return text
+
+
+def _unframed(file: HookFile, text: str, before: Outline) -> str:
+    """Undo `_framed`, unless the user has since added something that needs the frame."""
+    members = document(text)
+    ours: list[jsonc.Path] = [(key,) for key, value in _frame(file, before).items() if members.get(key) == value]
+    if before:
+        has_new_hooks = "hooks" in members and "hooks" not in before
+        return text if has_new_hooks else _without(text, ours)
+    if len(ours) < len(members):
+        return text
+    newline = jsonc.newline_of(text)
+    text = _without(text, ours)
+    return text.removesuffix("{}" + newline).removesuffix(newline) if text.endswith("{}" + newline) else text
+
+
+def _next_place(file: HookFile, text: str, event: str) -> jsonc.Path:
+    hooks = document(text).get("hooks", {})
+    return ("hooks", len(hooks)) if file.event_key else ("hooks", event, len(hooks.get(event, [])))
+
+
+def _our_handlers(found: InstalledEntry) -> list[jsonc.Path]:
+    """Return the whole entry or, where the user added handlers to its group, only ours."""
+
+    def is_ours(value: object) -> bool:
+        return bool(lines_in(value)) and all(map(program_of, lines_in(value)))
+
+    group = found.entry.get("hooks") if isinstance(found.entry, dict) else None
+    if isinstance(group, list) and not all(map(is_ours, group)):
+        return [(*found.path, "hooks", index) for index, handler in enumerate(group) if is_ours(handler)]
+    return [found.path] if is_ours(found.entry) else []
+
+
+def _without(text: str, paths: list[jsonc.Path]) -> str:
+    for path in reversed(paths):
+        text = jsonc.remove(text, path)
+    return text
+
+
+def _pruned(text: str, path: jsonc.Path, before: Outline) -> str:
+    """Remove a list or object that we added, if it is now empty and holds no comment."""
+    if "/".join(map(str, path)) not in (before or ()) and jsonc.is_empty(text, path):
+        return jsonc.remove(text, path)
+    return text

@@ -1,17 +1,107 @@
-"""Edit JSON, with or without comments, by splicing: every byte outside the edit stays as it was.
+"""Read and edit JSON that may have comments and trailing commas. Every byte outside an edit stays as it was.
 
 Removing what was just added gives back the original text, so an edit can be undone without a copy.
 """
 
 import json
 import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from context_harness.base.errors import HarnessError
-from context_harness.install.json_tree import Item, Node, is_blank, parse
 
 Path = tuple[str | int, ...]
 
 _REST_OF_LINE = re.compile(r"(?:[ \t]*+/\*(?:(?!\*/)[^\n])*+\*/)*+[ \t]*+(?://[^\r\n]*+)?(?=\r?\n)")
+_BLANK = re.compile(r"(?:[ \t\r\n\ufeff]++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_SCALAR = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[-+.\w]++')
+_MAX_DEPTH = 100
+
+
+class JsonNode(NamedTuple):
+    value: Any
+    start: int
+    end: int
+    items: list["JsonItem"]
+
+
+class JsonItem(NamedTuple):
+    """A member of an object, or an element of a list."""
+
+    key: str | int
+    start: int
+    node: JsonNode
+    comma: int  # where its comma is; 0 if it has none
+
+    @property
+    def end(self) -> int:
+        return self.comma + 1 if self.comma else self.node.end
+
+
+def is_blank(text: str) -> bool:
+    """Tell whether a text holds nothing but space and comments."""
+    return _skip(text, 0) == len(text)
+
+
+def loads(text: str) -> Any:
+    return parse(text).value
+
+
+def parse(text: str) -> JsonNode:
+    node = _value(text, _skip(text, 0), 0)
+    if (end := _skip(text, node.end)) < len(text):
+        raise _error(text, end, "the end of the file")
+    return node
+
+
+def _value(text: str, start: int, depth: int) -> JsonNode:
+    if text.startswith(("{", "["), start):
+        if depth > _MAX_DEPTH:
+            raise _error(text, start, f"no more than {_MAX_DEPTH} levels")
+        items = list(_items(text, start, depth + 1))
+        closing = _skip(text, items[-1].end if items else start + 1)
+        values = {item.key: item.node.value for item in items}
+        return JsonNode(values if text[start] == "{" else list(values.values()), start, closing + 1, items)
+    if token := _SCALAR.match(text, start):
+        try:
+            return JsonNode(json.loads(token[0]), start, token.end(), [])
+        except ValueError:
+            pass
+    raise _error(text, start, "a JSON value")
+
+
+def _items(text: str, opening: int, depth: int) -> Iterator[JsonItem]:
+    closing = "}" if text[opening] == "{" else "]"
+    position, index = _skip(text, opening + 1), 0
+    while not text.startswith(closing, position):
+        start, key = position, index
+        if closing == "}":
+            if not text.startswith('"', position):
+                raise _error(text, position, 'a key in double quotes, or "}"')
+            name = _value(text, position, depth)
+            key, position = name.value, _skip(text, name.end)
+            if not text.startswith(":", position):
+                raise _error(text, position, '":"')
+            position = _skip(text, position + 1)
+        node = _value(text, position, depth)
+        position = _skip(text, node.end)
+        if not text.startswith((",", closing), position):
+            raise _error(text, position, f'"," or "{closing}"')
+        comma = position if text[position] == "," else 0
+        item = JsonItem(key, start, node, comma)
+        yield item
+        position = _skip(text, item.end)
+        index += 1
+
+
+def _skip(text: str, position: int) -> int:
+    blank = _BLANK.match(text, position)
+    return blank.end() if blank else position
+
+
+def _error(text: str, position: int, expected: str) -> HarnessError:
+    line = text.count("\n", 0, position) + 1
+    return HarnessError(f"line {line} is not valid JSON: expected {expected}")
 
 
 def is_empty(text: str, path: Path) -> bool:
@@ -68,7 +158,7 @@ def remove(text: str, path: Path) -> str:
     return before + gap + after
 
 
-def _append(text: str, node: Node, label: str, value: object, step: str) -> str:
+def _append(text: str, node: JsonNode, label: str, value: object, step: str) -> str:
     newline = newline_of(text)
     if not node.items:
         margin, inside = newline + _margin(text, node.start), node.start + 1
@@ -76,7 +166,7 @@ def _append(text: str, node: Node, label: str, value: object, step: str) -> str:
         return text[:inside] + margin + step + added + margin + text[inside:]
 
     last = node.items[-1]
-    end = last.comma + 1 if last.comma else last.node.end
+    end = last.end
     if "\n" in text[_space_before(text, last.start) : last.start]:
         added = newline + _margin(text, last.start) + label + _dumps(value, text, last.start, step)
         rest = _REST_OF_LINE.match(text, end)
@@ -104,7 +194,7 @@ def _margin(text: str, position: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def _indent_step(text: str, root: Node) -> str:
+def _indent_step(text: str, root: JsonNode) -> str:
     return (_margin(text, root.items[0].start) if root.items else "") or "  "
 
 
@@ -114,12 +204,12 @@ def _space_before(text: str, position: int) -> int:
     return len(before.removesuffix("\n").removesuffix("\r") if before.endswith("\n") else before)
 
 
-def _child(node: Node, key: str | int) -> Item | None:
+def _child(node: JsonNode, key: str | int) -> JsonItem | None:
     """Of repeated keys the last one counts, as it does for the assistants."""
     return next((item for item in reversed(node.items) if item.key == key), None)
 
 
-def _find(node: Node, path: Path) -> Node:
+def _find(node: JsonNode, path: Path) -> JsonNode:
     for key in path:
         item = _child(node, key)
         if not item:

@@ -43,8 +43,12 @@ class Program(NamedTuple):
     def line(self, assistant: str, setup: Setup, event: str = "", shell: Shell | None = None) -> str:
         """Return a hook's line, by default for the shell that the assistant uses on this machine."""
         shell = shell or shell_of(setup)
-        tail = "" if not setup.shell_syntax else _POSIX_TAIL if shell == "sh" else _POWERSHELL_TAIL
-        return f"{self.word(shell)} hook --assistant {assistant}{f' --event {event}' if event else ''}{tail}"
+        line = f"{self.word(shell)} hook --assistant {assistant}"
+        if event:
+            line += f" --event {event}"
+        if setup.shell_syntax:
+            line += _POSIX_TAIL if shell == "sh" else _POWERSHELL_TAIL
+        return line
 
 
 def shell_of(setup: Setup) -> Shell:

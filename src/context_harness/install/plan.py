@@ -1,26 +1,35 @@
-"""Changes to a project's files, held in memory until they are shown or made."""
+"""Changes to a project's files, held in memory until they are shown or made, and the receipt that helps undo them."""
 
 import difflib
+import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes, write_atomic
-from context_harness.base.workspace import Workspace
+from context_harness.base.workspace import FOLDER, Workspace
 
 MAX_BYTES = 2_000_000
+RECEIPT = "install.json"
+_COMMITS_SEARCHED = 200
+
+# How something that is installed compares with what is wanted.
+State = Literal["current", "missing", "outdated", "unneeded", "changed", "newer", "foreign"]
 
 
-class Change(NamedTuple):
+class PlannedFile(NamedTuple):
     path: str  # with links followed
     before: str | None  # None: there is no such file
     after: str | None
 
     @property
     def action(self) -> str:
-        return "create" if self.before is None else "remove" if self.after is None else "update"
+        if self.before is None:
+            return "Created"
+        return "Removed" if self.after is None else "Updated"
 
     def diff(self) -> Iterator[str]:
         old = "/dev/null" if self.before is None else f"a/{self.path}"
@@ -29,15 +38,26 @@ class Change(NamedTuple):
             yield line.rstrip("\r\n")
 
 
+class Receipt(NamedTuple):
+    """What was there before `init`, where a file cannot tell: an empty list, file or folder looks like one of ours.
+
+    It holds no copy of an assistant's settings. It stays on this machine; another clone asks git's history.
+    """
+
+    files: dict[str, Any]  # for each path, what its part noted
+    folders: list[str]  # those that were there, and empty
+
+
 class Plan:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self.receipt = self._load_receipt()
         self.notes: list[str] = []  # what was left as it is, on purpose
         self.problems: list[str] = []  # what could not be done
-        self._files: dict[str, Change] = {}
+        self._files: dict[str, PlannedFile] = {}
 
     @property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[PlannedFile]:
         return [change for change in self._files.values() if change.before != change.after]
 
     @contextmanager
@@ -60,7 +80,7 @@ class Plan:
         real = self.resolve(path)
         if real not in self._files:
             text = self._load(real)
-            self._files[real] = Change(real, text, text)
+            self._files[real] = PlannedFile(real, text, text)
         return self._files[real].after
 
     def write(self, path: str, text: str | None) -> None:
@@ -72,15 +92,46 @@ class Plan:
             raise HarnessError("it is read-only" if os.path.isfile(blocked) else f"the folder {blocked} is read-only")
         self._files[real] = self._files[real]._replace(after=text)
 
-    def apply(self, kept_folders: Collection[str] = ()) -> None:
+    def committed_without(self, path: str, is_ours: Callable[[str], bool]) -> str | None:
+        """Return the last committed version of a file that held nothing of ours, or None if it began with us."""
+        root, real = self.workspace.root, self.resolve(path)
+        try:
+            log = git.run(root, "log", f"-{_COMMITS_SEARCHED}", "--format=%H", "--", f":(literal){real}")
+            for commit in log.decode().split():
+                text = git.run(root, "cat-file", "blob", f"{commit}:{real}").decode("utf-8", "surrogateescape")
+                if not is_ours(text):
+                    return text
+        except HarnessError:  # no repository, no commits, or a commit that deleted the file
+            pass
+        return None
+
+    def save_receipt(self) -> None:
+        """Save the receipt before the changes are made, with the empty folders that they will fill."""
+        if not self.changes or not self.workspace.contains(FOLDER):
+            return
+        above = {folder for change in self.changes for folder in _folders_of(change.path)} - set(self.receipt.folders)
+        self.receipt.folders.extend(sorted(folder for folder in above if _is_empty(self.workspace.path(folder))))
+        content = json.dumps(self.receipt._asdict(), indent=2) + "\n"
+        write_atomic(os.path.join(self.workspace.state_folder(), RECEIPT), content)
+
+    def apply(self) -> None:
         """Make the changes, and remove the folders that they leave empty."""
         for change in self.changes:
             path = self.workspace.path(change.path)
             if change.after is None:
                 os.unlink(path)
-                self._prune(change.path, kept_folders)
+                self._prune(change.path)
             else:
                 _save(path, change.after.encode("utf-8", "surrogateescape"))
+
+    def _load_receipt(self) -> Receipt:
+        try:
+            content = json.loads(read_bytes(self.workspace.state(RECEIPT)))
+            if self.workspace.contains(f"{FOLDER}/{RECEIPT}"):
+                return Receipt(dict(content["files"]), list(content["folders"]))
+        except (OSError, ValueError, TypeError, KeyError):
+            pass
+        return Receipt({}, [])
 
     def _load(self, real: str) -> str | None:
         try:
@@ -95,14 +146,18 @@ class Plan:
             raise HarnessError("it is not saved as UTF-8")
         return data.decode("utf-8", "surrogateescape")
 
-    def _prune(self, path: str, kept_folders: Collection[str]) -> None:
-        for folder in folders_of(path):
-            if folder in kept_folders or os.listdir(self.workspace.path(folder)):
+    def _prune(self, path: str) -> None:
+        for folder in _folders_of(path):
+            if folder in self.receipt.folders or not _is_empty(self.workspace.path(folder)):
                 return
             os.rmdir(self.workspace.path(folder))
 
 
-def folders_of(path: str) -> list[str]:
+def _is_empty(folder: str) -> bool:
+    return os.path.isdir(folder) and not os.listdir(folder)
+
+
+def _folders_of(path: str) -> list[str]:
     """Return the folders above a project path, innermost first."""
     parts = path.split("/")
     return ["/".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]

@@ -7,32 +7,31 @@ from context_harness.base.workspace import Workspace
 from context_harness.config import LOCAL_FILE, TEAM_FILE, read_config, settings_in
 from context_harness.config.settings import GUARDS
 from context_harness.install import jsonc
-from context_harness.install.fitted_config import fitted_config
-from context_harness.install.json_tree import is_blank, loads
+from context_harness.install.first_config import first_config
+from context_harness.install.jsonc import is_blank, loads
 from context_harness.install.plan import Plan
-from context_harness.install.receipt import Receipt
 
 
-def sync(plan: Plan, receipt: Receipt, strict: bool) -> None:
+def sync(plan: Plan, strict: bool) -> None:
     """Write a config if there is none. In the user's own, change nothing but the guards that --strict asks for."""
     plan.notes += read_config(plan.workspace).warnings
     if not strict and os.path.lexists(plan.workspace.path(TEAM_FILE)):
         return
     text = plan.read(TEAM_FILE)
-    new = fitted_config(plan.workspace, strict) if text is None else _tightened(text)
+    new = first_config(plan.workspace, strict) if text is None else _tightened(text)
     if new != text:
-        before = _before(plan, receipt)
+        before = _before(plan)
         plan.write(TEAM_FILE, new)
-        receipt.files[TEAM_FILE] = {"before": before, "after": new}
+        plan.receipt.files[TEAM_FILE] = {"before": before, "after": new}
     local = settings_in(plan.workspace, LOCAL_FILE)
     if strict and (loose := [guard for guard in GUARDS if local.get(f"guards.{guard}", "block") != "block"]):
         plan.notes.append(f"{LOCAL_FILE} overrides --strict for: {', '.join(loose)}.")
 
 
-def remove(plan: Plan, receipt: Receipt) -> None:
+def remove(plan: Plan) -> None:
     if not plan.workspace.contains(TEAM_FILE):
         return
-    before = _before(plan, receipt)
+    before = _before(plan)
     if before is not None:
         plan.notes.append(f"Kept {TEAM_FILE}, which may hold your own settings.")
     plan.write(TEAM_FILE, before)
@@ -51,14 +50,14 @@ def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
     return {feature for feature, is_needed in needed.items() if is_needed}
 
 
-def _before(plan: Plan, receipt: Receipt) -> str | None:
+def _before(plan: Plan) -> str | None:
     """Return the config as it would be without us: as it is, unless it is just as we left it."""
-    text, noted = plan.read(TEAM_FILE), receipt.files.get(TEAM_FILE)
+    text, noted = plan.read(TEAM_FILE), plan.receipt.files.get(TEAM_FILE)
     if text is None:
         return None
     if isinstance(noted, dict):
         return noted.get("before") if _words(text) == _words(str(noted.get("after"))) else text
-    fitted = (_words(fitted_config(plan.workspace, strict)) for strict in (False, True))
+    fitted = (_words(first_config(plan.workspace, strict)) for strict in (False, True))
     return None if _words(text) in fitted else text
 
 

@@ -1,6 +1,6 @@
 """What `init` writes for Claude Code."""
 
-from context_harness.assistants.setup import ANY, HookFile, Setup, Text, grouped_entry
+from context_harness.assistants.setup import ANY, HookFile, Setup, TextFile, UserFolder, grouped_entry
 
 _SHELL = "Bash|PowerShell"
 _PLANS = "TodoWrite|TaskCreate|TaskUpdate"
@@ -21,7 +21,7 @@ SETUP = Setup(
         ),
     ),
     # A command, not a skill: Cursor loads .claude/skills too, and would list /harness twice.
-    texts=(Text(".claude/commands/harness.md", "skill.md", "command"),),
+    texts=(TextFile(".claude/commands/harness.md", "skill.md", "command"),),
     instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
     approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
     off_switches=(
@@ -29,4 +29,5 @@ SETUP = Setup(
         (".claude/settings.local.json", ("disableAllHooks",), True),
     ),
     windows_shell="sh",
+    user_folder=UserFolder("~/.claude", "CLAUDE_CONFIG_DIR"),
 )

@@ -1,6 +1,6 @@
 """What `init` writes for Codex. It asks for approval again whenever an entry changes, so entries must not."""
 
-from context_harness.assistants.setup import ANY, HookFile, Setup, Text, grouped_entry
+from context_harness.assistants.setup import ANY, HookFile, Setup, TextFile, UserFolder, grouped_entry
 
 SETUP = Setup(
     hook_files=(
@@ -17,10 +17,11 @@ SETUP = Setup(
         ),
     ),
     # Not .agents/skills, which Cursor, Gemini CLI and Copilot would list beside their own.
-    texts=(Text(".codex/skills/harness/SKILL.md", "skill.md", "skill"),),
+    texts=(TextFile(".codex/skills/harness/SKILL.md", "skill.md", "skill"),),
     approval='Trust the folder and approve each hook at "Hooks need review": it skips the others silently. '
     "Then type $harness and a task.",
     windows_shell="powershell",
+    user_folder=UserFolder("~/.codex", "CODEX_HOME"),
     program="codex",
     marks=(".codex", "~/.codex"),
 )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from context_harness.assistants.setup import ANY, Hook, HookFile, Setup, Text, matching
+from context_harness.assistants.setup import ANY, Hook, HookFile, Setup, TextFile, UserFolder, matching
 
 _SHELL = "bash|powershell"
 _EDIT = "edit|create|apply_patch"
@@ -34,9 +34,10 @@ SETUP = Setup(
             names_event=True,
         ),
     ),
-    texts=(Text(".github/skills/harness/SKILL.md", "skill.md", "skill"),),
+    texts=(TextFile(".github/skills/harness/SKILL.md", "skill.md", "skill"),),
     approval="Trust the folder. Then type /harness and a task.",
     windows_shell="sh",  # it has a key of its own for PowerShell
+    user_folder=UserFolder("~/.copilot", "COPILOT_HOME"),
     program="copilot",
     marks=(".github/copilot-instructions.md", ".github/hooks", "~/.copilot"),
 )

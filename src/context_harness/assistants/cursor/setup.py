@@ -1,6 +1,6 @@
 """What `init` writes for Cursor."""
 
-from context_harness.assistants.setup import ANY, HookFile, Setup, Text, matching
+from context_harness.assistants.setup import ANY, HookFile, Setup, TextFile, UserFolder, matching
 
 SETUP = Setup(
     hook_files=(
@@ -23,10 +23,11 @@ SETUP = Setup(
         ),
     ),
     texts=(
-        Text(".cursor/skills/harness/SKILL.md", "skill.md", "skill"),
-        Text(".cursor/rules/context-harness.mdc", "cursor-rule.mdc", "rule", "journal"),
+        TextFile(".cursor/skills/harness/SKILL.md", "skill.md", "skill"),
+        TextFile(".cursor/rules/context-harness.mdc", "cursor-rule.mdc", "rule", "journal"),
     ),
     approval="Trust the workspace. Then type /harness and a task.",
     windows_shell="powershell",
+    user_folder=UserFolder("~/.cursor"),
     shell_syntax=False,
 )

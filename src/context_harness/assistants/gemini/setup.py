@@ -1,6 +1,6 @@
 """What `init` writes for Gemini CLI."""
 
-from context_harness.assistants.setup import ANY, HookFile, Setup, Text, grouped_entry
+from context_harness.assistants.setup import ANY, HookFile, Setup, TextFile, UserFolder, grouped_entry
 
 SETUP = Setup(
     hook_files=(
@@ -19,10 +19,11 @@ SETUP = Setup(
             lambda hook: grouped_entry(hook, ticks_per_second=1000),
         ),
     ),
-    texts=(Text(".gemini/commands/harness.toml", "gemini-command.toml", "command"),),
+    texts=(TextFile(".gemini/commands/harness.toml", "gemini-command.toml", "command"),),
     approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
     off_switches=((".gemini/settings.json", ("hooksConfig", "enabled"), False),),
     windows_shell="powershell",
+    user_folder=UserFolder("~/.gemini", "GEMINI_CLI_HOME", ".gemini"),
     program="gemini",
     marks=(".gemini", "GEMINI.md", "~/.gemini/settings.json"),
 )

@@ -5,7 +5,7 @@ The IDE shows a card for every run of a hook, so Kiro gets the prompt, stop and 
 
 from typing import Any
 
-from context_harness.assistants.setup import ANY, Hook, HookFile, Setup, Text, matching
+from context_harness.assistants.setup import ANY, Hook, HookFile, Setup, TextFile, UserFolder, matching
 
 _SHELL = "execute_bash|execute_pwsh|shell"
 
@@ -53,19 +53,20 @@ _CLI_V2 = HookFile(
     names_event=True,
 )
 _IDE_0 = (
-    Text(".kiro/hooks/context-harness-prompt.kiro.hook", "kiro.hook", "0.x hook", event="promptSubmit"),
-    Text(".kiro/hooks/context-harness-stop.kiro.hook", "kiro.hook", "0.x hook", "journal", event="agentStop"),
+    TextFile(".kiro/hooks/context-harness-prompt.kiro.hook", "kiro.hook", "0.x hook", event="promptSubmit"),
+    TextFile(".kiro/hooks/context-harness-stop.kiro.hook", "kiro.hook", "0.x hook", "journal", event="agentStop"),
 )
 
 SETUP = Setup(
     hook_files=(_IDE_1_AND_CLI_V3, _CLI_V2),
     texts=(
         *_IDE_0,
-        Text(".kiro/skills/harness/SKILL.md", "skill.md", "skill"),
-        Text(".kiro/steering/context-harness.md", "kiro-steering.md", "steering", "journal"),
+        TextFile(".kiro/skills/harness/SKILL.md", "skill.md", "skill"),
+        TextFile(".kiro/steering/context-harness.md", "kiro-steering.md", "steering", "journal"),
     ),
     approval="Trust the folder, and decline any offer to migrate our .kiro.hook files. "
     "On the CLI's V2 engine, start `kiro-cli chat --agent harness`. Then type /harness and a task.",
     windows_shell="cmd",
+    user_folder=UserFolder("~/.kiro"),
     shell_syntax=False,
 )

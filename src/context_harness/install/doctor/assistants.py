@@ -13,13 +13,12 @@ from context_harness.base.findings import Finding
 from context_harness.base.text import age
 from context_harness.config import Config
 from context_harness.install import team_config
+from context_harness.install.detect import is_set_up
 from context_harness.install.doctor.lines import check_lines
-from context_harness.install.json_tree import loads
+from context_harness.install.jsonc import loads
 from context_harness.install.lines import NAME, Program, program_of
-from context_harness.install.parts import Hooks, Part, parts_of
-from context_harness.install.plan import Plan
-from context_harness.install.stamps import State
-from context_harness.install.survey import is_set_up, problems_of
+from context_harness.install.parts import Hooks, Part, parts_of, problems_of
+from context_harness.install.plan import Plan, State
 
 
 def check_assistants(config: Config) -> Iterator[Finding]:
@@ -113,7 +112,8 @@ class _Checkup:
         fired = last_fired(self.config.workspace).get(self.name)
         if not fired:
             return Finding(self.name, "ok", f"No hook has fired yet. {self.setup.approval}")
-        times = (f"{event} {age(time.time() - fired[event])}" for event in sorted(fired, key=fired.__getitem__)[::-1])
+        latest_first = sorted(fired, key=lambda event: fired[event], reverse=True)
+        times = (f"{event} {age(time.time() - fired[event])}" for event in latest_first)
         return Finding(self.name, "ok", f"Last fired: {', '.join(times)}.")
 
 

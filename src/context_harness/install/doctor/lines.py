@@ -1,18 +1,21 @@
-"""Do an assistant's installed hook lines reach this program?"""
+"""Do an assistant's installed hook lines reach this program? Each is run with a payload that records nothing."""
 
+import json
 import os
 import shutil
+import subprocess
 from collections.abc import Iterator
 from itertools import product
 
 from context_harness import __version__
-from context_harness.assistants.setup import load_setup
+from context_harness.assistants.setup import Shell, load_setup
 from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
-from context_harness.base.text import count
+from context_harness.base.text import count, shorten
 from context_harness.base.workspace import Workspace
-from context_harness.install.doctor.probe import answering_version
-from context_harness.install.lines import NAME, Program, find_program, own_program, program_of, shell_of
+from context_harness.install.lines import NAME, WINDOWS, Program, find_program, own_program, program_of, shell_of
+
+_SECONDS = 20
 
 
 def check_lines(workspace: Workspace, assistant: str, lines: list[str], init: str) -> Iterator[Finding]:
@@ -36,7 +39,7 @@ def _run(workspace: Workspace, assistant: str, lines: list[str], init: str) -> F
     on_path = shutil.which(NAME)
     for line in lines:
         try:
-            version = answering_version(workspace, line, shell_of(load_setup(assistant)))
+            version = _answering_version(workspace, line, shell_of(load_setup(assistant)))
         except HarnessError as error:
             if on_path:
                 return Finding(assistant, "fail", f"`{line}` {error}.", "Install context-harness again.")
@@ -53,3 +56,37 @@ def _own_lines(assistant: str) -> set[str]:
     events = ["", *(event for file in setup.hook_files for event in file.events), *(text.event for text in setup.texts)]
     choices = product((Program(NAME), own_program()), events, (shell_of(setup), setup.windows_shell))
     return {program.line(assistant, setup, event, shell) for program, event, shell in choices}
+
+
+def _answering_version(workspace: Workspace, line: str, shell: Shell) -> str:
+    """Return the release that answers the line. Its exit code says nothing: `|| true` hides a missing program."""
+    command = _command(line, shell)
+    try:
+        done = subprocess.run(
+            command,
+            shell=isinstance(command, str),
+            input=json.dumps({"cwd": workspace.root}).encode(),
+            cwd=workspace.root,
+            # Without the second, Windows would prefer a harness-cli that came with the repository.
+            env=os.environ | {"HARNESS_HOOK_TEST": "1", "NoDefaultCurrentDirectoryInExePath": "1"},
+            capture_output=True,
+            timeout=_SECONDS,
+        )
+        return str(json.loads(done.stdout)["harness"])
+    except subprocess.TimeoutExpired:
+        raise HarnessError(f"gave no answer within {_SECONDS} s") from None
+    except OSError as error:
+        raise HarnessError(f"could not be started ({error.strerror})") from error
+    except (ValueError, TypeError, KeyError):
+        complaint = shorten(done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2], 200)
+        raise HarnessError(f"did not answer ({complaint})" if complaint else "did not answer") from None
+
+
+def _command(line: str, shell: Shell) -> str | list[str]:
+    if not WINDOWS or shell == "cmd":
+        return line
+    if shell == "powershell":
+        return ["powershell", "-NoProfile", "-Command", line]
+    # A plain `bash` may be the WSL launcher, so take the one that comes with git.
+    folder = os.path.dirname(shutil.which("git") or "")
+    return [shutil.which("sh") or os.path.join(folder, "..", "bin", "sh.exe"), "-c", line]

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from context_harness.assistants import ASSISTANTS
@@ -13,17 +12,8 @@ from context_harness.base.files import read_bytes
 from context_harness.install.lines import NAME, Program
 from context_harness.install.parts import Hooks, Part, parts_of
 from context_harness.install.plan import MAX_BYTES, Plan
-from context_harness.install.stamps import State
 
 _MARKS = re.compile(rb"context-harness(?:: begin| revision)|harness-cli\S{0,8} hook", re.IGNORECASE)
-_MEANINGS: dict[State, str] = {
-    "missing": "is missing",
-    "outdated": "is outdated",
-    "unneeded": "is no longer needed",
-    "changed": "was changed by hand",
-    "newer": "comes from a newer release",
-    "foreign": "there is not ours",
-}
 
 
 def chosen_by_default(plan: Plan) -> list[str]:
@@ -53,11 +43,3 @@ def holds_ours(plan: Plan, part: Part) -> bool:
     except (OSError, HarnessError):
         return False
     return bool(_MARKS.search(data.replace(b"\0", b"")))
-
-
-def problems_of(part: Part, states: Mapping[str, State]) -> Iterator[tuple[State, str]]:
-    """Return a sentence for each state that is not as it should be."""
-    for state, meaning in _MEANINGS.items():
-        if events := [event for event in states if states[event] == state]:
-            what = f"the hook for {', '.join(events)}" if events[0] else f"the {part.role}"
-            yield state, f"{part.path}: {what} {meaning}."

@@ -10,7 +10,7 @@ from typing import Any
 
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
-from context_harness.config.settings import GUARDS, Guards, Sources
+from context_harness.config.settings import GUARDS, ContextSources, GuardSettings
 
 # Where frameworks and monorepos keep logs, beyond the places that are read anyway.
 _LOG_PLACES = ("storage/logs", "var/log", "var/logs", "runtime/logs", "tmp/logs", "*/logs", "*/log", "*/*/logs")
@@ -43,11 +43,15 @@ _CHECKS = (
 )
 
 
-def fitted_config(workspace: Workspace, strict: bool) -> str:
-    modes = {guard: "block" if strict else getattr(Guards(), guard) for guard in GUARDS}
+def first_config(workspace: Workspace, strict: bool) -> str:
+    modes = {guard: "block" if strict else getattr(GuardSettings(), guard) for guard in GUARDS}
     config = {
         "orchestrator": "mock",
-        "context_sources": {"error_logs": _logs(workspace), "recent_diffs": True, "max_files": Sources().max_files},
+        "context_sources": {
+            "error_logs": _logs(workspace),
+            "recent_diffs": True,
+            "max_files": ContextSources().max_files,
+        },
         "guards": {**modes, "checks": _checks(workspace)},
     }
     return json.dumps(config, indent=2, ensure_ascii=False) + "\n"
@@ -56,7 +60,7 @@ def fitted_config(workspace: Workspace, strict: bool) -> str:
 def _logs(workspace: Workspace) -> list[str]:
     found = (path for place in _LOG_PLACES for path in _glob(workspace, f"{place}/*.log"))
     patterns = (f"{os.path.dirname(path)}/*.log" for path in found if not _NOT_THE_PROJECTS.search(path))
-    return [*Sources().error_logs, *list(dict.fromkeys(patterns))[:10]]
+    return [*ContextSources().error_logs, *list(dict.fromkeys(patterns))[:10]]
 
 
 def _checks(workspace: Workspace) -> list[str]:

@@ -1,7 +1,11 @@
-"""Our paragraph in one of the user's instruction files, such as CLAUDE.md."""
+"""The texts that we install: files of our own, and a paragraph in one of the user's, such as CLAUDE.md.
+
+Each carries a stamp, which tells an outdated text from one that the user changed, in any clone.
+"""
 
 import os
 import re
+import zlib
 from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,14 +13,74 @@ from typing import NamedTuple
 from context_harness.assistants.setup import Feature
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
-from context_harness.install.jsonc import newline_of
-from context_harness.install.plan import Plan
-from context_harness.install.receipt import Receipt, committed_without
-from context_harness.install.stamps import State, render_stamped, text_states
+from context_harness.base.templating import render_template
+from context_harness.install.hook_entries import lines_in
+from context_harness.install.jsonc import loads, newline_of
+from context_harness.install.plan import Plan, State
 
+# Raise it with every change to templates/install/, so that an older release leaves the newer text alone.
+REVISION = 1
+PLACEHOLDER = "@stamp@"
+_STAMP = re.compile(r"context-harness revision (\d{1,6}), checksum ([0-9a-f]{8})")
 _BEGIN = "<!-- context-harness: begin -->"
 _END = re.compile(r"<!-- context-harness: end[^>]{0,100}-->")
 _SHARED = "AGENTS.md"  # Claude Code reads it only while there is no CLAUDE.md.
+
+
+def stamp(text: str, revision: int = REVISION) -> str:
+    """Fill in the placeholder of a rendered template."""
+    return text.replace(PLACEHOLDER, f"context-harness revision {revision}, checksum {_checksum(text)}")
+
+
+def render_stamped(template: str, **values: object) -> str:
+    return stamp(render_template(f"install/{template}", stamp=PLACEHOLDER, **values))
+
+
+def _text_states(text: str | None, wanted: str | None) -> dict[str, State]:
+    """Compare an installed text with the one that is wanted. The result is empty if we have no business there."""
+    found = _STAMP.search(text or "")
+    if text is None:
+        return {"": "missing"} if wanted else {}
+    if not found:
+        return {"": "foreign"} if wanted else {}
+    if found[2] != _checksum(text.replace(found[0], PLACEHOLDER)):
+        return {"": "changed"}
+    if wanted is None:
+        return {"": "unneeded"}
+    if int(found[1]) > REVISION:
+        return {"": "newer"}
+    return {"": "current" if found[0] in wanted else "outdated"}
+
+
+def _checksum(text: str) -> str:
+    """White space does not count: git and formatters change it without anyone meaning to."""
+    words = "".join(text.removeprefix("\ufeff").split())
+    return f"{zlib.crc32(words.encode('utf-8', 'surrogateescape')):08x}"
+
+
+class OwnFile(NamedTuple):
+    path: str
+    role: str
+    text: str  # stamped
+    feature: Feature = "prompt"
+    is_hook: bool = False
+
+    def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
+        return _text_states(plan.read(self.path), self.text if self.feature in features else None)
+
+    def lines(self, plan: Plan) -> list[str]:
+        text = plan.read(self.path)
+        return lines_in(loads(text)) if text and self.is_hook else []
+
+    def sync(self, plan: Plan, features: Collection[Feature]) -> None:
+        state = self.states(plan, features).get("")
+        if state in ("missing", "outdated"):
+            plan.write(self.path, self.text.replace("\n", newline_of(plan.read(self.path) or "")))
+        elif state == "unneeded":
+            plan.write(self.path, None)
+
+    def remove(self, plan: Plan) -> None:
+        self.sync(plan, ())
 
 
 class Paragraph(NamedTuple):
@@ -27,29 +91,29 @@ class Paragraph(NamedTuple):
 
     def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
         _, ours, _ = _split(plan, self.path)
-        states = text_states(ours, self._text(plan) if self.is_wanted and "journal" in features else None)
+        states = _text_states(ours, self._text(plan) if self.is_wanted and "journal" in features else None)
         has_lost_its_stamp = ours and states.get("", "foreign") == "foreign"
         return {"": "changed"} if has_lost_its_stamp else states
 
     def lines(self, plan: Plan) -> list[str]:
         return []
 
-    def sync(self, plan: Plan, receipt: Receipt, features: Collection[Feature]) -> None:
+    def sync(self, plan: Plan, features: Collection[Feature]) -> None:
         state = self.states(plan, features).get("")
         before, ours, after = _split(plan, self.path)
         newline = newline_of(before + (ours or ""))
         text = self._text(plan).replace("\n", newline)
         if state == "missing":
-            receipt.files[self.path] = plan.read(self.path) is not None
+            plan.receipt.files[self.path] = plan.read(self.path) is not None
             plan.write(self.path, _appended(before, text, newline))
         elif state == "outdated":
             plan.write(self.path, before + text + after)
         elif state == "unneeded":
             rest = _joined(before, after, newline)
-            plan.write(self.path, rest if rest or self._existed(plan, receipt) else None)
+            plan.write(self.path, rest if rest or self._existed(plan) else None)
 
-    def remove(self, plan: Plan, receipt: Receipt) -> None:
-        self.sync(plan, receipt, ())
+    def remove(self, plan: Plan) -> None:
+        self.sync(plan, ())
 
     def _text(self, plan: Plan) -> str:
         """A file that we create imports AGENTS.md, so as not to hide one that comes later."""
@@ -58,10 +122,10 @@ class Paragraph(NamedTuple):
         imports = imports and plan.resolve(self.path) != _SHARED
         return render_stamped("instructions.md", program=self.program, import_agents=imports).rstrip()
 
-    def _existed(self, plan: Plan, receipt: Receipt) -> bool:
-        if self.path in receipt.files:
-            return bool(receipt.files[self.path])
-        return committed_without(plan.workspace, plan.resolve(self.path), lambda text: _BEGIN in text) is not None
+    def _existed(self, plan: Plan) -> bool:
+        if self.path in plan.receipt.files:
+            return bool(plan.receipt.files[self.path])
+        return plan.committed_without(self.path, lambda text: _BEGIN in text) is not None
 
 
 def paragraphs(paths: tuple[str, ...], plan: Plan, program: str) -> list[Paragraph]:
@@ -71,7 +135,12 @@ def paragraphs(paths: tuple[str, ...], plan: Plan, program: str) -> list[Paragra
     workspace = plan.workspace
     existing = [path for path in paths if os.path.lexists(workspace.path(path))]
     theirs = [path for path in existing if not _is_our_creation(plan, path)]
-    chosen = theirs[0] if theirs else _SHARED if _has_nested_instructions(plan) else paths[0]
+    if theirs:
+        chosen = theirs[0]
+    elif _has_nested_instructions(plan):
+        chosen = _SHARED
+    else:
+        chosen = paths[0]
     others = [path for path in existing if workspace.relative(path) not in (None, workspace.relative(chosen))]
     return [Paragraph(path, program, path == chosen) for path in (chosen, *others)]
 

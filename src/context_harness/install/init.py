@@ -1,0 +1,81 @@
+"""`init`: set the assistants up in a project."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from context_harness.assistants.setup import Feature
+from context_harness.base.errors import HarnessError
+from context_harness.base.workspace import Workspace
+from context_harness.config import TEAM_FILE
+from context_harness.install import detect, team_config
+from context_harness.install.lines import Program, find_program
+from context_harness.install.parts import LAUNCHER, Part, launcher_part, parts_of, problems_of
+from context_harness.install.plan import Plan
+
+
+class InitOptions(NamedTuple):
+    assistants: Collection[str]  # none: those that we detect
+    minimal: bool
+    strict: bool
+    dry_run: bool
+    launcher: str  # the source of scripts/harness-cli.py, if the project is to get a copy
+
+
+class Installed(NamedTuple):
+    plan: Plan
+    program: Program
+    chosen: list[str]
+    changed: list[str]  # the chosen assistants for which something changed
+
+
+def init_project(workspace: Workspace, options: InitOptions) -> Installed:
+    if workspace.is_home:  # There, our files would be the assistants' settings for every project.
+        raise HarnessError(f"{workspace.root} is not a project. Go to your project's folder, and run this there.")
+    plan = Plan(workspace)
+    program = find_program()
+    chosen = list(dict.fromkeys(options.assistants)) or detect.chosen_by_default(plan)
+    features = team_config.features(workspace, options.strict)
+
+    with plan.reporting(TEAM_FILE):
+        team_config.sync(plan, options.strict)
+    changed = _set_up(plan, chosen, program, {"prompt"} if options.minimal else features)
+    if options.launcher:
+        _add_launcher(plan, options.launcher)
+    if program.is_personal:
+        plan.notes.append(
+            f"harness-cli is not on PATH, so these files name {program.path} and are personal: do not commit them. "
+            "To share them, put that program on PATH and run `harness-cli init` again."
+        )
+    if not options.dry_run:
+        plan.save_receipt()
+        plan.apply()
+    return Installed(plan, program, chosen, changed)
+
+
+def _set_up(plan: Plan, assistants: list[str], program: Program, features: Collection[Feature]) -> list[str]:
+    """Plan each assistant's files. Return the assistants for which something changes."""
+    changed = []
+    claimed = set()
+    for assistant in assistants:
+        changes = plan.changes
+        for part in parts_of(assistant, plan, program):
+            with plan.reporting(part.path):
+                if plan.resolve(part.path) not in claimed:  # Through a link, two assistants can share one file.
+                    claimed.add(plan.resolve(part.path))
+                    _sync(plan, part, features)
+        if plan.changes != changes:
+            changed.append(assistant)
+    return changed
+
+
+def _add_launcher(plan: Plan, source: str) -> None:
+    with plan.reporting(LAUNCHER):
+        if plan.read(LAUNCHER) != source:  # In our own checkout, it is the source.
+            _sync(plan, launcher_part(source), ["prompt"])
+
+
+def _sync(plan: Plan, part: Part, features: Collection[Feature]) -> None:
+    part.sync(plan, features)
+    for state, problem in problems_of(part, part.states(plan, features)):
+        advice = "" if state == "newer" else " To get ours, remove it and run this again."
+        plan.notes.append(f"{problem} It was kept.{advice}")
