@@ -7,8 +7,8 @@ from support.installed import ALL, path_with_git_only, snapshot
 from support.model_servers import closed_port
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.base.faults import record_fault
 from context_harness.base.workspace import Workspace
+from context_harness.faults import record_fault
 from context_harness.install.doctor import check_sessions
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")

@@ -7,8 +7,8 @@ import pytest
 from support.installed import hooks, line_of, run_line
 from support.project import CHECKOUT
 
-from context_harness.base.faults import recent_faults
 from context_harness.base.workspace import Workspace
+from context_harness.faults import recent_faults
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 TASK = "fix the crash in src/cart.py when the price list is empty"

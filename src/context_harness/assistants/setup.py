@@ -1,6 +1,5 @@
 """How an assistant describes its set-up. `init`, `uninstall` and `doctor` all work from this one description."""
 
-import importlib
 from collections.abc import Callable, Collection, Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
@@ -71,7 +70,7 @@ class Setup(NamedTuple):
     approval: str  # what the user must still do in the assistant
     windows_shell: Shell
     user_folder: UserFolder
-    program: str = ""  # with `marks`, how `init` finds the assistant; without, it is always set up
+    program: str = ""  # with `marks`, how `init` finds the assistant
     marks: tuple[str, ...] = ()  # paths in the project, or under ~
     major_version: int = 0  # set where our files work with one major version of the program only
     shell_syntax: bool = True  # False where one line has to suit every platform's shell
@@ -82,7 +81,7 @@ class Setup(NamedTuple):
 
 
 def load_setup(assistant: str) -> Setup:
-    setup: Setup = importlib.import_module(f"context_harness.assistants.{ASSISTANTS[assistant].package}.setup").SETUP
+    setup: Setup = ASSISTANTS[assistant].load("setup").SETUP
     return setup
 
 

@@ -14,23 +14,31 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@click.command()
+def _listed(titles: list[str]) -> str:
+    return f"{', '.join(titles[:-1])} and {titles[-1]}"
+
+
+_ALWAYS = _listed([assistant.title for assistant in ASSISTANTS.values() if assistant.always_set_up])
+_IF_FOUND = _listed([assistant.title for assistant in ASSISTANTS.values() if not assistant.always_set_up])
+_HELP = f"""Add /harness and its hooks to this project's assistants.
+
+Sets up {_ALWAYS}, and {_IF_FOUND} if it finds them. Your own settings keep
+every byte. Run it again after an upgrade, or after switching a guard on or off.
+
+\b
+Examples:
+    harness-cli init
+    harness-cli init --assistant codex --dry-run
+"""
+
+
+@click.command(help=_HELP)
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Set up only this one. Repeat for more.")
 @click.option("--minimal", is_flag=True, help="Install the prompt hook alone: /harness without guards.")
 @click.option("--strict", is_flag=True, help="Make all three guards block.")
 @dry_run_option
 @click.option("--launcher", type=click.File(encoding="utf-8"), hidden=True)  # for scripts/install-harness.sh
 def init(assistants: tuple[str, ...], minimal: bool, strict: bool, dry_run: bool, launcher: TextIO | None) -> None:
-    """Add /harness and its hooks to this project's assistants.
-
-    Sets up Kiro, Cursor and Claude Code, and Codex, Gemini CLI and Copilot if it finds them. Your own settings keep
-    every byte. Run it again after an upgrade, or after switching a guard on or off.
-
-    \b
-    Examples:
-        harness-cli init
-        harness-cli init --assistant codex --dry-run
-    """
     from context_harness.base.workspace import find_workspace
     from context_harness.install.init import InitOptions, init_project
 

@@ -18,13 +18,15 @@ _MARKS = re.compile(rb"context-harness(?:: begin| revision)|harness-cli\S{0,8} h
 
 def chosen_by_default(plan: Plan) -> list[str]:
     """Return the assistants that are always set up, and any other that this machine or project shows signs of."""
+    return [
+        name for name, row in ASSISTANTS.items() if row.always_set_up or _is_found(plan, name) or is_set_up(plan, name)
+    ]
 
-    def is_found(assistant: str) -> bool:
-        setup = load_setup(assistant)
-        marks = (plan.workspace.path(os.path.expanduser(mark)) for mark in setup.marks)
-        return not setup.program or bool(shutil.which(setup.program)) or any(map(os.path.exists, marks))
 
-    return [assistant for assistant in ASSISTANTS if is_found(assistant) or is_set_up(plan, assistant)]
+def _is_found(plan: Plan, assistant: str) -> bool:
+    setup = load_setup(assistant)
+    marks = (plan.workspace.path(os.path.expanduser(mark)) for mark in setup.marks)
+    return bool(shutil.which(setup.program)) or any(map(os.path.exists, marks))
 
 
 def is_set_up(plan: Plan, assistant: str) -> bool:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from context_harness.assistants.setup import Feature
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
+from context_harness.collect.own_files import LAUNCHER
 from context_harness.config import TEAM_FILE
 from context_harness.install import detect, team_config
 from context_harness.install.lines import Program, find_program
-from context_harness.install.parts import LAUNCHER, Part, launcher_part, parts_of, problems_of
+from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
 from context_harness.install.plan import Plan
 
 

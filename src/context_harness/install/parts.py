@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 
 from context_harness.assistants.setup import Feature, TextFile, load_setup
 from context_harness.base.errors import HarnessError
+from context_harness.collect.own_files import LAUNCHER
 from context_harness.install.hook_entries import HookEntries, Outline, lines_in, outline, removed, synced
 from context_harness.install.lines import Program, shell_of
 from context_harness.install.plan import Plan, State
 from context_harness.install.texts import PLACEHOLDER, OwnFile, paragraphs, render_stamped, stamp
 
-LAUNCHER = "scripts/harness-cli.py"
 _MEANINGS: dict[State, str] = {
     "missing": "is missing",
     "outdated": "is outdated",

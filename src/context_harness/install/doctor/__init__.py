@@ -9,11 +9,11 @@ from contextlib import closing
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
-from context_harness.base.faults import recent_faults
 from context_harness.base.findings import Finding
 from context_harness.base.text import age, count, shorten
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config, read_config
+from context_harness.faults import recent_faults
 from context_harness.index.health import index_health
 from context_harness.install.doctor.assistants import check_assistants
 from context_harness.orchestrators.checkup import check_orchestrator

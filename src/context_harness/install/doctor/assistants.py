@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.firings import last_fired
+from context_harness.assistants.hook_log import last_fired
 from context_harness.assistants.setup import Feature, load_setup
 from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
