@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from typing import Any
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
@@ -57,7 +58,12 @@ def check_config(config: Config) -> Iterator[Finding]:
 
 
 def check_model(config: Config) -> Iterator[Finding]:
-    for level, message in check_orchestrator(config):
+    findings: list[Any] = check_orchestrator(config)  # SHIM
+    for finding in findings:
+        if isinstance(finding, Finding):
+            yield finding
+            continue
+        level, message = finding
         fix = "" if level == "ok" else 'Do as that says, or set "orchestrator" to "mock", which answers meanwhile.'
         yield Finding("orchestrator", level, message, fix)
 
