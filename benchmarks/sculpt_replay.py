@@ -15,12 +15,12 @@ from pathlib import Path
 
 from sculpt_cases import diagnosed_cases, session_lines, shows
 
-from context_harness.assistants.claude_code.editing import ClaudeHistory
-from context_harness.assistants.editing import Turn, Usage
+from context_harness.assistants.claude_code.sculpt import ClaudeHistory
+from context_harness.assistants.sculpt import Turn, Usage
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
-from context_harness.config.settings import Sculpt
-from context_harness.models import Answer
+from context_harness.config.settings import SculptSettings
+from context_harness.models.base import Answer
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.options import Options
 from context_harness.sculpt.pruning import CACHED_PRICE, NEW_PRICE
@@ -30,7 +30,7 @@ from context_harness.sculpt.steps import CHARS_PER_TOKEN, RESUME_PROMPT, Context
 OUTER_PRICE = 5
 ANSWER_PRICE = 5
 ANSWER_CHARS = 300
-PRICES = Sculpt(1, ANSWER_PRICE, OUTER_PRICE * NEW_PRICE, OUTER_PRICE * ANSWER_PRICE)
+PRICES = SculptSettings(1, ANSWER_PRICE, OUTER_PRICE * NEW_PRICE, OUTER_PRICE * ANSWER_PRICE)
 MODES = {
     "plain": None,
     "rules": Options(),

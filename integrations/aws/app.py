@@ -9,6 +9,7 @@ import aws_cdk as cdk
 from stack import TeamApiStack
 
 import context_harness
+from context_harness.base.templating import template_path
 from context_harness.models.bedrock import default_model
 
 
@@ -16,6 +17,7 @@ def gather_code(folder: Path) -> None:
     """Put the handler beside the installed package. What it imports needs only boto3, which Lambda provides."""
     package = Path(context_harness.__file__).parent
     shutil.copytree(package, folder / package.name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(template_path("models"), folder / package.name / "templates/models", dirs_exist_ok=True)
     shutil.copy(Path(__file__).with_name("handler.py"), folder)
 
 

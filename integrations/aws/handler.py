@@ -6,11 +6,10 @@ from base64 import b64decode
 from typing import Any
 
 from context_harness.base.errors import HarnessError
-from context_harness.models.base import ModelError, TimedOut, Unavailable
-from context_harness.models.bedrock import Bedrock
-from context_harness.models.deadline import Deadline
+from context_harness.models.base import Deadline, ModelError, TimedOut, Unavailable
+from context_harness.models.bedrock import BedrockClient
+from context_harness.orchestrators.bedrock import MAX_REQUEST_BYTES, read_request
 from context_harness.orchestrators.step import ask_to_choose
-from context_harness.orchestrators.team import MAX_REQUEST_BYTES, read_request
 
 SECONDS = 25  # The function is stopped at 28.
 
@@ -39,5 +38,5 @@ def _answer(event: dict[str, Any]) -> tuple[int, dict[str, Any]]:
     if len(data) > MAX_REQUEST_BYTES:
         return 413, {"error": f"The request is larger than {MAX_REQUEST_BYTES:,} bytes."}
     task, candidates = read_request(data)
-    model = Bedrock(os.environ["MODEL_ID"], os.environ["AWS_REGION"], deadline)
+    model = BedrockClient(os.environ["MODEL_ID"], os.environ["AWS_REGION"], deadline)
     return 200, deadline.run(lambda: ask_to_choose(model, task, candidates))._asdict()

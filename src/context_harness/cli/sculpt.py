@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from context_harness.assistants.headless import HEADLESS, headless
+from context_harness.assistants.sculpt import HEADLESS, load_headless
 from context_harness.base.errors import HarnessError
 from context_harness.cli.common import json_option, print_json, text_or_stdin, warn
 from context_harness.config import load_config
+from context_harness.orchestrators import WITH_A_MODEL
 from context_harness.sculpt.options import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, Options
 
 
@@ -25,7 +26,7 @@ from context_harness.sculpt.options import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, 
 )
 @click.option(
     "--outer",
-    type=click.Choice(["rules", "ollama", "bedrock"], case_sensitive=False),
+    type=click.Choice(["rules", *WITH_A_MODEL], case_sensitive=False),
     default="rules",
     show_default=True,
     help="Who reviews.",
@@ -91,7 +92,7 @@ def sculpt(prompt: str | None, transcript: str | None, assistant: str | None, as
 
 def _installed() -> str:
     for name in HEADLESS:
-        if shutil.which(headless(name).PROGRAM):
+        if shutil.which(load_headless(name).PROGRAM):
             return name
     raise HarnessError("None of `claude`, `codex` and `gemini` is on PATH. Install one, then run this again.")
 

@@ -1,13 +1,17 @@
-"""What every model client offers, and how it fails."""
+"""What every model client offers, how it fails, and how long it may take."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+import re
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import one_line
 from context_harness.redact import redact
 
 Schema = Mapping[str, Any]
+T = TypeVar("T")
+_PIECE = r"[A-Z]?[a-z]{1,10}|[A-Z]{1,4}|\d{1,3}|[!-/:-@\[-`{-~]{1,3}|\n[ \t]{0,32}|[ \t]{2,32}|[^\x00-\x7f]"
 
 
 class ModelError(HarnessError):
@@ -40,6 +44,43 @@ class Model(Protocol):
     def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer: ...
 
 
+class Deadline:
+    """The end of a whole exchange. Socket timeouts cannot give that: each dripped byte restarts them."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    def left(self) -> float:
+        """Return the seconds left, or raise TimedOut, so that abandoned work sends nothing more."""
+        left = self._end - time.monotonic()
+        if left <= 0:
+            raise self.missed()
+        return left
+
+    def missed(self) -> TimedOut:
+        return TimedOut(f"It timed out, with no full answer within {round(self.seconds, 2):g} s.")
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Return what `work` returns, or abandon it at the deadline."""
+        from concurrent.futures import Future, wait
+        from threading import Thread
+
+        future: Future[T] = Future()
+
+        def attempt() -> None:
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        left = self.left()
+        Thread(target=attempt, daemon=True).start()  # An executor's threads would keep the process from exiting.
+        if not wait([future], left).done:
+            raise self.missed()
+        return future.result()
+
+
 def foreign_line(text: object, limit: int = 300) -> str:
     """Return what a server, a model or a plug-in said as one short line without secrets."""
     return one_line(redact(str(text)[: 20 * limit]), limit)
@@ -47,3 +88,8 @@ def foreign_line(text: object, limit: int = 300) -> str:
 
 def token_count(reported: object) -> int:
     return reported if isinstance(reported, int) and reported > 0 else 0
+
+
+def estimate_tokens(text: str) -> int:
+    """Count without a tokenizer. Counting pieces holds on logs and JSON, where characters / 4 is half too low."""
+    return len(re.findall(_PIECE, text))

@@ -2,16 +2,27 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from context_harness.models.aws import aws_errors, open_session
-from context_harness.models.base import Answer, ModelError, Schema, TooLong, Unavailable, foreign_line, token_count
-from context_harness.models.deadline import Deadline
+from context_harness.models.base import (
+    Answer,
+    Deadline,
+    ModelError,
+    Schema,
+    TooLong,
+    Unavailable,
+    foreign_line,
+    token_count,
+)
 
+NO_CREDENTIALS = "No AWS credentials were found. Run `aws configure` or `aws sso login`, or set AWS_PROFILE."
 NOVA_LITE = "amazon.nova-lite-v1:0"
 # Most Regions serve it only through the inference profile of their geography.
 _PROFILES = {"us-gov-": "", "us-": "us.", "eu-": "eu.", "ap-": "apac.", "ca-": "ca."}
 _TOOL = "answer"
+_THINKING_TOKENS = 700  # Nova may think aloud before it calls the tool, and fails if that uses up its tokens.
 _DENIED = ("AccessDeniedException", "UnrecognizedClientException", "ExpiredTokenException")
 
 
@@ -19,7 +30,7 @@ def default_model(region: str) -> str:
     return next((profile for start, profile in _PROFILES.items() if region.startswith(start)), "") + NOVA_LITE
 
 
-class Bedrock:
+class BedrockClient:
     window = 48_000  # Far below Nova's own, because every token costs money and waiting.
 
     def __init__(self, model: str, region: str, deadline: Deadline) -> None:
@@ -39,8 +50,7 @@ class Bedrock:
         reply = self._converse(
             system=[{"text": system}],
             messages=[{"role": "user", "content": [{"text": prompt}]}],
-            # Nova may think aloud before it calls the tool, and fails if that uses up its tokens.
-            inferenceConfig={"maxTokens": answer_tokens + 700, "temperature": 0},
+            inferenceConfig={"maxTokens": answer_tokens + _THINKING_TOKENS, "temperature": 0},
             toolConfig={"tools": [{"toolSpec": tool}], "toolChoice": {"tool": {"name": _TOOL}}},
         )
         usage = reply.get("usage", {})
@@ -86,3 +96,37 @@ class Bedrock:
             return Unavailable(f"Bedrock is busy or failing ({words}). Try again later.")
         failure = TooLong if "too long" in message.lower() or "too many input tokens" in message.lower() else ModelError
         return failure(f"Bedrock refused the request ({words}). Check that {self.region} offers {self.model}.")
+
+
+def open_session(region: str) -> Any:
+    """Return a boto3 session in this Region or, if it is empty, in the user's own."""
+    try:
+        import boto3
+    except ImportError:
+        raise ModelError("The bedrock extra is missing. Install `context-harness[bedrock]`.") from None
+    with aws_errors():  # boto3 itself reads only AWS_DEFAULT_REGION.
+        session = boto3.Session(region_name=region.lower() or os.environ.get("AWS_REGION") or None)
+        found = session.region_name
+    if not found:
+        raise ModelError("No AWS Region is set. Set bedrock.region, or AWS_REGION.")
+    # It becomes part of a host name, and a cloned repository may have set it.
+    if not re.fullmatch(r"[a-z]{2,4}(-[a-z]{2,12}){1,2}-[0-9]{1,2}", found):
+        raise ModelError(
+            f'"{foreign_line(found, 60)}" is not an AWS Region. Set bedrock.region to one, such as us-east-1.'
+        )
+    return session
+
+
+@contextmanager
+def aws_errors() -> Iterator[None]:
+    """Turn botocore's failures, other than a service's own refusal, into ModelError."""
+    from botocore import exceptions
+
+    try:
+        yield
+    except exceptions.NoCredentialsError as error:
+        raise ModelError(NO_CREDENTIALS) from error
+    except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
+        raise Unavailable(f"AWS could not be reached: {foreign_line(error)}") from error
+    except (exceptions.BotoCoreError, exceptions.ClientError) as error:
+        raise ModelError(f"The AWS setup does not work: {foreign_line(error)}") from error

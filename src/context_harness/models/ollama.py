@@ -1,25 +1,38 @@
-"""A client for Ollama that keeps code on this machine, unless the user trusted another."""
+"""A client for Ollama that keeps code on this machine, unless the user trusted another.
+
+Run as a program, with a project's folder, it loads that project's model.
+"""
 
 import json
 import re
+import sys
 from functools import cached_property
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 from context_harness.base.text import json_object
-from context_harness.config import Config
+from context_harness.config import Config, load_config
 from context_harness.config.trust import is_loopback, is_trusted, ollama_host
-from context_harness.models.base import Answer, ModelError, Schema, TooLong, Unavailable, foreign_line, token_count
-from context_harness.models.deadline import Deadline
-from context_harness.models.transport import NoConnection, Reply, post
+from context_harness.models.base import (
+    Answer,
+    Deadline,
+    ModelError,
+    Schema,
+    TooLong,
+    Unavailable,
+    foreign_line,
+    token_count,
+)
+from context_harness.models.transport import HttpReply, NoConnection, post
 
 _ADDRESS = r"(https?://)?([\w.-]*|\[[0-9a-f:]+\])(:[0-9]+)?(/[\w.~/-]*)?"
 _PORTS = {"": 11434, "http": 80, "https": 443}
 _KEEP_ALIVE = "30m"
+_LOADING_SECONDS = 180  # Ollama gives up loading if its client leaves, and a large model is slow.
 
 
-class Ollama:
+class OllamaClient:
     def __init__(self, config: Config, deadline: Deadline) -> None:
         self.url = server_url(config)
         self.model = config.ollama.model or Config(config.workspace).ollama.model
@@ -59,20 +72,20 @@ class Ollama:
         """Bring the model into memory, with the window that `ask` uses: another would load it again."""
         self._checked(self._chat([], {}))
 
-    def _chat(self, messages: list[dict[str, str]], options: dict[str, int], **fields: object) -> Reply:
+    def _chat(self, messages: list[dict[str, str]], options: dict[str, int], **fields: object) -> HttpReply:
         # Left to truncate or shift, Ollama drops the start of a long prompt and still answers 200.
         fixed = {"stream": False, "think": False, "truncate": False, "shift": False, "keep_alive": _KEEP_ALIVE}
         return self._post(
             "chat", {"messages": messages, "options": options | {"num_ctx": self.window}, **fixed, **fields}
         )
 
-    def _post(self, route: str, fields: dict[str, Any]) -> Reply:
+    def _post(self, route: str, fields: dict[str, Any]) -> HttpReply:
         try:
             return post(f"{self.url}/api/{route}", json.dumps({"model": self.model} | fields).encode(), self._deadline)
         except NoConnection as error:
             raise Unavailable(f"Ollama is not running at {self.url}. Start it with `ollama serve`.") from error
 
-    def _checked(self, reply: Reply) -> dict[str, Any]:
+    def _checked(self, reply: HttpReply) -> dict[str, Any]:
         if reply.status == 200 and reply.body is not None:
             return reply.body
         if reply.status == 404 and reply.body is not None:
@@ -127,3 +140,8 @@ def _connectable(host: str) -> str:
     if address.version == 6:
         return "[::1]" if address.is_unspecified else f"[{host}]"
     return "127.0.0.1" if address.is_unspecified else host
+
+
+if __name__ == "__main__":
+    loading = Deadline(_LOADING_SECONDS)
+    loading.run(OllamaClient(load_config(sys.argv[1]), loading).load)

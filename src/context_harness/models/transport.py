@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from context_harness.base.text import json_object
-from context_harness.models.base import ModelError, Unavailable, foreign_line
-from context_harness.models.deadline import Deadline
+from context_harness.models.base import Deadline, ModelError, Unavailable, foreign_line
 
 _MAX_REPLY_BYTES = 4_000_000
 
@@ -14,7 +13,7 @@ class NoConnection(Unavailable):
     """Nothing accepted the connection."""
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     body: dict[str, Any] | None  # None unless it is a whole JSON object
 
@@ -27,7 +26,7 @@ class Reply(NamedTuple):
 
 def post(
     url: str, data: bytes, deadline: Deadline, headers: Mapping[str, str] | None = None, *, use_proxy: bool = False
-) -> Reply:
+) -> HttpReply:
     import requests
     from urllib3.exceptions import HTTPError, MaxRetryError
 
@@ -43,7 +42,7 @@ def post(
                     received += chunk
                     if len(received) > _MAX_REPLY_BYTES:
                         raise ModelError(f"The answer from {url} is larger than 4 MB, so it is no model's.")
-                return Reply(response.status_code, json_object(received))
+                return HttpReply(response.status_code, json_object(received))
         except (requests.RequestException, HTTPError) as error:
             deadline.left()
             if isinstance(error, requests.exceptions.SSLError):

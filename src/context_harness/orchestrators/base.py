@@ -1,7 +1,11 @@
 """What an orchestrator is given, and what it answers. It only chooses: the packer quotes the real lines."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from context_harness.config import Config
+    from context_harness.models.base import Model
 
 ROLES = ("debugger", "implementer", "reviewer", "refactorer", "tester", "general")
 
@@ -10,6 +14,7 @@ class Task(NamedTuple):
     text: str
     role: str  # as the rules recommend
     errors: tuple[str, ...] = ()  # the failures that bear on it
+    least_score: float = 0  # below this, an excerpt is not worth its room in this bundle
 
 
 class Candidate(NamedTuple):
@@ -37,3 +42,21 @@ class Orchestrator:
     def choose(self, task: Task, candidates: Sequence[Candidate]) -> Choice:
         """Return which of the candidates, given best first, are worth quoting."""
         raise NotImplementedError
+
+
+class Provider(Orchestrator):
+    """An orchestrator as we run it: made anew for each question, with the settings and the seconds that it has."""
+
+    def __init__(self, config: "Config", seconds: float = 0) -> None:
+        self.config = config
+        self.seconds = seconds
+
+    def open_model(self) -> "Model":
+        """Return the client of its model, if it has one. `sculpt` puts its own questions to that."""
+        raise NotImplementedError
+
+    def check(self) -> str:
+        """Tell `doctor` that it works, or raise why not. None of the project's text is sent."""
+        candidate = Candidate("c1", "sum.py", 1, 2, "add", "def add(a, b):\n    return a - b", 1.0, False)
+        self.choose(Task("Fix the sum.", "debugger"), [candidate])
+        return "answered a test question"

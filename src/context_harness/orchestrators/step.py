@@ -1,12 +1,17 @@
-"""The step that Ollama, Bedrock and the team API share. The Lambda runs it, so it needs no third-party package."""
+"""How any model is asked to choose: the prompt that fits its window, and the check of its answer.
 
+The team API's Lambda runs this too, so it needs no third-party package.
+"""
+
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from importlib.resources import files
+from typing import NamedTuple
 
-from context_harness.models.base import Model, ModelError, Schema, TooLong, foreign_line
-from context_harness.models.tokens import estimate_tokens
+from context_harness.base.templating import read_template
+from context_harness.base.text import shorten, shorten_middle, size
+from context_harness.models.base import Model, ModelError, Schema, TooLong, estimate_tokens, foreign_line
 from context_harness.orchestrators.base import ROLES, Candidate, Choice, Task
-from context_harness.orchestrators.prompt import Prompt, write_prompt
 
 _MOST_KEPT = 6
 _DIAGNOSIS_CHARACTERS = 240
@@ -14,6 +19,19 @@ _DIAGNOSIS_BYTES = 500  # for those who do not keep to the schema
 _ANSWER_TOKENS = 300
 _CHAT_TOKENS = 60  # what a chat template adds
 _RETRY_SHARE = 0.6
+_MOST_BYTES_A_TOKEN = 6
+_TASK_SHARE = 0.17
+_ERRORS_SHARE = 0.08
+_GLIMPSE_SHARE = 0.8  # of the room for candidates; the rest shows the best ones more fully
+_GLIMPSE_LINES = 2
+_GLIMPSE_WIDTH = 100
+_FULLER = ((8, 120), (200, 240))  # lines, and bytes a line
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|[^\W\x00-\x7f]{2,}")
+
+
+class Prompt(NamedTuple):
+    text: str
+    shown: dict[str, str]  # what the model sees of each candidate, by id
 
 
 def ask_to_choose(model: Model, task: Task, candidates: Sequence[Candidate]) -> Choice:
@@ -52,7 +70,7 @@ def _ask(model: Model, prompt: Prompt) -> Choice:
 
 
 def _rules() -> str:
-    return files("context_harness").joinpath("templates/models/choose.txt").read_text(encoding="utf-8")
+    return read_template("models/choose.txt")
 
 
 def _schema(ids: list[str]) -> Schema:
@@ -63,3 +81,80 @@ def _schema(ids: list[str]) -> Schema:
         "role": {"type": "string", "enum": list(ROLES)},
     }
     return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def write_prompt(task: Task, candidates: Sequence[Candidate], tokens: int) -> Prompt:
+    """Return a prompt of at most about `tokens`, with every cut marked: a glimpse of many, then more of the best."""
+    parts = ["# Task\n" + _within(task.text, int(tokens * _TASK_SHARE))]
+    if task.errors:
+        parts.append("# Errors\n" + _within("\n\n".join(task.errors), int(tokens * _ERRORS_SHARE)))
+    head = "\n\n".join([*parts, "# Excerpts"])
+    shown = _previews(task, candidates, tokens - estimate_tokens(head))
+
+    by_file: dict[str, list[str]] = {}
+    for candidate in candidates[: len(shown)]:
+        by_file.setdefault(candidate.path, []).append(shown[candidate.id])
+    return Prompt(head + "".join(_file_heading(path) + "".join(texts) for path, texts in by_file.items()), shown)
+
+
+def _previews(task: Task, candidates: Sequence[Candidate], room: int) -> dict[str, str]:
+    weights = _word_weights(task, candidates)
+    shown: dict[str, str] = {}
+    paths: set[str] = set()
+    used = 0
+    for candidate in candidates:
+        glimpse = _preview(candidate, weights, _GLIMPSE_LINES, _GLIMPSE_WIDTH)
+        cost = estimate_tokens(glimpse if candidate.path in paths else _file_heading(candidate.path) + glimpse)
+        if used + cost > room * _GLIMPSE_SHARE:
+            break
+        shown[candidate.id] = glimpse
+        paths.add(candidate.path)
+        used += cost
+
+    for lines, width in _FULLER:
+        for candidate in candidates[: len(shown)]:
+            fuller = _preview(candidate, weights, lines, width)
+            cost = estimate_tokens(fuller) - estimate_tokens(shown[candidate.id])
+            if used + cost <= room:
+                shown[candidate.id] = fuller
+                used += cost
+    return shown
+
+
+def _preview(candidate: Candidate, weights: dict[str, int], limit: int, width: int) -> str:
+    """Return a heading and the `limit` lines that share the most telling words with the task."""
+    lines = [shorten(line.rstrip(), width + _indent(line)) for line in candidate.text.split("\n") if line.strip()]
+    by_worth = sorted(range(len(lines)), key=lambda n: -sum(weights.get(word, 0) for word in _words(lines[n])))
+    chosen = sorted(by_worth[:limit])
+    margin = min((_indent(lines[n]) for n in chosen), default=0)
+    rows = [f"[{candidate.id}] {candidate.start}-{candidate.end} {shorten(candidate.name, width)}".rstrip()]
+    for previous, n in zip([-1, *chosen], chosen, strict=False):
+        rows.append("… " + lines[n].lstrip() if n > previous + 1 else lines[n][margin:])
+    ending = " …" if chosen and chosen[-1] < len(lines) - 1 else ""
+    return "\n" + "\n".join(rows) + ending
+
+
+def _word_weights(task: Task, candidates: Sequence[Candidate]) -> dict[str, int]:
+    """A word of the task tells more the fewer candidates have it."""
+    wanted = _words("\n".join([task.text, *task.errors]))
+    holders = Counter(word for candidate in candidates for word in _words(candidate.text) & wanted)
+    return {word: round(1000 / count**0.5) for word, count in holders.items()}
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(text)}
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _file_heading(path: str) -> str:
+    return f"\n\n## {path}"
+
+
+def _within(text: str, tokens: int) -> str:
+    cut = shorten_middle(text, tokens * _MOST_BYTES_A_TOKEN)
+    while (estimate := estimate_tokens(cut)) > tokens:
+        cut = shorten_middle(text, size(cut) * tokens // estimate - 1)
+    return cut

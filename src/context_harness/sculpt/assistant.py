@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.editing import EditableHistory
-from context_harness.assistants.headless import Closing, headless
+from context_harness.assistants.sculpt import Closing, EditableHistory, load_headless
 from context_harness.assistants.tools.call import Json, as_object
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
@@ -21,7 +20,7 @@ _SEARCH_SECONDS = 0.01
 
 
 def find_program(assistant: str) -> str:
-    name = headless(assistant).PROGRAM
+    name = load_headless(assistant).PROGRAM
     if program := shutil.which(name):
         return program
     raise HarnessError(
@@ -33,7 +32,7 @@ class Assistant:
     """The user's assistant, with one conversation that outlasts its restarts."""
 
     def __init__(self, name: str, arguments: Sequence[str]) -> None:
-        self.host, self.program, self.arguments = headless(name), find_program(name), arguments
+        self.host, self.program, self.arguments = load_headless(name), find_program(name), arguments
         self.conversation = self.path = ""
         self._child: Child | None = None
 

@@ -1,7 +1,7 @@
 """What a run has spent, inner and outer together, and the limits on it."""
 
-from context_harness.assistants.editing import Turn, Usage
-from context_harness.config.settings import Sculpt
+from context_harness.assistants.sculpt import Turn, Usage
+from context_harness.config.settings import SculptSettings
 from context_harness.sculpt.decision import Decision, Outcome
 from context_harness.sculpt.options import Options
 from context_harness.sculpt.pruning import CACHED_PRICE
@@ -12,7 +12,7 @@ _LOW_PRICE = 1.0  # stands in for an unknown inner price, so that the outer shar
 
 
 class Ledger:
-    def __init__(self, prices: Sculpt, options: Options, reports_cost: bool = False) -> None:
+    def __init__(self, prices: SculptSettings, options: Options, reports_cost: bool = False) -> None:
         self.prices, self.options, self.reports_cost = prices, options, reports_cost
         self.turns: dict[str, Usage] = {}  # by id, so that those rolled back still count
         self.reported_cost = 0.0

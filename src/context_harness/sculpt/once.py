@@ -4,8 +4,7 @@ import os
 from itertools import accumulate
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.editing import EditableHistory, Usage
-from context_harness.assistants.headless import HEADLESS, headless
+from context_harness.assistants.sculpt import HEADLESS, EditableHistory, Usage, load_headless
 from context_harness.assistants.transcripts import Transcript, find_transcripts, open_transcript
 from context_harness.base.errors import HarnessError
 from context_harness.config import Config
@@ -81,7 +80,7 @@ def review_once(config: Config, transcript: Transcript, options: Options) -> Rep
 def _open(transcript: Transcript) -> EditableHistory:
     if os.path.getsize(transcript.path) > _LARGEST_BYTES:
         raise HarnessError(f"{transcript.path} is larger than 500 MB. Start afresh with `harness-cli handoff`.")
-    history = headless(transcript.assistant).open_history(transcript.path)
+    history = load_headless(transcript.assistant).open_history(transcript.path)
     if not history.id or not history.turns:
         raise HarnessError(
             f"{transcript.path} holds no turn in a format that can be rewritten, and was left as it is. "
@@ -92,7 +91,7 @@ def _open(transcript: Transcript) -> EditableHistory:
 
 def _can_be_resumed(assistant: str, history: EditableHistory) -> bool:
     """Tell whether the assistant finds this very file by its id, and each call in it has a result."""
-    found = headless(assistant).transcript_of(history.id)
+    found = load_headless(assistant).transcript_of(history.id)
     return bool(found and os.path.samefile(found, history.path)) and not any(turn.is_open for turn in history.turns)
 
 

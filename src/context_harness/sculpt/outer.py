@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from context_harness.assistants.editing import Usage
+from context_harness.assistants.sculpt import Usage
 from context_harness.base.templating import render_template
 from context_harness.base.text import fence
 from context_harness.config import Config
-from context_harness.models import Answer, ModelError, ask_model
-from context_harness.models.base import foreign_line
-from context_harness.models.tokens import estimate_tokens
+from context_harness.models.base import Answer, ModelError, estimate_tokens, foreign_line
+from context_harness.orchestrators.choose import run_provider
+from context_harness.redact import redact
 from context_harness.sculpt.decision import ACTIONS, Decision
 from context_harness.sculpt.digest import digest, full_text
 from context_harness.sculpt.ledger import Ledger
@@ -27,6 +27,7 @@ _FIELDS = {
     "note": {"type": "string"},
 }
 _SCHEMA = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS), "additionalProperties": False}
+_ANSWER_TOKENS = 600
 _USUAL_ANSWER_TOKENS = 150
 _NOTE_BYTES = 600
 
@@ -34,8 +35,14 @@ _NOTE_BYTES = 600
 def connect(config: Config, service: str) -> Ask | None:
     if service == "rules":
         return None
-    seconds = config.ollama.timeout if service == "ollama" else config.bedrock.timeout
-    return lambda system, prompt: ask_model(config, service, system, prompt, _SCHEMA, seconds)
+
+    def ask(system: str, prompt: str) -> Answer:
+        return run_provider(
+            config._replace(orchestrator=service),
+            lambda provider: provider.open_model().ask(system, redact(prompt), _SCHEMA, _ANSWER_TOKENS),
+        )
+
+    return ask
 
 
 def consult(ask: Ask, ledger: Ledger, context: Context, trigger: str) -> Decision:

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Mapping
 
+from context_harness.base.kinds import TEST, kind_of
 from context_harness.base.text import count
-from context_harness.collect.kinds import TEST, kind_of
 from context_harness.events import Event
 from context_harness.sculpt.condense import CONDENSED, condense, mentioned_names
 from context_harness.sculpt.steps import Context, Step

@@ -6,9 +6,8 @@ import subprocess
 from collections.abc import Callable
 from typing import Any
 
-from context_harness.assistants.editing import EditableHistory
-from context_harness.assistants.headless import headless
 from context_harness.assistants.invocation import FOLLOW_UP
+from context_harness.assistants.sculpt import EditableHistory, load_headless
 from context_harness.assistants.transcripts import open_transcript
 from context_harness.config import Config
 from context_harness.events import Event
@@ -32,7 +31,7 @@ def apply(decision: Decision, history: EditableHistory) -> None:
 
 def resume_command(assistant: str, conversation: str, path: str, folder: str = "") -> str:
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    command = join(headless(assistant).resume_words(conversation, path))
+    command = join(load_headless(assistant).resume_words(conversation, path))
     return f"{join(['cd', folder])} && {command}" if folder and not os.path.samefile(folder, ".") else command
 
 

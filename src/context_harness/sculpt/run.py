@@ -1,8 +1,7 @@
 """`sculpt --prompt`: run an assistant, review after each turn, and restart it only to act."""
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.editing import EditableHistory
-from context_harness.assistants.headless import Closing
+from context_harness.assistants.sculpt import Closing, EditableHistory
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import count, fence
 from context_harness.base.workspace import REFS

@@ -3,8 +3,8 @@
 import json
 from typing import NamedTuple
 
-from context_harness.assistants.editing import EditableHistory, Exchange, Turn
 from context_harness.assistants.invocation import is_follow_up
+from context_harness.assistants.sculpt import EditableHistory, Exchange, Turn
 from context_harness.assistants.tools import action_of, arguments_of, events_of, shell_command
 from context_harness.assistants.tools.call import as_string
 from context_harness.config import Config

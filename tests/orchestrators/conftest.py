@@ -1,5 +1,6 @@
 import os
 import runpy
+import time
 
 import pytest
 from support.model_servers import FakeBedrock, FakeOllama, Response, Server, closed_port
@@ -7,7 +8,7 @@ from support.project import CHECKOUT
 
 from context_harness.config import load_config
 from context_harness.orchestrators.base import Candidate, Task
-from context_harness.orchestrators.choose import choose
+from context_harness.orchestrators.choose import choose_excerpts
 
 
 @pytest.fixture
@@ -60,10 +61,12 @@ def adopt_environment(shop, monkeypatch):
 def ask(shop, adopt_environment):
     """Run `choose` in this process, which spares each case the import of boto3."""
 
-    def ask(name, **options):
+    def ask(name, hook_seconds=None):
         adopt_environment()
         candidates = [Candidate(f"c{n}", f"{n}.py", 1, 1, "total", "total = 0", 1 / n, False) for n in (1, 2, 3)]
-        return choose(load_config(shop.root), name, Task("Fix the total", "debugger"), candidates, **options)
+        config = load_config(shop.root)._replace(orchestrator=name)
+        deadline = None if hook_seconds is None else time.monotonic() + hook_seconds
+        return choose_excerpts(config, Task("Fix the total", "debugger"), candidates, deadline)
 
     return ask
 

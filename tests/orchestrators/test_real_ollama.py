@@ -10,7 +10,8 @@ import requests
 from support.model_servers import closed_port
 
 from context_harness.config import load_config
-from context_harness.models import TooLong, ask_model
+from context_harness.models.base import Deadline, TooLong
+from context_harness.models.ollama import OllamaClient
 from context_harness.orchestrators.base import ROLES
 
 pytestmark = pytest.mark.real
@@ -84,7 +85,7 @@ def test_an_overlong_prompt_is_refused_and_not_cut(real, server):
     config = config._replace(ollama=config.ollama._replace(url=server))
 
     with pytest.raises(TooLong, match="context length"):
-        ask_model(config, "ollama", "Count.", "apple pear " * 2000, {"type": "object"}, 150)
+        OllamaClient(config, Deadline(150)).ask("Count.", "apple pear " * 2000, {"type": "object"}, 600)
 
 
 def test_doctor_tells_a_pulled_model_from_a_missing_one(real):

@@ -7,7 +7,9 @@ import pytest
 from support.model_servers import DRIPPING, HANGS_UP, SILENT, Response, aws_error
 
 from context_harness.config import load_config
-from context_harness.models import ask_model
+from context_harness.orchestrators import PROVIDERS
+from context_harness.orchestrators.base import Candidate, Orchestrator, Task
+from context_harness.sculpt.outer import connect
 
 TASK = "the cart total skips the last item"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -94,7 +96,7 @@ def test_a_bad_day_falls_back_and_says_why(shop, service, ask, day, monkeypatch)
 
     outcome = ask(name)
 
-    assert (outcome.choice, outcome.orchestrator) == (None, "mock")
+    assert (outcome.choice.keep, outcome.orchestrator) == (["c1", "c2", "c3"], "mock")
     (warning,) = outcome.warnings
     assert warning.startswith(f"Used mock instead of {name}.")
     assert any(reason in warning for reason in ([reasons] if isinstance(reasons, str) else reasons)), warning
@@ -119,7 +121,7 @@ def test_an_answer_without_an_offered_id_falls_back(service, ask, keep):
 
     outcome = ask(name)
 
-    assert outcome.choice is None
+    assert outcome.orchestrator == "mock"
     assert "named none of the excerpts" in outcome.warnings[0]
 
 
@@ -172,22 +174,22 @@ def test_an_ordinary_prompt_calls_no_model(shop, ollama):
 def test_the_pause_lasts_five_minutes(shop, ollama, ask, age, answered_by):
     shop.write({PAUSE: {"ollama": time.time() - age}})
 
-    assert ask("ollama", in_hook=True).orchestrator == answered_by
+    assert ask("ollama", hook_seconds=25).orchestrator == answered_by
 
 
 def test_a_typed_command_that_gets_an_answer_ends_the_pause(shop, ollama, ask):
     shop.write({PAUSE: {"ollama": time.time()}})
 
     assert ask("ollama").orchestrator == "ollama"
-    assert ask("ollama", in_hook=True).orchestrator == "ollama"
+    assert ask("ollama", hook_seconds=25).orchestrator == "ollama"
 
 
-def test_a_hook_waits_only_for_what_is_left_of_25_seconds(shop, ollama, ask):
+def test_a_hook_waits_only_for_the_time_that_it_has_left(shop, ollama, ask):
     ollama.failure = SILENT
     shop.configure(ollama={"timeout": 600})
 
-    assert "no time left" in ask("ollama", in_hook=True, spent=26).warnings[0]
-    assert "within 0.25 s" in ask("ollama", in_hook=True, spent=24.75).warnings[0]
+    assert "no time left" in ask("ollama", hook_seconds=-1).warnings[0]
+    assert "within 0." in ask("ollama", hook_seconds=0.5).warnings[0]
 
 
 @pytest.mark.parametrize("name", ["ollama", "bedrock"])
@@ -196,6 +198,18 @@ def test_any_question_gets_its_json_and_token_counts(shop, adopt_environment, na
     server.answer = lambda prompt, schema: {"heard": prompt}
     adopt_environment()
 
-    answer = ask_model(load_config(shop.root), name, "Repeat.", f"key {TOKEN}", {"type": "object"}, 30)
+    answer = connect(load_config(shop.root), name)("Repeat.", f"key {TOKEN}")
 
     assert answer == ({"heard": "key [REDACTED]"}, 90, 9)
+
+
+@pytest.mark.parametrize(("name", "kept"), [("mock", ["c1", "c3"]), ("ollama", ["c1"]), ("bedrock", ["c1"])])
+def test_a_built_in_orchestrator_is_called_like_a_plug_in(shop, ollama, bedrock, adopt_environment, name, kept):
+    adopt_environment()
+    scores = {"c1": 0.9, "c2": 0.1, "c3": 0.1}
+    candidates = [Candidate(id, "a.py", 1, 1, "total", "total = 0", scores[id], id == "c3") for id in scores]
+
+    orchestrator = PROVIDERS[name].load()(load_config(shop.root), 30)
+
+    assert isinstance(orchestrator, Orchestrator)
+    assert orchestrator.choose(Task(TASK, "debugger", least_score=0.5), candidates).keep == kept

@@ -1,4 +1,7 @@
-"""The team API: the form of its request, for both ends, and the client that signs and sends one."""
+"""A model on Amazon Bedrock chooses, asked directly or through the team's API.
+
+The form of that API's request is here for both ends, since its Lambda imports this module.
+"""
 
 import json
 import re
@@ -9,12 +12,11 @@ from urllib.parse import urlsplit
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import json_object, shorten_middle
 from context_harness.config.trust import is_loopback
-from context_harness.models.aws import NO_CREDENTIALS, aws_errors, open_session
-from context_harness.models.base import ModelError, Unavailable
-from context_harness.models.deadline import Deadline
+from context_harness.models.base import Deadline, ModelError, Unavailable
+from context_harness.models.bedrock import NO_CREDENTIALS, BedrockClient, aws_errors, open_session
 from context_harness.models.transport import post
-from context_harness.orchestrators.base import Candidate, Choice, Task
-from context_harness.orchestrators.step import checked_choice
+from context_harness.orchestrators.base import Candidate, Choice, Provider, Task
+from context_harness.orchestrators.step import ask_to_choose, checked_choice
 
 ROUTE = "/choose"
 MAX_REQUEST_BYTES = 1_000_000
@@ -23,7 +25,22 @@ _VERSION = 1
 _TEXT_BYTES = 40_000  # No window that the step fills shows more of one text.
 
 
-def ask_team_api(address: str, region: str, deadline: Deadline, task: Task, candidates: Sequence[Candidate]) -> Choice:
+class BedrockOrchestrator(Provider):
+    def choose(self, task: Task, candidates: Sequence[Candidate]) -> Choice:
+        settings = self.config.bedrock
+        if settings.api_url:
+            return _ask_team_api(settings.api_url, settings.region, Deadline(self.seconds), task, candidates)
+        return ask_to_choose(self.open_model(), task, candidates)
+
+    def open_model(self) -> BedrockClient:
+        return BedrockClient(self.config.bedrock.model, self.config.bedrock.region, Deadline(self.seconds))
+
+    def check(self) -> str:
+        through = f" through {self.config.bedrock.api_url}" if self.config.bedrock.api_url else ""
+        return super().check() + through
+
+
+def _ask_team_api(address: str, region: str, deadline: Deadline, task: Task, candidates: Sequence[Candidate]) -> Choice:
     url = _route_url(address)
     data = write_request(task, candidates)
     reply = post(url, data, deadline, _signed_headers(url, region, data), use_proxy=not is_loopback(url))

@@ -7,7 +7,7 @@ import pytest
 from support.model_servers import Response, aws_error
 
 from context_harness.config import load_config
-from context_harness.orchestrators.checkup import check_orchestrator
+from context_harness.orchestrators.choose import check_orchestrator
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def check(shop, adopt_environment):
     def check(name):
         adopt_environment()
         findings = check_orchestrator(load_config(shop.root)._replace(orchestrator=name))
-        return "\n".join(f"{level} {message}" for level, message in findings)
+        return "\n".join(f"{finding.status} {finding.message}" for finding in findings)
 
     return check
 

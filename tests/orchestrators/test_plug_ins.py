@@ -78,7 +78,7 @@ def test_an_unknown_name_is_an_error_that_lists_the_known_ones(shop, install):
 
 
 def test_an_unknown_name_costs_a_hook_no_bundle(ask):
-    outcome = ask("olama", in_hook=True)
+    outcome = ask("olama", hook_seconds=25)
 
     assert outcome.orchestrator == "mock"
     assert 'no orchestrator named "olama"' in outcome.warnings[0]

@@ -1,8 +1,8 @@
 import random
 
-from context_harness.models.tokens import estimate_tokens
+from context_harness.models.base import estimate_tokens
 from context_harness.orchestrators.base import Candidate, Task
-from context_harness.orchestrators.prompt import write_prompt
+from context_harness.orchestrators.step import write_prompt
 
 TASK = Task("The discount is applied twice", "debugger")
 
