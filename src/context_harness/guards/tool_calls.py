@@ -9,6 +9,11 @@ from context_harness.config import Config
 from context_harness.guards.verdict import Verdict
 
 OnFault = Callable[[Exception], None]
+# Most commands are made of these alone, and no built-in rule concerns them.
+_HARMLESS = (
+    *("cd", "pwd", "ls", "cat", "head", "tail", "wc", "grep", "rg", "sed -n", "nl", "echo"),
+    *("git status", "git diff", "git log", "git show", "git add", "pytest", "python -m pytest", "npm test"),
+)
 
 
 def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault) -> Verdict | None:
@@ -31,6 +36,8 @@ def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFau
         return None
     if not command:
         return Verdict("commands", "unchecked", "The assistant did not say which command it would run.")
+    if not config.guards.deny and not config.guards.protected and is_plainly_harmless(command):
+        return None
     from context_harness.guards.commands import judge_command
 
     cwd = _folder(config, call)
@@ -41,6 +48,17 @@ def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFau
     except Exception as error:
         on_fault(error)
         return Verdict("commands", "unchecked", "The command guard failed. `harness-cli doctor` shows how.")
+
+
+def is_plainly_harmless(command: str) -> bool:
+    """Tell whether a command needs no interpreter: it expands nothing, writes no file and runs only _HARMLESS."""
+    text = command.replace(" 2>&1", "").replace(" 2>/dev/null", "")
+    if any(sign in text for sign in "$`(){}<>\r") or text.count("'") % 2 or text.count('"') % 2:
+        return False
+    for separator in ";&|":
+        text = text.replace(separator, "\n")
+    starts = tuple(f"{words} " for words in _HARMLESS)
+    return all(f"{step.strip()} ".startswith(starts) for step in text.split("\n") if step.strip())
 
 
 def _judge_edits(config: Config, call: ToolCall, command: str) -> Verdict | None:

@@ -7,6 +7,7 @@ import pytest
 
 from context_harness.guards.commands.interpreter.builtins import BUILTINS
 from context_harness.guards.commands.interpreter.simple import BUILTIN_NAMES
+from context_harness.guards.tool_calls import is_plainly_harmless
 
 
 def cases(name):
@@ -20,6 +21,14 @@ TABLES = {"refused.txt": "deny", "asked.txt": "ask", "unchecked.txt": "unchecked
 @pytest.mark.parametrize(("command", "action"), [(line, TABLES[name]) for name in TABLES for line in cases(name)])
 def test_each_command_gets_exactly_the_verdict_of_its_table(unchanging, command, action):
     assert unchanging.action(command) == action
+
+
+def test_nothing_that_a_rule_concerns_skips_the_interpreter():
+    concerned = cases("refused.txt") + cases("asked.txt")
+    hidden = [f"ls{separator}{command}" for command in concerned for separator in (";", " && ", "|", "\n", " 2>&1 & ")]
+
+    assert [command for command in concerned + hidden if is_plainly_harmless(command)] == []
+    assert is_plainly_harmless("cd src && grep -rn 'def main' . 2>&1 | head -20")
 
 
 def test_the_interpreter_knows_the_name_of_every_builtin():

@@ -58,6 +58,8 @@ _UNCHANGED = "Path PosixPath Pathname str String fspath normpath abspath realpat
 
 
 def interpreter(shell: Shell, arguments: list[str]) -> Status:
+    if arguments[:2] == ["bun", "x"]:
+        return run(shell, ["bunx", *arguments[2:]])
     language, inline, valued = _INTERPRETERS[arguments[0]]
     arguments = ["-e" if argument == "-pe" and language == "javascript" else argument for argument in arguments]
     options = parse_options(arguments, f"{inline} {valued}", interspersed=False)
