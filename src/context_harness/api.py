@@ -1,13 +1,14 @@
 """The public Python API."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from context_harness.base.errors import HarnessError
 from context_harness.config import Config, load_config
-from context_harness.orchestrators.base import Choice, Orchestrator
-from context_harness.orchestrators.registry import require_known
+from context_harness.orchestrators import require_known
+from context_harness.orchestrators.base import Candidate, Choice, Orchestrator, Task
+from context_harness.orchestrators.choose import choose_excerpts
 from context_harness.pipeline import Request, make_bundle
 
 __all__ = ["Choice", "HarnessError", "Orchestrator", "collect_context", "get_orchestrator", "load_config"]
@@ -28,6 +29,10 @@ def collect_context(config: Config, logs: Iterable[str | os.PathLike[str]] = ())
 class ConfiguredOrchestrator(Orchestrator):
     def __init__(self, config: Config) -> None:
         self._config = config
+
+    def choose(self, task: Task, candidates: Sequence[Candidate]) -> Choice:
+        """Return the choice of the configured orchestrator, or of mock if that one fails."""
+        return choose_excerpts(self._config, task, candidates).choice
 
     def orchestrate(self, prompt: str, context: Context) -> dict[str, Any]:
         """Make a bundle, and return what `orchestrate --json` prints."""

@@ -1,4 +1,7 @@
-"""The one way that a bundle is made: collect, rank, choose, pack, render."""
+"""The one way that a bundle is made: collect, rank, choose, pack, render.
+
+A new section is a function and a line in `bundle/sections.py`. If it needs new material, gather that in `_collect`.
+"""
 
 import time
 from typing import Any, NamedTuple
@@ -6,27 +9,38 @@ from typing import Any, NamedTuple
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import Busy, write_atomic
-from context_harness.base.text import MAX_PROMPT_BYTES, decode, size
-from context_harness.bundle.compose import Material, compose, reduction, rule_choice
-from context_harness.bundle.excerpts import propose_excerpts
-from context_harness.bundle.notices import search_notices
-from context_harness.bundle.parts import Briefing
-from context_harness.bundle.quotes import Snippet, Sources
-from context_harness.bundle.render import opening
-from context_harness.collect.pending import PendingChanges
+from context_harness.base.text import MAX_PROMPT_BYTES, size
+from context_harness.bundle import Briefing, Excerpt
+from context_harness.bundle.excerpts import as_candidates, propose_excerpts, valued_by_choice, valued_by_rank
+from context_harness.bundle.pack import FileLines, Snippet, pack
+from context_harness.bundle.render import explain, opening, render, room_for_sections, search_notices
+from context_harness.bundle.sections import Collected, Weighed, section_blocks
+from context_harness.collect.changes import PendingChanges
+from context_harness.collect.frames import project_frames
+from context_harness.collect.logs import PROMPT, collect_logs
+from context_harness.collect.own_files import is_own_file
+from context_harness.collect.paths import PathResolver
 from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.handoff.briefing import brief
-from context_harness.index.access import Patience, with_index
-from context_harness.index.update import Progress
-from context_harness.orchestrators.base import Candidate, Choice, Task
-from context_harness.orchestrators.candidates import kept_excerpts, offer
+from context_harness.index.access import IndexFault, WaitMode, current_index
+from context_harness.index.database import Index
+from context_harness.index.update import Progress, admit
+from context_harness.orchestrators import reads_code
+from context_harness.orchestrators.base import Task
+from context_harness.orchestrators.choose import choose_excerpts
+from context_harness.rank.evidence import weigh_failures
+from context_harness.rank.query import Query, read_query
+from context_harness.rank.ranking import Ranking, rank_files
 from context_harness.rank.roles import recommend_role
-from context_harness.rank.survey import survey
 from context_harness.redact import redact
 from context_harness.session.journal import Journal
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view
+
+_LEADING_FAILURES = 3
+_STEERING_WEIGHT = 0.45  # A failure that is less likely than this is shown, but does not steer the ranking.
+_COUNTED_BYTES = 100_000
 
 
 class Request(NamedTuple):
@@ -37,7 +51,7 @@ class Request(NamedTuple):
     orchestrator: str = ""  # empty: as configured
     budget: int = 0  # 0: as configured
     new_session: bool = False
-    in_hook: bool = False
+    in_hook: bool = False  # A prompt is waiting, so no step does long work.
     handoff: bool = False
     explain: bool = False
     progress: Progress | None = None
@@ -60,106 +74,185 @@ class Result(NamedTuple):
         return {name: value for name, value in mapping.items() if name != "explanation" or value}
 
 
+class _Start(NamedTuple):
+    """What is known before the first step."""
+
+    time: float
+    status: git.Status | None
+    changes: PendingChanges
+    journal: Journal | None
+    briefing: Briefing
+    task: str
+    warnings: list[str]
+
+
+class _Chosen(NamedTuple):
+    excerpts: list[Excerpt]
+    role: str
+    diagnosis: str
+    orchestrator: str  # the one that really answered
+
+
 def make_bundle(config: Config, request: Request) -> Result:
-    started = time.monotonic()
+    """Return the bundle for a request, and save it in the session."""
     if size(request.prompt) > MAX_PROMPT_BYTES:
         raise HarnessError("The prompt is larger than 1 MB. Shorten it; a log can go to `orchestrate --log FILE`.")
-    request = request._replace(
-        prompt=redact(request.prompt.strip()),
-        orchestrator=request.orchestrator or config.orchestrator or "mock",
-        budget=request.budget or config.budget,
-    )
-    budget, max_files, warnings = request.budget, config.context_sources.max_files, list(config.warnings)
-
-    decode(b"")  # Loads the decoder while git works.
-    status = _status(config, request.status, warnings)
-    journal, briefing = _join_session(config, request, status, warnings)
-    material = _collect_and_rank(config, request, status, briefing, warnings)
-    found = material.survey
-    proposals = propose_excerpts(found.ranking, found.query)
-    role = recommend_role(material.task, found.failures, material.changes)
-
-    choice, orchestrator = None, "mock"
-    if request.orchestrator != "mock":
-        choice, orchestrator = _ask(config, request, *offer(material, proposals, role), started, warnings)
-    chosen = kept_excerpts(choice, proposals) if choice else rule_choice(material, proposals, budget)
-    role, diagnosis = (choice.role or role, choice.diagnosis) if choice else (role, "")
-
-    start = opening(material.task, role, warnings, diagnosis, budget, not request.prompt and bool(briefing.blocks))
-    bundle, packed = compose(material, start, chosen, budget, max_files)
-    heading = [snippet.path for snippet in packed.snippets] if choice or briefing.ranker_weight < 1 else []
-    files = list(dict.fromkeys([*heading, *found.files]))
-    result = Result(
-        bundle, files, packed.snippets, role, orchestrator, 0, reduction(material, bundle, max_files), warnings
-    )
-    if request.explain:
-        from context_harness.bundle.explain import explain
-
-        result = result._replace(
-            explanation="\n".join(explain(found.ranking, packed, found.skipped, size(bundle), budget))
-        )
-    if journal:
-        _save(config, request, journal, result, diagnosis)
-    return result._replace(latency_ms=round(1000 * (time.monotonic() - started)))
-
-
-def _status(config: Config, started: git.Call | None, warnings: list[str]) -> git.Status | None:
+    request = request._replace(prompt=redact(request.prompt.strip()))
+    orchestrator = request.orchestrator or config.orchestrator or "mock"
+    config = config._replace(orchestrator=orchestrator, budget=request.budget or config.budget)
+    start = _start(config, request)
     try:
-        return git.finish_status(started or git.start_status(config.workspace)) if config.workspace.has_git else None
+        return _run_steps(config, request, start)
+    except IndexFault as fault:  # Damage can show at any read. The second run has a new index.
+        return _run_steps(config, request, start, fault)
+
+
+def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFault | None = None) -> Result:
+    budget, max_files = config.budget, config.context_sources.max_files
+    lines = FileLines(config.workspace)
+    words = f"{start.task}\n{start.briefing.query}"
+
+    with current_index(config, start.status, words, _wait_mode(request), request.progress, fault) as (index, gaps):
+        # 1. Collect
+        collected, collect_warnings = _collect(config, request, start, index)
+        # 2. Rank
+        ranking = rank_files(index, collected.query, max_files, for_model=reads_code(config.orchestrator))
+    # 3. Choose
+    chosen, choose_warnings = _choose(config, request, start, collected, ranking, lines)
+    # 4. Pack
+    warnings = [*start.warnings, *collect_warnings, *search_notices(collected, ranking, gaps), *choose_warnings]
+    is_taken_over = not request.prompt and bool(start.briefing.blocks)
+    head = opening(start.task, chosen.role, warnings, chosen.diagnosis, budget, is_taken_over)
+    excerpts = [*start.briefing.excerpts, *chosen.excerpts]
+    packed = pack(section_blocks(collected, ranking), excerpts, lines, room_for_sections(head, budget), max_files)
+    # 5. Render
+    bundle = render(head, packed, ranking, budget)
+
+    follows_ranking = not reads_code(chosen.orchestrator) and start.briefing.ranker_weight == 1
+    leading = [] if follows_ranking else [snippet.path for snippet in packed.snippets]
+    result = Result(
+        bundle=bundle,
+        files=list(dict.fromkeys([*leading, *ranking.paths])),
+        snippets=packed.snippets,
+        agent=chosen.role,
+        orchestrator=chosen.orchestrator,
+        latency_ms=round(1000 * (time.monotonic() - start.time)),
+        reduction_pct=_reduction(collected, ranking, bundle, max_files),
+        warnings=warnings,
+        explanation="\n".join(explain(ranking, packed, size(bundle), budget)) if request.explain else "",
+    )
+    return result._replace(warnings=warnings + _save(config, request, start.journal, result, chosen.diagnosis))
+
+
+def _start(config: Config, request: Request) -> _Start:
+    started = time.monotonic()
+    status, git_warnings = _git_status(config, request.status)
+    changes = PendingChanges(config, status)
+    journal, briefing, session_warnings = _join_session(config, request, status)
+    task = request.prompt or briefing.task
+    warnings = [*config.warnings, *git_warnings, *session_warnings]
+    if not task and not request.handoff:
+        warnings.append("No task was given, so this shows only recent failures and changes.")
+    return _Start(started, status, changes, journal, briefing, task, warnings)
+
+
+def _git_status(config: Config, call: git.Call | None) -> tuple[git.Status | None, list[str]]:
+    if not config.workspace.has_git:
+        return None, []
+    try:
+        call = call or git.start_status(config.workspace)
+        import charset_normalizer  # noqa: F401 (Reading a file needs it, and it can load while git works.)
+
+        return git.finish_status(call), []
     except git.GitError as error:
-        warnings.append(f"Changes and history are left out. {error}")
-        return None
+        return None, [f"Changes and history are left out. {error}"]
 
 
 def _join_session(
-    config: Config, request: Request, status: git.Status | None, warnings: list[str]
-) -> tuple[Journal | None, Briefing]:
+    config: Config, request: Request, status: git.Status | None
+) -> tuple[Journal | None, Briefing, list[str]]:
     """Record the task and learn of the work so far. A full or read-only disk costs the record, not the bundle."""
-    assistant, conversation, prompt = request.assistant, request.conversation, request.prompt
     try:
         journal = open_session(config, request.new_session, hurry=request.in_hook)
-        if prompt:
-            journal.append(Event("task", assistant, conversation, text=prompt))
+        if request.prompt:
+            journal.append(Event("task", request.assistant, request.conversation, text=request.prompt))
     except (OSError, Busy) as error:
-        warnings.append(f"This bundle was not saved, and has no handoff: {_cause(error)}.")
-        return None, Briefing()
-    reader: dict[str, Any] = {"assistant": assistant, "conversation": conversation, "for_handoff": request.handoff}
-    return journal, brief(config, journal, prompt=prompt, status=status, **reader)
-
-
-def _collect_and_rank(
-    config: Config, request: Request, status: git.Status | None, briefing: Briefing, warnings: list[str]
-) -> Material:
-    task = request.prompt or briefing.task
-    patience: Patience = "background" if request.in_hook else "none" if request.handoff else "wait"
-    manner = {"for_model": request.orchestrator != "mock", "hurry": request.in_hook}
-    pending_changes = PendingChanges(config, status)
-    found, partial = with_index(
+        return None, Briefing(), [f"This bundle was not saved, and has no handoff: {_cause(error)}."]
+    briefing = brief(
         config,
-        status,
-        f"{task}\n{briefing.query}",
-        lambda index: survey(index, config, status, task, briefing.query, request.logs, **manner),
-        patience,
-        request.progress,
+        journal,
+        assistant=request.assistant,
+        conversation=request.conversation,
+        prompt=request.prompt,
+        status=status,
+        for_handoff=request.handoff,
     )
-    if not task and not request.handoff:
-        warnings.append("No task was given, so this shows only recent failures and changes.")
-    warnings += search_notices(found, "" if briefing.excerpts else task, partial)
-    named = [mention.file.path for mention in found.query.mentions if not mention.as_module]
-    return Material(task, briefing, found, pending_changes.result(named), Sources(config.workspace))
+    return journal, briefing, []
 
 
-def _ask(
-    config: Config, request: Request, task: Task, candidates: list[Candidate], started: float, warnings: list[str]
-) -> tuple[Choice | None, str]:
-    from context_harness.orchestrators.choose import choose
-
-    outcome = choose(config, request.orchestrator, task, candidates, request.in_hook, time.monotonic() - started)
-    warnings += outcome.warnings
-    return outcome.choice, outcome.orchestrator
+def _wait_mode(request: Request) -> WaitMode:
+    if request.in_hook:
+        return "background"
+    return "none" if request.handoff else "wait"
 
 
-def _save(config: Config, request: Request, journal: Journal, result: Result, diagnosis: str) -> None:
+def _collect(config: Config, request: Request, start: _Start, index: Index) -> tuple[Collected, list[str]]:
+    resolver = PathResolver(index.paths, config.workspace)
+    logs = collect_logs(config, request.logs, start.task, resolver, request.in_hook)
+    failures = weigh_failures(start.task, logs.failures)
+    query = _read_task(config, start, index, resolver, failures)
+
+    # A file that the task or a trace points at is searched, even where the settings leave it out.
+    named = [mention for mention in query.mentions if not mention.as_module]
+    pointed_at = [mention.file.path for mention in named if mention.strength == 1]
+    pointed_at += (frame.path for frame in query.frames if not is_own_file(frame.path))
+    if admit(index, config.workspace, pointed_at):
+        query = _read_task(config, start, index, resolver, failures)
+
+    changes = start.changes.result([mention.file.path for mention in query.mentions if not mention.as_module])
+    return Collected(start.task, start.briefing, logs, failures, changes, query), list(logs.skipped)
+
+
+def _read_task(config: Config, start: _Start, index: Index, resolver: PathResolver, failures: Weighed) -> Query:
+    """Return what to search for: the task, the failures that bear on it, and the work so far."""
+    likely = [failure for failure, weight in failures[:_LEADING_FAILURES] if weight >= _STEERING_WEIGHT]
+    logged = [failure for failure in likely if failure.source != PROMPT]
+    context = "\n".join([*(failure.message for failure in logged), start.briefing.query])
+    logged_frames = [frame for failure in logged for frame in failure.frames]
+    changed = []
+    if start.status and config.context_sources.recent_diffs:
+        changed = [path for path in (*start.status.changed, *start.status.untracked) if not is_own_file(path)]
+    return read_query(index, start.task, context, project_frames(start.task, resolver), logged_frames, changed)
+
+
+def _choose(
+    config: Config, request: Request, start: _Start, collected: Collected, ranking: Ranking, lines: FileLines
+) -> tuple[_Chosen, list[str]]:
+    proposals = propose_excerpts(ranking.files, collected.query)
+    candidates = as_candidates(proposals, lines if reads_code(config.orchestrator) else None)
+    role = recommend_role(collected.task, collected.failures, collected.changes)
+    errors = tuple(failure.text for failure, _ in collected.failures[:_LEADING_FAILURES] if failure.source != PROMPT)
+    spent = time.monotonic() - start.time if request.in_hook else None
+
+    choice, orchestrator, warnings = choose_excerpts(config, Task(collected.task, role, errors), candidates, spent)
+    if reads_code(orchestrator):
+        excerpts = valued_by_choice(choice, proposals)
+    else:
+        excerpts = valued_by_rank(choice, proposals, collected, ranking, config.budget)
+    return _Chosen(excerpts, choice.role or role, choice.diagnosis, orchestrator), list(warnings)
+
+
+def _reduction(collected: Collected, ranking: Ranking, bundle: str, max_files: int) -> float:
+    """Return how much smaller the bundle is than the logs, the diff and the best matching files, in percent."""
+    files = sum(min(ranked.file.size, _COUNTED_BYTES) for ranked in ranking.files[:max_files])
+    total = collected.logs.size + collected.changes.size + files
+    return round(100 * max(1 - size(bundle) / total, 0.0), 1) if total else 0.0
+
+
+def _save(config: Config, request: Request, journal: Journal | None, result: Result, diagnosis: str) -> list[str]:
+    """Write the bundle and record it in the session. Return the warnings."""
+    if not journal:
+        return []
     data = {
         "role": result.agent,
         "reduction_pct": result.reduction_pct,
@@ -172,7 +265,8 @@ def _save(config: Config, request: Request, journal: Journal, result: Result, di
         journal.append(Event("bundle", request.assistant, request.conversation, data=data))
         write_view(config, journal)
     except (OSError, Busy) as error:
-        result.warnings.append(f"This bundle was not saved: {_cause(error)}.")
+        return [f"This bundle was not saved: {_cause(error)}."]
+    return []
 
 
 def _cause(error: OSError | Busy) -> str | None:

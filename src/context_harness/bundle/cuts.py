@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
 
 from context_harness.base.text import count, shorten, size
 from context_harness.collect.log_lines import FRAME, content
@@ -11,6 +12,8 @@ from context_harness.index.words import terms
 _LINE_BYTES = 240
 # What a line is worth. A project's frame is worth from _FRAME up, the innermost most.
 _MESSAGE, _HEADING, _VERDICT, _FRAME, _CONTEXT, _LIBRARY, _NOTHING = 10.0, 8.0, 7.0, 4.0, 1.0, 0.5, 0.0
+_EDIT, _NEAR_THE_TASK = 1.0, 0.5  # added to the worth of a hunk's line
+_JUST_AFTER = 0.01  # taken off, so that a line is kept only after its frame
 _VERDICTS = ("E  ", "> ", "Caused by", "Expected", "Received", "left:", "right:", "During handling", "The above exc")
 
 
@@ -21,7 +24,7 @@ def failure_excerpt(failure: Failure, limit: int) -> str:
     worth = [_worth(line, failure) for line in contents]
     for index, line in enumerate(contents):
         for partner in _partners(contents, index, line):
-            worth[partner] = worth[index] - 0.01 * (worth[index] > _LIBRARY)
+            worth[partner] = worth[index] - _JUST_AFTER if worth[index] > _LIBRARY else worth[index]
     for part in _pytest_parts(contents):
         if not any(frame.path.rpartition("/")[2] + ":" in contents[at] for at in part for frame in failure.frames):
             worth[part.start : part.stop] = [worth[at] if contents[at][:1] == "E" else _LIBRARY for at in part]
@@ -46,11 +49,11 @@ def _worth(line: str, failure: Failure) -> float:
 def _partners(lines: list[str], index: int, line: str) -> list[int]:
     """Return the other lines of a frame: the code under Python's, the function above Go's and Rust's."""
     if line.lstrip().startswith('File "') or re.match(r"\S+\.py:\d+: in ", line):
-        below = [
-            following.startswith("    ") and 'File "' not in following for following in lines[index + 1 : index + 3]
-        ]
-        return [index + 1 + step for step in range(len(below)) if all(below[: step + 1])]
-    return [index - 1] if index > 1 and re.match(r"\s+(?:at )?\S+\.(?:rs:\d+:\d+|go:\d+(?: \+0x\w+)?)$", line) else []
+        below = range(index + 1, min(index + 3, len(lines)))
+        return list(takewhile(lambda at: lines[at].startswith("    ") and 'File "' not in lines[at], below))
+    if index > 1 and re.match(r"\s+(?:at )?\S+\.(?:rs:\d+:\d+|go:\d+(?: \+0x\w+)?)$", line):
+        return [index - 1]
+    return []
 
 
 def _pytest_parts(lines: list[str]) -> list[range]:
@@ -67,7 +70,8 @@ def hunk_excerpt(hunk: Hunk, subject: set[str], limit: int) -> str:
     lines = [shorten(line, _LINE_BYTES) for line in hunk.text.split("\n")]
     hits = [at for at, line in enumerate(lines[:400]) if subject.intersection(terms(line))]
     near = {at + step for at in hits for step in range(-2, 3)}
-    worth = [_CONTEXT + line.startswith(("+", "-")) + 0.5 * (at in near) for at, line in enumerate(lines)]
+    worth = [_CONTEXT + _EDIT if line.startswith(("+", "-")) else _CONTEXT for line in lines]
+    worth = [value + _NEAR_THE_TASK if at in near else value for at, value in enumerate(worth)]
     return _keep_best(lines, [_HEADING, *worth[1:]], limit)
 
 
@@ -82,7 +86,9 @@ def _keep_best(lines: list[str], worth: list[float], limit: int) -> str:
         seen[lines[index]] += 1
         if worth[index] == _NOTHING or (worth[index] > _FRAME and seen[lines[index]] > 2):  # as in a recursion
             continue
-        new_cuts = 1 - (index == 0 or index - 1 in kept) - (index == len(lines) - 1 or index + 1 in kept)
+        # Keeping a line splits its cut in two, unless a kept line or an end of the text is next to it.
+        closed_sides = [side for side in (index - 1, index + 1) if side in kept or side in (-1, len(lines))]
+        new_cuts = 1 - len(closed_sides)
         cost = size(lines[index]) + 1 + new_cuts * cut_bytes
         if cost <= room:
             kept.add(index)

@@ -1,13 +1,20 @@
-"""From ranked passages to the excerpts that compete for room."""
+"""The excerpts of the Code section: those that an orchestrator is offered, and what its choice makes of them."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from context_harness.bundle.parts import Excerpt
+from context_harness.bundle import Excerpt
+from context_harness.bundle.pack import FileLines
+from context_harness.bundle.sections import Collected
 from context_harness.index.words import key
+from context_harness.orchestrators.base import Candidate, Choice
+from context_harness.orchestrators.mock import least_score
 from context_harness.rank.passages import Passage
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import RankedFile
+from context_harness.rank.ranking import Ranking
+from context_harness.rank.wording import intent
+from context_harness.session.subject import has_subject
 
 _NEGLIGIBLE = 0.00002
 _SMALL_CHUNK = 600
@@ -15,6 +22,9 @@ _SCRAP = 20
 _PINNED_FRAMES = 2
 _PINNED_FILES = 4
 _MAIN_SUBJECT = 1 / 3  # of the first line's weight, in a name: a plain word can name a function by chance
+_WEAK_EXCERPTS = 4
+_CANDIDATES_WITH_TEXT = 300
+_NEXT_CHOICE = 0.8  # Each excerpt that a model chose is worth this much of the one before.
 _WHOLE_LINES = 90  # A function that the task names is offered whole up to this length.
 
 
@@ -51,7 +61,46 @@ def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Propos
     return sorted(proposals, key=lambda proposal: (not proposal.excerpt.pinned, -proposal.excerpt.value))
 
 
-def whole_definitions(ranking: Sequence[RankedFile], query: Query) -> Iterator[Excerpt]:
+def as_candidates(proposals: Sequence[Proposal], lines: FileLines | None) -> list[Candidate]:
+    """Return the proposals as an orchestrator sees them. Without `lines` they have no text, and no file is read."""
+    candidates = []
+    for number, (excerpt, name, named) in enumerate(proposals, 1):
+        path, start, end = excerpt.path, excerpt.start, excerpt.end
+        text = ""
+        if lines is not None and number <= _CANDIDATES_WITH_TEXT:
+            text = "\n".join(lines[path][start - 1 : end])
+        candidates.append(Candidate(f"c{number}", path, start, end, name, text, excerpt.value, named))
+    return candidates
+
+
+def valued_by_choice(choice: Choice, proposals: Sequence[Proposal]) -> list[Excerpt]:
+    """Return what may not be dropped, and then what was chosen, each worth less than the one before."""
+    named = [proposal.excerpt._replace(pinned=True) for proposal in proposals if proposal.named]
+    chosen = [proposal.excerpt for proposal in _kept(choice, proposals)]
+    return named + [excerpt._replace(value=_NEXT_CHOICE**place) for place, excerpt in enumerate(chosen)]
+
+
+def valued_by_rank(
+    choice: Choice, proposals: Sequence[Proposal], collected: Collected, ranking: Ranking, budget: int
+) -> list[Excerpt]:
+    """Return what was chosen without reading it, at the values that the ranker gave."""
+    task, changes, likely = collected.task, collected.changes, ranking.likely
+    excerpts = [kept.excerpt for kept in _kept(choice, proposals) if kept.named or kept.excerpt.path in likely]
+    if changes.hunks and intent(task) == "reviewer" and not has_subject(task):
+        excerpts = [excerpt for excerpt in excerpts if excerpt.pinned or excerpt.path in changes.paths]
+    if ranking.is_weak:
+        excerpts = excerpts[:_WEAK_EXCERPTS]
+    else:
+        whole = _whole_definitions(ranking.files, collected.query)
+        excerpts += (excerpt for excerpt in whole if excerpt.value >= least_score(budget))
+    return [excerpt._replace(value=excerpt.value * collected.briefing.ranker_weight) for excerpt in excerpts]
+
+
+def _kept(choice: Choice, proposals: Sequence[Proposal]) -> list[Proposal]:
+    return [proposals[int(name.removeprefix("c")) - 1] for name in choice.keep]
+
+
+def _whole_definitions(ranking: Sequence[RankedFile], query: Query) -> Iterator[Excerpt]:
     """Offer a cut definition in one piece too, if the task is about it: it is then worth more than its parts."""
     for ranked in ranking[:3]:
         groups: dict[int, list[tuple[Passage, float]]] = {}

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
+from threading import Thread
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
@@ -25,6 +26,30 @@ _SECONDS = 5
 # Git's plumbing heeds none of the user's settings for how a diff looks, and runs no external diff program.
 _SETTINGS = ("-c", "core.bigFileThreshold=1m", "-c", "core.safecrlf=false", "-c", "diff.suppressBlankEmpty=false")
 _PATCH = ("--patch", "--find-renames", "-l100", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+
+
+class PendingChanges:
+    """Collects the changes in a thread, so that git works on another core meanwhile."""
+
+    def __init__(self, config: Config, status: git.Status | None) -> None:
+        self._config = config
+        self._status = status
+        self._changes: Changes | None = None
+        self._thread = Thread(target=self._collect, daemon=True)
+        self._thread.start()
+
+    def result(self, named: Collection[str]) -> Changes:
+        """Return the changes, with those to our own files that the task has turned out to name."""
+        self._thread.join()
+        if self._status and (self._changes is None or any(map(is_own_file, named))):
+            return collect_changes(self._config, self._status, named)
+        return self._changes or Changes()
+
+    def _collect(self) -> None:
+        try:
+            self._changes = collect_changes(self._config, self._status) if self._status else None
+        except Exception:  # `result` tries again, where the caller can hear of it.
+            pass
 
 
 def collect_changes(config: Config, status: git.Status, named: Collection[str] = ()) -> Changes:

@@ -1,15 +1,19 @@
-"""Turn failures and changes into blocks that compete for room in a bundle."""
+"""The sections of a bundle, each as blocks that compete for room."""
 
 import re
+import time
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from context_harness.base.text import age, count, fence
+from context_harness.bundle import Block, Briefing
 from context_harness.bundle.cuts import failure_excerpt, hunk_excerpt
-from context_harness.bundle.parts import Block
 from context_harness.collect.logs import PROMPT
-from context_harness.collect.records import Changes, Failure, Hunk
+from context_harness.collect.records import Changes, Failure, Hunk, Logs
 from context_harness.index.words import terms
 from context_harness.rank.evidence import coverage, subject_terms
+from context_harness.rank.query import Query
+from context_harness.rank.ranking import Ranking
 from context_harness.rank.wording import intent
 
 Weighed = Sequence[tuple[Failure, float]]
@@ -21,23 +25,48 @@ _BEARS_ON_TASK = 0.35
 _PATHS_NAMED = 6
 
 
-def error_blocks(weighed: Weighed, now: float) -> list[Block]:
+class Collected(NamedTuple):
+    """All that a bundle is made from."""
+
+    task: str
+    briefing: Briefing
+    logs: Logs
+    failures: Weighed  # those that bear on the task, each with how much
+    changes: Changes
+    query: Query
+
+
+def section_blocks(collected: Collected, ranking: Ranking) -> list[Block]:
+    """Return the blocks of every section but Code, in the bundle's order. A new section is one more line here."""
+    return [
+        *collected.briefing.blocks,
+        *_error_blocks(collected.failures),
+        *_change_blocks(collected, ranking),
+    ]
+
+
+def _error_blocks(weighed: Weighed) -> list[Block]:
     """Return a block for each failure from a log. The reader already has those in the prompt."""
     blocks: list[Block] = []
     for failure, weight in weighed:
         if failure.source == PROMPT:
             continue
         place = f"{failure.source}:{failure.line}" if failure.line else failure.source
-        when = age(now - failure.time)
-        heading = f"`{place}`, {f'{failure.repeats:,} times, last {when}' if failure.repeats > 1 else when}:\n"
+        when = age(time.time() - failure.time)
+        if failure.repeats > 1:
+            when = f"{failure.repeats:,} times, last {when}"
+        heading = f"`{place}`, {when}:\n"
         limits = (_FAILURE_BYTES if blocks else _FIRST_FAILURE_BYTES, _SHORT_FAILURE_BYTES)
         text, short = (heading + fence(failure_excerpt(failure, limit)) for limit in limits)
         blocks.append(Block("errors", text, weight, short, essential=not blocks and weight >= 0.5))
     return blocks
 
 
-def change_blocks(task: str, changes: Changes, weighed: Weighed, file_scores: Mapping[str, float]) -> list[Block]:
+def _change_blocks(collected: Collected, ranking: Ranking) -> list[Block]:
     """Return a block for each hunk that bears on the task, and one line for the rest."""
+    task, changes, weighed = collected.task, collected.changes, collected.failures
+    best = ranking.files[0].chance if not ranking.is_weak else 0
+    file_scores = {ranked.file.path: ranked.chance / best for ranked in ranking.files if ranked.chance and best}
     review = intent(task) == "reviewer" or (not task.strip() and not changes.committed)
     subject = subject_terms(task)
     about_history = re.search(r"(?i)\b(?:last|latest|recent|my|[uú]ltimos?) (?:commit|change|cambio)", task[:500])

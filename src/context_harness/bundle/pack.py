@@ -1,23 +1,44 @@
 """Fill a budget with the parts that are worth most for their size."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from context_harness.base.text import size
-from context_harness.bundle.parts import Block, Excerpt
-from context_harness.bundle.quotes import Snippet, Sources, quote, runs_of
+from context_harness.base.text import fence, size
+from context_harness.base.workspace import Workspace
+from context_harness.bundle import Block, Excerpt
+from context_harness.collect.files import ignore_filter
+from context_harness.collect.source import Unusable, read_source
+from context_harness.index.languages import language_of
 
-HEADINGS = {
-    "handoff": "## Handoff",
-    "errors": "## Errors",
-    "changes": "## Changes",
-    "code": "## Code",
-}
 _GAP = 2  # the blank line before each part
 _LINE_BYTES = 40  # a guess, until the file has been read
 _MOST_EXCERPTS = 400
 _LEAST_LINES = 5
+_BRIDGED_BYTES = 24  # Quoting a gap this small is shorter than marking it.
+_LABELS = {"javascript": "js", "typescript": "ts", "python": "py", "c_sharp": "cs"}
+
+
+class Snippet(NamedTuple):
+    path: str
+    start: int
+    end: int
+
+
+class FileLines(dict[str, list[str]]):
+    """Each file's lines, read once. A file that may not be quoted has none."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.is_ignored = ignore_filter(workspace)
+
+    def __missing__(self, path: str) -> list[str]:
+        try:
+            text = "" if self.is_ignored(path) else read_source(self.workspace, path)
+        except Unusable:
+            text = ""
+        self[path] = text.removesuffix("\n").split("\n") if text else []
+        return self[path]
 
 
 class Packed(NamedTuple):
@@ -25,9 +46,13 @@ class Packed(NamedTuple):
     snippets: list[Snippet]
 
 
-def pack(blocks: Sequence[Block], excerpts: Sequence[Excerpt], sources: Sources, room: int, max_files: int) -> Packed:
+def heading(section: str) -> str:
+    return f"## {section.capitalize()}"
+
+
+def pack(blocks: Sequence[Block], excerpts: Sequence[Excerpt], lines: FileLines, room: int, max_files: int) -> Packed:
     """Place what is essential, then what is pinned, then the rest by value per byte."""
-    packer = _Packer(sources, room, max_files)
+    packer = _Packer(lines, room, max_files)
     for place, block in sorted(enumerate(blocks), key=lambda pair: -pair[1].value):
         if block.essential:
             packer.add_block(place, block, block.short or block.text)
@@ -65,15 +90,17 @@ def _compete(packer: "_Packer", blocks: Sequence[Block], excerpts: list[Excerpt]
         if isinstance(part, Block):
             packer.add_block(place, part, text)
         elif priced:
-            if part.path in packer.chosen or part.size < packer.room:  # Reading a file is the dear part.
+            if part.path in packer.chosen or part.size < packer.room:  # Read no file that cannot fit.
                 packer.add_excerpt(part, packer.room)
         elif cost := packer.estimate(part):
             heapq.heappush(queue, (-part.value / cost, number, True))
 
 
 class _Packer:
-    def __init__(self, sources: Sources, room: int, max_files: int) -> None:
-        self.sources, self.room, self.max_files = sources, room, max_files
+    def __init__(self, lines: FileLines, room: int, max_files: int) -> None:
+        self.lines = lines
+        self.room = room
+        self.max_files = max_files
         self.blocks: dict[int, str] = {}
         self.chosen: dict[str, set[int]] = {}
         self.quotes: dict[str, str] = {}
@@ -88,11 +115,12 @@ class _Packer:
         is_new = excerpt.path not in self.chosen
         if is_new and (len(self.chosen) >= self.max_files or self.room < 4 * _LINE_BYTES):
             return 0
-        cost = excerpt.size or len("\n".join(self.sources[excerpt.path][excerpt.start - 1 : excerpt.end]))
-        return cost and cost + _LINE_BYTES * (1 + is_new + len(excerpt.signatures))
+        cost = excerpt.size or len("\n".join(self.lines[excerpt.path][excerpt.start - 1 : excerpt.end]))
+        marks = 2 if is_new else 1  # a cut's mark, and a new file's heading
+        return cost + _LINE_BYTES * (marks + len(excerpt.signatures)) if cost else 0
 
     def add_excerpt(self, excerpt: Excerpt, limit: int) -> bool:
-        path, lines = excerpt.path, self.sources[excerpt.path]
+        path, lines = excerpt.path, self.lines[excerpt.path]
         known = self.chosen.get(path, set())
         wanted = set(range(max(excerpt.start, 1), min(excerpt.end, len(lines)) + 1))
         if not wanted or (not known and len(self.chosen) >= self.max_files):
@@ -100,7 +128,7 @@ class _Packer:
         wanted.update(number for number in excerpt.signatures if 1 <= number <= len(lines))
         if sum(len(lines[number - 1]) for number in wanted - known) > limit:
             return False
-        text = quote(path, lines, runs_of(lines, known | wanted))
+        text = _quote(path, lines, _runs_of(lines, known | wanted))
         if not self._pay("code", self.quotes.get(path), text):
             return False
         self.chosen[path], self.quotes[path] = known | wanted, text
@@ -115,7 +143,7 @@ class _Packer:
 
     def _pay(self, section: str, before: str | None, text: str) -> bool:
         cost = size(text) + (_GAP if before is None else -size(before))
-        cost += 0 if section in self.opened else size(HEADINGS[section]) + _GAP
+        cost += 0 if section in self.opened else size(heading(section)) + _GAP
         if cost > self.room:
             return False
         self.room -= cost
@@ -128,9 +156,34 @@ class _Packer:
             if excerpt.path in worth:
                 worth[excerpt.path] += excerpt.value
         paths = sorted(worth, key=lambda path: -worth[path])
-        sections = {
-            section: [text for place, text in sorted(self.blocks.items()) if blocks[place].section == section]
-            for section in HEADINGS
-        } | {"code": [self.quotes[path] for path in paths]}
-        snippets = [Snippet(path, *run) for path in paths for run in runs_of(self.sources[path], self.chosen[path])]
-        return Packed({section: parts for section, parts in sections.items() if parts}, snippets)
+        sections: dict[str, list[str]] = {}
+        for place, text in sorted(self.blocks.items()):
+            sections.setdefault(blocks[place].section, []).append(text)
+        if paths:
+            sections["code"] = [self.quotes[path] for path in paths]
+        snippets = [Snippet(path, *run) for path in paths for run in _runs_of(self.lines[path], self.chosen[path])]
+        return Packed(sections, snippets)
+
+
+def _runs_of(lines: list[str], chosen: Collection[int]) -> list[tuple[int, int]]:
+    """Return the unbroken runs that cover the chosen line numbers."""
+    runs: list[tuple[int, int]] = []
+    for number in sorted(chosen):
+        gap = number - runs[-1][1] - 1 if runs else -1
+        if gap == 0 or (0 < gap < 4 and len("".join(lines[number - 1 - gap : number - 1])) <= _BRIDGED_BYTES):
+            runs[-1] = (runs[-1][0], number)
+        else:
+            runs.append((number, number))
+    return runs
+
+
+def _quote(path: str, lines: list[str], runs: list[tuple[int, int]]) -> str:
+    """Return one file's part of the Code section. Each cut is marked with the line that follows it."""
+    ranges = ", ".join(f"{start}-{end}" if end > start else str(start) for start, end in runs)
+    pieces: list[str] = []
+    for start, end in runs:
+        if pieces:
+            pieces.append(f"⋮ {start}")
+        pieces += lines[start - 1 : end]
+    language = language_of(path)
+    return f"### {path}:{ranges}\n" + fence("\n".join(pieces), _LABELS.get(language, language))
