@@ -23,6 +23,13 @@ _HUNK_BYTES, _REVIEWED_HUNK_BYTES, _SHORT_HUNK_BYTES = 1500, 4000, 500
 _MAX_HUNKS, _MAX_REVIEWED_HUNKS = 4, 40
 _BEARS_ON_TASK = 0.35
 _PATHS_NAMED = 6
+_LIKELY_FAILURE = 0.5
+# What makes an uncommitted hunk worth showing, besides a trace that goes through it.
+_BY_FILE, _BY_WORDS, _BY_FAILURE = 0.45, 0.45, 0.25
+_NEW_FILE = 0.3  # A new file is all code, which the excerpts quote better.
+_COMMITTED_IN_TRACE, _COMMITTED_MATCH = 0.7, 0.4
+_NEAR_LINES, _ELSEWHERE_IN_FILE = 10, 0.5  # A frame further from a hunk counts for less.
+_ASKED_FOR = 0.7  # the least that a hunk is worth when the task is about the changes
 
 
 class Collected(NamedTuple):
@@ -58,7 +65,7 @@ def _error_blocks(weighed: Weighed) -> list[Block]:
         heading = f"`{place}`, {when}:\n"
         limits = (_FAILURE_BYTES if blocks else _FIRST_FAILURE_BYTES, _SHORT_FAILURE_BYTES)
         text, short = (heading + fence(failure_excerpt(failure, limit)) for limit in limits)
-        blocks.append(Block("errors", text, weight, short, essential=not blocks and weight >= 0.5))
+        blocks.append(Block("errors", text, weight, short, essential=not blocks and weight >= _LIKELY_FAILURE))
     return blocks
 
 
@@ -73,7 +80,7 @@ def _change_blocks(collected: Collected, ranking: Ranking) -> list[Block]:
     valued = []
     for hunk in changes.hunks:
         value = _hunk_value(hunk, subject, weighed, file_scores.get(hunk.path, 0), changes.committed)
-        valued.append((0.7 + 0.3 * value if review or about_history else value, hunk))
+        valued.append((_ASKED_FOR + (1 - _ASKED_FOR) * value if review or about_history else value, hunk))
     valued.sort(key=lambda pair: -pair[0])
     chosen = [pair for pair in valued[: _MAX_REVIEWED_HUNKS if review else _MAX_HUNKS] if pair[0] >= _BEARS_ON_TASK]
 
@@ -93,7 +100,7 @@ def _hunk_value(hunk: Hunk, subject: set[str], weighed: Weighed, file_score: flo
     shared = coverage(len(subject.intersection(terms(edited))), subject)
     in_trace = max(
         (
-            weight * (1 if hunk.start - 10 <= frame.line <= hunk.end + 10 else 0.5)
+            weight * (1 if hunk.start - _NEAR_LINES <= frame.line <= hunk.end + _NEAR_LINES else _ELSEWHERE_IN_FILE)
             for failure, weight in weighed
             for frame in failure.frames[:5]
             if frame.path == hunk.path
@@ -103,10 +110,9 @@ def _hunk_value(hunk: Hunk, subject: set[str], weighed: Weighed, file_score: flo
     # What was edited just before a failure is a suspect, even where the trace never goes.
     suspect = max((weight for failure, weight in weighed if failure.source != PROMPT), default=0)
     if committed:
-        return min(0.7 * in_trace + shared * file_score * (0.4 + 0.4 * suspect), 1)
-    value = min(in_trace + 0.45 * file_score + 0.45 * shared + 0.25 * suspect, 1)
-    # A new file is all code, which the excerpts quote better.
-    return value * (0.3 if hunk.text.startswith("@@ -0,0 ") else 1)
+        return min(_COMMITTED_IN_TRACE * in_trace + shared * file_score * _COMMITTED_MATCH * (1 + suspect), 1)
+    value = min(in_trace + _BY_FILE * file_score + _BY_WORDS * shared + _BY_FAILURE * suspect, 1)
+    return value * _NEW_FILE if hunk.text.startswith("@@ -0,0 ") else value
 
 
 def _rest(changes: Changes, shown: list[Hunk], file_scores: Mapping[str, float], review: bool) -> Block | None:
