@@ -32,7 +32,7 @@ class ConfiguredOrchestrator(Orchestrator):
 
     def choose(self, task: Task, candidates: Sequence[Candidate]) -> Choice:
         """Return the choice of the configured orchestrator, or of mock if that one fails."""
-        return choose_excerpts(self._config, task, candidates).choice
+        return choose_excerpts(self._config, task, candidates, None).choice
 
     def orchestrate(self, prompt: str, context: Context) -> dict[str, Any]:
         """Make a bundle, and return what `orchestrate --json` prints."""

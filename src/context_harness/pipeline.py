@@ -11,15 +11,20 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.files import Busy, write_atomic
 from context_harness.base.text import MAX_PROMPT_BYTES, size
 from context_harness.bundle import Briefing, Excerpt
-from context_harness.bundle.excerpts import as_candidates, propose_excerpts, valued_by_choice, valued_by_rank
+from context_harness.bundle.excerpts import (
+    as_candidates,
+    least_score,
+    propose_excerpts,
+    valued_by_choice,
+    valued_by_rank,
+)
 from context_harness.bundle.pack import FileLines, Snippet, pack
 from context_harness.bundle.render import explain, opening, render, room_for_sections, search_notices
 from context_harness.bundle.sections import Collected, Weighed, section_blocks
 from context_harness.collect.changes import PendingChanges
-from context_harness.collect.frames import project_frames
+from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.collect.logs import PROMPT, collect_logs
 from context_harness.collect.own_files import is_own_file
-from context_harness.collect.paths import PathResolver
 from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.handoff.briefing import brief
@@ -41,6 +46,7 @@ from context_harness.session.view import write_view
 _LEADING_FAILURES = 3
 _STEERING_WEIGHT = 0.45  # A failure that is less likely than this is shown, but does not steer the ranking.
 _COUNTED_BYTES = 100_000
+_HOOK_SECONDS = 25  # by when a model must have chosen; hooks are installed with 30
 
 
 class Request(NamedTuple):
@@ -232,9 +238,10 @@ def _choose(
     candidates = as_candidates(proposals, lines if reads_code(config.orchestrator) else None)
     role = recommend_role(collected.task, collected.failures, collected.changes)
     errors = tuple(failure.text for failure, _ in collected.failures[:_LEADING_FAILURES] if failure.source != PROMPT)
-    spent = time.monotonic() - start.time if request.in_hook else None
+    task = Task(collected.task, role, errors, least_score(config.budget))
+    deadline = start.time + _HOOK_SECONDS if request.in_hook else None
 
-    choice, orchestrator, warnings = choose_excerpts(config, Task(collected.task, role, errors), candidates, spent)
+    choice, orchestrator, warnings = choose_excerpts(config, task, candidates, deadline)
     if reads_code(orchestrator):
         excerpts = valued_by_choice(choice, proposals)
     else:

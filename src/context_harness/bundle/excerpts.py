@@ -6,9 +6,9 @@ from typing import NamedTuple
 from context_harness.bundle import Excerpt
 from context_harness.bundle.pack import FileLines
 from context_harness.bundle.sections import Collected
+from context_harness.config.settings import DEFAULT_BUDGET
 from context_harness.index.words import key
 from context_harness.orchestrators.base import Candidate, Choice
-from context_harness.orchestrators.mock import least_score
 from context_harness.rank.passages import Passage
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import RankedFile
@@ -23,6 +23,7 @@ _PINNED_FRAMES = 2
 _PINNED_FILES = 4
 _MAIN_SUBJECT = 1 / 3  # of the first line's weight, in a name: a plain word can name a function by chance
 _WEAK_EXCERPTS = 4
+_LEAST_VALUE = 0.0006  # Below this, an excerpt is not worth the reader's time, however much room is left.
 _CANDIDATES_WITH_TEXT = 300
 _NEXT_CHOICE = 0.8  # Each excerpt that a model chose is worth this much of the one before.
 _WHOLE_LINES = 90  # A function that the task names is offered whole up to this length.
@@ -59,6 +60,11 @@ def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Propos
             name = ".".join(definition.name for definition in reversed(passage.around[:2]))
             proposals.append(Proposal(excerpt, name, pinned or (passage is best and path in named)))
     return sorted(proposals, key=lambda proposal: (not proposal.excerpt.pinned, -proposal.excerpt.value))
+
+
+def least_score(budget: int) -> float:
+    """Return the least that an excerpt must be worth. Whoever raises the budget wants more of them."""
+    return _LEAST_VALUE * min(DEFAULT_BUDGET / budget, 1)
 
 
 def as_candidates(proposals: Sequence[Proposal], lines: FileLines | None) -> list[Candidate]:

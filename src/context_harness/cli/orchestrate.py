@@ -19,9 +19,9 @@ def _check_budget(_context: click.Context, _option: click.Parameter, budget: int
 
 
 def _orchestrators(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    from context_harness.orchestrators.registry import BUILT_IN
+    from context_harness.orchestrators import PROVIDERS
 
-    return [name for name in BUILT_IN if name.startswith(start)]
+    return [name for name in PROVIDERS if name.startswith(start)]
 
 
 @click.command()
