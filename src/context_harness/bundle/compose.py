@@ -1,0 +1,4 @@
+# SHIM
+from typing import Any
+
+Material = Any
