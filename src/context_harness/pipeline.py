@@ -4,11 +4,12 @@ A new section is a function and a line in `bundle/sections.py`. If it needs new 
 """
 
 import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from context_harness.base import git
+from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import Busy, write_atomic
+from context_harness.base.files import Busy
 from context_harness.base.text import MAX_PROMPT_BYTES, size
 from context_harness.bundle import Briefing, Excerpt
 from context_harness.bundle.excerpts import (
@@ -26,7 +27,7 @@ from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.collect.logs import PROMPT, collect_logs
 from context_harness.collect.own_files import is_own_file
 from context_harness.config import Config
-from context_harness.events import Event
+from context_harness.events import Event, EventData
 from context_harness.handoff.briefing import brief
 from context_harness.index.access import IndexFault, WaitMode, current_index
 from context_harness.index.database import Index
@@ -43,6 +44,7 @@ from context_harness.session.journal import Journal
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view
 
+_BUNDLE_FILE = "active-bundle.md"
 _LEADING_FAILURES = 3
 _STEERING_WEIGHT = 0.45  # A failure that is less likely than this is shown, but does not steer the ranking.
 _COUNTED_BYTES = 100_000
@@ -62,6 +64,7 @@ class Request(NamedTuple):
     explain: bool = False
     progress: Progress | None = None
     status: git.Call | None = None  # a `git status` that the caller started before it loaded this module
+    briefing: Briefing | None = None  # from a caller that reads and writes the session itself
 
 
 class Result(NamedTuple):
@@ -127,8 +130,7 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
     chosen, choose_warnings = _choose(config, request, start, collected, ranking, lines)
     # 4. Pack
     warnings = [*start.warnings, *collect_warnings, *search_notices(collected, ranking, gaps), *choose_warnings]
-    is_taken_over = not request.prompt and bool(start.briefing.blocks)
-    head = opening(start.task, chosen.role, warnings, chosen.diagnosis, budget, is_taken_over)
+    head = opening(request.prompt, start.briefing, chosen.role, warnings, chosen.diagnosis, budget)
     excerpts = [*start.briefing.excerpts, *chosen.excerpts]
     packed = pack(section_blocks(collected, ranking), excerpts, lines, room_for_sections(head, budget), max_files)
     # 5. Render
@@ -178,6 +180,8 @@ def _join_session(
     config: Config, request: Request, status: git.Status | None
 ) -> tuple[Journal | None, Briefing, list[str]]:
     """Record the task and learn of the work so far. A full or read-only disk costs the record, not the bundle."""
+    if request.briefing:
+        return None, request.briefing, []
     try:
         journal = open_session(config, request.new_session, hurry=request.in_hook)
         if request.prompt:
@@ -197,9 +201,9 @@ def _join_session(
 
 
 def _wait_mode(request: Request) -> WaitMode:
-    if request.in_hook:
-        return "background"
-    return "none" if request.handoff else "wait"
+    if request.handoff:
+        return "none"
+    return "background" if request.in_hook else "wait"
 
 
 def _collect(config: Config, request: Request, start: _Start, index: Index) -> tuple[Collected, list[str]]:
@@ -259,8 +263,10 @@ def _reduction(collected: Collected, ranking: Ranking, bundle: str, max_files: i
 def _save(config: Config, request: Request, journal: Journal | None, result: Result, diagnosis: str) -> list[str]:
     """Write the bundle and record it in the session. Return the warnings."""
     if not journal:
+        with suppress(OSError):  # Either the caller keeps the session, or the user knows that we cannot write.
+            state.write(config.workspace, _BUNDLE_FILE, result.bundle)
         return []
-    data = {
+    data: EventData = {
         "role": result.agent,
         "reduction_pct": result.reduction_pct,
         "orchestrator": result.orchestrator,
@@ -268,7 +274,7 @@ def _save(config: Config, request: Request, journal: Journal | None, result: Res
         "snippets": [list(snippet) for snippet in result.snippets],
     }
     try:
-        write_atomic(config.workspace.state("active-bundle.md"), result.bundle)
+        state.write(config.workspace, _BUNDLE_FILE, result.bundle)
         journal.append(Event("bundle", request.assistant, request.conversation, data=data))
         write_view(config, journal)
     except (OSError, Busy) as error:

@@ -14,6 +14,7 @@ class Block(NamedTuple):
     value: float
     short: str = ""  # a smaller form, used where `text` does not earn its room
     essential: bool = False  # placed before all else, in its smaller form at least
+    whole: bool = False  # placed in full before any code, error or change, if it can fit at all
 
 
 class Excerpt(NamedTuple):
@@ -37,3 +38,4 @@ class Briefing(NamedTuple):
     excerpts: tuple[Excerpt, ...] = ()  # where the work was heading
     query: str = ""  # further words to rank by, such as the last findings
     ranker_weight: float = 1.0  # scales the ranker's own excerpts against `excerpts`
+    lead: str = ""  # finished Markdown that stands under "Task" in place of the task

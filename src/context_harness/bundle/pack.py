@@ -53,9 +53,13 @@ def heading(section: str) -> str:
 def pack(blocks: Sequence[Block], excerpts: Sequence[Excerpt], lines: FileLines, room: int, max_files: int) -> Packed:
     """Place what is essential, then what is pinned, then the rest by value per byte."""
     packer = _Packer(lines, room, max_files)
-    for place, block in sorted(enumerate(blocks), key=lambda pair: -pair[1].value):
-        if block.essential:
+    by_value = sorted(enumerate(blocks), key=lambda pair: -pair[1].value)
+    for place, block in by_value:
+        if block.essential or block.whole:
             packer.add_block(place, block, block.short or block.text)
+    for place, block in by_value:
+        if block.whole:
+            packer.add_block(place, block, block.text)
     for place, block in enumerate(blocks):
         if block.section == "errors" and block.value >= 0.5 and size(block.short or block.text) < packer.room // 3:
             packer.add_block(place, block, block.short or block.text)
