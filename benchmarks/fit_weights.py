@@ -26,9 +26,8 @@ from context_harness.collect.frames import project_frames
 from context_harness.collect.paths import PathResolver
 from context_harness.index.database import Index
 from context_harness.rank import ranker, weights
-from context_harness.rank.passages import read_passages
+from context_harness.rank.passages import read_file, read_passages
 from context_harness.rank.query import read_query
-from context_harness.rank.reading import read_file
 
 BUG_REPORTS = ("lite", "js")
 COMMIT_MESSAGE_WEIGHT = 0.3  # They name the place more often than a report does, so they count for less.

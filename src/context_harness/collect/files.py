@@ -91,7 +91,7 @@ def _walk(workspace: Workspace, folder: str, rules: list[tuple[str, "GitIgnoreSp
         return
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
-        path = folder + entry.name + "/" * is_folder
+        path = f"{folder}{entry.name}/" if is_folder else folder + entry.name
         verdicts = (spec.check_file(path[len(base) :]).include for base, spec in rules)
         if entry.name in _NEVER_WALKED or next((verdict for verdict in verdicts if verdict is not None), False):
             continue

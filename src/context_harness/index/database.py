@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from context_harness.base.kinds import kind_of
-from context_harness.index.chunks import Chunk
-from context_harness.index.documents import Document
+from context_harness.index.documents import Chunk, Document
 from context_harness.index.outline import Definition
 from context_harness.index.words import LINE_BREAK, key, terms
 

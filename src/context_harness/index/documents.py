@@ -1,19 +1,36 @@
-"""What the index keeps of one file. Run as a module, this is a worker that prepares many."""
+"""What the index keeps of one file: its terms, its definitions and the chunks that are ranked and quoted.
+
+Run as a module, this is a worker that prepares many files.
+"""
 
 import gc
 import json
 import marshal
 import sys
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import IO, NamedTuple
 
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 from context_harness.collect.source import Unusable, is_generated, read_source
-from context_harness.index.chunks import cut
 from context_harness.index.languages import language_of
-from context_harness.index.outline import structure
+from context_harness.index.outline import WHOLE_LINES, Structure, structure
 from context_harness.index.words import key, term_lines, terms
+
+_PIECE_LINES = 14
+_MAX_BYTES = 2400
+_WORST_CUT = 1000
+_NO_BLANK_LINE = 6  # A cut without one is as bad as this much more indentation.
+_OWN_CHUNK_LINES = 4  # A shorter constant stays with its neighbours.
+
+
+class Chunk(NamedTuple):
+    start: int
+    end: int
+    size: int  # in characters
+    owner: int  # the innermost definition's place in the file's list, or -1
+    is_prose: bool
 
 
 class Document(NamedTuple):
@@ -35,9 +52,71 @@ def prepare(workspace: Workspace, path: str, named: bool = False) -> Document:
         return Document(path, "generated")
     found = structure(path, text)
     names = dict.fromkeys(definition.name for definition in found.definitions)
-    layout = json.dumps([found.definitions, cut(text.split("\n"), found)], separators=(",", ":"))
+    layout = json.dumps([found.definitions, _cut(text.split("\n"), found)], separators=(",", ":"))
     symbols = " ".join(map(key, names)) if language_of(path) else ""  # Headings are not symbols.
     return Document(path, "", term_lines(text), " ".join(terms(" ".join(names))), symbols, layout)
+
+
+def _cut(lines: list[str], found: Structure) -> list[Chunk]:
+    """Cut a file into chunks: whole definitions where they are short."""
+    offsets = [0, *accumulate(map(len, lines))]
+    chunks = []
+    for start, end, owner, is_prose in _spans(len(lines), found):
+        for first, last in _pieces(lines, offsets, start, end):
+            while first <= last and not lines[first - 1].strip():
+                first += 1
+            while first <= last and not lines[last - 1].strip():
+                last -= 1
+            if first <= last:
+                size = offsets[last] - offsets[first - 1] + last - first + 1  # with the line ends
+                chunks.append(Chunk(first, last, size, owner, is_prose))
+    return chunks
+
+
+def _spans(length: int, found: Structure) -> Iterator[tuple[int, int, int, bool]]:
+    """Yield the runs of lines that share an owner and are all prose or all code."""
+    owners, prose, borders = [-1] * (length + 2), bytearray(length + 2), {1, length + 1}
+    for place, definition in enumerate(found.definitions):
+        start, end = definition.start, min(definition.end, length)
+        if not definition.is_value or end - start + 1 >= _OWN_CHUNK_LINES:
+            owners[start : end + 1] = [place] * (end + 1 - start)
+            borders.update((start, end + 1))
+    for start, end in found.prose:
+        prose[start : end + 1] = b"\1" * (end + 1 - start)
+        borders.update((start, min(end, length) + 1))
+    for start, following in pairwise(sorted(borders)):
+        yield start, following - 1, owners[start], bool(prose[start])
+
+
+def _pieces(lines: list[str], offsets: list[int], start: int, end: int) -> Iterator[tuple[int, int]]:
+    limit = WHOLE_LINES
+    while end > start and (end - start >= limit or offsets[end] - offsets[start - 1] > _MAX_BYTES):
+        limit = _PIECE_LINES * 3 // 2
+        last = min(start + _PIECE_LINES * 5 // 4, end - 5 if end - start > 10 else end - 1)
+        while last > start and offsets[last] - offsets[start - 1] > _MAX_BYTES:
+            last -= 1
+        last = _best_cut(lines, range(last, (start + last) // 2 - 1, -1))
+        yield start, last
+        start = last + 1
+    yield start, end
+
+
+def _best_cut(lines: list[str], choices: range) -> int:
+    best, least = choices[0], _WORST_CUT
+    for line in choices:
+        if (awkwardness := _awkwardness(lines, line)) < least:
+            best, least = line, awkwardness
+        if not least:
+            break
+    return best
+
+
+def _awkwardness(lines: list[str], line: int) -> int:
+    """How bad a cut after this line is: best is a blank line before a statement that is not nested."""
+    following = lines[line].lstrip()
+    if not following or following[0] in ")]}":
+        return _WORST_CUT
+    return len(lines[line]) - len(following) + (_NO_BLANK_LINE if lines[line - 1].strip() else 0)
 
 
 def prepare_in_parallel(workspace: Workspace, paths: list[str], workers: int) -> Iterator[Document]:

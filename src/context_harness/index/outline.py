@@ -1,8 +1,9 @@
-"""The definitions in a source file, and its long comments."""
+"""The structure of a file: its definitions and long comments or, in prose, its sections."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from context_harness.index.headings import sections
 from context_harness.index.languages import language_of, parser_for
 
 if TYPE_CHECKING:
@@ -34,6 +35,9 @@ _COMMENTS = {"comment", "line_comment", "block_comment"}
 _LEADING = {*_COMMENTS, "attribute_item", "decorator"}
 _LAMBDAS = {"arrow_function", "function_expression", "function", "generator_function"}
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
+_MARKDOWN = (".md", ".mdx", ".markdown")
+_UNDERLINED = (".rst", ".txt")
+_LONGEST_TITLE = 120
 
 
 class Definition(NamedTuple):
@@ -70,20 +74,23 @@ def structure(path: str, text: str) -> Structure:
     if language := language_of(path):
         tree = parser_for(language).parse(text.encode("utf-8", "replace"))
         _walk(tree.root_node, found, depth=0, nesting=0, local=False, start=0)
-    for title, start, end, depth in sections(path, text):
-        found.definitions.append(Definition(title, start, end, start, depth, is_value=True))
+    elif path.lower().endswith(_MARKDOWN + _UNDERLINED):
+        found.definitions.extend(_sections(path, text))
     return found
 
 
 def _walk(parent: "Node", found: Structure, depth: int, nesting: int, local: bool, start: int) -> None:
     """Visit only what can hold a definition. `start` is where a wrapper around `parent` began."""
-    lead_start = lead_end = previous_end = 0
+    lead_start = lead_end = 0  # the run of comments and decorators above the next node
+    previous_end = 0
     for node in parent.named_children:
         kind = node.type
         first, last = _lines(node)
         if kind in _LEADING:
             if first > previous_end:
-                lead_start, lead_end = (lead_start if lead_start and first == lead_end + 1 else first), last
+                if not lead_start or first != lead_end + 1:
+                    lead_start = first
+                lead_end = last
                 if kind in _COMMENTS:
                     _note_prose(found, lead_start, last)
             continue
@@ -150,3 +157,40 @@ def _note_prose(found: Structure, first: int, last: int) -> None:
         if found.prose and found.prose[-1][0] == first:
             found.prose.pop()
         found.prose.append((first, last))
+
+
+def _sections(path: str, text: str) -> list[Definition]:
+    """Return the sections of Markdown or reStructuredText, each with its subsections, outer before inner."""
+    lines = text.split("\n")
+    find_headings = _marked if path.lower().endswith(_MARKDOWN) else _underlined
+    found: list[Definition] = []
+    unfinished: list[tuple[int, int]] = []  # level, and place in `found`
+    for line, level, title in find_headings(lines):
+        while unfinished and unfinished[-1][0] >= level:
+            _, place = unfinished.pop()
+            found[place] = found[place]._replace(end=line - 1)
+        found.append(Definition(title[:_LONGEST_TITLE], line, len(lines), line, len(unfinished), is_value=True))
+        unfinished.append((level, len(found) - 1))
+    return found
+
+
+def _marked(lines: list[str]) -> Iterator[tuple[int, int, str]]:
+    fence = ""
+    for number, line in enumerate(lines, 1):
+        if fence:
+            fence = "" if line.lstrip().startswith(fence) else fence
+        elif line.lstrip().startswith(("```", "~~~")):
+            opening = line.lstrip()
+            fence = opening[: len(opening) - len(opening.lstrip(opening[0]))]
+        elif line.startswith("#"):
+            marks, _, title = line.partition(" ")
+            if not marks.strip("#") and title.strip():
+                yield number, len(marks), title.strip()
+
+
+def _underlined(lines: list[str]) -> Iterator[tuple[int, int, str]]:
+    """A level is set by the order in which its underline first appears."""
+    levels: dict[str, int] = {}
+    for number, (title, rule) in enumerate(pairwise(lines), 1):
+        if rule.startswith(("===", "---", "~~~", "^^^")) and not rule.rstrip().strip(rule[0]) and title.strip():
+            yield number, levels.setdefault(rule[0], len(levels)), title.strip()

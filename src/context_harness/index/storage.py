@@ -1,13 +1,15 @@
-"""The index on disk: opening it, starting afresh, and finishing it in the background."""
+"""The index on disk: opening it, starting afresh, its health, and finishing it in the background."""
 
 import os
 import sqlite3
 import sys
+from typing import Literal, NamedTuple
 
 from context_harness import __version__
 from context_harness.base import background, git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import Lock
+from context_harness.base.text import count
 from context_harness.base.workspace import Workspace
 from context_harness.config import load_config
 from context_harness.index.database import Index
@@ -73,6 +75,32 @@ def is_damage(error: Exception) -> bool:
     """Tell a fault of the index from one of its surroundings, which a rebuild would not cure."""
     surroundings = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
     return not is_locked(error) and getattr(error, "sqlite_errorcode", 0) & 0xFF not in surroundings
+
+
+class IndexHealth(NamedTuple):
+    state: Literal["ready", "missing", "building", "outdated", "damaged"]
+    detail: str  # one sentence
+    files: int = 0
+
+
+def index_health(workspace: Workspace) -> IndexHealth:
+    """Return the state of the index, for `doctor`. Changes nothing."""
+    path = index_path(workspace)
+    if not os.path.isfile(path) or not workspace.contains(path):
+        return IndexHealth("missing", "Not built yet; the first bundle builds it.")
+    building = IndexHealth("building", "Not finished; the next bundle completes it.")
+    index = Index(path)
+    try:
+        if index.fact("identity") != identity(workspace):
+            return IndexHealth("outdated", "From another release or folder; the next bundle rebuilds it.")
+        files = index.fact("searchable")
+    except (sqlite3.DatabaseError, ValueError) as error:
+        return building if is_locked(error) else IndexHealth("damaged", "Damaged; the next bundle rebuilds it.")
+    finally:
+        index.close()
+    if files is None:
+        return building
+    return IndexHealth("ready", f"{count(files, 'file')}, {os.path.getsize(path) / 1e6:.1f} MB.", files)
 
 
 def finish_in_background(workspace: Workspace) -> None:

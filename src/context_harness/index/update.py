@@ -1,11 +1,13 @@
-"""Bring the index in line with the working tree, touching only what changed."""
+"""Bring the index in line with the working tree and its history, touching only what changed."""
 
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from context_harness.base import git
+from context_harness.base.kinds import SOURCE, kind_of
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import IGNORE_FILE, glob_filter, ignore_filter, list_files, optional_text
 from context_harness.collect.manifests import project_name
@@ -14,6 +16,8 @@ from context_harness.collect.source import MAX_FILE_BYTES, reason_to_skip
 from context_harness.config import Config
 from context_harness.index.database import Index
 from context_harness.index.documents import Document, prepare, prepare_in_parallel
+from context_harness.index.words import LINE_BREAK, term_lines
+from context_harness.redact import redact
 
 OUTSIDE = "outside source_files"
 OURS = "ours"
@@ -28,9 +32,14 @@ _FILE_COST = 1000  # Opening a file costs as much as indexing this many bytes.
 
 History = Literal["all", "short", "none"]
 Progress = Callable[[Iterator[Document], int], Iterable[Document]]
+_COMMITS = 10_000
+_SWEEPING = 30  # A commit to more files than this says nothing about any of them.
+_LONGEST_SUBJECT = 500
+_HALF_LIFE = 300  # in commits
+_COUNTED_AS_ACTIVITY = 6 * _HALF_LIFE
 
 
-class Entry(NamedTuple):
+class Stamped(NamedTuple):
     stamp: str  # changes when the file, or our reason to skip it, does
     size: int
     skipped: str
@@ -99,8 +108,6 @@ class Update:
     def _start_history(self, head: str, hurry: bool) -> Callable[[], bool]:
         from concurrent.futures import ThreadPoolExecutor
 
-        from context_harness.index.history import HistoryUpdate
-
         try:
             history = HistoryUpdate(self.index, self.workspace, head)
         except git.GitError:  # A clone with missing objects still has its files.
@@ -124,7 +131,7 @@ class Update:
             and not any(os.path.isdir(self.workspace.path(path)) for path in self.status.changed)  # a submodule
         )
 
-    def _entries(self, paths: list[str]) -> dict[str, Entry]:
+    def _entries(self, paths: list[str]) -> dict[str, Stamped]:
         selected = glob_filter(self.globs if paths else ())
         entries = {}
         for path in paths:
@@ -138,7 +145,7 @@ class Update:
                 if not skipped and self.catalogues > _MOST_CATALOGUES and path.endswith(_CATALOGUES):
                     skipped = TRANSLATIONS
                 stamp = skipped or f"{found.st_mtime_ns} {found.st_ctime_ns} {found.st_size}"
-                entries[path] = Entry(stamp, found.st_size, skipped)
+                entries[path] = Stamped(stamp, found.st_size, skipped)
         return entries
 
 
@@ -154,3 +161,45 @@ def admit(index: Index, workspace: Workspace, paths: Collection[str]) -> bool:
                 index.add(prepare(workspace, file.path, named=True), "admitted", file.size)
             index.set_fact("admitted", [*(index.fact("admitted") or []), *(file.path for file in files)])
     return bool(files)
+
+
+class HistoryUpdate:
+    """Git reads the new commits while the caller indexes files."""
+
+    def __init__(self, index: Index, workspace: Workspace, head: str) -> None:
+        self.index, self.workspace, self.head = index, workspace, head
+        listing = git.run(workspace.root, "rev-list", "--no-merges", f"-{_COMMITS}", head, "--") if head else b""
+        self.recent = listing.decode().split()
+        self.known = index.commit_numbers()
+        self.missing = [commit for commit in self.recent if commit not in self.known]
+
+    def read(self) -> str:
+        if not self.missing:
+            return ""
+        options = ("--no-walk=unsorted", "--stdin", "--name-only", "--no-renames", "--no-show-signature", "--no-notes")
+        wanted = "\n".join(self.missing).encode()
+        log = git.run(self.workspace.root, "log", *options, "--format=%x00%H %s", stdin=wanted, seconds=120)
+        return log.decode("utf-8", "replace")
+
+    def apply(self, log: str) -> None:
+        self.index.remove_commits([self.known[commit] for commit in self.known.keys() - set(self.recent)])
+        entries = [entry.strip().split("\n") for entry in log.split("\0")[1:]]
+        # All at once: a call for each commit would cost more than reading them did.
+        subjects = term_lines(redact("\n".join(entry[0].partition(" ")[2][:_LONGEST_SUBJECT] for entry in entries)))
+        is_source = {path: kind_of(path) == SOURCE for path in {path for entry in entries for path in entry[2:]}}
+        for (heading, *listing), subject in zip(entries, subjects.split(LINE_BREAK), strict=False):
+            paths = listing[1:] if len(listing[1:]) <= _SWEEPING else []
+            share = 1 / max(sum(map(is_source.__getitem__, paths)), 1)
+            self.index.add_commit(heading.partition(" ")[0], subject, paths, share)
+        self._count_activity()
+        self.index.set_fact("history", self.head)
+
+    def _count_activity(self) -> None:
+        latest = self.recent[:_COUNTED_AS_ACTIVITY]
+        commits = self.index.commits("hash", latest)
+        activity: dict[str, float] = defaultdict(float)
+        for age, name in enumerate(latest):
+            paths, share = commits.get(name, ((), 0))
+            for path in paths:
+                activity[path] += share * 0.5 ** (age / _HALF_LIFE)
+        self.index.set_activity(activity)

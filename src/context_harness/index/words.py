@@ -1,9 +1,7 @@
-"""From text to search terms. Files and tasks take the same route, so they meet."""
+"""From text to search terms. Files and tasks are split and stemmed by the same code, so their terms match."""
 
 import re
 from functools import lru_cache
-
-from context_harness.index.synonyms import GROUPS
 
 LINE_BREAK = "|"
 _WORD_BYTES = b"_0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz\n" + bytes(range(128, 256))
@@ -17,51 +15,77 @@ _FILLER_TEXT = """a an and are as at be been but by can could did do does for fr
     what when where which while who why will with would you your self def
     al como con cuando del el en es esta este esto la las lo los mi para pero por porque que se su un una y"""
 _FILLER = frozenset(_FILLER_TEXT.split())
-_ENDINGS = (
-    ("ization", ""),
-    ("isation", ""),
-    ("ification", "ify"),
-    ("ation", "at"),
-    ("ction", "ct"),
-    ("ssion", "ss"),
-    ("rtion", "rt"),
-    ("etion", "et"),
-    ("ution", "ut"),
-    ("ntion", "nt"),
-    ("izing", ""),
-    ("ized", ""),
-    ("izer", ""),
-    ("ize", ""),
-    ("ment", ""),
-    ("ied", "y"),
-    ("ing", ""),
-    ("ed", ""),
-    ("ator", "at"),
-    ("er", ""),
-    ("ly", ""),
-)
+# What replaces each ending. The first that fits is used.
+_ENDINGS = {
+    "ization": "",
+    "isation": "",
+    "ification": "ify",
+    "ation": "at",
+    "ction": "ct",
+    "ssion": "ss",
+    "rtion": "rt",
+    "etion": "et",
+    "ution": "ut",
+    "ntion": "nt",
+    "izing": "",
+    "ized": "",
+    "izer": "",
+    "ize": "",
+    "ment": "",
+    "ied": "y",
+    "ing": "",
+    "ed": "",
+    "ator": "at",
+    "er": "",
+    "ly": "",
+}
+_ANY_ENDING = tuple(_ENDINGS)
+# Words that a task spells out and code shortens, and forms that no ending tells. Each group is searched as one word.
+# None may share its stem with another meaning, as pointer does with point.
+SHORT_FORMS = """
+addr address, alloc allocate, app application, arg argument, async asynchronous, attr attribute, auth authenticate,
+avg average, bg background, bool boolean, btn button, buf buffer, calc calculate, cb callback, char character,
+cmd command, cmp compare comparison, col column, config conf cfg configure configuration, conn connect,
+const constant, coord coordinate, ctx context, db database, decl declare declaration, del delete, desc description,
+dest dst destination, dict dictionary, dim dimension, dir directory, dup duplicate, elem element, env environment,
+eq equal equality, err error, eval evaluate, exc exception, exec execute, expr expression, ext extension, fmt format,
+func fn function, img image, impl implement implementation, index idx indices, info information,
+init initialize initialise initialization, int integer, iter iterate, lang language, len length, lib library,
+max maximum, mem memory, min minimum, msg message, mul multiply multiplication, neg negative, num number, obj object,
+op operation, opt option, param parameter, pkg package, pos position, prev previous, prop property, recv receive,
+ref reference, regex regexp, repo repository, repr representation, req request, resp response, seq sequence,
+src source, str string, sync synchronous, temp tmp temporary, util utility, val value, var variable, vec vector,
+
+add addition, axis axes, child children, color colour, convert conversion, define definition, divide division,
+hide hidden, matrix matrices, recursive recursion, remove removal, resolve resolution, vertex vertices, write written
+"""
 
 
 def _root(word: str) -> str:
     """Return one form for parse, parses, parsed, parser and parsing."""
     if len(word) < 4:
         return word
-    if word[-1] == "s":
-        if word.endswith("ies") and len(word) > 4:
-            word = word[:-3] + "y"
-        elif not word.endswith(("ss", "us", "is")):
-            word = word[:-1]
-    if word[-1] in "ngdreyt":
-        for ending, replacement in _ENDINGS:
-            if word.endswith(ending):
-                root = word[: -len(ending)] + replacement
-                if len(root) >= (3 if ending in ("ing", "ed") else 4) and root not in ("str", "spe", "emb"):
-                    word = root[:-1] if len(root) > 3 and root[-1] == root[-2] and root[-1] not in "lsfz" else root
-                break
+    if word.endswith("ies") and len(word) > 4:
+        word = word[:-3] + "y"
+    elif word.endswith("s") and not word.endswith(("ss", "us", "is")):
+        word = word[:-1]
+    word = _without_ending(word)
     return word[:-1] if word[-1] == "e" and len(word) > 3 else word
 
 
-_SYNONYMS = {_root(word): _root(first) for first, *others in map(str.split, GROUPS.split(",")) for word in others}
+def _without_ending(word: str) -> str:
+    if not word.endswith(_ANY_ENDING):
+        return word
+    ending = next(filter(word.endswith, _ENDINGS))
+    root = word.removesuffix(ending) + _ENDINGS[ending]
+    shortest = 3 if ending in ("ing", "ed") else 4
+    if len(root) < shortest or root in ("str", "spe", "emb"):  # string, speed, embed
+        return word
+    is_doubled = len(root) > 3 and root[-1] == root[-2] and root[-1] not in "lsfz"  # stopped, but not filled
+    return root[:-1] if is_doubled else root
+
+
+_SYNONYMS = {_root(word): _root(first) for first, *others in map(str.split, SHORT_FORMS.split(",")) for word in others}
 
 
 @lru_cache(100_000)

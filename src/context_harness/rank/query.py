@@ -1,4 +1,4 @@
-"""What a task asks for, in the index's terms."""
+"""What a task asks for, in the index's terms, and the files that it names."""
 
 import math
 import re
@@ -10,10 +10,9 @@ from typing import NamedTuple
 from context_harness.base import kinds
 from context_harness.base.text import shorten_middle
 from context_harness.collect.records import Frame
-from context_harness.index.database import Index
+from context_harness.index.database import File, Index, stem_of
 from context_harness.index.words import key, terms
-from context_harness.rank.mentions import Mention, named_files
-from context_harness.rank.noise import ROUTINE_WORDS, without_frames, without_noise
+from context_harness.rank.intent import ROUTINE_WORDS, without_boilerplate, without_frames
 
 _MAX_TEXT = 12_000
 _MAX_TITLE = 240
@@ -35,6 +34,16 @@ _ABOUT = (
     (kinds.CONFIG, "ci workflow dockerfile makefile dependency dependencia bump", False),
     (kinds.EXAMPLE, "example demo benchmark ejemplo", True),
 )
+_MAX_WORDS = 150
+_MAX_NAMESAKES = 4
+_SPAN = r"[\w@~./\\-]{3,300}"
+
+
+class Mention(NamedTuple):
+    file: File
+    strength: float  # 1, shared among files of the same name
+    as_module: bool  # shop.cart, not shop/cart.py
+    in_title: bool
 
 
 class Query(NamedTuple):
@@ -68,7 +77,7 @@ def read_query(
     """`context` is what else bears on the task, such as a log's failure or the last findings."""
     whole = shorten_middle(f"{task.strip()}\n{context}".strip(), _MAX_TEXT)
     project = index.fact("project") or ""
-    text = without_noise(whole)
+    text = without_boilerplate(whole)
     title = text.partition("\n")[0][:_MAX_TITLE]
     routine = {*terms(ROUTINE_WORDS), *terms(project)}
     title_terms = [term for term in terms(title) if term not in routine] or terms(title)
@@ -92,7 +101,7 @@ def read_query(
         frames=tuple(dict.fromkeys([*frames, *logged_frames])),
         logged_frames=tuple(logged_frames),
         prose={t: weights[t] for t in terms(re.sub(r"(?s)```.*?(?:```|$)", " ", text))[:60] if t in weights},
-        mentions=named_files(index, whole, project),
+        mentions=_named_files(index, whole, project),
         changed=frozenset(changed),
         kinds=_kinds_asked_for(terms(title)),
         absent=tuple(term for term in dict.fromkeys(title_terms) if term not in rarity),
@@ -134,3 +143,58 @@ def _phrases(text: str) -> tuple[str, ...]:
         if len(words) >= 3:
             found += (" ".join(words[at : at + _PHRASE_TERMS]) for at in range(max(len(words) - _PHRASE_TERMS + 1, 1)))
     return tuple(dict.fromkeys(found))[:_MAX_PHRASES]
+
+
+def _named_files(index: Index, text: str, project: str) -> tuple[Mention, ...]:
+    spans = (span.replace("\\", "/").rstrip("./").lstrip("@") for span in re.findall(_SPAN, text))
+    words = list(dict.fromkeys(span for span in spans if "." in span or "/" in span or span.endswith("file")))
+    words = [
+        word for word in words if word.lower().rpartition("/")[2] not in (project, f"{project}.js") or "src/" in word
+    ]
+    wanted = {word: {stem_of(word), *map(key, word.rpartition("/")[2].split("."))} for word in words[:_MAX_WORDS]}
+    by_name: dict[str, list[File]] = {}
+    for file in index.files("name", set().union(*wanted.values())):
+        by_name.setdefault(stem_of(file.path), []).append(file)
+
+    title, lowered = text.partition("\n")[0], text.lower().replace("\\", "/")
+    found: dict[tuple[int, bool], Mention] = {}
+    for word, names in wanted.items():
+        files = [file for name in names for file in by_name.get(name, ())]
+        by_path = _by_path(word.lower(), files) or _with_spaces(index, word, lowered)
+        matches = by_path or _by_module(word.lower(), files)
+        for file in matches if len(matches) <= _MAX_NAMESAKES else ():
+            mention = Mention(file, 1 / len(matches), not by_path, word in title.replace("\\", "/"))
+            found[file.id, mention.as_module] = max(mention, found.get((file.id, mention.as_module), mention))
+    return tuple(sorted(found.values(), key=lambda mention: mention.file.path))
+
+
+def _by_path(word: str, files: list[File]) -> list[File]:
+    """Return the files whose path ends with the word, or is the end of it."""
+    word = "/" + word.removeprefix("./")
+    endings = [file for file in files if word.endswith("/" + file.path.lower())]
+    if "/site-packages/" in word or "/node_modules/" in word:
+        endings = [file for file in endings if "/" in file.path]
+    if endings:
+        return [max(endings, key=lambda file: len(file.path))]
+    return [file for file in files if f"/{file.path.lower()}".endswith(word)]
+
+
+def _with_spaces(index: Index, word: str, text: str) -> list[File]:
+    """A name with spaces reaches us as its last word."""
+    before = text.partition(" " + word.lower())
+    if not before[1] or "/" in word:
+        return []
+    leads = re.split(r"[/\n\"'`]", before[0][-80:])[-1].split(" ")
+    names = {stem_of(" ".join([*leads[-length:], word])) for length in range(1, 5)}
+    return [file for file in index.files("name", names) if file.path.lower().rpartition("/")[2] in text]
+
+
+def _by_module(word: str, files: list[File]) -> list[File]:
+    """Return the files for the longest start of shop.cart.Cart.total that is a module, with two parts at least."""
+    parts = word.replace("/", ".").strip(".").split(".")[:12]
+    modules = [("." + file.path.lower().rpartition(".")[0].replace("/", "."), file) for file in files]
+    for length in range(len(parts), 1, -1):
+        module = "." + ".".join(parts[:length])
+        if found := [file for own, file in modules if own.endswith(module)]:
+            return found
+    return []

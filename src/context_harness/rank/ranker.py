@@ -3,16 +3,13 @@
 import heapq
 import math
 from collections.abc import Mapping, Sequence
-from itertools import repeat
-from operator import mul
 from typing import NamedTuple
 
 from context_harness.base.kinds import SOURCE
 from context_harness.index.database import KINDS, File, Index
-from context_harness.rank.leaders import compare_leaders
-from context_harness.rank.passages import Passage, read_passages
+from context_harness.rank.passages import Passage, Reading, read_file, read_passages
 from context_harness.rank.query import Query
-from context_harness.rank.reading import Reading, read_file
+from context_harness.rank.rerank import compare_leaders
 from context_harness.rank.searches import SEARCHES
 from context_harness.rank.weights import CHUNKS, FILES, FIXED, LEADERS
 
@@ -79,7 +76,7 @@ def read_closely(index: Index, query: Query, leaders: list[RankedFile]) -> list[
 
 
 def weigh(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    return float(sum(map(mul, signals.values(), map(weights.get, signals, repeat(0)))))
+    return sum([value * weights.get(name, 0.0) for name, value in signals.items()], 0.0)
 
 
 def softmax(scores: list[float]) -> list[float]:

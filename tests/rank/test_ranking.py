@@ -1,9 +1,8 @@
 import pytest
 
-from context_harness.index.headings import sections
-from context_harness.index.synonyms import GROUPS
-from context_harness.index.words import terms
-from context_harness.rank.noise import without_frames, without_noise
+from context_harness.index.outline import outline
+from context_harness.index.words import SHORT_FORMS, terms
+from context_harness.rank.intent import without_boilerplate, without_frames
 
 FILLER = "".join(f"Step {n}: ask the person who will install the shop to read this.\n" for n in range(12))
 
@@ -23,8 +22,10 @@ def test_a_section_of_prose_is_found_by_its_heading(shop, path, heading):
 def test_sections_nest_and_a_comment_in_a_fence_is_no_heading():
     text = "# Shop\n### Deep\n````sh\n```\n# not a heading\n````\n## Use\n#hashtag\n# Other"
 
-    assert sections("README.MD", text) == [("Shop", 1, 8, 0), ("Deep", 2, 6, 1), ("Use", 7, 8, 1), ("Other", 9, 9, 0)]
-    assert sections("script.py", text) == []
+    found = [(section.name, section.start, section.end, section.depth) for section in outline("README.MD", text)]
+
+    assert found == [("Shop", 1, 8, 0), ("Deep", 2, 6, 1), ("Use", 7, 8, 1), ("Other", 9, 9, 0)]
+    assert outline("script.py", text) == []
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_a_word_finds_its_short_or_long_form(shop, spelt_out, short):
 
 
 def test_no_word_is_in_two_groups_of_synonyms():
-    groups = [set(terms(group)) for group in GROUPS.split(",")]
+    groups = [set(terms(group)) for group in SHORT_FORMS.split(",")]
 
     assert all(len(group) == 1 for group in groups)
     assert len(set().union(*groups)) == len(groups)
@@ -108,7 +109,7 @@ def test_the_furniture_of_a_report_is_not_searched_for():
         '<img width="80" src="https://example.com/b.png">\nAs in #343, it is 9.99\n- OS: Linux\n**Browser:** Firefox'
     )
 
-    assert terms(without_noise(report)) == terms("round the total 99")
+    assert terms(without_boilerplate(report)) == terms("round the total 99")
 
 
 def test_a_long_function_that_the_task_is_about_is_quoted_whole(shop):

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from context_harness.base.workspace import Workspace
-from context_harness.index.health import index_health
 from context_harness.index.outline import outline
+from context_harness.index.storage import index_health
 from context_harness.index.words import terms
 
 INDEX = ".context-harness/cache/index.sqlite"

@@ -8,8 +8,8 @@ from itertools import chain
 
 from context_harness.index.database import path_terms
 from context_harness.index.words import terms
+from context_harness.rank.passages import USUAL_CHUNK, Reading
 from context_harness.rank.query import Query
-from context_harness.rank.reading import USUAL_CHUNK, Reading
 
 _NAME_COUNTS_AS = 3  # uses in the body
 _PREAMBLE_LINES = 150

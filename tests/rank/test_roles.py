@@ -1,7 +1,7 @@
 import pytest
 
 from context_harness.collect.records import Changes
-from context_harness.rank.roles import recommend_role
+from context_harness.rank.intent import recommend_role
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,3 @@
+from support.shop import files, shop
+
+__all__ = ["files", "shop"]
