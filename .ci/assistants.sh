@@ -3,6 +3,7 @@
 set -eu
 : "${REAL_CLIENTS_CACHE:?set it to a folder outside any repository}"
 packages="@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 @github/copilot@1.0.102"
+packages="$packages opencode-ai@1.19.5"
 
 mkdir -p "$REAL_CLIENTS_CACHE"
 cd "$REAL_CLIENTS_CACHE"
