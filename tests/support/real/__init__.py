@@ -51,7 +51,8 @@ class RealAssistant:
 
     def ask(self, prompt, script=(), *arguments, **options):
         """Run one prompt headless. `arguments` are the assistant's own, such as `--resume ID` or `resume ID`."""
-        words = ["exec", *self.flags, *arguments] if self.name == "codex" else [*self.flags, *arguments, "-p"]
+        subcommand = {"codex": "exec", "opencode": "run"}.get(self.name)
+        words = [subcommand, *self.flags, *arguments] if subcommand else [*self.flags, *arguments, "-p"]
         return self.run([self.program, *words, prompt], script, **options)
 
     def harness(self, *arguments, script=(), **options):

@@ -66,9 +66,19 @@ def _copilot(home, root, trust, approve, model):
     return env, ["--allow-all-tools"] if approve else []
 
 
+def _opencode(home, root, trust, approve, model):
+    options = {"baseURL": f"{URL}/v1", "apiKey": KEY}
+    provider = {"npm": "@ai-sdk/openai-compatible", "models": {"mock-model": {}}, "options": options}
+    settings = {"autoupdate": False, "share": "disabled", "model": "mock/mock-model", "provider": {"mock": provider}}
+    _merge_json(home / ".config/opencode/opencode.json", settings)
+    quiet = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+    return {f"OPENCODE_DISABLE_{name}": "1" for name in quiet} | {"npm_config_offline": "true"}, []
+
+
 CLIENTS = {
     "claude-code": ("claude", _claude_code),
     "codex": ("codex", _codex),
     "gemini": ("gemini", _gemini),
     "copilot": ("copilot", _copilot),
+    "opencode": ("opencode", _opencode),
 }

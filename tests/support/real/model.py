@@ -3,6 +3,7 @@
 A step is {"text": ...}, {"shell": command}, {"tool": name, "input": ...} or {"status": 400, "error": message}. It may
 add "input_tokens" (the usage to report), "namespace" (Responses), "forever" (never move on to the next step) and
 "signal" (sent to the program under test before the answer). In a command, {turn} becomes the request's number.
+Status 429 is a usage limit, which ends the turn in Claude Code and Codex without a retry.
 """
 
 import json
@@ -13,6 +14,7 @@ from support.real.dialects import DIALECTS, SHELL_TOOLS, offered_tools
 
 PORT = 8700  # always free: each run has a network of its own
 URL = f"http://127.0.0.1:{PORT}"
+_LIMITS = {"_anthropic": "rate_limit_error", "_responses": "usage_limit_reached"}
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -79,7 +81,12 @@ class _Handler(BaseHTTPRequestHandler):
             return self.do_GET()
         step = self.server.next_step(body)
         if "status" in step:
-            error = {"type": "invalid_request_error", "code": step["status"], "message": step["error"]}
+            kind = (
+                _LIMITS.get(dialect.__name__, "insufficient_quota")
+                if step["status"] == 429
+                else "invalid_request_error"
+            )
+            error = {"type": kind, "code": step["status"], "message": step["error"]}
             return self._send(step["status"], {"type": "error", "error": error})
         return self._send(200, dialect(step, body, step.get("input_tokens", len(data) // 4)))
 
@@ -89,6 +96,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
         self.send_header("Content-Length", str(len(data)))
+        self.send_header("X-Should-Retry", "false")
         self.end_headers()
         self.wfile.write(data)
 
