@@ -21,9 +21,9 @@ from pathlib import Path
 from sculpt_tasks import TASKS
 
 from context_harness.config import load_config
-from context_harness.sculpt.assistant import Assistant
+from context_harness.sculpt import SculptOptions
 from context_harness.sculpt.ledger import Ledger
-from context_harness.sculpt.options import Options
+from context_harness.sculpt.processes import HeadlessAssistant
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.project import HARNESS, Project
@@ -36,8 +36,8 @@ MODES = ("plain", "every-turn", "triggered")
 
 def run_plain(args):
     """Run the assistant unreviewed in the current folder, and print the figures that `sculpt --json` would."""
-    assistant = Assistant(args.assistant, args.arguments)
-    ledger = Ledger(load_config().sculpt, Options(), assistant.host.REPORTS_COST)
+    assistant = HeadlessAssistant(args.assistant, args.arguments)
+    ledger = Ledger(load_config().sculpt, SculptOptions(), assistant.host.reports_cost)
     assistant.start(TASKS[args.plain].prompt, ledger.inner_budget)
     try:
         for history in assistant.pauses():

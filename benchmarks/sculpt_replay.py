@@ -21,11 +21,11 @@ from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.config.settings import SculptSettings
 from context_harness.models.base import Answer
+from context_harness.sculpt import SculptOptions
 from context_harness.sculpt.ledger import Ledger
-from context_harness.sculpt.options import Options
 from context_harness.sculpt.pruning import CACHED_PRICE, NEW_PRICE
 from context_harness.sculpt.reviewer import Reviewer
-from context_harness.sculpt.steps import CHARS_PER_TOKEN, RESUME_PROMPT, Context, ContextReader
+from context_harness.sculpt.steps import CHARS_PER_TOKEN, RESUME_PROMPT, ContextReader, ModelContext
 
 OUTER_PRICE = 5
 ANSWER_PRICE = 5
@@ -33,10 +33,10 @@ ANSWER_CHARS = 300
 PRICES = SculptSettings(1, ANSWER_PRICE, OUTER_PRICE * NEW_PRICE, OUTER_PRICE * ANSWER_PRICE)
 MODES = {
     "plain": None,
-    "rules": Options(),
-    "triggered model": Options(outer="model"),
-    "rules, every turn": Options(every_turn=True),
-    "model, every turn": Options(outer="model", every_turn=True),
+    "rules": SculptOptions(),
+    "triggered model": SculptOptions(outer="model"),
+    "rules, every turn": SculptOptions(every_turn=True),
+    "model, every turn": SculptOptions(outer="model", every_turn=True),
 }
 
 
@@ -71,13 +71,13 @@ def replay(session, before_edit, place, options):
         tokens = (len(system + prompt) // CHARS_PER_TOKEN, ANSWER_CHARS // CHARS_PER_TOKEN)
         return Answer({"action": "pass_through"}, *tokens)
 
-    ledger = Ledger(PRICES, options or Options())
+    ledger = Ledger(PRICES, options or SculptOptions())
     reviewer = Reviewer(ledger, ask if options and options.outer != "rules" else None)
     hidden, restarts, previous = {}, [], []
 
     def after(turns):
         steps = [step._replace(result=hidden.get(step.id, step.result)) for step in session.steps if step.turn <= turns]
-        return Context(session.turns[:turns], steps, [])
+        return ModelContext(session.turns[:turns], steps, [])
 
     for number, turn in enumerate(session.turns, 1):
         request = messages(after(number - 1), restarts) + turn.prompts

@@ -10,7 +10,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.cli.common import json_option, print_json, text_or_stdin, warn
 from context_harness.config import load_config
 from context_harness.orchestrators import WITH_A_MODEL
-from context_harness.sculpt.options import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, Options
+from context_harness.sculpt import DEFAULT_MAX_COST, DEFAULT_MAX_TURNS, SculptOptions
 
 
 @click.command()
@@ -63,9 +63,9 @@ def sculpt(prompt: str | None, transcript: str | None, assistant: str | None, as
         harness-cli sculpt --prompt "fix the cart total" --check "pytest -q" --assistant codex
     """
     from context_harness.sculpt.once import choose_transcript, review_once
-    from context_harness.sculpt.run import Run
+    from context_harness.sculpt.run import LiveRun
 
-    options = Options(**given | {"check": given["check"].strip()})
+    options = SculptOptions(**given | {"check": given["check"].strip()})
     if prompt is not None and transcript is not None:
         raise click.UsageError("Give --prompt or --transcript, not both.")
     if prompt is None and options.arguments:
@@ -80,7 +80,7 @@ def sculpt(prompt: str | None, transcript: str | None, assistant: str | None, as
         if not (task := text_or_stdin(prompt, "prompt")).strip():
             raise click.UsageError("The prompt is empty. Say what the assistant should do.")
         _treat_signals_as_ctrl_c()
-        report = Run(config, assistant or _installed(), options, lambda line: click.echo(line, err=True)).run(task)
+        report = LiveRun(config, assistant or _installed(), options, lambda line: click.echo(line, err=True)).run(task)
     if as_json:
         print_json(report.as_json())
     else:
@@ -92,7 +92,7 @@ def sculpt(prompt: str | None, transcript: str | None, assistant: str | None, as
 
 def _installed() -> str:
     for name in HEADLESS:
-        if shutil.which(load_headless(name).PROGRAM):
+        if shutil.which(load_headless(name).program):
             return name
     raise HarnessError("None of `claude`, `codex` and `gemini` is on PATH. Install one, then run this again.")
 

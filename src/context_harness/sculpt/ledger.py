@@ -2,17 +2,17 @@
 
 from context_harness.assistants.sculpt import Turn, Usage
 from context_harness.config.settings import SculptSettings
-from context_harness.sculpt.decision import Decision, Outcome
-from context_harness.sculpt.options import Options
+from context_harness.sculpt import Decision, Ending, SculptOptions
 from context_harness.sculpt.pruning import CACHED_PRICE
 
-OUTER_SHARE = 0.3
+OUTER_SHARE = 0.3  # of what the assistant spends
+_EVERY_TURN_SHARE = 0.5  # of --max-cost
 _MILLION = 1_000_000
 _LOW_PRICE = 1.0  # stands in for an unknown inner price, so that the outer share errs on the small side
 
 
 class Ledger:
-    def __init__(self, prices: SculptSettings, options: Options, reports_cost: bool = False) -> None:
+    def __init__(self, prices: SculptSettings, options: SculptOptions, reports_cost: bool = False) -> None:
         self.prices, self.options, self.reports_cost = prices, options, reports_cost
         self.turns: dict[str, Usage] = {}  # by id, so that those rolled back still count
         self.reported_cost = 0.0
@@ -75,7 +75,8 @@ class Ledger:
     def _outer_allowance(self) -> float:
         if self.options.outer == "rules" or not self.prices.outer_input_price:
             return 0
-        return self.options.max_cost * (0.5 if self.options.every_turn else OUTER_SHARE / (1 + OUTER_SHARE))
+        share_of_total = _EVERY_TURN_SHARE if self.options.every_turn else OUTER_SHARE / (1 + OUTER_SHARE)
+        return self.options.max_cost * share_of_total
 
     def _inner_price(self, input_price: float) -> float:
         return sum(_price(usage, input_price, self.prices.output_price) for usage in self.turns.values())
@@ -89,5 +90,5 @@ def _price(usage: Usage, input_price: float, output_price: float) -> float:
     return (sent * input_price + usage.output * (output_price or input_price)) / _MILLION
 
 
-def _stop(outcome: Outcome, limit: str) -> Decision:
+def _stop(outcome: Ending, limit: str) -> Decision:
     return Decision("terminate", f"The run reached its limit of {limit}.", outcome=outcome, by="limit")

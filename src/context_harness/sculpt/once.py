@@ -9,15 +9,13 @@ from context_harness.assistants.transcripts import Transcript, find_transcripts,
 from context_harness.base.errors import HarnessError
 from context_harness.config import Config
 from context_harness.redact import redact
-from context_harness.sculpt.check import Check
-from context_harness.sculpt.decision import Decision, Outcome
+from context_harness.sculpt import Decision, Ending, SculptOptions
 from context_harness.sculpt.ledger import Ledger
-from context_harness.sculpt.options import Options
 from context_harness.sculpt.outer import connect
-from context_harness.sculpt.record import Record, apply, resume_command
-from context_harness.sculpt.report import Report
+from context_harness.sculpt.processes import UserCheck
+from context_harness.sculpt.report import DecisionLog, SculptReport, apply, resume_command
 from context_harness.sculpt.reviewer import Reviewer
-from context_harness.sculpt.steps import CHARS_PER_TOKEN, Context, ContextReader
+from context_harness.sculpt.steps import CHARS_PER_TOKEN, ContextReader, ModelContext
 
 _LARGEST_BYTES = 500_000_000
 _SUPPORTED = "Claude Code, Codex or Gemini CLI"
@@ -43,7 +41,7 @@ def choose_transcript(config: Config, path: str | None, assistant: str | None) -
     return transcript
 
 
-def review_once(config: Config, transcript: Transcript, options: Options) -> Report:
+def review_once(config: Config, transcript: Transcript, options: SculptOptions) -> SculptReport:
     name, history, reader = transcript.assistant, _open(transcript), ContextReader(config)
     context = reader.read(history)
     sizes = _tokens_by_turn(context)
@@ -51,9 +49,9 @@ def review_once(config: Config, transcript: Transcript, options: Options) -> Rep
         turn.usage = turn.usage if turn.usage.input else Usage(size)
     ledger = Ledger(config.sculpt, options)
     ledger.add_turns(context.turns)
-    decision = _decide(Reviewer(ledger, connect(config, options.outer)), context, Check(options.check))
+    decision = _decide(Reviewer(ledger, connect(config, options.outer)), context, UserCheck(options.check))
 
-    record = Record(config, name)
+    record = DecisionLog(config, name)
     record.take_in(transcript.path)
     folder = transcript.folder if os.path.isdir(transcript.folder) else os.getcwd()
     if decision.action in ("pass_through", "terminate") and _can_be_resumed(name, history):
@@ -63,8 +61,8 @@ def review_once(config: Config, transcript: Transcript, options: Options) -> Rep
         history.fork(folder)
         history.save()
         record.decide(transcript.conversation, len(sizes), decision, copy=history.id)
-    outcome: Outcome = decision.outcome if decision.action == "terminate" else "reviewed"
-    return Report(
+    outcome: Ending = decision.outcome if decision.action == "terminate" else "reviewed"
+    return SculptReport(
         name,
         outcome,
         redact(decision.reason),
@@ -95,7 +93,7 @@ def _can_be_resumed(assistant: str, history: EditableHistory) -> bool:
     return bool(found and os.path.samefile(found, history.path)) and not any(turn.is_open for turn in history.turns)
 
 
-def _decide(reviewer: Reviewer, context: Context, check: Check) -> Decision:
+def _decide(reviewer: Reviewer, context: ModelContext, check: UserCheck) -> Decision:
     if check.run():
         return Decision("terminate", "The check passes.", outcome="done")
     decision = reviewer.review(context, cache_is_warm=False)
@@ -105,5 +103,5 @@ def _decide(reviewer: Reviewer, context: Context, check: Check) -> Decision:
     return decision._replace(note=note, reason=f"{decision.reason} Files were left as they are.")
 
 
-def _tokens_by_turn(context: Context) -> list[int]:
+def _tokens_by_turn(context: ModelContext) -> list[int]:
     return [size // CHARS_PER_TOKEN for size in accumulate(context.sizes())]

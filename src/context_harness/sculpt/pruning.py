@@ -1,13 +1,13 @@
-"""Which old output can go, and whether removing it is worth breaking the prompt cache."""
+"""Which old output can go or be shortened, and whether that is worth breaking the prompt cache."""
 
 import os
+import re
 from collections.abc import Mapping
 
 from context_harness.base.kinds import TEST, kind_of
 from context_harness.base.text import count
 from context_harness.events import Event
-from context_harness.sculpt.condense import CONDENSED, condense, mentioned_names
-from context_harness.sculpt.steps import Context, Step
+from context_harness.sculpt.steps import ModelContext, ToolStep
 
 CACHED_PRICE = 0.1  # of the list price of input
 NEW_PRICE = 1.25
@@ -21,26 +21,37 @@ SUSPECT_TURNS = 14  # for a file that is likely to be edited next
 OTHER_TURNS = 10  # web pages and MCP results, which cost more to get again
 SMALLEST_RESULT = 200  # characters
 SMALLEST_BATCH = 8_000
+_WORTHWHILE_SHARE = 0.2  # of a listing or of a crowded context: a smaller cut gains too little
 TURNS_TO_PAY_BACK = 20
 CROWDED_TOKENS = 140_000  # near enough to the smallest window that the host would soon compact
 
 # Their results are the user's words or instructions, which no call would bring back.
 _SPOKEN = ("askuserquestion", "ask_user", "request_user_input", "exitplanmode", "skill", "activate_skill")
+CONDENSED = "[Partly hidden: read the file again to see the lines marked `...`.]"
+_SMALLEST_LISTING = 6_000  # characters
+_SHORTEST_GAP = 8  # lines
+_LEAD_IN = 3  # lines before a definition, such as decorators
+#    120→    async def total(self):        export class Cart {        func (c *Cart) Total() int {
+_DEFINITION = re.compile(
+    r" {0,8}(?:\d{1,9}[→\t|:])?[ \t]{0,40}(?:[a-z]{1,9} ){0,3}"
+    r"(?:def|class|function|func|fn|struct|impl|interface) (?:\([^)]{0,80}\) )?(?P<name>\w{1,100})"
+)
 
 
-def can_hide(step: Step) -> bool:
+def can_hide(step: ToolStep) -> bool:
     is_spoken = step.tool.lower() in _SPOKEN or step.result.startswith("The user ")
     return len(step.result) >= SMALLEST_RESULT and not is_spoken and not step.result.startswith(HIDDEN)
 
 
-def placeholder(step: Step, summary: str = "") -> str:
+def placeholder(step: ToolStep, summary: str = "") -> str:
     """Return the line that stands for a result and says how to get it again."""
     again = {"read": "Read the file again", "edit": "Read the file", "shell": "Rerun the command, if safe,"}
     facts = count(step.result.count("\n") + 1, "line") + (", failed" if step.failed else "")
-    return f"{HIDDEN}{facts}. {again.get(step.kind, 'Repeat the call')} to see them.]" + (summary and f"\n{summary}")
+    line = f"{HIDDEN}{facts}. {again.get(step.kind, 'Repeat the call')} to see them.]"
+    return f"{line}\n{summary}" if summary else line
 
 
-def stale_results(context: Context) -> dict[str, str]:
+def stale_results(context: ModelContext) -> dict[str, str]:
     """Return a placeholder for each result that is superseded, repeated or old."""
     steps = context.steps
     latest_run = next((step for step in reversed(steps) if step.run), None)
@@ -58,15 +69,15 @@ def stale_results(context: Context) -> dict[str, str]:
     return stale
 
 
-def saving(context: Context, hide: Mapping[str, str]) -> int:
+def saving(context: ModelContext, hide: Mapping[str, str]) -> int:
     """Return the characters that hiding would remove."""
     return sum(len(step.result) - len(hide[step.id]) for step in context.steps if step.id in hide)
 
 
-def worth_hiding(context: Context, stale: dict[str, str]) -> dict[str, str]:
+def worth_hiding(context: ModelContext, stale: dict[str, str]) -> dict[str, str]:
     """Return the batch to hide now, which is mostly none: all text after the first change is paid for again."""
     sizes = context.sizes()
-    if context.turns[-1].usage.input > CROWDED_TOKENS and saving(context, stale) > sum(sizes) / 5:
+    if context.turns[-1].usage.input > CROWDED_TOKENS and saving(context, stale) > sum(sizes) * _WORTHWHILE_SHARE:
         return stale
     best, best_gain, removed = 0, 0.0, 0
     for step in reversed([step for step in context.steps if step.id in stale]):
@@ -78,7 +89,7 @@ def worth_hiding(context: Context, stale: dict[str, str]) -> dict[str, str]:
     return {step.id: stale[step.id] for step in context.steps if step.id in stale and 0 < best <= step.turn}
 
 
-def _suspects(steps: list[Step]) -> set[str]:
+def _suspects(steps: list[ToolStep]) -> set[str]:
     """Return the reads most likely to be edited next: those of the first and the latest source file still unedited.
 
     An assistant finds the fault, then spends many turns on reproducing it without naming the file.
@@ -89,7 +100,7 @@ def _suspects(steps: list[Step]) -> set[str]:
     return {step.id for step in steps if any(read.path in wanted for read in step.reads)}
 
 
-def _is_superseded(step: Step, later: list[Step]) -> bool:
+def _is_superseded(step: ToolStep, later: list[ToolStep]) -> bool:
     shown = [other for other in later if not other.result.startswith((HIDDEN, CONDENSED))]
     if step.kind == "read" and step.reads:
         # A host may answer a repeated read with one line, so only a real listing counts.
@@ -102,17 +113,41 @@ def _covers(newer: Event, read: Event) -> bool:
     return newer.path == read.path and (not newer.end or (newer.start <= read.start and 0 < read.end <= newer.end))
 
 
-def _is_read(step: Step) -> bool:
+def _is_read(step: ToolStep) -> bool:
     return step.kind == "read" or bool(step.reads and not step.run)
 
 
-def _lifetime(step: Step) -> int:
-    return READ_TURNS if _is_read(step) else OTHER_TURNS if step.kind == "other" else OUTPUT_TURNS
+def _lifetime(step: ToolStep) -> int:
+    if _is_read(step):
+        return READ_TURNS
+    return OTHER_TURNS if step.kind == "other" else OUTPUT_TURNS
 
 
-def _last_use(step: Step, later: list[Step]) -> int:
+def _last_use(step: ToolStep, later: list[ToolStep]) -> int:
     """Return the turn of a result or, for a read, that of the last call that names its file."""
     if not _is_read(step):
         return step.turn
     names = {os.path.basename(path) for path in [read.path for read in step.reads] or [step.subject]}
     return max((other.turn for other in later if any(name in other.arguments for name in names)), default=step.turn)
+
+
+def condense(listing: str, mentioned: set[str]) -> str | None:
+    """Return the listing without the bodies of unmentioned definitions, or None if that would gain little."""
+    if len(listing) < _SMALLEST_LISTING or listing.startswith(CONDENSED):
+        return None
+    lines = listing.split("\n")
+    starts = [(number, found["name"]) for number, line in enumerate(lines) if (found := _DEFINITION.match(line))]
+    if not any(name in mentioned for _, name in starts):
+        return None
+    ends = [number - _LEAD_IN for number, _ in starts[1:]] + [len(lines) - _LEAD_IN]
+    for (start, name), end in reversed(list(zip(starts, ends, strict=True))):
+        if name not in mentioned and end - start > _SHORTEST_GAP:
+            lines[start + 1 : end] = ["..."]
+    shorter = "\n".join([CONDENSED, *lines])
+    return shorter if len(shorter) < (1 - _WORTHWHILE_SHARE) * len(listing) else None
+
+
+def mentioned_names(context: ModelContext) -> set[str]:
+    said = [text for turn in context.turns for text in (*turn.prompts, turn.text, turn.thinking)]
+    done = [step.arguments + (step.output if step.failed else "") for step in context.steps]
+    return set(re.findall(r"\w+", " ".join([*said, *context.waiting, *done]))) | {"__init__", "constructor"}

@@ -1,22 +1,72 @@
-"""Progress lines and the closing report."""
+"""What a review leaves behind: its decisions in the journal, progress lines and the closing report."""
 
+import math
+import os
+import shlex
+import subprocess
 from typing import Any, NamedTuple
 
+from context_harness.assistants.invocation import FOLLOW_UP
+from context_harness.assistants.sculpt import EditableHistory, load_headless
+from context_harness.assistants.transcripts import open_transcript
 from context_harness.base.text import count
+from context_harness.config import Config
+from context_harness.events import Event
 from context_harness.models.base import foreign_line
-from context_harness.sculpt.decision import ACTIONS, Outcome
+from context_harness.redact import redact
+from context_harness.sculpt import ACTIONS, Decision, Ending
 from context_harness.sculpt.ledger import Ledger
-from context_harness.sculpt.steps import Context
-from context_harness.sculpt.triggers import brief
+from context_harness.sculpt.steps import ModelContext, brief
+from context_harness.session.merge import import_transcript
+from context_harness.session.store import open_session
+from context_harness.session.view import write_view
 
 _BARS = "▁▂▃▄▅▆▇█"
 _CHART_ROWS = 4
 _CHART_COLUMNS = 60
 
 
-class Report(NamedTuple):
+def apply(decision: Decision, history: EditableHistory) -> None:
+    """Make in a conversation the changes that were decided."""
+    if decision.keep is not None:
+        history.keep(decision.keep)
+    history.replace_results(dict(decision.hide))
+    if decision.note:
+        history.add_message(f"{FOLLOW_UP} {decision.note}")
+
+
+def resume_command(assistant: str, conversation: str, path: str, folder: str = "") -> str:
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    command = join(load_headless(assistant).resume_words(conversation, path))
+    return f"{join(['cd', folder])} && {command}" if folder and not os.path.samefile(folder, ".") else command
+
+
+class DecisionLog:
+    def __init__(self, config: Config, assistant: str) -> None:
+        self.config, self.assistant = config, assistant
+        self.journal = open_session(config)
+        self.decisions: list[dict[str, Any]] = []
+
+    def decide(self, conversation: str, turn: int, decision: Decision, **facts: Any) -> None:
+        reason = redact(decision.reason)
+        data: dict[str, Any] = {"turn": turn, "action": decision.action, "by": decision.by, "tokens": decision.tokens}
+        data |= {"cost": round(decision.cost, 6), **facts}
+        self.journal.append(Event("decision", self.assistant, conversation, text=reason, data=data))
+        self.decisions.append({"reason": reason, **data})
+
+    def add(self, event: Event, conversation: str) -> None:
+        self.journal.append(event._replace(assistant=self.assistant, conversation=conversation))
+
+    def take_in(self, path: str) -> None:
+        """Journal a conversation, so that a handoff has what is about to be hidden, and works whatever happens next."""
+        if path:
+            import_transcript(self.journal, open_transcript(path, self.config.workspace))
+        write_view(self.config, self.journal)
+
+
+class SculptReport(NamedTuple):
     assistant: str
-    outcome: Outcome
+    outcome: Ending
     reason: str
     decisions: list[dict[str, Any]]
     context: list[int]  # tokens, by turn
@@ -78,7 +128,7 @@ class Report(NamedTuple):
 
 def chart(values: list[int], top: int) -> list[str]:
     """Return a column for each turn or, in a long run, for the largest of a few."""
-    group = -(-len(values) // _CHART_COLUMNS)
+    group = math.ceil(len(values) / _CHART_COLUMNS)
     columns = [max(values[start : start + group]) for start in range(0, len(values), group)]
     heights = [round(value / top * _CHART_ROWS * len(_BARS)) or 1 for value in columns]
     lines = []
@@ -88,9 +138,10 @@ def chart(values: list[int], top: int) -> list[str]:
     return [*lines, f"{'':>10} turns 1 to {len(values)}"]
 
 
-def progress_line(number: int, context: Context, position: int) -> str:
+def progress_line(number: int, context: ModelContext, position: int) -> str:
     """Describe the run's Nth turn, which after a rollback has an earlier position in the conversation."""
-    calls = [brief(step) + " (failed)" * step.failed for step in context.steps if step.turn == position]
+    steps = [step for step in context.steps if step.turn == position]
+    calls = [f"{brief(step)} (failed)" if step.failed else brief(step) for step in steps]
     tokens = context.turns[position - 1].usage.input
     return f"Turn {number}, {tokens:,} tokens: {foreign_line(', '.join(calls), 200) or 'a reply'}"
 

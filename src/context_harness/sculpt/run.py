@@ -1,5 +1,7 @@
 """`sculpt --prompt`: run an assistant, review after each turn, and restart it only to act."""
 
+from collections.abc import Callable
+
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.sculpt import Closing, EditableHistory
 from context_harness.base.errors import HarnessError
@@ -8,35 +10,35 @@ from context_harness.base.workspace import REFS
 from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.redact import redact
-from context_harness.sculpt.assistant import Assistant
-from context_harness.sculpt.check import Check
-from context_harness.sculpt.decision import Decision
+from context_harness.sculpt import Decision, SculptOptions
 from context_harness.sculpt.ledger import Ledger
-from context_harness.sculpt.options import Options
 from context_harness.sculpt.outer import connect
-from context_harness.sculpt.process import end_descendants
-from context_harness.sculpt.record import Progress, Record, apply, resume_command
-from context_harness.sculpt.report import Report, progress_line
+from context_harness.sculpt.processes import HeadlessAssistant, UserCheck, end_descendants
+from context_harness.sculpt.report import DecisionLog, SculptReport, apply, progress_line, resume_command
 from context_harness.sculpt.reviewer import Reviewer
 from context_harness.sculpt.snapshots import Snapshots
-from context_harness.sculpt.steps import RESUME_PROMPT, Context, ContextReader, Step
+from context_harness.sculpt.steps import RESUME_PROMPT, ContextReader, ModelContext, ToolStep
 
 _HARMLESS = ("read", "search", "edit", "todo")  # kinds of step that change no file but those they name
 
 
-class Run:
-    def __init__(self, config: Config, name: str, options: Options, progress: Progress) -> None:
+class LiveRun:
+    def __init__(self, config: Config, name: str, options: SculptOptions, progress: Callable[[str], None]) -> None:
         self.config, self.name, self.options, self.progress = config, name, options, progress
-        self.assistant = Assistant(name, options.arguments)
-        self.ledger = Ledger(config.sculpt, options, self.assistant.host.REPORTS_COST)
+        self.assistant = HeadlessAssistant(name, options.arguments)
+        self.ledger = Ledger(config.sculpt, options, self.assistant.host.reports_cost)
         self.reviewer = Reviewer(self.ledger, connect(config, options.outer))
-        self.reader, self.record, self.check = ContextReader(config), Record(config, name), Check(options.check)
+        self.reader, self.record, self.check = (
+            ContextReader(config),
+            DecisionLog(config, name),
+            UserCheck(options.check),
+        )
         self.snapshots = Snapshots(config.workspace) if config.workspace.has_git else None
         self.seen = 0  # turns of the conversation as it now stands
         self.reply = ""
         self.ends_on_pass = self.may_correct = True
 
-    def run(self, prompt: str) -> Report:
+    def run(self, prompt: str) -> SculptReport:
         self.progress(f"Running {ASSISTANTS[self.name].title}. Limits: {self._limits()}.")
         if not self.snapshots:
             self.progress("This is not a git repository, so a rollback cannot restore files.")
@@ -104,7 +106,7 @@ class Run:
         note = f"The task is not finished: `{self.check.command}` fails. Its output:\n{fence(self.check.output)}"
         return Decision("rewrite_context", unverified.reason, note=note)
 
-    def _take(self, history: EditableHistory) -> tuple[Context, list[Step]]:
+    def _take(self, history: EditableHistory) -> tuple[ModelContext, list[ToolStep]]:
         """Account for the new turns and note what they did to the files. Return the context and their steps."""
         context = self.reader.read(history)
         steps = [step for step in context.steps if step.turn > self.seen]
@@ -167,7 +169,7 @@ class Run:
     def _limits(self) -> str:
         return f"{count(self.options.max_turns, 'turn')}; {self.ledger.spending_limit()}"
 
-    def _close(self, last: Decision) -> Report:
+    def _close(self, last: Decision) -> SculptReport:
         conversation, path = self.assistant.conversation, self.assistant.path
         if history := self.assistant.history():
             self.ledger.add_turns(history.turns)
@@ -175,7 +177,7 @@ class Run:
         self._decide(last)
         if last.outcome != "done":
             self.record.add(Event("stop", text=f"{last.outcome}: {last.reason}"), conversation)
-        return Report(
+        return SculptReport(
             self.name,
             last.outcome,
             redact(last.reason),

@@ -30,7 +30,7 @@ class Blob(NamedTuple):
     id: str  # empty for a file too large to keep
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     turn: int
     path: str
     before: Blob | None
@@ -48,7 +48,7 @@ class Snapshots:
         self.workspace = workspace
         self.files: dict[str, Blob] = {}
         self.stamps: dict[str, tuple[int, int, int, int]] = {}
-        self.changes: list[Change] = []
+        self.changes: list[FileChange] = []
         self._scan()
 
     def record(self, turn: int, edited: Collection[str] = (), commands_since: float | None = None) -> None:
@@ -57,7 +57,7 @@ class Snapshots:
         for path in self._scan():
             by_command = commands_since is not None and self._changed_at(path) >= commands_since - _CLOCK_SLACK
             if before.get(path) != self.files.get(path):
-                change = Change(turn, path, before.get(path), self.files.get(path), path in edited or by_command)
+                change = FileChange(turn, path, before.get(path), self.files.get(path), path in edited or by_command)
                 self.changes.append(change)
 
     def restore(self, turn: int, ref: str) -> Restored:

@@ -7,16 +7,17 @@ from context_harness.assistants.invocation import is_follow_up
 from context_harness.assistants.sculpt import EditableHistory, Exchange, Turn
 from context_harness.assistants.tools import action_of, arguments_of, events_of, shell_command
 from context_harness.assistants.tools.call import as_string
+from context_harness.base.text import one_line
 from context_harness.config import Config
 from context_harness.events import Event
-from context_harness.redact import is_secret_file
-from context_harness.session.checks import Run, find_run
+from context_harness.redact import is_secret_file, redact
+from context_harness.session.checks import CodeRun, find_run
 
 RESUME_PROMPT = "continue"
 CHARS_PER_TOKEN = 4
 
 
-class Step(NamedTuple):
+class ToolStep(NamedTuple):
     """One answered tool call."""
 
     id: str
@@ -30,13 +31,13 @@ class Step(NamedTuple):
     failed: bool
     reads: list[Event]
     edits: list[Event]
-    run: Run | None  # the test, script or build that it ran
+    run: CodeRun | None  # the test, script or build that it ran
     is_secret: bool
 
 
-class Context(NamedTuple):
+class ModelContext(NamedTuple):
     turns: list[Turn]
-    steps: list[Step]
+    steps: list[ToolStep]
     waiting: list[str]  # user messages after the last turn
 
     def sizes(self) -> list[int]:
@@ -59,14 +60,20 @@ def is_users(prompt: str) -> bool:
     return prompt.strip() != RESUME_PROMPT and not is_follow_up(prompt)
 
 
+def brief(step: ToolStep) -> str:
+    """Name a call in a few words."""
+    subject = one_line(redact(step.subject[:4000]), 100)  # Half a secret would not be recognised later.
+    return f"`{subject}`" if step.kind == "shell" else f"{step.tool} {subject}"
+
+
 class ContextReader:
     """Works out each step once, since a run reads its conversation again after every turn."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.known: dict[tuple[int, str], Step] = {}
+        self.known: dict[tuple[int, str], ToolStep] = {}
 
-    def read(self, history: EditableHistory) -> Context:
+    def read(self, history: EditableHistory) -> ModelContext:
         steps = []
         for number, turn in enumerate(history.turns, 1):
             for exchange in turn.exchanges:
@@ -74,9 +81,9 @@ class ContextReader:
                     if (key := (number, exchange.call.id)) not in self.known:
                         self.known[key] = self._step(number, exchange)
                     steps.append(self.known[key]._replace(result=exchange.result))
-        return Context(history.turns, steps, history.waiting)
+        return ModelContext(history.turns, steps, history.waiting)
 
-    def _step(self, turn: int, exchange: Exchange) -> Step:
+    def _step(self, turn: int, exchange: Exchange) -> ToolStep:
         call = exchange.call
         calls = [call] if action_of(call) or not exchange.inner else exchange.inner
         events = [event for each in calls for event in events_of(each, self.config.workspace)]
@@ -90,7 +97,10 @@ class ContextReader:
         paths = [event.path for event in events if event.path] + [as_string(arguments_of(call).get("path"))]
         subject = "; ".join(filter(None, map(shell_command, calls))) or (paths[0] if kind != "search" else "")
         output = "\n".join(each.output for each in calls) or exchange.result or ""
-        return Step(
+        # The event of a command that showed a secret file has no output.
+        printed = [each for each in calls if each.output and shell_command(each)]
+        hid_output = len([command for command in commands if command.output]) < len(printed)
+        return ToolStep(
             id=call.id,
             turn=turn,
             tool=call.name,
@@ -103,7 +113,5 @@ class ContextReader:
             reads=reads,
             edits=edits,
             run=run,
-            # The events of a command that showed a secret file have no output.
-            is_secret=any(map(is_secret_file, filter(None, paths)))
-            or sum(bool(c.output) for c in commands) < sum(bool(c.output and shell_command(c)) for c in calls),
+            is_secret=hid_output or any(is_secret_file(path) for path in paths if path),
         )

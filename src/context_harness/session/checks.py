@@ -14,7 +14,7 @@ from context_harness.shell.steps import Step, steps_of
 Result = Literal["passed", "failed", "unknown"]
 
 
-class Run(NamedTuple):
+class CodeRun(NamedTuple):
     """A command that ran the project's code."""
 
     command: str  # as typed, without `cd`, pipes or redirections
@@ -22,13 +22,17 @@ class Run(NamedTuple):
     is_check: bool  # a test runner or one of `guards.checks`; else a script, a build or a linter
 
 
-def find_check(command: str, output: str = "", exit_code: int | None = None, checks: Sequence[str] = ()) -> Run | None:
+def find_check(
+    command: str, output: str = "", exit_code: int | None = None, checks: Sequence[str] = ()
+) -> CodeRun | None:
     """Return the check in a command line with its result, or None. `checks` is the `guards.checks` setting."""
     run = find_run(command, output, exit_code, checks)
     return run if run and run.is_check else None
 
 
-def find_run(command: str, output: str = "", exit_code: int | None = None, checks: Sequence[str] = ()) -> Run | None:
+def find_run(
+    command: str, output: str = "", exit_code: int | None = None, checks: Sequence[str] = ()
+) -> CodeRun | None:
     """Like `find_check`, but a script, a build or a linter counts too."""
     steps = _steps(command)
     running, is_check = _running(command, tuple(checks))
@@ -36,7 +40,7 @@ def find_run(command: str, output: str = "", exit_code: int | None = None, check
         return None
     results = {_result(steps, index, output, exit_code) for index in running}
     result: Result = "failed" if "failed" in results else "unknown" if "unknown" in results else "passed"
-    return Run(" && ".join(" ".join(steps[index].typed) for index in running), result, is_check)
+    return CodeRun(" && ".join(" ".join(steps[index].typed) for index in running), result, is_check)
 
 
 def holds_check(command: str, checks: Sequence[str]) -> bool:
@@ -44,7 +48,7 @@ def holds_check(command: str, checks: Sequence[str]) -> bool:
     return _running(command, tuple(checks))[1]
 
 
-def from_the_root(run: Run, event: Event, workspace: Workspace) -> str:
+def from_the_root(run: CodeRun, event: Event, workspace: Workspace) -> str:
     """Return the command that repeats an event's run from the project's root."""
     folders = [str(event.data.get("cwd", "."))]  # one for each open bracket
     for step in _steps(event.text):
