@@ -27,6 +27,10 @@ from context_harness.session.outputs import last_error
         "docker compose exec -T web pytest",
         "bash -lc 'make check'",
         "harness-cli run -- pytest",
+        "hatch run pytest",
+        "hatch run test:cov",
+        "direnv exec . pytest",
+        "rtk pytest",
     ],
 )
 def test_well_known_runners_are_checks(command):

@@ -3,15 +3,12 @@
 import os
 from collections.abc import Sequence
 
+from context_harness.base.kinds import needs_check
 from context_harness.base.text import count, shorten
 from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.guards.verdict import Verdict
 from context_harness.session.journal import Journal
-
-_DOC_ENDINGS = (".md", ".mdx", ".mdc", ".markdown", ".rst", ".adoc", ".txt", ".png", ".jpg", ".jpeg", ".gif", ".svg")
-_DOC_NAMES = ("readme", "license", "licence", "changelog", "changes", "authors", "notice", "copying", "contributing")
-_CODE_IN_TEXT_FILES = ("requirements", "constraints", "cmakelists")
 
 
 def judge_stop(config: Config, journal: Journal, assistant: str, conversation: str, may_block: bool) -> Verdict | None:
@@ -43,9 +40,9 @@ def _last_turn(events: list[Event]) -> list[Event]:
 
 def _is_code(config: Config, edit: Event) -> bool:
     """Docs need no check, nor does a scratch file that is gone again."""
-    name = edit.path.rpartition("/")[2].lower()
-    is_doc = name in _DOC_NAMES or (name.endswith(_DOC_ENDINGS) and not name.startswith(_CODE_IN_TEXT_FILES))
-    return not is_doc and bool(edit.data.get("deleted") or os.path.lexists(config.workspace.path(edit.path)))
+    return needs_check(edit.path) and bool(
+        edit.data.get("deleted") or os.path.lexists(config.workspace.path(edit.path))
+    )
 
 
 def _missing_evidence(config: Config, commands: Sequence[Event], edit: Event) -> str:

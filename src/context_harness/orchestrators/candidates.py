@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from context_harness.bundle import Excerpt
 from context_harness.bundle.compose import Material
 from context_harness.bundle.excerpts import Proposal
-from context_harness.bundle.parts import Excerpt
 from context_harness.collect.logs import PROMPT
 from context_harness.orchestrators.base import Candidate, Choice, Task
 

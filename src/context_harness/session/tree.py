@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from context_harness.base import git
 from context_harness.base.files import read_bytes
 from context_harness.base.hints import Literal, NamedTuple
+from context_harness.base.kinds import needs_check
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Event
 from context_harness.session.attempts import Attempt
@@ -13,7 +14,6 @@ from context_harness.session.attempts import Attempt
 Fate = Literal["uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present"]
 _MAX_FILE_BYTES = 2_000_000
 _MAX_FILES = 200
-_PROSE = (".md", ".rst", ".adoc", ".log")
 
 
 class EditedFile(NamedTuple):
@@ -59,7 +59,7 @@ def changed_since(
         since = f"--since=@{int(check.event.time)} +0000"
         suspects += sorted(_git_paths(workspace, "log", "-z", "-n20", "--name-only", "--format=", since))
     touched = [path for path in dict.fromkeys(suspects) if _modified(workspace, path) > check.event.time + 0.001]
-    return [p for p in dict.fromkeys(edited + touched) if not p.endswith(_PROSE) and not p.startswith(FOLDER + "/")]
+    return [p for p in dict.fromkeys(edited + touched) if needs_check(p) and not p.startswith(FOLDER + "/")]
 
 
 def read_start(workspace: Workspace, path: str) -> bytes:

@@ -4,28 +4,10 @@
 import re
 from collections.abc import Sequence
 
-_KEYWORDS = "if then else do ! { time command exec call"
-# Programs that run the rest of their line, each with its options that take a value.
-_WRAPPERS = {
-    **dict.fromkeys((*_KEYWORDS.split(), "nohup", "bunx", "pnpx", "stdbuf", "xvfb-run", "cross-env", "dotenv"), ""),
-    **dict.fromkeys(("bundle exec", "poetry run", "pipenv run", "pdm run", "rye run", "pipx run", "mise exec"), ""),
-    **dict.fromkeys(("npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "harness-cli run", "c8", "nyc"), ""),
-    **dict.fromkeys(("conda run", "mamba run", "micromamba run", "pixi run"), "-n --name -p --prefix -e"),
-    **dict.fromkeys(("uv run", "uvx"), "--with --python -p --extra --group --project --directory --package --from"),
-    "env": "-u -C",
-    "sudo": "-u -g",
-    "nice": "-n",
-    "npx": "-p --package",
-    "timeout": "-s -k",
-    "gtimeout": "-s -k",
-}
-_IN_CONTAINER = (
-    "docker exec",
-    "docker compose exec",
-    "docker compose run",
-    "docker-compose exec",
-    "docker-compose run",
-)
+from context_harness.shell import program_name
+from context_harness.shell.wrappers import WRAPPERS, split_wrapper
+
+_KEYWORDS = frozenset("if then else do ! { call".split())
 _TEST_PROGRAMS = frozenset(
     "pytest py.test unittest doctest nosetests nose2 tox nox trial behave runtests jest vitest mocha ava tap jasmine "
     "karma rspec cucumber phpunit pest paratest ctest bats prove gotestsum ginkgo busted invoke-pester".split()
@@ -59,14 +41,10 @@ def unwrap(words: Sequence[str]) -> list[str]:
     rest = [_unquoted(word) for word in words[:200]]
     while rest:
         rest[0] = rest[0] if _is_assignment(rest[0]) else _plain_program(rest[0])
-        names = (" ".join(rest[:length]) for length in (3, 2, 1))
-        wrapper = next((name for name in names if name in _WRAPPERS or name in _IN_CONTAINER), "")
-        if wrapper in _IN_CONTAINER:
-            rest = _after_options(rest[len(wrapper.split()) :], "-e -w -u -v")[1:]
-        elif wrapper:
-            rest = _after_options(rest[len(wrapper.split()) :], _WRAPPERS[wrapper])[wrapper.endswith("timeout") :]
-        elif _is_assignment(rest[0]):
+        if rest[0] in _KEYWORDS or _is_assignment(rest[0]):
             rest = rest[1:]
+        elif (wrapped := split_wrapper(rest)) and not _is_task(rest[0], wrapped.command):
+            rest = wrapped.command
         elif rest[0] in _INTERPRETERS and (inner := _interpreted(rest)):
             rest = inner
         elif rest[0] in ("yarn", "pnpm") and rest[1:2] and rest[1] in _TEST_PROGRAMS:
@@ -109,6 +87,11 @@ def runs_code(words: Sequence[str]) -> bool:
     return program in _ANALYSERS or "/" in words[0] or words[0].endswith(_SCRIPT_ENDINGS)
 
 
+def _is_task(wrapper: str, command: list[str]) -> bool:
+    """`hatch run test:cov` names one of the project's tasks, where `hatch run pytest` names a program."""
+    return wrapper == "hatch" and bool(command) and _names_tests(command[0])
+
+
 def _unquoted(word: str) -> str:
     return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"" else word
 
@@ -119,13 +102,9 @@ def _is_assignment(word: str) -> bool:
 
 def _plain_program(word: str) -> str:
     """Return `python` for `.venv/bin/python3.12` or `Python.exe`. A program that we do not know keeps its path."""
-    name = word.replace("\\", "/").rpartition("/")[2].lower()
-    for ending in (".exe", ".cmd", ".bat"):
-        name = name.removesuffix(ending)
-    if name.startswith(("python", "pypy", "pytest-")):
-        name = name.rstrip("0123456789.-")
-    known = (_WRAPPERS, _TEST_PROGRAMS, _TASK_RUNNERS, _ANALYSERS, _INTERPRETERS)
-    installed = word.startswith(("/usr/", "/bin/", "/opt/")) or name in ("harness-cli", "uv", "poetry", "pip")
+    name = program_name(word)
+    known = (WRAPPERS, _TEST_PROGRAMS, _TASK_RUNNERS, _ANALYSERS, _INTERPRETERS)
+    installed = word.startswith(("/usr/", "/bin/", "/opt/")) or name == "pip"
     return name if installed or any(name in names for names in known) else word
 
 
