@@ -13,10 +13,10 @@ from pydantic import Field
 from context_harness import __version__
 from context_harness.base import retired
 from context_harness.base.errors import HarnessError
-from context_harness.base.faults import record_fault
 from context_harness.base.text import MAX_PROMPT_BYTES, size
 from context_harness.base.workspace import Workspace
 from context_harness.config import read_config
+from context_harness.faults import record_fault
 from context_harness.pipeline import Request, make_bundle
 from context_harness.session.notes import add_note
 
