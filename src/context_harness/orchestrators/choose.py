@@ -151,11 +151,3 @@ def _pause_notice(workspace: Workspace, name: str) -> str:
         f"It timed out in the last five minutes, so hooks skip it for another {_PAUSE_SECONDS - passed:.0f} s. "
         "`harness-cli orchestrate` still tries it."
     )
-
-
-def choose(  # SHIM
-    config: Config, name: str, task: Task, candidates: Sequence[Candidate], in_hook: bool = False, spent: float = 0
-) -> Outcome:
-    deadline = time.monotonic() + 25 - spent if in_hook else None
-    outcome = choose_excerpts(config._replace(orchestrator=name), task, candidates, deadline)
-    return outcome._replace(choice=None) if outcome.orchestrator == DEFAULT else outcome  # type: ignore[arg-type]
