@@ -22,8 +22,7 @@ from scipy.optimize import minimize
 from snapshots import build_snapshots, snapshot_path
 
 from context_harness.base.workspace import Workspace
-from context_harness.collect.frames import project_frames
-from context_harness.collect.paths import PathResolver
+from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.index.database import Index
 from context_harness.rank import ranker, weights
 from context_harness.rank.passages import read_file, read_passages

@@ -1,7 +1,7 @@
 """Cases in which the signals disagree, so that the sizes of the weights decide. With every size 1, they fail."""
 
 from context_harness import load_config
-from context_harness.index.storage import new_index
+from context_harness.index.database import new_index
 from context_harness.index.update import Update
 from context_harness.rank.query import read_query
 from context_harness.rank.ranker import rank

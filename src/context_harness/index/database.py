@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from context_harness.base.errors import HarnessError
 from context_harness.base.kinds import kind_of
 from context_harness.index.documents import Chunk, Document
 from context_harness.index.outline import Definition
@@ -54,9 +55,6 @@ class Index:
 
     def close(self) -> None:
         self.connection.close()
-
-    def create(self) -> None:
-        self.connection.executescript(f"PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT;")
 
     def fact(self, name: str) -> Any:
         row = self.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
@@ -157,6 +155,18 @@ class Index:
 
     def _among(self, select: str, values: Collection[int | str]) -> sqlite3.Cursor:
         return self.execute(f"{select} IN (SELECT value FROM json_each(?))", (json.dumps(list(values)),))
+
+
+def new_index(path: str) -> Index:
+    index = Index(path)
+    index.execute("PRAGMA synchronous = OFF")  # It is a cache: a power cut costs only a rebuild.
+    try:
+        index.connection.executescript(f"PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT;")
+    except sqlite3.OperationalError as error:
+        if "fts5" in str(error):
+            raise HarnessError("This Python's SQLite has no FTS5. Use a Python from python.org or uv.") from error
+        raise
+    return index
 
 
 def stem_of(path: str) -> str:

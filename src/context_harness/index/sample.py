@@ -10,8 +10,7 @@ from context_harness.base.files import read_bytes
 from context_harness.base.kinds import kind_of
 from context_harness.collect.files import list_files
 from context_harness.config import Config
-from context_harness.index.database import Index
-from context_harness.index.storage import new_index
+from context_harness.index.database import Index, new_index
 from context_harness.index.update import NOT_YET, Update
 from context_harness.index.words import terms
 

@@ -1,45 +1,125 @@
-"""The index on disk: opening it, starting afresh, its health, and finishing it in the background."""
+"""The index on disk, opened whatever state it is in: missing, stale, damaged, locked or on a full disk.
+
+Run as a module, this finishes the index in the background.
+"""
 
 import os
 import sqlite3
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Literal, NamedTuple
 
 from context_harness import __version__
-from context_harness.base import background, git
+from context_harness.base import background, git, state
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import Lock
+from context_harness.base.files import Busy, Lock
 from context_harness.base.text import count
 from context_harness.base.workspace import Workspace
-from context_harness.config import load_config
-from context_harness.index.database import Index
-from context_harness.index.update import Update
+from context_harness.config import Config, load_config
+from context_harness.index.database import Index, new_index
+from context_harness.index.update import QUICK_BYTES, Progress, Update
 
+# What to do when the index needs long work: wait for it, leave it to a background process, or do without.
+WaitMode = Literal["wait", "background", "none"]
+_LOCK_SECONDS = {"wait": 600, "background": 0.35, "none": 0.35}
+_INDEX_ERRORS = (sqlite3.DatabaseError, ValueError, TypeError)  # A damaged row can fail in any of these ways.
 _FORMAT = 3
+_FILE = "cache/index.sqlite"
 _SUFFIXES = ("", "-wal", "-shm")
 
 
+class IndexFault(HarnessError):
+    """The stored index failed while it was in use. Open it again, giving this as `fault`."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(f"the index cannot be used ({getattr(error, 'strerror', None) or error})")
+        self.is_damage = isinstance(error, _INDEX_ERRORS) and is_damage(error)
+
+
+@contextmanager
+def current_index(
+    config: Config,
+    status: git.Status | None,
+    task: str,
+    wait_mode: WaitMode,
+    progress: Progress | None = None,
+    fault: IndexFault | None = None,
+) -> Iterator[tuple[Index, str]]:
+    """Yield an index of today's files. Where it holds only those likeliest for the task, also yield the reason."""
+    with ExitStack() as cleanup:
+        if fault and not fault.is_damage:
+            index, why_partial = None, str(fault)
+        else:
+            index, why_partial = _stored(config, status, wait_mode, progress, fault, cleanup)
+        if index is None:
+            from context_harness.index.sample import sample_index
+
+            index = sample_index(config, status, task)
+            cleanup.callback(index.close)
+        try:
+            yield index, why_partial
+        except (*_INDEX_ERRORS, OSError) as error:
+            if fault or why_partial:
+                raise
+            raise IndexFault(error) from error
+
+
+def _stored(
+    config: Config,
+    status: git.Status | None,
+    wait_mode: WaitMode,
+    progress: Progress | None,
+    fault: IndexFault | None,
+    cleanup: ExitStack,
+) -> tuple[Index | None, str]:
+    """Return the stored index, up to date and locked until `cleanup` runs, or else why there is none."""
+    try:
+        with ExitStack() as opened:
+            opened.enter_context(_index_lock(config.workspace, _LOCK_SECONDS[wait_mode]))
+            index = open_index(config.workspace, afresh=fault is not None)
+            opened.callback(index.close)
+            update = Update(index, config, status)
+            is_usable = wait_mode == "wait" or update.work <= QUICK_BYTES
+            is_complete = is_usable and update.apply(progress, "all" if wait_mode == "wait" else "short")
+            if wait_mode == "background" and not is_complete:  # At the end, so that it does not slow this answer.
+                cleanup.callback(_finish_in_background, config.workspace)
+            if is_usable:
+                cleanup.enter_context(opened.pop_all())
+                return index, ""
+    except Busy:
+        return None, "the index is being built or used by another run"
+    except (*_INDEX_ERRORS, OSError) as error:
+        new_fault = IndexFault(error)
+        if new_fault.is_damage and not fault:
+            return _stored(config, status, wait_mode, progress, new_fault, cleanup)
+        return None, str(new_fault)
+    if wait_mode == "background":
+        return None, "the index is being built in the background"
+    return None, "there is no index yet (`harness-cli orchestrate` builds it)"
+
+
 def index_path(workspace: Workspace) -> str:
-    return workspace.state("cache", "index.sqlite")
+    return workspace.state(_FILE)
 
 
-def index_lock(workspace: Workspace, seconds: float) -> Lock:
+def _index_lock(workspace: Workspace, seconds: float) -> Lock:
     """Held while the index is used, so that no run reads what another is replacing."""
-    return Lock(os.path.join(workspace.state_folder("cache"), "index.lock"), seconds)
+    return state.lock(workspace, "cache/index.lock", seconds)
 
 
-def identity(workspace: Workspace) -> list[object]:
+def _identity(workspace: Workspace) -> list[object]:
     """An index from another release, or copied from another folder, is not ours to believe."""
     return [_FORMAT, __version__, workspace.root]
 
 
 def open_index(workspace: Workspace, afresh: bool = False) -> Index:
     """Return the stored index, or an empty one in place of one that is damaged or outdated."""
-    path = index_path(workspace)
-    if not afresh and os.path.isfile(path) and not any(os.path.islink(path + suffix) for suffix in _SUFFIXES):
+    path = state.database_path(workspace, _FILE)
+    if not afresh and os.path.isfile(path):
         index = Index(path)
         try:
-            if index.fact("identity") == identity(workspace):
+            if index.fact("identity") == _identity(workspace):
                 index.execute("PRAGMA synchronous = OFF")
                 return index
         except (sqlite3.DatabaseError, ValueError) as error:
@@ -48,33 +128,20 @@ def open_index(workspace: Workspace, afresh: bool = False) -> Index:
                 raise
         index.close()
     for suffix in _SUFFIXES:
-        if os.path.lexists(path + suffix):
-            os.unlink(path + suffix)
+        state.remove(workspace, _FILE + suffix)
     index = new_index(path)
-    index.set_fact("identity", identity(workspace))
+    index.set_fact("identity", _identity(workspace))
     return index
 
 
-def new_index(path: str) -> Index:
-    index = Index(path)
-    index.execute("PRAGMA synchronous = OFF")  # It is a cache: a power cut costs only a rebuild.
-    try:
-        index.create()
-    except sqlite3.OperationalError as error:
-        if "fts5" in str(error):
-            raise HarnessError("This Python's SQLite has no FTS5. Use a Python from python.org or uv.") from error
-        raise
-    return index
-
-
-def is_locked(error: Exception) -> bool:
+def _is_locked(error: Exception) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
 def is_damage(error: Exception) -> bool:
     """Tell a fault of the index from one of its surroundings, which a rebuild would not cure."""
     surroundings = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
-    return not is_locked(error) and getattr(error, "sqlite_errorcode", 0) & 0xFF not in surroundings
+    return not _is_locked(error) and getattr(error, "sqlite_errorcode", 0) & 0xFF not in surroundings
 
 
 class IndexHealth(NamedTuple):
@@ -86,16 +153,16 @@ class IndexHealth(NamedTuple):
 def index_health(workspace: Workspace) -> IndexHealth:
     """Return the state of the index, for `doctor`. Changes nothing."""
     path = index_path(workspace)
-    if not os.path.isfile(path) or not workspace.contains(path):
+    if not state.stat(workspace, _FILE):
         return IndexHealth("missing", "Not built yet; the first bundle builds it.")
     building = IndexHealth("building", "Not finished; the next bundle completes it.")
     index = Index(path)
     try:
-        if index.fact("identity") != identity(workspace):
+        if index.fact("identity") != _identity(workspace):
             return IndexHealth("outdated", "From another release or folder; the next bundle rebuilds it.")
         files = index.fact("searchable")
     except (sqlite3.DatabaseError, ValueError) as error:
-        return building if is_locked(error) else IndexHealth("damaged", "Damaged; the next bundle rebuilds it.")
+        return building if _is_locked(error) else IndexHealth("damaged", "Damaged; the next bundle rebuilds it.")
     finally:
         index.close()
     if files is None:
@@ -103,7 +170,7 @@ def index_health(workspace: Workspace) -> IndexHealth:
     return IndexHealth("ready", f"{count(files, 'file')}, {os.path.getsize(path) / 1e6:.1f} MB.", files)
 
 
-def finish_in_background(workspace: Workspace) -> None:
+def _finish_in_background(workspace: Workspace) -> None:
     """Start one process that updates the index and ends."""
     background.start_module(__name__, workspace.root)
 
@@ -112,7 +179,7 @@ def _finish(root: str) -> None:
     if sys.platform != "win32":
         os.nice(10)
     config = load_config(root)
-    with index_lock(config.workspace, 3):
+    with _index_lock(config.workspace, 3):
         index = open_index(config.workspace)
         Update(index, config, git.status(config.workspace) if config.workspace.has_git else None).apply()
         index.close()

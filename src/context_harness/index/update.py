@@ -10,8 +10,8 @@ from context_harness.base import git
 from context_harness.base.kinds import SOURCE, kind_of
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import IGNORE_FILE, glob_filter, ignore_filter, list_files, optional_text
-from context_harness.collect.manifests import project_name
 from context_harness.collect.own_files import is_own_file
+from context_harness.collect.project import project_name
 from context_harness.collect.source import MAX_FILE_BYTES, reason_to_skip
 from context_harness.config import Config
 from context_harness.index.database import Index
