@@ -29,16 +29,16 @@ from context_harness.collect.own_files import is_own_file
 from context_harness.config import Config
 from context_harness.events import Event, EventData
 from context_harness.handoff.briefing import brief
-from context_harness.index.access import IndexFault, WaitMode, current_index
 from context_harness.index.database import Index
+from context_harness.index.storage import IndexFault, WaitMode, current_index
 from context_harness.index.update import Progress, admit
 from context_harness.orchestrators import reads_code
 from context_harness.orchestrators.base import Task
 from context_harness.orchestrators.choose import choose_excerpts
-from context_harness.rank.evidence import weigh_failures
+from context_harness.rank.failures import weigh_failures
+from context_harness.rank.intent import recommend_role
 from context_harness.rank.query import Query, read_query
-from context_harness.rank.ranking import Ranking, rank_files
-from context_harness.rank.roles import recommend_role
+from context_harness.rank.ranker import Ranking, rank_files
 from context_harness.redact import redact
 from context_harness.session.journal import Journal
 from context_harness.session.store import open_session

@@ -9,11 +9,10 @@ from context_harness.bundle.sections import Collected
 from context_harness.config.settings import DEFAULT_BUDGET
 from context_harness.index.words import key
 from context_harness.orchestrators.base import Candidate, Choice
+from context_harness.rank.intent import intent
 from context_harness.rank.passages import Passage
 from context_harness.rank.query import Query
-from context_harness.rank.ranker import RankedFile
-from context_harness.rank.ranking import Ranking
-from context_harness.rank.wording import intent
+from context_harness.rank.ranker import RankedFile, Ranking
 from context_harness.session.subject import has_subject
 
 _NEGLIGIBLE = 0.00002

@@ -11,10 +11,10 @@ from context_harness.bundle.cuts import failure_excerpt, hunk_excerpt
 from context_harness.collect.logs import PROMPT
 from context_harness.collect.records import Changes, Failure, Hunk, Logs
 from context_harness.index.words import terms
-from context_harness.rank.evidence import coverage, subject_terms
+from context_harness.rank.failures import coverage, subject_terms
+from context_harness.rank.intent import intent
 from context_harness.rank.query import Query
-from context_harness.rank.ranking import Ranking
-from context_harness.rank.wording import intent
+from context_harness.rank.ranker import Ranking
 
 Weighed = Sequence[tuple[Failure, float]]
 

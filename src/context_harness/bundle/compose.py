@@ -1,4 +1,0 @@
-# SHIM
-from typing import Any
-
-Material = Any

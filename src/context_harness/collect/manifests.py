@@ -1,2 +1,0 @@
-# SHIM
-from context_harness.collect.project import project_name as project_name
