@@ -12,7 +12,7 @@ from support.hosts import HOSTS, SAMPLES, Chat, faults, sample
 from support.model_servers import FakeOllama
 from support.project import HARNESS
 
-from context_harness.assistants.firings import last_fired
+from context_harness.assistants.hook_log import last_fired
 from context_harness.base.files import Lock
 from context_harness.base.workspace import Workspace
 from context_harness.hooks import serve

@@ -3,7 +3,7 @@
 import time
 
 from context_harness.base import git
-from context_harness.bundle.parts import Briefing
+from context_harness.bundle import Briefing
 from context_harness.config import Config
 from context_harness.session.conversations import Conversation, Session, Work, is_related
 from context_harness.session.journal import Journal

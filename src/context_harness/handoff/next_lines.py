@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from context_harness.base.kinds import is_test
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
-from context_harness.bundle.parts import Excerpt
+from context_harness.bundle import Excerpt
+from context_harness.collect.frames import PathResolver
 from context_harness.collect.logs import find_failures
-from context_harness.collect.paths import PathResolver
 from context_harness.events import Event
 from context_harness.handoff.quotable import quotable
 from context_harness.index.outline import outline

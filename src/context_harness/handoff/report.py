@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from context_harness.base.text import age, count, fence, one_line, shorten, shorten_middle, without_colours
-from context_harness.bundle.parts import Block
+from context_harness.bundle import Block
 from context_harness.handoff.digest import note_title
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import Conversation

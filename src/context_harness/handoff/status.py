@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from typing import Any
 
-from context_harness.assistants.firings import last_fired
+from context_harness.assistants.hook_log import last_fired
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import one_line

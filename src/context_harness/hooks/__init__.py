@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable
 
 from context_harness import __version__
-from context_harness.assistants import ASSISTANTS, callers
-from context_harness.assistants.payloads import Firing, Moment, Payload, text_at
+from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.hooks import HookCall, Payload, Phase, load_hooks, receive, text_at, true_caller
 from context_harness.base.errors import HarnessError
 from context_harness.base.retired import HOOK_EVENTS, notice
 from context_harness.hooks.run import HookRun
@@ -29,7 +29,7 @@ def run_hook(arguments: list[str]) -> int:
     try:
         run.keep_deadline()
         event = _option(arguments, "--event")
-        if (payload := callers.receive(run.named, event, read_payload)) is not None:
+        if (payload := receive(run.named, event, read_payload)) is not None:
             serve(run, payload, event)
     except Exception as error:
         run.record_failure(error)
@@ -38,24 +38,24 @@ def run_hook(arguments: list[str]) -> int:
 
 def serve(run: HookRun, payload: Payload, named_event: str = "") -> None:
     """Handle a payload, leaving the answer in `run.reply`."""
-    assistant = callers.true_caller(run.named, payload)
+    assistant = true_caller(run.named, payload)
     if assistant not in ASSISTANTS:
         raise HarnessError(f"A hook line needs --assistant, one of {', '.join(ASSISTANTS)}. Run `harness-cli init`.")
-    host = callers.host_of(assistant)
+    host = load_hooks(assistant)
     event = text_at(payload, "hook_event_name", "hookEventName") or named_event
-    run.call = host.read(Firing(assistant, event, host.EVENTS.get(event, "ignored")), payload)
+    run.hook = host.read(HookCall(assistant, event, host.events.get(event, "ignored")), payload)
     if event in HOOK_EVENTS:
         message = notice(event, HOOK_EVENTS[event])
         run.reply = run.reply._replace(notice=message)
         raise HarnessError(message)
-    if event not in host.EVENTS:
+    if event not in host.events:
         raise HarnessError(f"The event {event[:80]!r} is not one that we use. Run `harness-cli init`, or remove it.")
-    if run.call.moment != "ignored":
+    if run.hook.phase != "ignored":
         run.begin(route=f"{run.named} {named_event} {event}")
-        _handler(run.call.moment)(run)
+        _handler(run.hook.phase)(run)
 
 
-def _handler(phase: Moment) -> Callable[[HookRun], None]:
+def _handler(phase: Phase) -> Callable[[HookRun], None]:
     if phase == "prompt":
         from context_harness.hooks.prompt import on_prompt
 

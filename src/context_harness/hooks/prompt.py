@@ -3,8 +3,8 @@
 import os
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.hooks import Reply
 from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
-from context_harness.assistants.payloads import Reply
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
@@ -20,7 +20,7 @@ _NO_BUNDLE = "Context Harness could not build the bundle in time. `harness-cli d
 
 
 def on_prompt(run: HookRun) -> None:
-    prompt = run.call.text
+    prompt = run.hook.text
     if is_follow_up(prompt) or run.is_duplicate(prompt):
         return
     invocation = parse_invocation(prompt)
@@ -32,7 +32,7 @@ def on_prompt(run: HookRun) -> None:
             _take_prompt(run)
     finally:
         if run.config.guards.commands != "off":  # Last, so that its git does not slow the answer.
-            mark_turn(run.config.workspace, run.call.conversation, status)
+            mark_turn(run.config.workspace, run.hook.conversation, status)
     _note_what_was_shown(run)
 
 
@@ -44,7 +44,7 @@ def _start_status(run: HookRun) -> git.Call | None:
 
 
 def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) -> None:
-    config, firing = run.config, run.call
+    config, hook = run.config, run.hook
     run.reply = Reply(notice=_NO_BUNDLE)
     if config.orchestrator not in ("mock", ""):
         run.seconds = _MODEL_SECONDS
@@ -52,9 +52,9 @@ def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) 
 
     request = Request(
         prompt=shorten_middle(invocation.task, MAX_PROMPT_BYTES),
-        assistant=firing.assistant,
-        conversation=firing.conversation,
-        budget=min(config.budget, ASSISTANTS[firing.assistant].context_limit),
+        assistant=hook.assistant,
+        conversation=hook.conversation,
+        budget=min(config.budget, ASSISTANTS[hook.assistant].context_limit),
         new_session=invocation.new_session,
         in_hook=True,
         status=status,
@@ -69,28 +69,28 @@ def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) 
     files = count(len({read.path for read in quoted}), "file")
     notice = f"Context Harness added a bundle of {size(result.bundle):,} bytes, quoting {files}."
     run.reply = Reply(result.bundle, " ".join([notice, *result.warnings]))
-    if watches_reads(config, firing.assistant):
-        Seen(config.workspace, firing.assistant, firing.conversation).add(quoted)
+    if watches_reads(config, hook.assistant):
+        Seen(config.workspace, hook.assistant, hook.conversation).add(quoted)
 
 
 def _take_prompt(run: HookRun) -> None:
     """Record an ordinary prompt, even if its handoff fails."""
     from context_harness.handoff.automatic import automatic_handoff, essentials
 
-    config, firing, journal = run.config, run.call, run.journal()
+    config, hook, journal = run.config, run.hook, run.journal()
     keeps_view = False
     try:
         turns = journal.events(("compact", "prompt", "task"))
-        own = [event for event in turns if event.conversation == firing.conversation]
-        goes_on = _goes_on(own, turns, firing.assistant)
+        own = [event for event in turns if event.conversation == hook.conversation]
+        goes_on = _goes_on(own, turns, hook.assistant)
         keeps_view = goes_on and _view_is_current(journal)
         if own and own[-1].data.get("restore"):
-            run.reply = Reply(essentials(config, journal, firing.assistant, firing.conversation))
-        elif not goes_on and (handoff := automatic_handoff(config, journal, firing.assistant, firing.conversation)):
+            run.reply = Reply(essentials(config, journal, hook.assistant, hook.conversation))
+        elif not goes_on and (handoff := automatic_handoff(config, journal, hook.assistant, hook.conversation)):
             run.reply = Reply(handoff.text, handoff.notice)
     finally:
-        if firing.text.strip():
-            run.record(Event("prompt", text=firing.text))
+        if hook.text.strip():
+            run.record(Event("prompt", text=hook.text))
     if not keeps_view:  # Writing it reads the whole session, while the user waits.
         from context_harness.session.view import write_view
 
@@ -116,10 +116,10 @@ def _goes_on(own: list[Event], turns: list[Event], assistant: str) -> bool:
 
 def _note_what_was_shown(run: HookRun) -> None:
     """Attached files, pasted code and our own answer are all lines that the conversation has seen."""
-    workspace, firing = run.config.workspace, run.call
-    cwd = next(filter(os.path.isdir, firing.folders), "")
-    paths = dict.fromkeys(workspace.relative(name, cwd) for name in firing.attachments if name)
+    workspace, hook = run.config.workspace, run.hook
+    cwd = next(filter(os.path.isdir, hook.folders), "")
+    paths = dict.fromkeys(workspace.relative(name, cwd) for name in hook.attachments if name)
     reads = [Event("read", path=path) for path in paths if path and os.path.isfile(workspace.path(path))]
     run.record(*reads)
-    if watches_reads(run.config, firing.assistant):
-        Seen(workspace, firing.assistant, firing.conversation).add(reads, f"{firing.text}\n{run.reply.context}")
+    if watches_reads(run.config, hook.assistant):
+        Seen(workspace, hook.assistant, hook.conversation).add(reads, f"{hook.text}\n{run.reply.context}")

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 
+from context_harness.assistants.hooks import Phase, Reply
 from context_harness.assistants.invocation import FOLLOW_UP
-from context_harness.assistants.payloads import Moment, Reply
 from context_harness.assistants.tools import action_of, events_of, shell_command
 from context_harness.events import Event
 from context_harness.guards.seen import Seen, watches_reads
-from context_harness.guards.verdict import Verdict
+from context_harness.guards.verdict import Verdict, keep_warning, take_warning
 from context_harness.hooks.run import HookRun
-from context_harness.hooks.warnings import keep_warning, take_warning
 from context_harness.session.journal import Journal
 
 
@@ -29,16 +28,16 @@ def on_compacting(run: HookRun) -> None:
 def on_compacted(run: HookRun) -> None:
     from context_harness.handoff.automatic import essentials
 
-    run.reply = Reply(essentials(run.config, run.journal(), run.call.assistant, run.call.conversation))
+    run.reply = Reply(essentials(run.config, run.journal(), run.hook.assistant, run.hook.conversation))
     run.record(Event("compact"))
 
 
 def on_after_tool(run: HookRun) -> None:
-    call, workspace = run.call.call, run.config.workspace
+    call, workspace = run.hook.call, run.config.workspace
     if call is None:
         return
-    if run.call.takes_context:
-        run.reply = Reply(take_warning(run))
+    if run.hook.takes_context:
+        run.reply = Reply(take_warning(workspace, run.hook.assistant, run.hook.conversation))
     events, command = events_of(call, workspace), shell_command(call)
     if action_of(call) == "shell" and not command and call.output:  # Some builds of Kiro name no command.
         events = [Event("command", output=call.output, exit_code=call.exit_code)]
@@ -50,35 +49,40 @@ def on_after_tool(run: HookRun) -> None:
 
 
 def on_reply(run: HookRun) -> None:
-    if run.call.text.strip() and not run.is_duplicate(run.call.text):
-        run.record(Event("reply", text=run.call.text))
+    if run.hook.text.strip() and not run.is_duplicate(run.hook.text):
+        run.record(Event("reply", text=run.hook.text))
 
 
 def on_stop(run: HookRun) -> None:
     from context_harness.session.view import write_view
 
-    firing = run.call
-    if run.is_duplicate(f"{firing.can_continue} {firing.cut_short}"):
+    hook = run.hook
+    if run.is_duplicate(f"{hook.can_continue} {hook.cut_short}"):
         return
     journal = run.journal()
-    events = [Event("reply", text=firing.text)] if firing.text.strip() else []
-    if firing.in_transcript:
+    events = [Event("reply", text=hook.text)] if hook.text.strip() else []
+    if hook.in_transcript:
         from context_harness.session.merge import import_last_turn
 
         try:
-            import_last_turn(journal, firing.assistant, firing.conversation)
+            import_last_turn(journal, hook.assistant, hook.conversation)
         except Exception as error:  # A host's private format must not cost us the stop.
             run.record_failure(error)
-    verdict = None if firing.cut_short else _judge(run, journal)
+    verdict = None if hook.cut_short else _judge(run, journal)
     if verdict and verdict.action == "deny":
         run.record(*events, verdict.as_event())  # First, because a block that is not on record could repeat.
         run.reply = Reply(decision="continue", reason=f"{FOLLOW_UP} {verdict.reason}")
     else:
         run.reply = Reply(notice=f"Context Harness: {verdict.reason}" if verdict else "")
-        run.record(*events, *([verdict.as_event()] if verdict else []), Event("stop", text=firing.cut_short))
+        run.record(*events, *([verdict.as_event()] if verdict else []), Event("stop", text=hook.cut_short))
     write_view(run.config, journal)
     if verdict and run.config.guards.done == "warn":  # Telling the model now would cost a turn.
-        keep_warning(run, f"{FOLLOW_UP} Warning only. This was noted as your last turn ended: {verdict.reason}")
+        keep_warning(
+            run.config.workspace,
+            hook.assistant,
+            hook.conversation,
+            f"{FOLLOW_UP} Warning only. This was noted as your last turn ended: {verdict.reason}",
+        )
 
 
 def _judge(run: HookRun, journal: Journal) -> Verdict | None:
@@ -86,11 +90,11 @@ def _judge(run: HookRun, journal: Journal) -> Verdict | None:
         return None
     from context_harness.guards.done import judge_stop
 
-    may_block = run.config.guards.done == "block" and run.call.can_continue
-    return judge_stop(run.config, journal, run.call.assistant, run.call.conversation, may_block)
+    may_block = run.config.guards.done == "block" and run.hook.can_continue
+    return judge_stop(run.config, journal, run.hook.assistant, run.hook.conversation, may_block)
 
 
-HANDLERS: dict[Moment, Callable[[HookRun], None]] = {
+HANDLERS: dict[Phase, Callable[[HookRun], None]] = {
     "start": on_start,
     "compacting": on_compacting,
     "compacted": on_compacted,

@@ -5,9 +5,8 @@ import os
 import time
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.callers import host_of
-from context_harness.assistants.firings import is_twin, note_firing
-from context_harness.assistants.payloads import Firing, Output, Reply
+from context_harness.assistants.hook_log import is_duplicate, note_call
+from context_harness.assistants.hooks import HookCall, Output, Reply, load_hooks
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.workspace import Workspace, find_workspace
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 PROMPT_SECONDS = 1.85  # 2 s, less starting and exiting
 # No prompt waits for these, and giving up would lose an event or leave a command unchecked.
-_PATIENT_MOMENTS, _PATIENT_SECONDS = ("before_tool", "after_tool", "reply", "stop"), 5.0
+_PATIENT_PHASES, _PATIENT_SECONDS = ("before_tool", "after_tool", "reply", "stop"), 5.0
 _TICK_SECONDS = 0.05
 
 
@@ -28,7 +27,7 @@ class HookRun:
 
     def __init__(self, named: str) -> None:
         self.named = named  # the assistant on the command line, which may not be the caller
-        self.call = Firing(named, "", "ignored")
+        self.hook = HookCall(named, "", "ignored")
         self.reply = Reply()
         self.seconds = PROMPT_SECONDS
         self._route = ""
@@ -36,8 +35,10 @@ class HookRun:
         self._answering = _thread.allocate_lock()
 
     @property
-    def firing(self) -> Firing:  # SHIM
-        return self.call
+    def firing(self) -> HookCall:  # SHIM
+        return self.hook
+
+    call = firing  # SHIM
 
     def keep_deadline(self) -> None:
         """From now on, answer and end the process when time is up, whatever it is waiting for."""
@@ -46,27 +47,27 @@ class HookRun:
     def begin(self, route: str) -> None:
         """Find the project and its settings. Broken settings give the defaults, so the command guard stays on."""
         self._route = route
-        if self.call.moment in _PATIENT_MOMENTS:
+        if self.hook.phase in _PATIENT_PHASES:
             self.seconds = _PATIENT_SECONDS
-        workspace = _find_project(self.call.folders)
+        workspace = _find_project(self.hook.folders)
         try:
             self.config = read_config(workspace)
         except HarnessError as error:
             self.config = Config(workspace, warnings=(f"{error} Until then, hooks use the default settings.",))
             self.record_failure(error)
         try:
-            note_firing(workspace, self.call.assistant, self.call.event)
+            note_call(workspace, self.hook.assistant, self.hook.event)
         except (OSError, HarnessError) as error:
             self.record_failure(error)
 
     def is_duplicate(self, content: str = "") -> bool:
         """Tell whether another of our hooks has served this event. Ask once in a run."""
-        firing = self.call
-        if not ASSISTANTS[firing.assistant].fires_twice:
+        hook = self.hook
+        if not ASSISTANTS[hook.assistant].fires_twice:
             return False
-        what = f"{firing.assistant} {firing.conversation} {firing.moment} {firing.id} {content[:100_000]}"
+        what = f"{hook.assistant} {hook.conversation} {hook.phase} {hook.id} {content[:100_000]}"
         try:
-            return is_twin(self.config.workspace, what, self._route, unique=bool(firing.id))
+            return is_duplicate(self.config.workspace, what, self._route, unique=bool(hook.id))
         except (OSError, HarnessError) as error:
             self.record_failure(error)
             return False
@@ -81,7 +82,7 @@ class HookRun:
     def record(self, *events: "Event") -> None:
         """Journal events as this conversation's."""
         if events:
-            assistant, conversation = self.call.assistant, self.call.conversation
+            assistant, conversation = self.hook.assistant, self.hook.conversation
             self.journal().append(*(e._replace(assistant=assistant, conversation=conversation) for e in events))
 
     def hurry(self) -> None:
@@ -90,18 +91,18 @@ class HookRun:
 
     def record_failure(self, error: Exception) -> None:
         try:
-            from context_harness.base.faults import record_fault
+            from context_harness.faults import record_fault
 
-            where = f"hook {self.call.assistant} {self.call.event[:80]}".strip()
-            record_fault(_find_project(self.call.folders), where, _describe(error))
+            where = f"hook {self.hook.assistant} {self.hook.event[:80]}".strip()
+            record_fault(_find_project(self.hook.folders), where, _describe(error))
         except Exception:  # With the folder gone, there is nowhere left to report to.
             pass
 
     def answer(self) -> int:
         """Print the answer in the host's form and return the exit code. A second caller waits for the exit."""
         self._answering.acquire()
-        known = self.call.assistant in ASSISTANTS
-        output = host_of(self.call.assistant).answer(self.call, self.reply) if known else Output()
+        known = self.hook.assistant in ASSISTANTS
+        output = load_hooks(self.hook.assistant).answer(self.hook, self.reply) if known else Output()
         for descriptor, text in ((1, output.stdout), (2, output.stderr)):
             try:
                 with open(descriptor, "wb", closefd=False) as stream:

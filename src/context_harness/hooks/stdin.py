@@ -5,7 +5,7 @@ import json
 import os
 import time
 
-from context_harness.assistants.payloads import Payload
+from context_harness.assistants.hooks import Payload
 from context_harness.base.errors import HarnessError
 
 MAX_BYTES = 64_000_000
