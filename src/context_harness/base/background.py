@@ -1,10 +1,16 @@
-"""Processes that nobody waits for. They hold none of our streams, or a host would wait for them after all."""
+"""Starting processes. Those that nobody waits for hold none of our streams, or a host would wait for them."""
 
 import os
 import sys
 from collections.abc import Mapping
 
 _NO_WINDOW, _NEW_PROCESS_GROUP = 0x08000000, 0x200  # on Windows
+
+
+def user_environment() -> dict[str, str]:
+    """Return the environment for a program of the user's: ours, without what `__main__` added to it on Windows."""
+    ours = ("NODEFAULTCURRENTDIRECTORYINEXEPATH", "context-harness")
+    return {name: value for name, value in os.environ.items() if (name.upper(), value) != ours}
 
 
 def start_module(name: str, *arguments: str) -> None:

@@ -4,13 +4,16 @@ This runs over every indexed file and in every hook. So literal scans find the f
 pattern is compiled only once its literal has been seen.
 """
 
+from collections.abc import Iterator, Sequence
+
 from context_harness.base.text import without_escapes
 from context_harness.redact.assigned import assigned_secrets
+from context_harness.redact.env import env_values
 from context_harness.redact.phrases import phrased_secrets
 from context_harness.redact.shaped import shaped_secrets
-from context_harness.redact.values import MARK
+from context_harness.redact.values import MARK, Span, is_mixed, is_random, pattern
 
-__all__ = ["is_secret_file", "redact"]
+__all__ = ["env_values", "is_secret_file", "redact", "redact_edit"]
 
 _SECRET_NAMES = (
     *(".env", ".envrc", ".flaskenv", ".dev.vars", ".netrc", "_netrc", ".pgpass", "pgpass.conf", ".htpasswd"),
@@ -25,31 +28,91 @@ _SECRET_STARTS = (".env.", ".env-", ".env_")
 #   secrets.yml    secrets.prod.yaml    credentials.toml    client_secret_1.json
 _SECRET_SETTINGS, _SETTINGS = ("secrets.", "credentials.", "client_secret"), (".json", ".toml", ".yml", ".yaml")
 _SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+#   ./.env:3:TOKEN=…    HEAD:api/.env:TOKEN=…    .env-4-TOKEN=…
+_FOUND_LINE = r"(?m)^(?:[\w~^/.-]{1,60}:)??([^\s:]{1,200}?)(?::\d+:|-\d+-|:)(?:export )?[A-Za-z_][\w.]* ?= ?(\S.*)"
+#   diff --git a/.env b/.env    ==> .env <==        Each runs to the next heading.
+_FILE_SECTION = r"(?m)^(?:diff --git .* b/(.+)|==> (.+) <==)((?:\n(?!diff --git |==> |commit ).*)*)"
+_SECTION_VALUE = r"(?m)^[ +-]?(?:export )?[\w.]+ ?= ?(\S.*)"
+_PLACES_JUDGED = 20  # of an edit's text in its file
+_SURROUNDINGS = 300  # characters on each side
 
 
-def redact(text: str, path: str = "") -> str:
-    """Return the text with each secret marked `[REDACTED]`. `path` names the file it came from, if any."""
-    text = _mark_coloured_secrets(text, path.lower()) if "\x1b" in text else text
-    cleaned = _mark_secrets(text, path.lower())
+def redact(text: str, path: str = "", known: Sequence[str] = ()) -> str:
+    """Return the text with each secret marked `[REDACTED]`.
+
+    `path` names the file that it came from, if any. `known` are values to remove wherever they stand.
+    """
+    path = path.lower()
+    if "\x1b" in text:
+        text = _mark_coloured_secrets(text, path, known)
+    cleaned = _mark_secrets(text, path, known)
     # Removing one secret can change how its neighbour reads, and later passes must find nothing more.
-    return text if cleaned is text else _mark_secrets(cleaned, path.lower())
+    return text if cleaned is text else _mark_secrets(cleaned, path, ())
 
 
-def _mark_coloured_secrets(text: str, path: str) -> str:
+def redact_edit(old: str, new: str, path: str, file_text: str, known: Sequence[str] = ()) -> tuple[str, str]:
+    """Redact both sides of an edit, each as it reads in its line: a bare value does not show that it is a password.
+
+    `file_text` is the file just after the edit, or just before it.
+    """
+    present = new if new and new in file_text else old
+    surroundings: list[tuple[str, str]] = []
+    at = file_text.find(present) if present else -1
+    while at >= 0 and len(surroundings) < _PLACES_JUDGED:
+        end = at + len(present)
+        surroundings.append((file_text[max(at - _SURROUNDINGS, 0) : at], file_text[end : end + _SURROUNDINGS]))
+        at = file_text.find(present, end)
+    return _redact_side(old, surroundings, path, known), _redact_side(new, surroundings, path, known)
+
+
+def _redact_side(side: str, surroundings: list[tuple[str, str]], path: str, known: Sequence[str]) -> str:
+    if not surroundings:  # The file has changed since, so a lone word that may be a password has to go.
+        word = side.strip().strip("\"',;")
+        is_lone_word = pattern(r"[^\s()\[\]{}<>]{8,200}").fullmatch(word) is not None
+        if is_lone_word and (is_random(word) or (is_mixed(word) and not pattern(r"[_./]").search(word))):
+            side = side.replace(word, MARK)
+    spans = []
+    for before, after in surroundings:
+        for start, end in _secrets(before + side + after, path.lower(), known):
+            spans.append((max(start - len(before), 0), min(end - len(before), len(side))))
+    return redact(_marked(side, [(start, end) for start, end in spans if start < end]), path, known)
+
+
+def _mark_coloured_secrets(text: str, path: str, known: Sequence[str]) -> str:
     """A colour between a name and its value hides the pair. Only the lines that hold a secret lose their colours."""
     bare = without_escapes(text)
-    versions = zip(text.split("\n"), bare.split("\n"), _mark_secrets(bare, path).split("\n"), strict=True)
+    versions = zip(text.split("\n"), bare.split("\n"), _mark_secrets(bare, path, known).split("\n"), strict=True)
     return "\n".join(coloured if marked == plain else marked for coloured, plain, marked in versions)
 
 
-def _mark_secrets(text: str, path: str) -> str:
+def _mark_secrets(text: str, path: str, known: Sequence[str]) -> str:
+    return _marked(text, list(_secrets(text, path, known)))
+
+
+def _secrets(text: str, path: str, known: Sequence[str]) -> Iterator[Span]:
     plain = text.encode("ascii", "replace")  # one byte a character, so offsets carry over
     lowered = plain.lower()
-    spans = [
-        *shaped_secrets(text, plain),
-        *phrased_secrets(text, lowered),
-        *assigned_secrets(text, lowered, path),
-    ]
+    yield from shaped_secrets(text, plain)
+    yield from phrased_secrets(text, lowered)
+    yield from assigned_secrets(text, lowered, path)
+    for value in known:
+        at = text.find(value)
+        while at >= 0:
+            yield at, at + len(value)
+            at = text.find(value, at + len(value))
+
+
+def _values_of_secret_files(text: str) -> Iterator[Span]:
+    """Yield the values that grep, git or `head` print under the name of a secret file."""
+    for line in pattern(_FOUND_LINE).finditer(text):
+        if is_secret_file(line[1]):
+            yield line.span(2)
+    for section in pattern(_FILE_SECTION).finditer(text):
+        if is_secret_file((section[1] or section[2]).strip()):
+            yield from (line.span(1) for line in pattern(_SECTION_VALUE).finditer(text, *section.span(3)))
+
+
+def _marked(text: str, spans: list[Span]) -> str:
     pieces: list[str] = []
     done = 0
     for start, end in sorted(spans):
