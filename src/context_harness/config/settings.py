@@ -40,7 +40,7 @@ class OpenAISettings(NamedTuple):
 
 class HandoffSettings(NamedTuple):
     auto: bool = True
-    max_age_hours: float = 12
+    max_age_hours: float = 7 * 24
 
 
 class GuardSettings(NamedTuple):
