@@ -7,7 +7,8 @@ import sys
 
 def main() -> int:
     if sys.platform == "win32":  # Or a git.exe that came with a clone would run in place of the real one.
-        os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
+        # The value lets background.user_environment() take it out again for the user's own programs.
+        os.environ.setdefault("NoDefaultCurrentDirectoryInExePath", "context-harness")
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         gc.disable()  # A hook is too short-lived to gain from collecting.
