@@ -2,8 +2,9 @@
 
 import time
 
+from context_harness.base import state
 from context_harness.base.hints import NamedTuple
-from context_harness.base.text import shorten_middle
+from context_harness.base.text import shorten_middle, without_escapes
 from context_harness.base.workspace import Workspace
 from context_harness.redact import redact
 
@@ -19,13 +20,15 @@ class Fault(NamedTuple):
 
 def record_fault(workspace: Workspace, where: str, message: str) -> None:
     """Remember a fault if the disk allows: failing to do so must not become another."""
-    faults = [*recent_faults(workspace), Fault(time.time(), redact(where), shorten_middle(redact(message), 2000))]
-    workspace.save_cache(_FILE, faults[-_KEPT:])
+    where, message = redact(without_escapes(where)), redact(without_escapes(message))
+    faults = [*recent_faults(workspace), Fault(time.time(), where, shorten_middle(message, 2000))]
+    state.save_cache(workspace, _FILE, faults[-_KEPT:])
 
 
 def recent_faults(workspace: Workspace) -> list[Fault]:
     """Return the latest faults, oldest first."""
     try:
-        return [Fault(float(when), str(where), str(message)) for when, where, message in workspace.load_cache(_FILE)]
+        rows = state.load_cache(workspace, _FILE)
+        return [Fault(float(when), str(where), str(message)) for when, where, message in rows]
     except (ValueError, TypeError):
         return []

@@ -9,6 +9,7 @@ from context_harness.base.errors import HarnessError
 
 BINARY = getattr(os, "O_BINARY", 0)
 NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
+_REPLACE_SECONDS = 0.5 if sys.platform == "win32" else 0
 
 
 def read_bytes(path: str, limit: int = -1) -> bytes:
@@ -34,10 +35,22 @@ def write_atomic(path: str, content: str | bytes, mode: int = 0o666, durable: bo
                 os.fsync(file.fileno())
         if os.path.isfile(path) and not os.path.islink(path):
             os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
-        os.replace(draft, path)
+        _replace(draft, path)
     finally:
         if os.path.lexists(draft):
             os.unlink(draft)
+
+
+def _replace(draft: str, path: str) -> None:
+    """Windows refuses while anyone has the file open, as another hook or a virus scanner does for a moment."""
+    deadline = time.monotonic() + _REPLACE_SECONDS
+    while True:
+        try:
+            return os.replace(draft, path)
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.01)
 
 
 class Busy(HarnessError):

@@ -19,6 +19,10 @@ DETACHED = "(detached)"
 _OPTIONS = ("--no-optional-locks", "-c", "core.quotepath=false", "-c", "color.ui=false")
 # Set when we run inside a git hook or alias, and they would point git at another tree.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+# A partial clone fetches what it lacks. Git before 2.44 does not know the first of these, and fails by the second.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+# While git rebases or bisects, HEAD is detached and one of these names the branch.
+_BRANCH_FILES = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 _LEAST_SECONDS = 0.05  # enough to collect the output of a process that has ended
 _INDEX_HEADER = 12  # bytes: "DIRC", the version and the number of entries
 _ENTRY_HEADER = 62  # bytes before an entry's path: its stat, its SHA-1 and two of flags
@@ -53,7 +57,7 @@ class Call:
     def __init__(self, folder: str, *arguments: str, env: Mapping[str, str] | None = None) -> None:
         from subprocess import PIPE, Popen
 
-        self.name = "git " + next((word for word in arguments if word[0] != "-" and "=" not in word), arguments[0])
+        self.name = f"git {_subcommand(arguments)}"
         self.ran_out_of_time = False
         self._streams: tuple[bytes, bytes] | None = None
         command, env = _command(folder, arguments), {**_environment(), **(env or {})}
@@ -82,15 +86,22 @@ class Call:
         return output
 
     def beginning(self, limit: int, seconds: float) -> bytes:
-        """Return what git prints within both limits, and stop it there: a diff can be of any size."""
+        """Return up to `limit` bytes of what git prints, and stop it there: a diff can be of any size."""
         from threading import Timer
 
         deadline = Timer(self._allowed(seconds), self._give_up)
         deadline.start()
         with self._process as process:
             output = process.stdout.read(limit) if process.stdout else b""
+            is_whole = len(output) < limit
+            if is_whole:
+                process.wait()
             deadline.cancel()
             process.kill()
+        if self.ran_out_of_time:
+            raise GitTimeout(f"{self.name} took too long.")
+        if is_whole and process.returncode:
+            raise GitError(f"{self.name} failed.")
         return output
 
     def _give_up(self) -> None:
@@ -170,7 +181,19 @@ def branch(workspace: Workspace) -> str:
             return run(workspace.root, "branch", "--show-current").decode("utf-8", "replace").strip() or DETACHED
     except (OSError, GitError):
         return ""
-    return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else DETACHED
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else _interrupted_branch(workspace)
+
+
+def _interrupted_branch(workspace: Workspace) -> str:
+    for name in _BRANCH_FILES:
+        try:
+            text = read_bytes(os.path.join(git_folder(workspace), name)).decode("utf-8", "replace").strip()
+        except OSError:
+            continue
+        is_commit = len(text) >= 40 and not text.strip("0123456789abcdef")
+        if text != "detached HEAD" and not is_commit:
+            return text.removeprefix("refs/heads/")
+    return DETACHED
 
 
 def git_folder(workspace: Workspace) -> str:
@@ -200,7 +223,7 @@ def _tracked_under(root: str, folder: str, index: str, _version: object) -> froz
         paths = _first_paths(index, last=os.fsencode(folder[:2]) + b"\xff")
     except (OSError, ValueError, IndexError):
         try:
-            paths = split_paths(run(root, "-c", "core.fsmonitor=", "ls-files", "-z", "--", f":(icase){folder}"))
+            paths = split_paths(run(root, "ls-files", "-z", "--", f":(icase){folder}"))
         except GitError:  # The index is damaged, which that of a fresh clone is not.
             paths = []
     halves = (path.casefold().partition("/") for path in paths if not path.endswith("/"))
@@ -242,12 +265,21 @@ def repository(workspace: Workspace) -> "Repo":
         from git import Repo
     except ImportError as error:  # GitPython looks for git as it loads.
         raise GitError("git was not found. Install git, or put it on PATH.") from error
-    return Repo(workspace.root)
+    found = Repo(workspace.root)
+    found.git.update_environment(**_OFFLINE)
+    return found
 
 
 def _command(folder: str, arguments: tuple[str, ...]) -> list[str]:
-    return ["git", "-C", folder, *_OPTIONS, *arguments]
+    # A file-system monitor speeds up only these two. When it hangs, it holds up every command that reads the index.
+    is_monitored = _subcommand(arguments) in ("status", "diff") and not _timed_out
+    monitor = () if is_monitored else ("-c", "core.fsmonitor=")
+    return ["git", "-C", folder, *_OPTIONS, *monitor, *arguments]
+
+
+def _subcommand(arguments: tuple[str, ...]) -> str:
+    return next((word for word in arguments if not word.startswith("-") and "=" not in word), arguments[0])
 
 
 def _environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+    return {name: value for name, value in os.environ.items() if name not in _REDIRECTS} | _OFFLINE

@@ -7,18 +7,21 @@ from context_harness.base.hints import Any
 
 MAX_PROMPT_BYTES = 1_000_000
 BUNDLE_TITLE = "# Context bundle"  # also how a bundle is known when it comes back in a prompt
-# With every code page allowed, short Western European text is often taken for another alphabet.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\(B)?"
+_CONTROLS = "\x1b\x05\x07\x08\x0e\x0f\x7f\x8d\x90\x98\x9a\x9b\x9c\x9d\x9e\x9f"  # those that a terminal acts on
+_ESCAPE = (
+    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # colours and cursor moves
+    r"|(?:\x1b[\]PX^_]|\x9d)[^\x07\x1b\x9c\n]{0,2000}(?:\x07|\x1b\\|\x9c)"  # titles, links, the clipboard
+    rf"|\x1b(?:[()][0B]|[78=>c])|[{_CONTROLS}]"
+)
 
 
-def decode(data: bytes) -> str:
-    """Return a log or source file as text, with no BOM and with LF line ends."""
+def decode(data: bytes, code_page: str = "cp1252") -> str:
+    """Return a log or source file as text, with no BOM and with LF line ends. `code_page` is for what is no Unicode."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=100, steps=1, chunk_size=256, preemptive_behaviour=False
-    ).best()
+    encodings = ["utf_8", "utf_16", "utf_32", code_page, "latin_1"]
+    # With an empty sample to judge by, the first encoding that is valid wins. Colour codes would sway a real one.
+    match = from_bytes(data, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False).best()
     return with_line_feeds(str(match).lstrip("\ufeff"))
 
 
@@ -38,8 +41,8 @@ def json_object(text: object) -> dict[str, Any] | None:
 
 
 def without_escapes(text: str) -> str:
-    """Return the text without a terminal's escape codes. Its lines stay as they were."""
-    return re.sub(_ESCAPE, "", text) if "\x1b" in text else text
+    """Return the text without a terminal's escape codes and controls. Its lines stay as they were."""
+    return re.sub(_ESCAPE, "", text) if any(control in text for control in _CONTROLS) else text
 
 
 def without_colours(text: str) -> str:

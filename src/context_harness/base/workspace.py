@@ -66,10 +66,18 @@ class Workspace:
         if "\0" in path:
             return None
         real = os.path.realpath(os.path.join(cwd or self.root, path))
-        prefix = os.path.join(self.root, "")
-        if not os.path.normcase(os.path.join(real, "")).startswith(os.path.normcase(prefix)):
+        parts = real.rstrip(os.sep).split(os.sep)
+        depth = len(self.root.rstrip(os.sep).split(os.sep))
+        # macOS and Windows take a name in any letter case, and macOS with its accents composed or not.
+        if not _is_same_file(os.sep.join(parts[:depth]) or os.sep, self.root):
             return None
-        return real[len(prefix) :].replace(os.sep, "/") or "."
+        relative = "/".join(parts[depth:]) or "."
+        if relative.isascii():
+            return relative
+        from unicodedata import normalize
+
+        composed = normalize("NFC", relative)  # as git lists it
+        return composed if _is_same_file(self.path(composed), self.path(relative)) else relative
 
 
 def find_workspace(start: str | None = None) -> Workspace:
@@ -90,6 +98,13 @@ def user_folder() -> str:
     """Return where we keep what a cloned repository must not be able to write."""
     base = os.environ.get("XDG_STATE_HOME") or os.path.join(os.path.expanduser("~"), ".local", "state")
     return os.path.join(base, "context-harness")
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    try:
+        return os.path.normcase(one) == os.path.normcase(other) or os.path.samefile(one, other)
+    except (OSError, ValueError):
+        return False
 
 
 def _is_work_tree(folder: str) -> bool:
