@@ -12,19 +12,20 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 from context_harness.assistants.tools import ToolCall, events_of
+from context_harness.base import state
+from context_harness.base.background import user_environment
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import write_atomic
 from context_harness.base.text import count, decode, shorten, size, without_colours
 from context_harness.base.workspace import Workspace, find_workspace
 from context_harness.bundle.cuts import failure_excerpt
 from context_harness.collect.failures import find_failures
 from context_harness.config import load_config
 from context_harness.events import Event
-from context_harness.redact import redact
+from context_harness.redact import env_values, redact
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view
 
@@ -40,7 +41,8 @@ _LAST_LINES = 10
 _LINE_BYTES = 250
 
 # Each command has one saved log for each folder. Bundles read those that end in `.log`, the failed ones.
-Ending = Literal["failed.log", "passed.txt", "stopped.txt"]
+_FAILED, _PASSED, _STOPPED = "failed.log", "passed.txt", "stopped.txt"
+_LOG_NAME = rf"[a-z\d-]+-[a-f\d]{{8}}\.(?:{_FAILED}|{_PASSED}|{_STOPPED})"
 _KEPT_LOGS = 20
 _KEPT_BYTES = 50_000_000
 _KEPT_SECONDS = 7 * 24 * 3600
@@ -54,16 +56,39 @@ class Finished(NamedTuple):
 
 def execute(command: Sequence[str]) -> Finished:
     """Run a program without a shell, on our own standard input. Raise OSError if it cannot start."""
-    # Windows finds `npm.cmd` only when asked for it by its full name.
-    program = (shutil.which(command[0]) if sys.platform == "win32" else None) or command[0]
+    arguments: Sequence[str] | str = command
+    env = user_environment()
+    if sys.platform == "win32":
+        arguments = windows_line(command)
+        env.setdefault("PYTHONIOENCODING", "utf-8")  # Or Python would write in another code page than the console's.
     capture = _Capture()
-    process = subprocess.Popen([program, *command[1:]], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0)
+    process = subprocess.Popen(arguments, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0)
     reader = threading.Thread(target=capture.drain, args=(process,), daemon=True)
     with _passing_signals_to(process) as received:
         reader.start()
         code = process.wait()
         reader.join(_GRACE_SECONDS)
     return Finished(128 - code if code < 0 else code, capture.output(), bool(received) or -code in _STOPPING)
+
+
+def windows_line(command: Sequence[str]) -> str:
+    """Return a command line that gives the program its arguments intact, even if it is a script such as `npm.cmd`."""
+    search = os.pathsep.join([os.getcwd(), os.environ.get("PATH", "")])
+    program = shutil.which(command[0], path=search) or command[0]
+    if not program.lower().endswith((".cmd", ".bat")):
+        return subprocess.list2cmdline([program, *command[1:]])
+    words = " ".join(map(_quoted_for_cmd, [program, *command[1:]]))
+    return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /e:on /v:off /s /c "{words}"'
+
+
+def _quoted_for_cmd(word: str) -> str:
+    if "\n" in word or "\r" in word:
+        raise OSError(0, "cmd.exe, which runs it, cannot pass on a line break")
+    if re.fullmatch(r"[\w./:@+\\-]+", word):
+        return word
+    word = re.sub(r'(\\+)("|$)', r"\1\1\2", word).replace('"', '""')
+    # cmd has no escape for %. An empty slice of a variable after each one keeps it from opening a name.
+    return '"' + word.replace("%", "%%cd:~,%") + '"'
 
 
 class _Capture:
@@ -138,14 +163,17 @@ class RunReport(NamedTuple):
 
 def report(command: Sequence[str], finished: Finished) -> RunReport:
     """Shorten and record a run. What cannot be recorded is a warning."""
-    line, output = redact(shlex.join(command)), redact(without_colours(decode(finished.output))).rstrip("\n")
+    workspace = find_workspace()
+    known = env_values(workspace)
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    line = redact(without_colours(join(command)), known=known)
+    output = redact(without_colours(decode(finished.output, _console_code_page())), known=known).rstrip("\n")
     text = output if size(output) <= _WHOLE_BYTES else _shortened(output, finished.exit_code != 0)
-    summary = f"{'Stopped, with exit' if finished.stopped else 'Exit'} code {finished.exit_code}."
-    ending: Ending = "failed.log" if finished.exit_code else "passed.txt"
+    summary = f"Exit code {finished.exit_code}."
+    ending = _FAILED if finished.exit_code else _PASSED
     if finished.stopped:
-        ending = "stopped.txt"
+        summary, ending = f"Stopped, with exit code {finished.exit_code}.", _STOPPED
     try:
-        workspace = find_workspace()
         folder = workspace.relative(os.getcwd()) or "."
         if output and _shows_a_secret_file(line, output, workspace):
             return RunReport(output, f"{summary} It shows a secret file, so nothing was saved.", [])
@@ -160,6 +188,15 @@ def report(command: Sequence[str], finished: Finished) -> RunReport:
     except (OSError, HarnessError) as error:
         return RunReport(text, summary, [f"The result was not added to the session. {error}"])
     return RunReport(text, summary, [])
+
+
+def _console_code_page() -> str:
+    """Return what programs write in when it is not UTF-8."""
+    if sys.platform == "win32":
+        import ctypes
+
+        return f"cp{ctypes.windll.kernel32.GetConsoleOutputCP() or ctypes.windll.kernel32.GetOEMCP()}"
+    return "cp1252"
 
 
 def _shows_a_secret_file(line: str, output: str, workspace: Workspace) -> bool:
@@ -186,25 +223,23 @@ def _shortened(output: str, failed: bool) -> str:
     return "\n\n".join([*parts, "\n".join(["[… the last lines:]", *(shorten(line, _LINE_BYTES) for line in last)])])
 
 
-def _save_log(workspace: Workspace, line: str, folder: str, text: str, ending: Ending) -> str:
+def _save_log(workspace: Workspace, line: str, folder: str, text: str, ending: str) -> str:
     """Save a redacted log in place of that command's earlier one, and return its path."""
-    runs = workspace.state_folder("runs")
     label = "-".join(re.findall("[a-z0-9]+", line[:40].lower())[:3]) or "command"
-    stem = os.path.join(runs, f"{label}-{crc32(f'{folder} {line}'.encode('utf-8', 'replace')):08x}")
-    write_atomic(f"{stem}.{ending}", text, 0o600)
-    if ending != "stopped.txt":  # An interrupted run does not show that an earlier failure is gone.
-        for other in {"failed.log", "passed.txt", "stopped.txt"} - {ending}:
-            with suppress(FileNotFoundError):
-                os.unlink(f"{stem}.{other}")
-    _expire(runs)
-    return f"{stem}.{ending}"
+    stem = f"runs/{label}-{crc32(f'{folder} {line}'.encode('utf-8', 'replace')):08x}"
+    state.write(workspace, f"{stem}.{ending}", text)
+    if ending != _STOPPED:  # An interrupted run does not show that an earlier failure is gone.
+        for other in {_FAILED, _PASSED, _STOPPED} - {ending}:
+            state.remove(workspace, f"{stem}.{other}")
+    _expire_logs(workspace)
+    return workspace.state(f"{stem}.{ending}")
 
 
-def _expire(runs: str) -> None:
-    with suppress(OSError):  # Another run may be doing the same.
-        logs = [(entry.stat(follow_symlinks=False), entry.path) for entry in os.scandir(runs) if entry.is_file()]
-        total = 0
-        for number, (status, path) in enumerate(sorted(logs, key=lambda log: -log[0].st_mtime), 1):
-            total += status.st_size
-            if number > _KEPT_LOGS or total > _KEPT_BYTES or time.time() - status.st_mtime > _KEPT_SECONDS:
-                os.unlink(path)
+def _expire_logs(workspace: Workspace) -> None:
+    logs = [(name, file) for name, file in state.files(workspace, "runs").items() if re.fullmatch(_LOG_NAME, name)]
+    total = 0
+    for number, (name, file) in enumerate(sorted(logs, key=lambda log: -log[1].st_mtime), 1):
+        total += file.st_size
+        if number > _KEPT_LOGS or total > _KEPT_BYTES or time.time() - file.st_mtime > _KEPT_SECONDS:
+            with suppress(PermissionError):  # On Windows, someone has it open.
+                state.remove(workspace, f"runs/{name}")

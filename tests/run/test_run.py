@@ -147,14 +147,17 @@ def test_a_closed_pipe_does_not_change_the_exit_code(project):
 
 
 def test_old_and_surplus_logs_expire(project):
-    project.write({f".context-harness/runs/{number}.failed.log": "x" for number in range(30)})
-    os.utime(project.root / ".context-harness/runs/0.failed.log", (1, 1))
+    project.write({f".context-harness/runs/make-{number:08}.failed.log": "x" for number in range(30)})
+    project.write({".context-harness/runs/mine.log": "x"})
+    os.utime(project.root / ".context-harness/runs/mine.log", (1, 1))
+    os.utime(project.root / ".context-harness/runs/make-00000000.failed.log", (1, 1))
 
     python(project, "pass")
 
     names = [log.name for log in logs(project)]
-    assert len(names) == 20
-    assert "0.failed.log" not in names
+    assert len(names) == 21
+    assert "make-00000000.failed.log" not in names
+    assert "mine.log" in names
     assert sum(name.endswith(".passed.txt") for name in names) == 1
 
 

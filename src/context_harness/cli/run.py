@@ -27,16 +27,19 @@ def run(command: tuple[str, ...]) -> None:
     try:
         finished = execute(command)
     except OSError as error:
-        advice = "No shell is involved: for pipes, `&&` or variables, use `harness-cli run -- sh -c '...'`."
+        shell = 'cmd /c "..."' if sys.platform == "win32" else "sh -c '...'"
+        advice = f"For pipes, `&&` or variables, name a shell: `harness-cli run -- {shell}`."
         click.echo(f"Error: {redact(command[0])} could not be started: {error.strerror}. {advice}", err=True)
         sys.exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE)
+    # A crash on Windows has a code such as 0xC0000005, which Python can exit with only as a negative number.
+    exit_code = finished.exit_code - 2**32 if finished.exit_code >= 2**31 else finished.exit_code
     try:
         text, summary, warnings = report(command, finished)
         click.echo(text, nl=bool(text))
         click.echo(summary, err=True)
         warn(warnings)
     except OSError:  # The reader has gone, as after `| head`; Python would exit 120 over the unwritten rest.
-        os._exit(finished.exit_code)
+        os._exit(exit_code)
     except (Exception, KeyboardInterrupt) as error:  # Scripts rely on the exit code, whatever happens to us.
         warn([f"The command ran, but its output could not be reported: {error!r}"])
-    sys.exit(finished.exit_code)
+    sys.exit(exit_code)

@@ -95,6 +95,8 @@ def _secrets(text: str, path: str, known: Sequence[str]) -> Iterator[Span]:
     yield from shaped_secrets(text, plain)
     yield from phrased_secrets(text, lowered)
     yield from assigned_secrets(text, lowered, path)
+    if not path and b".env" in lowered:
+        yield from _values_of_secret_files(text)
     for value in known:
         at = text.find(value)
         while at >= 0:
