@@ -1,8 +1,11 @@
-"""Time the scan of a 50 MB log, cold and warm, and the redaction of a source tree, in CPU time.
+"""Time the scan of 24 MB logs, ordinary and full of errors, and the redaction of a source tree, in CPU time.
 
 python benchmarks/logs.py [TREE]
 """
 
+import itertools
+import random
+import string
 import sys
 import tempfile
 import time
@@ -12,6 +15,9 @@ from context_harness.base.workspace import Workspace
 from context_harness.collect.log_files import read_failures
 from context_harness.redact import is_secret_file, redact
 
+LOG_BYTES = 24_000_000
+MAX_RATIO = 5
+RANDOM = random.Random(1)
 ROUTINE = "2026-03-01 10:00:00,123 INFO web GET /api/orders/{n} 200 in 3 ms\n"
 TRACE = """2026-03-01 10:00:00,123 ERROR web order {n} failed
 Traceback (most recent call last):
@@ -27,16 +33,42 @@ def timed(work):
     return time.process_time() - start, result
 
 
-def scan_log(every):
+def word():
+    return "".join(RANDOM.choices(string.ascii_lowercase, k=8))
+
+
+# The text of each log's n-th record.
+LOGS = {
+    "ordinary": lambda n: (ROUTINE if n % 5000 else TRACE).format(n=n),
+    "a trace every 50 lines": lambda n: (ROUTINE if n % 50 else TRACE).format(n=n),
+    "an error every 80 lines": lambda n: (ROUTINE if n % 80 else ROUTINE.replace("INFO", "ERROR")).format(n=n),
+    "one short error line": lambda n: "ERROR: timeout\n",
+    "short errors with ids": lambda n: f"ERROR job {RANDOM.getrandbits(32):x} failed\n",
+    "short errors, all different": lambda n: f"ERROR: no {word()}\n",
+    "JSON errors": lambda n: f'{{"level":50,"msg":"no {word()}"}}\n',
+    "nothing but traces": lambda n: TRACE.format(n=n),
+}
+
+
+def scan_log(record):
+    """Return the seconds of a first scan and of a second, and the number of failures counted."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "app.log")
-        log.write_text("".join((ROUTINE if n % every else TRACE).format(n=n) for n in range(1, 720_000)))
-        floor, _ = timed(lambda: log.read_text().splitlines())
+        with log.open("w") as file:
+            numbers = itertools.count()
+            while file.tell() < LOG_BYTES:
+                file.writelines(map(record, itertools.islice(numbers, 1000)))
         (cold, found), (warm, _) = (timed(lambda: read_failures(Workspace(folder), str(log), log.name)) for _ in "12")
-        print(
-            f"{log.stat().st_size / 1e6:.0f} MB, {found.failures[0].repeats:,} failures: cold {cold:.2f} s "
-            f"({cold / floor:.0f} x reading its lines), warm {warm * 1000:.0f} ms"
-        )
+        return cold, warm, sum(failure.repeats for failure in found.failures)
+
+
+def scan_logs():
+    """Return whether every log is within the limit."""
+    results = {name: scan_log(record) for name, record in LOGS.items()}
+    ordinary = results["ordinary"][0]
+    for name, (cold, warm, counted) in results.items():
+        print(f"{name}: {cold:.2f} s, {cold / ordinary:.1f} x ordinary, warm {warm * 1000:.0f} ms, {counted:,} found")
+    return all(cold <= MAX_RATIO * ordinary for cold, _, _ in results.values())
 
 
 def redact_tree(tree):
@@ -52,7 +84,7 @@ def redact_tree(tree):
 
 
 if __name__ == "__main__":
-    scan_log(every=500_000)
-    scan_log(every=50)
+    within_limit = scan_logs()
     for tree in sys.argv[1:]:
         redact_tree(Path(tree))
+    sys.exit(0 if within_limit else f"A log cost more than {MAX_RATIO} times the ordinary one.")

@@ -146,3 +146,47 @@ def test_a_hurried_bundle_says_how_much_of_a_log_is_unread(folder, monkeypatch):
     (notice,) = logs.collect_logs(config, [], "", PathResolver(list, config.workspace), hurry=True).skipped
 
     assert notice.startswith("0.7 MB of app.log are unread")
+
+
+def test_a_flood_of_errors_is_counted_and_hides_neither_a_rare_one_nor_a_trace(folder):
+    flood = "".join(f"ERROR job {number:x} timed out\n" for number in range(4096, 9096))
+    folder.write({"app.log": flood + "ERROR disk full\n" + CRASH + flood})
+
+    found = {message: repeats for message, _, repeats in read(folder)}
+
+    assert found == {"ERROR disk full": 1, "KeyError: 'précio'": 1, "ERROR job 2387 timed out": 10_000}
+
+
+def test_the_saved_progress_of_a_deleted_log_goes(shop):
+    shop.write({"logs/app.log": CRASH + ROUTINE * 5000})
+    shop.orchestrate("fix the crash")
+    [cache] = (shop.root / ".context-harness/cache").glob("log-*")
+
+    (shop.root / "logs/app.log").unlink()
+    shop.orchestrate("fix the crash")
+
+    assert not cache.exists()
+
+
+@pytest.mark.parametrize("after", ["", "##[error]Process completed with exit code 1.\n" + "Post job cleanup.\n" * 200])
+def test_a_typed_log_with_no_known_failure_shows_its_end_and_says_so(shop, after):
+    (shop.home / "ci.txt").write_text(ROUTINE * 3000 + "the kiln went cold, password=hunter2\n" + after)
+
+    bundle = shop.orchestrate("what happened?", "--log", shop.home / "ci.txt")["bundle"]
+
+    assert "No failure was recognised" in bundle
+    assert "the kiln went cold, password=[REDACTED]" in bundle
+
+
+def test_an_empty_typed_log_is_named(shop):
+    shop.write({"out.txt": "\n"})
+
+    assert "The log out.txt is empty." in shop.orchestrate("what happened?", "--log", "out.txt")["bundle"]
+
+
+@posix
+def test_a_trace_through_a_link_to_the_project_finds_a_top_level_file(folder):
+    folder.write({"app.py": ""})
+    (folder.home / "link").symlink_to(folder.root)
+
+    assert PathResolver(["app.py"].copy, Workspace(str(folder.root))).resolve(f"{folder.home}/link/app.py") == "app.py"

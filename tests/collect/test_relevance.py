@@ -4,8 +4,8 @@ import pytest
 from support.demo import DEMO_TASK, stage_demo
 
 from context_harness.collect.records import Changes, Failure, Frame
-from context_harness.rank.evidence import weigh_failures
-from context_harness.rank.roles import recommend_role
+from context_harness.rank.failures import weigh_failures
+from context_harness.rank.intent import recommend_role
 
 
 def failure(message, path, function, hours):

@@ -2,7 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from textwrap import dedent
+from typing import NamedTuple
 
 from context_harness.base.text import shorten, shorten_middle, without_colours
 from context_harness.collect import log_lines
@@ -14,6 +18,13 @@ from context_harness.redact import redact
 
 _KEPT = 120  # of the latest distinct failures with a trace, and as many without
 _MAX_TEXT = 24_000
+_COMMON = 250  # lines with one sign of failure. From here on they are counted, and only some are read.
+_LINES_ABOVE = 26
+_REACHES = (30, 1000)  # lines below a headline with a shared prefix. Most failures are one line, as the first shows.
+_LAYOUT_LINES = 8
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+_PYTHON_FRAME = r'[\s|]*File ".+", line \d|E {3}|\S+\.py:\d+: '
+_TRACE_LINE = r"\sat \S.*:\d"
 
 # The fields of a JSON record
 _LEVELS = ("level", "severity", "levelname", "lvl", "loglevel", "log.level", "@l", "level_name", "severitytext")
@@ -42,24 +53,29 @@ def readable(log: str) -> str:
     return without_colours(log)
 
 
-def scan(text: str, source: str, written: float) -> list[Failure]:
-    """Return the distinct failures in a readable text, oldest first, with no frames yet."""
+def scan(text: str, source: str, written: float, known: Sequence[str] = ()) -> list[Failure]:
+    """Return the distinct failures in a readable text, oldest first, with no frames yet. `known` are secrets."""
     lines = text.split("\n")
+    suspects = _Suspects(text, lines)
     groups: dict[str, Failure] = {}
-    routine: set[bytes] = set()
-    done = 0
-    for index, shape in _suspects(text):
-        if index < done or shape in routine:
+    taken: set[int] = set()
+    routine: set[str] = set()
+    for index in suspects.indexes:
+        shape = lines[index].translate(_NO_DIGITS)
+        if index in taken or shape in routine:
             continue
-        failure, end = _failure_at(lines, index, done, source)
-        if failure:
-            done = end
-            _add(groups, failure)
-        else:
+        found = _failure_at(lines, index, taken)
+        if not found:
             routine.add(shape)
+            continue
+        taken.update(found.indexes)
+        if found.message:
+            line, times = found.indexes[0] + 1, suspects.times(found)
+            failure = Failure(found.message, found.text, (), source, line, times, found.time)
+            _add(groups, failure._replace(is_summary=found.is_summary))
     failures = _latest(groups.values())
-    telling = [failure for failure in failures if not _is_summary(failure)]
-    return [_cleaned(_dated(failure, lines, written)) for failure in telling or failures]
+    telling = [failure for failure in failures if not failure.is_summary]
+    return [_cleaned(_dated(failure, lines, written), known) for failure in telling or failures]
 
 
 def merge(failures: Iterable[Failure]) -> list[Failure]:
@@ -70,44 +86,127 @@ def merge(failures: Iterable[Failure]) -> list[Failure]:
     return _latest(groups.values())
 
 
-def _suspects(text: str) -> Iterator[tuple[int, bytes]]:
-    """Yield the index of each line that holds a sign of failure, and the line without its digits."""
-    data = text.encode("utf-8", "replace") + b"\n"
-    lowered = data.lower()
-    ends = set()
-    for sign in (*log_lines.SIGNS, *(symbol.encode() for symbol in log_lines.SYMBOLS if symbol in text)):
-        at = lowered.find(sign)
-        while at >= 0:
-            at = lowered.find(b"\n", at)
-            ends.add(at)
-            at = lowered.find(sign, at)
+class _Found(NamedTuple):
+    message: str  # empty if the lines only look like a failure
+    text: str
+    indexes: Sequence[int]  # of its lines in the log
+    frames: int = 0  # how many of them are a trace's
+    is_summary: bool = False
+    time: float = 0
+    uncovered: bool = False  # Taking a prefix away laid bare a JSON record, or blank or indented lines.
+
+
+class _Suspects:
+    """The lines worth a close look: those with a sign of failure or, if a sign is common, the latest of each shape."""
+
+    def __init__(self, text: str, lines: list[str]) -> None:
+        data = text.encode("utf-8", "replace").lower() + b"\n"
+        signs = [*log_lines.SIGNS, *(symbol.encode() for symbol in log_lines.SYMBOLS if symbol in text)]
+        hits = {sign: list(islice(_line_ends(data, sign), _COMMON)) for sign in signs}
+        self._rare = set(_line_indexes(data, {end for ends in hits.values() if len(ends) < _COMMON for end in ends}))
+        self._shapes: list[bytes] = []
+        self._counts: Counter[bytes] = Counter()
+        common = [sign.decode() for sign, ends in hits.items() if len(ends) == _COMMON]
+        self.indexes = sorted(self._rare.union(self._sample(data, lines, common)) if common else self._rare)
+
+    def times(self, found: _Found) -> int:
+        """Return how many failures this one stands for: as many as its rarest line has lookalikes."""
+        if not self._rare.isdisjoint(found.indexes):
+            return 1
+        return min(self._counts[self._shapes[index]] for index in found.indexes)
+
+    def _sample(self, data: bytes, lines: list[str], signs: list[str]) -> Iterator[int]:
+        # A line's shape leaves out numbers and ids, but not pino's levels of error.
+        self._shapes = re.sub(rb'"level": ?[56]', b"!", data).translate(None, b"0123456789abcdef").split(b"\n")[:-1]
+        self._counts.update(self._shapes)
+        latest = sorted(dict(zip(self._shapes, range(len(lines)), strict=True)).values(), reverse=True)
+        for sign in signs:
+            yield from islice((at for at in latest if sign in lines[at].lower() and _is_loud(lines[at])), _KEPT)
+
+
+def _line_ends(data: bytes, sign: bytes) -> Iterator[int]:
+    at = data.find(sign)
+    while at >= 0:
+        at = data.find(b"\n", at)
+        yield at
+        at = data.find(sign, at)
+
+
+def _line_indexes(data: bytes, ends: set[int]) -> Iterator[int]:
     index = counted = 0
     for end in sorted(ends):
         index += data.count(b"\n", counted, end)
         counted = end
-        line = data[data.rfind(b"\n", 0, end) + 1 : end]
-        numeric_level = line.partition(b'"level":')[2][:3].strip(b' "')
-        yield index, numeric_level + line.translate(None, b"0123456789")
+        yield index
 
 
-def _failure_at(lines: list[str], index: int, floor: int, source: str) -> tuple[Failure | None, int]:
-    """Return the failure that a line belongs to, if any, and the index of the line after it."""
-    line = without_prefix(lines[index])
-    if line.startswith("{") and line.rstrip().endswith("}") and (record := _unfold(line)):
-        message, text, when = record
-        return Failure(message, text, (), source, index + 1, 1, when) if message else None, index + 1
-    line = line[:MAX_LINE].rstrip()
+def _is_loud(line: str) -> bool:
+    if record := _json_failure(line, 0):
+        return bool(record.message)
+    return log_lines.starts_failure(content(line)) or re.search(_TRACE_LINE, line[:MAX_LINE]) is not None
+
+
+def _failure_at(lines: list[str], index: int, taken: set[int]) -> _Found | None:
+    """Read the failure that a line belongs to, as the log stands and without each prefix that its lines share."""
+    if record := _json_failure(lines[index], index):
+        return record
+    above = range(index - 1, max(index - _LINES_ABOVE, -1), -1)
+    floor = next((at + 1 for at in above if at in taken), above.stop + 1)
+    plain = _read_failure(lines, index, floor, announced=False)
+    if plain and plain.frames and without_prefix(lines[index]) == lines[index]:
+        return plain
+    readings = [plain]
+    for prefix in log_lines.shared_prefixes(lines, index):
+        readings.append(_read_without(prefix, lines, index, taken))
+    # The right reading finds most of the trace, or else brings out the lines' layout. Of equals, the first wins.
+    return max(filter(None, readings), key=lambda f: (f.frames, f.uncovered, f.is_summary), default=None)
+
+
+def _read_without(prefix: str, lines: list[str], index: int, taken: set[int]) -> _Found | None:
+    """Read a failure in the lines that have a prefix. Those between them are another program's."""
+    marks = re.compile(prefix + r"\s?")
+    head = marks.match(lines[index])
+    if not head:
+        return None
+    if record := _json_failure(lines[index][head.end() :].lstrip(), index):
+        return record
+    rest = lines[index][head.end() : MAX_LINE].strip()
+    announced = log_lines.starts_failure(head[0])  # as by "[ERROR] " before every line
+    if not (announced or log_lines.starts_failure(rest) or re.match(FRAME, rest)):
+        return None
+    for reach in _REACHES:
+        near = range(max(index - _LINES_ABOVE, 0), min(index + reach, len(lines)))
+        own = {at: lines[at][mark.end() :] for at in near if at not in taken and (mark := marks.match(lines[at]))}
+        indexes = list(own)
+        bare, at = dedent("\n".join(own.values())).split("\n"), indexes.index(index)
+        found = _read_failure(bare, at, 0, announced)
+        if not found or len(found.indexes) == 1:
+            break
+    if not found or (log_lines.is_quiet(head[0]) and not found.frames):
+        return None
+    around = bare[max(at - _LAYOUT_LINES, 0) : at + _LAYOUT_LINES]
+    uncovered = any(not line[:1].strip() and not re.match(log_lines.NEW_RECORD, line) for line in around)
+    if found.indexes[0] == at:  # A headline keeps its prefix, which says what job, package or container failed.
+        bare[at] = lines[index]
+    text = "\n".join(bare[at] for at in found.indexes)
+    return found._replace(text=text, indexes=[indexes[at] for at in found.indexes], uncovered=uncovered)
+
+
+def _read_failure(lines: list[str], index: int, floor: int, announced: bool) -> _Found | None:
+    line = content(lines[index])
     if log_lines.starts_failure(line):
         start = failure_start(lines, index, floor)
-    elif re.match(FRAME, line) and line.lstrip().startswith("at "):  # a trace under a line that names no error
+    elif re.match(FRAME, line) and line.lstrip().startswith(("at ", "#0 ")):  # under a line that names no error
         start = index = max(index - 1, floor)
+    elif announced and line:
+        start = index
     else:
-        return None, index + 1
+        return None
     end = failure_end(lines, index)
-    message = message_of([content(line) for line in lines[index:end]])
-    if not message:
-        return None, end
-    return Failure(message, "\n".join(lines[start:end]), (), source, start + 1, 1, 0), end
+    body = [content(line) for line in lines[index:end]]
+    frames = sum(1 for line in body if re.match(FRAME, line) or re.match(_PYTHON_FRAME, line))
+    is_summary = re.match(SUMMARY, body[0].strip()) and not re.search(EXCEPTION, "\n".join(body[1:])[:MAX_LINE])
+    return _Found(message_of(body), "\n".join(lines[start:end]), range(start, end), frames, bool(is_summary))
 
 
 def _add(groups: dict[str, Failure], failure: Failure) -> None:
@@ -129,11 +228,6 @@ def _latest(failures: Iterable[Failure]) -> list[Failure]:
     return [ordered[index] for index in sorted(traced[-_KEPT:] + plain[-_KEPT:])]
 
 
-def _is_summary(failure: Failure) -> bool:
-    head, _, rest = failure.text.partition("\n")
-    return bool(re.match(SUMMARY, content(head))) and not re.search(EXCEPTION, rest[:MAX_LINE])
-
-
 def _dated(failure: Failure, lines: list[str], written: float) -> Failure:
     """Take the time from the failure's first line, or else from the nearest record above it."""
     if failure.time:
@@ -142,13 +236,14 @@ def _dated(failure: Failure, lines: list[str], written: float) -> Failure:
     return failure._replace(time=next(filter(None, (log_lines.timestamp(line, written) for line in nearest)), 0))
 
 
-def _cleaned(failure: Failure) -> Failure:
+def _cleaned(failure: Failure, known: Sequence[str]) -> Failure:
     # JSON can spell half of an emoji, which cannot be written as UTF-8.
     message, whole = (text.encode("utf-8", "replace").decode() for text in (failure.message, failure.text))
-    text = "\n".join(shorten(line, MAX_LINE) for line in redact(whole).split("\n"))
+    text = "\n".join(shorten(line, MAX_LINE) for line in redact(whole, known=known).split("\n"))
     # The message may be only the start of its line, and half a secret would not be recognised.
     rest = whole.partition(message)[2].partition("\n")[0] if len(message) > MAX_LINE / 2 else ""
-    return failure._replace(message=shorten(redact(message + rest), 300), text=shorten_middle(text, _MAX_TEXT))
+    message = shorten(redact(message + rest, known=known), 300)
+    return failure._replace(message=message, text=shorten_middle(text, _MAX_TEXT))
 
 
 def _without_docker(text: str) -> str:
@@ -164,8 +259,11 @@ def _without_docker(text: str) -> str:
     return re.sub(_DOCKER, unwrap, text)
 
 
-def _unfold(line: str) -> tuple[str, str, float] | None:
-    """Return a record's message, text and time. The message is empty for a routine record; None is for no record."""
+def _json_failure(line: str, index: int) -> _Found | None:
+    """Unfold a JSON record into the text that a plain log would hold. Return None for any other line."""
+    line = without_prefix(line)
+    if not line.startswith("{") or not line.rstrip().endswith("}"):
+        return None
     try:
         record = json.loads(line)
         fields = list(_flatten(record, ""))
@@ -176,12 +274,12 @@ def _unfold(line: str) -> tuple[str, str, float] | None:
     traces = [value.rstrip() for _, value in fields if isinstance(value, str) and "\n" in value.strip()]
     loud = level in (_PINO_ERROR, _PINO_FATAL) or str(level).lower().startswith(_LOUD)
     if not loud and not (level is None and any(name.lower().endswith(("stack", "trace")) for name, _ in fields)):
-        return "", "", 0
+        return _Found("", "", [index], uncovered=True)
     said = [str(value).strip().partition("\n")[0] for name, value in fields if value and _is_message(name)]
     rest = {name: value for name, value in fields if not (isinstance(value, str) and value.rstrip() in traces)}
     text = "\n".join([json.dumps(rest, ensure_ascii=False), *dict.fromkeys(traces)])
     when = next((named[name] for name in _TIMES if name in named), "")
-    return ": ".join(dict.fromkeys(said)) or line, text, _seconds(when)
+    return _Found(": ".join(dict.fromkeys(said)) or line, text, [index], time=_seconds(when), uncovered=True)
 
 
 def _is_message(name: str) -> bool:

@@ -21,7 +21,7 @@ _INNERMOST_LAST = ('", line ', "most recent call last", "\nE  ")
 #   and in a JSON record:  a.go", "source.line": 12    a.py", "lineno": 12
 _PLACE = (
     r"\.[A-Za-z][A-Za-z\d+]{0,9}(?P<end>)(?:\?[\w=&.-]{1,80})?"
-    r"(?:(?::\[?|\"?, line |:line | on line | line |\((?=\d+[,)])|#L| (?=\d+:\d+\b(?!:))"
+    r"(?:(?::\[?|[\"']?[,:]? (?:on |at )?line:? |:line |\((?=\d+[,)])|#L| (?=\d+:\d+\b(?!:))"
     r"|\", \"[\w.]{0,20}line(?:no)?\": )(?P<line>\d{1,7})\b"
     r"|(?<=\.py)(?= in [\w<]|::\w))"
 )
@@ -30,7 +30,10 @@ _JVM_FRAME = r"\bat (?:\S*/)?(?:([\w.]+)\.)?[\w$]+\.([\w$<>-]+) ?\((\w+\.(?:java
 #   , in total    :in `total'    :in 'Cart#total'    ::test_total
 _NAME_AFTER = r"(?:[,:]? ?in [`']?(?:block (?:\(.{1,12}\) )?in )?|(?:::\w+)*::)(?:[\w:]+[#.])?(?!block )(\w+)"
 #   at Cart.total (    at Shop.Cart.Total(Int32 n) in    total@    #0 0x55d in total
-_NAME_BEFORE = r"(?:\bat (?:async |new )?|^\s*(?=\S+@)|0x\w+ in )(?:[\w$.<>`+:]*[.:])?([\w$]+)(?: ?[(@\[]| \S*/)"
+_NAME_BEFORE = (
+    r"(?:\bat (?:async |new )?|^\s*(?=\S+@)|0x\w+ in |#\d+ {2,})"
+    r"(?:[\w$.<>`+:]*[.:])?([\w$]+)(?: ?[(@\[]| \S*/)"
+)
 #   /app/my shop/a.js    C:\My Shop\a.cs    file:///app/a.js    webpack:///./src/a.js
 _PATH_START = r"(?:^|(?<=[\s(\[@=]))(?:[a-z-]{3,20}://|[A-Za-z]:[\\/]|[.~]{0,2}[\\/](?=\S))"
 
@@ -71,9 +74,13 @@ class PathResolver:
         return None
 
     def _find(self, path: str) -> str | None:
+        if path.startswith(("package:", "dart:")):
+            return self._dart_source(path)
         root = self._workspace.root.replace("\\", "/") + "/"
-        inside = path.lower().startswith(root.lower())
-        path = path[len(root) :] if inside else path
+        if path.lower().startswith(root.lower()):
+            path = path[len(root) :]
+        elif os.path.isabs(path):  # The program may have been run through a link.
+            path = self._workspace.relative(path) or path
         candidates = self._named(path.rpartition("/")[2])
         if path in candidates:
             return path
@@ -90,6 +97,16 @@ class PathResolver:
         if not path.startswith("/") and self._workspace.contains(path) and os.path.isfile(self._workspace.path(path)):
             return path
         return self._best_match(path)
+
+    def _dart_source(self, uri: str) -> str | None:
+        """Return lib/cart.dart for package:shop/cart.dart, if a pubspec.yaml of the project names `shop`."""
+        package, _, module = uri.removeprefix("package:").partition("/")
+        for manifest in self._named("pubspec.yaml"):
+            path = f"{manifest[: -len('pubspec.yaml')]}lib/{module}"
+            is_named = re.search(rf"(?m)^\W?name: *['\"]?{re.escape(package)}\b", self._head(manifest))
+            if is_named and path in self._named(module.rpartition("/")[2]):
+                return path
+        return None
 
     def _best_match(self, path: str) -> str | None:
         """Return the one file that shares the longest ending with `path`, if that is enough to go by."""
@@ -216,6 +233,8 @@ def _spellings(lead: str) -> list[str]:
     """Return the paths that may end where `lead` does: nothing says whether a space is a part of one."""
     lead = re.split(r"[\"'`<>]", lead)[-1]
     word = re.split(r"[\s(\[=]", lead)[-1]
+    if word.startswith("package:"):
+        return [word]
     starts = [start.start() for start in re.finditer(_PATH_START, lead)]
     if starts and not re.search(r"[:,] |\.\w+ ", lead[starts[-1] :]):
         return [lead[starts[-1] :]]

@@ -1,13 +1,17 @@
 """Where one failure starts and ends among a log's lines, and which of them is its message."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby, takewhile
 
 from context_harness.collect.log_lines import (
     CONTINUATION,
     EXCEPTION,
     FRAME,
     NEW_RECORD,
+    PYTEST_HEADING,
     RESUMPTION,
+    SUMMARY,
     content,
     starts_failure,
 )
@@ -18,6 +22,14 @@ _COMPILED = r"\d\)?: error"
 _CHAINED = ("During handling of the above", "The above exception was")
 #   ValueError: bad    shop.errors.OutOfStock    KeyboardInterrupt    socket.timeout: timed out
 _RAISED = r"(?:[a-z_][\w.<>]*\.)?_?[A-Z][\w.]*(?:: |:?$)|[a-z_]\w*(?:\.\w+)+: "
+_PARAGRAPH_LINES = 12
+_REASON_WORDS = 5
+# What makes a paragraph below a headline a part of it:
+_PLACE = r"\w\.[A-Za-z]\w{0,9}['\"]?(?::|\(|,? (?:on |at )?line:? )\d"  # on main.tf line 9
+_LABEL = r"\W{0,3}[A-Z][\w ]{2,30}:$"  # * Where:
+_SENTENCE = r"[A-Z\"'`]\S*+(?: +\S+){3,}[.?]$"
+_REASON_LABEL = r"(?i)\W{0,3}(?:what went wrong|reason|cause|caused by|details?):$"
+_ADVICE = r"\W{0,3}(?:Try|Usage|Run|See|For more|Learn more|Get more|Please report)\b"
 
 
 def failure_start(lines: list[str], index: int, floor: int) -> int:
@@ -46,7 +58,7 @@ def failure_end(lines: list[str], index: int) -> int:
     """Return the index of the first line after the failure that is announced at `index`."""
     head = content(lines[index])
     limit = min(len(lines), index + _MAX_LINES)
-    if head.startswith("___"):
+    if re.match(PYTEST_HEADING, head):
         return _end_of_pytest_section(lines, index, limit)
     if _opens_traceback(head):
         return _end_of_traceback(lines, index, limit)
@@ -74,7 +86,50 @@ def failure_end(lines: list[str], index: int) -> int:
             break
         else:
             unbroken = False
-    return min(end, len(lines))
+    is_record = re.match(NEW_RECORD, head) and not head.startswith("ERROR")
+    if framed or is_record or re.match(SUMMARY, head):
+        return min(end, len(lines))
+    return _end_of_explanation(lines, min(end, len(lines)))
+
+
+def _end_of_explanation(lines: list[str], end: int) -> int:
+    """Take in the paragraphs below a headline that give its place or its reason, as build tools print them."""
+    below = [content(line) for line in lines[end : end + _LOOKAHEAD]]
+    taken = 0
+    for first, paragraph in _paragraphs(below):
+        is_labelled = re.match(_LABEL, paragraph[0]) is not None
+        own = paragraph if is_labelled else list(takewhile(lambda line: not starts_failure(line), paragraph))
+        if not own or re.match(_ADVICE, own[0]):
+            break
+        if is_labelled or any(re.search(_PLACE, line) for line in own[:3]):
+            taken = first + len(own)
+            if own == paragraph:
+                continue
+        elif first > 0 and (sentences := _sentences(own)):
+            taken = first + len(sentences)
+        elif taken and len(own[0].split()) >= _REASON_WORDS:  # Below the place, it need not be a proper sentence.
+            taken = first + len(own)
+        break
+    return end + taken
+
+
+def _sentences(paragraph: list[str]) -> list[str]:
+    """Return the first lines of a paragraph, as far as they are whole sentences."""
+    for length in range(len(paragraph), 0, -1):
+        if re.match(_SENTENCE, " ".join(paragraph[:length]).strip()):
+            return paragraph[:length]
+    return []
+
+
+def _paragraphs(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Yield each run of lines with its index, until the log goes on to something else."""
+    related = takewhile(lambda line: not re.match(NEW_RECORD, line) and not re.match(SUMMARY, line), lines)
+    first = 0
+    for has_words, run in groupby(related, key=lambda line: bool(line.strip(" │╷╵"))):
+        paragraph = list(run)
+        if has_words:
+            yield first, paragraph[:_PARAGRAPH_LINES]
+        first += len(paragraph)
 
 
 def _continues(line: str, depth: int, *, adjacent: bool, framed: bool) -> bool:
@@ -108,7 +163,8 @@ def _end_of_pytest_section(lines: list[str], index: int, limit: int) -> int:
     end = index + 1
     for at in range(end, limit):
         line = content(lines[at])
-        if line.startswith(("___", "===", "```")) or (line.startswith("---") and " Captured " in line):
+        is_next = line.startswith(("___", "===", "```")) or re.match(PYTEST_HEADING, line)
+        if is_next or (line.startswith("---") and " Captured " in line):
             break
         if line:
             end = at + 1
@@ -132,9 +188,26 @@ def message_of(body: list[str]) -> str:
         return " ".join(said[:2])
     if head.endswith("Failure:"):  # Minitest names the test, then what it expected.
         return " ".join(said) or head
+    if head.startswith("══") or head.lower() == "unhandled exception:":  # Flutter and Dart say it below a banner.
+        return " ".join(takewhile(lambda line: not re.match(FRAME, line), said)) or head
+    if reason := _reason(body):
+        return f"{head.rstrip('.:')}: {reason}"
     named = (line.strip() for line in body[:4] if re.search(EXCEPTION, line) and not re.match(FRAME, line))
     # pytest heads the output of passing tests in the same way as a failure.
     return next(named, "" if head.startswith("___") and len(body) < 3 else head)
+
+
+def _reason(body: list[str]) -> str:
+    """Return what a paragraph below the headline says is wrong, unless a trace or an exception says more."""
+    if any(re.match(FRAME, line) for line in body) or re.match(PYTEST_HEADING, body[0]):
+        return ""
+    for first, paragraph in _paragraphs(body[:_LOOKAHEAD]):
+        said = [line.strip(" >") for line in paragraph]
+        if re.match(_REASON_LABEL, said[0]):
+            return " ".join(said[1:])
+        if first > 0 and re.match(_SENTENCE, " ".join(said)) and not re.search(_PLACE, " ".join(said)):
+            return " ".join(said)
+    return ""
 
 
 def _opens_traceback(line: str) -> bool:

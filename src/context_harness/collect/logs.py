@@ -6,23 +6,26 @@ import time as clock
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 
+from context_harness.base import state
 from context_harness.base.errors import HarnessError
-from context_harness.base.workspace import FOLDER, Workspace
+from context_harness.base.text import shorten, size
+from context_harness.base.workspace import Workspace
 from context_harness.collect.failures import find_failures as find_failures  # SHIM
 from context_harness.collect.failures import located, readable, scan
 from context_harness.collect.frames import PathResolver
+from context_harness.collect.log_files import forget_deleted_logs, read_failures
 from context_harness.collect.records import Failure, Logs
 from context_harness.config.settings import Config
 from context_harness.config.trust import leaves_project
-from context_harness.redact import is_secret_file
+from context_harness.redact import env_values, is_secret_file, redact
 
 PROMPT = "prompt"
-_RUNS = f"{FOLDER}/runs/*.log"
 _RUNS_SECONDS = 24 * 3600
 _HURRIED_SECONDS = 0.7
 _MAX_LOGS = 20
 _MAX_FAILURES = 40
 _COUNTED_BYTES = 100_000
+_ENDING_BYTES, _ENDING_LINE_BYTES = 1500, 240  # of a log in which no failure is recognised
 _NOT_SEARCHED = ("node_modules", "venv", "site-packages", "__pycache__")
 
 
@@ -41,24 +44,48 @@ def collect_logs(
     if len(found) > _MAX_LOGS:
         skipped.append(f"Skipped {len(found) - _MAX_LOGS} older logs: only the newest {_MAX_LOGS} are read.")
 
-    failures = [failure._replace(requested=True, time=now) for failure in scan(readable(prompt), PROMPT, now)]
-    size = 0
-    for path in dict.fromkeys([*requested, *found[:_MAX_LOGS]]):
-        from context_harness.collect.log_files import read_failures  # Most projects have no log.
-
-        source = workspace.relative(path) or path
+    known = env_values(workspace)
+    pasted = scan(readable(prompt), PROMPT, now, known)
+    failures = [failure._replace(requested=True, time=now) for failure in pasted]
+    collected = 0
+    sources = {path: workspace.relative(path) or path for path in [*requested, *found[:_MAX_LOGS]]}
+    for path, source in sources.items():
+        named = path in requested or source in prompt
         try:
             if is_secret_file(source):
                 raise OSError(0, "it holds secrets")
-            named = path in requested or source in prompt
-            scanned = read_failures(workspace, path, source, deadline)
-            failures += [failure._replace(requested=named) for failure in scanned.failures]
-            if scanned.unread:
-                skipped.append(f"{scanned.unread / 1e6:.1f} MB of {source} are unread. The next bundle reads on.")
-            size += min(os.path.getsize(path), _COUNTED_BYTES)
+            scanned = read_failures(workspace, path, source, deadline, known)
+            file = os.stat(path)
         except OSError as error:
             skipped.append(f"Skipped the log {source}: {(error.strerror or 'unreadable').lower()}.")
-    return Logs(tuple(located(failure, resolver) for failure in _likeliest(failures, prompt)), size, tuple(skipped))
+            continue
+        collected += min(file.st_size, _COUNTED_BYTES)
+        if scanned.unread:
+            skipped.append(f"{scanned.unread / 1e6:.1f} MB of {source} are unread. The next bundle reads on.")
+        if not named or not all(failure.is_summary for failure in scanned.failures):
+            failures += [failure._replace(requested=named) for failure in scanned.failures]
+        elif lines := _last_lines(redact(scanned.ending, known=known), scanned.failures):
+            skipped.append(f"No failure was recognised in {source}, so its end is shown.")
+            failures.append(Failure(lines[-1], "\n".join(lines), (), source, 0, 1, file.st_mtime, requested=True))
+        else:
+            skipped.append(f"The log {source} is empty.")
+    forget_deleted_logs(workspace, sources.values())
+    return Logs(
+        tuple(located(failure, resolver) for failure in _likeliest(failures, prompt)), collected, tuple(skipped)
+    )
+
+
+def _last_lines(ending: str, summaries: list[Failure]) -> list[str]:
+    """Return the end of a log, or what leads up to a verdict such as "exit code 1": a CI job tidies up after that."""
+    if summaries:
+        before, verdict, _ = ending.rpartition(summaries[-1].text.partition("\n")[0])
+        ending = before + verdict or ending
+    kept: list[str] = []
+    for line in reversed(ending.strip().splitlines()):
+        kept.insert(0, shorten(line, _ENDING_LINE_BYTES))
+        if size("\n".join(kept)) > _ENDING_BYTES:
+            return kept[1:]
+    return kept
 
 
 def _likeliest(failures: list[Failure], prompt: str) -> list[Failure]:
@@ -82,20 +109,21 @@ def _typed_path(workspace: Workspace, name: str) -> str:
 def _configured_logs(config: Config, skipped: list[str], now: float) -> list[str]:
     """Return the logs that the settings name, and those of recent failed runs, newest first."""
     workspace = config.workspace
-    written: dict[str, float] = {}
-    for pattern in (*config.context_sources.error_logs, _RUNS):
+    written = {
+        workspace.state("runs", name): file.st_mtime
+        for name, file in state.files(workspace, "runs").items()
+        if name.endswith(".log") and now - file.st_mtime < _RUNS_SECONDS
+    }
+    for pattern in config.context_sources.error_logs:
         for path in _expand(workspace.root, os.path.expanduser(pattern).replace("\\", "/")):
             name = os.path.relpath(path, workspace.root).replace(os.sep, "/") if not leaves_project(pattern) else path
             if not leaves_project(pattern) and not workspace.contains(path):
                 skipped.append(f"Skipped the log {name}: it is a link out of the project.")
                 continue
             try:
-                when = os.path.getmtime(path)
+                written[os.path.realpath(path)] = os.path.getmtime(path)
             except OSError:
                 skipped.append(f"Skipped the log {name}: it is a link that leads nowhere.")
-                continue
-            if pattern != _RUNS or now - when < _RUNS_SECONDS:
-                written[os.path.realpath(path)] = when
     skipped[:] = dict.fromkeys(skipped)
     return sorted(written, key=lambda path: (-written[path], path))
 

@@ -20,6 +20,7 @@ class Failure(NamedTuple):
     repeats: int
     time: float  # of the latest occurrence, in seconds since the epoch
     requested: bool = False  # the user pointed at it, by --log or in the prompt
+    is_summary: bool = False  # a verdict on a whole run or test, which says less than the failure itself
 
 
 class Logs(NamedTuple):
