@@ -25,6 +25,14 @@ def test_the_default_model_stays_in_the_regions_geography(shop, bedrock, ask, re
     assert bedrock.requests[0].path == f"/model/{profile}amazon.nova-lite-v1%3A0/converse"
 
 
+@pytest.mark.parametrize(("model", "temperature"), [("", 0), ("us.anthropic.claude-opus-4-7", None)])
+def test_a_temperature_goes_only_to_nova_since_other_models_refuse_it(shop, bedrock, ask, model, temperature):
+    shop.configure(bedrock={"model": model})
+
+    assert ask("bedrock").orchestrator == "bedrock"
+    assert bedrock.requests[0].json["inferenceConfig"].get("temperature") == temperature
+
+
 def test_an_empty_api_key_does_not_replace_the_credentials(shop, bedrock, ask):
     shop.env["AWS_BEARER_TOKEN_BEDROCK"] = ""
 

@@ -48,6 +48,21 @@ def test_the_window_is_never_more_than_the_models_own(ollama, ask):
     assert ollama.chats[0]["options"]["num_ctx"] == 2048
 
 
+@pytest.mark.parametrize(
+    ("error", "tries"),
+    [
+        ('"llama3.2" does not support chat', 1),
+        ('time: missing unit in duration "300"', 1),
+        ("request (5000 tokens) exceeds the available context size (4096 tokens)", 2),
+    ],
+)
+def test_only_a_refusal_for_length_is_tried_again(ollama, ask, error, tries):
+    ollama.failure = Response(400, {"error": error})
+
+    assert error in ask("ollama").warnings[0]
+    assert len(ollama.chats) == tries
+
+
 def test_a_refused_prompt_is_shortened_and_sent_once_more(shop, ollama):
     ollama.failure = Response(400, {"error": "the input length exceeds the context length"})
 

@@ -86,6 +86,11 @@ def foreign_line(text: object, limit: int = 300) -> str:
     return one_line(redact(str(text)[: 20 * limit]), limit)
 
 
+def says_too_long(complaint: str) -> bool:
+    """Tell whether a server refused a request for its length. Each has its own words, and one status for all causes."""
+    return bool(re.search(r"context.(?:length|size|window)|too long|too many (?:input )?tokens", complaint.lower()))
+
+
 def token_count(reported: object) -> int:
     return reported if isinstance(reported, int) and reported > 0 else 0
 

@@ -14,6 +14,7 @@ from context_harness.models.base import (
     TooLong,
     Unavailable,
     foreign_line,
+    says_too_long,
     token_count,
 )
 
@@ -47,10 +48,13 @@ class BedrockClient:
         # Nova refuses any other key at the top of a tool's schema.
         bare = {key: schema[key] for key in ("type", "properties", "required") if key in schema}
         tool = {"name": _TOOL, "description": "Report your answer.", "inputSchema": {"json": bare}}
+        inference = {"maxTokens": answer_tokens + _THINKING_TOKENS}
+        if "amazon.nova" in self.model:  # Its tool calls are unreliable otherwise. Some other models refuse any value.
+            inference["temperature"] = 0
         reply = self._converse(
             system=[{"text": system}],
             messages=[{"role": "user", "content": [{"text": prompt}]}],
-            inferenceConfig={"maxTokens": answer_tokens + _THINKING_TOKENS, "temperature": 0},
+            inferenceConfig=inference,
             toolConfig={"tools": [{"toolSpec": tool}], "toolChoice": {"tool": {"name": _TOOL}}},
         )
         usage = reply.get("usage", {})
@@ -94,7 +98,7 @@ class BedrockClient:
             )
         if status in (408, 429) or status >= 500:
             return Unavailable(f"Bedrock is busy or failing ({words}). Try again later.")
-        failure = TooLong if "too long" in message.lower() or "too many input tokens" in message.lower() else ModelError
+        failure = TooLong if says_too_long(message) else ModelError
         return failure(f"Bedrock refused the request ({words}). Check that {self.region} offers {self.model}.")
 
 

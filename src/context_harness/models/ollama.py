@@ -22,10 +22,12 @@ from context_harness.models.base import (
     TooLong,
     Unavailable,
     foreign_line,
+    says_too_long,
     token_count,
 )
 from context_harness.models.transport import HttpReply, NoConnection, post
 
+CLOUD_ENDINGS = (":cloud", "-cloud")  # of the models that a local Ollama forwards to its cloud
 _ADDRESS = r"(https?://)?([\w.-]*|\[[0-9a-f:]+\])(:[0-9]+)?(/[\w.~/-]*)?"
 _PORTS = {"": 11434, "http": 80, "https": 443}
 _KEEP_ALIVE = "30m"
@@ -42,7 +44,7 @@ class OllamaClient:
     @cached_property
     def window(self) -> int:
         """The tokens in use. Asking also proves the model local, so every request that carries code depends on it."""
-        if self.model.lower().endswith((":cloud", "-cloud")):
+        if self.model.lower().endswith(CLOUD_ENDINGS):
             raise self._cloud_model()
         details = self._checked(self._post("show", {}))
         if details.get("remote_host") or details.get("remote_model"):
@@ -55,8 +57,10 @@ class OllamaClient:
     def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
         reply = self._chat(messages, {"temperature": 0, "num_predict": answer_tokens}, format=schema)
-        if reply.status == 400:  # The wording of an overflow differs between releases.
+        if reply.status == 400 and says_too_long(reply.complaint()):
             raise TooLong(f"Ollama refused the prompt with {reply.complaint()}.")
+        if reply.status == 400:
+            raise ModelError(f"Ollama refused the request with {reply.complaint()}. Try another ollama.model.")
         body = self._checked(reply)
         message = body.get("message")
         value = json_object(message.get("content")) if isinstance(message, dict) else None

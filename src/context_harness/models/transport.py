@@ -20,7 +20,8 @@ class HttpReply(NamedTuple):
     def complaint(self) -> str:
         """Return the status, with the server's own words for it if there are any."""
         body = self.body or {}
-        words = foreign_line(body.get("error") or body.get("message") or "").rstrip(".")
+        error = body.get("error") or body.get("message") or body.get("detail") or ""
+        words = foreign_line(error.get("message", error) if isinstance(error, dict) else error).rstrip(".")
         return f"HTTP {self.status} ({words})" if words else f"HTTP {self.status}"
 
 
