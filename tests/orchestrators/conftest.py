@@ -3,7 +3,7 @@ import runpy
 import time
 
 import pytest
-from support.model_servers import FakeBedrock, FakeOllama, Response, Server, closed_port
+from support.model_servers import FakeBedrock, FakeOllama, FakeOpenAI, Response, Server, closed_port
 from support.project import CHECKOUT
 
 from context_harness.config import load_config
@@ -41,6 +41,13 @@ def ollama(shop):
 def bedrock(shop):
     with FakeBedrock() as server:
         shop.env |= server.env
+        yield server
+
+
+@pytest.fixture
+def openai(shop):
+    with FakeOpenAI() as server:
+        shop.write({".context-harness/config.local.json": {"openai": {"url": f"{server.url}/v1", "model": "small"}}})
         yield server
 
 

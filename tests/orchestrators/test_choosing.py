@@ -29,10 +29,10 @@ BAD_DAYS = {
 }
 
 
-@pytest.fixture(params=["ollama", "bedrock", "gateway"])
+@pytest.fixture(params=["ollama", "bedrock", "gateway", "openai"])
 def service(request):
     """The orchestrator's name, the server that it calls, and the model behind that."""
-    name = "ollama" if request.param == "ollama" else "bedrock"
+    name = "bedrock" if request.param == "gateway" else request.param
     return name, request.getfixturevalue(request.param), request.getfixturevalue(name)
 
 
@@ -192,7 +192,7 @@ def test_a_hook_waits_only_for_the_time_that_it_has_left(shop, ollama, ask):
     assert "within 0." in ask("ollama", hook_seconds=0.5).warnings[0]
 
 
-@pytest.mark.parametrize("name", ["ollama", "bedrock"])
+@pytest.mark.parametrize("name", ["ollama", "bedrock", "openai"])
 def test_any_question_gets_its_json_and_token_counts(shop, adopt_environment, name, request):
     server = request.getfixturevalue(name)
     server.answer = lambda prompt, schema: {"heard": prompt}

@@ -74,7 +74,7 @@ def test_an_unknown_name_is_an_error_that_lists_the_known_ones(shop, install):
 
     done = shop.run("orchestrate", "--prompt", TASK, "--orchestrator", "olama", exit_code=1)
 
-    assert 'no orchestrator named "olama". Use one of mock, ollama, bedrock, one-file' in done.stderr
+    assert 'no orchestrator named "olama". Use one of mock, ollama, bedrock, openai, one-file' in done.stderr
 
 
 def test_an_unknown_name_costs_a_hook_no_bundle(ask):

@@ -92,3 +92,14 @@ def test_doctor_tells_a_pulled_model_from_a_missing_one(real):
     assert "smol is ready" in real.run("doctor", exit_code=None).stdout
     real.configure(orchestrator="ollama")
     assert "ollama pull llama3.2" in real.run("doctor", exit_code=1).stdout
+
+
+def test_the_same_server_answers_as_openai(real, server):
+    real.configure(orchestrator="openai", openai={"url": f"{server}/v1", "model": "smol", "timeout": 150})
+    answered = real.orchestrate("the cart total skips the last item")
+    real.configure(orchestrator="openai", openai={"url": f"{server}/v1", "model": "absent"})
+    refused = real.orchestrate("the cart total skips the last item")
+
+    assert (answered["orchestrator"], answered["warnings"]) == ("openai", [])
+    assert {snippet["path"] for snippet in answered["snippets"]} & {"cart.py", "tax.py"}
+    assert "HTTP 404 (model 'absent' not found). Check openai.model" in refused["warnings"][0]

@@ -1,4 +1,4 @@
-"""Loopback stand-ins for Ollama and Bedrock, which record what they are sent."""
+"""Loopback stand-ins for Ollama, Bedrock and an OpenAI-compatible server, which record what they are sent."""
 
 import json
 import os
@@ -140,6 +140,20 @@ class FakeBedrock(_Model):
         message = {"role": "assistant", "content": [{"text": "<thinking>Hm.</thinking>"}, {"toolUse": use}]}
         usage = {"inputTokens": 90, "outputTokens": 9, "totalTokens": 99}
         return Response(200, {"output": {"message": message}, "stopReason": "tool_use", "usage": usage})
+
+
+class FakeOpenAI(_Model):
+    def respond(self, request):
+        if self.failure:
+            return self.failure
+        chat = request.json
+        answer = self.answer(chat["messages"][-1]["content"], chat["response_format"]["json_schema"]["schema"])
+        return completion(json.dumps(answer))
+
+
+def completion(content):
+    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
+    return Response(200, {"choices": [choice], "usage": {"prompt_tokens": 90, "completion_tokens": 9}})
 
 
 def aws_error(status, name, message="No."):

@@ -39,10 +39,17 @@ def _bedrock() -> "type[Provider]":
     return BedrockOrchestrator
 
 
+def _openai() -> "type[Provider]":
+    from context_harness.orchestrators.openai import OpenAIOrchestrator
+
+    return OpenAIOrchestrator
+
+
 PROVIDERS = {
     "mock": ProviderRow(_mock),
     "ollama": ProviderRow(_ollama, lambda config: config.ollama.timeout, warm_up="context_harness.models.ollama"),
     "bedrock": ProviderRow(_bedrock, lambda config: config.bedrock.timeout),
+    "openai": ProviderRow(_openai, lambda config: config.openai.timeout),
 }
 WITH_A_MODEL = [name for name, row in PROVIDERS.items() if row.timeout]
 

@@ -1,0 +1,129 @@
+"""A client for any server that speaks OpenAI's chat completions: LM Studio, llama.cpp, vLLM or a hosted service."""
+
+import json
+import os
+import re
+from typing import Any
+
+from context_harness.base.text import json_object
+from context_harness.config.settings import OpenAISettings
+from context_harness.config.trust import is_loopback
+from context_harness.models.base import (
+    Answer,
+    Deadline,
+    ModelError,
+    Schema,
+    TooLong,
+    Unavailable,
+    foreign_line,
+    says_too_long,
+    token_count,
+)
+from context_harness.models.ollama import CLOUD_ENDINGS
+from context_harness.models.transport import HttpReply, NoConnection, post
+
+_ADDRESS = r"(?:(https?)://)?((?:[\w.-]+|\[[0-9a-f:]+\])(?::[0-9]+)?)(/[\w.~/-]*)?"
+_ROUTE = "/chat/completions"
+# The protocol cannot ask for a window. Local servers start with a small one, and some cut a longer prompt in silence.
+_LOCAL_WINDOW, _HOSTED_WINDOW = 4096, 16_000
+_THINKING_TOKENS = 1_500  # A reasoning model's thoughts count as part of its answer.
+# Servers disagree on these fields. One that a refusal names is sent in its other form, or not at all.
+_OTHER_FORMS = {"temperature": "", "max_tokens": "max_completion_tokens", "response_format": ""}
+
+
+class OpenAIClient:
+    def __init__(self, settings: OpenAISettings, deadline: Deadline) -> None:
+        """A setting that needs trust has it, or the config would not hold it."""
+        self.url = base_url(settings.url or OpenAISettings().url)
+        self.model = settings.model
+        self.window = _HOSTED_WINDOW if self.url.startswith("https:") else _LOCAL_WINDOW
+        self._key = _read_key(settings.key_variable)
+        self._deadline = deadline
+        if is_loopback(self.url) and self.model.lower().endswith(CLOUD_ENDINGS):
+            raise ModelError(
+                f"{foreign_line(self.model)} is a cloud model, which would send code off this machine. "
+                "Set openai.model to a local one."
+            )
+
+    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer:
+        request: dict[str, Any] = {
+            "model": self.model,
+            "messages": [{"role": "system", "content": system}, {"role": "user", "content": prompt}],
+            "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}},
+            "max_tokens": answer_tokens + _THINKING_TOKENS,
+            "temperature": 0,
+        }
+        reply = self._post(request)
+        while field := _refused_field(reply, request):
+            value = request.pop(field)
+            if other_form := _OTHER_FORMS[field]:
+                request[other_form] = value
+            reply = self._post(request)
+        if reply.status != 200 or reply.body is None or reply.body.get("error"):
+            raise self._refusal(reply)
+        return _answer(reply.body)
+
+    def _post(self, request: dict[str, Any]) -> HttpReply:
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        data, is_hosted = json.dumps(request).encode(), self.url.startswith("https:") and not is_loopback(self.url)
+        try:
+            reply = post(self.url + _ROUTE, data, self._deadline, headers, use_proxy=is_hosted)
+        except NoConnection as error:
+            raise Unavailable(f"Nothing answers at {self.url}. Start the server, or correct openai.url.") from error
+        if self._key and reply.status != 200:  # A server may quote the key that it refuses.
+            return reply._replace(body=json_object(json.dumps(reply.body).replace(self._key, "[REDACTED]")))
+        return reply
+
+    def _refusal(self, reply: HttpReply) -> ModelError:
+        said = f"{self.url} answered {reply.complaint()}."
+        if reply.status in (401, 403):
+            return ModelError(f"{said} Set openai.key_variable to the name of a variable that holds a valid key.")
+        if reply.status == 413 or says_too_long(reply.complaint()):
+            return TooLong(f"{said} Load the model with a window of {self.window:,} tokens or more.")
+        if reply.status in (408, 429) or reply.status >= 500:
+            return Unavailable(f"{said} Try again later.")
+        if reply.status == 200 and reply.body is None:
+            said = f"{self.url} answered with something other than whole JSON."
+        return ModelError(f"{said} Check openai.model and openai.url.")
+
+
+def base_url(address: str) -> str:
+    """Only plain forms pass, so the trust check saw the same host."""
+    plain = re.fullmatch(_ADDRESS, address.strip(), re.ASCII | re.IGNORECASE)
+    if not plain:
+        raise ModelError("openai.url is not an address such as http://localhost:1234/v1. Correct it.")
+    scheme, host, path = plain.groups("")
+    scheme = scheme.lower() or ("http" if is_loopback(host) else "https")
+    return f"{scheme}://{host}{path.rstrip('/').removesuffix(_ROUTE) or '/v1'}"
+
+
+def _read_key(variable: str) -> str:
+    if not variable:
+        return ""
+    key = os.environ.get(variable, "").strip()
+    if re.fullmatch(r"[!-~]+", key):
+        return key
+    # Someone may have pasted the key itself in place of its variable's name.
+    name = variable if re.fullmatch(r"[A-Z][A-Z0-9_]{0,60}", variable) else "That variable"
+    raise ModelError(f"openai.key_variable must name an environment variable that holds the key. {name} holds none.")
+
+
+def _refused_field(reply: HttpReply, request: dict[str, Any]) -> str:
+    complaint = reply.complaint()
+    if reply.status not in (400, 422) or says_too_long(complaint):
+        return ""
+    return next((field for field in _OTHER_FORMS if field in request and field in complaint), "")
+
+
+def _answer(body: dict[str, Any]) -> Answer:
+    match body:
+        case {"choices": [{"message": {"content": str(content)}}, *_]}:
+            # A server that does not enforce the schema may leave thoughts or a fence around the JSON.
+            text = content.rpartition("</think>")[2]
+            value = json_object(text[text.find("{") : text.rfind("}") + 1])
+        case _:
+            value = None
+    if value is None:
+        raise ModelError("The answer was cut short, or is not the JSON that was asked for. Try another openai.model.")
+    usage = body["usage"] if isinstance(body.get("usage"), dict) else {}
+    return Answer(value, token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens")))
