@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from context_harness.base import state
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
@@ -128,21 +129,21 @@ def _consult(config: Config, task: Task, candidates: Sequence[Candidate], deadli
     except HarnessError as error:
         reason = str(error)
         if isinstance(error, TimedOut):
-            workspace.save_cache(_PAUSE_FILE, {name: time.time()})
+            state.save_cache(workspace, _PAUSE_FILE, {name: time.time()})
             reason += " Hooks will skip it for five minutes."
             if name in PROVIDERS and deadline is None:
                 reason += f" If it is only slow, raise {name}.timeout."
         record_fault(workspace, f"orchestrator {name}", reason)
         raise HarnessError(reason) from error
     if paused:
-        workspace.save_cache(_PAUSE_FILE, {})
+        state.save_cache(workspace, _PAUSE_FILE, {})
     return choice
 
 
 def _pause_notice(workspace: Workspace, name: str) -> str:
     """Return why hooks skip this orchestrator just now, or "" if they do not."""
     try:
-        passed = time.time() - workspace.load_cache(_PAUSE_FILE)[name]
+        passed = time.time() - state.load_cache(workspace, _PAUSE_FILE)[name]
     except (TypeError, LookupError, OverflowError):
         return ""
     if not 0 <= passed < _PAUSE_SECONDS:
