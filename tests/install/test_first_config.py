@@ -38,6 +38,39 @@ def test_checks_come_from_the_project(folder, files, checks):
     assert fitted(folder)["guards"]["checks"] == checks
 
 
+TESTED = {"scripts": {"test": "vitest"}}
+
+
+@pytest.mark.parametrize(
+    ("files", "checks"),
+    [
+        (
+            {"backend/pyproject.toml": "pytest", "backend/uv.lock": "", "frontend/package.json": TESTED},
+            ["cd backend && uv run pytest", "cd frontend && npm test"],
+        ),
+        (
+            {"go.mod": "", "pnpm-lock.yaml": "", "apps/my web/package.json": TESTED, "apps/docs/package.json": {}},
+            ["go test ./...", "cd 'apps/my web' && pnpm test"],
+        ),
+        ({"Cargo.toml": "", "crates/a/Cargo.toml": "", "ui/package.json": TESTED}, ["cargo test", "cd ui && npm test"]),
+        ({"api/pom.xml": "", "api/core/pom.xml": "", "docs/Makefile": "test:"}, ["cd api && mvn test"]),
+        ({f"{folder}/a/package.json": TESTED for folder in ("node_modules", "examples", ".cache", "tests")}, []),
+    ],
+)
+@pytest.mark.parametrize("fixture", ["project", "folder"])
+def test_each_part_of_a_monorepo_gets_its_check(request, fixture, files, checks):
+    project = request.getfixturevalue(fixture)
+    project.write(files)
+
+    assert fitted(project)["guards"]["checks"] == checks
+
+
+def test_what_git_ignores_is_no_part(project):
+    project.write({".gitignore": "out/\n", "out/package.json": TESTED})
+
+    assert fitted(project)["guards"]["checks"] == []
+
+
 def test_logs_are_found_where_the_project_keeps_them(folder):
     folder.write({"storage/logs/laravel.log": "", "api/logs/a.log": "", "node_modules/x/logs/a.log": ""})
 

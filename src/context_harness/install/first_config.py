@@ -3,18 +3,21 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from glob import glob
-from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
+from context_harness.base import git
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
 from context_harness.config.settings import GUARDS, ContextSources, GuardSettings
 
 # Where frameworks and monorepos keep logs, beyond the places that are read anyway.
 _LOG_PLACES = ("storage/logs", "var/log", "var/logs", "runtime/logs", "tmp/logs", "*/logs", "*/log", "*/*/logs")
-_NOT_THE_PROJECTS = re.compile(r"(?:^|/)(?:node_modules|vendor|venv|tests?|testdata|fixtures|examples?)/")
+_NOT_THE_PROJECTS = re.compile(
+    r"(?:^|/)(?:\.[^/]*|node_modules|vendor|venv|tests?|testdata|fixtures|examples?|templates?)/"
+)
 _NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _PYTHON_RUNNERS = {"uv.lock": "uv run ", "poetry.lock": "poetry run ", "pdm.lock": "pdm run "}
 # A file, text that it must hold, and the command that then runs the tests.
@@ -41,6 +44,39 @@ _CHECKS = (
     ("[Mm]akefile", "(?m)^check *:", "make check"),
     ("[Jj]ustfile", r"(?m)^test\b", "just test"),
 )
+# A folder with one of these is a part of a monorepo. A Makefile alone does not make one.
+_MANIFEST = re.compile(
+    r"package\.json|deno\.jsonc?|pyproject\.toml|setup\.(?:py|cfg)|requirements.*\.txt|pytest\.ini|manage\.py|go\.mod"
+    r"|Cargo\.toml|pom\.xml|build\.gradle.*|.*\.(?:slnx?|csproj)|Gemfile|composer\.json|mix\.exs|Package\.swift|pubspec\.yaml"
+)
+_TESTS_ITS_MODULES = re.compile("cargo|mvn|gradle|dotnet")  # run in the root, such a tool tests the parts too
+_PART_DEPTH = 3
+_MOST_PARTS = 30
+
+
+class _Folder(NamedTuple):
+    """The project's root, or one part of a monorepo."""
+
+    workspace: Workspace
+    prefix: str = ""  # such as "apps/web/"
+
+    def glob(self, *patterns: str) -> list[str]:
+        found = (path for pattern in patterns for path in glob(pattern, root_dir=self.workspace.path(self.prefix)))
+        return sorted(path.replace(os.sep, "/") for path in found if self.workspace.contains(self.prefix + path))
+
+    def read(self, name: str) -> bytes:
+        try:
+            return read_bytes(self.workspace.path(self.prefix + name), 1_000_000)
+        except OSError:
+            return b""
+
+    def holds(self, pattern: str, needle: str) -> bool:
+        return any(re.search(needle, self.read(name).decode("utf-8", "replace")) for name in self.glob(pattern))
+
+    def runner(self, by_lock_file: dict[str, str], default: str) -> str:
+        """Return the package manager. The parts of a monorepo often share the root's lock file."""
+        folders = (self, _Folder(self.workspace))
+        return next((name for folder in folders for lock, name in by_lock_file.items() if folder.glob(lock)), default)
 
 
 def first_config(workspace: Workspace, strict: bool) -> str:
@@ -58,54 +94,70 @@ def first_config(workspace: Workspace, strict: bool) -> str:
 
 
 def _logs(workspace: Workspace) -> list[str]:
-    found = (path for place in _LOG_PLACES for path in _glob(workspace, f"{place}/*.log"))
+    found = (path for place in _LOG_PLACES for path in _Folder(workspace).glob(f"{place}/*.log"))
     patterns = (f"{os.path.dirname(path)}/*.log" for path in found if not _NOT_THE_PROJECTS.search(path))
     return [*ContextSources().error_logs, *list(dict.fromkeys(patterns))[:10]]
 
 
 def _checks(workspace: Workspace) -> list[str]:
-    """Return the checks for Python and Node, and the first that fits from the table."""
-    others = (command for pattern, needle, command in _CHECKS if _holds(workspace, pattern, needle))
-    return [*_python_checks(workspace), *_node_checks(workspace), *islice(others, 1)]
+    """Return the root's checks, and then those of each part, as `cd PART && CHECK`."""
+    checks = list(_checks_of(_Folder(workspace)))
+    covering = set(_TESTS_ITS_MODULES.findall(" ".join(checks)))
+    checked: list[str] = []
+    for part in _parts(workspace):
+        if len(checked) == _MOST_PARTS or part.startswith(tuple(checked)):
+            continue
+        own = [
+            check for check in _checks_of(_Folder(workspace, part + "/")) if not any(tool in check for tool in covering)
+        ]
+        checks += [f"cd {shlex.quote(part)} && {check}" for check in own]
+        if own:
+            checked.append(part + "/")
+    return checks
 
 
-def _python_checks(workspace: Workspace) -> Iterator[str]:
-    runner = next((prefix for lock, prefix in _PYTHON_RUNNERS.items() if _glob(workspace, lock)), "")
-    settings = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt")
-    if any(_holds(workspace, name, "pytest") for name in settings) or _glob(workspace, "pytest.ini", "conftest.py"):
-        yield f"{runner}pytest"
-    elif _glob(workspace, "manage.py"):
-        yield f"{runner}python manage.py test"
-    elif _glob(workspace, "tests/runtests.py"):
-        yield f"{runner}python tests/runtests.py"
-    elif _glob(workspace, "test_*.py", "test*/test_*.py", "test*/*/test_*.py", "test*/*_test.py"):
-        yield f"{runner}pytest"
-
-
-def _node_checks(workspace: Workspace) -> Iterator[str]:
+def _parts(workspace: Workspace) -> list[str]:
+    """Return the folders that have a manifest, each before those inside it."""
+    patterns = ["*/" * depth + "*" for depth in range(1, _PART_DEPTH + 1)]
     try:
-        scripts: dict[str, Any] = dict(json.loads(_read(workspace, "package.json"))["scripts"])
+        listed = ("--cached", "--others", "--exclude-standard", "--", *(f":(glob){pattern}" for pattern in patterns))
+        paths = git.split_paths(git.run(workspace.root, "ls-files", "-z", *listed))
+    except git.GitError:
+        paths = _Folder(workspace).glob(*patterns)
+    manifests = (path for path in paths if _MANIFEST.fullmatch(os.path.basename(path)))
+    return sorted({os.path.dirname(path) for path in manifests if not _NOT_THE_PROJECTS.search(path)})
+
+
+def _checks_of(folder: _Folder) -> Iterator[str]:
+    """Return the checks for Python and Node, and the first that fits from the table."""
+    yield from _python_checks(folder)
+    yield from _node_checks(folder)
+    for pattern, needle, command in _CHECKS:
+        if folder.holds(pattern, needle):
+            yield command
+            return
+
+
+def _python_checks(folder: _Folder) -> Iterator[str]:
+    runner = folder.runner(_PYTHON_RUNNERS, "")
+    settings = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt")
+    if any(folder.holds(name, "pytest") for name in settings) or folder.glob("pytest.ini", "conftest.py"):
+        yield f"{runner}pytest"
+    elif folder.glob("manage.py"):
+        yield f"{runner}python manage.py test"
+    elif folder.glob("tests/runtests.py"):
+        yield f"{runner}python tests/runtests.py"
+    elif folder.glob("test_*.py", "test*/test_*.py", "test*/*/test_*.py", "test*/*_test.py"):
+        yield f"{runner}pytest"
+
+
+def _node_checks(folder: _Folder) -> Iterator[str]:
+    try:
+        [manifest] = folder.glob("package.json")
+        scripts: dict[str, Any] = dict(json.loads(folder.read(manifest))["scripts"])
     except (ValueError, TypeError, KeyError, RecursionError):
         return
-    runner = next((name for lock, name in _NODE_RUNNERS.items() if _glob(workspace, lock)), "npm")
+    runner = folder.runner(_NODE_RUNNERS, "npm")
     if "test" in scripts and "no test specified" not in str(scripts["test"]):
         yield "bun run test" if runner == "bun" else f"{runner} test"
     yield from (f"{runner} run {name}" for name in ("typecheck", "type-check") if name in scripts)
-
-
-def _holds(workspace: Workspace, pattern: str, needle: str) -> bool:
-    return any(
-        re.search(needle, _read(workspace, path).decode("utf-8", "replace")) for path in _glob(workspace, pattern)
-    )
-
-
-def _glob(workspace: Workspace, *patterns: str) -> list[str]:
-    paths = (path for pattern in patterns for path in glob(pattern, root_dir=workspace.root))
-    return sorted(path.replace(os.sep, "/") for path in paths if workspace.contains(path))
-
-
-def _read(workspace: Workspace, path: str) -> bytes:
-    try:
-        return read_bytes(workspace.path(path), 1_000_000) if workspace.contains(path) else b""
-    except OSError:
-        return b""
