@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Install Context Harness from this clone, and set a project up. Run it again to upgrade.
+# Install Context Harness from this clone, and set your assistants up. Run it again to upgrade.
 #
-#   bash CLONE/scripts/install-harness.sh PROJECT [options of `harness-cli init`]
+#   bash CLONE/scripts/install-harness.sh [options of `harness-cli init`]            for all your projects
+#   bash CLONE/scripts/install-harness.sh PROJECT [options of `harness-cli init`]    for one project and its team
 #
-# Outside the project it makes an environment in ~/.local/share/context-harness and the link ~/.local/bin/harness-cli.
+# It makes an environment in ~/.local/share/context-harness and the link ~/.local/bin/harness-cli.
 # HARNESS_EXTRAS=mcp,bedrock adds extras, and PYTHON names the interpreter.
 set -euo pipefail
 
@@ -34,14 +35,17 @@ make_environment() {
   fi
 }
 
-usage="Usage: bash install-harness.sh PROJECT [--assistant NAME]... [--minimal | --strict]"
+usage="Usage: bash install-harness.sh [PROJECT] [--assistant NAME]... [--minimal | --strict]"
+project=
 case "${1:-}" in
   -h | --help) echo "$usage" && exit ;;
-  "" | -*) fail "$usage" 2 ;;
+  "" | -*) ;;
+  *)
+    [ -d "$1" ] || fail "$1 is not a folder. $usage" 2
+    project=$1
+    shift
+    ;;
 esac
-[ -d "$1" ] || fail "$1 is not a folder. $usage" 2
-project=$1
-shift
 case " $* " in *" --dry-run "*) fail "This script always installs. For a preview, use harness-cli init --dry-run." 2 ;; esac
 
 clone=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
@@ -56,7 +60,7 @@ esac
 echo "Installing Context Harness in $venv" >&2
 "$bin/python" -I -m pip --version >/dev/null 2>&1 || make_environment
 "$bin/python" -I -m pip "${pip_install[@]}" "$clone${HARNESS_EXTRAS:+[$HARNESS_EXTRAS]}" ||
-  fail "pip could not install it, for the reason above. The project was not changed."
+  fail "pip could not install it, for the reason above. No settings were changed."
 
 if [ "$bin" != "$venv/bin" ]; then
   link=$bin/harness-cli # Links need special rights on Windows, so the folder itself has to go on PATH.
@@ -67,8 +71,14 @@ elif [ ! "$link" -ef "$bin/harness-cli" ]; then
   echo "Warning: $link is another installation, and was left as it is." >&2
 fi
 
-CDPATH='' cd -- "$project"
-"$bin/harness-cli" init --launcher "$clone/scripts/harness-cli.py" "$@"
-command -v harness-cli >/dev/null ||
-  printf '%s\n' "" "To put it on PATH, run these here, and add the first to your shell's profile:" \
-    "  export PATH=\"${link%/*}:\$PATH\"" "  harness-cli init${*:+ $*}" >&2
+if [ -n "$project" ]; then
+  CDPATH='' cd -- "$project"
+  "$bin/harness-cli" init --launcher "$clone/scripts/harness-cli.py" "$@"
+else
+  "$bin/harness-cli" init --user "$@"
+fi
+if ! command -v harness-cli >/dev/null; then
+  printf '%s\n' "" "To put harness-cli on PATH, run this here and add it to your shell's login profile:" \
+    "  export PATH=\"${link%/*}:\$PATH\"" >&2
+  [ -z "$project" ] || echo "Then make the project's files fit to commit: harness-cli init${*:+ $*}" >&2
+fi

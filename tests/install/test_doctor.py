@@ -1,29 +1,24 @@
 import json
 import os
 import shutil
+import time
 
 import pytest
-from support.installed import ALL, path_with_git_only, snapshot
+from support.installed import ALL, path_with_git_only, problems, snapshot
 from support.model_servers import closed_port
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.setup import load_setup
 from context_harness.base.workspace import Workspace
 from context_harness.faults import record_fault
-from context_harness.install.doctor import check_sessions
+from context_harness.install.doctor import check_sessions, lines
+from context_harness.install.plan import Plan
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 CLAUDE = ".claude/settings.json"
 
 
-def problems(project, exit_code=0, **options):
-    """Return each warning and failure as one line."""
-    report = project.json("doctor", exit_code=exit_code, **options)
-    found = [check for check in report["checks"] if check["status"] != "ok"]
-    assert report["ok"] == (exit_code == 0)
-    assert all(check["fix"] for check in found)
-    return ["{status} {area}: {message} {fix}".format(**check) for check in found]
-
-
+@posix
 def test_a_fresh_set_up_is_healthy_and_the_check_changes_nothing(project):
     project.run("init", *ALL)
     before = snapshot(project)
@@ -32,7 +27,9 @@ def test_a_fresh_set_up_is_healthy_and_the_check_changes_nothing(project):
 
     assert report.endswith("\n0 failures, 0 warnings.\n")
     assert report.count("with a test payload") == report.count("No hook has fired yet") == len(ASSISTANTS)
-    assert report.count("unread-edits guard stands aside") == 2
+    assert report.count("unread-edits guard stands aside") == sum(
+        bool(row.unread_edits_aside) for row in ASSISTANTS.values()
+    )
     assert snapshot(project) == before
 
 
@@ -82,7 +79,7 @@ def test_a_minimal_set_up_is_healthy(project):
 
 
 def test_a_guard_that_was_switched_on_lacks_its_hook(project):
-    project.configure(guards={"commands": "off"})
+    project.configure(guards={"commands": "off", "data": "off", "unread_edits": "off"})
     project.run("init", "--assistant", "claude-code")
     project.configure()
 
@@ -111,7 +108,7 @@ def test_hooks_that_the_host_is_told_to_skip_are_reported(project):
 
 
 @posix
-def test_a_program_that_is_off_path_fails_in_spite_of_or_true(project):
+def test_a_program_that_is_off_path_fails_in_spite_of_exit_0(project):
     project.run("init", "--assistant", "claude-code")
     env = {"PATH": path_with_git_only(project)}
 
@@ -225,3 +222,120 @@ def test_in_the_home_folder_it_does_not_advise_an_init_that_would_refuse(project
     (problem,) = problems(project, cwd=project.home)
 
     assert "not a project" in problem and "init" not in problem
+
+
+def program_on_path(project, name, script):
+    """Return an environment in which a shell script stands in for a program."""
+    folder = project.home / "stand-ins"
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+    return {"PATH": f"{folder}:{project.env['PATH']}"}
+
+
+@posix
+def test_a_name_that_only_this_terminal_resolves_is_a_warning_until_the_user_install_covers_it(project):
+    (project.home / ".profile").write_text("PATH=/usr/bin:/bin\n")
+    project.run("init", "--assistant", "cursor")
+
+    [problem] = problems(project)
+
+    assert "An IDE started from the desktop may not find harness-cli" in problem
+    project.run("init", "--user", "--assistant", "cursor")
+    assert problems(project) == []
+
+
+def test_a_missing_shell_is_named_and_the_install_is_not_blamed(project, monkeypatch):
+    monkeypatch.setattr("context_harness.install.lines.WINDOWS", True)
+    monkeypatch.setattr(lines, "WINDOWS", True)
+    monkeypatch.setenv("PATH", str(project.home))
+    line = "harness-cli hook --assistant claude-code ; exit 0"
+
+    [finding] = lines.check_lines(Plan(Workspace(str(project.root))), "claude-code", [line], "init")
+
+    assert finding.status == "warn"
+    assert finding.message.startswith("Neither Git Bash nor PowerShell was found")
+
+
+@posix
+@pytest.mark.parametrize(("version", "named"), [("1.19.5", []), ("v2.0.1", ["2.0.1"]), ("", ["of unknown version"])])
+def test_an_unsupported_version_is_named(project, monkeypatch, version, named):
+    monkeypatch.setenv("PATH", program_on_path(project, "codex", f"echo {version}")["PATH"])
+
+    findings = lines.check_version("codex", load_setup("codex")._replace(major_version=1))
+
+    assert [finding.message.partition(" is not supported")[0] for finding in findings] == [f"Codex {n}" for n in named]
+
+
+@posix
+def test_slow_git_is_named(project):
+    project.run("init", "--assistant", "cursor")
+    script = f'case "$*" in *" status "*) exec sleep 30;; esac\nexec {shutil.which("git")} "$@"'
+
+    [problem] = problems(project, env=program_on_path(project, "git", script))
+
+    assert problem.startswith("warn git: `git status` takes over 1 s")
+
+
+@pytest.mark.parametrize("file", ["config.json", "config.local.json"])
+def test_a_cloned_config_that_weakens_a_guard_is_named(project, file):
+    project.run("init", "--assistant", "cursor")
+    guards = {"commands": "warn", "data": "off", "unread_edits": "warn", "done": "block"}
+    project.write({f".context-harness/{file}": {"guards": guards, "user_hooks": False}})
+    assert problems(project) == [], "the user's own choice"
+    project.git("add", "-f", f".context-harness/{file}")
+
+    named = [
+        problem.split("weakens the guards: ")[1].split(". ")[0] for problem in problems(project) if "weak" in problem
+    ]
+
+    assert sorted(named) == ['guards.commands is "warn"', 'guards.data is "off"', "user_hooks is false"]
+
+
+def test_the_users_own_setting_settles_a_cloned_one(project):
+    project.run("init", "--assistant", "cursor")
+    project.commit({".context-harness/config.json": {"guards": {"done": "off"}}})
+
+    project.write({".context-harness/config.local.json": {"guards": {"done": "off"}}})
+
+    assert problems(project) == []
+
+
+@posix
+def test_a_link_in_our_folder_is_named(project):
+    project.run("init", "--assistant", "cursor")
+    (project.root / ".context-harness/runs").symlink_to("..")
+
+    [problem] = problems(project)
+
+    assert "such as .context-harness/runs." in problem
+
+
+@posix
+def test_a_hook_file_that_cursor_will_not_load_fails(project):
+    project.write({"team/cursor/hooks.json": "{}"})
+    (project.root / ".cursor").symlink_to("team/cursor")
+    project.run("init", "--assistant", "cursor")
+
+    [problem] = problems(project, exit_code=1)
+
+    assert ".cursor/hooks.json is behind a link" in problem
+
+
+def test_protected_paths_without_their_hook_are_a_warning(project):
+    project.run("init", "--assistant", "kiro")
+    project.configure(guards={"protected": ["migrations/"]})
+
+    assert "the hook for PreToolUse is outdated" in problems(project)[0]
+    project.run("init", "--assistant", "kiro")
+    assert "fs_write" in project.read(".kiro/hooks/context-harness.json")
+
+
+def test_hooks_that_fired_only_before_they_changed_are_not_taken_as_working(project):
+    project.run("init", "--assistant", "codex")
+    project.hook("codex", {"hook_event_name": "Stop", "session_id": "a"})
+    assert "None has fired since" not in project.run("doctor").stdout
+
+    os.utime(project.root / ".codex/hooks.json", (time.time() + 5,) * 2)
+
+    assert "None has fired since its settings changed. Trust the folder and approve" in project.run("doctor").stdout

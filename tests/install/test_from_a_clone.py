@@ -49,7 +49,7 @@ def test_in_a_checkout_the_launcher_runs_that_checkouts_code_and_is_never_remove
     assert project.read("scripts/harness-cli.py") == LAUNCHER.read_text()
 
 
-@pytest.mark.parametrize("arguments", [[], ["missing"], [".", "--dry-run"]])
+@pytest.mark.parametrize("arguments", [["--dry-run"], ["missing"], [".", "--dry-run"]])
 def test_wrong_usage_of_the_script_installs_nothing(project, arguments):
     done = run(project, "bash", CHECKOUT / "scripts/install-harness.sh", *arguments)
 
@@ -81,6 +81,15 @@ def test_the_two_commands_work_on_a_fresh_machine_with_spaces_in_its_paths(proje
     payload = {"hook_event_name": "UserPromptSubmit", "cwd": str(project.root), "prompt": "/harness average_price"}
     line = line_of(hooks(project, ".claude/settings.json")["UserPromptSubmit"])
     assert b"sum(prices)" in run_line(project, line, json.dumps(payload).encode()).stdout
+
+    (home / ".codex").mkdir()
+    for_user = run(project, "bash", CHECKOUT / "scripts/install-harness.sh")
+    assert "export PATH=" in for_user.stderr
+    assert not (home / ".kiro").exists()
+    line = line_of(json.loads((home / ".codex/hooks.json").read_bytes())["hooks"]["UserPromptSubmit"])
+    assert (
+        b"sum(prices)" in run_line(project, line, json.dumps(payload | {"prompt": "$harness prices"}).encode()).stdout
+    )
 
     project.env["PATH"] += f":{home}/.local/bin"
     again = run(project, "bash", CHECKOUT / "scripts/install-harness.sh", ".")

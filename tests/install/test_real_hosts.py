@@ -56,3 +56,34 @@ def test_a_teammate_without_the_program_can_work(project, name):
     run = assistant.ask("hello", [{"shell": "command -v harness-cli || echo absent$((1+1))"}, {"text": "Done."}])
 
     assert "absent2" in run.sent()
+
+
+def test_after_one_user_install_the_work_goes_round_three_assistants_in_a_repository_never_set_up(project):
+    project.commit({"src/cart.py": "def total(prices):\n    return sum(prices)\n"})
+    claude, codex, gemini = (RealAssistant(project, name) for name in ("claude-code", "codex", "gemini"))
+    claude.harness("init", "--user", cwd=project.home)
+    edit = {"shell": "sed -i s/sum/math.fsum/ cart.py"}
+
+    first = claude.ask("/harness make total exact", [edit, {"text": "It still lacks the import."}], cwd="src")
+    second = codex.ask("continue", [{"text": "Rounding is left to do."}], cwd="src")
+    third = gemini.ask("continue", [{"text": "Done."}], cwd="src")
+
+    assert "return sum(prices)" in first.sent(0)
+    assert "make total exact" in second.sent(0) and "It still lacks the import." in second.sent(0)
+    assert "make total exact" in third.sent(0) and "Rounding is left to do." in third.sent(0)
+    assert project.git("status", "--porcelain", "-uall") == " M src/cart.py\n"
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "copilot"])
+def test_with_user_and_project_hooks_each_event_counts_once(project, name):
+    project.commit({"cart.py": "def total(prices):\n    return sum(prices)\n"})
+    assistant = RealAssistant(project, name)
+    project.run("init", "--user", *ALL)
+    project.run("init", *ALL)
+    prompt = "$harness fix total" if name == "codex" else "/harness fix total"
+
+    run = assistant.ask(prompt, [{"shell": "make first"}, {"shell": "make first"}, {"text": "Done."}])
+
+    kinds = [event["kind"] for event in project.journal()]
+    assert run.sent(0).count("return sum(prices)") == 1
+    assert (kinds.count("command"), kinds.count("stop")) == (2, 1)

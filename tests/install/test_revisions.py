@@ -2,6 +2,7 @@ import re
 import zlib
 
 import pytest
+from support.installed import problems
 from support.project import CHECKOUT
 
 from context_harness.base import retired
@@ -18,17 +19,14 @@ def as_revision(text, revision):
     return stamp(text.rstrip("\n"), revision) + "\n"
 
 
-def warnings(project):
-    return [check["message"] for check in project.json("doctor")["checks"] if check["status"] == "warn"]
-
-
 @pytest.mark.parametrize(("path", "role"), [(RULE, "rule"), ("CLAUDE.md", "steering")])
 def test_outdated_text_is_reported_and_synced(project, path, role):
     project.run("init", "--assistant", "cursor", "--assistant", "claude-code")
     current = project.read(path)
     project.write({path: as_revision(current, 0)})
 
-    assert warnings(project) == [f"{path}: the {role} is outdated."]
+    [problem] = problems(project)
+    assert f"{path}: the {role} is outdated." in problem
     assert f"Updated {path}" in project.run("init").stdout
     assert project.read(path) == current
 
@@ -39,7 +37,8 @@ def test_text_that_the_user_changed_is_reported_and_kept(project, path, role):
     theirs = as_revision(project.read(path), 0).replace("go on without it", "ask me")
     project.write({path: theirs})
 
-    assert warnings(project) == [f"{path}: the {role} was changed by hand."]
+    [problem] = problems(project)
+    assert f"{path}: the {role} was changed by hand." in problem
     assert "changed by hand" in project.run("init").stderr
     assert project.read(path) == theirs
 
@@ -74,11 +73,11 @@ def test_a_hook_that_the_user_tuned_is_kept(project, change):
 
 
 def test_a_change_to_the_templates_raises_the_revision():
-    templates = sorted((CHECKOUT / "templates/install").iterdir())
+    templates = sorted((CHECKOUT / "templates/install").iterdir(), key=lambda path: path.name)
 
     checksum = zlib.crc32(b"".join(path.read_bytes() for path in templates))
 
-    assert (REVISION, f"{checksum:08x}") == (1, "fcdbac5c"), "Raise REVISION, then put both new values here."
+    assert (REVISION, f"{checksum:08x}") == (2, "a889ab8b"), "Raise REVISION, then put both new values here."
 
 
 @pytest.mark.parametrize("command", RELEASED_COMMANDS.split())

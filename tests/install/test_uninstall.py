@@ -193,6 +193,33 @@ def test_purge_follows_no_link(project):
     assert project.read("data/sessions/keep.txt") == "mine"
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_purge_keeps_what_git_tracks_and_what_a_link_points_to(project):
+    project.commit({"data/keep.txt": "mine", ".context-harness/sessions/cloned.jsonl": "{}"})
+    (project.root / ".context-harness/runs").symlink_to("../data")
+
+    done = project.run("uninstall", "--purge")
+
+    assert (project.read("data/keep.txt"), project.read(".context-harness/sessions/cloned.jsonl")) == ("mine", "{}")
+    assert "Removed" not in done.stdout
+    assert done.stderr.count("Kept the links, and the files that git tracks") == 2
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows refuses to delete an open file")
+def test_purge_does_the_rest_while_a_file_is_in_use_and_can_be_finished_later(project):
+    project.run("init", "--assistant", "cursor")
+    project.run("note", "x")
+    project.write({".context-harness/cache/index.lock": ""})
+
+    with open(project.root / ".context-harness/cache/index.lock", "rb"):
+        done = project.run("uninstall", "--purge", exit_code=1)
+
+    assert "index.lock is read-only or in use" in done.stderr
+    assert "Removed .context-harness/sessions" in done.stdout
+    project.run("uninstall", "--purge")
+    assert snapshot(project) == {}
+
+
 def test_purge_deletes_the_refs_of_abandoned_work_once_no_work_tree_needs_them(project):
     ref = "refs/context-harness/abandoned/run-3"
     project.commit()

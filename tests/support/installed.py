@@ -7,14 +7,16 @@ import shutil
 import subprocess
 
 from context_harness.assistants import ASSISTANTS
+from support.project import SCRIPTS
 
 ALL = [word for name in ASSISTANTS for word in ("--assistant", name)]
 
 
-def snapshot(project):
+def snapshot(project, folder=None):
     """Return every file's bytes and mode, every link's target and every folder, outside .git."""
-    paths = (path for path in project.root.rglob("*") if ".git" not in path.relative_to(project.root).parts)
-    return {path.relative_to(project.root).as_posix(): _content(path) for path in paths}
+    folder = folder or project.root
+    paths = (path for path in folder.rglob("*") if ".git" not in path.relative_to(folder).parts)
+    return {path.relative_to(folder).as_posix(): _content(path) for path in paths}
 
 
 def _content(path):
@@ -32,10 +34,10 @@ def line_of(entry):
     return json.loads(re.search(r'"(?:command|bash)": ("(?:[^"\\]|\\.)*")', json.dumps(entry))[1])
 
 
-def run_line(project, line, stdin=b"", env=None):
+def run_line(project, line, stdin=b"", env=None, cwd="."):
     """Run a hook's line as its host does. `stdin` is bytes, or a descriptor."""
     source = {"input": stdin} if isinstance(stdin, bytes) else {"stdin": stdin}
-    options = {"cwd": project.root, "env": project.env | (env or {}), "capture_output": True, "timeout": 120}
+    options = {"cwd": project.root / cwd, "env": project.env | (env or {}), "capture_output": True, "timeout": 120}
     return subprocess.run(line, shell=True, **source, **options)
 
 
@@ -47,3 +49,18 @@ def path_with_git_only(project):
         if not (folder / name).exists():
             (folder / name).symlink_to(shutil.which(name))
     return str(folder)
+
+
+def put_on_login_path(project):
+    (project.home / ".profile").write_text(f'PATH="{SCRIPTS}:$PATH"\n')
+
+
+def problems(project, exit_code=0, **options):
+    """Return each of doctor's warnings and failures as one line."""
+    report = project.json("doctor", exit_code=exit_code, **options)
+    found = [check for check in report["checks"] if check["status"] != "ok"]
+    assert report["ok"] == (exit_code == 0)
+    assert all(check["fix"] for check in found)
+    lines = ["{status} {area}: {message} {fix}".format(**check) for check in found]
+    # On Windows these depend on the machine: on its shells, and on the PATH in its registry.
+    return [line for line in lines if os.name != "nt" or not re.search("were not tried|from the desktop", line)]

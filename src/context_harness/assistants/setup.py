@@ -1,5 +1,6 @@
 """How an assistant describes its set-up. `init`, `uninstall` and `doctor` all work from this one description."""
 
+import os
 from collections.abc import Callable, Collection, Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
@@ -10,10 +11,11 @@ Feature = Literal[
     "prompt",  # /harness itself: all that --minimal keeps
     "journal",  # the record of the work, for handoffs and the "done" guard
     "commands",  # the command guard
-    "edits",  # the guard against edits of unread files
+    "edits",  # the guards against edits of unread and of protected files
+    "protected",  # the second of those alone, where a hook for every edit is too intrusive to have by default
     "warm-up",  # loading a local model before the first prompt
 ]
-# The shell that runs a hook on Windows. "sh" is Git Bash.
+# The shell that runs a hook on Windows. "sh" is Git Bash, or PowerShell on a machine that lacks it.
 Shell = Literal["sh", "powershell", "cmd"]
 ANY = ""  # the matcher that takes every tool
 
@@ -22,7 +24,6 @@ class Hook(NamedTuple):
     event: str
     matcher: str
     line: str
-    powershell_line: str  # for a host that takes a line for each shell
     seconds: int
 
 
@@ -34,6 +35,7 @@ class HookFile(NamedTuple):
     entry: Callable[[Hook], dict[str, Any]]
     required: Mapping[str, Any] = MappingProxyType({})  # other keys that the host needs
     defaults: Mapping[str, Any] = MappingProxyType({})  # other keys for a new file, never added to the user's
+    user_defaults: Mapping[str, Any] = MappingProxyType({})  # those that differ in the user's own folder
     names_event: bool = False  # the line carries --event
     event_key: str = ""  # set where "hooks" is one list, and this key of an entry holds its event
 
@@ -43,6 +45,10 @@ class HookFile(NamedTuple):
         if not needed:
             return None
         return ANY if ANY in needed else "|".join(needed)
+
+    def with_events(self, **events: Mapping[Feature, str]) -> "HookFile":
+        """Return the file with some events described differently, as an earlier release had them."""
+        return self._replace(events={**self.events, **events})
 
 
 class TextFile(NamedTuple):
@@ -54,6 +60,7 @@ class TextFile(NamedTuple):
     feature: Feature = "prompt"
     event: str = ""  # set where the file is a single hook
     is_plug_in: bool = False  # the file is code that starts our hook itself, for every event
+    is_for_user: bool = True  # the assistant also looks for it in the user's own folder
 
 
 class UserFolder(NamedTuple):
@@ -63,6 +70,22 @@ class UserFolder(NamedTuple):
     variable: str = ""  # the environment variable that moves it
     inside: str = ""  # its name in the folder that the variable names, unless it is that folder
 
+    @property
+    def path(self) -> str:
+        moved = os.environ.get(self.variable) if self.variable else None
+        return os.path.abspath(os.path.expanduser(os.path.join(moved, self.inside) if moved else self.default))
+
+    def moved(self, project_path: str) -> str:
+        return os.path.join(self.path, *project_path.split("/")[1:])
+
+
+class OffSwitch(NamedTuple):
+    """A setting that stops all hooks."""
+
+    path: str
+    keys: tuple[str, ...]
+    value: bool
+
 
 class Setup(NamedTuple):
     hook_files: tuple[HookFile, ...]
@@ -71,13 +94,33 @@ class Setup(NamedTuple):
     windows_shell: Shell
     user_folder: UserFolder
     program: str = ""  # with `marks`, how `init` finds the assistant
-    marks: tuple[str, ...] = ()  # paths in the project, or under ~
+    user_approval: str = ""  # what is left to do after `init --user`, if that differs
+    marks: tuple[str, ...] = ()  # glob patterns in the project, or under ~
     major_version: int = 0  # set where our files work with one major version of the program only
-    shell_syntax: bool = True  # False where one line has to suit every platform's shell
+    shell_syntax: bool = True  # False where the exit code matters, or the line may run without a shell
+    takes_links: bool = True  # it loads a project's hook file that is reached through a link
     instructions: tuple[str, ...] = ()  # the user's own instruction files, of which one gets our paragraph
     # What earlier releases wrote. `init` upgrades such entries; any that it does not know are the user's, and stay.
     earlier_hook_files: tuple[HookFile, ...] = ()
-    off_switches: tuple[tuple[str, tuple[str, ...], bool], ...] = ()  # a file, keys and the value that stops all hooks
+    off_switches: tuple[OffSwitch, ...] = ()
+    flags: tuple[str, ...] = ()  # for each hook line
+
+    def for_user(self) -> "Setup":
+        """Return the set-up in the user's own folder, which serves every project."""
+        moved = self.user_folder.moved
+
+        def moved_hooks(file: HookFile) -> HookFile:
+            return file._replace(path=moved(file.path), defaults={**file.defaults, **file.user_defaults})
+
+        return self._replace(
+            hook_files=tuple(map(moved_hooks, self.hook_files)),
+            earlier_hook_files=tuple(map(moved_hooks, self.earlier_hook_files)),
+            texts=tuple(text._replace(path=moved(text.path)) for text in self.texts if text.is_for_user),
+            approval=self.user_approval or self.approval,
+            instructions=(),  # They would go to the model in every folder, project or not.
+            off_switches=tuple(switch._replace(path=moved(switch.path)) for switch in self.off_switches),
+            flags=("--user",),
+        )
 
 
 def load_setup(assistant: str) -> Setup:

@@ -7,7 +7,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.cli.common import ASSISTANT, warn
 
 if TYPE_CHECKING:
-    from context_harness.install.lines import Program
+    from context_harness.install.init import Installed
     from context_harness.install.plan import Plan
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff and make none.")
@@ -20,51 +20,62 @@ def _listed(titles: list[str]) -> str:
 
 _ALWAYS = _listed([assistant.title for assistant in ASSISTANTS.values() if assistant.always_set_up])
 _IF_FOUND = _listed([assistant.title for assistant in ASSISTANTS.values() if not assistant.always_set_up])
-_HELP = f"""Add /harness and its hooks to this project's assistants.
+_HELP = f"""Add /harness and its hooks to this project's assistants, or with --user for all your projects.
 
-Sets up {_ALWAYS}, and {_IF_FOUND} if it finds them. Your own settings keep
+With --user it sets up the assistants that you have, and changes no project. Without, it writes files that a team can
+commit: for {_ALWAYS}, and for {_IF_FOUND} if it finds them. Your own settings keep
 every byte. Run it again after an upgrade, or after switching a guard on or off.
 
 \b
 Examples:
+    harness-cli init --user
     harness-cli init
     harness-cli init --assistant codex --dry-run
 """
 
 
 @click.command(help=_HELP)
+@click.option("--user", is_flag=True, help="Set up your own assistants, for every git repository.")
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Set up only this one. Repeat for more.")
 @click.option("--minimal", is_flag=True, help="Install the prompt hook alone: /harness without guards.")
 @click.option("--strict", is_flag=True, help="Make all three guards block.")
 @dry_run_option
 @click.option("--launcher", type=click.File(encoding="utf-8"), hidden=True)  # for scripts/install-harness.sh
-def init(assistants: tuple[str, ...], minimal: bool, strict: bool, dry_run: bool, launcher: TextIO | None) -> None:
+def init(
+    user: bool, assistants: tuple[str, ...], minimal: bool, strict: bool, dry_run: bool, launcher: TextIO | None
+) -> None:
     from context_harness.base.workspace import find_workspace
-    from context_harness.install.init import InitOptions, init_project
+    from context_harness.install.init import InitOptions, init_project, init_user
 
     if minimal and strict:
         raise click.UsageError("--minimal installs no guards, so it cannot go with --strict.")
+    if user and (strict or launcher):
+        raise click.UsageError("--strict and --launcher change one project, so they cannot go with --user.")
     options = InitOptions(assistants, minimal, strict, dry_run, launcher.read() if launcher else "")
-    installed = init_project(find_workspace(), options)
+    installed = init_user(options) if user else init_project(find_workspace(), options)
 
     show_changes(installed.plan, dry_run)
     if not installed.plan.changes and not installed.plan.problems:
         titles = ", ".join(ASSISTANTS[name].title for name in installed.chosen)
         click.echo(f"Nothing to change. Set up already: {titles}.")
     elif installed.changed and not dry_run:
-        _show_next_steps(installed.changed, installed.program)
+        _show_next_steps(installed, user)
     show_trouble(installed.plan)
 
 
-def _show_next_steps(assistants: list[str], program: "Program") -> None:
-    from context_harness.assistants.setup import load_setup
+def _show_next_steps(installed: "Installed", user: bool) -> None:
+    from context_harness.install.lines import find_program
 
-    click.echo("\nStill yours to approve:")
-    for name in assistants:
+    click.echo("\nStill yours to do:")
+    for name in installed.changed:
         title = f"  {ASSISTANTS[name].title:13}"
-        click.echo(click.wrap_text(load_setup(name).approval, 100, title, " " * len(title)))
-    committing = "" if program.is_personal else "These files are fit to commit. "
-    click.echo(f"\n{committing}Check the set-up with `{program.word('sh')} doctor`.")
+        click.echo(click.wrap_text(installed.plan.setup(name).approval, 100, title, " " * len(title)))
+    click.echo()
+    if user:
+        click.echo('/harness and "continue" now work in every git repository. ', nl=False)
+    elif not installed.program.is_personal:
+        click.echo("These files are fit to commit. ", nl=False)
+    click.echo(f"Check the set-up with `{find_program().word} doctor`.")
 
 
 def show_changes(plan: "Plan", dry_run: bool) -> None:

@@ -1,32 +1,39 @@
-"""What a project already holds of ours, and which assistants it is likely to use. Nothing is changed."""
+"""What is set up already, and which assistants are in use. Nothing is changed."""
 
 import os
 import re
 import shutil
 from contextlib import suppress
+from glob import glob
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.setup import load_setup
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.install.lines import NAME, Program
 from context_harness.install.parts import Hooks, Part, parts_of
-from context_harness.install.plan import MAX_BYTES, Plan
+from context_harness.install.plan import MAX_BYTES, Plan, UserPlan
 
 _MARKS = re.compile(rb"context-harness(?:: begin| revision)|harness-cli\S{0,8} hook", re.IGNORECASE)
 
 
 def chosen_by_default(plan: Plan) -> list[str]:
-    """Return the assistants that are always set up, and any other that this machine or project shows signs of."""
-    return [
-        name for name, row in ASSISTANTS.items() if row.always_set_up or _is_found(plan, name) or is_set_up(plan, name)
-    ]
+    return [name for name in ASSISTANTS if _is_likely(plan, name) or is_set_up(plan, name)]
 
 
-def _is_found(plan: Plan, assistant: str) -> bool:
-    setup = load_setup(assistant)
-    marks = (plan.workspace.path(os.path.expanduser(mark)) for mark in setup.marks)
-    return bool(shutil.which(setup.program)) or any(map(os.path.exists, marks))
+def _is_likely(plan: Plan, assistant: str) -> bool:
+    """A project is set up for the team, and so for some assistants that this machine lacks."""
+    row, setup = ASSISTANTS[assistant], plan.setup(assistant)
+    if shutil.which(row.launch[0]):
+        return True
+    if any(glob(mark[2:], root_dir=os.path.expanduser("~")) for mark in setup.marks if mark.startswith("~/")):
+        return True
+    if isinstance(plan, UserPlan):
+        return os.path.isdir(setup.user_folder.path)
+    return row.always_set_up or any(glob(mark, root_dir=plan.workspace.root) for mark in setup.marks)
+
+
+def set_up_in(plan: Plan) -> list[str]:
+    return [name for name in ASSISTANTS if is_set_up(plan, name)]
 
 
 def is_set_up(plan: Plan, assistant: str) -> bool:

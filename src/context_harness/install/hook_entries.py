@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from context_harness.assistants.setup import Feature, Hook, HookFile, Setup, Shell
+from context_harness.assistants.setup import Feature, Hook, HookFile, Setup
 from context_harness.base.errors import HarnessError
 from context_harness.install import jsonc
 from context_harness.install.jsonc import is_blank, loads
@@ -30,15 +30,14 @@ class HookEntries(NamedTuple):
     file: HookFile
     program: Program
 
-    def wanted(self, event: str, features: Collection[Feature], shell: Shell | None = None) -> dict[str, Any] | None:
+    def wanted(self, event: str, features: Collection[Feature]) -> dict[str, Any] | None:
         matcher = self.file.matcher(event, features)
         if matcher is None:
             return None
         named = event if self.file.names_event else ""
-        line = self.program.line(self.assistant, self.setup, named, shell)
-        powershell_line = self.program.line(self.assistant, self.setup, named, "powershell")
+        line = self.program.line(self.assistant, self.setup, named)
         seconds = _PROMPT_SECONDS if "prompt" in self.file.events[event] else _SECONDS
-        return self.file.entry(Hook(event, matcher, line, powershell_line, seconds))
+        return self.file.entry(Hook(event, matcher, line, seconds))
 
     def found(self, text: str) -> list[InstalledEntry]:
         """Return the entries that run our hook."""
@@ -59,9 +58,8 @@ class HookEntries(NamedTuple):
                 states[event] = "changed"
             elif not wanted:
                 states[event] = "unneeded"
-            else:  # A line from Windows suits every shell, so a mixed team need not rewrite it back and forth.
-                from_windows = self.wanted(event, features, self.setup.windows_shell)
-                states[event] = "current" if entries in ([wanted], [from_windows]) else "outdated"
+            else:
+                states[event] = "current" if entries == [wanted] else "outdated"
         return states
 
     def _is_as_written(self, event: str, entry: object) -> bool:

@@ -1,7 +1,7 @@
-"""`init`: set the assistants up in a project."""
+"""`init`: set the assistants up, in one project or for all of the user's."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from context_harness.assistants.setup import Feature
 from context_harness.base.errors import HarnessError
@@ -9,9 +9,9 @@ from context_harness.base.workspace import Workspace
 from context_harness.collect.own_files import LAUNCHER
 from context_harness.config import TEAM_FILE
 from context_harness.install import detect, team_config
-from context_harness.install.lines import Program, find_program
+from context_harness.install.lines import Program, find_program, own_program
 from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
-from context_harness.install.plan import Plan
+from context_harness.install.plan import Plan, UserPlan
 
 
 class InitOptions(NamedTuple):
@@ -31,7 +31,9 @@ class Installed(NamedTuple):
 
 def init_project(workspace: Workspace, options: InitOptions) -> Installed:
     if workspace.is_home:  # There, our files would be the assistants' settings for every project.
-        raise HarnessError(f"{workspace.root} is not a project. Go to your project's folder, and run this there.")
+        raise HarnessError(
+            f"{workspace.root} is not a project. Run this in your project's folder, or add --user for every project."
+        )
     plan = Plan(workspace)
     program = find_program()
     chosen = list(dict.fromkeys(options.assistants)) or detect.chosen_by_default(plan)
@@ -47,6 +49,20 @@ def init_project(workspace: Workspace, options: InitOptions) -> Installed:
             f"harness-cli is not on PATH, so these files name {program.path} and are personal: do not commit them. "
             "To share them, put that program on PATH and run `harness-cli init` again."
         )
+    if not options.dry_run:
+        plan.save_receipt()
+        plan.apply()
+    return Installed(plan, program, chosen, changed)
+
+
+def init_user(options: InitOptions) -> Installed:
+    plan = UserPlan()
+    program = own_program()  # by its full path, which works whatever PATH an IDE has
+    chosen = list(dict.fromkeys(options.assistants)) or detect.chosen_by_default(plan)
+    if not chosen:
+        raise HarnessError("No assistant was found on this machine. Name yours, as in `--assistant claude-code`.")
+    # Any project may switch any feature on.
+    changed = _set_up(plan, chosen, program, {"prompt"} if options.minimal else get_args(Feature))
     if not options.dry_run:
         plan.save_receipt()
         plan.apply()

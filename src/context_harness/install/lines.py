@@ -1,4 +1,4 @@
-"""The command lines that assistants run. They stay in people's repositories for ever, so their form never changes."""
+"""The command lines that assistants run. One line suits sh, PowerShell and cmd, so any teammate may commit it."""
 
 import os
 import re
@@ -13,14 +13,17 @@ from context_harness.base.errors import HarnessError
 
 NAME = "harness-cli"
 WINDOWS = sys.platform == "win32"
-# Without this, a teammate who lacks the program is blocked: Gemini refuses the prompt, and Copilot the tool.
-_POSIX_TAIL = " 2>/dev/null || true"
-_POWERSHELL_TAIL = "; exit 0"
+# Without it, a teammate who lacks the program is blocked: Gemini refuses the prompt, and Copilot the tool.
+# cmd knows no `;`. Thanks to the first space it passes three more arguments, which a hook ignores.
+_TAIL = " ; exit 0"
+_EARLIER_TAILS = (" 2>/dev/null || true", "; exit 0")
 _MENTION = re.compile(r"""harness-cli(?:\.exe)?["']? hook\b""", re.IGNORECASE)
 _PLAIN_LINE = re.compile(
-    r"""(?:& )?(?P<program>(?:"[^"]*"|'[^']*'|[^\s"';|&])++)(?P<arguments> hook --assistant \S+?(?: --event \w+)?)"""
-    rf"(?:{re.escape(_POSIX_TAIL)}|{re.escape(_POWERSHELL_TAIL)})?"
+    r"""(?P<word>(?:& )?(?P<program>(?:"[^"]*"|'[^']*'|[^\s"';|&])++))"""
+    r"(?P<arguments> hook --assistant [\w-]+(?: --event \w+)?(?: --user)?)"
+    rf"(?:{'|'.join(map(re.escape, (_TAIL, *_EARLIER_TAILS)))})?"
 )
+_WINDOWS_ROOT = re.compile(r"[A-Za-z]:/|//")
 
 
 class Program(NamedTuple):
@@ -32,23 +35,33 @@ class Program(NamedTuple):
     def is_personal(self) -> bool:
         return self.path != NAME
 
-    def word(self, shell: Shell) -> str:
-        """Return the program as the first word of a line."""
+    @property
+    def word(self) -> str:
+        """Return the program as the first word of a line, in any shell."""
         if re.fullmatch(r"[\w/:.+-]+", self.path):
             return self.path
-        if shell == "cmd":
-            return f'"{self.path}"'
-        return shlex.quote(self.path) if shell == "sh" else "& '" + self.path.replace("'", "''") + "'"
+        root = _WINDOWS_ROOT.match(self.path)
+        if not root:
+            return shlex.quote(self.path)
+        # PowerShell takes a word that starts with a quote for a string, so the quote starts after the drive.
+        rest = self.path[root.end() :]
+        return root[0] + (shlex.quote(rest) if "$" in rest or "`" in rest else f'"{rest}"')
 
-    def line(self, assistant: str, setup: Setup, event: str = "", shell: Shell | None = None) -> str:
-        """Return a hook's line, by default for the shell that the assistant uses on this machine."""
-        shell = shell or shell_of(setup)
-        line = f"{self.word(shell)} hook --assistant {assistant}"
-        if event:
-            line += f" --event {event}"
-        if setup.shell_syntax:
-            line += _POSIX_TAIL if shell == "sh" else _POWERSHELL_TAIL
-        return line
+    def command(self, assistant: str, setup: Setup, event: str = "") -> list[str]:
+        named = ["--event", event] if event else []
+        return [self.path, "hook", "--assistant", assistant, *named, *setup.flags]
+
+    def line(self, assistant: str, setup: Setup, event: str = "") -> str:
+        _, *arguments = self.command(assistant, setup, event)
+        word = self.word
+        if shell_of(setup) == "cmd" and word != self.path:  # Outside quotes, cmd can take a slash for an option.
+            word = f'"{self.path}"'
+        return " ".join([word, *arguments]) + (_TAIL if setup.shell_syntax else "")
+
+    def runs_alone(self, line: str, setup: Setup) -> bool:
+        """Tell whether a line starts this program's hook and does nothing else."""
+        found = _PLAIN_LINE.fullmatch(line)
+        return found is not None and self.line("", setup).startswith(f"{found['word']} hook ")
 
 
 def shell_of(setup: Setup) -> Shell:

@@ -4,12 +4,12 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
-from context_harness.assistants.setup import Feature, TextFile, load_setup
+from context_harness.assistants.setup import Feature, TextFile
 from context_harness.base.errors import HarnessError
 from context_harness.collect.own_files import LAUNCHER
 from context_harness.install.hook_entries import HookEntries, Outline, lines_in, outline, removed, synced
-from context_harness.install.lines import Program, shell_of
-from context_harness.install.plan import Plan, State
+from context_harness.install.lines import Program
+from context_harness.install.plan import Plan, State, UserPlan
 from context_harness.install.texts import PLACEHOLDER, OwnFile, paragraphs, render_stamped, stamp
 
 _MEANINGS: dict[State, str] = {
@@ -80,24 +80,24 @@ class Hooks(NamedTuple):
 
 
 def parts_of(assistant: str, plan: Plan, program: Program) -> list[Part]:
-    setup = load_setup(assistant)
-    word = program.word(shell_of(setup))
+    setup = plan.setup(assistant)
 
     def own_file(text: TextFile) -> OwnFile:
         rendered = render_stamped(
             text.template,
             assistant=assistant,
-            program=word,
+            program=program.word,
+            for_user=isinstance(plan, UserPlan),
             event=text.event,
             line_as_json=json.dumps(program.line(assistant, setup, text.event)),
-            command_as_json=json.dumps([program.path, "hook", "--assistant", assistant]),
+            command_as_json=json.dumps(program.command(assistant, setup)),
         )
-        return OwnFile(text.path, text.role, rendered, text.feature, bool(text.event))
+        return OwnFile(text.path, text.role, rendered, text.feature, bool(text.event), text.is_plug_in)
 
     return [
         *(Hooks(HookEntries(assistant, setup, file, program)) for file in setup.hook_files),
         *map(own_file, setup.texts),
-        *paragraphs(setup.instructions, plan, word),
+        *paragraphs(setup.instructions, plan, program.word),
     ]
 
 

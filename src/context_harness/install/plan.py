@@ -1,16 +1,17 @@
-"""Changes to a project's files, held in memory until they are shown or made, and the receipt that helps undo them."""
+"""Changes to assistants' files, held in memory until they are shown or made, and the receipt that helps undo them."""
 
 import difflib
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal, NamedTuple
 
-from context_harness.base import git
+from context_harness.assistants.setup import Setup, load_setup
+from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes, write_atomic
-from context_harness.base.workspace import FOLDER, Workspace
+from context_harness.base.workspace import FOLDER, Workspace, user_folder
 
 MAX_BYTES = 2_000_000
 RECEIPT = "install.json"
@@ -32,8 +33,8 @@ class PlannedFile(NamedTuple):
         return "Removed" if self.after is None else "Updated"
 
     def diff(self) -> Iterator[str]:
-        old = "/dev/null" if self.before is None else f"a/{self.path}"
-        new = "/dev/null" if self.after is None else f"b/{self.path}"
+        old = "/dev/null" if self.before is None else f"a/{self.path.lstrip('/')}"
+        new = "/dev/null" if self.after is None else f"b/{self.path.lstrip('/')}"
         for line in difflib.unified_diff(_lines(self.before), _lines(self.after), old, new):
             yield line.rstrip("\r\n")
 
@@ -47,8 +48,16 @@ class Receipt(NamedTuple):
     files: dict[str, Any]  # for each path, what its part noted
     folders: list[str]  # those that were there, and empty
 
+    @property
+    def text(self) -> str:
+        return json.dumps(self._asdict(), indent=2) + "\n"
+
 
 class Plan:
+    """For one project, whose files it names by relative paths."""
+
+    flag = ""  # what `init` and `uninstall` need to work on these files
+
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.receipt = self._load_receipt()
@@ -68,11 +77,16 @@ class Plan:
         except HarnessError as error:
             self.problems.append(f"{path} was left alone: {error}.")
 
+    def setup(self, assistant: str) -> Setup:
+        return load_setup(assistant)
+
     def resolve(self, path: str) -> str:
         """Return where a path leads. Writing there, and not to the path itself, keeps a link a link."""
         real = self.workspace.relative(path)
         if real is None or ".git" in real.lower().split("/"):
             raise HarnessError("it is reached through a link that leaves the project's files")
+        if path.startswith(f"{FOLDER}/") and real != path:
+            raise HarnessError("it is reached through a link")
         return real
 
     def read(self, path: str) -> str | None:
@@ -107,12 +121,10 @@ class Plan:
 
     def save_receipt(self) -> None:
         """Save the receipt before the changes are made, with the empty folders that they will fill."""
-        if not self.changes or not self.workspace.contains(FOLDER):
+        if not self.changes:
             return
-        above = {folder for change in self.changes for folder in _folders_of(change.path)} - set(self.receipt.folders)
-        self.receipt.folders.extend(sorted(folder for folder in above if _is_empty(self.workspace.path(folder))))
-        content = json.dumps(self.receipt._asdict(), indent=2) + "\n"
-        write_atomic(os.path.join(self.workspace.state_folder(), RECEIPT), content)
+        self._note_empty_folders([change.path for change in self.changes])
+        self._write_receipt()
 
     def apply(self) -> None:
         """Make the changes, and remove the folders that they leave empty."""
@@ -124,14 +136,23 @@ class Plan:
             else:
                 _save(path, change.after.encode("utf-8", "surrogateescape"))
 
+    def _note_empty_folders(self, paths: list[str]) -> None:
+        above = {folder for path in paths for folder in _folders_of(path)} - set(self.receipt.folders)
+        self.receipt.folders.extend(sorted(folder for folder in above if _is_empty(self.workspace.path(folder))))
+
     def _load_receipt(self) -> Receipt:
         try:
-            content = json.loads(read_bytes(self.workspace.state(RECEIPT)))
-            if self.workspace.contains(f"{FOLDER}/{RECEIPT}"):
-                return Receipt(dict(content["files"]), list(content["folders"]))
-        except (OSError, ValueError, TypeError, KeyError):
-            pass
-        return Receipt({}, [])
+            content = json.loads(self._read_receipt())
+            return Receipt(dict(content["files"]), list(content["folders"]))
+        except (OSError, ValueError, TypeError, KeyError, RecursionError):
+            return Receipt({}, [])
+
+    def _read_receipt(self) -> bytes:
+        return state.read(self.workspace, RECEIPT)
+
+    def _write_receipt(self) -> None:
+        with suppress(state.NotOurs):  # `uninstall` will ask git's history instead.
+            state.write(self.workspace, RECEIPT, self.receipt.text)
 
     def _load(self, real: str) -> str | None:
         try:
@@ -148,9 +169,41 @@ class Plan:
 
     def _prune(self, path: str) -> None:
         for folder in _folders_of(path):
-            if folder in self.receipt.folders or not _is_empty(self.workspace.path(folder)):
+            full = os.path.normpath(self.workspace.path(folder))
+            if folder in self.receipt.folders or full == self.workspace.root or not _is_empty(full):
                 return
-            os.rmdir(self.workspace.path(folder))
+            os.rmdir(full)
+
+
+class UserPlan(Plan):
+    """For the user's own settings, which it names by absolute paths. Links there are the user's, and are followed."""
+
+    flag = " --user"
+
+    def __init__(self) -> None:
+        self._receipt_path = self.resolve(os.path.join(user_folder(), RECEIPT))
+        super().__init__(Workspace(os.path.expanduser("~")))
+
+    def setup(self, assistant: str) -> Setup:
+        return load_setup(assistant).for_user()
+
+    def resolve(self, path: str) -> str:
+        return os.path.realpath(path).replace(os.sep, "/")
+
+    def committed_without(self, path: str, is_ours: Callable[[str], bool]) -> str | None:
+        return None
+
+    def remove_receipt(self) -> None:
+        if os.path.exists(self._receipt_path):
+            os.unlink(self._receipt_path)
+            self._prune(self._receipt_path)
+
+    def _read_receipt(self) -> bytes:
+        return read_bytes(self._receipt_path)
+
+    def _write_receipt(self) -> None:
+        self._note_empty_folders([self._receipt_path])
+        _save(self._receipt_path, self.receipt.text.encode())
 
 
 def _is_empty(folder: str) -> bool:
@@ -158,7 +211,7 @@ def _is_empty(folder: str) -> bool:
 
 
 def _folders_of(path: str) -> list[str]:
-    """Return the folders above a project path, innermost first."""
+    """Return the folders above a path, innermost first."""
     parts = path.split("/")
     return ["/".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
 

@@ -10,6 +10,7 @@ from context_harness.install import jsonc
 from context_harness.install.first_config import first_config
 from context_harness.install.jsonc import is_blank, loads
 from context_harness.install.plan import Plan
+from context_harness.orchestrators import warms_up
 
 
 def sync(plan: Plan, strict: bool) -> None:
@@ -29,7 +30,7 @@ def sync(plan: Plan, strict: bool) -> None:
 
 
 def remove(plan: Plan) -> None:
-    if not plan.workspace.contains(TEAM_FILE):
+    if plan.workspace.relative(TEAM_FILE) != TEAM_FILE:  # We write no config through a link.
         return
     before = _before(plan)
     if before is not None:
@@ -40,12 +41,19 @@ def remove(plan: Plan) -> None:
 def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
     """Return what needs hooks. The hooks are the team's, so a local setting can add one but never takes one away."""
     config, team = read_config(workspace), settings_in(workspace, TEAM_FILE)
+
+    def is_on(guard: str) -> bool:
+        return strict or getattr(config.guards, guard) != "off" or team.get(f"guards.{guard}") != "off"
+
+    denies = bool(config.guards.deny or team.get("guards.deny"))
+    protects = bool(config.guards.protected or team.get("guards.protected"))
     needed: dict[Feature, bool] = {
         "prompt": True,
         "journal": True,
-        "commands": strict or {config.guards.commands, team.get("guards.commands")} != {"off"},
-        "edits": strict or {config.guards.unread_edits, team.get("guards.unread_edits")} != {"off"},
-        "warm-up": "ollama" in (config.orchestrator, team.get("orchestrator")),
+        "commands": is_on("commands") or is_on("data") or denies or protects,
+        "edits": is_on("unread_edits") or protects,
+        "protected": protects,
+        "warm-up": warms_up(config.orchestrator) or warms_up(team.get("orchestrator", "")),
     }
     return {feature for feature, is_needed in needed.items() if is_needed}
 

@@ -16,12 +16,14 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.templating import render_template
 from context_harness.install.hook_entries import lines_in
 from context_harness.install.jsonc import loads, newline_of
+from context_harness.install.lines import Program
 from context_harness.install.plan import Plan, State
 
 # Raise it with every change to templates/install/, so that an older release leaves the newer text alone.
-REVISION = 1
+REVISION = 2
 PLACEHOLDER = "@stamp@"
 _STAMP = re.compile(r"context-harness revision (\d{1,6}), checksum ([0-9a-f]{8})")
+_COMMAND = re.compile(r'\[\s*"(?:[^"\\\n]|\\.)*",\s*"hook"(?:,\s*"[\w-]+")+,?\s*\]')  # ["harness-cli", "hook", ...]
 _BEGIN = "<!-- context-harness: begin -->"
 _END = re.compile(r"<!-- context-harness: end[^>]{0,100}-->")
 _SHARED = "AGENTS.md"  # Claude Code reads it only while there is no CLAUDE.md.
@@ -64,12 +66,16 @@ class OwnFile(NamedTuple):
     text: str  # stamped
     feature: Feature = "prompt"
     is_hook: bool = False
+    is_plug_in: bool = False
 
     def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
         return _text_states(plan.read(self.path), self.text if self.feature in features else None)
 
     def lines(self, plan: Plan) -> list[str]:
         text = plan.read(self.path)
+        if text and self.is_plug_in and (found := _COMMAND.search(text)):
+            path, *arguments = loads(found[0])
+            return [" ".join([Program(path).word, *arguments])]
         return lines_in(loads(text)) if text and self.is_hook else []
 
     def sync(self, plan: Plan, features: Collection[Feature]) -> None:
@@ -120,7 +126,7 @@ class Paragraph(NamedTuple):
         _, ours, _ = _split(plan, self.path)
         imports = f"@{_SHARED}" in ours if ours else plan.read(self.path) is None
         imports = imports and plan.resolve(self.path) != _SHARED
-        return render_stamped("instructions.md", program=self.program, import_agents=imports).rstrip()
+        return render_stamped("instructions.md", program=self.program, import_agents=imports, for_user=False).rstrip()
 
     def _existed(self, plan: Plan) -> bool:
         if self.path in plan.receipt.files:

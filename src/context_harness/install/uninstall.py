@@ -1,22 +1,23 @@
 """`uninstall`: undo `init`. In .context-harness/, anything that we do not know by name is the user's, and stays."""
 
 import os
-import shutil
+import time
 from collections.abc import Collection
 from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.base import git
+from context_harness.base import git, state
 from context_harness.base.workspace import FOLDER, REFS, Workspace
-from context_harness.config import TEAM_FILE
+from context_harness.config import LOCAL_FILE, TEAM_FILE
 from context_harness.install import team_config
-from context_harness.install.detect import holds_ours, is_set_up
+from context_harness.install.detect import holds_ours, is_set_up, set_up_in
 from context_harness.install.lines import NAME, Program
 from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
-from context_harness.install.plan import RECEIPT, Plan
+from context_harness.install.plan import RECEIPT, Plan, UserPlan
 
 _REBUILDABLE = ("cache", RECEIPT)
 _SESSIONS = ("sessions", "session.json", "active-bundle.md", "runs")
+_BUSY_SECONDS = 5
 
 
 class Uninstalled(NamedTuple):
@@ -27,9 +28,13 @@ class Uninstalled(NamedTuple):
 
 def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purge: bool, dry_run: bool) -> Uninstalled:
     plan = Plan(workspace)
-    none_left = _remove_assistants(plan, list(dict.fromkeys(assistants or ASSISTANTS)))
-    names: list[str] = []
+    none_left = _remove_assistants(plan, assistants)
     if none_left:
+        _remove(plan, launcher_part(""))
+        with plan.reporting(TEAM_FILE):
+            team_config.remove(plan)
+    names: list[str] = []
+    if none_left and not plan.problems:  # Otherwise the next run needs the receipt.
         names += _REBUILDABLE
     if purge:
         names += _SESSIONS
@@ -38,24 +43,35 @@ def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purg
 
     if not dry_run:
         plan.apply()
-        _delete_from_our_folder(workspace, names)
+        names = [name for name in names if _delete(plan, name)]
+        _delete_folder_if_unused(workspace)
         for ref in refs:
             git.run(workspace.root, "update-ref", "--no-deref", "-d", ref)
+    if none_left and workspace.has_git and set_up_in(UserPlan()):
+        plan.notes.append(
+            f'`init --user` serves this project too. To opt out, put {{"user_hooks": false}} in {LOCAL_FILE}.'
+        )
     deleted = [f"{FOLDER}/{name}" for name in names] + [f"{ref} (was {commit})" for ref, commit in refs.items()]
     return Uninstalled(plan, deleted, none_left and not purge and os.path.isdir(workspace.state("sessions")))
 
 
-def _remove_assistants(plan: Plan, assistants: list[str]) -> bool:
-    """Plan to remove the assistants. Return whether none is left, in which case the config and launcher go too."""
+def uninstall_user(assistants: Collection[str], *, dry_run: bool) -> Uninstalled:
+    plan = UserPlan()
+    none_left = _remove_assistants(plan, assistants)
+    if not dry_run:
+        plan.apply()
+        if none_left and not plan.problems:
+            plan.remove_receipt()
+    return Uninstalled(plan, [], sessions_stay=False)
+
+
+def _remove_assistants(plan: Plan, named: Collection[str]) -> bool:
+    """Plan to remove the named assistants, or all. Return whether none is left."""
+    assistants = dict.fromkeys(named or ASSISTANTS)
     for assistant in assistants:
         for part in parts_of(assistant, plan, Program(NAME)):
             _remove(plan, part)
-    if any(is_set_up(plan, assistant) for assistant in ASSISTANTS if assistant not in assistants):
-        return False
-    _remove(plan, launcher_part(""))
-    with plan.reporting(TEAM_FILE):
-        team_config.remove(plan)
-    return not plan.problems
+    return not any(is_set_up(plan, assistant) for assistant in ASSISTANTS if assistant not in assistants)
 
 
 def _remove(plan: Plan, part: Part) -> None:
@@ -66,27 +82,33 @@ def _remove(plan: Plan, part: Part) -> None:
         plan.notes += [f"{problem} It was kept." for _, problem in problems_of(part, part.states(plan, ()))]
 
 
-def _delete_from_our_folder(workspace: Workspace, names: list[str]) -> None:
-    """Delete the files and folders, and then our folder itself unless it still holds something."""
-    for path in map(workspace.state, names):
-        if os.path.isdir(path) and not os.path.islink(path):
-            shutil.rmtree(path)
-        else:
-            os.unlink(path)
+def _delete(plan: Plan, name: str) -> bool:
+    """Delete a file or folder of ours, and tell whether it is gone. Windows refuses while a program has it open."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            state.remove_tree(plan.workspace, name)
+            break
+        except PermissionError as error:
+            if time.monotonic() > deadline:
+                plan.problems.append(
+                    f"{error.filename} is read-only or in use, perhaps by indexing that will soon end."
+                )
+                return False
+            time.sleep(0.1)
+    is_left = os.path.lexists(plan.workspace.state(name))
+    if is_left:
+        plan.notes.append(f"Kept the links, and the files that git tracks, in {FOLDER}/{name}.")
+    return not is_left
+
+
+def _delete_folder_if_unused(workspace: Workspace) -> None:
     if os.path.islink(workspace.state()) or not os.path.isdir(workspace.state()):
         return
-    left = set(os.listdir(workspace.state()))
-    if ".gitignore" in left and left <= {".gitignore", "config.json"} and not _is_tracked(workspace, ".gitignore"):
-        os.unlink(workspace.state(".gitignore"))
+    if set(os.listdir(workspace.state())) <= {".gitignore", "config.json"}:
+        state.remove(workspace, ".gitignore")
     if not os.listdir(workspace.state()):
         os.rmdir(workspace.state())
-
-
-def _is_tracked(workspace: Workspace, name: str) -> bool:
-    try:
-        return git.is_tracked(workspace, f"{FOLDER}/{name}")
-    except git.GitError:
-        return False
 
 
 def _refs_to_delete(plan: Plan) -> dict[str, str]:

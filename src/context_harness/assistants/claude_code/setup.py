@@ -1,32 +1,36 @@
 """What `init` writes for Claude Code."""
 
-from context_harness.assistants.setup import ANY, HookFile, Setup, TextFile, UserFolder, grouped_entry
+from context_harness.assistants.setup import ANY, HookFile, OffSwitch, Setup, TextFile, UserFolder, grouped_entry
 
 _SHELL = "Bash|PowerShell"
-_PLANS = "TodoWrite|TaskCreate|TaskUpdate"
+_EDIT = "Edit|MultiEdit|Write|NotebookEdit"
+_WORK = f"{_SHELL}|Read|{_EDIT}|TodoWrite|TaskCreate|TaskUpdate|Task|Agent"
+
+_HOOKS = HookFile(
+    ".claude/settings.json",
+    {
+        "UserPromptSubmit": {"prompt": ANY},
+        "SessionStart": {"journal": "compact", "warm-up": ANY},
+        "PreToolUse": {"commands": _SHELL, "edits": _EDIT},
+        "PostToolUse": {"journal": f"{_WORK}|ExitPlanMode|AskUserQuestion|TaskOutput|TaskStop"},
+        "PostToolUseFailure": {"journal": _SHELL},
+        "Stop": {"journal": ANY},
+        "StopFailure": {"journal": ANY},
+    },
+    grouped_entry,
+)
 
 SETUP = Setup(
-    hook_files=(
-        HookFile(
-            ".claude/settings.json",
-            {
-                "UserPromptSubmit": {"prompt": ANY},
-                "SessionStart": {"journal": "compact", "warm-up": ANY},
-                "PreToolUse": {"commands": _SHELL},
-                "PostToolUse": {"journal": f"{_SHELL}|Read|Edit|MultiEdit|Write|NotebookEdit|{_PLANS}|Task|Agent"},
-                "PostToolUseFailure": {"journal": _SHELL},
-                "Stop": {"journal": ANY},
-            },
-            grouped_entry,
-        ),
-    ),
+    hook_files=(_HOOKS,),
+    earlier_hook_files=(_HOOKS.with_events(PostToolUse={"journal": _WORK}),),
     # A command, not a skill: Cursor loads .claude/skills too, and would list /harness twice.
     texts=(TextFile(".claude/commands/harness.md", "skill.md", "command"),),
     instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
     approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
+    user_approval="Start it anew. Then type /harness and a task.",
     off_switches=(
-        (".claude/settings.json", ("disableAllHooks",), True),
-        (".claude/settings.local.json", ("disableAllHooks",), True),
+        OffSwitch(".claude/settings.json", ("disableAllHooks",), True),
+        OffSwitch(".claude/settings.local.json", ("disableAllHooks",), True),
     ),
     windows_shell="sh",
     user_folder=UserFolder("~/.claude", "CLAUDE_CONFIG_DIR"),

@@ -1,4 +1,4 @@
-"""What `init` writes for Copilot CLI."""
+"""What `init` writes for Copilot. VS Code reads the same file as the CLI, and ignores its matchers."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ from context_harness.assistants.setup import ANY, Hook, HookFile, Setup, TextFil
 
 _SHELL = "bash|powershell"
 _EDIT = "edit|create|apply_patch"
+_WORK = f"{_SHELL}|{_EDIT}|view|update_todo"
+_SEARCH = "grep|rg|.*harness.*"
 
 
 def _entry(hook: Hook) -> dict[str, Any]:
@@ -13,31 +15,32 @@ def _entry(hook: Hook) -> dict[str, Any]:
         "type": "command",
         **matching(hook),
         "bash": hook.line,
-        "powershell": hook.powershell_line,
+        "powershell": hook.line,
         "timeoutSec": hook.seconds,
     }
 
 
+_HOOKS = HookFile(
+    ".github/hooks/context-harness.json",
+    {
+        "userPromptSubmitted": {"prompt": ANY},
+        "sessionStart": {"warm-up": ANY},
+        "preToolUse": {"commands": _SHELL, "edits": _EDIT},
+        "postToolUse": {"journal": f"{_WORK}|read_bash|read_powershell|ask_user|exit_plan_mode", "edits": _SEARCH},
+        "agentStop": {"journal": ANY},
+    },
+    _entry,
+    required={"version": 1},
+    names_event=True,
+)
+
 SETUP = Setup(
-    hook_files=(
-        HookFile(
-            ".github/hooks/context-harness.json",
-            {
-                "userPromptSubmitted": {"prompt": ANY},
-                "sessionStart": {"warm-up": ANY},
-                "preToolUse": {"commands": _SHELL, "edits": _EDIT},
-                "postToolUse": {"journal": f"{_SHELL}|{_EDIT}|view|update_todo", "edits": "grep|rg|.*harness.*"},
-                "agentStop": {"journal": ANY},
-            },
-            _entry,
-            required={"version": 1},
-            names_event=True,
-        ),
-    ),
+    hook_files=(_HOOKS,),
+    earlier_hook_files=(_HOOKS.with_events(postToolUse={"journal": _WORK, "edits": _SEARCH}),),
     texts=(TextFile(".github/skills/harness/SKILL.md", "skill.md", "skill"),),
     approval="Trust the folder. Then type /harness and a task.",
-    windows_shell="sh",  # it has a key of its own for PowerShell
+    windows_shell="powershell",
     user_folder=UserFolder("~/.copilot", "COPILOT_HOME"),
     program="copilot",
-    marks=(".github/copilot-instructions.md", ".github/hooks", "~/.copilot"),
+    marks=(".github/copilot-instructions.md", ".github/hooks", "~/.copilot", "~/.vscode*/extensions/github.copilot*"),
 )

@@ -1,37 +1,44 @@
 """Check a project's set-up. Nothing is changed, and each problem comes with its fix."""
 
+import json
 import os
 import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
 
-from context_harness.base import git
+from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
 from context_harness.base.text import age, count, shorten
 from context_harness.base.workspace import FOLDER, Workspace
-from context_harness.config import Config, read_config
+from context_harness.config import LOCAL_FILE, TEAM_FILE, Config, read_config, settings_in
+from context_harness.config.settings import GuardSettings
 from context_harness.faults import recent_faults
-from context_harness.index.health import index_health
+from context_harness.index.storage import index_health
+from context_harness.install.detect import set_up_in
 from context_harness.install.doctor.assistants import check_assistants
-from context_harness.orchestrators.checkup import check_orchestrator
+from context_harness.install.plan import UserPlan
+from context_harness.orchestrators.choose import check_orchestrator
 from context_harness.redact import redact
 from context_harness.session.store import all_sessions, latest_session
 
 _FAULT_DAYS = 7
 _FAULTS_SHOWN = 5
 _LEAST_FREE_BYTES = 1_000_000
+_SLOW_GIT_SECONDS = 1  # about the share of a prompt's time that git may take
+_GUARDS_WITH_A_MODE = ("commands", "data", "unread_edits", "done")
+_STRENGTH = ("off", "warn", "block")
 
 
 def examine(workspace: Workspace) -> list[Finding]:
     if workspace.is_home:
-        return [Finding("project", "warn", "This folder is not a project.", "Run this in your project's folder.")]
+        warning = Finding("project", "warn", "This folder is not a project.", "Run this in your project's folder.")
+        return [warning, *check_assistants(Config(workspace))] if set_up_in(UserPlan()) else [warning]
     try:
         config = read_config(workspace)
-        settings = [*check_config(config), *check_model(config)]
+        settings = [*check_config(config), *check_guards(config), *check_orchestrator(config)]
     except HarnessError as error:
         config = Config(workspace)
         fix = "Correct the file. Until then, hooks use the default settings and most commands refuse to run."
@@ -40,6 +47,7 @@ def examine(workspace: Workspace) -> list[Finding]:
         *settings,
         *check_git(workspace),
         *check_index(workspace),
+        *check_links(workspace),
         *check_sessions(workspace),
         *check_assistants(config),
         *check_faults(workspace),
@@ -52,20 +60,36 @@ def check_config(config: Config) -> Iterator[Finding]:
     for warning in config.warnings:
         trust = "Run `harness-cli trust` if you accept it, or else correct or remove the setting."
         yield Finding("config", "warn", warning, trust if "trust" in warning else "Remove it, or upgrade.")
+
+
+def check_guards(config: Config) -> Iterator[Finding]:
     guards = config.guards
-    modes = f"commands {guards.commands}, unread_edits {guards.unread_edits}, done {guards.done}"
-    yield Finding("guards", "ok", f"{modes}; checks: {', '.join(guards.checks) or 'well-known test runners only'}.")
+    modes = ", ".join(f"{guard} {getattr(guards, guard)}" for guard in _GUARDS_WITH_A_MODE)
+    rules = f"{count(len(guards.deny), 'denied command')}, {count(len(guards.protected), 'protected pattern')}"
+    checks = ", ".join(guards.checks) or "well-known test runners only"
+    yield Finding("guards", "ok", f"Where an assistant runs their hooks: {modes}; {rules}; checks: {checks}.")
+    for key, (name, value) in _cloned_settings(config.workspace).items():
+        if _weakens(key, value):
+            message = f"{name} comes with the repository, and weakens the guards: {key} is {json.dumps(value)}."
+            fix = f"Correct it, or set {key} as you want it in an untracked {LOCAL_FILE}."
+            yield Finding("guards", "warn", message, fix)
 
 
-def check_model(config: Config) -> Iterator[Finding]:
-    findings: list[Any] = check_orchestrator(config)  # SHIM
-    for finding in findings:
-        if isinstance(finding, Finding):
-            yield finding
-            continue
-        level, message = finding
-        fix = "" if level == "ok" else 'Do as that says, or set "orchestrator" to "mock", which answers meanwhile.'
-        yield Finding("orchestrator", level, message, fix)
+def _cloned_settings(workspace: Workspace) -> dict[str, tuple[str, object]]:
+    """Return each setting that a file in git decides, with that file and the value."""
+    shipped = state.tracked(workspace)
+    deciding: dict[str, tuple[str, object]] = {}
+    for name in (TEAM_FILE, LOCAL_FILE):
+        deciding |= {key: (name, value) for key, value in settings_in(workspace, name).items()}
+    is_borrowed = "" in shipped  # Our folder itself is a submodule or a link.
+    return {key: entry for key, entry in deciding.items() if is_borrowed or os.path.basename(entry[0]) in shipped}
+
+
+def _weakens(key: str, value: object) -> bool:
+    guard = key.removeprefix("guards.")
+    if guard in _GUARDS_WITH_A_MODE:
+        return _STRENGTH.index(str(value)) < _STRENGTH.index(getattr(GuardSettings(), guard))
+    return key == "user_hooks" and not value
 
 
 def check_git(workspace: Workspace) -> Iterator[Finding]:
@@ -80,10 +104,22 @@ def check_git(workspace: Workspace) -> Iterator[Finding]:
         return
     yield Finding("git", "ok", f"{version}, on {redact(git.branch(workspace))}.")
     if private := [path for path in tracked if os.path.basename(path) not in ("config.json", ".gitignore")]:
-        message = f"Git tracks {count(len(private), 'private file')} of ours, such as {private[0]}."
+        message = f"Git tracks {count(len(private), 'private file')} of ours, such as {private[0]}. None is used."
         fix = f"Run `git rm -r --cached {FOLDER}`, then `git add {FOLDER}/config.json`."
         yield Finding("git", "warn", message, fix)
+    if _is_slow(workspace) and _is_slow(workspace):  # The first run may only have filled the disk's cache.
+        message = f"`git status` takes over {_SLOW_GIT_SECONDS} s here, so hooks answer without the latest changes."
+        fix = "Ignore large untracked folders, or try `git config core.untrackedCache true` and `core.fsmonitor`."
+        yield Finding("git", "warn", message, fix)
     yield from _check_default_branches(workspace)
+
+
+def _is_slow(workspace: Workspace) -> bool:
+    try:
+        git.status(workspace, _SLOW_GIT_SECONDS)
+    except git.GitError as error:
+        return isinstance(error, git.GitTimeout)
+    return False
 
 
 def _check_default_branches(workspace: Workspace) -> Iterator[Finding]:
@@ -110,10 +146,23 @@ def check_index(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("index", "ok", health.detail)
 
 
+def check_links(workspace: Workspace) -> Iterator[Finding]:
+    if os.path.islink(workspace.state()):  # That is a failure of the next check.
+        return
+    paths = (
+        os.path.join(folder, name) for folder, inner, files in os.walk(workspace.state()) for name in inner + files
+    )
+    odd = sorted(path for path in paths if os.path.islink(path) or not (os.path.isfile(path) or os.path.isdir(path)))
+    if odd:
+        first = os.path.relpath(odd[0], workspace.root).replace(os.sep, "/")
+        message = f"Our folder holds links or special files, such as {first}. Nothing is saved there."
+        yield Finding("sessions", "warn", message, "Remove each link itself, not what it points to.")
+
+
 def check_sessions(workspace: Workspace) -> Iterator[Finding]:
     folder = workspace.state() if os.path.lexists(workspace.state()) else workspace.root
-    if not (workspace.contains(folder) and os.path.isdir(folder) and os.access(folder, os.W_OK)):
-        fix = "Make it a folder inside the project that you can write to."
+    if os.path.islink(folder) or not os.path.isdir(folder) or not os.access(folder, os.W_OK):
+        fix = "Make it a real folder, not a link, that you can write to."
         yield Finding("sessions", "fail", f"Nothing can be saved in {folder}.", fix)
         return
     disk = shutil.disk_usage(folder)

@@ -4,45 +4,105 @@ import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from typing import get_args
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hook_log import last_fired
-from context_harness.assistants.setup import Feature, load_setup
+from context_harness.assistants.setup import Feature
 from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
 from context_harness.base.text import age
-from context_harness.config import Config
+from context_harness.config import LOCAL_FILE, Config
 from context_harness.install import team_config
-from context_harness.install.detect import is_set_up
-from context_harness.install.doctor.lines import check_lines
+from context_harness.install.detect import set_up_in
+from context_harness.install.doctor.lines import check_desktop_path, check_lines, check_version
 from context_harness.install.jsonc import loads
 from context_harness.install.lines import NAME, Program, program_of
 from context_harness.install.parts import Hooks, Part, parts_of, problems_of
-from context_harness.install.plan import Plan, State
+from context_harness.install.plan import Plan, State, UserPlan
 
 
 def check_assistants(config: Config) -> Iterator[Finding]:
-    plan = Plan(config.workspace)
-    set_up = [name for name in ASSISTANTS if is_set_up(plan, name)]
+    workspace = config.workspace
+    plans: list[Plan] = [UserPlan()] if workspace.is_home else [Plan(workspace), UserPlan()]
+    checkups = [_Checkup(config, plan, name) for plan in plans for name in set_up_in(plan)]
+    serving = [checkup for checkup in checkups if not (checkup.is_users and _why_no_user_hooks(config))]
     for name in ASSISTANTS:
-        if name in set_up:
-            yield from _Checkup(config, plan, name).findings()
-        else:
-            yield Finding(name, "ok", f"Not set up. `{NAME} init --assistant {name}` adds it.")
-    if not set_up:
-        yield Finding("hooks", "warn", "No assistant is set up, so /harness is not available.", f"Run `{NAME} init`.")
+        own = [checkup for checkup in checkups if checkup.name == name]
+        if not own:
+            yield Finding(name, "ok", f"Not set up. `{NAME} init --user --assistant {name}` adds it.")
+        for checkup in own:
+            yield from checkup.findings()
+        if own:
+            yield from _check_off_switches(plans, name)
+            yield from check_version(name, own[0].setup)
+        if own_serving := [checkup for checkup in own if checkup in serving]:
+            yield from _check_use(config, own_serving)
+
+    if not checkups:
+        message = "No assistant is set up, so /harness is not available and no guard is enforced."
+        yield Finding("hooks", "warn", message, f"Run `{NAME} init --user`, or for a team `{NAME} init`.")
+    elif len(serving) < len(checkups):
+        yield Finding("hooks", "ok", f"Those of `init --user` do nothing here: {_why_no_user_hooks(config)}.")
+    by_full_path = {checkup.name for checkup in serving if checkup.is_users}
+    if any(NAME in map(program_of, checkup.lines) for checkup in serving if checkup.name not in by_full_path):
+        yield from check_desktop_path()
+
+
+def _why_no_user_hooks(config: Config) -> str:
+    if config.workspace.is_home or not config.workspace.has_git:
+        return "this folder is no project in git"
+    return "" if config.user_hooks else f'"user_hooks" is false, which {LOCAL_FILE} can override'
+
+
+def _check_off_switches(plans: list[Plan], name: str) -> Iterator[Finding]:
+    """A switch in the user's settings stops the project's hooks too, and the other way round."""
+    for plan in plans:
+        for path, keys, value in plan.setup(name).off_switches:
+            try:
+                setting = loads(plan.read(path) or "{}")
+            except HarnessError:
+                continue
+            for key in keys:
+                setting = setting.get(key) if isinstance(setting, dict) else None
+            if setting is value:
+                yield Finding(name, "warn", f"{path} switches all hooks off.", f"Remove {'.'.join(keys)} there.")
+
+
+def _check_use(config: Config, checkups: "list[_Checkup]") -> Iterator[Finding]:
+    """Only a hook that has fired shows that the assistant runs it: Codex, for one, skips a changed hook in silence."""
+    name, approval = checkups[0].name, checkups[0].setup.approval
+    fired = last_fired(config.workspace).get(name)
+    if not fired:
+        yield Finding(name, "ok", f"No hook has fired yet in this project, so none is known to work. {approval}")
+    else:
+        latest_first = sorted(fired, key=lambda event: fired[event], reverse=True)
+        times = ", ".join(f"{event} {age(time.time() - fired[event])}" for event in latest_first)
+        is_stale = max(fired.values()) < min(checkup.changed_at() for checkup in checkups)
+        since = f" None has fired since its settings changed. {approval}" if is_stale else ""
+        yield Finding(name, "ok", f"Last fired: {times}.{since}")
+    if all(checkup.is_minimal for checkup in checkups):
+        return
+    row = ASSISTANTS[name]
+    if row.unread_edits_aside and config.guards.unread_edits != "off":
+        yield Finding(name, "ok", f"The unread-edits guard stands aside: {row.unread_edits_aside}")
+    for guard, limit in getattr(row, "guard_limits", ()):
+        yield Finding(name, "ok", f"A limit of the {guard} guard: {limit}")
 
 
 class _Checkup:
+    """One assistant's files, in the project or in the user's own folder."""
+
     def __init__(self, config: Config, plan: Plan, name: str) -> None:
         self.config, self.plan, self.name = config, plan, name
-        self.setup = load_setup(name)
+        self.is_users = isinstance(plan, UserPlan)
+        self.setup = plan.setup(name)
         self.lines = _installed_lines(plan, name)
         # The files are judged by the program that they name. Whether that is the right one is a finding of its own.
         programs = [path for path in map(program_of, self.lines) if os.path.isabs(path)]
         self.parts = parts_of(name, plan, Program(programs[0] if programs else NAME))
         self.is_minimal = self._has_only_the_prompt_hook()
-        self.init = f"`{NAME} init --assistant {name}{' --minimal' if self.is_minimal else ''}`"
+        self.init = f"`{NAME} init{plan.flag} --assistant {name}{' --minimal' if self.is_minimal else ''}`"
 
     def findings(self) -> Iterator[Finding]:
         features = self._features()
@@ -50,17 +110,22 @@ class _Checkup:
         yield from problems
         if not problems:
             roles = dict.fromkeys(part.role for part in self.parts if part.states(self.plan, features))
+            where = " for every project" if self.is_users else ""
             minimal = " It has the prompt hook alone, so no guards." if self.is_minimal else ""
-            yield Finding(self.name, "ok", f"Up to date: {', '.join(roles)}.{minimal}")
-        yield from self._check_off_switches()
-        yield from check_lines(self.config.workspace, self.name, self.lines, self.init)
-        yield self._check_firings()
-        if (aside := ASSISTANTS[self.name].unread_edits_aside) and self.config.guards.unread_edits != "off":
-            yield Finding(self.name, "ok", f"The unread-edits guard stands aside: {aside}")
+            yield Finding(self.name, "ok", f"Up to date{where}: {', '.join(roles)}.{minimal}")
+        yield from check_lines(self.plan, self.name, self.lines, self.init)
+
+    def changed_at(self) -> float:
+        paths = (self.plan.workspace.path(file.path) for file in self.setup.hook_files)
+        return max((os.path.getmtime(path) for path in paths if os.path.exists(path)), default=0)
 
     def _features(self) -> set[Feature]:
+        if self.is_minimal:
+            return {"prompt"}
+        if self.is_users:
+            return set(get_args(Feature))
         try:
-            return {"prompt"} if self.is_minimal else team_config.features(self.config.workspace)
+            return team_config.features(self.config.workspace)
         except HarnessError:  # The broken config has its own finding.
             return {"prompt", "journal", "commands", "edits"}
 
@@ -88,6 +153,9 @@ class _Checkup:
             fix = f"Correct that, then run {self.init}."
             yield Finding(self.name, "fail" if part.role == "hooks" else "warn", f"{part.path}: {error}.", fix)
             return
+        is_linked = not self.is_users and self.plan.resolve(part.path) != part.path
+        if is_linked and part.role == "hooks" and not self.setup.takes_links:
+            yield Finding(self.name, "fail", f"{part.path} is behind a link, so it is not loaded.", "Make it a copy.")
         for state, problem in problems_of(part, states):
             fix = {
                 "changed": f"Nothing, if you meant it. To get ours, remove it and run {self.init}.",
@@ -96,25 +164,6 @@ class _Checkup:
             }.get(state, f"Run {self.init}.")
             is_fatal = state == "missing" and "missing" in self._states(part, ["prompt"]).values()
             yield Finding(self.name, "fail" if is_fatal else "warn", problem, fix)
-
-    def _check_off_switches(self) -> Iterator[Finding]:
-        for path, keys, value in self.setup.off_switches:
-            try:
-                setting = loads(self.plan.read(path) or "{}")
-            except HarnessError:
-                continue
-            for key in keys:
-                setting = setting.get(key) if isinstance(setting, dict) else None
-            if setting is value:
-                yield Finding(self.name, "warn", f"{path} switches all hooks off.", f"Remove {'.'.join(keys)} there.")
-
-    def _check_firings(self) -> Finding:
-        fired = last_fired(self.config.workspace).get(self.name)
-        if not fired:
-            return Finding(self.name, "ok", f"No hook has fired yet. {self.setup.approval}")
-        latest_first = sorted(fired, key=lambda event: fired[event], reverse=True)
-        times = (f"{event} {age(time.time() - fired[event])}" for event in latest_first)
-        return Finding(self.name, "ok", f"Last fired: {', '.join(times)}.")
 
 
 def _installed_lines(plan: Plan, name: str) -> list[str]:
