@@ -1,4 +1,4 @@
-"""From `init` to `uninstall`, through the installed lines in the system's own shell. It is CI's short run on Windows."""
+"""From `init` to `uninstall`, through the installed lines in the system's own shell. CI runs it under Wine too."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
