@@ -120,6 +120,7 @@ def test_a_long_conversation_keeps_its_essentials_and_its_recent_work(project):
         project,
         claude_row("user", "the task"),
         *filler("a"),
+        claude_row("assistant", "the proposal"),
         claude_row("user", "the correction"),
         *claude_tool("e1", "Write", {"file_path": "kept.py", "content": "x"}),
         *claude_tool("e2", "Write", {"file_path": "refused.py", "content": "x"}, failed=True),
@@ -127,7 +128,13 @@ def test_a_long_conversation_keeps_its_essentials_and_its_recent_work(project):
         claude_row("assistant", "the finding"),
     )
 
-    assert texts(events, "prompt", "edit", "reply") == ["the task", "the correction", "kept.py", "the finding"]
+    assert texts(events, "prompt", "edit", "reply") == [
+        "the task",
+        "the proposal",
+        "the correction",
+        "kept.py",
+        "the finding",
+    ]
     assert texts(events, "command")[-1] == "ls 6999"
     assert len(events) < 2000
 

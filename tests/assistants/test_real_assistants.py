@@ -2,13 +2,16 @@
 
 import html
 import json
+import shutil
+import sys
 
 import pytest
 from support.hosts import faults
+from support.project import CHECKOUT
 from support.real import RealAssistant
 
 pytestmark = pytest.mark.real
-HOSTS = ("claude-code", "codex", "gemini", "copilot")
+HOSTS = ("claude-code", "codex", "gemini", "copilot", "opencode")
 TASK = 'average_price "crashes" on `touch a`; it\'s $(touch b)'
 OLD, NEW = "    return sum(items)", "    return sum(items, 0)"
 
@@ -28,6 +31,8 @@ def edit_step(project, host):
         return {"tool": "exec", "input": f"text(await tools.apply_patch({json.dumps(patch)}));"}
     if host == "copilot":
         return {"tool": "edit", "input": {"path": path, "old_str": OLD, "new_str": NEW}}
+    if host == "opencode":
+        return {"tool": "edit", "input": {"filePath": path, "oldString": OLD, "newString": NEW}}
     arguments = {"file_path": path, "old_string": OLD, "new_string": NEW}
     if host == "gemini":
         return {"tool": "replace", "input": arguments | {"instruction": "start at 0"}}
@@ -73,7 +78,7 @@ def test_a_refused_command_does_not_run_and_the_model_gets_the_reason(shop, host
     assert [event["kind"] for event in shop.journal()] == ["prompt", "verdict", "reply", "stop"]
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", HOSTS[:-1])
 def test_an_unverified_stop_is_blocked_exactly_once(shop, host):
     assistant = set_up(shop, host, "--strict")
     script = [
@@ -95,12 +100,70 @@ def test_an_unverified_stop_is_blocked_exactly_once(shop, host):
     assert [event["exit_code"] for event in events if event.get("text") == "sh check.sh"] == [3]
 
 
-@pytest.mark.parametrize("host", ["codex", "gemini", "copilot"])
+@pytest.mark.parametrize("host", HOSTS[1:])
 def test_an_unread_edit_is_refused(shop, host):
     run = set_up(shop, host, "--strict").ask("fix the total", [edit_step(shop, host), {"text": "I could not."}])
 
     assert NEW not in shop.read("src/cart.py")
     assert "src/cart.py, line 2" in run.sent()
+
+
+def test_opencodes_screen_goes_on_after_a_blocked_stop(shop):
+    assistant = set_up(shop, "opencode", "--strict")
+    script = [read_step(shop, "opencode"), edit_step(shop, "opencode"), {"text": "Done."}]
+    command = [sys.executable, CHECKOUT / "tests/support/real/terminal.py", shutil.which("env"), "opencode", "--prompt"]
+
+    run = assistant.run([*command, "fix the total"], [*script, {"text": "Ok.", "signal": "SIGTERM"}], exit_code=-15)
+
+    assert "Not verified yet" in run.sent(3)
+    assert [event["text"] for event in shop.journal() if event["kind"] == "prompt"] == ["fix the total"]
+
+
+def test_work_passes_from_opencode_to_codex_and_back(shop):
+    opencode = set_up(shop, "opencode", "--assistant", "codex")
+    script = [read_step(shop, "opencode"), edit_step(shop, "opencode"), {"text": "The start value was missing."}]
+    opencode.ask("fix the total", script, "--command", "harness")
+
+    there = RealAssistant(shop, "codex").ask(
+        "continue", [{"shell": "sh check.sh"}, {"text": "The check needs a cart."}]
+    )
+    back = opencode.ask("continue", [{"text": "Seen."}])
+
+    assert "fix the total" in there.sent(0)
+    assert "The start value was missing." in there.sent(0)
+    assert "The check needs a cart." in back.sent(0)
+
+
+@pytest.mark.parametrize(
+    ("host", "tool", "kind"),
+    [("opencode", "task", {"subagent_type": "general"}), ("copilot", "task", {"agent_type": "task", "name": "check"})],
+)
+def test_a_subagents_work_is_its_parents(shop, host, tool, kind):
+    start = {"tool": tool, "input": {"description": "Check", "prompt": "Run the check", **kind}}
+
+    set_up(shop, host).ask("is it green?", [start, {"shell": "sh check.sh"}, {"text": "It fails."}, {"text": "No."}])
+
+    events = shop.journal()
+    assert [event["text"] for event in events if event["kind"] in ("prompt", "command")] == [
+        "is it green?",
+        "sh check.sh",
+    ]
+    assert len({event["conversation"] for event in events}) == 1
+    assert [event["kind"] for event in events].count("stop") == 1
+
+
+def test_claude_codes_background_result_and_usage_limit_are_recorded(shop):
+    background = {"tool": "Bash", "input": {"command": "sh check.sh", "run_in_background": True}}
+    script = [background, {"shell": "sleep 2"}, {"status": 429, "error": "Come back later", "forever": True}]
+
+    set_up(shop, "claude-code").ask("is it green?", script, exit_code=1)
+
+    events = shop.journal()
+    assert [event["text"] for event in events if event["kind"] == "prompt"] == ["is it green?"]
+    assert [(event["output"], event["exit_code"]) for event in events if event["kind"] == "job_end"] == [
+        ("1 failed\n", 3)
+    ]
+    assert [event["data"]["cause"] for event in events if event["kind"] == "stop"] == ["limit"]
 
 
 def test_copilot_is_served_by_claude_codes_hooks_alone(shop):

@@ -9,7 +9,7 @@ from support.real import RealAssistant
 pytestmark = pytest.mark.real
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "copilot"])
+@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "copilot", "opencode"])
 def test_the_launched_assistant_starts_on_the_handoff(project, name):
     project.commit({"src/cart.py": "def total(): ...\n"})
     project.run("note", "keep the old rounding")

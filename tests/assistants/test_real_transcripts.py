@@ -27,6 +27,7 @@ def editing_steps(assistant, model, path):
             "new_string",
         ),
         "copilot": ("view", {"path": path, "view_range": [2, 3]}, "edit", "old_str", "new_str"),
+        "opencode": ("read", {"filePath": path, "offset": 2, "limit": 2}, "edit", "oldString", "newString"),
     }[assistant]
     key, extra = next(iter(where)), {"instruction": "start at zero"} if assistant == "gemini" else {}
     edits = [{key: file, old: "total = 1", new: "total = 0", **extra} for file in (path + ".absent", path)]
@@ -36,7 +37,14 @@ def editing_steps(assistant, model, path):
 @pytest.mark.parametrize("hooks", [False, True], ids=["no hooks", "hooks"])
 @pytest.mark.parametrize(
     ("assistant", "model"),
-    [("claude-code", None), ("codex", None), ("codex", "mock-model"), ("gemini", None), ("copilot", None)],
+    [
+        ("claude-code", None),
+        ("codex", None),
+        ("codex", "mock-model"),
+        ("gemini", None),
+        ("copilot", None),
+        ("opencode", None),
+    ],
 )
 def test_a_real_conversation_is_found_and_told_once(project, assistant, model, hooks):
     project.commit(

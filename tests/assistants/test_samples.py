@@ -36,7 +36,14 @@ RECORDED = {
     "cursor/payloads/beforeSubmitPrompt.windows.bin": [{"text": "corrige el cálculo del envío"}, {"kind": "bundle"}],
     "cursor/payloads/afterAgentResponse.json": [{"kind": "reply"}],
     "cursor/payloads/afterFileEdit.json": EDIT,
-    "cursor/payloads/afterShellExecution.json": [{"text": "pytest -q tests/test_cart.py", "exit_code": None}],
+    "cursor/payloads/afterShellExecution.json": [{"text": "npm test", "exit_code": None}],
+    "cursor/payloads/beforeSubmitPrompt.sdk-generation-id.json": [{"kind": "task"}, {"kind": "bundle"}],
+    "cursor/payloads/postToolUse.Shell.json": [{"text": "true", "exit_code": 0}],
+    "cursor/payloads/postToolUseFailure.Shell.json": [{"text": "npm test", "exit_code": None}],
+    "cursor/payloads/postToolUse.Delete.json": [{"kind": "edit", "path": "src/old.py"}],
+    "cursor/payloads/postToolUse.Read.three-lines-only.json": [{"kind": "read", **CART}],
+    "kiro/payloads/v2-stop.assistant_response.json": [{"text": "total() ignores quantity."}, {"kind": "stop"}],
+    "claude-code/hook-UserPromptSubmit-notice.json": [{"kind": "job_end", "exit_code": 3}],
     "cursor/payloads/stop.json": [{"kind": "stop", "text": "ended with an error"}],
     "kiro/payloads/UserPromptSubmit.json": BUNDLE,
     "kiro/payloads/userPromptSubmit.skill.json": BUNDLE,
@@ -46,7 +53,7 @@ RECORDED = {
 PAYLOADS = sorted(
     path.relative_to(SAMPLES).as_posix()
     for path in [*SAMPLES.glob("*/hook-*"), *SAMPLES.glob("*/payloads/*")]
-    if path.name != "environment-by-event.json"
+    if path.name not in ("environment-by-event.json", "PreToolUse.control_bash_process.json")
 )
 
 

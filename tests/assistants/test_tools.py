@@ -75,6 +75,7 @@ def test_a_read_by_shell_has_the_lines_that_were_shown(workspace, command, outpu
         ("pytest; perl -pi -e 's/a/b/' src/a.py", 0, ["command", "src/a.py"]),
         ("cat > src/new.py <<'EOF'\nx > y\nEOF\npython src/new.py", 1, ["src/new.py", "command"]),
         ("echo x | tee -a src/a.py", 0, ["src/a.py", "command"]),
+        ("echo x | Add-Content src/a.py; Set-Content -Path src/b.py x", 0, ["src/a.py", "src/b.py", "command"]),
         ("sed -i 's/a/b' src/a.py", 1, ["command"]),
         ("make && sed -i 's/a/b/' src/a.py && ls", 2, ["command"]),
         ("pytest > out.txt; pytest | tee out.txt; echo done >&2", 0, ["command"]),
@@ -88,6 +89,18 @@ def test_only_a_plain_edit_by_shell_counts_and_in_its_place(workspace, command, 
 def test_a_secret_file_is_kept_out_of_commands(workspace):
     assert shell(workspace, "cat .env", "PLAIN=value")[-1].output == ""
     assert "value" not in shell(workspace, "echo PLAIN=value >> .env")[-1].text
+
+
+@pytest.mark.parametrize(
+    "command", ["cat .env*", "head .e*", "git show HEAD:.env", "grep -rh X --include=*.env .", "ls; cut -c1- <.env"]
+)
+def test_a_secret_file_is_known_by_a_wildcard_or_a_revision(workspace, command):
+    assert shell(workspace, command, "PLAIN=value")[-1].output == ""
+
+
+@pytest.mark.parametrize("command", ["uv run --env-file .env pytest | tail", "source .env && pytest | tail"])
+def test_a_check_that_only_loads_a_secret_file_keeps_its_output(workspace, command):
+    assert shell(workspace, command, "1 passed")[-1].output == "1 passed"
 
 
 def test_a_patch_gives_one_edit_for_each_hunk(workspace):

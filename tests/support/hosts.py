@@ -5,7 +5,7 @@ import uuid
 from pathlib import Path
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-HOSTS = ("claude-code", "codex", "gemini", "copilot", "cursor", "kiro")
+HOSTS = ("claude-code", "codex", "gemini", "copilot", "cursor", "kiro", "opencode")
 _EVENTS = {
     "claude-code": ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"),
     "codex": ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"),
@@ -13,8 +13,15 @@ _EVENTS = {
     "copilot": ("userPromptSubmitted", "preToolUse", "postToolUse", "agentStop"),
     "cursor": ("beforeSubmitPrompt", "preToolUse", "postToolUse", "stop"),
     "kiro": ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"),
+    "opencode": ("chat.message", "tool.execute.before", "tool.execute.after", "session.idle"),
 }
-_SHELLS = {"gemini": "run_shell_command", "copilot": "bash", "cursor": "Shell", "kiro": "execute_bash"}
+_SHELLS = {
+    "gemini": "run_shell_command",
+    "copilot": "bash",
+    "cursor": "Shell",
+    "kiro": "execute_bash",
+    "opencode": "bash",
+}
 
 
 def sample(project, name):
@@ -42,6 +49,9 @@ class Answer:
             self.context = self.json.get("additional_context", "")
             self.decision = self.json.get("permission", "block" if "followup_message" in self.json else "")
             self.reason = self.json.get("agent_message", self.json.get("followup_message", ""))
+        elif host == "opencode":
+            self.context, self.reason = self.json.get("context", ""), self.json.get("reason", "")
+            self.decision = self.json.get("decision", "").replace("continue", "block")
         elif "decision" in self.json:
             self.decision, self.reason = self.json["decision"], self.json["reason"]
         elif host == "kiro":
@@ -69,7 +79,8 @@ class Chat:
         return Answer(self.host, self.project.run("hook", *arguments, stdin=stdin, env=env, exit_code=None))
 
     def prompt(self, text, **fields):
-        return self.send(_EVENTS[self.host][0], prompt=text, **fields)
+        said = {"parts": [{"type": "text", "text": text}]} if self.host == "opencode" else {"prompt": text}
+        return self.send(_EVENTS[self.host][0], **said, **fields)
 
     def before(self, tool, arguments):
         names = ("toolName", "toolArgs") if self.host == "copilot" else ("tool_name", "tool_input")
@@ -86,9 +97,10 @@ class Chat:
         return self.before(_SHELLS.get(self.host, "Bash"), {"command": command})
 
     def after_command(self, command, output="", exit_code=0):
-        """Codex's and Cursor's payloads have no exit code."""
-        if self.host == "cursor":
-            return self.send("afterShellExecution", command=command, output=output)
+        """Codex's payloads have no exit code, and nor have Cursor's for a failure."""
+        if self.host == "cursor" and exit_code:
+            fields = {"tool_name": "Shell", "tool_input": {"command": command}, "failure_type": "error"}
+            return self.send("postToolUseFailure", error_message=output, **fields)
         if self.host == "claude-code" and exit_code:
             fields = {"tool_name": "Bash", "tool_input": {"command": command}}
             return self.send("PostToolUseFailure", error=f"Exit code {exit_code}\n{output}", **fields)
@@ -96,6 +108,8 @@ class Chat:
         response = {
             "claude-code": {"stdout": output, "stderr": ""},
             "codex": output,
+            "cursor": json.dumps({"output": output, "exitCode": 0}),
+            "opencode": {"output": output, "metadata": {"exit": exit_code}},
             "gemini": {"llmContent": f"<untrusted_context>\n{gemini}\n</untrusted_context>"},
             "copilot": {"textResultForLlm": f"{output}\n<shellId: 0 completed with exit code {exit_code}>"},
             "kiro": f"Output:\n{output}\n\nExit Code: {exit_code}",
@@ -111,6 +125,8 @@ class Chat:
             return "apply_patch", {"command": patch}
         if self.host == "copilot":
             return "edit", {"path": path, "old_str": old, "new_str": new}
+        if self.host == "opencode":
+            return "edit", {"filePath": path, "oldString": old, "newString": new}
         tool = {"gemini": "replace", "cursor": "StrReplace"}.get(self.host, "Edit")
         return tool, {"file_path": path, "old_string": old, "new_string": new}
 

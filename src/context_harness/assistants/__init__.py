@@ -25,6 +25,8 @@ class Assistant(NamedTuple):
     fires_twice: bool = False  # it may run two of our hooks for one event
     has_bash_on_windows: bool = True  # its tool named for bash runs bash there, not PowerShell
     unread_edits_aside: str = ""  # why the guard against unread edits stands aside there, if it does
+    guard_limits: tuple[tuple[str, str], ...] = ()  # a guard that is on, and where it still may not protect
+    launch_agent: tuple[str, ...] = ()  # one of `files`, then the options that make a launch use it
 
     @property
     def short_name(self) -> str:
@@ -56,6 +58,12 @@ _ROWS = (
         always_set_up=True,
         fires_twice=True,
         unread_edits_aside="Kiro does not report its reads to our hooks.",
+        guard_limits=(
+            ("commands", "Kiro IDE 0.x does not name its commands, and on Windows Kiro may ignore a refusal."),
+            ("commands", "Kiro may block every command while harness-cli is not on its PATH."),
+            ("done", "Kiro's IDE ignores a blocked stop, so there the verdict is only recorded."),
+        ),
+        launch_agent=(".kiro/agents/harness.json", "--agent", "harness"),
     ),
     Assistant(
         "cursor",
@@ -63,8 +71,9 @@ _ROWS = (
         launch=("cursor-agent",),
         files=(".cursor/hooks.json", ".cursor/rules/context-harness.mdc", ".cursor/skills/harness/SKILL.md"),
         always_set_up=True,
-        can_ask=True,
         fires_twice=True,
+        unread_edits_aside="Cursor does not say which lines it read, and reads a file as part of every edit.",
+        guard_limits=(("done", "`cursor-agent -p` fires no stop hook."),),
     ),
     Assistant(
         "claude-code",
@@ -99,6 +108,18 @@ _ROWS = (
         files=(".github/hooks/context-harness.json", ".github/skills/harness/SKILL.md"),
         context_limit=100_000,
         fires_twice=True,
+        guard_limits=(
+            ("commands", "VS Code's tasks do not pass through the command guard."),
+            ("edits", "VS Code does not say which open files it showed to the model, so they count as unread."),
+        ),
+    ),
+    Assistant(
+        "opencode",
+        "OpenCode",
+        launch=("opencode", "--prompt"),
+        files=(".opencode/commands/harness.md", ".opencode/plugins/context-harness.js"),
+        context_limit=100_000,
+        guard_limits=(("done", "`opencode run` exits at the first stop, so there the verdict is only recorded."),),
     ),
 )
 ASSISTANTS = {assistant.name: assistant for assistant in _ROWS}

@@ -6,10 +6,15 @@ from collections.abc import Callable, Iterator, Mapping
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools.call import Json, ToolCall, last_records, with_result
-from context_harness.base.hints import Any, Literal, NamedTuple
+from context_harness.base.hints import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from context_harness.events import Event
 
 Payload = Mapping[str, Any]
 Phase = Literal["start", "prompt", "before_tool", "after_tool", "reply", "stop", "compacting", "compacted", "ignored"]
+Cause = Literal["limit", "error", "interrupt"]
+INTERRUPTED, FAILED = "stopped by the user", "ended with an error"
 # The events that Claude Code defined and others adopted.
 COMMON_EVENTS: dict[str, Phase] = {
     "SessionStart": "start",
@@ -19,6 +24,7 @@ COMMON_EVENTS: dict[str, Phase] = {
     "Stop": "stop",
     "SessionEnd": "ignored",
 }
+_SIGNS_OF_A_LIMIT = ("usage limit", "rate limit", "hit your", "limit reached", "quota", "429", "credit", "exhausted")
 _SILENCE_SECONDS = 1.0
 _SHORT_SILENCE_SECONDS = 0.15
 
@@ -31,7 +37,10 @@ class HookCall(NamedTuple):
     phase: Phase
     conversation: str = ""
     folders: tuple[str, ...] = ()  # where the project may be, likeliest first
-    text: str = ""  # the prompt or the reply
+    text: str = ""  # the person's words in a prompt, or the reply
+    raw_text: str = ""  # a prompt with its machine text
+    events: "tuple[Event, ...]" = ()  # what that machine text reports
+    transcript: str = ""  # the path of the saved conversation, where the assistant names it
     id: str = ""  # set where an equal id means the very same event
     call: ToolCall | None = None
     attachments: tuple[str, ...] = ()  # files whose text the host added to the prompt
@@ -40,6 +49,10 @@ class HookCall(NamedTuple):
     cut_short: str = ""  # why a turn did not end normally
     can_continue: bool = True  # this stop may be blocked
     in_transcript: bool = False  # hooks saw little of this turn, so the rest is to be read there
+
+    @property
+    def cause(self) -> Cause | None:
+        return cause_of(self.cut_short) if self.cut_short else None
 
     @property
     def moment(self) -> Phase:  # SHIM
@@ -65,9 +78,17 @@ class HookFormat(NamedTuple):
     """How an assistant talks to its hooks: `HOOKS` in its `hooks` module."""
 
     events: Mapping[str, Phase]
-    read: Callable[[HookCall, Payload], HookCall]  # fills in a call that has its assistant, event and phase
+    fill_in: Callable[[HookCall, Payload], HookCall]  # gets a call that has its assistant, event and phase
     answer: Callable[[HookCall, Reply], Output]
     from_environment: Callable[[str], Payload | None] | None = None  # an event's payload, where it is not on stdin
+
+    def read(self, hook: HookCall, payload: Payload) -> HookCall:
+        hook = self.fill_in(hook, payload)._replace(transcript=text_at(payload, "transcript_path", "transcriptPath"))
+        if hook.phase != "prompt":
+            return hook
+        from context_harness.assistants.prompts import reported_events, user_words
+
+        return hook._replace(text=user_words(hook.text), raw_text=hook.text, events=tuple(reported_events(hook.text)))
 
     @property
     def EVENTS(self) -> Mapping[str, Phase]:  # SHIM
@@ -98,6 +119,15 @@ def true_caller(named: str, payload: Payload) -> str:
         return "cursor"
     is_copilots = "COPILOT_CLI" in os.environ or ("timestamp" in payload and "prompt_id" not in payload)
     return "copilot" if is_copilots else named
+
+
+def cause_of(message: str) -> Cause:
+    """Sort an assistant's message about a turn that ended early."""
+    words = message.lower().replace("_", " ")
+    if message == INTERRUPTED or "user abort" in words or "aborted by user" in words:
+        return "interrupt"
+    is_about_length = "context" in words or "output token" in words
+    return "limit" if any(sign in words for sign in _SIGNS_OF_A_LIMIT) and not is_about_length else "error"
 
 
 def text_at(payload: Payload, *keys: str) -> str:
@@ -139,7 +169,7 @@ def mentioned_files(prompt: str) -> tuple[str, ...]:
 
 def saved_records(payload: Payload, holding: str) -> Iterator[Json]:
     """Return the records with some text in them from the end of the payload's transcript, newest first."""
-    return last_records(text_at(payload, "transcript_path", "transcriptPath"), holding.encode())
+    return last_records(text_at(payload, "transcript_path", "transcriptPath"), holding.encode("utf-8", "replace"))
 
 
 def as_json(answer: Mapping[str, Any]) -> Output:

@@ -1,56 +1,186 @@
-"""Tell the user's own words from what a host, or we, put into a user message."""
+"""Tell the person's words from what an assistant, an app around it, or we put into a user message.
+
+Hooks and transcripts share this filter. Where a format marks a message's origin, its reader heeds that first.
+"""
+
+import os
+import re
 
 from context_harness.assistants.invocation import is_follow_up, parse_invocation
 from context_harness.base.text import BUNDLE_TITLE
-from context_harness.events import Event
+from context_harness.events import Event, EventData
 
-_HOST_TAGS = frozenset(
-    """system-reminder system_reminder local-command-stdout local-command-stderr local-command-caveat command-message
-    task-notification user-prompt-submit-hook ide_opened_file ide_selection ide_diagnostics bash-stdout bash-stderr
-    environment_context user_instructions turn_aborted skill hook_prompt user_shell_command subagent_notification
-    session_context hook_context state_snapshot current_datetime reminder system_notification skill-context
-    timestamp manually_attached_skills attached_files user_info additional_data rules git_status
-    EnvironmentContext steering-reminder HOOK_INSTRUCTION""".split()  # noqa: SIM905
+# Programs wrap their text in tags. A name of several words, such as `ide_selection`, is theirs if it has one of these.
+# Words that also name components, such as "status" and "editor", are left out.
+_MACHINE_WORDS = frozenset(
+    """aborted additional attached bash caveat datetime diagnostics environment hook ide injected internal local
+    reminder reminders skill skills snapshot steering subagent system teammate""".split()  # noqa: SIM905
 )
-_HOST_OPENINGS = (
-    "Caveat: The messages below were generated",
-    "This session is being continued from a previous conversation",
-    "Stop hook feedback:",
-    "# AGENTS.md instructions",
-    "Another language model started to solve this problem",
-    "Here is the user's editor context",
-    "Here is a summary of changes in the user's editor context",
-    "System: Please continue",
+# People write tags too, such as <task> or <div>, so other names are listed one by one.
+_MACHINE_TAGS = frozenset(
+    """command-message git_status heartbeat reminder scratchpad session_context skill task-notification timestamp
+    user_action user_info user_instructions user_shell_command""".split()  # noqa: SIM905
 )
-_MAX_BLOCKS = 50
+# Or its text speaks to the model about the person.
+_TO_THE_MODEL = (
+    r"(?i)\s*you are (?:running|working|operating|in|inside)\b|\s*the user (?:has|opened|selected|is viewing)\b"
+)
+# What stands in one of these is the person's, and all around it is not.
+_WRAPPER = r"(?ims)^[ \t]*<(user[-_]?(?:query|request|message|prompt|input)|channel)(?: [^<>\n]*)?>(.*)</\1>"
+_REQUEST_HEADING = r"(?m)^#+ My request(?: for \w+)?:"
+# Messages that a program wrote whole, with no tag.
+_MACHINE_OPENING = r"""(?x)
+    \[ (?: SYSTEM | [^\]\n]{0,80} (?: notification: | NOTIFICATION | [Aa]utomated\ message ) ) [^\]\n]* \]
+  | [\w:]+\ hook\ (?: feedback | success | (?:blocking\ )?error | additional\ context ) \b [^\n]{0,200} :
+  | \#\ AGENTS\.md\ instructions | Base\ directory\ for\ this\ skill: | Caveat:\ The\ messages\ below
+  | This\ session\ is\ being\ continued\ from | Another\ language\ model\ started | Another\ \w+\ session\ sent
+  | Here\ is\ (?:a\ summary\ of\ changes\ in\ )?the\ user's\ editor\ context | System:\ Please\ continue
+  | I\ ran\ the\ following\ shell\ command:\n```sh\n | The\ user\ wants\ to\ clarify\ these\ questions
+  | Unknown\ (?:skill|slash\ command):\ \S+$ | Tool\ loaded\.$ | Warning:\ apply_patch\ was\ requested
+"""
+# Lines that a program adds to a message.
+_MACHINE_LINE = r"""(?xm) ^ (?:
+    \[Image:\ [^\n]*\] | \[Request\ interrupted\ by\ user[^\n]*\] | Note:\ The\ user's\ next\ message\ .*
+  | (?: Read\ the\ output\ file\ to\ retrieve\ the\ result | Full\ transcript\ available\ at ) :\ .*
+) $"""
+_PLAN_OPENINGS = ("Implement the following plan:\n", "PLEASE IMPLEMENT THIS PLAN:\n")
+_PLAN_ENDING = r"\n+(?:If you need specific details from before exiting plan mode|If this plan can be broken down)"
+_PLAN_FEEDBACK = "\nUser feedback on this plan:"
+_HOUSEKEEPING = frozenset({"clear", "compact", "config", "context", "cost", "exit", "model", "resume", "status"})
+_WORDS_OF_A_REMARK = 4  # `/compact keep the tax rule` says something, and `/model opus` does not
+_MAX_TAGS = 200
+_JOB_OUTPUT_BYTES = 8_000
+
+
+def user_words(text: str) -> str:
+    """Return the person's words in a user message: nothing, if they typed none of it."""
+    text = text.lstrip("\ufeff").strip()
+    if text.startswith(_PLAN_OPENINGS):
+        return text.partition(_PLAN_FEEDBACK)[2].strip()
+    if "My request" in text and text.startswith("# "):
+        text = re.split(_REQUEST_HEADING, text, maxsplit=1)[-1].strip()
+    if "</" in text:
+        text = _without_machine_blocks(text)
+    if re.match(_MACHINE_OPENING, text) or is_follow_up(text):
+        return ""
+    if ":" in text or "[" in text:
+        text = re.sub(_MACHINE_LINE, "", text)
+    return ("\n" + text).partition("\n" + BUNDLE_TITLE)[0].strip()
 
 
 def user_event(text: str) -> Event | None:
-    """Return a user message as a prompt or a task, or None if the user typed none of it."""
-    text = _without_host_blocks(text.strip())
-    if not text or text.startswith(_HOST_OPENINGS) or is_follow_up(text):
-        return None
-    if invocation := parse_invocation(text):
+    """Return the person's words as a prompt or a task, if there are any."""
+    words = user_words(text)
+    if invocation := parse_invocation(words):
         return Event("task", text=invocation.task) if invocation.task else None
-    text = ("\n" + text).partition("\n" + BUNDLE_TITLE)[0].strip()
-    return Event("prompt", text=text) if text else None
+    return Event("prompt", text=words) if words else None
 
 
-def between(text: str, tag: str) -> str | None:
-    """Return what stands in a tag, or None if the text has no such tag."""
-    inside, closed, _ = text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")
-    return inside.strip() if closed else None
+def reported_events(text: str) -> list[Event]:
+    """Return what the machine text of a user message reports: an approved plan, or the end of background commands."""
+    text = text.strip()
+    if text.startswith(_PLAN_OPENINGS):
+        plan = re.split(_PLAN_ENDING, text.partition("\n")[2].partition(_PLAN_FEEDBACK)[0])[0]
+        return [Event("plan", text=plan.strip(), data={"approved": True})]
+    #   [Terminal 4f2a notification: command completed with exit code 1.]
+    if text.startswith("[") and (found := re.match(r"\[Terminal (\S+) notification: command completed(.*)\]", text)):
+        output = text.partition("Terminal output:")[2].strip()
+        return [Event("job_end", output=output, exit_code=_exit_code(found[2]), data={"job": found[1]})]
+    notices = text.split("<task-notification>")[1:_MAX_TAGS] if text.startswith(("<", "[")) else []
+    return [_job_end(notice) for notice in notices if _between(notice, "summary").startswith("Background command")]
 
 
-def _without_host_blocks(text: str) -> str:
-    """Hosts put their blocks before or after the user's words; a tag in between is being talked about."""
-    for _ in range(_MAX_BLOCKS):
-        opening = text[1:40].partition(">")[0].partition(" ")[0] if text.startswith("<") else ""
-        closing = text[-40:-1].rpartition("</")[2] if text.endswith(">") else ""
-        if opening in _HOST_TAGS and f"</{opening}>" in text:
-            text = text.partition(f"</{opening}>")[2].strip()
-        elif closing in _HOST_TAGS and f"<{closing}" in text:
-            text = text.rpartition(f"<{closing}")[0].strip()
-        else:
+def _job_end(notice: str) -> Event:
+    job, status = _between(notice, "task-id"), _between(notice, "status")
+    # The summary quotes the command, which could itself speak of an exit code.
+    exit_code = _exit_code(_between(notice, "summary").rpartition('"')[2])
+    data: EventData = {"job": job}
+    if status not in ("completed", "failed"):
+        data["interrupted"], exit_code = True, None
+    elif status == "failed" and exit_code is None:
+        data["failed"] = True
+    output = _job_output(_between(notice, "output-file"), job)
+    return Event("job_end", id=_between(notice, "tool-use-id"), output=output, exit_code=exit_code, data=data)
+
+
+def _exit_code(text: str) -> int | None:
+    found = re.search(r"exit code:? (-?\d{1,10})", text)
+    return int(found[1]) if found else None
+
+
+def _job_output(path: str, job: str) -> str:
+    """Return the last whole lines of a job's own file. A message cannot make us read any other."""
+    if os.path.basename(path) != f"{job}.output" or os.path.islink(path) or not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            start = file.seek(max(os.path.getsize(path) - _JOB_OUTPUT_BYTES, 0))
+            output = file.read(_JOB_OUTPUT_BYTES).decode("utf-8", "replace")
+    except OSError:
+        return ""
+    return output.partition("\n")[2] if start else output
+
+
+def _between(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+def _without_machine_blocks(text: str) -> str:
+    blocks = _blocks(text)
+    only_blocks = not _without(text, blocks)
+    # A message that is nothing but such tags has no writer.
+    is_all_machine = only_blocks and all(len(_words_of(name)) > 1 for name, _, _ in blocks)
+    rest = _without(text, [(name, start, end) for name, start, end in blocks if _is_machines(name, text[start:end])])
+    if rest.startswith("<command-name>"):
+        return _slash_command(rest, is_built_in=text.startswith("<command-name>"))
+    if rest.startswith("<") and (wrapped := re.search(_WRAPPER, rest[:200_000])):
+        return wrapped[2].strip()
+    return "" if is_all_machine and not parse_invocation(rest) else rest
+
+
+def _blocks(text: str) -> list[tuple[str, int, int]]:
+    """Return the name, start and end of each outermost block. A tag in mid-line or in code is being talked about."""
+    blocks: list[tuple[str, int, int]] = []
+    position, opening = 0, re.compile(r"<([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,1000})?>")
+    for _ in range(_MAX_TAGS):
+        if not (tag := opening.search(text, position)):
             break
-    return text
+        previous_end = blocks[-1][2] if blocks else 0
+        before = text[previous_end : tag.start()]
+        closing = re.compile(rf"</{tag[1]}(?: [^<>\n]*)?>").search(text, tag.end())
+        position = tag.end()
+        if closing and before.count("```") % 2 == 0:
+            starts_line = not before.rpartition("\n")[2].strip()
+            if starts_line or closing.end() == len(text):
+                blocks.append((tag[1], tag.start(), closing.end()))
+                position = closing.end()
+    return blocks
+
+
+def _without(text: str, blocks: list[tuple[str, int, int]]) -> str:
+    for _, start, end in reversed(blocks):
+        text = text[:start] + text[end:]
+    return text.strip()
+
+
+def _is_machines(name: str, block: str) -> bool:
+    words = _words_of(name)
+    if len(words) == 1 or name in _MACHINE_TAGS or re.match(_WRAPPER, block):
+        return name in _MACHINE_TAGS
+    if name in ("command-args", "harness-task", "pasted_content"):
+        return False
+    return not _MACHINE_WORDS.isdisjoint(words) or bool(re.match(_TO_THE_MODEL, block.partition(">")[2]))
+
+
+def _words_of(name: str) -> list[str]:
+    return [word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def _slash_command(text: str, is_built_in: bool) -> str:
+    """Return a command that was saved as tags as it was typed, unless it only works the assistant's own controls."""
+    name, arguments = _between(text, "command-name").lstrip("/"), _between(text, "command-args")
+    if is_built_in and not arguments:
+        return ""
+    if name in _HOUSEKEEPING and len(arguments.split()) < _WORDS_OF_A_REMARK:
+        return ""
+    return f"/{name} {arguments}".strip()

@@ -7,7 +7,7 @@ import subprocess
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.errors import HarnessError
-from context_harness.base.workspace import FOLDER, Workspace
+from context_harness.base.workspace import FOLDER, Workspace, find_workspace
 
 _PROMPT = (
     f"[Context Harness] Continue the work handed off in {FOLDER}/active-bundle.md. Read that file first. "
@@ -24,6 +24,10 @@ def launch_command(assistant: str) -> list[str]:
             f"{ASSISTANTS[assistant].title} cannot be started: `{name}` is not on PATH. "
             "Install it, or leave out --launch and paste the handoff."
         )
+    if ASSISTANTS[assistant].launch_agent:
+        path, *choosing = ASSISTANTS[assistant].launch_agent
+        if os.path.isfile(find_workspace().path(path)) or os.path.isfile(os.path.expanduser(f"~/{path}")):
+            options += choosing
     return [program, *options, _PROMPT]
 
 

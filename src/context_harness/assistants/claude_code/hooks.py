@@ -1,7 +1,11 @@
 """Claude Code's hooks: their payloads, our answers, and its tools."""
 
+import os
+import re
+
 from context_harness.assistants.hooks import (
     COMMON_EVENTS,
+    FAILED,
     HookCall,
     HookFormat,
     Output,
@@ -11,25 +15,31 @@ from context_harness.assistants.hooks import (
     as_json,
     common_answer,
     mentioned_files,
+    saved_records,
     text_at,
     with_common_fields,
     with_tool,
 )
 from context_harness.assistants.tools.call import (
     Action,
+    Json,
     ToolCall,
     Toolset,
     as_number,
     as_object,
+    as_string,
     dig,
     streams_of,
     text_of,
+    with_input,
+    word_after,
 )
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
     **COMMON_EVENTS,
     "PostToolUseFailure": "after_tool",
+    "StopFailure": "stop",
     "UserPromptExpansion": "ignored",  # The prompt hook has already seen the typed line.
     "PostToolBatch": "ignored",
     "PreCompact": "ignored",  # An answer would go into the summary; SessionStart follows.
@@ -49,6 +59,10 @@ _TOOLS: dict[str, Action] = {
     "TaskUpdate": "todo",
     "Task": "agent",
     "Agent": "agent",
+    "TaskOutput": "job",
+    "TaskStop": "job",
+    "AskUserQuestion": "question",
+    "ExitPlanMode": "plan",
 }
 _ARGUMENTS = {
     "file_path": "path",
@@ -60,22 +74,38 @@ _ARGUMENTS = {
     "limit": "count",
     "run_in_background": "background",
 }
+REFUSED = "The user doesn't want"  # starts the result of a call that the person turned down
 _DEFAULT_READ_LINES = 2_000
 _STILL_RUNNING = ("Command running in background", "Command was manually backgrounded", "Async agent launched")
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
     hook = with_common_fields(hook, payload, "CLAUDE_PROJECT_DIR")
+    if "DEVIN_PROJECT_DIR" in os.environ and os.environ.get("CLAUDE_CODE_SESSION_ID") != hook.conversation:
+        return hook._replace(phase="ignored")  # Devin runs these hooks too, and its work is not Claude Code's.
     if hook.phase == "start" and payload.get("source") == "compact":
         return hook._replace(phase="compacted")
     if hook.phase == "prompt":
         return hook._replace(attachments=mentioned_files(hook.text))
+    if hook.event == "StopFailure":  # Its last message is the error, so what the model said is in the transcript.
+        return hook._replace(
+            cut_short=text_at(payload, "last_assistant_message", "error") or FAILED, in_transcript=True
+        )
     if hook.phase == "stop":
-        return hook._replace(text=text_at(payload, "last_assistant_message"))
+        return hook._replace(text=text_at(payload, "last_assistant_message"), in_transcript=_had_a_refusal(payload))
     failed = hook.event == "PostToolUseFailure"
     response = payload.get("error" if failed else "tool_response")
     can_ask = payload.get("permission_mode") != "bypassPermissions"  # That mode promises no questions.
-    return with_tool(hook._replace(can_ask=can_ask), payload, response, failed)
+    hook = with_tool(hook._replace(can_ask=can_ask), payload, response, failed)
+    if hook.call and payload.get("is_interrupt"):
+        return hook._replace(call=hook.call._replace(outcome="interrupted"))
+    return hook
+
+
+def _had_a_refusal(payload: Payload) -> bool:
+    """No hook fires when the person turns down a call or a plan, though they may say why."""
+    turn = text_at(payload, "prompt_id")
+    return bool(turn) and any(row.get("promptId") == turn for row in saved_records(payload, f'"content":"{REFUSED}'))
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:
@@ -88,9 +118,16 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     text = streams_of(details) if "stdout" in details else text_of(details.get("content") if details else response)
     action = _TOOLS.get(call.name)
     if action == "shell":
-        # Bare text comes from a converted or trimmed transcript, whose "no error" says nothing of the exit code.
-        unsure = not details or any(map(details.get, ("interrupted", "backgroundTaskId", "returnCodeInterpretation")))
-        return _command(call, text, unsure)
+        return _command(call, text, details)
+    if action == "job":
+        return _job(call, as_object(details.get("task")))
+    if action == "question":
+        return _answered(call, text, details)
+    if action == "plan":
+        plan = details.get("plan") or as_object(call.input).get("plan") or text.partition("## Approved Plan:")[2]
+        if call.failed and not text.startswith(REFUSED):
+            return call
+        return with_input(call._replace(failed=False), plan=plan, approved=not call.failed)
     if action == "read":
         return call._replace(lines=_shown(call, dig(details, "file"), text))
     if action == "edit":
@@ -103,13 +140,39 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     return call._replace(output="" if text.startswith(_STILL_RUNNING) else text)
 
 
-def _command(call: ToolCall, text: str, unsure: bool) -> ToolCall:
+def _command(call: ToolCall, text: str, details: Json) -> ToolCall:
     first, _, rest = text.removeprefix("Error: ").partition("\n")
-    if call.failed and first.startswith("Exit code "):
-        return call._replace(output=rest, exit_code=as_number(first[10:]))
+    has_code = call.failed and first.startswith("Exit code ")
+    output = rest if has_code else text
+    was_cut = has_code and rest.startswith("[Request interrupted")
+    if details.get("interrupted") or was_cut or (call.failed and output.startswith("Command timed out")):
+        return call._replace(output=output, outcome="interrupted")
+    if has_code:
+        return call._replace(output=output, exit_code=as_number(first.removeprefix("Exit code ")))
     if call.failed:  # Earlier releases gave a failed command's output with no code.
-        return call._replace(output=text, failed=_never_ran(text))
-    return call._replace(output=text, exit_code=None if unsure or text.startswith(_STILL_RUNNING) else 0)
+        return call if _never_ran(text) else call._replace(output=text, outcome="failed")
+    if details.get("backgroundTaskId") or text.startswith(_STILL_RUNNING):
+        job = as_string(details.get("backgroundTaskId")) or word_after(first, "ID:")
+        return call._replace(output=text, outcome="background", job=job)
+    # Bare text comes from a converted or trimmed transcript, whose "no error" says nothing of the exit code.
+    is_sure = details and not details.get("returnCodeInterpretation")
+    return call._replace(output=text, exit_code=0 if is_sure else None)
+
+
+def _job(call: ToolCall, task: Json) -> ToolCall:
+    call = call._replace(job=as_string(as_object(call.input).get("task_id")))
+    if call.name == "TaskStop" or task.get("status") == "killed":
+        return call._replace(outcome="interrupted")
+    return call._replace(output=as_string(task.get("output")), exit_code=as_number(task.get("exitCode")))
+
+
+def _answered(call: ToolCall, text: str, details: Json) -> ToolCall:
+    #   User has answered your questions: "Which store?"="Redis", "Keep the API?"="Yes". You can now continue
+    answers = as_object(details.get("answers")) or dict(
+        re.findall(r'(?s)"(.+?)"="(.*?)"(?=, "|\. | user)', text[:20_000])
+    )
+    with_notes = {key: [answer, dig(details, "annotations", key, "notes")] for key, answer in answers.items()}
+    return with_input(call, answers=with_notes)
 
 
 def _never_ran(text: str) -> bool:

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterator
 
-from context_harness.assistants.prompts import between, user_event
-from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, last_records, text_of, texts_of
+from context_harness.assistants.claude_code.hooks import REFUSED
+from context_harness.assistants.hooks import INTERRUPTED
+from context_harness.assistants.prompts import user_event
+from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, last_records, text_of
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.rows import first_rows, rows
@@ -15,19 +17,19 @@ from context_harness.base.workspace import Workspace
 _NAME_LENGTH = 200  # A longer folder name is cut, and ends in a hash.
 _MAX_MARKS = 100_000
 _CHAINED = "chained"  # a mark that says rows name their parents, so that a prompt with none starts afresh
-_HOUSEKEEPING = frozenset({"clear", "compact", "config", "context", "cost", "exit", "model", "resume", "status"})
+_NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "sourceToolUseID")
 
 
 def projects_folder() -> str:
     return os.path.join(saved.home(".claude", "CLAUDE_CONFIG_DIR"), "projects")
 
 
-def _find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     # Different paths share a slug, so the rows decide.
     prefix = saved.slug(workspace.root)[:_NAME_LENGTH].lower()
     folders = saved.under(projects_folder())
     candidates = (folder for folder in folders if os.path.basename(folder).lower().startswith(prefix))
-    for path in saved.newest(path for folder in candidates for path in saved.under(folder, suffix=".jsonl")):
+    for path in saved.newest((path for folder in candidates for path in saved.under(folder, suffix=".jsonl")), since):
         first = next(filter(_is_message, first_rows(path)), {})
         if not first.get("isSidechain") and saved.belongs(first.get("cwd"), workspace):
             yield _transcript(path, first)
@@ -40,6 +42,7 @@ def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Trans
 
 def _read(transcript: Transcript, history: History) -> None:
     marks: dict[str, int] = {}  # for each row, the history's length after it
+    queue = _Queue(history)
     sidechain = None
     for row in rows(transcript.path, history, _matters):
         if sidechain is None and _is_message(row):
@@ -54,7 +57,9 @@ def _read(transcript: Transcript, history: History) -> None:
         elif row.get("subtype") == "compact_boundary":
             history.add("compact", "", row.get("timestamp"))
         elif dig(row, "attachment", "type") == "queued_command":  # typed while the assistant was working
-            history.prompt(_typed(dig(row, "attachment", "prompt")), row.get("timestamp"))
+            queue.hand_over(row["attachment"], text_of(dig(row, "attachment", "prompt")), row.get("timestamp"))
+        elif row.get("type") == "queue-operation":
+            queue.follow(row)
         if len(marks) > _MAX_MARKS:
             marks.clear()
         if uuid := as_string(row.get("uuid")):
@@ -73,15 +78,17 @@ def _transcript(path: str, first: Json) -> Transcript:
     branch = as_string(last.get("gitBranch"))
     conversation = as_string(last.get("sessionId")) or saved.stem(path)
     folder = as_string(first.get("cwd"))
-    return Transcript(
-        "claude-code", conversation, path, saved.modified(path), DETACHED if branch == "HEAD" else branch, folder
-    )
+    branch = DETACHED if branch == "HEAD" else branch
+    started = saved.seconds(first.get("timestamp"))
+    return Transcript("claude-code", conversation, path, saved.modified(path), branch, folder, started)
 
 
 def _matters(line: bytes) -> bool:
     if b'"tool_use"' in line:
-        return b'Edit"' in line or b'Write"' in line
-    return b'"tool_result"' not in line and (b'"user"' in line or b'"queued_command"' in line)
+        return any(name in line for name in (b'Edit"', b'Write"', b'"ExitPlanMode"', b'"AskUserQuestion"'))
+    if b'"tool_result"' in line:
+        return b"the user said:" in line
+    return b'"user"' in line or b'"queue' in line
 
 
 def _user(row: Json, history: History, marks: dict[str, int]) -> None:
@@ -89,42 +96,67 @@ def _user(row: Json, history: History, marks: dict[str, int]) -> None:
     results = [block for block in as_objects(content) if block.get("type") == "tool_result"]
     for block in results:
         _result(block, row.get("toolUseResult") if len(results) == 1 else None, history, when)
-    if row.get("isMeta") or row.get("isCompactSummary"):
-        return
-    text = _typed(content)
+    text = text_of(content)
     if text.startswith("[Request interrupted by user"):
-        history.add("stop", "stopped by the user", when)
-    elif user_event(text):
+        history.stop(INTERRUPTED, when)
+    if _is_typed(row) and user_event(text):
         # After a rewind, the file keeps the abandoned rows, and the next prompt hangs from an earlier one.
         parent = as_string(row.get("parentUuid"))
         if parent in marks and not results and (parent or _CHAINED in marks):
             history.rewind(marks[parent])
         marks.setdefault(parent, history.count)
+    _message(row, text, history, when)
+
+
+def _is_typed(row: Json) -> bool:
+    is_programs = dig(row, "origin", "kind") not in (None, "human", "channel") or row.get("promptSource") == "system"
+    return not is_programs and row.get("commandMode", "prompt") == "prompt" and not any(map(row.get, _NOT_TYPED))
+
+
+def _message(row: Json, text: str, history: History, when: object) -> None:
+    if _is_typed(row):
         history.prompt(text, when)
+    else:
+        history.notice(text, when)
+
+
+class _Queue:
+    """What was typed in mid-turn. Some releases save it only as operations on a queue, and others also as a message."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.waiting: list[str] = []
+        self.seen_once: set[str] = set()
+
+    def follow(self, row: Json) -> None:
+        operation, text = row.get("operation"), text_of(row.get("content"))
+        if operation == "enqueue":
+            self.waiting.append(text)
+        elif operation == "popAll":  # taken back for editing
+            self.waiting.clear()
+        elif self.waiting:
+            text = self.waiting.pop(self.waiting.index(text) if text in self.waiting else 0)
+            if operation == "remove" and not text.startswith(("/", "{")):  # "dequeue" starts an ordinary turn
+                self.hand_over(row, text, row.get("timestamp"))
+
+    def hand_over(self, row: Json, text: str, when: object) -> None:
+        if text not in self.seen_once:
+            _message(row, text, self.history, when)
+        self.seen_once ^= {text}
 
 
 def _result(block: Json, details: object, history: History, when: object) -> None:
     call_id, text = as_string(block.get("tool_use_id")), text_of(block.get("content"))
     response = details | {"content": text} if isinstance(details, dict) else text
-    refusal = "To tell you how to proceed, the user said:"
-    if block.get("is_error") and text.startswith("The user doesn't want") and refusal in text:
-        history.prompt(text.partition(refusal)[2], when)
     history.finish(call_id, response, bool(block.get("is_error")), when)
-
-
-def _typed(content: object) -> str:
-    """Return a user message as it was typed: a slash command is saved as tags."""
-    text = "\n".join(texts_of(content)).strip()
-    if text.startswith(("<command-name>", "<command-message>")):
-        name, arguments = (between(text, "command-name") or "").lstrip("/"), between(text, "command-args")
-        return f"/{name} {arguments}" if arguments and name not in _HOUSEKEEPING else ""
-    return "" if text.startswith("<bash-input>") else text
+    if block.get("is_error") and text.startswith(REFUSED):
+        history.prompt(text.partition("To tell you how to proceed, the user said:")[2], when)
 
 
 def _assistant(row: Json, history: History) -> None:
     content, when = dig(row, "message", "content"), row.get("timestamp")
     if row.get("isApiErrorMessage"):
-        history.add("stop", text_of(content), when)
+        history.stop(text_of(content), when)
     elif dig(row, "message", "model") != "<synthetic>":
         for block in as_objects(content):
             if block.get("type") == "thinking":

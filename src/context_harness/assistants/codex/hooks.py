@@ -40,6 +40,7 @@ _TOOLS: dict[str, Action] = {
     "local_shell": "shell",
     "apply_patch": "patch",
     "update_plan": "todo",
+    "request_user_input": "question",
 }
 _ARGUMENTS = {"cmd": "command", "workdir": "cwd", "working_directory": "cwd", "input": "patch", "plan": "todos"}
 _HEADERS = ("Chunk ID:", "Wall time:", "Exit code:")
@@ -84,6 +85,8 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
         text = text.removeprefix("\n")
         for line in header.split("\n"):
             code = as_number(line.rpartition(" ")[2]) if line.startswith(_EXIT_LINES) else code
+    if _TOOLS.get(call.name) == "shell" and code is None and text.startswith("aborted by user after"):
+        return call._replace(outcome="interrupted")
     refused = code is None and (text.startswith(_REFUSALS) or " blocked by PreToolUse hook" in text[:80])
     unapplied = call.name == "apply_patch" and bool(code or (code is None and text and "Success" not in text[:200]))
     return call._replace(output=text, exit_code=code, failed=call.failed or refused or unapplied)

@@ -8,7 +8,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from context_harness.assistants.prompts import user_event
+from context_harness.assistants.hooks import INTERRUPTED
+from context_harness.assistants.prompts import user_words
 from context_harness.assistants.tools.call import (
     Json,
     as_list,
@@ -27,17 +28,19 @@ from context_harness.assistants.transcripts.history import History, TranscriptFo
 from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.workspace import Workspace
+from context_harness.events import Event
 
 _MARKERS = (b'"user"', b'"user_message"', b'"FileChange"', b"apply_patch", b"update_plan", b"thread_rolled_back")
-_IDE_REQUEST = "## My request for Codex:"
+_DECISIONS = (b"request_user_input", b'"Plan"')
+_APPROVAL = "Implement the plan."  # what Codex sends when the person accepts a plan
 
 
 def sessions_folder() -> str:
     return os.path.join(saved.home(".codex", "CODEX_HOME"), "sessions")
 
 
-def _find(workspace: Workspace) -> Iterator[Transcript]:
-    for path in saved.newest(saved.under(sessions_folder(), 4, ".jsonl")):
+def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
+    for path in saved.newest(saved.under(sessions_folder(), 4, ".jsonl"), since):
         head = list(first_rows(path, 1))
         if head and saved.belongs(dig(head[0], "payload", "cwd"), workspace):
             transcript = _identify(path, head, workspace)
@@ -51,12 +54,13 @@ def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Trans
         return None
     meta = as_object(first.get("payload")) if first["type"] == "session_meta" else {}
     conversation, branch = as_string(meta.get("id")) or saved.stem(path), as_string(dig(meta, "git", "branch"))
-    return Transcript("codex", conversation, path, saved.modified(path), branch, as_string(meta.get("cwd")))
+    folder, started = as_string(meta.get("cwd")), saved.seconds(first.get("timestamp"))
+    return Transcript("codex", conversation, path, saved.modified(path), branch, folder, started)
 
 
 def _read(transcript: Transcript, history: History) -> None:
     rollout = _Rollout(history)
-    for row in rows(transcript.path, history, holding(_MARKERS)):
+    for row in rows(transcript.path, history, holding(_MARKERS + _DECISIONS)):
         payload, when = as_object(row.get("payload")), row.get("timestamp")
         if row.get("type") == "response_item":
             rollout.response(payload, when)
@@ -70,6 +74,7 @@ class _Rollout:
     def __init__(self, history: History) -> None:
         self.history = history
         self.turns: list[int] = []  # the history's length before each prompt
+        self.plan = ""  # the last one proposed, until the next prompt
         self.running: dict[str, str] = {}  # the call behind each process that outlived its wait, and behind its polls
 
     def response(self, item: Json, when: object) -> None:
@@ -98,29 +103,32 @@ class _Rollout:
         elif kind in ("user_message", "agent_message"):
             self._item({"type": kind, "content": event.get("message")}, when)
         elif kind == "turn_aborted":
-            self.history.add("stop", "stopped by the user", when)
+            self.history.stop(INTERRUPTED, when)
         elif kind in ("error", "task_complete"):
-            self.history.add("stop", as_string(event.get("message") or dig(event, "error", "message")), when)
+            self.history.stop(as_string(event.get("message") or dig(event, "error", "message")), when)
         elif kind == "thread_rolled_back" and (count := as_number(event.get("num_turns")) or 0) > 0 and self.turns:
             self.history.rewind(self.turns[-count:][0])
             del self.turns[-count:]
 
     def _prompt(self, content: object, when: object) -> None:
-        text, count = "\n".join(filter(user_event, texts_of(content))), self.history.count
-        if text.startswith("# Context from my IDE setup"):
-            text = text.partition(_IDE_REQUEST)[2]
+        count = self.history.count
+        parts = [text for text in texts_of(content) if not text.startswith(("<image ", "<image>", "</image>"))]
+        text = parts[0] if len(parts) == 1 else "\n".join(filter(user_words, parts))
+        if self.plan and text.strip() == _APPROVAL:
+            self.history.add_call_events([Event("plan", text=self.plan, data={"approved": True})], "", when)
         if self.history.prompt(text, when):
             self.turns.append(count)
+            self.plan = ""
 
     def _output(self, call_id: str, text: str, when: object) -> None:
         call_id = self.running.pop(call_id, call_id)
         if not (earlier := self.history.waiting.pop(call_id, None)):
             return
-        call = with_result(earlier, text)
+        call = with_result(earlier._replace(outcome="", job=""), text)
         call = call._replace(output=earlier.output[-100_000:] + call.output)
         if call.exit_code is None and (process := re.search(r"Process running with session ID (\d+)", text[:300])):
             self.running[process[1]] = call_id
-            self.history.begin(call)
+            self.history.begin(call._replace(outcome="background", job=process[1]))
         else:
             self.history.done(call, when)
 
@@ -130,6 +138,8 @@ class _Rollout:
             self._prompt(item.get("content"), when)
         elif kind in ("AgentMessage", "agent_message"):
             history.add("reply", text_of(item.get("content")), when)
+        elif kind == "Plan":
+            self.plan = as_string(item.get("text")).strip()
         elif kind in ("CommandExecution", "FileChange"):
             history.waiting.pop(as_string(item.get("id")), None)
             if kind == "FileChange":

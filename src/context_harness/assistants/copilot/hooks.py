@@ -1,6 +1,10 @@
-"""Copilot's hooks and tools. Its own payloads are in camelCase; it also runs Claude Code's hooks."""
+"""Copilot's hooks and tools, on the command line and in VS Code.
+
+The command line's own payloads are in camelCase. VS Code's, and those for Claude Code's hooks, follow Claude Code's.
+"""
 
 import os
+import re
 import time
 
 from context_harness.assistants.hooks import (
@@ -18,7 +22,7 @@ from context_harness.assistants.hooks import (
     with_common_fields,
     with_tool,
 )
-from context_harness.assistants.tools.call import Action, ToolCall, Toolset, as_number, text_of
+from context_harness.assistants.tools.call import Action, ToolCall, Toolset, as_number, text_of, with_input, word_after
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
@@ -44,6 +48,22 @@ _TOOLS: dict[str, Action] = {
     "apply_patch": "patch",
     "update_todo": "todo",
     "task": "agent",
+    "read_bash": "job",
+    "read_powershell": "job",
+    "ask_user": "question",
+    "exit_plan_mode": "plan",
+    # VS Code
+    "run_in_terminal": "shell",
+    "read_file": "read",
+    "grep_search": "search",
+    "replace_string_in_file": "edit",
+    "multi_replace_string_in_file": "edit",
+    "insert_edit_into_file": "edit",
+    "edit_notebook_file": "edit",
+    "create_file": "edit",
+    "manage_todo_list": "todo",
+    "runSubagent": "agent",
+    "vscode_askQuestions": "question",
 }
 _ARGUMENTS = {
     "old_str": "old",
@@ -52,18 +72,39 @@ _ARGUMENTS = {
     "view_range": "range",
     "input": "patch",
     "detach": "background",
+    "summary": "plan",
+    # VS Code
+    "filePath": "path",
+    "oldString": "old",
+    "newString": "new",
+    "replacements": "edits",
+    "startLine": "start",
+    "endLine": "end",
+    "offset": "start",
+    "limit": "count",
+    "todoList": "todos",
+    "isBackground": "background",
 }
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
     hook = with_common_fields(hook, payload)
+    if parent := text_at(payload, "parentAgentId", "parent_agent_id"):
+        # A subagent's work is its parent's, but its prompt is not the person's, and its stop ends no turn.
+        is_work = hook.phase in ("before_tool", "after_tool")
+        hook = hook._replace(conversation=parent[:200], phase=hook.phase if is_work else "ignored")
     if hook.phase == "prompt":
         return hook._replace(attachments=mentioned_files(hook.text))
     if hook.phase == "stop":
         return hook._replace(text=_final_reply(payload))
-    hook = hook._replace(takes_context=hook.phase != "before_tool")
+    hook = hook._replace(takes_context=hook.phase != "before_tool" or _is_vs_code(hook))
     result = payload.get("toolResult") or payload.get("tool_result") or payload.get("tool_response")
-    return with_tool(hook, payload, result)
+    call_id = text_at(payload, "tool_use_id").partition("__vscode-")[0]  # as its transcript has it
+    return with_tool(hook, {**payload, "tool_use_id": call_id}, result)
+
+
+def _is_vs_code(hook: HookCall) -> bool:
+    return hook.event[:1].isupper() and "COPILOT_CLI" not in os.environ
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:
@@ -72,9 +113,8 @@ def _answer(hook: HookCall, reply: Reply) -> Output:
         answer |= {"permissionDecision": "deny", "permissionDecisionReason": reply.reason}
     elif reply.decision == "continue":
         answer |= {"decision": "block", "reason": reply.reason}
-    if reply.decision and hook.event[0].isupper() and "COPILOT_CLI" not in os.environ:
-        # VS Code's own agent sends these payloads too, and looks for a decision one level down.
-        answer["hookSpecificOutput"] = {"hookEventName": hook.event, **{k: v for k, v in answer.items() if v}}
+    if _is_vs_code(hook) and (fields := {key: value for key, value in answer.items() if value}):
+        answer["hookSpecificOutput"] = {"hookEventName": hook.event, **fields}  # VS Code looks one level down.
     return as_json(answer)
 
 
@@ -98,11 +138,47 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     details = response if isinstance(response, dict) else {"content": response}
     text = text_of(details.get("textResultForLlm") or details.get("text_result_for_llm") or details.get("content"))
     failed = call.failed or details.get("resultType", details.get("result_type", "success")) != "success"
-    output, _, last = text.rstrip().rpartition("\n")
-    #   <shellId: 1 completed with exit code 1>
-    if _TOOLS.get(call.name) == "shell" and last.startswith("<") and " with exit code " in last:
-        return call._replace(output=output, exit_code=as_number(last.rpartition(" ")[2].rstrip(">")), failed=failed)
-    return call._replace(output=text, failed=failed)
+    call, action = call._replace(output=text, failed=failed), _TOOLS.get(call.name)
+    if call.name == "run_in_terminal":
+        return _terminal_command(call)
+    if action in ("shell", "job"):
+        return _command(call)
+    if action == "question" and text.startswith(("User selected:", "User responded:")):
+        return with_input(call, answers={"0": text.partition(":")[2].strip()})
+    if action == "plan":
+        return with_input(call, approved=text.startswith("Plan approved"))
+    if call.name == "grep_search":
+        #   <match path="/shop/cart.py" line=12>
+        return call._replace(output=re.sub(r'(?m)^<match path="(.+)" line=(\d+)>$', r"\1:\2:", text))
+    if action in ("edit", "patch") and text.startswith(("String replacement failed", "Applying patch failed")):
+        return call._replace(failed=True)
+    return call
+
+
+def _command(call: ToolCall) -> ToolCall:
+    #   <shellId: 1 completed with exit code 1>      <command started in background with shellId: 1>
+    output, _, last = call.output.rstrip().rpartition("\n")
+    if not last.startswith("<"):
+        return call
+    job = word_after(last, "shellId:")
+    if " with exit code " in last:
+        exit_code = as_number(word_after(last, " with exit code "))
+        return call._replace(output=output, exit_code=exit_code, job=job if _TOOLS[call.name] == "job" else "")
+    if "background" in last or "still running" in last:
+        return call._replace(output=output, outcome="background", job=job)
+    return call
+
+
+def _terminal_command(call: ToolCall) -> ToolCall:
+    """VS Code names an exit code only if it knows one and it is not 0."""
+    if job := word_after(call.output, "running in terminal with ID="):
+        return call._replace(outcome="background", job=job)
+    if call.output.startswith("The user chose to skip"):
+        return call._replace(failed=True)
+    output, _, last = call.output.rstrip().rpartition("\n")
+    if last.startswith("Command exited with code "):
+        return call._replace(output=output.rstrip(), exit_code=as_number(word_after(last, " code ")))
+    return call
 
 
 HOOKS = HookFormat(_EVENTS, _read, _answer)

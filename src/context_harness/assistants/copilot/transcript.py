@@ -1,24 +1,40 @@
-"""Copilot CLI's saved conversations: `~/.copilot/session-state/<id>/events.jsonl`."""
+"""Copilot's saved conversations: `~/.copilot/session-state/<id>/events.jsonl`, and VS Code's in the same format."""
 
 import os
 from collections.abc import Iterator
 
-from context_harness.assistants.tools.call import Json, as_object, as_string, dig
+from context_harness.assistants.hooks import INTERRUPTED
+from context_harness.assistants.tools.call import Json, as_number, as_object, as_string, dig
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.workspace import Workspace
+from context_harness.events import Event
 
-_MARKERS = (b'"user.message"', b'"edit"', b'"create"', b'"apply_patch"', b'"update_todo"')
+_MARKERS = (
+    b'"user.message"',
+    b'"edit"',
+    b'"create"',
+    b'"apply_patch"',
+    b"todo",
+    b'_in_file"',
+    b'"create_file"',
+    b'"ask_user"',
+    b"_plan_",
+)
 
 
-def _find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     entries = saved.under(os.path.join(saved.home(".copilot", "COPILOT_HOME"), "session-state"))
-    for path in saved.newest(e if e.endswith(".jsonl") else os.path.join(e, "events.jsonl") for e in entries):
+    for path in saved.newest((e if e.endswith(".jsonl") else os.path.join(e, "events.jsonl") for e in entries), since):
         transcript = _identify(path, list(first_rows(path, 1)), workspace)
         if transcript and saved.belongs(transcript.folder, workspace):
             yield transcript
+    for editor in (*saved.application_folders("Code"), *saved.application_folders("Code - Insiders")):
+        for storage, start in saved.editor_storages(os.path.join(editor, "User"), workspace):
+            for path in saved.newest(saved.under(os.path.join(storage, "GitHub.copilot-chat", "transcripts")), since):
+                yield Transcript("copilot", saved.stem(path), path, saved.modified(path), folder=start)
 
 
 def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
@@ -45,8 +61,11 @@ def _read(transcript: Transcript, history: History) -> None:
             history.finish(data.get("toolCallId"), data.get("result"), data.get("success") is False, when)
         elif kind == "session.compaction_complete":
             history.add("compact", "", when)
-        elif kind in ("session.error", "abort"):
-            history.add("stop", as_string(data.get("message")) or "stopped by the user", when)
+        elif kind in ("session.error", "abort") and not from_subagent:
+            history.stop(as_string(data.get("message")) or INTERRUPTED, when)
+        elif dig(data, "kind", "type") == "shell_completed":
+            job, exit_code = as_string(data["kind"].get("shellId")), as_number(data["kind"].get("exitCode"))
+            history.add_call_events([Event("job_end", exit_code=exit_code, data={"job": job})], "", when)
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

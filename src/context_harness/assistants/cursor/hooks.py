@@ -3,6 +3,8 @@
 import os
 
 from context_harness.assistants.hooks import (
+    FAILED,
+    INTERRUPTED,
     HookCall,
     HookFormat,
     Output,
@@ -15,6 +17,7 @@ from context_harness.assistants.hooks import (
 )
 from context_harness.assistants.tools.call import (
     Action,
+    Outcome,
     ToolCall,
     Toolset,
     as_list,
@@ -40,7 +43,7 @@ _EVENTS: dict[str, Phase] = {
     "stop": "stop",
     "sessionEnd": "ignored",
 }
-_CUT_SHORT = {"aborted": "stopped by the user", "error": "ended with an error"}
+_CUT_SHORT = {"aborted": INTERRUPTED, "error": FAILED}
 _TOOLS: dict[str, Action] = {
     "Shell": "shell",
     "Read": "read",
@@ -53,10 +56,13 @@ _TOOLS: dict[str, Action] = {
     "ApplyPatch": "patch",
     "TodoWrite": "todo",
     "run_terminal_cmd": "shell",
+    "run_terminal_command": "shell",
     "run_terminal_command_v2": "shell",
     "read_file": "read",
     "read_file_v2": "read",
     "search_replace": "edit",
+    "MultiEdit": "edit",
+    "apply_patch": "patch",
     "edit_file": "edit",
     "edit_file_v2": "edit",
     "write": "edit",
@@ -87,16 +93,27 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
         conversation=text_at(payload, "conversation_id", "session_id")[:200],
         folders=(*_roots(payload), os.environ.get("CURSOR_PROJECT_DIR", ""), _native(text_at(payload, "cwd"))),
         takes_context=hook.event in ("beforeSubmitPrompt", "postToolUse"),
-        can_ask=hook.event == "beforeShellExecution",
     )
     if hook.phase in ("prompt", "reply"):
         text, generation = text_at(payload, "prompt", "text"), text_at(payload, "generation_id")
-        return hook._replace(text=text, id=generation, attachments=_attachments(payload))
+        names_the_turn = generation != hook.conversation  # Some builds repeat the conversation's id.
+        return hook._replace(text=text, id=generation if names_the_turn else "", attachments=_attachments(payload))
     if hook.phase == "stop":
         cut_short = _CUT_SHORT.get(text_at(payload, "status"), "")
         return hook._replace(cut_short=cut_short, can_continue=not payload.get("loop_count"))
     response = payload.get("tool_output", payload.get("output", payload.get("error_message")))
-    return with_tool(hook, _as_tool(hook.event, payload), response, hook.event == "postToolUseFailure")
+    hook = with_tool(hook, _as_tool(hook.event, payload), response, hook.event == "postToolUseFailure")
+    if hook.call and hook.call.name == "Shell" and hook.event.startswith("postToolUse"):
+        # Only these events say how a command ended, so the id keeps them from passing for an afterShellExecution.
+        return hook._replace(id=hook.call.id, call=hook.call._replace(outcome=_outcome(payload)))
+    return hook
+
+
+def _outcome(payload: Payload) -> Outcome:
+    """A failure comes with no exit code."""
+    if payload.get("is_interrupt") or payload.get("failure_type") == "timeout":
+        return "interrupted"
+    return "failed" if payload.get("failure_type") == "error" else ""
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:

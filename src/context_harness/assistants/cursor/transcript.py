@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from context_harness.assistants.prompts import between
+from context_harness.assistants.hooks import FAILED, INTERRUPTED
 from context_harness.assistants.tools.call import (
     Json,
     ToolCall,
@@ -38,12 +38,12 @@ _COMPOSERS = """
 """
 
 
-def _find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     """The JSONL files come first, and so win: their format is the steadier one."""
-    for project in saved.under(os.path.join(saved.home(".cursor"), "projects")):
+    for project in saved.under(os.path.join(saved.home(".cursor", "CURSOR_DATA_DIR"), "projects")):
         if start := _start_folder(os.path.basename(project), workspace):
             folder = os.path.join(project, "agent-transcripts")
-            for path in saved.newest([*saved.under(folder, 1, ".jsonl"), *saved.under(folder, 2, ".jsonl")]):
+            for path in saved.newest([*saved.under(folder, 1, ".jsonl"), *saved.under(folder, 2, ".jsonl")], since):
                 yield Transcript("cursor", saved.stem(path), path, saved.modified(path), folder=start)
     for path in _databases():
         yield from _conversations(path, workspace)
@@ -66,14 +66,13 @@ def _read(transcript: Transcript, history: History) -> None:
         content = dig(row, "message", "content")
         text = text_of(content)
         if row.get("role") == "user":
-            query = between(text, "user_query")
-            history.prompt(text if query is None else query)
+            history.prompt(text)
         elif row.get("role") == "assistant":
             history.add("reply", text.rstrip().removesuffix("[REDACTED]"))
             for block in as_objects(content):
                 history.done(_with_saved_result(history.call(block.get("name"), block.get("input")), results))
         elif row.get("type") == "turn_ended" and row.get("status") != "success":
-            history.add("stop", as_string(row.get("error")) or "ended early")
+            history.stop(INTERRUPTED if row.get("status") == "aborted" else as_string(row.get("error")) or FAILED)
 
 
 def _with_saved_result(call: ToolCall, results: dict[str, list[ToolCall]]) -> ToolCall:
@@ -148,13 +147,12 @@ def _command_results(transcript: Transcript) -> dict[str, list[ToolCall]]:
 def _linked(path: str, workspace: Workspace) -> dict[str, str]:
     """Return the start folder of each conversation that an older build lists in this project's own storage."""
     linked = {}
-    for folder in saved.under(os.path.join(os.path.dirname(os.path.dirname(path)), "workspaceStorage")):
-        start = saved.document(os.path.join(folder, "workspace.json")).get("folder")
-        if saved.belongs(start, workspace) and os.path.isfile(file := os.path.join(folder, "state.vscdb")):
+    for folder, start in saved.editor_storages(os.path.dirname(os.path.dirname(path)), workspace):
+        if os.path.isfile(file := os.path.join(folder, "state.vscdb")):
             with Database(file) as database:
                 for (value,) in database.select("SELECT value FROM ItemTable WHERE key = 'composer.composerData'"):
                     for composer in as_objects(as_object(value).get("allComposers")):
-                        linked[as_string(composer.get("composerId"))] = str(start)
+                        linked[as_string(composer.get("composerId"))] = start
     return linked
 
 

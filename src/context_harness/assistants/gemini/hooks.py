@@ -1,5 +1,6 @@
 """Gemini CLI's hooks: their payloads, our answers, and its tools."""
 
+import os
 import re
 
 from context_harness.assistants.hooks import (
@@ -16,7 +17,17 @@ from context_harness.assistants.hooks import (
     with_common_fields,
     with_tool,
 )
-from context_harness.assistants.tools.call import Action, ToolCall, Toolset, as_number, dig, text_of
+from context_harness.assistants.tools.call import (
+    Action,
+    ToolCall,
+    Toolset,
+    as_number,
+    dig,
+    text_of,
+    with_input,
+    word_after,
+)
+from context_harness.base.files import read_bytes
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
@@ -39,6 +50,8 @@ _TOOLS: dict[str, Action] = {
     "write_file": "edit",
     "write_todos": "todo",
     "invoke_agent": "agent",
+    "ask_user": "question",
+    "exit_plan_mode": "plan",
 }
 _ARGUMENTS = {
     "file_path": "path",
@@ -54,6 +67,8 @@ _ARGUMENTS = {
     "directory": "cwd",
     "is_background": "background",
 }
+_CUT_OFF = ("Command was cancelled by user before it could complete", "Command was automatically cancelled")
+_MAX_PLAN_BYTES = 100_000
 _TRAILERS = ("Error", "Exit Code", "Signal", "Background PIDs", "Process Group PGID")
 
 
@@ -82,6 +97,8 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     action = _TOOLS.get(call.name)
     if action == "shell":
         return _command(call, text)
+    if action == "plan":
+        return _plan(call, text)
     if action == "read":
         shown = re.search(r"Status: Showing lines (\d{1,9})-(\d{1,9}) of", text[:300])
         return call._replace(lines=(int(shown[1]), int(shown[2])) if shown else None)
@@ -93,8 +110,22 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     return call._replace(output=text)
 
 
+def _plan(call: ToolCall, text: str) -> ToolCall:
+    """The result names the plan's file. A transcript cannot make us read any other kind."""
+    path = text.rpartition(" is stored at: ")[2].partition("\n")[0]
+    plan = ""
+    if path.endswith(".md") and os.path.basename(os.path.dirname(path)) == "plans" and os.path.isfile(path):
+        plan = read_bytes(path, _MAX_PLAN_BYTES).decode("utf-8", "replace")
+    feedback = text.partition("User feedback: ")[2].rpartition("\n\nThe plan is stored")[0]
+    return with_input(call, plan=plan, approved=text.startswith("Plan approved"), feedback=feedback)
+
+
 def _command(call: ToolCall, text: str) -> ToolCall:
     """The output stands between `Output:` and a few labelled lines, of which `Exit Code` is left out for 0."""
+    if text.startswith(_CUT_OFF):
+        return call._replace(output=text, outcome="interrupted")
+    if text.startswith(("Command moved to background", "Command is running in background")):
+        return call._replace(outcome="background", job=word_after(text, "PID:"))
     lines, trailers = text.split("\n"), {}
     while lines and (label := lines[-1].partition(": ")[0]) in _TRAILERS and label not in trailers:
         if label == "Error" and lines[-1] != "Error: (none)":

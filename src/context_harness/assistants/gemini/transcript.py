@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from context_harness.assistants.prompts import user_event
+from context_harness.assistants.hooks import INTERRUPTED
+from context_harness.assistants.prompts import user_words
 from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, text_of, texts_of, with_result
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
@@ -14,21 +15,21 @@ from context_harness.base.workspace import Workspace
 
 _OPEN_MESSAGES = 8
 _MAX_MARKS = 100_000
-_MARKERS = (b'"replace"', b'"write_file"', b'"write_todos"', b'"$rewindTo"')
+_MARKERS = (b'"replace"', b'"write_file"', b'"write_todos"', b'"$rewindTo"', b'"ask_user"', b'_plan_mode"')
 
 
 def projects_folder() -> str:
     return os.path.join(saved.home("", "GEMINI_CLI_HOME"), ".gemini", "tmp")
 
 
-def _find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     listed = saved.document(os.path.join(os.path.dirname(projects_folder()), "projects.json")).get("projects")
     starts = {str(name): start for start, name in listed.items()} if isinstance(listed, dict) else {}
     for project in saved.under(projects_folder()):
         start = _project_root(project) or starts.get(os.path.basename(project), "")
         if start and not saved.belongs(start, workspace):
             continue
-        for path in saved.newest(saved.under(os.path.join(project, "chats"))):
+        for path in saved.newest(saved.under(os.path.join(project, "chats")), since):
             head = list(first_rows(path, 1)) if path.endswith(".jsonl") else [saved.document(path)]
             transcript = _identify(path, head, workspace)
             if transcript and head[0].get("kind") != "subagent" and (folder := start or transcript.folder):
@@ -46,7 +47,9 @@ def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Trans
         return None
     is_here = header["projectHash"] == sha256(os.fsencode(workspace.root)).hexdigest()
     folder = workspace.root if is_here else _project_root(os.path.dirname(os.path.dirname(path)))
-    return Transcript("gemini", conversation, path, saved.modified(path), folder=folder)
+    return Transcript(
+        "gemini", conversation, path, saved.modified(path), "", folder, saved.seconds(header.get("startTime"))
+    )
 
 
 def _read(transcript: Transcript, history: History) -> None:
@@ -55,7 +58,9 @@ def _read(transcript: Transcript, history: History) -> None:
     for row in [whole] if whole else rows(transcript.path, history, _matters):
         if "$rewindTo" in row:
             messages.rewind(as_string(row["$rewindTo"]))
-        for message in as_objects(row.get("messages") or dig(row, "$set", "messages")) or [row]:
+        listed = as_objects(row.get("messages") or dig(row, "$set", "messages"))
+        messages.skip_summary(listed)
+        for message in listed or [row]:
             messages.update(message)
     messages.settle(0)
 
@@ -84,6 +89,15 @@ class _Messages:
             self.open[identity] = message
             self.settle(_OPEN_MESSAGES)
 
+    def skip_summary(self, listed: list[Json]) -> None:
+        """Compression writes the history anew: a summary, a canned reply, then the last messages under new ids."""
+        for index, message in enumerate(listed[:2]):
+            if "<state_snapshot>" in text_of(message.get("content")) and as_string(message.get("id")) not in self.marks:
+                self.settle(0)
+                skipped = listed if self.history.count else listed[: index + 2]
+                self.marks |= {as_string(old.get("id")): self.history.count for old in skipped}
+                self.history.add("compact", "", message.get("timestamp"))
+
     def settle(self, keep: int) -> None:
         while len(self.open) > keep:
             if len(self.marks) > _MAX_MARKS:
@@ -103,10 +117,12 @@ def _add(message: Json, history: History) -> None:
     if kind == "user":
         # `displayContent` is what was typed; `content` has attached files and hook text too.
         typed = message.get("displayContent") or message.get("content")
-        text = "\n".join(filter(user_event, texts_of(typed)))
+        text = "\n".join(filter(user_words, texts_of(typed)))
         history.prompt(text.partition("--- Content from referenced files ---")[0], when)
     elif kind == "error":
-        history.add("stop", text_of(message.get("content")), when)
+        history.stop(text_of(message.get("content")), when)
+    elif kind == "info" and message.get("content") == "Request cancelled.":
+        history.stop(INTERRUPTED, when)
     elif kind == "gemini":
         history.add("thought", text_of([idea.get("description") for idea in as_objects(message.get("thoughts"))]), when)
         history.add("reply", text_of(message.get("content")), when)

@@ -16,7 +16,17 @@ from context_harness.assistants.hooks import (
     with_common_fields,
     with_tool,
 )
-from context_harness.assistants.tools.call import Action, ToolCall, Toolset, as_list, as_number, as_string, streams_of
+from context_harness.assistants.tools.call import (
+    Action,
+    ToolCall,
+    Toolset,
+    as_list,
+    as_number,
+    as_objects,
+    as_string,
+    dig,
+    streams_of,
+)
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
@@ -37,6 +47,8 @@ _TOOLS: dict[str, Action] = {
     "execute_pwsh": "shell",
     "execute_cmd": "shell",
     "shell": "shell",
+    "control_bash_process": "shell",
+    "control_pwsh_process": "shell",
     "fs_read": "read",
     "read": "read",
     "read_file": "read",
@@ -47,6 +59,7 @@ _TOOLS: dict[str, Action] = {
     "str_replace": "edit",
     "fs_append": "append",
     "delete_file": "delete",
+    "todo_list": "todo",
 }
 _ARGUMENTS = {
     "targetFile": "path",
@@ -84,8 +97,11 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     hook = with_common_fields(hook, payload)._replace(takes_context=hook.phase == "prompt")
     if hook.phase == "prompt":  # Some builds send an empty prompt.
         return hook._replace(text=hook.text or text_at(os.environ, "USER_PROMPT"))
-    if hook.phase == "stop":  # Only its shell tool has hooks, and a stop names no reply.
-        return hook._replace(in_transcript=True, can_continue=hook.event != "agentStop")
+    if hook.phase == "stop":  # Only its shell tool has hooks, and only CLI V2 names the reply.
+        reply = text_at(payload, "assistant_response")
+        return hook._replace(text=reply, in_transcript=True, can_continue=hook.event != "agentStop")
+    if text_at(payload, "tool_name").startswith("control_") and dig(payload, "tool_input", "action") == "stop":
+        return hook._replace(phase="ignored")
     response = payload.get("tool_response", payload.get("toolResult"))
     return with_tool(hook, payload, response, payload.get("toolSuccess") is False)
 
@@ -107,6 +123,9 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     for part in as_list(response) or [response]:
         if isinstance(part, dict):
             part = next((part[label] for label in ("data", "Json", "Text", "text") if label in part), part)
+        if call.name == "todo_list" and isinstance(part, dict) and "tasks" in part:  # the whole list as it now stands
+            tasks = [task for task in as_objects(part["tasks"]) if not task.get("completed")]
+            return call._replace(input={"todos": [{"content": task.get("task_description")} for task in tasks]})
         if isinstance(part, dict):
             code = as_number(str(part.get("exit_status")).rpartition(" ")[2])
         texts.append(streams_of(part) if isinstance(part, dict) else as_string(part))
@@ -116,7 +135,11 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
         text, code = output.removeprefix("Output:\n").rstrip("\n"), as_number(last[11:])
     if not call.input and (path := _written_path(text)):
         call = call._replace(input={"path": path})
-    return call._replace(output=text, exit_code=code)
+    return call._replace(output=text, exit_code=code, outcome="background" if _starts_a_process(call) else "")
+
+
+def _starts_a_process(call: ToolCall) -> bool:
+    return call.name.startswith("control_") and not call.failed
 
 
 def _written_path(text: str) -> str:

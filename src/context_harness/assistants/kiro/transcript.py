@@ -7,6 +7,7 @@ are the classic command line's database and the documents of IDE 0.x.
 import os
 from collections.abc import Iterator
 
+from context_harness.assistants.hooks import FAILED, INTERRUPTED
 from context_harness.assistants.tools.call import (
     Json,
     as_list,
@@ -24,16 +25,16 @@ from context_harness.assistants.transcripts.saved import Database, Transcript, i
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
 
-_MARKERS = (b'"user"', b'"Prompt"', b'write"', b'"str_replace"', b'"fs_append"', b'"delete_file"')
-_CUT_SHORT = {"cancelled": "stopped by the user", "error": "ended with an error"}
+_MARKERS = (b'"user"', b'"Prompt"', b'write"', b'"str_replace"', b'"fs_append"', b'"delete_file"', b"todo_list")
+_CUT_SHORT = {"cancelled": INTERRUPTED, "error": FAILED}
 
 
-def _find(workspace: Workspace) -> Iterator[Transcript]:
+def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     # The IDE ignores KIRO_HOME.
     for base in dict.fromkeys([saved.home(".kiro", "KIRO_HOME"), saved.home(".kiro")]):
         sessions = os.path.join(base, "sessions")
         files = saved.under(sessions, 3, "messages.jsonl") + saved.under(os.path.join(sessions, "cli"), 1, ".jsonl")
-        for path in saved.newest(files):
+        for path in saved.newest(files, since):
             if saved.belongs((transcript := _transcript(path, workspace)).folder, workspace):
                 yield transcript
     yield from _find_older(workspace)
@@ -87,8 +88,10 @@ def _add(payload: Json, history: History, when: object) -> None:
         history.begin(history.call(payload.get("toolName"), payload.get("args"), payload.get("toolCallId")))
     elif kind == "tool_result":
         history.finish(payload.get("toolCallId"), content, payload.get("success") is False, when)
+    elif payload.get("key") == "displayError":
+        history.stop(as_string(dig(payload, "value", "message")), when)
     elif kind == "turn_end":
-        history.add("stop", _CUT_SHORT.get(as_string(payload.get("stopReason")), ""), when)
+        history.stop(_CUT_SHORT.get(as_string(payload.get("stopReason")), ""), when)
 
 
 def _add_v2(kind: object, data: Json, history: History) -> None:

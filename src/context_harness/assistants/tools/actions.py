@@ -6,27 +6,30 @@ from context_harness.assistants.tools.call import (
     action_of,
     arguments_of,
     as_list,
+    as_object,
     as_objects,
     as_string,
     command_line,
     renamed,
+    texts_of,
 )
 from context_harness.assistants.tools.edits import argument_edit, patch_edits, with_former
 from context_harness.assistants.tools.place import Place, join
 from context_harness.assistants.tools.reads import asked_lines, quoted_reads, search_reads
-from context_harness.events import Event
+from context_harness.events import Event, EventData
 
 _EDITING = ("edit", "append", "delete", "patch")
 _CLOSED = ("completed", "cancelled", "done", "deleted")
 _PRINT_OUR_BUNDLE = ("harness-cli orchestrate", "harness-cli handoff", "harness-cli status", "active-bundle.md")
 # A command with none of these needs no parsing, which spares most hooks the import.
-_FILE_WORDS = "cat sed head tail grep rg ag nl awk bat less more type gc get-content perl tee apply_patch echo printf"
+_FILE_WORDS = """cat sed head tail grep rg ag nl awk bat less more type gc -content out-file perl tee apply_patch echo
+    printf show"""
 
 
 def events_at(call: ToolCall, place: Place) -> list[Event]:
     """Return a call's events, in a project that the host may have known under another path."""
     action, arguments = action_of(call), arguments_of(call)
-    if action is None or (call.failed and (action != "shell" or call.exit_code is None)):
+    if action is None or (call.failed and not _ran(call)):
         return []
     if action == "shell":
         events = _command(call, arguments, place)
@@ -36,6 +39,10 @@ def events_at(call: ToolCall, place: Place) -> list[Event]:
         events = _searches(call, arguments, place)
     elif action == "todo":
         events = _todos(arguments)
+    elif action == "job":
+        events = _job_end(call)
+    elif action in ("question", "plan"):
+        events = decisions_of(call)
     elif action == "agent":
         events = [Event("reply", text=call.output, data={"agent": True})] if call.output.strip() else []
     else:
@@ -61,6 +68,52 @@ def edits_of(call: ToolCall) -> list[Event]:
     return [edit for edit in edits if edit.path]
 
 
+def decisions_of(call: ToolCall) -> list[Event]:
+    """Return what the person answered in a dialog, or made of a plan."""
+    arguments = arguments_of(call)
+    if action_of(call) == "question":
+        answers = [] if call.failed else _answers(arguments, call.output)
+        return [Event("answer", text=answer, data={"question": question}) for question, answer in answers if answer]
+    data: EventData = {"approved": bool(arguments["approved"])} if "approved" in arguments else {}
+    plan = Event("plan", text=as_string(arguments.get("plan")).strip(), data=data)
+    feedback = Event(
+        "answer", text=as_string(arguments.get("feedback")).strip(), data={"question": "Approve the plan?"}
+    )
+    return [event for event in (plan, feedback) if event.text]
+
+
+def _answers(arguments: Json, output: str) -> list[tuple[str, str]]:
+    """Assistants file each answer under its question's text, id, heading or number."""
+    answers = as_object(arguments.get("answers") or as_object(output).get("answers"))
+    pairs = []
+    for number, item in enumerate(as_objects(arguments.get("questions")) or [arguments]):
+        question = as_string(item.get("question"))
+        keys = (question, as_string(item.get("id")), as_string(item.get("header")), str(number))
+        answer = next((answers[key] for key in keys if key in answers), None)
+        parts = answer.values() if isinstance(answer, dict) else [answer]
+        pairs.append((question, ", ".join(text for part in parts for text in texts_of(part))))
+    return pairs
+
+
+def _ran(call: ToolCall) -> bool:
+    """Tell a command that failed from one that was refused."""
+    return action_of(call) == "shell" and (call.exit_code is not None or bool(call.outcome))
+
+
+def _outcome(call: ToolCall) -> EventData:
+    data: EventData = {"job": call.job} if call.job else {}
+    if call.outcome:
+        data[call.outcome] = True
+    return data
+
+
+def _job_end(call: ToolCall) -> list[Event]:
+    """Return the end of a background command, if the tool that looked at it or stopped it saw one."""
+    if call.outcome == "background" or (call.exit_code is None and not call.outcome):
+        return []
+    return [Event("job_end", output=call.output, exit_code=call.exit_code, data=_outcome(call))]
+
+
 def _parts(call: ToolCall, arguments: Json, key: str) -> list[Json]:
     """Return one set of arguments for each item of a tool that takes a list of edits or reads."""
     return [arguments | renamed(call, part) for part in as_objects(arguments.get(key))] or [arguments]
@@ -70,18 +123,23 @@ def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
     line, cwd = command_line(arguments.get("command")), join(call.cwd, as_string(arguments.get("cwd")))
     if not line.strip():
         return []
-    data: Json = {"background": True} if arguments.get("background") is True else {}
-    exit_code = None if data else call.exit_code
-    if cwd and (folder := place.relative(cwd)) not in (None, "."):
+    if arguments.get("background") is True and not call.outcome:
+        call = call._replace(outcome="background")
+    data = _outcome(call)
+    exit_code = None if call.outcome else call.exit_code
+    folder = place.relative(cwd) if cwd else "."
+    if folder is None:
+        data["cwd_outside"] = True
+    elif folder != ".":
         data["cwd"] = folder
     output = "" if any(ours in line for ours in _PRINT_OUR_BUNDLE) else call.output
     command = Event("command", text=line, output=output, exit_code=exit_code, data=data)
     lowered = line.lower()
-    if not any(f"{word} " in lowered or f"{word}<" in lowered for word in _FILE_WORDS.split()):
+    if ".env" not in lowered and not any(f"{w} " in lowered or f"{w}<" in lowered for w in _FILE_WORDS.split()):
         return [command]
     from context_harness.assistants.tools.shell import shell_events
 
-    return shell_events(command, cwd, place, failed=bool(exit_code))
+    return shell_events(command, cwd, place, failed=bool(exit_code) or call.outcome in ("failed", "interrupted"))
 
 
 def _reads(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
@@ -122,7 +180,9 @@ def _todos(arguments: Json) -> list[Event]:
 
 
 def _todo_text(item: Json) -> str:
-    return " ".join(as_string(item.get("content") or item.get("step") or item.get("description")).split())
+    return " ".join(
+        as_string(item.get("content") or item.get("step") or item.get("description") or item.get("title")).split()
+    )
 
 
 def _is_closed(item: Json) -> bool:

@@ -7,7 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.hints import Any, Literal, NamedTuple
 
-Action = Literal["shell", "read", "search", "edit", "append", "delete", "patch", "todo", "agent"]
+Action = Literal[
+    "shell", "read", "search", "edit", "append", "delete", "patch", "todo", "agent", "job", "question", "plan"
+]
+# How a command stands that has no exit code.
+Outcome = Literal["", "background", "interrupted", "failed"]
 Json = dict[str, Any]
 _TAIL_BYTES = 1_000_000
 
@@ -25,6 +29,8 @@ class ToolCall(NamedTuple):
     time: float = 0.0
     lines: tuple[int, int] | None = None  # the lines that the host says it showed
     former: str = ""  # the whole file before an edit, where the host gives it
+    outcome: Outcome = ""
+    job: str = ""  # the assistant's id for a command in the background
 
 
 class Toolset(NamedTuple):
@@ -84,6 +90,16 @@ def _toolset(call: ToolCall) -> Toolset:
         if call.name in _toolsets[name].actions:
             break
     return _toolsets[name]
+
+
+def with_input(call: ToolCall, **arguments: Any) -> ToolCall:
+    """Return the call with more arguments, for what an assistant tells only in the result."""
+    return call._replace(input=as_object(call.input) | arguments)
+
+
+def word_after(text: str, label: str) -> str:
+    """Return the word that follows a label, as an id or a code does."""
+    return "".join(text.partition(label)[2].split(maxsplit=1)[:1]).rstrip(".,>)")
 
 
 def parse_json(text: str | bytes) -> Any:

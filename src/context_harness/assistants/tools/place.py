@@ -6,6 +6,7 @@ from context_harness.base.files import read_bytes
 from context_harness.base.workspace import FOLDER, Workspace
 
 _MAX_FILE_BYTES = 2_000_000
+_ON_WINDOWS = os.name == "nt"
 
 
 class Place:
@@ -36,28 +37,54 @@ class Place:
         return [line.decode("utf-8", "replace") for line in data.splitlines()]
 
     def _find(self, path: str) -> str | None:
-        if len(path) > 4096 or not path.isprintable() or (is_absolute(path) and not self._is_local(path)):
+        if len(path) > 4096 or not can_be_path(path) or (is_absolute(path) and not self._is_local(path)):
             return None
         if self._prefix and (path + "/").lower().startswith(self._prefix.lower()):
             path = path[len(self._prefix) :]
         relative = self.workspace.relative(os.path.expanduser(path))
+        if not path.isascii() or not self.workspace.root.isascii():
+            relative = self._respelled(path, relative)
         ours = relative and relative.startswith(f"{FOLDER}/") and not relative.startswith(f"{FOLDER}/config")
         return None if ours else relative
 
+    def _respelled(self, path: str, relative: str | None) -> str | None:
+        """Allow for accents: macOS may give them apart from their letters, and PowerShell may garble them."""
+        from unicodedata import normalize
+
+        def plain(text: str) -> str:
+            return normalize("NFC", text).encode("ascii", "ignore").decode().replace("?", "").lower()
+
+        if relative is None:
+            root, parts = portable(self.workspace.root), path.split("/")
+            depth = root.count("/") + 1
+            start = "/".join(parts[:depth])
+            if plain(start) != plain(root) or os.path.exists(start):
+                return None
+            relative = self.workspace.relative("/".join(parts[depth:]))
+        composed = normalize("NFC", relative or "")  # as git names it
+        return composed if composed and os.path.exists(self.workspace.path(composed)) else relative
+
     def _is_local(self, path: str) -> bool:
         """A drive letter means nothing on POSIX, unless it is the recorded root's."""
-        return path[1:2] != ":" or os.name == "nt" or path.lower().startswith(self._prefix[:-1].lower() or "/")
+        return path[1:2] != ":" or _ON_WINDOWS or path.lower().startswith(self._prefix[:-1].lower() or "/")
+
+
+def can_be_path(text: str) -> bool:
+    """Refuse control characters and halves of characters, but not wide spaces or joiners."""
+    return text.isprintable() or not any(letter < " " or "\ud800" <= letter <= "\udfff" for letter in text)
 
 
 def portable(path: str) -> str:
     """Return a path or file URI with `/`, and a drive as `c:/`."""
-    if path.startswith("file://"):
-        path = path[7:]
+    if path.startswith("file://") or path[2:5].lower() == "%3a":
+        path = path.removeprefix("file://")
         if "%" in path:
             from urllib.parse import unquote
 
             path = unquote(path)
-    path = path.replace("\\", "/")
+    path = path.replace("\\", "/").removeprefix("//?/")
+    if _ON_WINDOWS and path[:1] == "/" and path[1:2].isalpha() and path[2:3] == "/":  # Git Bash's /c/Work
+        return f"{path[1]}:{path[2:]}"
     return path[1:] if path[:1] == "/" and path[2:4] == ":/" else path
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from context_harness.assistants.tools.edits import patch_edits
 from context_harness.assistants.tools.place import Place, join
@@ -16,7 +17,15 @@ _FILTERS = frozenset({"head", "tail", "sed", "awk", "select-object"})
 _READERS = _PRINTERS | _SEARCHERS | _FILTERS
 # Other programs' redirects hold their results, as in `pytest > out.txt`, which is no edit.
 _WRITERS = frozenset({"echo", "printf", "cat", "sed", "awk"})
-_QUIET = _READERS | _WRITERS | {"cd", "pushd", "set-location", "tee", "perl", "apply_patch", "mkdir", "pwd", "ls", "wc"}
+_POWERSHELL_WRITERS = frozenset({"set-content", "add-content", "out-file"})
+_QUIET = (
+    _READERS
+    | _WRITERS
+    | _POWERSHELL_WRITERS
+    | {"cd", "pushd", "set-location", "tee", "perl", "apply_patch", "mkdir", "pwd", "ls", "wc"}
+)
+_SHOWERS = _READERS | {"cut", "sort", "uniq", "tr", "tac", "diff", "strings", "xxd", "od", "base64", "jq", "xargs"}
+_SHOWING_GIT = frozenset({"show", "diff", "log", "blame", "cat-file"})
 _COMPOUND = frozenset({"if", "for", "while", "until", "case", "function", "{"})
 _MAX_FILES = 50
 _MAX_RANGES = 50
@@ -42,7 +51,7 @@ def shell_events(command: Event, cwd: str, place: Place, failed: bool) -> list[E
             edits = [edit for index in range(len(steps)) if plain for edit in _edits(steps[: index + 1], folder, place)]
             found = edits or _pipeline_reads(steps, folder, command.output, place, alone)
             (after if at_work else before).extend(e._replace(data={**e.data, "shell": True}) for e in found)
-    if any(_shows_secrets(steps) for steps, _ in pipelines):
+    if any(_shows_secrets(step, folder, place) for steps, folder in pipelines for step in steps):
         command = command._replace(output="")
     if any(edit.kind == "edit" and is_secret_file(edit.path) for edit in before + after):
         command = command._replace(text="(a command that wrote a secret file)")
@@ -67,10 +76,15 @@ def _pipelines(steps: list[Step], cwd: str) -> Iterator[tuple[list[Step], str]]:
             folders[-1] = join(folders[-1], targets[-1] if targets else UNKNOWN)
 
 
-def _shows_secrets(steps: list[Step]) -> bool:
-    first = steps[0]
-    names = [*first.words[1:], first.redirects.get("<", "")]
-    return _program(first) in _READERS and any(is_secret_file(name) for name in names if name)
+def _shows_secrets(step: Step, cwd: str, place: Place) -> bool:
+    """Tell whether a step prints a secret file: by its name, by a wildcard, or as in `git show HEAD:.env`."""
+    shows = _program(step) in _SHOWERS or (_program(step) == "git" and not _SHOWING_GIT.isdisjoint(step.words))
+    if not shows and not (_program(step) == "find" and "-exec" in step.words):
+        return False
+    words = [word for word in [*step.words[1:], step.redirects.get("<", "")] if not word.startswith("--exclude")]
+    names = [word.rpartition(":")[2].removeprefix("--include=").replace("*", "") for word in words]
+    wildcards = [word for word in words if "*" in word]
+    return any(map(is_secret_file, [*names, *_named_files(wildcards, cwd, place)]))
 
 
 def _edits(steps: list[Step], cwd: str, place: Place) -> list[Event]:
@@ -83,11 +97,22 @@ def _edits(steps: list[Step], cwd: str, place: Place) -> list[Event]:
     elif name == "tee" and _program(steps[0]) in _WRITERS | {"tee"}:
         append = not {"-a", "--append"}.isdisjoint(step.words)
         edits = [_written(word, steps[0], append) for word in step.words[1:] if not word.startswith("-")]
+    elif name in _POWERSHELL_WRITERS and _program(steps[0]) in _QUIET:
+        append = name == "add-content" or "-append" in map(str.lower, step.words)
+        edits = [_written(target, step, append)] if (target := _powershell_path(step.words[1:])) else []
     elif name in _WRITERS and _program(steps[0]) in _WRITERS:
         edits = [_written(path, step, sign == ">>") for sign, path in step.redirects.items() if sign in (">", ">>")]
     else:
         return []
     return [edit._replace(path=path) for edit in edits if (path := place.relative(edit.path, cwd))]
+
+
+def _powershell_path(words: list[str]) -> str:
+    """Return the value of -Path or its like, or else a first argument that is no option."""
+    for option, value in pairwise(words):
+        if option.lower() in ("-path", "-literalpath", "-filepath"):
+            return value
+    return words[0] if words and not words[0].startswith("-") else ""
 
 
 def _is_in_place(word: str) -> bool:

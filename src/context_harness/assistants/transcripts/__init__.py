@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools.actions import edits_of, events_at
 from context_harness.assistants.tools.call import Json, ToolCall, arguments_of, as_string
-from context_harness.assistants.tools.place import Place, is_absolute, join, portable
-from context_harness.assistants.transcripts.history import History, TranscriptFormat, opening
+from context_harness.assistants.tools.place import Place, can_be_path, is_absolute, join, portable
+from context_harness.assistants.transcripts.history import History, TranscriptFormat, both_ends
 from context_harness.assistants.transcripts.rows import first_rows
 from context_harness.assistants.transcripts.saved import Transcript, belongs, document, is_database
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
-from context_harness.events import Event
+from context_harness.events import PERSONS_WORDS, Event
 
 __all__ = ["Transcript", "find_transcripts", "open_transcript", "read_events"]
 
@@ -26,14 +26,18 @@ _MAX_DEPTH = 40
 
 
 def find_transcripts(
-    workspace: Workspace, assistant: str | None = None, problems: list[str] | None = None
+    workspace: Workspace, assistant: str | None = None, problems: list[str] | None = None, since: float = 0
 ) -> list[Transcript]:
-    """Return this project's conversations, newest first. `problems` gets a sentence for each unreadable history."""
+    """Return this project's conversations, newest first, that were last written at `since` or later.
+
+    `problems` gets a sentence for each unreadable history.
+    """
     found: dict[tuple[str, str], Transcript] = {}
     for name in [assistant] if assistant else ASSISTANTS:
         try:
-            for transcript in _format(name).find(workspace):
-                found.setdefault((name, transcript.conversation), transcript)
+            for transcript in _format(name).find(workspace, since):
+                if transcript.updated >= since:
+                    found.setdefault((name, transcript.conversation), transcript)
         except (HarnessError, OSError) as error:
             if problems is not None:
                 problems.append(f"{ASSISTANTS[name].title}'s history was skipped. {error}")
@@ -100,8 +104,8 @@ def _thinned(events: list[Event]) -> list[Event]:
             thoughts += 1
             if thoughts > _THOUGHTS:
                 continue
-        if room < 0 and event.kind not in ("prompt", "task"):
-            event = event._replace(text=opening(event.text, _SHORT_CHARACTERS))
+        if room < 0 and event.kind not in (*PERSONS_WORDS, "plan"):
+            event = event._replace(text=both_ends(event.text, _SHORT_CHARACTERS))
             if len(event.old) + len(event.new) > _SHORT_CHARACTERS:
                 event = event._replace(old="", new="")
             event = event._replace(output=_ending(event.output))
@@ -124,7 +128,7 @@ def _recorded_root(folder: str, items: list[Event | ToolCall], workspace: Worksp
     """
     if belongs(folder, workspace):
         return ""
-    paths = [path for path in _named_paths(items) if is_absolute(path) and path.isprintable()][-_MAX_PATHS:]
+    paths = [path for path in _named_paths(items) if is_absolute(path) and can_be_path(path)][-_MAX_PATHS:]
     start = portable(folder).rstrip("/")
     if not start and any(os.path.isabs(path) and workspace.contains(path) for path in paths):
         return ""

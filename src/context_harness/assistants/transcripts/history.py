@@ -5,8 +5,9 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
-from context_harness.assistants.prompts import user_event
-from context_harness.assistants.tools.actions import edits_of
+from context_harness.assistants.hooks import cause_of
+from context_harness.assistants.prompts import reported_events, user_event
+from context_harness.assistants.tools.actions import decisions_of, edits_of
 from context_harness.assistants.tools.call import (
     Json,
     ToolCall,
@@ -21,15 +22,15 @@ from context_harness.assistants.tools.place import join
 from context_harness.assistants.transcripts.saved import Transcript, seconds
 from context_harness.base.text import shorten_middle
 from context_harness.base.workspace import Workspace
-from context_harness.events import Event, Kind
+from context_harness.events import PERSONS_WORDS, Event, Kind
 
 _RECENT_ITEMS = 1_500
 _RECENT_CHARACTERS = 12_000_000
 _MAX_TEXT_BYTES = 200_000  # as much as the journal searches for secrets
-_OLD_PROMPT_CHARACTERS = 2_000
+_OLD_TEXT_CHARACTERS = 4_000
 _FIRST_PROMPTS = 10
 # How many distinct items of a kind outlive the recent ones.
-_KEPT = {"prompt": 500, "task": 50, "edit": 2_000, "command": 30, "todo": 1}
+_KEPT = {"words": 5_000, "reply": 500, "plan": 20, "edit": 2_000, "command": 30, "todo": 1}
 _MAX_WAITING = 100
 _MAX_TODOS = 100
 
@@ -41,7 +42,7 @@ class _Entry(NamedTuple):
 
 
 class History:
-    """The recent work in full and, from before it, the prompts, the edited files and the last commands.
+    """The recent work in full and, from before it, what the person said and answered, edited files and last commands.
 
     Calls stay as the host wrote them, since most calls of a long conversation are dropped before anyone needs them.
     """
@@ -54,13 +55,30 @@ class History:
         self._recent: deque[_Entry] = deque()
         self._weight = 0
         self._todos: dict[str, Json] = {}
+        self._last_reply: _Entry | None = None  # among the old items, until a prompt shows that it matters
         self._first: list[_Entry] = []
         self._old: dict[str, dict[Hashable, _Entry]] = {kind: {} for kind in _KEPT}
 
     def prompt(self, text: str, when: object = None) -> bool:
         """Add a user message, and tell whether it was the user's own."""
+        self.notice(text, when)
         event = user_event(text)
         return event is not None and self.add(event.kind, event.text, when)
+
+    def notice(self, text: str, when: object = None) -> None:
+        """Add what a user message that a program wrote reports."""
+        for event in reported_events(text):
+            last = self._recent[-1].item if self._recent else None
+            if not (
+                isinstance(last, Event) and (last.kind, last.text, last.data) == (event.kind, event.text, event.data)
+            ):
+                self.add_call_events([event], event.id, when)
+
+    def stop(self, why: str, when: object = None) -> None:
+        """Add the early end of a turn. Of several notes on one end, the first says most."""
+        last = self._recent[-1].item if self._recent else None
+        if why.strip() and not (isinstance(last, Event) and last.kind == "stop"):
+            self.add_call_events([Event("stop", text=_bounded(why.strip()), data={"cause": cause_of(why)})], "", when)
 
     def add(self, kind: Kind, text: str, when: object = None) -> bool:
         """Add a message, unless it is empty or the host has merely noted it twice."""
@@ -74,8 +92,8 @@ class History:
     def add_call_events(self, events: list[Event], call_id: object, when: object) -> None:
         """Add what a host reports of a call in a form of its own."""
         for event in events:
-            event = event._replace(id=as_string(call_id) or self._id(event.path), time=seconds(when))
-            self._keep(event, len(event.old) + len(event.new))
+            event = event._replace(id=as_string(call_id) or self._id(event.path or event.text), time=seconds(when))
+            self._keep(event, len(event.old) + len(event.new) + len(event.text))
 
     def call(self, name: object, arguments: Any, call_id: object = None, cwd: object = None) -> ToolCall:
         folder = as_string(cwd) or self.transcript.folder
@@ -107,6 +125,7 @@ class History:
         while self._recent and self._recent[-1].number >= count:
             self._weight -= self._recent.pop().weight
         if not self._recent:
+            self._last_reply = None
             self._first = [entry for entry in self._first if entry.number < count]
             for entries in self._old.values():
                 while entries and entries[next(reversed(entries))].number >= count:
@@ -114,7 +133,11 @@ class History:
 
     def items(self) -> list[Event | ToolCall]:
         old = [entry for entries in self._old.values() for entry in entries.values()]
-        return [entry.item for entry in sorted([*self._first, *old, *self._recent], key=lambda entry: entry.number)]
+        old += [self._last_reply] if self._last_reply else []
+        entries = sorted([*self._first, *old, *self._recent], key=lambda entry: entry.number)
+        # A plan that awaits its answer and a command that still runs are worth knowing of, unlike other open calls.
+        still_open = [call for call in self.waiting.values() if call.outcome or action_of(call) == "plan"]
+        return [*(entry.item for entry in entries), *still_open]
 
     def _with_whole_list(self, call: ToolCall) -> ToolCall:
         """Some to-do tools send only the items that changed."""
@@ -146,17 +169,28 @@ class History:
                 self._remember("command", command, entry)
             elif action_of(item) == "todo":
                 self._remember("todo", "", entry)
+            elif action_of(item) in ("question", "plan"):
+                for decision in decisions_of(item):
+                    self._retire(entry._replace(item=decision._replace(id=item.id, time=item.time)))
             for edit in edits_of(item):
                 self._retire(
                     entry._replace(item=edit._replace(path=join(item.cwd, edit.path), id=item.id, time=item.time))
                 )
         elif item.kind == "edit":
             self._remember("edit", item.path, entry._replace(item=item._replace(old="", new="", start=0, end=0)))
-        elif item.kind in ("prompt", "task") and len(self._first) < _FIRST_PROMPTS:
-            self._first.append(entry)
-        elif item.kind in _KEPT:
-            item = item._replace(text=opening(item.text, _OLD_PROMPT_CHARACTERS))
-            self._remember(item.kind, item.text, entry._replace(item=item))
+        elif item.kind == "reply":
+            self._last_reply = entry._replace(item=item._replace(text=both_ends(item.text, _OLD_TEXT_CHARACTERS)))
+        elif item.kind == "plan":
+            self._remember("plan", entry.number, entry)
+        elif item.kind in PERSONS_WORDS:
+            if self._last_reply:  # A bare "yes" means nothing without it.
+                self._remember("reply", self._last_reply.number, self._last_reply)
+                self._last_reply = None
+            if len(self._first) < _FIRST_PROMPTS:
+                self._first.append(entry)
+            else:
+                item = item._replace(text=both_ends(item.text, _OLD_TEXT_CHARACTERS))
+                self._remember("words", (entry.number, item.text), entry._replace(item=item))
 
     def _remember(self, kind: str, key: Hashable, entry: _Entry) -> None:
         entries = self._old[kind]
@@ -169,15 +203,20 @@ class History:
 class TranscriptFormat(NamedTuple):
     """How an assistant saves its conversations: `TRANSCRIPTS` in its `transcript` module."""
 
-    find: Callable[[Workspace], Iterable[Transcript]]  # this project's conversations
+    find: Callable[[Workspace, float], Iterable[Transcript]]  # this project's; it may skip any from before that time
     # The conversation in a file, if this assistant wrote it. Gets the file's first records, or None for a database.
     identify: Callable[[str, list[Json] | None, Workspace], Transcript | None]
     read: Callable[[Transcript, History], None]
 
 
-def opening(text: str, limit: int) -> str:
-    """Return the start of a text that is not yet redacted. It ends between words, so that no secret is cut in two."""
-    return text if len(text) <= limit else " ".join([*text[:limit].rsplit(maxsplit=1)[:-1], "[…]"])
+def both_ends(text: str, limit: int) -> str:
+    """Cut the middle from a text that is not yet redacted, without parting a secret from what gives it away."""
+    if len(text) <= limit:
+        return text
+    start = text[: limit // 2].rsplit(maxsplit=1)[:-1]
+    end = "" if "-----BEGIN" in text else text[-limit // 2 :]
+    end = end.partition("\n")[2] or end.partition(". ")[2]
+    return " ".join([*start, "[…]", end]).strip()
 
 
 def _bounded(text: str) -> str:

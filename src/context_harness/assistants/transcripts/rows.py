@@ -18,6 +18,8 @@ _LINES_TO_A_RESULT = 30
 _EDITS_OF_A_FILE = 10
 _FILE_NAME = rb'(?:path":|changes":\{|Update File:) ?"?([^"\\]{1,300}(?:\\\\[^"\\]{1,100})*+)'
 _NEARBY_BYTES = 20_000  # A host may note a call several times, and the first is the one to read.
+_REPLY = rb'"(?:assistant", ?"content": ?(?:"|\[\{"type": ?"(?:output_)?text")|assistant\.message"|gemini")'
+_REPLY_MARK_BYTES = 1_000
 _CHECK = rb'"(?:command|cmd)\\?": ?[^\n]{0,120}?(?:test|check|spec|lint|build|tox|make)'
 
 
@@ -54,10 +56,14 @@ def _worth_parsing(file: BinaryIO, history: History, matters: Callable[[bytes], 
 def _old_lines(file: BinaryIO, end: int, matters: Callable[[bytes], bool]) -> list[int]:
     """Return where the lines to parse start. A few edits of a file are enough to know that it was edited."""
     check, names = _last_check(file), re.compile(_FILE_NAME).findall
+    is_reply = re.compile(_REPLY).search
     first, last, repeats = [0], deque[int](maxlen=_LAST_OLD_LINES), Counter[int]()
+    reply = 0  # the last line with an assistant's words, which the next prompt may be answering
     for offset, line in _lines(file, 0):
         if offset >= end:
             break
+        if is_reply(line, 0, _REPLY_MARK_BYTES):
+            reply = offset
         if not (offset <= check < offset + len(line) + _NEARBY_BYTES):
             if not matters(line):
                 continue
@@ -65,8 +71,9 @@ def _old_lines(file: BinaryIO, end: int, matters: Callable[[bytes], bool]) -> li
                 repeats[key := hash(tuple(files))] += 1
                 if repeats[key] > _EDITS_OF_A_FILE:
                     continue
-        (first if len(first) < _FIRST_OLD_LINES else last).append(offset)
-    return [*first, *last]
+        starts = [reply, offset] if b'"user' in line else [offset]
+        (first if len(first) < _FIRST_OLD_LINES else last).extend(starts)
+    return sorted({*first, *last, reply})
 
 
 def first_rows(path: str, limit: int = 100) -> Iterator[Json]:

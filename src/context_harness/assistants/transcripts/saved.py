@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from context_harness.assistants.tools.call import Json, as_object
-from context_harness.assistants.tools.place import portable
+from context_harness.assistants.tools.place import can_be_path, portable
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace, find_workspace
@@ -24,12 +24,13 @@ class Transcript(NamedTuple):
     updated: float
     branch: str = ""  # empty where the host records none
     folder: str = ""  # where the assistant was started, if it says
+    started: float = 0  # no later than its first prompt; 0 where that is not known
 
 
 def belongs(folder: object, workspace: Workspace) -> bool:
     """Tell whether an assistant started in this project, and not in a repository or worktree nested inside it."""
     path = portable(folder) if isinstance(folder, str) else ""
-    if not path.isprintable() or not os.path.isabs(path) or not workspace.contains(path) or not os.path.isdir(path):
+    if not can_be_path(path) or not os.path.isabs(path) or not workspace.contains(path) or not os.path.isdir(path):
         return False
     return os.path.normcase(find_workspace(path).root) == os.path.normcase(workspace.root)
 
@@ -50,6 +51,13 @@ def application_folders(name: str) -> list[str]:
     return [folder for base in bases if os.path.isdir(folder := os.path.join(base, name))]
 
 
+def editor_storages(user_folder: str, workspace: Workspace) -> list[tuple[str, str]]:
+    """Return each folder where VS Code or a fork of it keeps this project's data, with the folder that was opened."""
+    storages = under(os.path.join(user_folder, "workspaceStorage"))
+    opened = [(storage, document(os.path.join(storage, "workspace.json")).get("folder")) for storage in storages]
+    return [(storage, portable(str(start))) for storage, start in opened if belongs(start, workspace)]
+
+
 def under(folder: str, depth: int = 1, suffix: str = "") -> list[str]:
     """Return the paths exactly `depth` levels below a folder. One that cannot be listed is empty."""
     try:
@@ -61,9 +69,10 @@ def under(folder: str, depth: int = 1, suffix: str = "") -> list[str]:
     return [path for path in paths if path.endswith(suffix)]
 
 
-def newest(paths: Iterable[str]) -> list[str]:
+def newest(paths: Iterable[str], since: float = 0) -> list[str]:
     """Return the latest of these files, so that years of history cost no more than a month."""
-    return sorted(filter(os.path.isfile, paths), key=modified, reverse=True)[:_MAX_FILES]
+    recent = [path for path in paths if modified(path) >= since and os.path.isfile(path)]
+    return sorted(recent, key=modified, reverse=True)[:_MAX_FILES]
 
 
 def modified(path: str) -> float:
