@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import Busy
-from context_harness.base.text import MAX_PROMPT_BYTES, size
+from context_harness.base.text import MAX_PROMPT_BYTES, size, without_escapes
 from context_harness.bundle import Briefing, Excerpt
+from context_harness.bundle.changes import Weighed, review_asked_for
 from context_harness.bundle.excerpts import (
     as_candidates,
     least_score,
@@ -19,13 +20,15 @@ from context_harness.bundle.excerpts import (
     valued_by_choice,
     valued_by_rank,
 )
+from context_harness.bundle.leads import Leads, collect_leads
 from context_harness.bundle.pack import FileLines, Snippet, pack
-from context_harness.bundle.render import explain, opening, render, room_for_sections, search_notices
-from context_harness.bundle.sections import Collected, Weighed, section_blocks
-from context_harness.collect.changes import PendingChanges
+from context_harness.bundle.render import explain, further_files, opening, render, room_for_sections, search_notices
+from context_harness.bundle.sections import Collected, section_parts
+from context_harness.collect.changes import PendingChanges, typed_base
 from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.collect.logs import PROMPT, collect_logs
 from context_harness.collect.own_files import is_own_file
+from context_harness.collect.records import Changes
 from context_harness.config import Config
 from context_harness.events import Event, EventData
 from context_harness.handoff.briefing import brief
@@ -39,12 +42,13 @@ from context_harness.rank.failures import weigh_failures
 from context_harness.rank.intent import recommend_role
 from context_harness.rank.query import Query, read_query
 from context_harness.rank.ranker import Ranking, rank_files
-from context_harness.redact import redact
+from context_harness.redact import env_values, redact
 from context_harness.session.journal import Journal
 from context_harness.session.store import open_session
 from context_harness.session.view import write_view
 
 _BUNDLE_FILE = "active-bundle.md"
+_LISTED_FOCUS = 100
 _LEADING_FAILURES = 3
 _STEERING_WEIGHT = 0.45  # A failure that is less likely than this is shown, but does not steer the ranking.
 _COUNTED_BYTES = 100_000
@@ -56,6 +60,7 @@ class Request(NamedTuple):
     assistant: str = ""
     conversation: str = ""
     logs: tuple[str, ...] = ()
+    base: str = ""  # the REF that the branch is compared with; empty: the default branch
     orchestrator: str = ""  # empty: as configured
     budget: int = 0  # 0: as configured
     new_session: bool = False
@@ -106,7 +111,7 @@ def make_bundle(config: Config, request: Request) -> Result:
     """Return the bundle for a request, and save it in the session."""
     if size(request.prompt) > MAX_PROMPT_BYTES:
         raise HarnessError("The prompt is larger than 1 MB. Shorten it; a log can go to `orchestrate --log FILE`.")
-    request = request._replace(prompt=redact(request.prompt.strip()))
+    request = request._replace(prompt=redact(request.prompt.strip(), known=env_values(config.workspace)))
     orchestrator = request.orchestrator or config.orchestrator or "mock"
     config = config._replace(orchestrator=orchestrator, budget=request.budget or config.budget)
     start = _start(config, request)
@@ -131,13 +136,17 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
     # 4. Pack
     warnings = [*start.warnings, *collect_warnings, *search_notices(collected, ranking, gaps), *choose_warnings]
     head = opening(request.prompt, start.briefing, chosen.role, warnings, chosen.diagnosis, budget)
-    excerpts = [*start.briefing.excerpts, *chosen.excerpts]
-    packed = pack(section_blocks(collected, ranking), excerpts, lines, room_for_sections(head, budget), max_files)
+    room = room_for_sections(head, budget)
+    parts = [*section_parts(collected, ranking, lines, room), *chosen.excerpts]
+    further = further_files(collected, ranking)
+    packed = pack(parts, lines, room, max_files, {path: size(line) for path, line in further.items()})
     # 5. Render
-    bundle = render(head, packed, ranking, budget)
+    bundle = render(head, packed, further, ranking, budget)
 
     follows_ranking = not reads_code(chosen.orchestrator) and start.briefing.ranker_weight == 1
     leading = [] if follows_ranking else [snippet.path for snippet in packed.snippets]
+    if focus := collected.focus:
+        leading += [*(path for path in ranking.paths if path in focus), *focus[:_LISTED_FOCUS]]
     result = Result(
         bundle=bundle,
         files=list(dict.fromkeys([*leading, *ranking.paths])),
@@ -146,18 +155,19 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
         orchestrator=chosen.orchestrator,
         latency_ms=round(1000 * (time.monotonic() - start.time)),
         reduction_pct=_reduction(collected, ranking, bundle, max_files),
-        warnings=warnings,
+        warnings=list(map(without_escapes, warnings)),
         explanation="\n".join(explain(ranking, packed, size(bundle), budget)) if request.explain else "",
     )
-    return result._replace(warnings=warnings + _save(config, request, start.journal, result, chosen.diagnosis))
+    return result._replace(warnings=result.warnings + _save(config, request, start.journal, result, chosen.diagnosis))
 
 
 def _start(config: Config, request: Request) -> _Start:
     started = time.monotonic()
     status, git_warnings = _git_status(config, request.status)
-    changes = PendingChanges(config, status)
+    base = typed_base(config.workspace, request.base) if request.base else None
     journal, briefing, session_warnings = _join_session(config, request, status)
     task = request.prompt or briefing.task
+    changes = PendingChanges(config, status, review_asked_for(task, has_base=bool(base)), base)
     warnings = [*config.warnings, *git_warnings, *session_warnings]
     if not task and not request.handoff:
         warnings.append("No task was given, so this shows only recent failures and changes.")
@@ -219,8 +229,10 @@ def _collect(config: Config, request: Request, start: _Start, index: Index) -> t
     if admit(index, config.workspace, pointed_at):
         query = _read_task(config, start, index, resolver, failures)
 
+    is_own_task = request.prompt or not start.briefing.blocks  # A handoff follows the work, not the first request.
+    leads = collect_leads(config.workspace, index, start.task, query) if is_own_task else Leads()
     changes = start.changes.result([mention.file.path for mention in query.mentions if not mention.as_module])
-    return Collected(start.task, start.briefing, logs, failures, changes, query), list(logs.skipped)
+    return Collected(start.task, start.briefing, logs, failures, changes, query, leads), list(logs.skipped)
 
 
 def _read_task(config: Config, start: _Start, index: Index, resolver: PathResolver, failures: Weighed) -> Query:
@@ -240,7 +252,7 @@ def _choose(
 ) -> tuple[_Chosen, list[str]]:
     proposals = propose_excerpts(ranking.files, collected.query)
     candidates = as_candidates(proposals, lines if reads_code(config.orchestrator) else None)
-    role = recommend_role(collected.task, collected.failures, collected.changes)
+    role = recommend_role(collected.task, collected.failures, Changes(paths=tuple(collected.changes.uncommitted)))
     errors = tuple(failure.text for failure, _ in collected.failures[:_LEADING_FAILURES] if failure.source != PROMPT)
     task = Task(collected.task, role, errors, least_score(config.budget))
     deadline = start.time + _HOOK_SECONDS if request.in_hook else None

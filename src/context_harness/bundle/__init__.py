@@ -30,6 +30,9 @@ class Excerpt(NamedTuple):
     size: int = 0  # in characters, where that is known without reading the file
 
 
+Part = Block | Excerpt
+
+
 class Briefing(NamedTuple):
     """What the work so far adds to a bundle."""
 

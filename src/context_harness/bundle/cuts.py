@@ -6,14 +6,16 @@ from itertools import takewhile
 
 from context_harness.base.text import count, shorten, size
 from context_harness.collect.log_lines import FRAME, content
-from context_harness.collect.records import Failure, Hunk
+from context_harness.collect.records import Failure
 from context_harness.index.words import terms
 
 _LINE_BYTES = 240
 # What a line is worth. A project's frame is worth from _FRAME up, the innermost most.
 _MESSAGE, _HEADING, _VERDICT, _FRAME, _CONTEXT, _LIBRARY, _NOTHING = 10.0, 8.0, 7.0, 4.0, 1.0, 0.5, 0.0
-_EDIT, _NEAR_THE_TASK = 1.0, 0.5  # added to the worth of a hunk's line
+# Added to the worth of a hunk's line. Old lines without the new ones would read as a plain deletion.
+_EDITS, _NEAR_THE_TASK = {"+": 1.0, "@": 1.0, "-": 0.8}, 0.5
 _JUST_AFTER = 0.01  # taken off, so that a line is kept only after its frame
+_IMPORT = r"[+-](?:import|from|use|using|#include) "
 _VERDICTS = ("E  ", "> ", "Caused by", "Expected", "Received", "left:", "right:", "During handling", "The above exc")
 
 
@@ -63,15 +65,18 @@ def _pytest_parts(lines: list[str]) -> list[range]:
     return [range(start, next((end for end in ends if end > start), len(lines))) for start in starts]
 
 
-def hunk_excerpt(hunk: Hunk, subject: set[str], limit: int) -> str:
-    """Return a hunk in at most `limit` bytes, keeping first the edits that stand near the task's terms."""
-    if size(hunk.text) <= limit:
-        return hunk.text
-    lines = [shorten(line, _LINE_BYTES) for line in hunk.text.split("\n")]
+def hunk_excerpt(hunks: str, subject: set[str], limit: int) -> str:
+    """Return one file's hunks in at most `limit` bytes, keeping first the edits that stand near the task's terms."""
+    if size(hunks) <= limit:
+        return hunks
+    lines = [shorten(line, _LINE_BYTES) for line in hunks.split("\n")]
     hits = [at for at, line in enumerate(lines[:400]) if subject.intersection(terms(line))]
     near = {at + step for at in hits for step in range(-2, 3)}
-    worth = [_CONTEXT + _EDIT if line.startswith(("+", "-")) else _CONTEXT for line in lines]
-    worth = [value + _NEAR_THE_TASK if at in near else value for at, value in enumerate(worth)]
+    worth = []
+    for at, line in enumerate(lines):
+        # An import says least, and would otherwise come first.
+        edit = 0 if re.match(_IMPORT, line) else _EDITS.get(line[:1], 0)
+        worth.append(_CONTEXT + edit + (_NEAR_THE_TASK if at in near else 0))
     return _keep_best(lines, [_HEADING, *worth[1:]], limit)
 
 

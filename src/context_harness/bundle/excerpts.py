@@ -9,11 +9,9 @@ from context_harness.bundle.sections import Collected
 from context_harness.config.settings import DEFAULT_BUDGET
 from context_harness.index.words import key
 from context_harness.orchestrators.base import Candidate, Choice
-from context_harness.rank.intent import intent
 from context_harness.rank.passages import Passage
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import RankedFile, Ranking
-from context_harness.session.subject import has_subject
 
 _NEGLIGIBLE = 0.00002
 _SMALL_CHUNK = 600
@@ -21,7 +19,7 @@ _SCRAP = 20
 _PINNED_FRAMES = 2
 _PINNED_FILES = 4
 _MAIN_SUBJECT = 1 / 3  # of the first line's weight, in a name: a plain word can name a function by chance
-_WEAK_EXCERPTS = 4
+_FOCUSED_EXCERPTS = 3
 _LEAST_VALUE = 0.0006  # Below this, an excerpt is not worth the reader's time, however much room is left.
 _CANDIDATES_WITH_TEXT = 300
 _NEXT_CHOICE = 0.8  # Each excerpt that a model chose is worth this much of the one before.
@@ -89,15 +87,15 @@ def valued_by_rank(
     choice: Choice, proposals: Sequence[Proposal], collected: Collected, ranking: Ranking, budget: int
 ) -> list[Excerpt]:
     """Return what was chosen without reading it, at the values that the ranker gave."""
-    task, changes, likely = collected.task, collected.changes, ranking.likely
-    excerpts = [kept.excerpt for kept in _kept(choice, proposals) if kept.named or kept.excerpt.path in likely]
-    if changes.hunks and intent(task) == "reviewer" and not has_subject(task):
-        excerpts = [excerpt for excerpt in excerpts if excerpt.pinned or excerpt.path in changes.paths]
-    if ranking.is_weak:
-        excerpts = excerpts[:_WEAK_EXCERPTS]
-    else:
-        whole = _whole_definitions(ranking.files, collected.query)
-        excerpts += (excerpt for excerpt in whole if excerpt.value >= least_score(budget))
+    kept = _kept(choice, proposals)
+    if collected.is_review or collected.leads.project_paths or (ranking.is_weak and not collected.focus):
+        return [proposal.excerpt for proposal in kept if proposal.excerpt.pinned]
+    likely = set(collected.focus or ranking.likely)
+    excerpts = [proposal.excerpt for proposal in kept if proposal.named or proposal.excerpt.path in likely]
+    if collected.focus:  # The list of uses says more than the code around them.
+        return excerpts[:_FOCUSED_EXCERPTS]
+    whole = _whole_definitions(ranking.files, collected.query)
+    excerpts += (excerpt for excerpt in whole if excerpt.value >= least_score(budget) and excerpt.path in likely)
     return [excerpt._replace(value=excerpt.value * collected.briefing.ranker_weight) for excerpt in excerpts]
 
 

@@ -1,12 +1,12 @@
 """Fill a budget with the parts that are worth most for their size."""
 
 import heapq
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from context_harness.base.text import fence, size
 from context_harness.base.workspace import Workspace
-from context_harness.bundle import Block, Excerpt
+from context_harness.bundle import Block, Excerpt, Part
 from context_harness.collect.files import ignore_filter
 from context_harness.collect.source import Unusable, read_source
 from context_harness.index.languages import language_of
@@ -15,6 +15,7 @@ _GAP = 2  # the blank line before each part
 _LINE_BYTES = 40  # a guess, until the file has been read
 _MOST_EXCERPTS = 400
 _LEAST_LINES = 5
+_LISTED_SHARE = 5  # The list of further files takes at most one part in this many.
 _BRIDGED_BYTES = 24  # Quoting a gap this small is shorter than marking it.
 _LABELS = {"javascript": "js", "typescript": "ts", "python": "py", "c_sharp": "cs"}
 
@@ -50,8 +51,13 @@ def heading(section: str) -> str:
     return f"## {section.capitalize()}"
 
 
-def pack(blocks: Sequence[Block], excerpts: Sequence[Excerpt], lines: FileLines, room: int, max_files: int) -> Packed:
-    """Place what is essential, then what is pinned, then the rest by value per byte."""
+def pack(parts: Sequence[Part], lines: FileLines, room: int, max_files: int, listed: Mapping[str, int]) -> Packed:
+    """Place what is essential, then what is pinned, then the rest by value per byte.
+
+    `listed` holds the bytes to keep free for naming each likely file, unless it is quoted.
+    """
+    blocks = [part for part in parts if isinstance(part, Block)]
+    excerpts = [part for part in parts if isinstance(part, Excerpt)]
     packer = _Packer(lines, room, max_files)
     by_value = sorted(enumerate(blocks), key=lambda pair: -pair[1].value)
     for place, block in by_value:
@@ -60,13 +66,10 @@ def pack(blocks: Sequence[Block], excerpts: Sequence[Excerpt], lines: FileLines,
     for place, block in by_value:
         if block.whole:
             packer.add_block(place, block, block.text)
-    for place, block in enumerate(blocks):
-        if block.section == "errors" and block.value >= 0.5 and size(block.short or block.text) < packer.room // 3:
-            packer.add_block(place, block, block.short or block.text)
-            break
     for excerpt in excerpts:
         if excerpt.pinned:
             packer.add_part_of(excerpt, packer.room // 2)
+    packer.keep_free(listed)
     best = heapq.nlargest(_MOST_EXCERPTS, excerpts, key=lambda excerpt: excerpt.value)
     _compete(packer, blocks, best)
     if best and not packer.quotes:
@@ -76,7 +79,7 @@ def pack(blocks: Sequence[Block], excerpts: Sequence[Excerpt], lines: FileLines,
 
 def _compete(packer: "_Packer", blocks: Sequence[Block], excerpts: list[Excerpt]) -> None:
     """An excerpt's true cost is known only once its file is read and its neighbours placed, so it may queue again."""
-    offers: list[tuple[Excerpt | Block, int, str]] = [(excerpt, 0, "") for excerpt in excerpts]
+    offers: list[tuple[Part, int, str]] = [(excerpt, 0, "") for excerpt in excerpts]
     queue = [(-e.value / ((e.end - e.start + 1) * _LINE_BYTES / 2), n, False) for n, e in enumerate(excerpts)]
     for place, block in enumerate(blocks):
         # The short form has most of a block's worth; the long form must earn its extra bytes.
@@ -109,6 +112,15 @@ class _Packer:
         self.chosen: dict[str, set[int]] = {}
         self.quotes: dict[str, str] = {}
         self.opened: set[str] = set()
+        self.kept_free: dict[str, int] = {}
+
+    def keep_free(self, listed: Mapping[str, int]) -> None:
+        most = self.room // _LISTED_SHARE
+        for path, cost in listed.items():
+            if path not in self.chosen and cost <= most:
+                most -= cost
+                self.room -= cost
+                self.kept_free[path] = cost
 
     def add_block(self, place: int, block: Block, text: str) -> None:
         if size(text) > size(self.blocks.get(place, "")) and self._pay(block.section, self.blocks.get(place), text):
@@ -135,6 +147,7 @@ class _Packer:
         text = _quote(path, lines, _runs_of(lines, known | wanted))
         if not self._pay("code", self.quotes.get(path), text):
             return False
+        self.room += self.kept_free.pop(path, 0)
         self.chosen[path], self.quotes[path] = known | wanted, text
         return True
 

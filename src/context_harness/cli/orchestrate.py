@@ -8,6 +8,7 @@ from context_harness.base.text import count, size
 from context_harness.cli.common import ASSISTANT, json_option, print_json, text_or_stdin, warn
 from context_harness.config import load_config
 from context_harness.config.settings import DEFAULT_BUDGET, MAX_BUDGET, MIN_BUDGET
+from context_harness.orchestrators import PROVIDERS
 
 T = TypeVar("T")
 
@@ -19,8 +20,6 @@ def _check_budget(_context: click.Context, _option: click.Parameter, budget: int
 
 
 def _orchestrators(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    from context_harness.orchestrators import PROVIDERS
-
     return [name for name in PROVIDERS if name.startswith(start)]
 
 
@@ -28,11 +27,12 @@ def _orchestrators(_context: click.Context, _option: click.Parameter, start: str
 @click.option("--prompt", required=True, metavar="TEXT|-", help="The task. Give - to read it from standard input.")
 @click.option("--assistant", type=ASSISTANT, help="Who the bundle is for. The session records it.")
 @click.option("--log", "logs", multiple=True, type=click.Path(), metavar="FILE", help="A further log. May be repeated.")
+@click.option("--base", metavar="REF", help="What the branch is compared with.  [default: the default branch]")
 @click.option(
     "--orchestrator",
     metavar="NAME",
     shell_complete=_orchestrators,
-    help="Who chooses: mock (rules) | ollama | bedrock | a plug-in.",
+    help=f"Who chooses: {' | '.join(PROVIDERS)} | a plug-in. Mock uses rules and no model.",
 )
 @click.option(
     "--budget",
@@ -48,6 +48,7 @@ def orchestrate(
     prompt: str,
     assistant: str | None,
     logs: tuple[str, ...],
+    base: str | None,
     orchestrator: str | None,
     budget: int | None,
     new_session: bool,
@@ -60,6 +61,7 @@ def orchestrate(
     Examples:
         harness-cli orchestrate --prompt "checkout fails on an empty cart"
         harness-cli orchestrate --prompt "why does CI fail?" --log ci.log
+        harness-cli orchestrate --prompt "review my branch" --base release
         harness-cli orchestrate --prompt - --explain < bug-report.md
     """
     task = text_or_stdin(prompt, "prompt")
@@ -70,6 +72,7 @@ def orchestrate(
         task,
         assistant or "",
         logs=logs,
+        base=base or "",
         orchestrator=(orchestrator or "").lower(),
         budget=budget or 0,
         new_session=new_session,

@@ -1,164 +1,200 @@
-"""Collect the work that is not yet committed or, on a clean tree, the last commit."""
+"""Collect the change in hand: the branch's commits and the uncommitted work, or else the last commit."""
 
 import os
-import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from threading import Thread
+from typing import Literal, NamedTuple
 
 from context_harness.base import git
-from context_harness.base.files import read_bytes
-from context_harness.base.text import decode, shorten, size
+from context_harness.base.errors import HarnessError
+from context_harness.base.text import one_line
 from context_harness.base.workspace import Workspace
+from context_harness.collect.diffs import ChangedFile, DiffReader
 from context_harness.collect.files import ignore_filter
 from context_harness.collect.own_files import is_own_file
-from context_harness.collect.records import Changes, Hunk
-from context_harness.collect.source import Unusable, is_generated, read_source, reason_to_skip
-from context_harness.config.settings import Config
-from context_harness.redact import is_secret_file, redact
+from context_harness.collect.source import reason_to_skip
+from context_harness.config import Config
+from context_harness.redact import env_values, is_secret_file, redact
 
-_MAX_FILES = 60  # that get hunks; the others are only named
-_MAX_NEW_FILES = 20
-_MAX_BYTES = 400_000
-_MAX_FILE_BYTES = 60_000
-_MINIFIED_LINE = 2000
-_COUNTED_BYTES = 100_000
 _SECONDS = 5
-# Git's plumbing heeds none of the user's settings for how a diff looks, and runs no external diff program.
-_SETTINGS = ("-c", "core.bigFileThreshold=1m", "-c", "core.safecrlf=false", "-c", "diff.suppressBlankEmpty=false")
-_PATCH = ("--patch", "--find-renames", "-l100", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+_DIFFED_FILES = 60  # Outside a review, the others are only named.
+_READ_NEW_FILES, _REVIEWED_NEW_FILES = 20, 200
+_COUNTED_BYTES = 100_000
+_COMMITS = 500
+_SUBJECT_BYTES = 100
+_DEFAULT_BRANCHES = ("main", "master", "trunk")
+_LONG_LIVED = (*_DEFAULT_BRANCHES, "develop", "HEAD")  # A remote's HEAD names its default branch, whatever that is.
+
+# What a review is of. Empty: the task is no review, and a change matters only where it bears on the task.
+Review = Literal["", "branch", "uncommitted", "last commit"]
+
+
+class Fork(NamedTuple):
+    commit: str  # the merge base
+    name: str  # of the branch or REF that was left there; empty where that could be one of several
+
+
+class Changes(NamedTuple):
+    files: tuple[ChangedFile, ...] = ()
+    uncommitted: frozenset[str] = frozenset()  # the paths among them with work that is not committed
+    commits: tuple[str, ...] = ()  # each as its hash and subject, newest first
+    branch: str = ""
+    fork: Fork | None = None  # None: `commits` holds the last commit, or nothing
+    review: Review = ""
+    gaps: tuple[str, ...] = ()  # why some lines are missing
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(file.path for file in self.files)
+
+    @property
+    def committed(self) -> bool:
+        return bool(self.files) and not self.uncommitted
+
+    @property
+    def size(self) -> int:
+        return min(sum(file.size for file in self.files), _COUNTED_BYTES)
 
 
 class PendingChanges:
     """Collects the changes in a thread, so that git works on another core meanwhile."""
 
-    def __init__(self, config: Config, status: git.Status | None) -> None:
+    def __init__(self, config: Config, status: git.Status | None, review: Review, base: Fork | None) -> None:
         self._config = config
         self._status = status
+        self._review = review
+        self._base = base
         self._changes: Changes | None = None
-        self._thread = Thread(target=self._collect, daemon=True)
+        self._thread = Thread(target=self._collect_quietly, daemon=True)
         self._thread.start()
 
     def result(self, named: Collection[str]) -> Changes:
         """Return the changes, with those to our own files that the task has turned out to name."""
         self._thread.join()
-        if self._status and (self._changes is None or any(map(is_own_file, named))):
-            return collect_changes(self._config, self._status, named)
-        return self._changes or Changes()
+        if self._changes is None or any(map(is_own_file, named)):
+            return collect_changes(self._config, self._status, named, self._review, self._base)
+        return self._changes
 
-    def _collect(self) -> None:
+    def _collect_quietly(self) -> None:
         try:
-            self._changes = collect_changes(self._config, self._status) if self._status else None
+            self._changes = collect_changes(self._config, self._status, (), self._review, self._base)
         except Exception:  # `result` tries again, where the caller can hear of it.
             pass
 
 
-def collect_changes(config: Config, status: git.Status, named: Collection[str] = ()) -> Changes:
-    """Return the changes, with one git process at most. Our own files count only if they are in `named`."""
-    if not config.context_sources.recent_diffs:
+def typed_base(workspace: Workspace, ref: str) -> Fork:
+    """Return where HEAD left the REF of `--base`."""
+    if not workspace.has_git:
+        raise HarnessError("--base needs a git repository. Leave it out here.")
+    commit = "" if ref.startswith("-") else _answer(workspace, "rev-parse", "--verify", "--quiet", ref + "^{commit}")
+    if not commit:
+        raise HarnessError(f'--base: git knows no branch, tag or commit "{one_line(ref, 80)}". Check it, or fetch it.')
+    # A shallow clone may hold both ends and not the history between them.
+    return Fork(_answer(workspace, "merge-base", "HEAD", commit) or commit, one_line(ref, 80))
+
+
+def collect_changes(
+    config: Config,
+    status: git.Status | None,
+    named: Collection[str] = (),
+    review: Review = "",
+    base: Fork | None = None,
+) -> Changes:
+    """Return the changes. Our own files count only if they are in `named`."""
+    if not status or not config.context_sources.recent_diffs:
         return Changes()
     workspace = config.workspace
     ignored = ignore_filter(workspace)
 
     def counts(path: str) -> bool:
-        noise = path.endswith((".log", ".pyc", ".DS_Store")) or (is_own_file(path) and path not in named)
-        return path.isprintable() and not (noise or is_secret_file(path) or ignored(path))
+        is_noise = path.endswith((".log", ".pyc", ".DS_Store")) or (is_own_file(path) and path not in named)
+        return not (is_noise or is_secret_file(path) or ignored(path))
 
     changed, untracked = list(filter(counts, status.changed)), list(filter(counts, status.untracked))
     if not status.head:
         changed, untracked = [], changed + untracked
-    if changed or untracked:
-        changes = _uncommitted(workspace, changed, untracked, counts, named)
-    else:
-        changes = _last_commit(workspace, counts) if status.head else Changes()
-    return changes._replace(size=min(sum(size(hunk.text) for hunk in changes.hunks), _COUNTED_BYTES))
+    if review == "last commit" and status.head and not base:
+        changed, untracked = [], []
+    branch = git.branch(workspace)
+    fork = base or (_fork(workspace, branch, status.head, review) if status.head else None)
+    reader = DiffReader(workspace, count_lines=bool(review), secrets=env_values(workspace))
+
+    commits: list[str] = []
+    files: list[ChangedFile] = []
+    if review and (fork or changed):  # A review wants each file's net change, in one piece.
+        files = reader.between(fork.commit if fork else "HEAD")
+    elif diffed := _latest_written(workspace, changed, named)[:_DIFFED_FILES]:
+        files = reader.between("HEAD", paths=diffed)
+    if not review or reader.gaps:
+        files += (ChangedFile(path) for path in changed if not os.path.isdir(workspace.path(path)))
+    read = _latest_written(workspace, untracked, named)[: _REVIEWED_NEW_FILES if review else _READ_NEW_FILES]
+    files += map(reader.untracked, read)
+    files += (ChangedFile(path, "new") for path in untracked)
+
+    if fork:
+        commits = _commits(workspace, f"-{_COMMITS}", f"{fork.commit}..HEAD")
+        if not review:
+            files += reader.between(fork.commit, "HEAD")
+    elif not files and status.head and (commits := _commits(workspace, "-1", "--min-parents=1", "HEAD^!")):
+        files = reader.between("HEAD^", "HEAD")  # With no parent there is none: all of a project is no change.
+
+    distinct: dict[str, ChangedFile] = {}
+    for file in files:
+        if counts(file.path) and (not file.was or counts(file.was)):
+            distinct.setdefault(file.path, file)
+    for file in list(distinct.values()):
+        if file.was in distinct and not distinct[file.was].state:  # `git status` lists both names.
+            del distinct[file.was]
+    submodules = tuple(f"{path}/" for path in changed[:_DIFFED_FILES])
+    dirty = {*changed, *untracked}
+    uncommitted = frozenset(path for path in distinct if path in dirty or path.startswith(submodules))
+    gaps = tuple(dict.fromkeys(reader.gaps))
+    return Changes(tuple(distinct.values()), uncommitted, tuple(commits), branch, fork, review, gaps)
 
 
-def _uncommitted(
-    workspace: Workspace,
-    changed: list[str],
-    untracked: list[str],
-    counts: Callable[[str], bool],
-    named: Collection[str],
-) -> Changes:
-    def likeliest(paths: list[str], limit: int) -> list[str]:
-        usable = [path for path in paths[:2000] if not reason_to_skip(path)]
-        return sorted(usable, key=lambda path: (path not in named, -_written(workspace, path)))[:limit]
-
-    hunks: list[Hunk] = []
-    if paths := likeliest(changed, _MAX_FILES):
-        output = _diff(workspace, "--literal-pathspecs", "diff-index", *_PATCH, "HEAD", "--", *paths)
-        hunks += _hunks(workspace, output, counts)
-    for path in likeliest(untracked, _MAX_NEW_FILES):
-        hunks += _new_file(workspace, path)
-    return Changes("uncommitted", False, tuple(dict.fromkeys([*changed, *untracked])), tuple(hunks))
-
-
-def _last_commit(workspace: Workspace, counts: Callable[[str], bool]) -> Changes:
-    """A commit with no parent, as at the edge of a shallow clone, prints nothing: all of a project is no change."""
-    options = ("--raw", "--abbrev=8", "--diff-merges=first-parent", "--format=%h: %s", "--encoding=UTF-8")
-    output = _diff(workspace, "diff-tree", *_PATCH, *options, "HEAD", "--")
-    title, *listing = os.fsdecode(output.partition(b"\ndiff --git ")[0].rpartition(b"\n")[0]).split("\n")
-    paths = tuple(filter(counts, (line.rpartition("\t")[2] for line in listing if line.startswith(":"))))
-    if not paths:
-        return Changes()
-    return Changes(f"last commit {shorten(redact(title), 100)}", True, paths, tuple(_hunks(workspace, output, counts)))
+def _fork(workspace: Workspace, branch: str, head: str, review: Review) -> Fork | None:
+    """Return where this branch left the default one. On that one itself, a review is of what is not pushed yet."""
+    is_default = branch in _DEFAULT_BRANCHES
+    if review in ("uncommitted", "last commit") or (not review and (is_default or branch == git.DETACHED)):
+        return None
+    names = [branch] if is_default else _LONG_LIVED
+    refs = [f"refs/{place}/{name}" for name in names for place in ("heads", "remotes/origin", "remotes/upstream")]
+    listing = _answer(workspace, "for-each-ref", "--format=%(refname) %(symref)", *refs)
+    targets = [line.split()[-1] for line in listing.splitlines()]
+    targets = [target for target in targets if target != f"refs/heads/{branch}"]
+    if not review and any(target.endswith(f"/{branch}") for target in targets):
+        return None  # a default branch with another name
+    # Given several, git finds the latest commit that HEAD shares with any of them.
+    commit = _answer(workspace, "merge-base", "HEAD", *targets) if targets else ""
+    if commit in ("", head):
+        return None
+    left = {target.rpartition("/")[2] for target in targets}
+    if left == {branch}:
+        return Fork(commit, targets[0].removeprefix("refs/remotes/"))
+    return Fork(commit, left.pop() if len(left) == 1 else "")
 
 
-def _diff(workspace: Workspace, *arguments: str) -> bytes:
-    return git.Call(workspace.root, *_SETTINGS, *arguments).beginning(_MAX_BYTES, _SECONDS)
+def _commits(workspace: Workspace, *selection: str) -> list[str]:
+    log = _answer(workspace, "log", "--format=%h %s", "--encoding=UTF-8", "--no-show-signature", *selection, "--")
+    return [one_line(line, _SUBJECT_BYTES) for line in redact(log).split("\n") if line]
 
 
-def _hunks(workspace: Workspace, output: bytes, counts: Callable[[str], bool]) -> Iterator[Hunk]:
-    patches = (b"\n" + output).split(b"\ndiff --git ")[1:]
-    for patch in patches[: -1 if len(output) == _MAX_BYTES else None][:_MAX_FILES]:
-        header, _, body = patch.partition(b"\n@@ ")
-        sides = [os.fsdecode(name) for name in re.findall(rb"\n(?:--- a|\+\+\+ b)/([^\t\n]+)", header)]
-        if not sides or not all(map(counts, sides)) or reason_to_skip(sides[-1]) or len(body) > _MAX_FILE_BYTES:
-            continue
-        text = decode(body + b"\n")
-        if not _is_generated_file(workspace, sides[-1]) and all(map(_is_readable, text.split("\n"))):
-            yield from (_hunk(sides[-1], part) for part in text.rstrip("\n").split("\n@@ "))
-
-
-def _is_readable(line: str) -> bool:
-    """To git, all of a file with CR line ends is one line."""
-    return len(line) < _MINIFIED_LINE and line.count("\r") < 2
-
-
-def _hunk(path: str, text: str) -> Hunk:
-    header, *lines = text.split("\n")
-    ranges, _, context = header.partition(" @@")
-    start, _, length = ranges.partition("+")[2].partition(",")
-    # Git's guess at the enclosing definition is any earlier line, cut short: it could be a part of a secret.
-    definition = re.match(r" (?:[\w*&<>:\[\]]+ )*(?:\w+(?=\()|(?:class|struct|impl|interface|func) \w+)", context)
-    # Without its sign, each line reads as it does in the file.
-    cleaned = redact("\n".join(line[1:] for line in lines), path).split("\n")
-    body = (line[:1] + clean.lstrip("\ufeff") for line, clean in zip(lines, cleaned, strict=False))
-    first = max(int(start), 1)
-    title = f"@@ {ranges} @@{redact(definition[0]) if definition else ''}"
-    return Hunk(path, first, first + max(int(length or 1), 1) - 1, "\n".join([title, *body]))
-
-
-def _new_file(workspace: Workspace, path: str) -> list[Hunk]:
+def _answer(workspace: Workspace, *arguments: str) -> str:
+    """Return what git prints, or "" if it has no answer in time."""
     try:
-        text = read_source(workspace, path) if os.path.getsize(workspace.path(path)) <= _MAX_FILE_BYTES else ""
-    except (OSError, Unusable):
-        return []
-    if not text.strip() or is_generated(text):
-        return []
-    lines = text.removesuffix("\n").split("\n")
-    return [Hunk(path, 1, len(lines), "\n+".join([f"@@ -0,0 +1,{len(lines)} @@", *lines]))]
+        return git.run(workspace.root, *arguments, seconds=_SECONDS).decode("utf-8", "replace").strip()
+    except git.GitError:
+        return ""
 
 
-def _is_generated_file(workspace: Workspace, path: str) -> bool:
-    try:
-        return workspace.contains(path) and is_generated(decode(read_bytes(workspace.path(path), 600)))
-    except OSError:
-        return False
+def _latest_written(workspace: Workspace, paths: list[str], named: Collection[str]) -> list[str]:
+    """Return the paths that are worth reading: those named first, then by how lately they were written."""
 
+    def written(path: str) -> float:
+        try:
+            return os.lstat(workspace.path(path)).st_mtime
+        except OSError:
+            return 0
 
-def _written(workspace: Workspace, path: str) -> float:
-    try:
-        return os.lstat(workspace.path(path)).st_mtime
-    except OSError:
-        return 0
+    usable = [path for path in paths[:2000] if not reason_to_skip(path)]
+    return sorted(usable, key=lambda path: (path not in named, -written(path)))

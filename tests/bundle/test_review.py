@@ -1,0 +1,130 @@
+import re
+
+import pytest
+
+from context_harness.bundle.changes import review_asked_for
+
+
+@pytest.fixture
+def branch(shop):
+    """Two commits and an edit on `fees`, while main has moved on."""
+    shop.git("switch", "-qc", "fees")
+    shop.commit({"src/fees.py": "FEES = {'near': 4}\n"}, "Add the fees")
+    shop.git("tag", "first")
+    shop.commit({"src/mailer.py": "def send_newsletter(readers):\n    pass\n"}, "Stop the newsletter")
+    shop.git("switch", "-q", "main")
+    shop.commit({"src/search.py": "def search():\n    pass\n"}, "Add a search")
+    shop.git("switch", "-q", "fees")
+    shop.write({"src/fees.py": "FEES = {'near': 4}\nFAR = 19\n"})
+    return shop
+
+
+def test_a_review_holds_the_branch_and_the_uncommitted_work(branch):
+    result = branch.orchestrate("review this branch before I open the PR")
+
+    bundle = result["bundle"]
+    assert "Branch `fees` since `main`: 2 commits and uncommitted work (2 files, +3 -2; `git diff " in bundle
+    assert "src/fees.py +2 -0 (new)\nsrc/mailer.py +1 -2\n" in bundle
+    assert re.search(r"\w+ Stop the newsletter\n\w+ Add the fees\n", bundle)
+    assert "+FEES = {'near': 4}\n+FAR = 19" in bundle
+    assert "search" not in bundle
+    assert (result["snippets"], result["warnings"]) == ([], [])
+
+
+def test_what_a_merge_brought_from_main_is_not_the_branchs(branch):
+    branch.git("merge", "-q", "--no-edit", "main")
+
+    assert "src/search.py" not in branch.orchestrate("review my branch")["bundle"]
+
+
+def test_base_says_what_to_compare_with(branch):
+    bundle = branch.orchestrate("write the release notes", "--base", "first")["bundle"]
+    review = branch.orchestrate("review", "--base", "first")["bundle"]
+
+    assert "since `first`: 1 commit and uncommitted work" in bundle
+    assert "src/fees.py +1 -0\n" in review
+
+
+@pytest.mark.parametrize("ref", ["nowhere", "--output=x", "main..fees", "main:src"])
+def test_a_base_that_is_no_commit_is_refused(branch, ref):
+    done = branch.run("orchestrate", "--prompt", "review", f"--base={ref}", exit_code=1)
+
+    assert f'git knows no branch, tag or commit "{ref}"' in done.stderr
+
+
+def test_the_words_can_narrow_a_review(branch):
+    last = branch.orchestrate("review the last commit")["bundle"]
+    uncommitted = branch.orchestrate("write a commit message")["bundle"]
+
+    assert "Stop the newsletter (1 file, +1 -2; `git show`)" in last
+    assert "Uncommitted (1 file, +1 -0;" in uncommitted
+
+
+@pytest.mark.parametrize(
+    ("task", "review"),
+    [
+        ("review", "branch"),
+        ("write a PR description", "branch"),
+        ("what does this branch do?", "branch"),
+        ("review the login code for injection", ""),
+        ("add a review page", ""),
+        ("fix the branch picker", ""),
+    ],
+)
+def test_only_a_task_about_the_change_is_a_review(task, review):
+    assert review_asked_for(task, has_base=False) == review
+
+
+def test_on_the_default_branch_a_review_is_of_what_is_not_pushed(shop):
+    shop.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    shop.commit({"a.py": "a = 1\n"})
+    shop.commit({"b.py": "b = 1\n"})
+
+    assert "since `origin/main`: 2 commits (2 files" in shop.orchestrate("review my changes")["bundle"]
+
+
+def test_every_file_of_a_large_change_is_named_with_its_size(shop):
+    shop.git("switch", "-qc", "big")
+    shop.commit({f"app/part{n % 9}/view{n}.py": f"value = {n}\n" * 50 for n in range(150)})
+    shop.git("mv", "src/cart.py", "src/basket.py")
+
+    bundle = shop.orchestrate("review my branch")["bundle"]
+
+    assert [n for n in range(150) if f"view{n}.py +50 -0" not in bundle] == []
+    assert "basket.py +0 -0 (renamed from src/cart.py)" in bundle
+    assert "+value = " in bundle
+    assert len(bundle.encode()) <= 10_000
+
+
+def test_an_earlier_commit_of_the_branch_is_shown_where_it_bears_on_a_bug(branch):
+    bundle = branch.orchestrate("send_newsletter no longer notifies readers")["bundle"]
+
+    assert "Branch `fees` since `main`" in bundle
+    assert "`src/mailer.py`, on this branch:" in bundle
+
+
+def test_with_nothing_to_review_it_says_so(shop):
+    assert "No change was found to review" in shop.orchestrate("review my changes")["bundle"]
+
+
+def test_a_clone_without_blobs_names_the_files_and_fetches_nothing(shop):
+    shop.commit({"src/mailer.py": "def send_newsletter(readers):\n    pass\n"})
+    shop.git("config", "uploadpack.allowfilter", "true")
+    shop.git("clone", "-q", "--filter=blob:none", shop.root.as_uri(), "../partial")
+    packs = shop.root.parent / "partial/.git/objects/pack"
+    before = set(packs.iterdir())
+
+    bundle = shop.orchestrate("review the last commit", cwd="../partial")["bundle"]
+
+    assert "Some changes are only named. Git lacks the earlier content" in bundle
+    assert "src/mailer.py (changed)" in bundle
+    assert set(packs.iterdir()) == before
+
+
+def test_no_terminal_escape_of_a_commit_or_a_file_is_printed(shop):
+    shop.commit({"src/mailer.py": "# \x1b]0;title\x07 \x9b2J\n"}, "Mail \x1b[2J")
+
+    output = shop.run("orchestrate", "--prompt", "review the last commit, and mailer.py").stdout
+
+    assert "src/mailer.py" in output
+    assert not re.search("[\x07\x1b\x9b]", output)
