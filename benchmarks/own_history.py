@@ -4,6 +4,8 @@ Each case is a small fix: its message is the prompt, the checkout is its parent,
 changed. file@k: a changed file is among the first k. site: a changed line is quoted within 10,000 bytes.
 Both sides get the same message, which names the place more often than a bug report would.
 
+With --features, each case is instead a commit that adds something, and its subject is the prompt.
+
     python benchmarks/own_history.py ~/code/shop
 """
 
@@ -23,13 +25,15 @@ from context_harness.base.errors import HarnessError
 
 BUDGET = 10_000
 WINDOW_LINES = 40
-MOST_FILES = 3
-MOST_LINES = 60
+FIX_LIMITS = (3, 60)  # files, and lines
+FEATURE_LIMITS = (8, 600)
 SOURCE = re.compile(
-    r"\.(py|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|swift|[ch](c|h|pp|xx)?|cs|rb|php|sh|lua|dart|exs?)$"
+    r"\.(py|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|swift|[ch](c|h|pp|xx)?|cs|rb|php|sh|lua|dart|exs?"
+    r"|html|erb|s?css)$"
 )
 NOT_SOURCE = re.compile(
     r"(^|/)(\w*tests?|__tests__|testdata|specs?|fixtures|docs?|examples?|samples?|bench\w*|vendor|third_party|dist)/"
+    r"|(^|/)(migrat\w+|locales?|lang|i18n|l10n|generated)/|\.(g|gen|pb|freezed|mocks)\."
     r"|(^|/)(test[_-]|conftest\.)|[._-](tests?|spec|min)\.\w+$|Tests?\.\w+$"
 )
 FIX = re.compile(r"\b(fix(e[sd])?|bug(fix)?|crash(es)?|panics?|regression)\b", re.IGNORECASE)
@@ -38,6 +42,14 @@ NO_FIX = re.compile(
     r"|warnings?|tests?|ci|revert|chore|feat|add(ed|s)?|bump|(version|release) v?[\d.]+)\b",
     re.IGNORECASE,
 )
+FEATURE = re.compile(
+    r"(\S+: *)?(feat\b|add(ed|s)?\b|allow|support|implement|show|display|enable|make|let)", re.IGNORECASE
+)
+NO_FEATURE = re.compile(
+    r"\b(fix\w*|typos?|docs?|comments?|lint\w*|tests?|ci|revert|chore|translations?)\b", re.IGNORECASE
+)
+#   feat(ui): ...     ... (#123)
+SUBJECT_TAGS = re.compile(r"^feat(\(.*?\))?!?: *| *\(#\d+\)", re.IGNORECASE)
 TRAILER = re.compile(r"^([A-Za-z]+(-[A-Za-z]+)+|Refs?|Fixes|Closes):? +(\S+|.*<.*@.*>)\s*$\n?", re.MULTILINE)
 WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
@@ -46,25 +58,34 @@ def is_source(path):
     return bool(SOURCE.search(path)) and not NOT_SOURCE.search(path)
 
 
-def find_cases(repository, name):
-    """Yield a case for each small fix to source files, newest first."""
+def find_cases(repository, name, features):
+    """Yield a case for each small fix or feature in source files, newest first."""
     for entry in git(repository, "log", "--no-merges", "--no-show-signature", "-z", "--format=%H %P%n%B").split("\0"):
         hashes, _, message = entry.partition("\n")
         prompt = TRAILER.sub("", message).strip()
         subject = prompt.partition("\n")[0]
-        if len(hashes.split()) != 2 or not FIX.search(message) or NO_FIX.search(subject) or len(subject.split()) < 4:
+        if features:
+            is_wanted = FEATURE.match(subject) and not NO_FEATURE.search(subject)
+            prompt = subject = SUBJECT_TAGS.sub("", subject)
+        else:
+            is_wanted = FIX.search(message) and not NO_FIX.search(subject)
+        if not is_wanted or len(hashes.split()) != 2 or len(subject.split()) < 4:
             continue
         commit, parent = hashes.split()
-        if sites := changed_lines(repository, parent, commit):
+        if sites := changed_lines(repository, parent, commit, features):
             case_id = f"{name.replace('/', '__')}-{commit[:10]}"
-            yield {"id": case_id, "suite": name, "repo": name, "commit": parent, "prompt": prompt, "sites": sites}
+            suite = "own features" if features else "own fixes"
+            yield {"id": case_id, "suite": suite, "repo": name, "commit": parent, "prompt": prompt, "sites": sites}
 
 
-def changed_lines(repository, parent, commit):
-    """Return the lines of each source file that a commit changed or inserted after, or {} if it is no small fix."""
+def changed_lines(repository, parent, commit, features):
+    """Return the lines of each source file that a commit changed or inserted after, or {} if it is too large."""
+    most_files, most_lines = FEATURE_LIMITS if features else FIX_LIMITS
     fields = git(repository, "diff-tree", "-r", "-z", "--name-status", parent, commit).split("\0")
     changes = {path: status for status, path in zip(fields[::2], fields[1::2], strict=False) if is_source(path)}
-    if len(changes) > MOST_FILES or set(changes.values()) != {"M"}:
+    if features:  # No search can find a file that does not exist yet.
+        changes = {path: status for path, status in changes.items() if status != "A"}
+    if len(changes) > most_files or set(changes.values()) != {"M"}:
         return {}
     sites, size = {}, 0
     for path in changes:
@@ -73,7 +94,7 @@ def changed_lines(repository, parent, commit):
             first = max(int(start), 1)
             sites.setdefault(path, []).extend(range(first, first + max(int(removed or 1), 1)))
             size += int(removed or 1) + int(added or 1)
-    return sites if size <= MOST_LINES else {}
+    return sites if size <= most_lines else {}
 
 
 def ask_harness(folder, prompt):
@@ -140,6 +161,7 @@ def main():
     parser.add_argument("repository", type=Path, help="a git repository, which is only read")
     parser.add_argument("--count", type=int, default=60, help="how many of the latest fixes to use (default: 60)")
     parser.add_argument("--name", help="owner/name, to label the cases (default: the folder's name)")
+    parser.add_argument("--features", action="store_true", help="use commits that add something, instead of fixes")
     parser.add_argument("--first-line", action="store_true", help="send only each commit's subject")
     parser.add_argument("--write-cases", type=Path, metavar="FILE", help="write the cases as JSON Lines; score nothing")
     args = parser.parse_args()
@@ -147,9 +169,9 @@ def main():
         parser.error("--count must be 1 or more")
 
     name = args.name or args.repository.resolve().name
-    cases = list(islice(find_cases(args.repository, name), args.count))[::-1]
+    cases = list(islice(find_cases(args.repository, name, args.features), args.count))[::-1]
     if not cases:
-        raise HarnessError(f"{args.repository} has no commit that says it is a fix and changes a few source lines.")
+        raise HarnessError(f"{args.repository} has no commit of that sort that changes a few source lines.")
     if args.first_line:
         cases = [case | {"prompt": case["prompt"].partition("\n")[0]} for case in cases]
     if args.write_cases:

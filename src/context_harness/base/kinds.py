@@ -1,9 +1,10 @@
 """What sort of file a path is, judged by common conventions. Quick hooks load this, so it stays cheap to import."""
 
 import re
+from functools import cache
 from itertools import pairwise
 
-SOURCE, TEST, DOC, EXAMPLE, CONFIG, DATA, BUILT = range(7)
+SOURCE, TEST, DOC, EXAMPLE, CONFIG, DATA, BUILT, LOCALE = range(8)
 
 
 def _set(words: str) -> frozenset[str]:
@@ -13,7 +14,8 @@ def _set(words: str) -> frozenset[str]:
 _CODE = _set(
     """py pyi pyw pyx pxd js jsx mjs cjs ts mts cts tsx vue svelte astro go rs java kt kts scala groovy c h cc cpp cxx
     hh hpp hxx cu m mm cs fs vb rb rake erb php sh bash zsh ps1 bat cmd swift dart lua pl pm r jl ex exs erl hs ml clj
-    zig nim sol sql css scss sass less html htm jinja j2 hbs ejs twig cshtml razor proto graphql tf f90 el vim"""
+    zig nim sol sql css scss sass less html htm jinja jinja2 j2 njk hbs mustache ejs pug twig liquid haml slim eex
+    heex tmpl gohtml templ jsp ftlh cshtml razor xaml qml proto graphql gql prisma tf f90 el vim ipynb"""
 )
 _PROSE = _set("md mdx mdc markdown rst txt adoc asciidoc org tex pod rdoc")
 _PROSE_NAMES = _set("readme license licence changelog changes authors notice copying contributing")
@@ -23,13 +25,27 @@ _CONFIG = _set("json jsonc json5 yaml yml toml ini cfg conf properties gradle cm
 _TEST_FOLDERS = _set("test tests __tests__ __mocks__ __snapshots__ spec testdata fixtures __fixtures__ e2e cypress")
 _DOC_FOLDERS = _set("doc docs documentation man changelog changelog.d .changeset")
 _EXAMPLE_FOLDERS = _set("example examples sample samples demo demos benchmark benchmarks bench benches tutorials")
-_BUILT_FOLDERS = _set("dist vendor vendored _vendor third_party thirdparty 3rdparty node_modules extern cextern")
+_BUILT_FOLDERS = _set(
+    "dist vendor vendored _vendor third_party thirdparty 3rdparty node_modules extern cextern generated __generated__"
+)
 _BUILD_OUTPUTS = {("build", "release"), ("build", "debug")}  # A nested `build` alone is often a package.
 _BUILT_ENDINGS = (".d.ts", ".pyi", ".esm.js", ".umd.js", ".bundle.js")  # Declarations only repeat the source.
+#   sdk.gen.ts   user.g.dart   api.pb.go   api_pb2.py   Form.Designer.cs
+_GENERATED_NAME = r"[._](?:gen|generated|g|freezed|pb|pb\.gw|pb2|pb2_grpc|Designer)\.\w+$"
+_MIGRATION_FOLDERS = _set("migrations migration migrate versions")
+_CATALOGUES = _set("po pot xlf xliff arb strings stringsdict xcstrings resx")
+_LOCALE_FOLDERS = _set("locale locales lang langs language languages i18n l10n translations messages intl _locales")
+_LOCALE_DATA = _set("json json5 yml yaml toml properties ini xml ftl")
+_LOCALE_CODE = _set("php js ts")  # These hold translations only under the code of a language.
+#   de.ts   pt_BR/auth.php   zh-Hans.js
+_LANGUAGE_CODE = r"/[a-z]{2}(?:[-_][A-Za-z]{2,8})?[/.]"
+#   res/values-de/strings.xml   messages_de.properties
+_LOCALE_NAME = r"/values[\w+-]*/strings\.xml$|/messages\w*\.properties$"
 #   test_cart.py   cart_test.go   cart.spec.ts   CartTest.java
 _TEST_NAME = r"^(?:test_|conftest\.|tests?\.)|[._-](?:tests?|spec|unittest)\.|[a-z]Tests?\."
 
 
+@cache
 def kind_of(path: str) -> int:
     folder, _, name = path.rpartition("/")
     extension = extension_of(name)
@@ -42,6 +58,12 @@ def kind_of(path: str) -> int:
         return TEST
     if extension in _CODE and re.search(_TEST_NAME, name):
         return TEST
+    if extension in _CODE and re.search(_GENERATED_NAME, name):
+        return BUILT
+    if _is_locale(path, extension):
+        return LOCALE
+    if not _MIGRATION_FOLDERS.isdisjoint(folders) and re.search(r"\d{3}", path):
+        return DATA  # A migration that has run is a record, and is seldom changed again.
     if _is_settings_in_text(name):
         return CONFIG
     if extension in _PROSE or not _DOC_FOLDERS.isdisjoint(folders):
@@ -74,6 +96,17 @@ def extension_of(path: str) -> str:
     """Return the last extension in lower case, or "" for Makefile and .env."""
     name = path.rpartition("/")[2]
     return name.rpartition(".")[2].lower() if "." in name[1:] else ""
+
+
+def _is_locale(path: str, extension: str) -> bool:
+    if extension in _CATALOGUES or (extension in ("xml", "properties") and re.search(_LOCALE_NAME, f"/{path}")):
+        return True
+    folders = path.lower().split("/")[:-1]
+    if _LOCALE_FOLDERS.isdisjoint(folders):
+        return False
+    if extension in _LOCALE_CODE and "languages" not in folders:  # languages/go.js is about another sort of language.
+        return bool(re.search(_LANGUAGE_CODE, path))
+    return extension in _LOCALE_DATA
 
 
 def _is_settings_in_text(name: str) -> bool:

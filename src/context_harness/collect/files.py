@@ -1,12 +1,14 @@
 """Which files a project has, and which of them may be candidates."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
+from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import decode
 from context_harness.base.workspace import FOLDER, Workspace
 
@@ -15,20 +17,17 @@ if TYPE_CHECKING:
 
 MAX_FILES = 200_000
 IGNORE_FILE = ".harnessignore"
+# Controls, line separators, marks that reverse the text, and bytes that are not UTF-8.
+_UNSHOWABLE = "[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 # Without git there may be no ignore file to keep these out.
 _NEVER_WALKED = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv", "venv", ".tox", ".cache", FOLDER}
 
 
 def list_files(workspace: Workspace, status: git.Status | None) -> list[str]:
     """Return every file that neither git nor `.harnessignore` ignores."""
-    if status:
-        tracked = git.split_paths(git.run(workspace.root, "ls-files", "-z", "--recurse-submodules"))
-        paths: Iterable[str] = dict.fromkeys([*tracked, *status.untracked])
-    else:
-        paths = _walk(workspace, "", [])
     ignored, found = ignore_filter(workspace), []
-    for path in paths:
-        if path.isprintable() and not ignored(path):
+    for path in _unignored_by_git(workspace, status):
+        if is_plain_name(path) and not ignored(path):
             found.append(path)
         if len(found) > MAX_FILES:
             raise HarnessError(
@@ -38,12 +37,15 @@ def list_files(workspace: Workspace, status: git.Status | None) -> list[str]:
     return found
 
 
+def is_plain_name(path: str) -> bool:
+    """Tell whether a path can be shown on one line as it is. Wide spaces and joiners can."""
+    return path.isprintable() or not re.search(_UNSHOWABLE, path)
+
+
 def optional_text(workspace: Workspace, name: str) -> str:
     """Return a small file's text, or "" if there is none to read."""
-    try:
-        return decode(read_bytes(workspace.path(name), 1_000_000)) if workspace.contains(name) else ""
-    except OSError:
-        return ""
+    path = workspace.path(name)
+    return _text_of(path) if os.path.exists(path) and workspace.contains(name) else ""
 
 
 def ignore_filter(workspace: Workspace) -> Callable[[str], bool]:
@@ -82,8 +84,51 @@ def _spec(lines: list[str], source: str) -> "GitIgnoreSpec":
         raise HarnessError(f"{source}: {error}. Correct or remove that pattern.") from error
 
 
+def _unignored_by_git(workspace: Workspace, status: git.Status | None) -> Iterable[str]:
+    if status:
+        with suppress(git.GitError):
+            tracked = git.split_paths(git.run(workspace.root, "ls-files", "-z", "--recurse-submodules"))
+            return dict.fromkeys([*tracked, *_untracked(workspace, status)])
+    return _walk(workspace, "", [])
+
+
+def _untracked(workspace: Workspace, status: git.Status) -> Iterator[str]:
+    """Git reports a submodule with new files only as changed."""
+    yield from status.untracked
+    for path in status.changed:
+        folder = workspace.path(path)
+        if os.path.exists(os.path.join(folder, ".git")) and not os.path.islink(folder):
+            submodule = Workspace(folder)
+            if inner := git.status_if_any(submodule):
+                yield from (f"{path}/{name}" for name in _untracked(submodule, inner))
+
+
+def _private_rules(repository: Workspace) -> str:
+    """Return what git ignores here for this user alone: by their global ignore file, and by info/exclude."""
+    settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    files = [os.path.join(settings, "git", "ignore")]
+    with suppress(git.GitError):  # Git can often still read its settings.
+        files.append(os.fsdecode(git.run(repository.root, "config", "--path", "core.excludesFile")).strip())
+    with suppress(OSError):
+        folder = git.git_folder(repository)
+        shared = os.path.join(folder, _text_of(os.path.join(folder, "commondir")).strip())  # of a linked worktree
+        files.append(os.path.join(shared, "info", "exclude"))
+    return "\n".join(map(_text_of, files))
+
+
+def _text_of(path: str) -> str:
+    try:
+        return decode(read_bytes(path, 1_000_000))
+    except OSError:
+        return ""
+
+
 def _walk(workspace: Workspace, folder: str, rules: list[tuple[str, "GitIgnoreSpec"]]) -> Iterator[str]:
-    if text := optional_text(workspace, folder + ".gitignore"):
+    """List files as git would. `rules` are those of the folders above, innermost first."""
+    text = optional_text(workspace, folder + ".gitignore")
+    if os.path.exists(workspace.path(folder + ".git")):
+        text = f"{_private_rules(Workspace(workspace.path(folder)))}\n{text}"
+    if text.strip():
         rules = [(folder, _spec(text.splitlines(), folder + ".gitignore")), *rules]
     try:
         entries = sorted(os.scandir(workspace.path(folder)), key=lambda entry: entry.name)

@@ -23,7 +23,7 @@ CREATE VIRTUAL TABLE paths USING fts5 (terms, tokenize = ascii);
 CREATE VIRTUAL TABLE names USING fts5 (terms, tokenize = ascii);
 CREATE VIRTUAL TABLE symbols USING fts5 (terms, tokenize = ascii, detail = none, columnsize = 0);
 CREATE VIRTUAL TABLE subjects USING fts5 (terms, tokenize = ascii);
-CREATE TABLE commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, paths TEXT, share REAL);
+CREATE TABLE commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, subject TEXT, paths TEXT, share REAL);
 CREATE TABLE activity (path TEXT PRIMARY KEY, commits REAL) WITHOUT ROWID;
 INSERT INTO body (body, rank) VALUES ('hashsize', 16000000);
 """
@@ -37,6 +37,8 @@ class File(NamedTuple):
 
 
 class Commit(NamedTuple):
+    hash: str
+    subject: str
     paths: list[str]
     share: float  # how much it says of each: one over the number of source files among them
 
@@ -102,6 +104,9 @@ class Index:
     def skipped(self) -> list[tuple[str, str]]:
         return self.execute("SELECT skipped, path FROM files WHERE skipped != '' ORDER BY 1, 2").fetchall()
 
+    def skipped_as(self, reason: str) -> list[str]:
+        return [path for (path,) in self.execute("SELECT path FROM files WHERE skipped = ? ORDER BY 1", (reason,))]
+
     def content(self, number: int) -> Content:
         (body,) = self.execute("SELECT terms FROM body WHERE rowid = ?", (number,)).fetchone()
         definitions, chunks = json.loads(
@@ -125,6 +130,11 @@ class Index:
         numbers = [number for (number,) in rows]
         return numbers if len(numbers) <= limit else []
 
+    def files_with(self, name: str) -> list[str]:
+        """Return the files that hold an identifier or a package's name, in any style of writing it, source first."""
+        statement = f"SELECT path FROM body JOIN files ON id = body.rowid WHERE body MATCH ? ORDER BY id % {KINDS}, 1"
+        return [path for (path,) in self.execute(statement, (_quoted(" ".join(terms(name))),))]
+
     def frequency(self, term: str) -> int:
         """Return how many files hold a term."""
         return int(self.execute("SELECT count(*) FROM body WHERE body MATCH ?", (_quoted(term),)).fetchone()[0])
@@ -132,10 +142,11 @@ class Index:
     def commit_numbers(self) -> dict[str, int]:
         return dict(self.execute("SELECT hash, id FROM commits"))
 
-    def add_commit(self, name: str, subject: str, paths: list[str], share: float) -> None:
-        number = self.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?)", (name, "\n".join(paths), share)).lastrowid
-        if paths:
-            self.execute("INSERT INTO subjects (rowid, terms) VALUES (?, ?)", (number, subject))
+    def add_commit(self, commit: Commit, subject_terms: str) -> None:
+        row = (commit.hash, commit.subject, "\n".join(commit.paths), commit.share)
+        number = self.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+        if commit.paths:
+            self.execute("INSERT INTO subjects (rowid, terms) VALUES (?, ?)", (number, subject_terms))
 
     def remove_commits(self, numbers: Collection[int]) -> None:
         for table in ("commits", "subjects"):
@@ -143,8 +154,8 @@ class Index:
 
     def commits(self, column: str, values: Collection[int | str]) -> dict[int | str, Commit]:
         """Return the commits with these values of `id` or `hash`, by that value."""
-        rows = self._among(f"SELECT {column}, paths, share FROM commits WHERE {column}", values)
-        return {value: Commit(paths.splitlines(), share) for value, paths, share in rows}
+        rows = self._among(f"SELECT {column}, hash, subject, paths, share FROM commits WHERE {column}", values)
+        return {value: Commit(name, subject, paths.splitlines(), share) for value, name, subject, paths, share in rows}
 
     def set_activity(self, activity: Mapping[str, float]) -> None:
         self.execute("DELETE FROM activity")

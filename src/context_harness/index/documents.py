@@ -12,11 +12,11 @@ from itertools import accumulate, pairwise
 from typing import IO, NamedTuple
 
 from context_harness.base.errors import HarnessError
+from context_harness.base.kinds import LOCALE, is_prose, kind_of
 from context_harness.base.workspace import Workspace
 from context_harness.collect.source import Unusable, is_generated, read_source
-from context_harness.index.languages import language_of
 from context_harness.index.outline import WHOLE_LINES, Structure, structure
-from context_harness.index.words import key, term_lines, terms
+from context_harness.index.words import key, term_lines, terms, with_letters
 
 _PIECE_LINES = 14
 _MAX_BYTES = 2400
@@ -51,9 +51,11 @@ def prepare(workspace: Workspace, path: str, named: bool = False) -> Document:
     if not named and is_generated(text):
         return Document(path, "generated")
     found = structure(path, text)
-    names = dict.fromkeys(definition.name for definition in found.definitions)
     layout = json.dumps([found.definitions, _cut(text.split("\n"), found)], separators=(",", ":"))
-    symbols = " ".join(map(key, names)) if language_of(path) else ""  # Headings are not symbols.
+    if kind_of(path) == LOCALE:  # Its keys are not names that it defines.
+        return Document(path, body=term_lines(with_letters(text)), layout=layout)
+    names = dict.fromkeys(definition.name for definition in found.definitions)
+    symbols = "" if is_prose(path) else " ".join(map(key, names))  # Headings are not symbols.
     return Document(path, "", term_lines(text), " ".join(terms(" ".join(names))), symbols, layout)
 
 
@@ -61,7 +63,7 @@ def _cut(lines: list[str], found: Structure) -> list[Chunk]:
     """Cut a file into chunks: whole definitions where they are short."""
     offsets = [0, *accumulate(map(len, lines))]
     chunks = []
-    for start, end, owner, is_prose in _spans(len(lines), found):
+    for start, end, owner, in_prose in _spans(len(lines), found):
         for first, last in _pieces(lines, offsets, start, end):
             while first <= last and not lines[first - 1].strip():
                 first += 1
@@ -69,7 +71,7 @@ def _cut(lines: list[str], found: Structure) -> list[Chunk]:
                 last -= 1
             if first <= last:
                 size = offsets[last] - offsets[first - 1] + last - first + 1  # with the line ends
-                chunks.append(Chunk(first, last, size, owner, is_prose))
+                chunks.append(Chunk(first, last, size, owner, in_prose))
     return chunks
 
 

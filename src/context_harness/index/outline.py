@@ -1,10 +1,13 @@
 """The structure of a file: its definitions and long comments or, in prose, its sections."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from context_harness.index.languages import language_of, parser_for
+from context_harness.base.kinds import LOCALE, extension_of, kind_of
+from context_harness.collect.source import CELL_MARK
+from context_harness.index.languages import LOCALE_KEY, WITH_SCRIPT_TAGS, language_of, opening_pattern, parser_for
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -18,26 +21,30 @@ _FUNCTIONS = {
     *("function_definition", "function_declaration", "generator_function_declaration", "function_item"),
     *("method_definition", "method_declaration", "method", "singleton_method", "constructor_declaration"),
     *("macro_definition", "preproc_function_def", "property_declaration", "local_function_statement"),
+    "init_declaration",
 }
 _TYPES = {
     *("class_definition", "class_declaration", "abstract_class_declaration", "class", "module"),
     *("interface_declaration", "enum_declaration", "record_declaration", "struct_declaration", "trait_declaration"),
     *("annotation_type_declaration", "type_alias_declaration", "type_spec", "type_definition"),
     *("struct_item", "enum_item", "union_item", "trait_item", "impl_item", "mod_item", "type_item"),
-    *("class_specifier", "struct_specifier", "enum_specifier"),
+    *("class_specifier", "struct_specifier", "enum_specifier", "object_declaration", "protocol_declaration"),
 }
 _VALUES = {
     *("variable_declarator", "assignment", "assignment_expression", "pair", "field_definition"),
     *("public_field_definition", "const_item", "static_item", "const_spec", "var_spec", "preproc_def"),
 }
 _WRAPPERS = {"decorated_definition", "export_statement", "template_declaration", "expression_statement"}
-_COMMENTS = {"comment", "line_comment", "block_comment"}
+_COMMENTS = {"comment", "line_comment", "block_comment", "multiline_comment"}
 _LEADING = {*_COMMENTS, "attribute_item", "decorator"}
 _LAMBDAS = {"arrow_function", "function_expression", "function", "generator_function"}
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
 _MARKDOWN = (".md", ".mdx", ".markdown")
 _UNDERLINED = (".rst", ".txt")
 _LONGEST_TITLE = 120
+_LONGEST_OPENING = 300
+# A line that starts so still belongs to a definition with the same indentation.
+_CONTINUATIONS = (")", "]", "}", "</", "{% end", "{{ end", "<% end", "msgstr", "msgid_plural")
 
 
 class Definition(NamedTuple):
@@ -71,12 +78,63 @@ def parents(definitions: list[Definition]) -> list[int]:
 
 def structure(path: str, text: str) -> Structure:
     found = Structure([], [])
-    if language := language_of(path):
-        tree = parser_for(language).parse(text.encode("utf-8", "replace"))
+    if kind_of(path) == LOCALE:
+        found.definitions.extend(key._replace(is_value=True) for key in _by_indentation(text, LOCALE_KEY))
+    elif language := language_of(path):
+        code = _scripts_only(text) if path.lower().endswith(WITH_SCRIPT_TAGS) else text
+        tree = parser_for(language).parse(code.encode("utf-8", "replace"))
         _walk(tree.root_node, found, depth=0, nesting=0, local=False, start=0)
+    elif pattern := opening_pattern(path):
+        found.definitions.extend(_by_indentation(text, pattern))
+    elif extension_of(path) == "ipynb":
+        found.definitions.extend(_cells(text))
     elif path.lower().endswith(_MARKDOWN + _UNDERLINED):
         found.definitions.extend(_sections(path, text))
     return found
+
+
+def _scripts_only(text: str) -> str:
+    """Return the code in a component's script tags, with every line in its place."""
+    pieces = re.split(r"(?m)^[ \t]*</?script\b.*", text)
+    pieces[::2] = ["\n" * markup.count("\n") for markup in pieces[::2]]
+    return "".join(pieces)
+
+
+def _by_indentation(text: str, pattern: str) -> list[Definition]:
+    """Return a definition for each line that matches. It holds the deeper lines below, and what closes them."""
+    opens = re.compile(pattern).match
+    found: list[Definition] = []
+    unfinished: list[tuple[int, int]] = []  # indentation, and place in `found`
+    last = 0  # the latest line that is not blank
+
+    def finish(indentation: int) -> None:
+        while unfinished and unfinished[-1][0] >= indentation:
+            _, place = unfinished.pop()
+            found[place] = found[place]._replace(end=last)
+
+    for number, line in enumerate(text.split("\n"), 1):
+        if not (code := line.lstrip()):
+            continue
+        indentation = len(line) - len(code)
+        finish(indentation + 1 if code.startswith(_CONTINUATIONS) else indentation)
+        if match := opens(line[:_LONGEST_OPENING]):
+            unfinished.append((indentation, len(found)))
+            depth = len(unfinished) - 1
+            found.append(Definition(match[match.lastindex or 0], number, number, number, depth))
+        last = number
+    finish(0)
+    return found
+
+
+def _cells(text: str) -> Iterator[Definition]:
+    """Yield a notebook's cells, each under the first name that it defines."""
+    start = 1
+    for cell in re.split(rf"(?m)^(?={CELL_MARK})", text):
+        if cell.strip():
+            defined = re.search(r"(?m)^(?:def|class|function) (\w+)", cell)
+            end = start + cell.rstrip().count("\n")
+            yield Definition(defined[1] if defined else "cell", start, end, start, 0)
+        start += cell.count("\n")
 
 
 def _walk(parent: "Node", found: Structure, depth: int, nesting: int, local: bool, start: int) -> None:
@@ -121,11 +179,13 @@ def _definition(node: "Node", kind: str, start: int, end: int, depth: int, local
         if is_value and local and node.type in ("assignment", "assignment_expression", "pair"):
             return None
     elif kind in _FUNCTIONS or kind in _TYPES:
-        is_value = False
+        is_value = kind == "property_declaration" and node.start_point[0] + 1 == end
         if kind.endswith("_specifier") and node.child_by_field_name("body") is None:
             return None
     else:
         return None
+    if kind == "init_declaration":
+        return Definition("init", start, end, node.start_point[0] + 1, depth)
     name = node
     while inner := next(filter(None, map(name.child_by_field_name, _NAME_FIELDS)), None):
         if name is not node and name.type in ("member_expression", "attribute"):

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Literal, NamedTuple
+from zlib import crc32
 
 from context_harness import __version__
 from context_harness.base import background, git, state
@@ -16,6 +17,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.files import Busy, Lock
 from context_harness.base.text import count
 from context_harness.base.workspace import Workspace
+from context_harness.collect.files import IGNORE_FILE, optional_text
 from context_harness.config import Config, load_config
 from context_harness.index.database import Index, new_index
 from context_harness.index.update import QUICK_BYTES, Progress, Update
@@ -24,7 +26,7 @@ from context_harness.index.update import QUICK_BYTES, Progress, Update
 WaitMode = Literal["wait", "background", "none"]
 _LOCK_SECONDS = {"wait": 600, "background": 0.35, "none": 0.35}
 _INDEX_ERRORS = (sqlite3.DatabaseError, ValueError, TypeError)  # A damaged row can fail in any of these ways.
-_FORMAT = 3
+_FORMAT = 4
 _FILE = "cache/index.sqlite"
 _SUFFIXES = ("", "-wal", "-shm")
 
@@ -109,8 +111,11 @@ def _index_lock(workspace: Workspace, seconds: float) -> Lock:
 
 
 def _identity(workspace: Workspace) -> list[object]:
-    """An index from another release, or copied from another folder, is not ours to believe."""
-    return [_FORMAT, __version__, workspace.root]
+    """An index from another release, or copied from another folder, is not ours to believe.
+
+    A change to `.harnessignore` starts afresh too, as deleting a file's rows would leave its words on the disk.
+    """
+    return [_FORMAT, __version__, workspace.root, crc32(optional_text(workspace, IGNORE_FILE).encode())]
 
 
 def open_index(workspace: Workspace, afresh: bool = False) -> Index:
@@ -159,7 +164,9 @@ def index_health(workspace: Workspace) -> IndexHealth:
     index = Index(path)
     try:
         if index.fact("identity") != _identity(workspace):
-            return IndexHealth("outdated", "From another release or folder; the next bundle rebuilds it.")
+            return IndexHealth(
+                "outdated", "From another release, folder or .harnessignore; the next bundle rebuilds it."
+            )
         files = index.fact("searchable")
     except (sqlite3.DatabaseError, ValueError) as error:
         return building if _is_locked(error) else IndexHealth("damaged", "Damaged; the next bundle rebuilds it.")

@@ -1,22 +1,27 @@
 """Bring the index in line with the working tree and its history, touching only what changed."""
 
 import os
+import re
 import stat
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
 from typing import Literal, NamedTuple
 
 from context_harness.base import git
-from context_harness.base.kinds import SOURCE, kind_of
+from context_harness.base.files import read_bytes
+from context_harness.base.kinds import LOCALE, SOURCE, kind_of
+from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
-from context_harness.collect.files import IGNORE_FILE, glob_filter, ignore_filter, list_files, optional_text
+from context_harness.collect.files import glob_filter, ignore_filter, is_plain_name, list_files
 from context_harness.collect.own_files import is_own_file
 from context_harness.collect.project import project_name
-from context_harness.collect.source import MAX_FILE_BYTES, reason_to_skip
+from context_harness.collect.source import reason_to_skip
 from context_harness.config import Config
-from context_harness.index.database import Index
+from context_harness.index.database import Commit, Index
 from context_harness.index.documents import Document, prepare, prepare_in_parallel
-from context_harness.index.words import LINE_BREAK, term_lines
+from context_harness.index.words import LINE_BREAK, term_lines, with_letters
 from context_harness.redact import redact
 
 OUTSIDE = "outside source_files"
@@ -26,8 +31,14 @@ TRANSLATIONS = "translations"
 QUICK_BYTES = 2_000_000  # What one process indexes in about 0.7 s.
 _QUICK_COMMITS = 400
 _MOST_ADMITTED = 20
-# Each catalogue repeats the code's messages. Many of them would make every message look too common to follow.
-_CATALOGUES, _MOST_CATALOGUES = (".po", ".xlf", ".xliff"), 50
+_MOST_TRANSLATIONS = 2
+_SKIMMED_BYTES = 1_000_000
+# Translations repeat every key, which would make each look too common to follow. Past this many, only English stays.
+_MOST_LOCALE_FILES = 12
+#   en.json   en_US/auth.php   Base.lproj/Main.strings   values/strings.xml   messages.properties   shop.pot
+_ENGLISH = (
+    r"(?i)(?:^|[/_.-])(?:en|en[-_]us|english|base)[/.]|/values/|messages\.(?:properties|xlf)$|\.(?:pot|xcstrings)$"
+)
 _FILE_COST = 1000  # Opening a file costs as much as indexing this many bytes.
 
 History = Literal["all", "short", "none"]
@@ -52,16 +63,16 @@ class Update:
         self.index, self.workspace, self.status = index, config.workspace, status
         self.globs = config.context_sources.source_files
         self.dirty = sorted({*status.changed, *status.untracked}) if status else []
-        self.basis = [status.head if status else None, list(self.globs), optional_text(self.workspace, IGNORE_FILE)]
+        self.basis = [status.head if status else None, list(self.globs)]
         if self._only_dirty_files_can_differ():
             ignored = ignore_filter(self.workspace)
-            paths = [path for path in self.dirty if path.isprintable() and not ignored(path)]
+            paths = [path for path in self.dirty if is_plain_name(path) and not ignored(path)]
             paths += index.fact("admitted") or []
             stored = index.stamps(paths)
-            self.catalogues: int = index.fact("catalogues")
+            self.locale_files: int = index.fact("locale_files")
         else:
             paths, stored = only or list_files(self.workspace, status), index.stamps()
-            self.catalogues = sum(path.endswith(_CATALOGUES) for path in paths)
+            self.locale_files = sum(kind_of(path) == LOCALE for path in paths)
         self.entries = self._entries(paths)
         self.stale = [path for path, stamp in stored.items() if self.entries.get(path, ("",))[0] != stamp]
         self.new = [path for path, entry in self.entries.items() if stored.get(path) != entry.stamp]
@@ -77,8 +88,9 @@ class Update:
     def apply(self, progress: Progress | None = None, history: History = "all") -> bool:
         """Write the difference. Return False if a long history was left unread."""
         index, head = self.index, self.status.head if self.status else ""
-        facts = {"basis": self.basis, "dirty": self.dirty, "admitted": [], "catalogues": self.catalogues}
-        history_is_current = history == "none" or index.fact("history") == head
+        facts = {"basis": self.basis, "dirty": self.dirty, "admitted": [], "locale_files": self.locale_files}
+        git_failed = self.workspace.has_git and not self.status  # The history that we have is then the best known.
+        history_is_current = history == "none" or git_failed or index.fact("history") == head
         if history_is_current and not self.stale and not self.new and all(index.fact(n) == facts[n] for n in facts):
             return True
         with index.connection:
@@ -117,6 +129,8 @@ class Update:
         log = ThreadPoolExecutor(1).submit(history.read)
 
         def finish() -> bool:
+            if isinstance(log.exception(), git.GitTimeout):
+                return False
             history.apply("" if isinstance(log.exception(), git.GitError) else log.result())
             return True
 
@@ -140,13 +154,21 @@ class Update:
             except OSError:
                 continue
             if not stat.S_ISDIR(found.st_mode):
-                skipped = OURS if is_own_file(path) else reason_to_skip(path) if selected(path) else OUTSIDE
-                skipped = skipped or ("over 1 MB" if found.st_size > MAX_FILE_BYTES else "")
-                if not skipped and self.catalogues > _MOST_CATALOGUES and path.endswith(_CATALOGUES):
-                    skipped = TRANSLATIONS
+                skipped = self._reason_to_skip(path, found.st_size, selected)
                 stamp = skipped or f"{found.st_mtime_ns} {found.st_ctime_ns} {found.st_size}"
                 entries[path] = Stamped(stamp, found.st_size, skipped)
         return entries
+
+    def _reason_to_skip(self, path: str, size: int, selected: Callable[[str], bool]) -> str:
+        if is_own_file(path):
+            return OURS
+        if not selected(path):
+            return OUTSIDE
+        if reason := reason_to_skip(path, size):
+            return reason
+        if self.locale_files > _MOST_LOCALE_FILES and kind_of(path) == LOCALE and not re.search(_ENGLISH, path):
+            return TRANSLATIONS
+        return ""
 
 
 def admit(index: Index, workspace: Workspace, paths: Collection[str]) -> bool:
@@ -161,6 +183,16 @@ def admit(index: Index, workspace: Workspace, paths: Collection[str]) -> bool:
                 index.add(prepare(workspace, file.path, named=True), "admitted", file.size)
             index.set_fact("admitted", [*(index.fact("admitted") or []), *(file.path for file in files)])
     return bool(files)
+
+
+def translations_with(index: Index, workspace: Workspace, words: Collection[str]) -> list[str]:
+    """Return the translations, of those that are not indexed, that hold the most of these words."""
+    counts: Counter[str] = Counter()
+    for path in index.skipped_as(TRANSLATIONS) if words else ():
+        with suppress(OSError):
+            text = with_letters(decode(read_bytes(workspace.path(path), _SKIMMED_BYTES))).lower()
+            counts[path] = sum(word in text for word in words)
+    return [path for path, found in counts.most_common(_MOST_TRANSLATIONS) if 2 * found > len(words)]
 
 
 class HistoryUpdate:
@@ -185,12 +217,14 @@ class HistoryUpdate:
         self.index.remove_commits([self.known[commit] for commit in self.known.keys() - set(self.recent)])
         entries = [entry.strip().split("\n") for entry in log.split("\0")[1:]]
         # All at once: a call for each commit would cost more than reading them did.
-        subjects = term_lines(redact("\n".join(entry[0].partition(" ")[2][:_LONGEST_SUBJECT] for entry in entries)))
-        is_source = {path: kind_of(path) == SOURCE for path in {path for entry in entries for path in entry[2:]}}
-        for (heading, *listing), subject in zip(entries, subjects.split(LINE_BREAK), strict=False):
-            paths = listing[1:] if len(listing[1:]) <= _SWEEPING else []
-            share = 1 / max(sum(map(is_source.__getitem__, paths)), 1)
-            self.index.add_commit(heading.partition(" ")[0], subject, paths, share)
+        subjects = redact("\n".join(entry[0].partition(" ")[2][:_LONGEST_SUBJECT] for entry in entries))
+        subject_terms = term_lines(subjects).split(LINE_BREAK)
+        ignored = cache(ignore_filter(self.workspace))
+        for entry, subject, found in zip(entries, subjects.split("\n"), subject_terms, strict=False):
+            heading, touched = entry[0], entry[2:]
+            paths = [path for path in touched if not ignored(path)] if len(touched) <= _SWEEPING else []
+            share = 1 / max(sum(kind_of(path) == SOURCE for path in paths), 1)
+            self.index.add_commit(Commit(heading.partition(" ")[0], subject if paths else "", paths, share), found)
         self._count_activity()
         self.index.set_fact("history", self.head)
 
@@ -199,7 +233,7 @@ class HistoryUpdate:
         commits = self.index.commits("hash", latest)
         activity: dict[str, float] = defaultdict(float)
         for age, name in enumerate(latest):
-            paths, share = commits.get(name, ((), 0))
-            for path in paths:
-                activity[path] += share * 0.5 ** (age / _HALF_LIFE)
+            if commit := commits.get(name):
+                for path in commit.paths:
+                    activity[path] += commit.share * 0.5 ** (age / _HALF_LIFE)
         self.index.set_activity(activity)

@@ -150,3 +150,8 @@ def term_lines(text: str) -> str:
 
 def terms(text: str) -> list[str]:
     return term_lines(text.replace("\n", " ")).split()
+
+
+def with_letters(text: str) -> str:
+    """Return a translation with the letters that its file writes as escapes, such as \\u00f1."""
+    return re.sub(r"\\u(?!00[0-7]|[dD][89a-fA-F])([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
