@@ -1,2 +1,0 @@
-# SHIM
-from context_harness.index.storage import index_health as index_health

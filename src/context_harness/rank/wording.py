@@ -1,2 +1,0 @@
-# SHIM
-from context_harness.rank.intent import intent as intent
