@@ -150,7 +150,7 @@ def test_a_hurried_bundle_says_how_much_of_a_log_is_unread(folder, monkeypatch):
 
 def test_a_flood_of_errors_is_counted_and_hides_neither_a_rare_one_nor_a_trace(folder):
     flood = "".join(f"ERROR job {number:x} timed out\n" for number in range(4096, 9096))
-    folder.write({"app.log": flood + "ERROR disk full\n" + CRASH + flood})
+    folder.write({"app.log": flood + "ERROR disk full\n" + ROUTINE + CRASH + flood})
 
     found = {message: repeats for message, _, repeats in read(folder)}
 

@@ -56,3 +56,20 @@ def test_in_the_name_of_a_branch(project):
 
     assert status["branch"] == status["earlierSessions"][0]["branch"] == "fix/rotate-[REDACTED]"
     assert NOISE not in json.dumps(status) + project.run("doctor").stdout + kept(project)
+
+
+def test_a_value_of_env_wherever_it_turns_up(project):
+    value = "winter is coming"
+    chat = fix_the_cart(project)
+    project.write({".env": f"SMTP_PASSWORD='{value}'\n", "app.log": f"ERROR cart total refused {value}\n"})
+    chat.run("node mail.js", f"Error: bad login {value}", exit_code=1)
+    chat.edit("cart.py", "def total", f"# {value}\ndef total")
+    failing = (sys.executable, "-c", "import sys; sys.exit(input())")
+
+    shown = [
+        chat.prompt(f"/harness review the cart total, which fails with {value}"),
+        project.run("run", "--", *failing, stdin=value, exit_code=1).stdout,
+        project.run("handoff").stdout,
+    ]
+
+    assert value not in "".join(shown) + kept(project)

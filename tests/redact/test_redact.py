@@ -152,6 +152,22 @@ def test_a_password_is_removed_and_its_surroundings_stay(place, secret):
         ('const apiKey = process.env.KEY || "{}"', noise(32)),
         ("jwt.sign(payload, '{}')", noise(32)),
         ("<key>API_KEY</key>\n<string>{}</string>", noise(32)),
+        ("MAILGUN={}", noise(20)),
+        ("my api key is {}", noise(32, HEX)),
+        ("TOKEN_GITHUB={}", noise(40, HEX)),
+        ('<string name="api_key">{}</string>', noise(32, HEX)),
+        ("https://mainnet.infura.io/v3/{}", noise(32, HEX)),
+        ("the password for the staging db is {}", "Summer2024!"),
+        ("await page.getByLabel('Password').fill('{}')", "Summer2024!"),
+        ('auth: {{ user: "ada", pass: "{}" }}', "Summer2024!"),
+        ("Passwort: {}", "Sommer2024"),
+        ('mysqli_connect("localhost", "root", "{}", "shop");', "hunter2"),
+        ('echo "root:{}" | chpasswd', "swordfish"),
+        ("gh secret set API --body {}", "swordfish"),
+        ("./api/.env:3:SHOP={}", "plain words"),
+        ("HEAD:.env.local:SHOP={}", "plain"),
+        ("diff --git a/.env b/.env\n@@ -1 +1 @@\n+SHOP={}\ndiff --git a/a.sh b/a.sh\n+SHOP=open", "plain"),
+        ("==> .env <==\nSHOP={}\n\n==> a.sh <==\nSHOP=open", "plain"),
         ("PresharedKey = {}", noise(43) + "="),
         ("/callback?code={}&state=a", noise(40)),
         ('{{"kty": "RSA", "d": "{}"}}', noise(300)),
@@ -219,6 +235,10 @@ signing_key = ed25519
 const key = verifyEd25519SignatureV2KeyPair;
 echo $TOKEN | docker login --password-stdin
 login("Username", "Password")
+the password is hashed by Argon2PasswordHasher or PBKDF2SHA1Hasher
+src/app.js:3:port = process.env.PORT
+BUILD_ID=Hn3kQ8vTz1Lr6WbY0cPd
+"key": "9f86d081884c7d659a2feaa0c55ad015"
 """
 IDS = [
     "public_key = '{}'",

@@ -12,18 +12,8 @@ _NEIGHBOURS = 8  # lines on each side that may share a prefix
 SIGNS = (
     *(b"err", b"exception", b"traceback", b"panic", b"fail", b"fatal", b"crit", b"severe", b"emerg", b"segmentation"),
     *(b"not ok", b"uncaught", b"undefined", b"  at ", b"\tat ", b"___ ", b"_ test", b"php ", b"assert", b"module not"),
-    *(
-        b".rb:",
-        b".go:",
-        b".py",
-        b".kt:",
-        b".dart",
-        b" [e]",
-        b'el":5',
-        b'el":6',
-        b'el": 5',
-        b'el": 6',
-    ),  # the last: pino's levels
+    *(b".rb:", b".go:", b".py", b".kt:", b".dart", b" [e]"),
+    *(b'el":5', b'el":6', b'el": 5', b'el": 6'),  # pino's levels
 )
 SYMBOLS = ("●", "✖", "✘", "\u2a2f")
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from context_harness.redact.values import Span, is_mixed, is_placeholder, pattern, places
+from context_harness.redact.values import Span, is_mixed, is_placeholder, is_random, pattern, places
 
 _ARGUMENT = r"""["']?+((?<=")[^"\n]{1,200}|(?<=')[^'\n]{1,200}|[^\s"'-][^\s"']{0,200})"""
 _OPTIONS = r"[^\n|;&]{0,200}? "
+_PASSWORD_ARGUMENT = r"""["']((?=[^"'\s]*[\d!#$%&*?])(?=[^"'\s]*[A-Za-z])[^"'\s/]{6,200})["'][,)]"""
+_LOGINS = ("auth(", "auth=(", "credential(", "login(", "getconnection(", "_connect(", "jwt.sign(", "jwt.verify(")
 #   HTTPBasicAuth("ada", "…")    getConnection(url, "ada", "…")        A password with no digit or sign may be a label.
-_USER_AND_PASSWORD = r"""[\w=]+\((?:\w+, )?["'][^"'\n]{1,80}["'], ?["']((?=[^"'\s]*[\d!#$%&*?])[^"'\s]{6,200})["']\)"""
+_USER_AND_PASSWORD = r"""[\w.=]+\((?:(?:\w+|["'][^"'\n]{1,80}["']), ?){1,2}""" + _PASSWORD_ARGUMENT
 # A literal in the lowered text, and a pattern that starts there and captures the secret.
 _PHRASES = (
     (b"bearer ", r"(?i)bearer +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{12,}=*|[\w.~+/-]{24,}=*)"),
@@ -24,8 +26,12 @@ _PHRASES = (
     (b" pass:", rf" pass:{_ARGUMENT}"),  # OpenSSL
     (b"echo ", rf"""echo (?:-n )?{_ARGUMENT}["']? ?\| ?(?:sudo -S|[^\n|]{{0,200}}--password-stdin)"""),
     (b"convertto-securestring ", r"""(?i)convertto-securestring (?:-string )?["']([^"'\n]{1,200})["']"""),
-    *((call.encode(), _USER_AND_PASSWORD) for call in ("auth(", "auth=(", "credential(", "login(", "getconnection(")),
+    *((call.encode(), _USER_AND_PASSWORD) for call in _LOGINS),
     (b'variable "', r'variable "\w{0,40}(?:password|secret)" \{[^{}]{0,200}?default += "([^"\n]{1,200})"'),
+    (b"bcrypt.", rf"bcrypt\.\w{{1,12}}\({_PASSWORD_ARGUMENT}"),
+    (b"echo ", r"""echo ["']?\w{1,40}:([^\s"']{1,200})["']? ?\| ?(?:sudo )?chpasswd"""),
+    (b"secret set ", rf"secret set(?= ){_OPTIONS}(?:--body|-b) {_ARGUMENT}"),
+    (b"mnemonic", r"""(?i)mnemonic["']? ?[=:] ?["']?((?:[a-z]{3,8} ){11,23}[a-z]{3,8})"""),
     (b"?key=", r"\?key=([\w-]{20,})"),
 )
 _AFTER_DASH_P = (
@@ -46,6 +52,14 @@ _BEFORE_AT_SIGN = (
     (b"jdbc:oracle:", r"jdbc:oracle:\w+:\w+/([^\s@]{1,200})@"),
 )
 _GO_DSN = r"""\b\w{1,100}:([^\s"'`]{1,200}?)@tcp\("""  # app:PASSWORD@tcp(db:3306)/shop
+# Where no syntax ties the two: "the password for staging is …", fill("#password", "…"), "Passwort: …"
+_PASSWORD_WORDS = ("passw", "pass:", "pw ", "mot de passe", "senha", "contrase", "log in with", "login with")
+_NEAR_WORD = (
+    r"""(?i:passw(?:or[dt])?(?![a-z])|(?<![\w-])(?:pass|pw|senha)\b|mot de passe|contrase.a|log ?in with)"""
+    r"""[^\n]{0,40}?(?:[\s"'`=:\uff1a]|%3D)"""
+    r"""((?=[^\s"'`]*[a-z])(?=[^\s"'`]*[A-Z])(?=[^\s"'`]*\d)"""
+    r"(?:[A-Za-z\d!@#$%^*+?~-]|&(?!\w+=)){8,64}+)(?![(\w]|[./:=]\w)"
+)
 _COOKIE = r"""[:;] ?[\w.-]{1,80}=([^\s;"']{8,})"""
 
 
@@ -63,9 +77,22 @@ def phrased_secrets(text: str, lowered: bytes) -> Iterator[Span]:
                 done = match.end()
                 if not is_placeholder(match[match.lastindex]):
                     yield match.span(match.lastindex)
+    yield from _passwords_nearby(text, lowered)
     if b"@tcp(" in lowered:
         yield from (dsn.span(1) for dsn in pattern(_GO_DSN).finditer(text) if not is_placeholder(dsn[1]))
     if b"cookie: " in lowered:
         for header in pattern(r"(?i)cookie: .*").finditer(text):
             cookies = pattern(_COOKIE).finditer(text, *header.span())
             yield from (cookie.span(1) for cookie in cookies if is_mixed(cookie[1]) and not is_placeholder(cookie[1]))
+
+
+def _passwords_nearby(text: str, lowered: bytes) -> Iterator[Span]:
+    """Yield a word of both cases with a digit, soon after the word "password". Names such as Argon2Hasher stay."""
+    for word in _PASSWORD_WORDS:
+        for at in places(word.encode(), lowered):
+            match = pattern(_NEAR_WORD).match(text, at)
+            if not match or is_placeholder(match[1]):
+                continue
+            is_name = pattern(r"[\w-]*[A-Za-z]\d?").fullmatch(match[1]) and not is_random(match[1])
+            if not is_name:
+                yield match.span(1)

@@ -18,6 +18,7 @@ _PROVIDERS = (
     ("xox xapp-", r"(?:xox[abeprs]|xapp)-[A-Za-z\d-]{15,}"),
     ("/services/T", r"(?<=hooks\.slack\.com/services/)T\w+/B\w+/\w{20,}"),
     ("/workflows/T /triggers/", r"(?:(?<=\.slack\.com/workflows/)|(?<=\.slack\.com/triggers/))[A-Z][\w/]{40,}"),
+    ("io/v3/ com/v2/", r"(?:(?<=infura\.io/v3/)|(?<=alchemy\.com/v2/))[\w-]{20,}"),
     ("/webhooks/", r"(?<=/api/webhooks/)\d{15,}/[\w-]{40,}"),
     ("hf_ npm_ gsk_ r8_ xai- pplx-", r"(?:hf_|npm_|gsk_|r8_|xai-|pplx-)[A-Za-z\d]{30,}"),
     ("whsec_ shpat_ shpss_ shpca_ ntn_ sbp_", r"(?:whsec|shpat|shpss|shpca|ntn|sbp)_[A-Za-z\d+/]{24,}=*"),
@@ -63,6 +64,12 @@ _HARMLESS = word_set(
 _PREFIX = r"[a-z][a-z\d]{1,9}[_-](?:[a-z]{2,8}[_-])?"
 # Twilio's, Mailgun's and Mailchimp's: what marks them is too common to search a whole text for.
 _HEX_KEY = r"(?:SK|key-)[a-f\d]{32}|[a-f\d]{32}-us\d\d?"
+# Hexadecimal is mostly a checksum, so only the plainest names count: "my api key is …", TOKEN_GITHUB=…
+_HEX_LENGTHS = (32, 40, 48, 64)
+_BEFORE_HEX = (
+    r"""(?i)(?:(?:api|secret|access|the)[ _-]?key|secret|token|salt|pepper|sessionid)"""
+    r"""(?:_(?!id|sha|hash|digest)[a-z]{1,12})?(?: is)?["']? ?[=:> ] ?["']?\Z"""
+)
 #   ?code=…    "d": "…" of a JSON Web Key
 _TELLING_PLACE = r"""[?&]code=\Z|"(?:d|p|q|dp|dq|qi)": ?"\Z"""
 
@@ -119,11 +126,14 @@ def _generated_secrets(text: str, runs: list[Span]) -> Iterator[Span]:
     """Yield random words of no known provider. Most are ids or checksums, so a prefix or a name must say more."""
     for start, end in runs:
         word = text[start:end]
-        if _is_hex_key(word):
+        if _is_hex_key(word) or _is_variable_set_to_key(text, start, end):
+            yield start, end
+        before = text[max(start - _NEAR, 0) : start]
+        if len(word) in _HEX_LENGTHS and not word.strip("0123456789abcdef") and pattern(_BEFORE_HEX).search(before):
             yield start, end
         if not _is_generated(word[-100:]) or _is_part_of_code(text, start, end):
             continue
-        if _has_prefix_of_key(word) or _is_announced(text[max(start - _NEAR, 0) : start]):
+        if _has_prefix_of_key(word) or _is_announced(before):
             after = text[end : end + 2]
             padding = len(after) - len(after.lstrip("="))  # of base64
             yield start, end + padding
@@ -132,6 +142,18 @@ def _generated_secrets(text: str, runs: list[Span]) -> Iterator[Span]:
 def _is_hex_key(word: str) -> bool:
     is_marked = word.startswith(("SK", "key-")) or "-us" in word[-5:]
     return is_marked and pattern(_HEX_KEY).fullmatch(word) is not None
+
+
+def _is_variable_set_to_key(text: str, start: int, end: int) -> bool:
+    """Tell a line of a .env file whose name says nothing, such as MAILGUN=…, by its random value."""
+    if not text.endswith(("=", '="', "='"), 0, start):
+        return False
+    variable = pattern(r"(?:^|[\s:+-])([A-Z][A-Z\d_]+)=.?\Z").search(text[max(start - _NEAR, 0) : start])
+    word = text[start:end]
+    has_both_cases = not word.islower() and not word.isupper()
+    if not variable or not _HARMLESS.isdisjoint(words(variable[1])):
+        return False
+    return word.isalnum() and has_both_cases and is_random(word)
 
 
 def _is_part_of_code(text: str, start: int, end: int) -> bool:

@@ -1,0 +1,75 @@
+import os
+import sys
+import time
+
+import pytest
+
+from context_harness.base import git
+from context_harness.base.workspace import FOLDER, Workspace
+
+SHIPPED = {f"{FOLDER}/sessions/Año.jsonl": "", f"{FOLDER}/config.json": "{}"}
+OTHERS = {".a/b": "", f"{FOLDER}-notes/a": "", ".github/ci.yml": "", "src/a.py": ""}
+
+
+@pytest.mark.parametrize("hashes", ["sha1", "sha256"])
+@pytest.mark.parametrize(
+    "change",
+    ["status", "add -N new.py", "update-index --index-version 4", "update-index --split-index"],
+)
+def test_tracked_files_are_known_in_every_format_of_the_index(folder, hashes, change):
+    folder.git("init", "-q", f"--object-format={hashes}")
+    folder.commit(SHIPPED | OTHERS | {".b" + "x" * length: "" for length in range(9)})
+    folder.write({"new.py": "", f"{FOLDER}/session.json": ""})
+    folder.git(*change.split())
+
+    assert git.tracked_under(Workspace(str(folder.root)), FOLDER) == {"sessions/año.jsonl", "config.json"}
+
+
+def test_the_usual_index_is_read_without_git(project, monkeypatch):
+    project.commit(SHIPPED | OTHERS)
+    monkeypatch.setenv("PATH", "")
+
+    assert git.tracked_under(Workspace(str(project.root)), FOLDER) == {"sessions/año.jsonl", "config.json"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs git's file:// transport")
+@pytest.mark.parametrize("git_knows_no_lazy_fetch", ["1", "0"])
+def test_a_blobless_clone_is_never_fetched(project, git_knows_no_lazy_fetch):
+    project.commit({"a.txt": "first\n"})
+    project.commit({"a.txt": "second\n"})
+    project.git("config", "uploadpack.allowfilter", "true")
+    clone = project.home / "clone"
+    project.git("clone", "-q", "--filter=blob:none", project.root.as_uri(), str(clone))
+
+    with pytest.raises(git.GitError):
+        git.run(str(clone), "show", "HEAD~:a.txt", env={"GIT_NO_LAZY_FETCH": git_knows_no_lazy_fetch})
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell script")
+def test_a_hanging_git_status_is_given_up_and_other_commands_still_answer(project):
+    project.commit({"a.txt": ""})
+    monitor = project.home / "monitor"
+    monitor.write_text('#!/bin/sh\nwhile kill -0 "$PPID"; do sleep 0.1; done\n')
+    monitor.chmod(0o755)
+    project.git("config", "core.fsmonitor", str(monitor))
+    workspace = Workspace(str(project.root))
+    git.share_deadline(time.monotonic() + 0.2)
+    try:
+        assert git.status_if_any(workspace) is None
+        assert git.timed_out() == ["git status"]
+    finally:
+        git.share_deadline(None)
+
+    assert git.run(workspace.root, "ls-files") == b"a.txt\n"
+
+
+def test_a_bisect_stays_on_its_branch(project):
+    for number in range(4):
+        project.commit({"a.txt": str(number)})
+    workspace = Workspace(str(project.root))
+
+    project.git("bisect", "start", "HEAD", "HEAD~3")
+    assert git.branch(workspace) == "main"
+
+    project.git("bisect", "reset", "HEAD~")
+    assert git.branch(workspace) == git.DETACHED
