@@ -6,8 +6,8 @@ import pytest
 
 from context_harness.base.workspace import Workspace
 from context_harness.bundle.cuts import failure_excerpt
+from context_harness.collect.failures import find_failures
 from context_harness.collect.frames import PathResolver, project_frames
-from context_harness.collect.logs import find_failures
 
 FILES = """main.py src/shop/__init__.py src/shop/cart.py src/shop/utils.py src/shop/json/decoder.py tools/utils.py
     tests/test_cart.py web/src/Cart.tsx web/src/cart.test.js web/src/index.js api/server.js api/src/orders.ts

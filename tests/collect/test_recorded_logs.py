@@ -4,8 +4,8 @@ import pytest
 from support.project import CHECKOUT
 
 from context_harness.base.workspace import Workspace
+from context_harness.collect.failures import find_failures
 from context_harness.collect.frames import PathResolver
-from context_harness.collect.logs import find_failures
 from context_harness.session.outputs import last_error, reported_result
 
 FILES = """cart/total.go cart/total_test.go cmd/shop/main.go main.rb lib/cart.rb spec/cart_spec.rb test/cart_test.rb

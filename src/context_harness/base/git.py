@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from git import Repo
 
 DETACHED = "(detached)"
+STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
 # Without optional locks, we never compete with the user's own git for the index.
 _OPTIONS = ("--no-optional-locks", "-c", "core.quotepath=false", "-c", "color.ui=false")
 # Set when we run inside a git hook or alias, and they would point git at another tree.
@@ -141,13 +142,16 @@ class Status(NamedTuple):
 
 
 def start_status(workspace: Workspace) -> Call:
-    arguments = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
-    return Call(workspace.root, "status", *arguments)
+    return Call(workspace.root, *STATUS)
 
 
 def finish_status(call: Call, seconds: float = 30) -> Status:
+    return parse_status(call.output(seconds))
+
+
+def parse_status(output: bytes) -> Status:
     head, changed, untracked = "", [], []
-    for entry in split_paths(call.output(seconds)):
+    for entry in split_paths(output):
         if entry.startswith("# branch.oid ") and not entry.endswith(")"):
             head = entry.split()[2]
         elif entry.startswith("? "):
