@@ -190,3 +190,9 @@ def test_a_trace_through_a_link_to_the_project_finds_a_top_level_file(folder):
     (folder.home / "link").symlink_to(folder.root)
 
     assert PathResolver(["app.py"].copy, Workspace(str(folder.root))).resolve(f"{folder.home}/link/app.py") == "app.py"
+
+
+def test_a_failed_run_with_no_known_failure_shows_its_end(shop):
+    shop.run("run", "--", "python", "-c", "print('the kiln', 'went cold'); exit(1)", exit_code=1)
+
+    assert "the kiln went cold" in shop.orchestrate("why does it fail?", "--new-session")["bundle"]

@@ -51,6 +51,12 @@ HEADLINES = {
         "BucketAlreadyExists",
         "infra/main.tf:4",
     ),
+    "terraform validation": (
+        'Error: Invalid value for variable\n\n  on infra/main.tf line 2:\n   2: variable "env" {\n\n'
+        "must be one of dev, prod\n",
+        "must be one of dev, prod",
+        "infra/main.tf:2",
+    ),
     "gradle": (
         "> Task :app:compileJava FAILED\n\nFAILURE: Build failed with an exception.\n\n* Where:\n"
         "Build file '/ci/shop/app/build.gradle' line: 14\n\n* What went wrong:\n"

@@ -6,6 +6,7 @@ import sys
 import pytest
 from support.project import HARNESS
 
+windows = pytest.mark.skipif(os.name != "nt", reason="needs cmd.exe and Windows' exit codes")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and permissions")
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 NOISY = """
@@ -169,3 +170,24 @@ def test_a_printed_secret_file_is_saved_nowhere(project):
 
     assert "plain-looking-value" in done.stdout and "nothing was saved" in done.stderr
     assert not (project.root / ".context-harness").exists()
+
+
+@windows
+def test_a_script_in_this_folder_gets_its_arguments_intact(project):
+    project.write({"echo.py": "import sys; print(sys.argv[1:])", "t.cmd": f'@"{sys.executable}" echo.py %*\r\n'})
+
+    done = project.run("run", "--", "t", "cart|checkout", "a&echo", "two words")
+
+    assert done.stdout.strip() == "['cart|checkout', 'a&echo', 'two words']"
+
+
+@windows
+def test_the_program_does_not_inherit_our_search_rule(project):
+    done = python(project, "import os; print(os.environ.get('NoDefaultCurrentDirectoryInExePath'))")
+
+    assert done.stdout.strip() == "None"
+
+
+@windows
+def test_a_crash_keeps_its_windows_exit_code(project):
+    python(project, "import os; os._exit(0xC0000005 - 2**32)", exit_code=0xC0000005)

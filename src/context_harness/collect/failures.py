@@ -189,7 +189,9 @@ def _read_without(prefix: str, lines: list[str], index: int, taken: set[int]) ->
     if found.indexes[0] == at:  # A headline keeps its prefix, which says what job, package or container failed.
         bare[at] = lines[index]
     text = "\n".join(bare[at] for at in found.indexes)
-    return found._replace(text=text, indexes=[indexes[at] for at in found.indexes], uncovered=uncovered)
+    is_summary = found.is_summary or (not found.frames and re.match(SUMMARY, content(lines[index])) is not None)
+    places = [indexes[at] for at in found.indexes]
+    return found._replace(text=text, indexes=places, is_summary=is_summary, uncovered=uncovered)
 
 
 def _read_failure(lines: list[str], index: int, floor: int, announced: bool) -> _Found | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from context_harness.base.files import read_bytes
 from context_harness.base.text import shorten_middle
 from context_harness.base.workspace import Workspace
+from context_harness.collect.files import is_plain_name
 from context_harness.collect.records import Frame
 from context_harness.redact import is_secret_file
 
@@ -61,7 +62,7 @@ class PathResolver:
         """Return the project's path for `raw`, or None for a library's file or an ambiguous name."""
         if raw not in self._resolved:
             path = _normalise(raw)
-            found = self._find(path) if path.isprintable() else None
+            found = self._find(path) if is_plain_name(path) else None
             self._resolved[raw] = None if found is None or is_secret_file(found) else found
         return self._resolved[raw]
 

@@ -89,12 +89,13 @@ def failure_end(lines: list[str], index: int) -> int:
     is_record = re.match(NEW_RECORD, head) and not head.startswith("ERROR")
     if framed or is_record or re.match(SUMMARY, head):
         return min(end, len(lines))
-    return _end_of_explanation(lines, min(end, len(lines)))
+    return _end_of_explanation(lines, index, min(end, len(lines)))
 
 
-def _end_of_explanation(lines: list[str], end: int) -> int:
+def _end_of_explanation(lines: list[str], index: int, end: int) -> int:
     """Take in the paragraphs below a headline that give its place or its reason, as build tools print them."""
     below = [content(line) for line in lines[end : end + _LOOKAHEAD]]
+    has_place = any(re.search(_PLACE, content(line)) for line in lines[index + 1 : end])
     taken = 0
     for first, paragraph in _paragraphs(below):
         is_labelled = re.match(_LABEL, paragraph[0]) is not None
@@ -102,15 +103,19 @@ def _end_of_explanation(lines: list[str], end: int) -> int:
         if not own or re.match(_ADVICE, own[0]):
             break
         if is_labelled or any(re.search(_PLACE, line) for line in own[:3]):
-            taken = first + len(own)
+            taken, has_place = first + len(own), True
             if own == paragraph:
                 continue
         elif first > 0 and (sentences := _sentences(own)):
             taken = first + len(sentences)
-        elif taken and len(own[0].split()) >= _REASON_WORDS:  # Below the place, it need not be a proper sentence.
+        elif first > 0 and has_place and _is_wordy(own[0]):  # Below the place, it need not be a proper sentence.
             taken = first + len(own)
         break
     return end + taken
+
+
+def _is_wordy(line: str) -> bool:
+    return line[0].isalpha() and sum(word.strip(",.:\"'").isalpha() for word in line.split()) >= _REASON_WORDS
 
 
 def _sentences(paragraph: list[str]) -> list[str]:
@@ -205,7 +210,8 @@ def _reason(body: list[str]) -> str:
         said = [line.strip(" >") for line in paragraph]
         if re.match(_REASON_LABEL, said[0]):
             return " ".join(said[1:])
-        if first > 0 and re.match(_SENTENCE, " ".join(said)) and not re.search(_PLACE, " ".join(said)):
+        is_prose = re.match(_SENTENCE, " ".join(said)) or _is_wordy(paragraph[0])
+        if first > 0 and is_prose and not re.search(_PLACE, said[0]):
             return " ".join(said)
     return ""
 

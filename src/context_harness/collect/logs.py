@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import shorten, size
-from context_harness.base.workspace import Workspace
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.collect.failures import find_failures as find_failures  # SHIM
 from context_harness.collect.failures import located, readable, scan
 from context_harness.collect.frames import PathResolver
@@ -62,11 +62,13 @@ def collect_logs(
         collected += min(file.st_size, _COUNTED_BYTES)
         if scanned.unread:
             skipped.append(f"{scanned.unread / 1e6:.1f} MB of {source} are unread. The next bundle reads on.")
-        if not named or not all(failure.is_summary for failure in scanned.failures):
+        is_known_to_fail = named or source.startswith(f"{FOLDER}/runs/")
+        if not is_known_to_fail or not all(failure.is_summary for failure in scanned.failures):
             failures += [failure._replace(requested=named) for failure in scanned.failures]
         elif lines := _last_lines(redact(scanned.ending, known=known), scanned.failures):
-            skipped.append(f"No failure was recognised in {source}, so its end is shown.")
-            failures.append(Failure(lines[-1], "\n".join(lines), (), source, 0, 1, file.st_mtime, requested=True))
+            failures.append(Failure(lines[-1], "\n".join(lines), (), source, 0, 1, file.st_mtime, requested=named))
+            if named:
+                skipped.append(f"No failure was recognised in {source}, so its end is shown.")
         else:
             skipped.append(f"The log {source} is empty.")
     forget_deleted_logs(workspace, sources.values())

@@ -1,2 +1,0 @@
-# SHIM
-from context_harness.collect.frames import PathResolver as PathResolver
