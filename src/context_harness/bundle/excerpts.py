@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from context_harness.bundle import Excerpt
-from context_harness.bundle.pack import FileLines
+from context_harness.bundle.pack import LONGEST_LINE, FileLines
 from context_harness.bundle.sections import Collected
 from context_harness.config.settings import DEFAULT_BUDGET
 from context_harness.index.words import key
@@ -53,7 +53,8 @@ def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Propos
             # A small chunk leaves room for another place, and a long comment is seldom what changes.
             worth = min((_SMALL_CHUNK / chunk.size) ** 0.25, 1.5) / (3 if chunk.is_prose else 1)
             value = min(ranked.chance * share * worth, 1)
-            excerpt = Excerpt(path, chunk.start, chunk.end, value, signatures, pinned, focus, chunk.size)
+            size = chunk.size if chunk.size <= LONGEST_LINE else 0  # The packer measures one that it may shorten.
+            excerpt = Excerpt(path, chunk.start, chunk.end, value, signatures, pinned, focus, size)
             name = ".".join(definition.name for definition in reversed(passage.around[:2]))
             proposals.append(Proposal(excerpt, name, pinned or (passage is best and path in named)))
     return sorted(proposals, key=lambda proposal: (not proposal.excerpt.pinned, -proposal.excerpt.value))

@@ -103,7 +103,7 @@ def collect_leads(workspace: Workspace, index: Index, task: str, query: Query) -
         return Leads(dependency=dependency, uses=(imports,), value=_USEFUL if is_bug else _ASKED_FOR)
 
     most = _ALL_USES if wants_uses else _SOME_USES
-    found = (find_uses(workspace, name, _files_with(index, name), most) for name in _names(title, wants_uses))
+    found = (find_uses(workspace, name, index.files_with(name), most) for name in _names(title, wants_uses))
     uses = tuple(uses for uses in found if len(uses.lines) > 1 or (uses.lines and wants_uses))
     if uses and wants_uses:
         return Leads(uses=uses, value=_ASKED_FOR)
@@ -137,13 +137,7 @@ def _named_dependency(workspace: Workspace, index: Index, title: str) -> Depende
 
 def _may_import(index: Index, name: str) -> list[str]:
     """An import may spell the name otherwise, but keeps its last word."""
-    return _files_with(index, re.findall(r"\w+", name)[-1])
-
-
-def _files_with(index: Index, name: str) -> list[str]:
-    """Return the files that hold each part of a name, and so may hold the name."""
-    holders = [set(index.search("body", [term])) for term in terms(name)]
-    return [file.path for file in index.files("id", set.intersection(*holders))] if holders else []
+    return index.files_with(re.findall(r"\w+", name)[-1])
 
 
 def _precedent(workspace: Workspace, index: Index, query: Query) -> Precedent | None:

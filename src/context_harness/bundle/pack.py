@@ -4,20 +4,31 @@ import heapq
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from context_harness.base.text import fence, size
+from context_harness.base.kinds import extension_of
+from context_harness.base.text import fence, shorten, size
 from context_harness.base.workspace import Workspace
 from context_harness.bundle import Block, Excerpt, Part
 from context_harness.collect.files import ignore_filter
 from context_harness.collect.source import Unusable, read_source
 from context_harness.index.languages import language_of
 
+LONGEST_LINE = 1500  # characters; a longer one is data, and is quoted only by its start
+_CUT_LINE_BYTES = 200
 _GAP = 2  # the blank line before each part
 _LINE_BYTES = 40  # a guess, until the file has been read
 _MOST_EXCERPTS = 400
 _LEAST_LINES = 5
 _LISTED_SHARE = 5  # The list of further files takes at most one part in this many.
 _BRIDGED_BYTES = 24  # Quoting a gap this small is shorter than marking it.
-_LABELS = {"javascript": "js", "typescript": "ts", "python": "py", "c_sharp": "cs"}
+_LABELS = {
+    "javascript": "js",
+    "typescript": "ts",
+    "python": "py",
+    "c_sharp": "cs",
+    "ipynb": "py",
+    "vue": "vue",
+    "svelte": "svelte",
+}
 
 
 class Snippet(NamedTuple):
@@ -38,7 +49,8 @@ class FileLines(dict[str, list[str]]):
             text = "" if self.is_ignored(path) else read_source(self.workspace, path)
         except Unusable:
             text = ""
-        self[path] = text.removesuffix("\n").split("\n") if text else []
+        lines = text.removesuffix("\n").split("\n") if text else []
+        self[path] = [line if len(line) <= LONGEST_LINE else shorten(line, _CUT_LINE_BYTES) for line in lines]
         return self[path]
 
 
@@ -203,4 +215,5 @@ def _quote(path: str, lines: list[str], runs: list[tuple[int, int]]) -> str:
             pieces.append(f"⋮ {start}")
         pieces += lines[start - 1 : end]
     language = language_of(path)
-    return f"### {path}:{ranges}\n" + fence("\n".join(pieces), _LABELS.get(language, language))
+    label = _LABELS.get(extension_of(path)) or _LABELS.get(language, language)
+    return f"### {path}:{ranges}\n" + fence("\n".join(pieces), label)

@@ -57,6 +57,7 @@ def section_parts(collected: Collected, ranking: Ranking, lines: FileLines, room
 def _error_blocks(weighed: Weighed) -> list[Block]:
     """Return a block for each failure from a log. The reader already has those in the prompt."""
     blocks: list[Block] = []
+    sources: set[str] = set()
     for failure, weight in weighed:
         if failure.source == PROMPT:
             continue
@@ -67,7 +68,10 @@ def _error_blocks(weighed: Weighed) -> list[Block]:
         heading = f"`{place}`, {when}:\n"
         limits = (_FAILURE_BYTES if blocks else _FIRST_FAILURE_BYTES, _SHORT_FAILURE_BYTES)
         text, short = (heading + fence(failure_excerpt(failure, limit)) for limit in limits)
-        blocks.append(Block("errors", text, weight, short, essential=not blocks and weight >= _LIKELY_FAILURE))
+        is_first_of_a_named_log = failure.requested and failure.source not in sources
+        is_essential = is_first_of_a_named_log or (not blocks and weight >= _LIKELY_FAILURE)
+        blocks.append(Block("errors", text, weight, short, essential=is_essential))
+        sources.add(failure.source)
     return blocks
 
 

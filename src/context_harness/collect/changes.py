@@ -10,7 +10,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.text import one_line
 from context_harness.base.workspace import Workspace
 from context_harness.collect.diffs import ChangedFile, DiffReader
-from context_harness.collect.files import ignore_filter
+from context_harness.collect.files import ignore_filter, is_plain_name
 from context_harness.collect.own_files import is_own_file
 from context_harness.collect.source import reason_to_skip
 from context_harness.config import Config
@@ -108,7 +108,7 @@ def collect_changes(
 
     def counts(path: str) -> bool:
         is_noise = path.endswith((".log", ".pyc", ".DS_Store")) or (is_own_file(path) and path not in named)
-        return not (is_noise or is_secret_file(path) or ignored(path))
+        return is_plain_name(path) and not (is_noise or is_secret_file(path) or ignored(path))
 
     changed, untracked = list(filter(counts, status.changed)), list(filter(counts, status.untracked))
     if not status.head:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
-from context_harness.base.text import decode
+from context_harness.base.text import decode, shorten
 from context_harness.base.workspace import Workspace
 from context_harness.collect.source import Unusable, is_generated, read_source, reason_to_skip
 from context_harness.redact import redact
@@ -16,7 +16,7 @@ from context_harness.redact import redact
 _SECONDS = 5
 _DIFF_BYTES, _MEASURED_DIFF_BYTES = 400_000, 4_000_000
 _FILE_BYTES = 60_000
-_MINIFIED_LINE = 2000
+_LINE_BYTES = 1000
 _SUBMODULE_MODE = "160000"
 _STATES = {"A": "new", "D": "deleted", "U": "in conflict"}
 # Git's plumbing heeds none of the user's settings for how a diff looks, and runs no external diff program.
@@ -88,7 +88,8 @@ class DiffReader:
         if not text.strip():
             return ChangedFile(path, "new")
         lines = text.removesuffix("\n").split("\n")
-        hunk = Hunk(path, 1, len(lines), "\n+".join([f"@@ -0,0 +1,{len(lines)} @@", *lines]))
+        body = "".join(f"\n+{shorten(line, _LINE_BYTES)}" for line in lines) if is_small else ""
+        hunk = Hunk(path, 1, len(lines), f"@@ -0,0 +1,{len(lines)} @@{body}")
         hunks = [hunk] if is_small and not is_generated(text) else []
         return ChangedFile(path, "new", (len(lines), 0), len(text), hunks.copy)
 
@@ -141,7 +142,8 @@ class DiffReader:
         if not body or self._is_generated(path):
             return []
         parts = decode(body + b"\n").rstrip("\n").split("\n@@ ")
-        return [self._hunk(path, part) for part in parts if all(map(_is_readable, part.split("\n")))]
+        # To git, all of a file with CR line ends is one line.
+        return [self._hunk(path, part) for part in parts if all(line.count("\r") < 2 for line in part.split("\n"))]
 
     def _hunk(self, path: str, text: str) -> Hunk:
         header, *lines = text.split("\n")
@@ -151,7 +153,9 @@ class DiffReader:
         definition = re.match(r" (?:[\w*&<>:\[\]]+ )*(?:\w+(?=\()|(?:class|struct|impl|interface|func) \w+)", context)
         # Without its sign, each line reads as it does in the file.
         cleaned = redact("\n".join(line[1:] for line in lines), path, self.secrets).split("\n")
-        body = (line[:1] + clean.lstrip("\ufeff") for line, clean in zip(lines, cleaned, strict=False))
+        body = (
+            line[:1] + shorten(clean.lstrip("\ufeff"), _LINE_BYTES) for line, clean in zip(lines, cleaned, strict=False)
+        )
         first = max(int(start), 1)
         title = f"@@ {ranges} @@{redact(definition[0]) if definition else ''}"
         return Hunk(path, first, first + max(int(length or 1), 1) - 1, "\n".join([title, *body]))
@@ -174,8 +178,3 @@ def _patch_bodies(patches: bytes, is_cut: bool) -> dict[str, bytes]:
         if sides := re.findall(rb"\n(?:--- a|\+\+\+ b)/([^\t\n]+)", header):
             bodies[os.fsdecode(sides[-1])] = body
     return bodies
-
-
-def _is_readable(line: str) -> bool:
-    """To git, all of a file with CR line ends is one line."""
-    return len(line) < _MINIFIED_LINE and line.count("\r") < 2
