@@ -1,70 +1,104 @@
-"""Guard 3: a turn that edited code does not end unremarked until a check has passed."""
+"""Guard 3: a turn that edited code does not end unremarked until a check that covers it has passed."""
 
 import os
 from collections.abc import Sequence
 
+from context_harness.base import git
+from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.kinds import needs_check
-from context_harness.base.text import count, shorten
+from context_harness.base.text import count
 from context_harness.config import Config
-from context_harness.events import Event
+from context_harness.events import TURN_BOUNDS, Event
 from context_harness.guards.verdict import Verdict
 from context_harness.session.journal import Journal
+
+if TYPE_CHECKING:
+    from context_harness.session.evidence import Evidence
+
+_GIT_SECONDS = 2
+_ADVICE = {
+    "failed": "failed: run it again after a fix.",
+    "running": "is still running: wait for its result.",
+    "interrupted": "was interrupted: run it to its end.",
+    "empty": "ran no test: run one that covers the change.",
+    "unknown": "left no result: run it with no pipe or `|| true` after it.",
+}
 
 
 def judge_stop(config: Config, journal: Journal, assistant: str, conversation: str, may_block: bool) -> Verdict | None:
     """Return "deny" for the first stop of an unverified turn, if it may be blocked, and "warn" for any other."""
-    own = journal.events(("prompt", "task", "stop", "edit", "verdict"), conversation)
-    turn = _last_turn([event for event in own if event.assistant == assistant])
-    edits = [event for event in turn if event.kind == "edit" and _is_code(config, event)]
-    if not edits:
+    # A check is evidence about the tree, whoever ran it, so other conversations count too.
+    events = journal.events((*TURN_BOUNDS, "edit", "command", "job_end", "verdict"))
+    own = [
+        place
+        for place, event in enumerate(events)
+        if (event.assistant, event.conversation) == (assistant, conversation)
+    ]
+    # A blocked stop is not journalled as a stop, nor our follow-up as a prompt, so neither starts a turn.
+    start = max((place for place in own if events[place].kind in TURN_BOUNDS), default=-1)
+    turn = {place: events[place] for place in own if place > start}
+    if not any(event.kind in ("edit", "command") for event in turn.values()):
         return None
-    # A check is evidence about the tree, whoever ran it. One line may both edit and check.
-    commands = journal.events(["command"])
-    advice = _missing_evidence(config, commands, edits[-1])
-    if not advice:
+    unverified = _unverified(config, events, start, turn)
+    if not unverified:
         return None
-    paths = list(dict.fromkeys(edit.path for edit in edits))
+
+    paths = list(unverified)
     edited = ", ".join(paths[:3]) + (f" and {count(len(paths) - 3, 'more file')}" if len(paths) > 3 else "")
     fact = f"this turn edited {edited}, and no check has passed since the last edit."
-    blocked = any(event.data.get("guard") == "done" and event.data.get("action") == "deny" for event in turn)
+    advice = " ".join(list(dict.fromkeys(unverified.values()))[:3])
+    blocked = any((event.data.get("guard"), event.data.get("action")) == ("done", "deny") for event in turn.values())
     if may_block and not blocked:
         return Verdict("done", "deny", f"Not verified yet: {fact} {advice} Fix what fails, or say why you cannot.")
     return Verdict("done", "warn", f"Unverified: {fact} {advice}")
 
 
-def _last_turn(events: list[Event]) -> list[Event]:
-    """A blocked stop is not journalled as a stop, nor our follow-up as a prompt, so neither starts a turn."""
-    ends = [index for index, event in enumerate(events) if event.kind in ("prompt", "task", "stop")]
-    return events[ends[-1] + 1 :] if ends else events
+def _unverified(config: Config, events: Sequence[Event], start: int, turn: dict[int, Event]) -> dict[str, str]:
+    """Return each code file that the turn changed and that lacks evidence, with what to do about it."""
+    from context_harness.session import watch
 
+    workspace = config.workspace
+    may_have_edited = any(event.kind == "command" and watch.may_edit(event.text) for event in turn.values())
+    if not may_have_edited and not any(event.kind == "edit" for event in turn.values()):
+        return {}
+    from context_harness.session.evidence import Evidence
+    from context_harness.session.tree import all_edits, checksums_at
 
-def _is_code(config: Config, edit: Event) -> bool:
-    """Docs need no check, nor does a scratch file that is gone again."""
-    return needs_check(edit.path) and bool(
-        edit.data.get("deleted") or os.path.lexists(config.workspace.path(edit.path))
-    )
-
-
-def _missing_evidence(config: Config, commands: Sequence[Event], edit: Event) -> str:
-    """Say what to run. Say nothing if a check has passed, the host hid a result, or the project has no check."""
-    from context_harness.session.checks import find_check, from_the_root
-
-    checks, advice = config.guards.checks, ""
-    for event in reversed(commands):
-        is_later = event.time >= edit.time
-        if not is_later and (advice or checks):
-            break
-        if is_later and not event.text and not event.exit_code:
-            return ""  # The host did not say which command this was.
-        if not (run := find_check(event.text, event.output, event.exit_code, checks)):
+    status = git.status_if_any(workspace, _GIT_SECONDS) if may_have_edited else None
+    before = checksums_at(events, start) if start >= 0 else {}
+    evidence = Evidence(config, events, status)
+    last_edits = {edit.path: (place, edit) for place, edit in all_edits(workspace, events, status) if place in turn}
+    unverified = {}
+    for path, (place, edit) in last_edits.items():
+        is_scratch = not edit.data.get("deleted") and not os.path.lexists(workspace.path(path))
+        if is_scratch or not needs_check(path) or before.get(watch.key_of(path)) == watch.checksum(workspace, path):
             continue
-        name = f"`{shorten(from_the_root(run, event, config.workspace), 300)}`"
-        if not is_later:
-            return f"Run {name}."
-        if run.result == "passed" or (run.result == "unknown" and event.exit_code is None):
-            return ""
-        if run.result == "failed":
-            advice = advice or f"{name} failed: run it again after a fix."
-        else:
-            advice = advice or f"{name} left no result: run it with no pipe or `|| true` after it."
-    return advice or (f"Run {' or '.join(f'`{check}`' for check in checks[:3])}." if checks else "")
+        # Some hosts do not say which command ran, or how it ended.
+        may_be_checked = any(e.kind == "command" and not e.text and not e.exit_code for e in events[place:])
+        if not may_be_checked and (advice := _advice(config, evidence, path, start)):
+            unverified[path] = advice
+    return unverified
+
+
+def _advice(config: Config, evidence: "Evidence", path: str, start: int) -> str:
+    """Say what to run for a file. Say nothing if a check has passed, the host hid a result, or there is no check."""
+    from context_harness.session.attempts import attempt_of
+    from context_harness.session.evidence import code
+
+    workspace = config.workspace
+    checks = [attempt for attempt in evidence.attempts if attempt.covers(workspace, path)]
+    current = [check for check in checks[-5:] if path not in evidence.changed_since(check)]
+    failures = [failure for failure in evidence.failures if failure in checks and failure.position > start]
+    if failures:
+        return f"{code(failures[0].command)} {_ADVICE['failed']}"
+    if any(check.passed or (check.result == "unknown" and check.event.exit_code is None) for check in current):
+        return ""
+    if current:
+        return f"{code(current[-1].command)} {_ADVICE.get(current[-1].result, _ADVICE['failed'])}"
+
+    configured = {check: attempt_of(config, Event("command", text=check)) for check in config.guards.checks}
+    if fitting := [code(check) for check, attempt in configured.items() if attempt and attempt.covers(workspace, path)]:
+        return f"Run {' or '.join(fitting[:3])}, as the project's config names it."
+    if checks:
+        return f"Run {code(checks[-1].command)}."
+    return "The known checks are for other parts: run this part's own." if configured or evidence.checks else ""

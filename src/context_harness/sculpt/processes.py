@@ -16,6 +16,7 @@ import psutil
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.sculpt import Closing, EditableHistory, load_headless
 from context_harness.assistants.tools.call import Json, as_object
+from context_harness.base.background import user_environment
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.text import decode, shorten_middle
@@ -41,7 +42,7 @@ class Child:
         self.process = subprocess.Popen(
             command,
             shell=isinstance(command, str),
-            env=os.environ | {_MARK: _RUN},
+            env=user_environment() | {_MARK: _RUN},
             stdin=stdin,
             stdout=out,
             stderr=err,

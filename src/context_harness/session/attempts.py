@@ -1,104 +1,175 @@
-# ruff: noqa: SIM905
 """What was run, how it ended, and which failures still stand."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from context_harness.base.hints import NamedTuple
+from context_harness.base.workspace import Workspace
 from context_harness.config import Config
-from context_harness.events import Event
-from context_harness.session.checks import Result, find_run, from_the_root, holds_check
+from context_harness.events import REQUESTS, Event
+from context_harness.session.checks import CodeRun, Result, checking_steps, find_run, line_steps
 from context_harness.session.outputs import last_error
+from context_harness.session.parts import Suite, folders_of, suite_of
 from context_harness.shell import runners
-from context_harness.shell.steps import steps_of
 
 _RECENT_COMMANDS = 60
-_COMMANDS_BACK_TO_A_CHECK = 300
+_COMMANDS_BACK_TO_A_CHECK = 1000
 # An ad-hoc script or a set-up step is rarely run again, so its failure is history once this many others ran cleanly.
 _CLEAN_RUNS_TO_MOVE_ON = 2
-_BROWSING = frozenset(
-    "cd ls cat head tail sed awk grep rg find git echo printf wc which diff test [ harness-cli".split()
-)
+_NOT_STARTED = (126, 127)  # the shell's exit codes for a program that it cannot find or run
 
 
 class Attempt(NamedTuple):
-    command: str
+    command: str  # as it can be repeated from the project's root
     result: Result
     is_check: bool
     runs_code: bool  # false for a set-up step, which is kept only if it failed
     error: str  # the last line that says what went wrong; a script can print one and still exit 0
     event: Event
     position: int  # among the work's events
+    suites: tuple[Suite, ...] = ()  # of a check
 
     @property
     def went_wrong(self) -> bool:
         return self.result == "failed" or bool(self.error)
 
     @property
+    def passed(self) -> bool:
+        return self.result == "passed" and not self.error
+
+    @property
     def identity(self) -> tuple[str, ...]:
-        """The same for `python -m pytest -x a.py` and `pytest a.py -v`."""
+        """The same for `python a.py -v` and `./a.py`."""
         words = (word for program, *rest in _programs(self.command) for word in (program.rpartition("/")[2], *rest))
         return tuple(word.removeprefix("./") for word in words if not word.startswith("-"))
+
+    def overlaps(self, other: "Attempt") -> bool:
+        return any(ours.reaches(theirs) or theirs.reaches(ours) for ours in self.suites for theirs in other.suites)
+
+    def covers(self, workspace: Workspace, path: str) -> bool:
+        return any(suite.covers(workspace, path) for suite in self.suites)
 
 
 def recent_attempts(config: Config, events: Sequence[Event]) -> list[Attempt]:
     """Return the latest commands that say something about the code, oldest first, back to the last check at least."""
-    commands = _commands(events)
-    recent = commands[: max(_RECENT_COMMANDS, (_last_check(config, commands) or 0) + 1)]
-    return [attempt for position, event in recent[::-1] if (attempt := _attempt(config, event, position))]
+    attempts = []
+    has_check = False
+    last_request = max((position for position, event in enumerate(events) if event.kind in REQUESTS), default=0)
+    for number, (position, event) in enumerate(_commands(events)):
+        if number >= _RECENT_COMMANDS:
+            if has_check:
+                break
+            if not checking_steps(event.text, event.output, config.guards.checks):
+                continue
+        attempt = attempt_of(config, event, position)
+        if attempt and (attempt.runs_code or position > last_request):
+            attempts.append(attempt)
+            has_check = has_check or attempt.is_check
+    return attempts[::-1]
 
 
-def last_check(config: Config, events: Sequence[Event]) -> Attempt | None:
-    commands = _commands(events)
-    if (number := _last_check(config, commands)) is None:
-        return None
-    position, event = commands[number]
-    return _attempt(config, event, position)
+def last_check(config: Config, events: Sequence[Event]) -> Attempt | None:  # SHIM
+    return next((attempt for attempt in reversed(recent_attempts(config, events)) if attempt.is_check), None)
 
 
 def standing_failures(attempts: Sequence[Attempt]) -> list[Attempt]:
     """Return the failures that no later run has put right or replaced, newest first."""
-    standing: list[Attempt] = []
-    later: list[tuple[Attempt, tuple[str, ...]]] = []
-    for attempt in reversed(attempts):
-        identity = attempt.identity
-        clean = [(other, words) for other, words in later if other.runs_code and not other.went_wrong]
-        decided = [words for other, words in later if other.result != "unknown" or other.error or not attempt.is_check]
-        wider = (words for other, words in clean if other.is_check and other.result == "passed")
-        settled = identity in decided or (attempt.is_check and any(_covers(words, identity) for words in wider))
+    standing = []
+    for number, attempt in enumerate(attempts):
+        if not attempt.went_wrong:
+            continue
+        later = attempts[number + 1 :]
         is_ad_hoc = not attempt.is_check or _is_script(attempt.command)
-        moved_on = is_ad_hoc and len({words for other, words in clean}) >= _CLEAN_RUNS_TO_MOVE_ON
-        if attempt.went_wrong and not settled and not moved_on:
+        clean = {other.identity for other in later if other.runs_code and not other.went_wrong} if is_ad_hoc else ()
+        if len(clean) < _CLEAN_RUNS_TO_MOVE_ON and not any(_settles(other, attempt) for other in later):
             standing.append(attempt)
-        later.append((attempt, identity))
-    return standing
+    return standing[::-1]
+
+
+def attempt_of(config: Config, event: Event, position: int = 0) -> Attempt | None:
+    """Return what a command event says about the code, if anything."""
+    exit_code = 1 if event.data.get("failed") and event.exit_code is None else event.exit_code
+    run = find_run(event.text, event.output, exit_code, config.guards.checks)
+    if not run:
+        return _failed_set_up(event, exit_code, position)
+    result = run.result
+    if event.data.get("interrupted"):
+        result = "interrupted"
+    elif event.data.get("background"):
+        result = "running"
+    error = ""
+    if result in ("failed", "unknown"):
+        error = last_error(event.output, failed=result == "failed" or bool(exit_code))
+    elif result == "passed" and (not run.is_check or _is_script(run.command)):
+        error = last_error(event.output, failed=False)
+
+    workspace, steps = config.workspace, line_steps(event.text)
+    start = ".." if event.data.get("cwd_outside") else str(event.data.get("cwd", "."))
+    folders = folders_of(workspace, steps, start)
+    suites = tuple(suite_of(workspace, steps[index], folders[index]) for index in run.steps) if run.is_check else ()
+    command = _from_the_root(workspace, run, event.text, folders)
+    return Attempt(command, result, run.is_check, True, error, event, position, suites)
 
 
 def _commands(events: Sequence[Event]) -> list[tuple[int, Event]]:
-    """Return the commands that may matter, newest first, each with its position."""
-    commands = [(position, event) for position, event in enumerate(events) if event.kind == "command"]
-    return commands[::-1][:_COMMANDS_BACK_TO_A_CHECK]
+    """Return the commands, newest first, with their positions. One in the background has its end, if that has come."""
+    commands: list[tuple[int, Event]] = []
+    ends: list[Event] = []
+    for position in reversed(range(len(events))):
+        event = events[position]
+        if event.kind == "job_end":
+            ends.append(event)
+        elif event.kind == "command" and not (commands and _is_same_call(commands[-1][1], event)):
+            end = next((end for end in reversed(ends) if _ends(end, event)), None)
+            if end and event.data.get("background"):
+                data = {**event.data, "background": False, "interrupted": bool(end.data.get("interrupted"))}
+                event = event._replace(output=end.output or event.output, exit_code=end.exit_code, data=data)
+            commands.append((position, event))
+    return commands[:_COMMANDS_BACK_TO_A_CHECK]
 
 
-def _last_check(config: Config, commands: list[tuple[int, Event]]) -> int | None:
-    return next((n for n, (_, event) in enumerate(commands) if holds_check(event.text, config.guards.checks)), None)
+def _is_same_call(later: Event, event: Event) -> bool:
+    """Two hooks may record one call, and the later knows more."""
+    return bool(event.id) and (later.id, later.conversation, later.text) == (event.id, event.conversation, event.text)
 
 
-def _attempt(config: Config, event: Event, position: int) -> Attempt | None:
-    if run := find_run(event.text, event.output, event.exit_code, config.guards.checks):
-        is_sure = run.result == "passed" and run.is_check and not _is_script(run.command)
-        error = "" if is_sure else last_error(event.output, run.result == "failed")
-        reads_script = "<<" in event.text and run.command.split()[1:] in ([], ["-"])
-        command = from_the_root(run, event, config.workspace) + " <<…" * reads_script
-        return Attempt(command, run.result, run.is_check, True, error, event, position)
-    if event.exit_code == 0 and "Error" not in event.output:
+def _ends(end: Event, command: Event) -> bool:
+    same_job = bool(end.data.get("job")) and end.data.get("job") == command.data.get("job")
+    return end.conversation == command.conversation and (same_job or (bool(end.id) and end.id == command.id))
+
+
+def _failed_set_up(event: Event, exit_code: int | None, position: int) -> Attempt | None:
+    if (exit_code == 0 and "Error" not in event.output) or event.data.get("interrupted"):
         return None
-    steps = [step.typed for step in steps_of(event.text) if step.words and step.words[0] not in _BROWSING]
-    if steps and (error := last_error(event.output, bool(event.exit_code))):
-        return Attempt(
-            " ".join(steps[0]), "failed" if event.exit_code else "unknown", False, False, error, event, position
-        )
-    return None
+    steps = [step for step in line_steps(event.text) if not runners.browses(step.words)]
+    if not steps or not (error := last_error(event.output, bool(exit_code))):
+        return None
+    return Attempt(" ".join(steps[0].typed), "failed" if exit_code else "unknown", False, False, error, event, position)
+
+
+def _from_the_root(workspace: Workspace, run: CodeRun, line: str, folders: list[str]) -> str:
+    steps = line_steps(line)
+    if len({folders[index] for index in run.steps}) > 1:
+        return " && ".join(f"({_in_folder(workspace, folders[i], ' '.join(steps[i].typed))})" for i in run.steps)
+    reads_script = "<<" in line and run.command.split()[1:] in ([], ["-"])
+    return _in_folder(workspace, folders[run.steps[0]], f"{run.command} <<…" if reads_script else run.command)
+
+
+def _in_folder(workspace: Workspace, folder: str, command: str) -> str:
+    if folder in (".", ".."):  # A program's own path stays whole: without its folder, it would be looked for on PATH.
+        return " && ".join(step.replace(f" {workspace.path('')}", " ") for step in command.split(" && "))
+    is_plain = all(letter.isalnum() or letter in "/._-@" for letter in folder)
+    return "cd {} && {}".format(folder if is_plain else "'" + folder.replace("'", "'\\''") + "'", command)
+
+
+def _settles(later: Attempt, failure: Attempt) -> bool:
+    """Tell whether a later run has the last word on what failed. One that was cut short or ran nothing has not."""
+    if not failure.is_check:
+        return later.identity == failure.identity and later.result not in ("interrupted", "running")
+    if not (later.is_check and (later.passed or later.went_wrong)):
+        return False
+    if failure.event.exit_code in _NOT_STARTED:
+        return True
+    return all(any(wide.includes(suite) for wide in later.suites) for suite in failure.suites)
 
 
 def _is_script(command: str) -> bool:
@@ -106,16 +177,5 @@ def _is_script(command: str) -> bool:
     return any("." in words[0] for words in _programs(command))
 
 
-@lru_cache(maxsize=512)
 def _programs(command: str) -> list[list[str]]:
-    return [words for step in steps_of(command) if (words := runners.unwrap(step.typed))]
-
-
-def _covers(wide: tuple[str, ...], narrow: tuple[str, ...]) -> bool:
-    """`pytest tests` covers `pytest tests/a.py::test_b`, and a run at the root covers one in a subfolder."""
-    if narrow[:1] == ("cd",) and wide[:1] != ("cd",):
-        narrow = narrow[2:]
-    return len(wide) <= len(narrow) and all(
-        part == whole or part.startswith((whole.rstrip("/") + "/", whole + "::"))
-        for whole, part in zip(wide, narrow, strict=False)
-    )
+    return [words for step in line_steps(command) if (words := runners.unwrap(step.typed))]

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
 from context_harness.base.hints import Literal, NamedTuple
-from context_harness.base.kinds import needs_check
+from context_harness.base.kinds import SOURCE, TEST, kind_of, needs_check
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Event
+from context_harness.session import watch
 from context_harness.session.attempts import Attempt
+from context_harness.session.parts import in_nested_worktree
 
 Fate = Literal["uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present"]
 _MAX_FILE_BYTES = 2_000_000
 _MAX_FILES = 200
+_CLOCK_SLACK = 0.001  # Events are stamped to the millisecond.
 
 
 class EditedFile(NamedTuple):
@@ -22,13 +26,11 @@ class EditedFile(NamedTuple):
     fate: Fate  # "deleted" on purpose, "gone" otherwise; "present" where git cannot say more
 
 
-def edited_files(workspace: Workspace, events: Iterable[Event], status: git.Status | None) -> list[EditedFile]:
+def edited_files(workspace: Workspace, events: Sequence[Event], status: git.Status | None) -> list[EditedFile]:
     """Return each file that was edited, the most recent first. Without `status`, git is not asked."""
     edits: dict[str, list[Event]] = {}
-    for event in events:
-        if event.kind == "edit" and event.path and not event.path.startswith(FOLDER + "/"):
-            edits[event.path] = edits.pop(event.path, [])
-            edits[event.path].append(event)
+    for _, edit in all_edits(workspace, events, status):
+        edits[edit.path] = [*edits.pop(edit.path, []), edit]
     paths = [path for path in list(reversed(edits))[:_MAX_FILES] if workspace.contains(path)]
     changed, untracked = (set(status.changed), set(status.untracked)) if status else (set(), set())
     clean = [path for path in paths if path not in changed and path not in untracked]
@@ -42,24 +44,124 @@ def edited_files(workspace: Workspace, events: Iterable[Event], status: git.Stat
             return "committed" if _was_committed(workspace, edits[path], stands) else "reverted"
         if stands is False:
             return "rewritten"
-        return "new" if path in untracked else "uncommitted" if path in changed else "present"
+        if path in untracked:
+            return "new"
+        return "uncommitted" if path in changed else "present"
 
     return [EditedFile(path, edits[path], fate(path)) for path in paths]
 
 
+def all_edits(workspace: Workspace, events: Sequence[Event], status: git.Status | None) -> list[tuple[int, Event]]:
+    """Return the edits with their positions: those on record, and one for each other file that a command changed."""
+    edits = [(position, event) for position, event in enumerate(events) if event.kind == "edit" and event.path]
+    observed = [position for position, event in enumerate(events) if "tree" in event.data][-_MAX_FILES:]
+    # For each command that may have edited, the hook before it.
+    commands = {
+        position: before
+        for before, position in pairwise(observed)
+        if events[position].kind == "command" and watch.may_edit(events[position].text)
+    }
+    untracked = set(status.untracked) if status else set()
+    for path in _suspects(workspace, status) if commands else []:
+        is_tracked = status is not None and path not in untracked
+        is_by_product = not is_tracked and kind_of(path) not in (SOURCE, TEST)
+        position = None if is_by_product else _changed_by(workspace, path, events, commands)
+        if position is not None and not _has_edit(events[commands[position] + 1 : position], path):
+            command = events[position]
+            data = {"shell": True, "deleted": path not in untracked and not os.path.lexists(workspace.path(path))}
+            edits.append(
+                (position, Event("edit", command.assistant, command.conversation, command.time, path=path, data=data))
+            )
+    kept = {path for path in {edit.path for _, edit in edits} if _is_ours(workspace, path)}
+    return sorted((pair for pair in edits if pair[1].path in kept), key=lambda pair: pair[0])
+
+
+def changed_after(workspace: Workspace, events: Sequence[Event], position: int, status: git.Status | None) -> list[str]:
+    """Return the files whose bytes have changed since an event, by anyone's hand, but for prose and pictures."""
+    checksums = checksums_at(events, position)
+    later_edits: dict[str, list[Event]] = {}
+    for event in events[position:]:
+        if event.kind == "edit":
+            later_edits.setdefault(event.path, []).append(event)
+    earlier = [event.path for event in events[:position] if event.kind == "edit"][-_MAX_FILES:]
+    # If the clock was set back, later events have the earlier times.
+    moment = min((event.time for event in events[position:] if event.time), default=0)
+    committed = _committed_since(workspace, checksums.get(watch.HEAD), moment, status)
+    uncommitted = {*status.changed, *status.untracked} if status else set()
+
+    def has_changed(path: str) -> bool:
+        if watch.key_of(path) in checksums:
+            return watch.checksum(workspace, path) != checksums[watch.key_of(path)]
+        if path not in later_edits:
+            return _modified(workspace, path) > moment + _CLOCK_SLACK
+        was_and_is_clean = bool(checksums and status) and path not in uncommitted and path not in committed
+        return not was_and_is_clean or _stands(later_edits[path], _read_text(workspace, path)) is not False
+
+    suspects = dict.fromkeys([*later_edits, *earlier, *_suspects(workspace, status), *sorted(committed)[:_MAX_FILES]])
+    return [path for path in suspects if needs_check(path) and has_changed(path) and _is_ours(workspace, path)]
+
+
 def changed_since(
     workspace: Workspace, check: Attempt, events: Sequence[Event], status: git.Status | None
-) -> list[str]:
-    """Return the files that changed after a check, by anyone's hand. Prose cannot overturn a check."""
-    edited = [event.path for event in events[check.position :] if event.kind == "edit"]
-    suspects = [event.path for event in events[: check.position] if event.kind == "edit"][-_MAX_FILES:]
-    if status:
-        suspects += [*status.changed, *status.untracked[:_MAX_FILES]]
-    if status and status.head:
-        since = f"--since=@{int(check.event.time)} +0000"
-        suspects += sorted(_git_paths(workspace, "log", "-z", "-n20", "--name-only", "--format=", since))
-    touched = [path for path in dict.fromkeys(suspects) if _modified(workspace, path) > check.event.time + 0.001]
-    return [p for p in dict.fromkeys(edited + touched) if needs_check(p) and not p.startswith(FOLDER + "/")]
+) -> list[str]:  # SHIM
+    return changed_after(workspace, events, check.position, status)
+
+
+def checksums_at(events: Sequence[Event], position: int) -> dict[str, object]:
+    """Return what hooks had noted of the tree at an event; nothing for an event that no hook saw."""
+    if "tree" not in events[position].data:
+        return {}
+    checksums: dict[str, object] = {}
+    for event in events[: position + 1]:
+        checksums |= _noted(event)
+    return checksums
+
+
+def _has_edit(events: Sequence[Event], path: str) -> bool:
+    return any(event.kind == "edit" and event.path == path for event in events)
+
+
+def _noted(event: Event) -> dict[str, object]:
+    tree = event.data.get("tree")
+    return dict(tree) if isinstance(tree, dict) else {}
+
+
+def _changed_by(workspace: Workspace, path: str, events: Sequence[Event], commands: dict[int, int]) -> int | None:
+    """Return the last of these commands during which a file changed, if any."""
+    key = watch.key_of(path)
+    noted = [(position, tree[key]) for position, event in enumerate(events) if key in (tree := _noted(event))]
+    changes = [position for (_, before), (position, after) in pairwise(noted) if before != after]
+    if by_checksum := [position for position in changes if position in commands]:
+        return by_checksum[-1]
+    # Until a file is watched, only its time tells. A stash that is popped again renews that, and changes nothing.
+    modified = _modified(workspace, path) - _CLOCK_SLACK
+    for position, before in commands.items():
+        is_unwatched = not noted or position <= noted[0][0]
+        if is_unwatched and events[before].time < modified <= events[position].time:
+            return None if "git stash" in events[position].text else position
+    return None
+
+
+def _suspects(workspace: Workspace, status: git.Status | None) -> list[str]:
+    """Return the files that are uncommitted, or lately were. A name that ends in "/" is another repository."""
+    uncommitted = [*status.changed[:_MAX_FILES], *status.untracked[:_MAX_FILES]] if status else []
+    return [path for path in dict.fromkeys([*uncommitted, *watch.watched_paths(workspace)]) if not path.endswith("/")]
+
+
+def _is_ours(workspace: Workspace, path: str) -> bool:
+    """Tell whether a file is the project's own: not our state, and not in another checkout."""
+    return not path.startswith(FOLDER + "/") and not in_nested_worktree(workspace, path)
+
+
+def _committed_since(workspace: Workspace, head: object, moment: float, status: git.Status | None) -> set[str]:
+    """Return the files that a commit, a pull or another branch has brought."""
+    if not status or not status.head:
+        return set()
+    if not isinstance(head, int):
+        return _git_paths(workspace, "log", "-z", "-n20", "--name-only", "--format=", f"--since=@{int(moment)} +0000")
+    if status.head.startswith(f"{head:012x}"):
+        return set()
+    return _git_paths(workspace, "diff", "-z", "--name-only", "--no-renames", f"{abs(head):012x}", "HEAD", "--")
 
 
 def read_start(workspace: Workspace, path: str) -> bytes:

@@ -8,29 +8,58 @@ from context_harness.shell import program_name
 from context_harness.shell.wrappers import WRAPPERS, split_wrapper
 
 _KEYWORDS = frozenset("if then else do ! { call".split())
-_TEST_PROGRAMS = frozenset(
-    "pytest py.test unittest doctest nosetests nose2 tox nox trial behave runtests jest vitest mocha ava tap jasmine "
-    "karma rspec cucumber phpunit pest paratest ctest bats prove gotestsum ginkgo busted invoke-pester".split()
+# By language. A runner without one, such as make, may test any.
+_TEST_PROGRAMS = {
+    "python": "pytest py.test unittest doctest nosetests nose2 tox nox trial behave ptw stestr",
+    "javascript": "jest vitest mocha ava tap jasmine karma uvu wdio",
+    "ruby": "rspec cucumber parallel_rspec",
+    "php": "phpunit pest paratest behat codecept",
+    "go": "gotestsum ginkgo",
+    "": "ctest bats prove busted invoke-pester runtests",
+}
+# These run tests when a target says so, as in `go test` or `npm run test:unit`.
+_TASK_RUNNERS = {
+    "python": "hatch pdm rye pipenv poe invoke inv manage django django-admin setup",
+    "javascript": "npm pnpm yarn bun deno ng lerna rush playwright react-scripts craco vue-cli-service grunt gulp",
+    "ruby": "rake rails",
+    "php": "composer artisan",
+    "go": "go",
+    "rust": "cargo",
+    "jvm": "mvn mvnw gradle gradlew sbt lein mill",
+    "dotnet": "dotnet",
+    "swift": "swift xcodebuild",
+    "dart": "flutter dart melos",
+    "elixir": "mix",
+    "": "make gmake just task mise moon mage pixi nx turbo bazel bazelisk meson ninja zig stack cabal dune fastlane",
+}
+_TESTERS, _TASKERS = (
+    {program: language for language, programs in table.items() for program in programs.split()}
+    for table in (_TEST_PROGRAMS, _TASK_RUNNERS)
 )
-# Programs that run tests when a target says so, as in `go test` or `npm run test:unit`.
-_TASK_RUNNERS = frozenset(
-    "npm pnpm yarn bun deno go cargo dotnet mvn mvnw gradle gradlew make gmake just task rake rails mix swift sbt lein "
-    "bazel bazelisk meson ninja flutter dart composer artisan hatch zig stack cabal dune xcodebuild ng nx turbo lerna "
-    "playwright react-scripts manage django django-admin setup grunt gulp".split()
-)
-_NOT_TESTING = frozenset("install i add remove uninstall view info why help new init generate g build vet".split())
+_TEST_WORDS = frozenset("test tests runtests unittest e2e spec specs pytest jest vitest rspec nextest".split())
+_NOT_TESTING = frozenset("install i add remove uninstall view info why help new init generate g create vet".split())
 _ALSO_TESTING = {
     "npm": {"t"},
+    "pnpm": {"t"},
+    "cargo": {"t"},
     "make": {"check"},
-    "cargo": {"nextest"},
-    "rake": {"spec"},
     "mvn": {"verify", "package", "install"},
     "gradle": {"check", "build"},
 }
-_ONLY_LOOKING = frozenset("-h --help --version --collect-only --co --fixtures --list --listTests --no-run".split())
+_ONLY_LOOKING = frozenset(
+    "-h --help --version --collect-only --co --fixtures --list -list --listTests --list-tests "
+    "--no-run --dry-run".split()
+)
+_HANDS_OVER = frozenset("-- run exec -c --command --run".split())  # how a wrapper that we do not know ends its part
 _ANALYSERS = frozenset(
     "mypy pyright ruff flake8 pylint tsc eslint biome rubocop phpstan golangci-lint shellcheck pre-commit gcc g++ "
     "clang clang++ javac rustc cmake py_compile compileall".split()
+)
+# These show what is there. Whatever they print, such as an old log, they ran nothing.
+_BROWSERS = frozenset(
+    "cd pushd popd set export source . ls cat bat head tail less more sed awk cut sort uniq nl tee tr jq grep egrep rg "
+    "find fd xargs echo printf wc which pwd diff test [ true sleep wait git gh glab curl wget ssh docker podman "
+    "kubectl docker-compose journalctl harness-cli type get-content select-string select-object findstr".split()
 )
 _INTERPRETERS = frozenset("python py pypy node nodejs tsx ts-node ruby php perl java bash sh zsh pwsh coverage".split())
 _SCRIPT_ENDINGS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".pl", ".ps1")
@@ -38,17 +67,17 @@ _SCRIPT_ENDINGS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".
 
 def unwrap(words: Sequence[str]) -> list[str]:
     """Return the command that really runs: `pytest -x` for `CI=1 timeout 60 uv run python -m pytest -x`."""
-    rest = [_unquoted(word) for word in words[:200]]
+    rest = [unquoted(word) for word in words[:200]]
     while rest:
-        rest[0] = rest[0] if _is_assignment(rest[0]) else _plain_program(rest[0])
         if rest[0] in _KEYWORDS or _is_assignment(rest[0]):
             rest = rest[1:]
-        elif (wrapped := split_wrapper(rest)) and not _is_task(rest[0], wrapped.command):
+            continue
+        rest[0] = _plain_program(rest[0])
+        wrapped = split_wrapper(rest)
+        if wrapped and not _is_task(rest[0], wrapped.command):
             rest = wrapped.command
-        elif rest[0] in _INTERPRETERS and (inner := _interpreted(rest)):
+        elif inner := _interpreted(rest) or _handed_over(rest):
             rest = inner
-        elif rest[0] in ("yarn", "pnpm") and rest[1:2] and rest[1] in _TEST_PROGRAMS:
-            rest = rest[1:]
         else:
             break
     return rest
@@ -56,44 +85,90 @@ def unwrap(words: Sequence[str]) -> list[str]:
 
 def runs_tests(words: Sequence[str]) -> bool:
     """Tell whether an unwrapped command runs a test suite."""
-    program, arguments = _stem(words[0]), words[1:]
-    if program in _TASK_RUNNERS:
-        targets = [word for word in arguments if not word.startswith("-")][:4]
-        if not _ALSO_TESTING.get(program.removesuffix("w"), set()).isdisjoint(targets):
-            return True
-        return _NOT_TESTING.isdisjoint(targets[:1]) and any(map(_names_tests, targets))
+    program = _stem(words[0])
+    if program in _TASKERS:
+        return bool(test_task(words))
+    if program in _INTERPRETERS:
+        return "--test" in words
+    is_script = words[0].endswith(_SCRIPT_ENDINGS) or ("/" in words[0] and not words[0].startswith("/tmp/"))
+    is_cypress = [program, *words[1:2]] == ["cypress", "run"]
+    return program in _TESTERS or is_cypress or (is_script and names_tests(program))
+
+
+def test_task(words: Sequence[str]) -> str:
+    """Return the target with which a task runner is told to test, if any."""
+    program = _stem(words[0])
+    if program not in _TASKERS:
+        return ""
+    targets = [word for word in words[1:] if not word.startswith("-") or word.startswith("--target=")]
+    if ["-x", "test"] in [list(words[place : place + 2]) for place in range(len(words))]:  # Gradle's "all but"
+        return ""
+    if implied := [target for target in targets if target in _ALSO_TESTING.get(program.removesuffix("w"), ())]:
+        return implied[0]
+    if not _NOT_TESTING.isdisjoint(targets[:1]):
+        return ""
+    tasks = (target for target in targets if re.fullmatch(r"(?:--target=)?[\w:-]+", target))
+    return next((task for task in tasks if names_tests(task)), "")
+
+
+def language_of(words: Sequence[str]) -> str:
+    """Return the language that an unwrapped command tests, or "" if that may be any."""
+    program = _stem(words[0])
     if program == "node":
-        return "--test" in arguments
-    is_script = words[0].endswith(_SCRIPT_ENDINGS) or "/" in words[0]
-    return (
-        program in _TEST_PROGRAMS
-        or [program, *arguments[:1]] == ["cypress", "run"]
-        or (is_script and _names_tests(program))
-    )
+        return "javascript"
+    return _TESTERS.get(program) or _TASKERS.get(program) or ("python" if words[0].endswith(".py") else "")
 
 
 def only_looks(words: Sequence[str]) -> bool:
     """Tell whether an option makes a runner describe the tests instead of running them."""
-    return not _ONLY_LOOKING.isdisjoint(words) or any(word.startswith("-DskipTests") for word in words)
+    skips = ("-DskipTests", "-Dmaven.test.skip", "build-for-testing")
+    return not _ONLY_LOOKING.isdisjoint(words) or any(word.startswith(skips) for word in words)
+
+
+def browses(words: Sequence[str]) -> bool:
+    return program_name(words[0]) in _BROWSERS
 
 
 def runs_code(words: Sequence[str]) -> bool:
     """Tell whether an unwrapped command runs, builds or analyses the project, as opposed to browsing it."""
     program = _stem(words[0])
-    if program in _TASK_RUNNERS:
+    if program in _TASKERS:
         return not {"install", "i", "ci", "add", "ls", "list", "--version", "version"}.intersection(words[1:2])
     if program in _INTERPRETERS:
         return not {"--version", "-V", "-v"}.intersection(words[1:2])
     return program in _ANALYSERS or "/" in words[0] or words[0].endswith(_SCRIPT_ENDINGS)
 
 
+def is_inline_code(words: Sequence[str]) -> bool:
+    """Tell whether an unwrapped command's code is on its line or its input, as with `python -c`."""
+    return words[0] in _INTERPRETERS
+
+
+def names_tests(name: str) -> bool:
+    """True for `test:unit`, `run_tests` and `testDebugUnitTest`, but not for `latest`."""
+    return not _TEST_WORDS.isdisjoint(re.split(r"[-_:./=]", name.replace("Test", "-test-")))
+
+
+def unquoted(word: str) -> str:
+    return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"" else word
+
+
 def _is_task(wrapper: str, command: list[str]) -> bool:
     """`hatch run test:cov` names one of the project's tasks, where `hatch run pytest` names a program."""
-    return wrapper == "hatch" and bool(command) and _names_tests(command[0])
+    return wrapper in _TASKERS and bool(command) and not runs_tests(command) and bool(test_task([wrapper, command[0]]))
 
 
-def _unquoted(word: str) -> str:
-    return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"" else word
+def _handed_over(words: list[str]) -> list[str]:
+    """Return the tests that another program is told to run, as in `yarn jest` or `nix develop -c pytest`."""
+    if browses(words) or words[0] in _INTERPRETERS:
+        return []
+    if words[0] in ("yarn", "pnpm") and _NOT_TESTING.isdisjoint(words):
+        return next((words[place:] for place, word in enumerate(words) if word in _TESTERS), [])
+    if runs_tests(words):
+        return []
+    commands = (words[place:] for place in range(2, len(words)) if words[place - 1] in _HANDS_OVER)
+    known = (_TESTERS, _TASKERS, _INTERPRETERS, WRAPPERS)
+    return next((command for command in commands if any(command[0] in names for names in known)), [])
 
 
 def _is_assignment(word: str) -> bool:
@@ -103,7 +178,7 @@ def _is_assignment(word: str) -> bool:
 def _plain_program(word: str) -> str:
     """Return `python` for `.venv/bin/python3.12` or `Python.exe`. A program that we do not know keeps its path."""
     name = program_name(word)
-    known = (WRAPPERS, _TEST_PROGRAMS, _TASK_RUNNERS, _ANALYSERS, _INTERPRETERS)
+    known = (WRAPPERS, _TESTERS, _TASKERS, _ANALYSERS, _INTERPRETERS)
     installed = word.startswith(("/usr/", "/bin/", "/opt/")) or name == "pip"
     return name if installed or any(name in names for names in known) else word
 
@@ -117,6 +192,8 @@ def _after_options(words: list[str], with_value: str) -> list[str]:
 
 def _interpreted(words: list[str]) -> list[str]:
     """Return the module or script that an interpreter is given; nothing for code on the command line."""
+    if words[0] not in _INTERPRETERS:
+        return []
     arguments = words[2:] if words[:2] == ["coverage", "run"] else words[1:]
     rest = _after_options(arguments, "-W -X -I -r --require --import --source")
     options = arguments[: len(arguments) - len(rest)]
@@ -128,9 +205,3 @@ def _interpreted(words: list[str]) -> list[str]:
 def _stem(program: str) -> str:
     name = program.replace("\\", "/").rpartition("/")[2]
     return name.rpartition(".")[0] if name.endswith(_SCRIPT_ENDINGS) else name
-
-
-def _names_tests(name: str) -> bool:
-    return not {"test", "tests", "runtests", "unittest", "e2e"}.isdisjoint(
-        re.split(r"[-_:./]|(?<=[a-z])(?=T)", name.replace("Test", "-test"))
-    )

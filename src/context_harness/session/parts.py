@@ -1,0 +1,202 @@
+# ruff: noqa: SIM905
+"""What a check vouches for: which part of the project, in which language, and which of its tests.
+
+A part is a folder with a manifest of its own, such as package.json. The project's root is the part "".
+"""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from context_harness.base.hints import NamedTuple
+from context_harness.base.kinds import extension_of
+from context_harness.base.workspace import Workspace
+from context_harness.shell import runners
+from context_harness.shell.steps import Step
+
+# For each language: how the names of its manifests end, and the extensions of its source.
+_LANGUAGES = {
+    "python": ("pyproject.toml setup.py setup.cfg requirements.txt Pipfile manage.py pytest.ini tox.ini", "py pyi"),
+    "javascript": ("package.json deno.json", "js jsx mjs cjs ts mts cts tsx vue svelte astro"),
+    "ruby": ("Gemfile", "rb rake"),
+    "php": ("composer.json", "php"),
+    "go": ("go.mod", "go"),
+    "rust": ("Cargo.toml", "rs"),
+    "jvm": ("pom.xml build.gradle build.gradle.kts build.sbt project.clj", "java kt scala groovy clj"),
+    "dotnet": (".csproj .fsproj .sln", "cs fs razor"),
+    "swift": ("Package.swift .xcodeproj", "swift"),
+    "dart": ("pubspec.yaml", "dart"),
+    "elixir": ("mix.exs", "ex exs"),
+}
+# Options that pick some of the tests: with a value, and without.
+_FILTERS = frozenset(
+    "-k -m -t -g -e -run --run --grep --filter --tests --name --example --testNamePattern --test-name-pattern "
+    "--testPathPattern --deselect --ignore --exclude --skip -skip -Dtest --shard".split()
+)
+_NARROWING = ("--lf", "--last-failed", "--only", "--changed", "-only-testing", "--failed", "--lib", "--doc", "-short")
+_FLAGS = re.compile(r"--|-[vqxs]+|-race")  # What follows these is no value of theirs.
+_EVERYTHING = frozenset("run exec test tests spec discover . ... all".split())
+_ORDINARY_TASKS = frozenset("t test tests runtests nextest spec check verify ci all cov coverage run race".split())
+
+
+class Suite(NamedTuple):
+    """The tests that one step of a command ran."""
+
+    parts: tuple[str, ...]
+    language: str  # "" for any
+    name: str  # "test" for a part's ordinary tests; else such as "test:e2e" or "lint"
+    targets: frozenset[str]  # the files, folders or modules that it was limited to
+    filters: frozenset[str]
+
+    def covers(self, workspace: Workspace, path: str) -> bool:
+        """Tell whether a pass says anything about a file."""
+        if not any(_is_within(path, part) for part in self.parts):
+            return False
+        languages = _languages_of_file(workspace, path)
+        return not self.language or not languages or self.language in languages
+
+    def reaches(self, other: "Suite") -> bool:
+        """Tell whether this is about all the code that another is about."""
+        in_parts = all(any(_is_within(theirs, ours) for ours in self.parts) for theirs in other.parts)
+        return in_parts and (self.language in ("", other.language) or not other.language)
+
+    def includes(self, other: "Suite") -> bool:
+        """`pytest tests` includes `pytest tests/a.py -k b`, and not the other way round."""
+        same_kind = self.name == other.name and self.language in ("", other.language)
+        theirs = other.targets or other.parts
+        in_targets = not self.targets or all(any(_is_within(t, ours) for ours in self.targets) for t in theirs)
+        return same_kind and self.reaches(other) and in_targets and self.filters <= other.filters
+
+
+def folders_of(workspace: Workspace, steps: Sequence[Step], start: str) -> list[str]:
+    """Return the folder in which each step of a line runs. One outside the project is ".."."""
+    found, folders = [], [start]  # one for each open bracket
+    for step in steps:
+        folders = (folders + folders[-1:] * step.depth)[: step.depth + 1]
+        found.append(folders[-1])
+        if step.words[0].lower() in ("cd", "pushd", "set-location"):
+            # A host may report the folder after the `cd`. In `(cd a) && (cd b)`, the steps show no closing bracket.
+            targets = (os.path.join(workspace.path(folder), step.words[-1]) for folder in reversed(folders))
+            if target := next(filter(os.path.isdir, targets), None):
+                folders[-1] = workspace.relative(target) or ".."
+    return found
+
+
+def suite_of(workspace: Workspace, step: Step, folder: str) -> Suite:
+    words = runners.unwrap(step.typed)
+    language, task = runners.language_of(words), runners.test_task(words)
+    named = sorted({_named_part(workspace, folder, word, language) for word in _possible_names(step.typed)} - {""})
+    own_part = next((part for part in _folders_above(f"{folder}/") if _is_part(workspace, part)), "")
+    targets, filters = _selection(words[words.index(task) + 1 :] if task else words[1:])
+    paths = {posixpath.normpath(posixpath.join(folder, target)).removesuffix("/...") for target in targets}
+    return Suite(
+        parts=tuple(named) or (".." if folder == ".." else own_part,),
+        language=language,
+        name=_suite_name(words, task),
+        targets=frozenset(paths - {own_part, *named}),
+        filters=frozenset(filters),
+    )
+
+
+def in_nested_worktree(workspace: Workspace, path: str) -> bool:
+    """Assistants keep other checkouts inside the project. What happens there is no change to this one."""
+    for folder in _folders_above(path)[:-1]:
+        try:
+            with open(workspace.path(f"{folder}/.git"), "rb") as link:
+                if b"/worktrees/" in link.read(2000):
+                    return True
+        except OSError:
+            continue
+    return False
+
+
+def _suite_name(words: list[str], task: str) -> str:
+    if words[0] in ("playwright", "cypress"):
+        return words[0]
+    if task:
+        return "test" if _ORDINARY_TASKS.issuperset(re.split("[-:_]", task.strip(":"))) else task
+    if runners.runs_tests(words) and "/" not in words[0]:
+        return "test"
+    first_operand = [word for word in words[1:] if word != "run" and not word.startswith("-")][:1]
+    return posixpath.basename(words[0]) if "/" in words[0] else " ".join([words[0], *first_operand])
+
+
+def _selection(arguments: list[str]) -> tuple[set[str], set[str]]:
+    """Return the targets and the filters among a runner's arguments."""
+    targets, filters = set(), set()
+    for before, word in zip(["--", *arguments], arguments, strict=False):
+        is_value = before.startswith("-") and "=" not in before and not _FLAGS.fullmatch(before)
+        if before in _FILTERS and not word.startswith("-"):
+            filters.add(f"{before}={word}")
+        elif word.startswith(_NARROWING) or ("=" in word and word.partition("=")[0] in _FILTERS):
+            filters.add(word)
+        elif not word.startswith("-") and (not is_value or "/" in word):
+            targets.add(word)
+    return {target for target in targets if target.removeprefix("./").rstrip("/") not in _EVERYTHING}, filters
+
+
+def _possible_names(typed: list[str]) -> Iterator[str]:
+    """Yield each word that may name a part: a folder, a package, a service, or a task such as `test:web`."""
+    for before, word in zip(["", *typed], map(runners.unquoted, typed), strict=False):
+        option = word.partition("=")[0] if word.startswith("-") else before
+        picks_tests = option in _FILTERS and option != "--filter"
+        if not picks_tests and "!" not in word and ("=" in word or not word.startswith("-")):
+            yield word.rpartition("=")[2]
+
+
+def _named_part(workspace: Workspace, folder: str, word: str, language: str) -> str:
+    path = workspace.relative(word.partition("::")[0].removesuffix("..."), workspace.path(folder))
+    if path and os.path.lexists(workspace.path(path)):
+        places = _folders_above(f"{path}/")
+    else:
+        base = word.rpartition("/")[2].strip(".")
+        names = [name for name in dict.fromkeys([base, *re.split("[-:_]", base)]) if name not in _EVERYTHING]
+        places = [f"{parent}{name}" for name in names for parent in _top_folders(workspace) if name]
+    parts = (place for place in places if _is_part(workspace, place))
+    return next((part for part in parts if not language or language in _manifests(workspace, part)), "")
+
+
+def _is_part(workspace: Workspace, folder: str) -> bool:
+    """A folder of tests is none, even with a manifest: it tests the code around it."""
+    if not folder or runners.names_tests(posixpath.basename(folder)):
+        return False
+    return bool(_manifests(workspace, folder)) or os.path.lexists(workspace.path(f"{folder}/.git"))
+
+
+def _languages_of_file(workspace: Workspace, path: str) -> set[str]:
+    """A template, or a script in a language that has no manifest here, belongs to the nearest part's languages."""
+    above = [_manifests(workspace, folder) for folder in _folders_above(path)]
+    own = {language for language, (_, extensions) in _LANGUAGES.items() if extension_of(path) in extensions.split()}
+    if any(own & languages for languages in above):
+        return own
+    return next((languages | own for languages in above if languages), set())
+
+
+@lru_cache(maxsize=1024)
+def _manifests(workspace: Workspace, folder: str) -> set[str]:
+    """Return the languages that have a manifest in a folder."""
+    try:
+        names = "\n".join(os.listdir(workspace.path(folder))) + "\n"
+    except (OSError, ValueError):
+        return set()
+    return {language for language, (ends, _) in _LANGUAGES.items() if any(f"{end}\n" in names for end in ends.split())}
+
+
+@lru_cache(maxsize=8)
+def _top_folders(workspace: Workspace) -> list[str]:
+    """Return where a part that is named by its last word may be: at the top, or in a folder such as `apps/`."""
+    with os.scandir(workspace.root) as entries:
+        names = sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+    return ["", *(f"{name}/" for name in names if name != "node_modules" and not name.startswith("."))]
+
+
+def _folders_above(path: str) -> list[str]:
+    """Return `a/b`, `a` and "" for `a/b/c.py`."""
+    names = path.removeprefix("./").split("/")[:-1]
+    return ["/".join(names[:length]) for length in range(len(names), -1, -1)]
+
+
+def _is_within(path: str, place: str) -> bool:
+    return not place or path == place or path.startswith((f"{place}/", f"{place}::", f"{place}:"))
