@@ -48,7 +48,11 @@ class EventData(TypedDict, total=False):
 
     # Any kind
     imported: bool  # it came from a transcript, not from a hook
-    branch: str  # of requests and edits: the one checked out; of a handoff: the other branch that the work is from
+    adopted: bool  # it came from another work tree, such as a teammate's
+    branch: (
+        str  # of requests, edits and notes: the one checked out; of a handoff: the other branch that the work is from
+    )
+    tree: dict[str, str]  # a checksum for each file whose bytes had changed since the event before
     # answer
     question: str
     # plan
@@ -63,8 +67,6 @@ class EventData(TypedDict, total=False):
     insert: bool  # `new` went in at line `start`
     all: bool  # every occurrence of `old` was replaced
     deleted: bool
-    before: str  # the rest of the line before `old` and `new`, if they are part of one; never stored
-    after: str  # and after them
     # command and job_end
     cwd: str  # its folder, if that is not the project's root
     background: bool  # it was left running

@@ -1,6 +1,5 @@
 import json
 import os
-import time
 
 import pytest
 from support.work import CART, FAILURE, Chat, fix_the_cart
@@ -55,7 +54,7 @@ def test_hooks_alone_carry_a_list_that_changes_item_by_item_and_a_sub_agents_rep
 
     told = context(Chat(project, "two", "codex").prompt("continue"))
 
-    assert "To do: Step 2; Step 3\n" in told
+    assert "to-do list:**\n```\nStep 2\nStep 3\n" in told
     assert "The cause is the empty list." in told
 
 
@@ -148,54 +147,19 @@ def test_a_pasted_bundle_is_not_quoted_back(project):
     assert "empty basket" in bundle
 
 
-def test_another_assistants_first_prompt_gets_a_short_handoff_once(project):
+def test_the_approved_plan_is_carried_and_a_stale_list_is_not(project):
     chat = fix_the_cart(project)
-    chat.run("pytest -q", FAILURE, exit_code=1)
-    chat.reply("The cause is the división. " * 500)
-    codex = Chat(project, "two", "codex")
+    chat.send("PostToolUse", tool_name="ExitPlanMode", tool_input={"plan": "Guard the zero first."}, tool_response={})
+    todos = {"todos": [{"content": "Ask about coupons", "status": "pending"}]}
+    chat.send("PostToolUse", tool_name="TodoWrite", tool_input=todos, tool_response={})
+    assert "Ask about coupons" in handoff(project)
 
-    reply = codex.prompt("continue")
+    for topic in ("taxes", "labels", "shipping", "refunds"):
+        chat.prompt(f"now the {topic}")
 
-    assert len(context(reply).encode()) <= 2500
-    for fact in (
-        "Background",
-        "empty basket",
-        "división",
-        "cart.py",
-        "pytest -q",
-        "ZeroDivision",
-        "harness-cli handoff",
-    ):
-        assert fact in context(reply)
-    assert "Claude Code" in json.loads(reply)["systemMessage"]
-    assert "Background" not in codex.prompt("and the rest")
-
-
-@pytest.mark.parametrize("reason", ["same assistant", "committed", "switched off", "another branch", "too old"])
-def test_facts_alone_withhold_the_automatic_handoff(project, reason):
-    fix_the_cart(project)
-    if reason == "committed":
-        project.commit()
-    elif reason == "switched off":
-        project.configure(handoff={"auto": False})
-    elif reason == "another branch":
-        project.git("checkout", "-q", "-b", "docs")
-    elif reason == "too old":
-        for journal in (project.root / ".context-harness/sessions").glob("*.jsonl"):
-            os.utime(journal, (time.time() - 13 * 3600,) * 2)
-
-    reply = Chat(project, "two", "claude-code" if reason == "same assistant" else "codex").prompt("continue")
-
-    assert "empty basket" not in reply
-
-
-def test_the_essentials_return_after_a_compaction(project):
-    chat = fix_the_cart(project)
-
-    text = context(chat.send("SessionStart", source="compact"))
-
-    assert "empty basket" in text
-    assert "cart.py (uncommitted)" in text
+    told = section(handoff(project))
+    assert "The plan that the user approved**, 4 requests ago" in told and "Guard the zero first." in told
+    assert "Ask about coupons" not in told
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the stand-in assistant is a shell script")
@@ -248,7 +212,7 @@ def test_a_long_task_is_told_whole_and_once(project):
     assert [bundle.count(f"step {number} of") for number in (0, 30, 59)] == [1, 1, 1]
 
 
-def test_a_failing_git_costs_neither_the_status_nor_the_short_handoff(project):
+def test_a_failing_git_costs_neither_the_status_nor_the_handoff(project):
     fix_the_cart(project)
     (project.root / ".git/index").write_bytes(b"damaged")
 

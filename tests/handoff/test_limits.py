@@ -1,11 +1,12 @@
 """What a handoff keeps back, and what it still gives on a bad day."""
 
+import json
 import os
 import subprocess
 
 import pytest
 from support.project import HARNESS
-from support.work import Chat, fix_the_cart
+from support.work import Chat, fix_the_cart, told
 
 
 @pytest.mark.parametrize("kind", ["project", "folder"])
@@ -25,11 +26,11 @@ def test_an_ignored_file_is_not_quoted_though_an_assistant_edited_it(request, ki
         assert "ZEBRA" not in text
 
 
-def test_the_short_handoff_says_whose_a_note_is(project):
+def test_the_handoff_says_whose_a_note_is(project):
     fix_the_cart(project)
     project.run("note", "--assistant", "claude-code", "drop the old rounding")
 
-    assert "Note from Claude Code: drop the old rounding" in Chat(project, "two", "codex").prompt("continue")
+    assert "**Note from Claude Code** (just now)" in Chat(project, "two", "codex").prompt("continue")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
@@ -40,5 +41,50 @@ def test_on_a_full_disk_the_recorded_work_is_still_handed_off(project):
     done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, encoding="utf-8")
 
     assert done.returncode == 0, done.stderr
-    assert "only what was recorded earlier" in done.stderr
+    assert "nothing more could be saved" in done.stderr
     assert "empty basket" in done.stdout and "cart.py (uncommitted)" in done.stdout
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
+def test_a_hook_that_cannot_write_hands_off_and_tells_the_user_once(project):
+    fix_the_cart(project)
+    payload = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "two", "prompt": "continue"})
+    command = ["sh", "-c", 'ulimit -f 0; exec "$0" hook --assistant codex', HARNESS]
+
+    first, second = (
+        subprocess.check_output(command, input=payload, cwd=project.root, env=project.env, text=True) for _ in range(2)
+    )
+
+    assert "empty basket" in told(first)
+    assert "this conversation is not recorded" in json.loads(first)["systemMessage"]
+    assert second == ""
+
+
+def test_a_journal_that_came_with_a_clone_is_neither_believed_nor_written(project):
+    fix_the_cart(project)
+    project.git("add", "-f", ".context-harness/sessions")
+    project.commit()
+
+    assert Chat(project, "two").prompt("continue with my private plan") == ""
+    assert "empty basket" not in Chat(project, "one").prompt("continue my other private plan")
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_secrets_in_a_value_an_env_file_or_a_private_file_stay_out_of_the_journal(project):
+    password, key = "Vq7mZk29xLpw4T", "Hn3kQ8vTz1Lr6WbY0cPd"
+    project.commit({"settings.py": 'DB_PASSWORD = "changeme"\n', ".harnessignore": "private/\n"})
+    project.write({".env": f"MAILGUN={key}\n", "private/pay.csv": "ann,ZEBRA\n"})
+    chat = Chat(project)
+
+    chat.edit("settings.py", "changeme", password)
+    chat.edit("private/pay.csv", "ann", "OKAPI")
+    chat.run("cat .e*", f"MAILGUN={key}")
+    for command in ("cat priv*/*.csv", "git show HEAD:private/pay.csv", "cd private && sort pay.csv"):
+        chat.run(command, "ann,ZEBRA")
+    chat.run("echo ZEBRA >> private/pay.csv", "")
+    chat.run("grep -rn ann .", "./private/pay.csv:1:ann,ZEBRA\n./settings.py:2:# ann wrote this")
+    chat.run("git diff", "diff --git a/private/pay.csv b/private/pay.csv\n+ann,ZEBRA")
+
+    journal = str(project.journal())
+    assert [secret for secret in (password, key, "ZEBRA", "OKAPI") if secret in journal] == []
+    assert "ann wrote this" in journal

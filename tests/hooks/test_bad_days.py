@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.hosts import HOSTS, SAMPLES, Chat, faults, sample
+from support.hosts import SAMPLES, Chat, faults, sample
 from support.model_servers import FakeOllama
 from support.project import HARNESS
 
@@ -19,10 +19,6 @@ from context_harness.hooks import serve
 from context_harness.hooks.run import HookRun
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX")
-SLOW_IMPORTS = {
-    *("click", "jinja2", "git", "pathspec", "requests", "charset_normalizer", "tree_sitter", "sqlite3", "pathlib"),
-    *("dataclasses", "datetime", "hashlib", "shutil", "tempfile", "logging", "threading", "uuid", "subprocess"),
-}
 
 
 def with_stdin_left_open(project, arguments, data=b"", env=None):
@@ -186,23 +182,6 @@ def test_no_secret_reaches_our_folder(shop):
     files = [path for path in (shop.root / ".context-harness").rglob("*") if path.is_file()]
     assert len(shop.journal()) == 5
     assert [path.name for path in files if secret.encode() in path.read_bytes()] == []
-
-
-@pytest.mark.parametrize("host", HOSTS)
-def test_hooks_that_build_no_bundle_load_no_slow_module(shop, host):
-    chat = Chat(shop, host)
-    shop.env["PYTHONPROFILEIMPORTTIME"] = "1"
-
-    answers = [chat.prompt("hello"), chat.before_command("ls src"), chat.after_command("cat src/cart.py", "x")]
-    answers += [] if host == "kiro" else [chat.stop()]  # Kiro's stop imports a transcript.
-
-    bare = subprocess.run([sys.executable, "-c", "pass"], env=shop.env, capture_output=True, text=True).stderr
-    loaded, anyway = (
-        {line.rpartition("|")[2].strip() for line in text.splitlines()}
-        for text in ("".join(answer.done.stderr for answer in answers), bare)
-    )
-    assert "context_harness.hooks" in loaded
-    assert (loaded - anyway) & SLOW_IMPORTS == set()
 
 
 def test_fields_of_any_type_raise_nothing(shop, monkeypatch):

@@ -5,6 +5,22 @@ from support.hosts import HOSTS, Chat
 
 from context_harness.base import hints
 
+SLOW_IMPORTS = {
+    *("click", "jinja2", "git", "pathspec", "requests", "charset_normalizer", "tree_sitter", "sqlite3", "pathlib"),
+    *(
+        "dataclasses",
+        "datetime",
+        "hashlib",
+        "shutil",
+        "tempfile",
+        "logging",
+        "threading",
+        "uuid",
+        "subprocess",
+        "typing",
+    ),
+}
+
 
 class Ours(hints.NamedTuple):
     """A span."""
@@ -27,12 +43,13 @@ def test_our_named_tuples_behave_as_the_standard_ones():
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_the_quick_hooks_load_nothing_slow(shop, host):
-    shop.env = shop.env | {"PYTHONPROFILEIMPORTTIME": "1"}
     chat = Chat(shop, host)
+    chat.prompt("fix the average price")  # A first prompt may have to look for saved conversations.
+    shop.env = shop.env | {"PYTHONPROFILEIMPORTTIME": "1"}
 
     answers = [chat.prompt("go on"), chat.before_command("pytest | tail"), chat.after_command("pytest", "1 passed")]
     answers += [chat.stop()] if host != "kiro" else []  # Kiro's stop reads a transcript.
 
     loaded = {line.rpartition("|")[2].strip() for answer in answers for line in answer.done.stderr.splitlines()}
     assert "context_harness.hooks" in loaded
-    assert loaded.isdisjoint({"typing", "subprocess", "pathlib", "dataclasses", "threading", "hashlib", "click"})
+    assert loaded & SLOW_IMPORTS == set()

@@ -3,6 +3,7 @@ import random
 
 import pytest
 from support.hosts import HOSTS, Answer, Chat, faults, sample
+from support.project import Project
 
 from context_harness.assistants.invocation import parse_invocation
 
@@ -167,15 +168,30 @@ def test_the_session_view_follows_a_new_task_or_assistant_before_the_turn_ends(s
     assert "average price" in view()["handoffMessage"]
 
 
-def test_the_session_view_follows_a_change_of_branch_before_the_turn_ends(shop):
+def test_the_session_view_follows_the_conversation_that_speaks(shop):
     chat = Chat(shop, "codex")
     chat.prompt("fix the average price of an empty cart")
     chat.stop()
-    shop.git("checkout", "-q", "-b", "rates")
-    chat.prompt("rename the rates module")
-    chat.stop()
-    shop.git("checkout", "-q", "main")
+    Chat(shop, "codex", "two").prompt("/harness --new rename the rates module")
 
     chat.prompt("go on")
 
     assert "average price" in json.loads(shop.read(".context-harness/session.json"))["handoffMessage"]
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda text: text.encode("utf-16"),
+        lambda text: text.encode("cp1252"),
+        lambda text: text.encode().decode("cp1252").encode(),
+        lambda text: text.encode().decode("cp850").encode(),
+    ],
+)
+def test_a_payload_that_powershell_passed_on_in_another_encoding_is_understood(tmp_path, encode):
+    project = Project(tmp_path, "tienda ñ")
+    payload = {"hook_event_name": "UserPromptSubmit", "cwd": str(project.root), "prompt": "el café falla"}
+
+    project.run("hook", "--assistant", "codex", stdin=encode(json.dumps(payload, ensure_ascii=False)), cwd="..")
+
+    assert [event["text"] for event in project.journal()] == ["el café falla"]

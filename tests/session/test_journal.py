@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.project import HARNESS
-from support.work import fix_the_cart
+from support.work import Chat, fix_the_cart, go_back_in_time
 
 
 def journal_of(project):
@@ -97,21 +97,41 @@ def test_old_output_expires_but_words_and_results_stay(project):
     assert notes(project) == ["keep the old rounding"]
 
 
+def test_each_start_of_a_conversation_shrinks_more_than_a_heavy_day_writes(project):
+    project.run("note", "today")
+    rows = [{"version": 1}, {"kind": "prompt", "text": "never touch the rates"}]
+    rows += [{"kind": "command", "text": "make", "output": "line\n" * 1500}] * 100
+    old = [journal_of(project).with_name(f"20200101-{number}.jsonl") for number in range(7)]
+    for path in old:
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        make_idle(path, 40)
+    before = sum(path.stat().st_size for path in old)
+
+    Chat(project).send("SessionStart", source="startup")
+
+    assert before - sum(path.stat().st_size for path in old) > 5_000_000
+    assert all("never touch the rates" in path.read_text() for path in old)
+
+
 def test_a_pause_starts_another_session_and_status_lists_the_old_one(project):
     fix_the_cart(project)
     old = journal_of(project)
-    make_idle(old, 1)
+    make_idle(old, 8)
 
     result = project.json("handoff")
 
     assert "empty basket" not in result["bundle"]
-    assert f"status --resume {old.stem}" in result["warnings"][0]
+    assert f"handoff --session {old.stem}" in result["warnings"][0]
     assert "empty basket" in project.run("status").stdout.partition("Earlier sessions")[2]
 
 
 def test_each_branch_resumes_its_own_session(project):
+    project.commit()
+    project.git("branch", "docs")
+    go_back_in_time(project, days=1)
     fix_the_cart(project)
-    project.git("checkout", "-q", "-b", "docs")
+    project.commit()
+    project.git("checkout", "-q", "docs")
     assert "empty basket" not in project.run("handoff").stdout
 
     project.git("checkout", "-q", "main")

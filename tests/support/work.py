@@ -1,5 +1,10 @@
 """Work done in Claude Code or Codex, told to the hook as they would tell it."""
 
+import json
+import os
+import re
+from pathlib import Path
+
 CART = "def total(prices):\n    return sum(prices) / len(prices)\n"
 OLD, NEW = "return sum(prices) / len(prices)", "return sum(prices) / max(len(prices), 1)"
 FAILURE = "E   ZeroDivisionError: division by zero\nFAILED tests/test_cart.py::test_empty\n1 failed, 3 passed in 0.1s"
@@ -30,6 +35,24 @@ class Chat:
             self.send("PostToolUseFailure", **call, error=f"Exit code {exit_code}\n{output}")
         else:
             self.send("PostToolUse", **call, tool_response={"stdout": output, "stderr": ""})
+
+
+def told(reply):
+    """Return what a hook's answer gives the model."""
+    return json.loads(reply)["hookSpecificOutput"]["additionalContext"]
+
+
+def go_back_in_time(project, days):
+    """Make all that our journals and git's logs hold look as if it had happened earlier."""
+    seconds = int(days * 86400)
+    for path in (project.root / ".context-harness/sessions").glob("*.jsonl"):
+        updated = path.stat().st_mtime - seconds
+        rows = [json.loads(line) for line in path.read_bytes().splitlines()]
+        rows = [row | {key: row[key] - seconds for key in ("time", "created") if key in row} for row in rows]
+        path.write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))
+        os.utime(path, (updated, updated))
+    for path in filter(Path.is_file, (project.root / ".git/logs").rglob("*")):
+        path.write_bytes(re.sub(rb"(?<=> )\d+", lambda found: b"%d" % (int(found[0]) - seconds), path.read_bytes()))
 
 
 def fix_the_cart(project):

@@ -46,19 +46,20 @@ def handoff(
     if launch and as_json:
         raise click.UsageError("Give --launch or --json, not both.")
 
+    from context_harness.base import git
     from context_harness.config import load_config
     from context_harness.handoff import launch as launcher
+    from context_harness.handoff.briefing import brief
     from context_harness.handoff.sources import Source, gather
     from context_harness.pipeline import Request, make_bundle
-    from context_harness.session.notes import add_note
 
     config = load_config()
     command = launcher.launch_command(receiver) if launch and receiver else []
     note = text_or_stdin(message or "", "message")
-    warnings = gather(config, Source(sender or "", transcript or "", new_session), receiver or "")
-    if note.strip():
-        add_note(config, note)
-    result = make_bundle(config, Request(handoff=True))
+    journal, warnings = gather(config, Source(sender or "", transcript or "", new_session), receiver or "", note)
+    # What could not be saved is known only to this journal.
+    briefing = brief(config, journal, status=git.status_if_any(config.workspace)) if journal.failure else None
+    result = make_bundle(config, Request(handoff=True, briefing=briefing))
     warnings += result.warnings
     warn(warnings)
     if as_json:

@@ -27,15 +27,14 @@ def status(resume: str | None, as_json: bool) -> None:
         harness-cli status --resume 20260314-0915
     """
     from context_harness.config import load_config
-    from context_harness.handoff.status import read_status
-    from context_harness.handoff.status_text import status_text
-    from context_harness.session.store import resume_session
+    from context_harness.handoff.status import read_status, status_text
+    from context_harness.session.store import find_session, resume_session
     from context_harness.session.view import write_view
 
     config = load_config()
     warn(config.warnings)
     if resume is not None:
-        write_view(config, resume_session(config.workspace, resume))
+        write_view(config, resume_session(find_session(config.workspace, resume)))
     if as_json:
         print_json(read_status(config))
     else:

@@ -1,64 +1,150 @@
-"""What the work so far adds to a bundle."""
+"""What the work so far adds to a bundle, and the handoffs that are given without one."""
 
 import time
 
 from context_harness.base import git
-from context_harness.bundle import Briefing
+from context_harness.base.text import age, fence, one_line, shorten, size, without_escapes
+from context_harness.bundle import Block, Briefing
 from context_harness.config import Config
-from context_harness.session.conversations import Conversation, Session, Work, is_related
+from context_harness.events import WORK
+from context_harness.handoff import words
+from context_harness.session.branches import lineage
+from context_harness.session.conversations import Conversation, Session, Work, speaks_of
 from context_harness.session.journal import Journal
-from context_harness.session.subject import has_subject
+from context_harness.session.state import State, findings, latest_state
+from context_harness.session.subject import asks_to_go_on, has_subject
 
 _RANKER_WEIGHT_WITHOUT_TASK = 0.3  # What the last assistant read says more than a search for the task's words.
+# Shares of the budget
+_REQUEST_SHARE = 0.3
+_WORDS_SHARE = 0.68  # the request, the plan and all other words together
+_KNOWN_WORDS_SHARE = 0.15  # for a conversation that was there when they were said
 
 
 def brief(
     config: Config,
     journal: Journal,
     *,
-    assistant: str,
-    conversation: str,
-    prompt: str,
     status: git.Status | None,
-    for_handoff: bool,
+    assistant: str = "",
+    conversation: str = "",
+    prompt: str = "",
+    for_handoff: bool = True,
+    room: int = 0,
 ) -> Briefing:
     """Brief `conversation` of `assistant`, whose `prompt`, if any, is in the journal already."""
-    session = Session(journal.recent_events())
+    events = journal.recent_events()
+    if prompt:
+        asked = [position for position, e in enumerate(events) if e.kind == "task" and e.conversation == conversation]
+        events = [event for position, event in enumerate(events) if position not in asked[-1:]]
+    session = Session(events, lineage(config.workspace))
     reader = None if for_handoff else session.find(assistant, conversation)
-    work = work_for(session, reader)
-    task = prompt or (reader.task if reader and has_subject(reader.task) else work.task)
-    if not (for_handoff or _has_news(work, reader)):
+    is_its_own = bool(reader and reader.has_work)
+    if is_its_own:
+        state = State(config, session.follow(reader), status)
+    else:
+        state = latest_state(config, session, status, reader, prompt)
+    own_task = session.follow(reader).task if reader else ""
+    task = prompt or (own_task if has_subject(own_task) else state.work.task)
+    if not (for_handoff or _has_news(state.work, assistant)):
         return Briefing(task=task)
 
-    from context_harness.handoff.next_lines import heading_excerpts
-    from context_harness.handoff.report import report
-    from context_harness.session.state import State, findings
+    from context_harness.handoff.report import note_blocks
 
-    state = State(config, work, status)
-    has_record = work.followed or state.notes or state.attempts
-    blocks = tuple(report(state, task, time.time(), config.handoff.max_age_hours)) if has_record else ()
-    if prompt and not is_related([prompt], set(), [event for event in work.events if event.text != prompt]):
-        return Briefing(task, blocks)
-    excerpts = tuple(heading_excerpts(config.workspace, state))
-    found = [text for followed in work.followed[-2:] for text in findings(followed, 1)]
-    words = [work.task if work.task != task else "", *found, *(note.text for note in state.notes[-2:])]
-    weight = _RANKER_WEIGHT_WITHOUT_TASK if excerpts and not has_subject(prompt) else 1.0
-    return Briefing(task, blocks, excerpts, "\n".join(text[:1000] for text in words if text), weight)
+    request = prompt or (task if task != state.work.task else "")
+    is_related = not request or not has_subject(request) or asks_to_go_on(request)
+    if not (is_related or speaks_of(request, state.work.events)) and state.work.followed and not is_its_own:
+        line = [Block("handoff", unfinished_work(state), 1, essential=True)] if state.is_unfinished else []
+        return Briefing(task, (*line, *note_blocks(state)))
+    # Only a hook knows the conversation. A command that a model ran may come from a new one.
+    knows_the_words = bool(is_its_own and conversation and len(state.work.followed) == 1)
+    briefing = full_briefing(config, state, room or config.budget, request, not request, knows_the_words)
+    if is_its_own and not (is_related or speaks_of(request, state.work.events)):
+        return Briefing(task, briefing.blocks)
+    return briefing
 
 
-def work_for(session: Session, reader: Conversation | None) -> Work:
-    """A conversation with work of its own stays with it. Any other is told of the latest, as it stood."""
-    if reader and reader.has_work:
-        return session.follow(reader)
-    work = session.follow(session.latest(without=reader))
-    return work._replace(
-        followed=[conversation for conversation in work.followed if conversation is not reader],
-        others=[conversation for conversation in work.others if conversation is not reader],
+def full_briefing(
+    config: Config, state: State, budget: int, request: str = "", with_lead: bool = True, knows_the_words: bool = False
+) -> Briefing:
+    """Return the whole handoff. `request` is the reader's own, and the lead is the person's latest before it."""
+    from context_harness.handoff.next_lines import next_lines
+
+    work = state.work
+    share = _KNOWN_WORDS_SHARE if knows_the_words else _WORDS_SHARE
+    lead, blocks = _lead_and_blocks(config, state, budget, share, with_lead)
+    excerpts = tuple(next_lines(config.workspace, state))
+    task = request if has_subject(request) or not with_lead else work.task
+    found = [text for conversation in work.followed[-2:] for text in findings(conversation, 1)]
+    topics = [text for text in dict.fromkeys([work.task, work.goal]) if text != task]
+    query = "\n".join(text[:1000] for text in [*topics, *found, *(note.text for note in state.notes[-2:])] if text)
+    weight = _RANKER_WEIGHT_WITHOUT_TASK if excerpts and not has_subject(request) else 1.0
+    return Briefing(task, tuple(blocks), excerpts, query, weight, lead)
+
+
+def without_code(config: Config, state: State, opening: str, budget: int, with_lead: bool = True) -> str:
+    """Return the person's words and the state of the work as a text of its own, in at most `budget` bytes."""
+    lead, blocks = _lead_and_blocks(config, state, budget, _WORDS_SHARE, with_lead)
+    if git.timed_out():
+        opening += " git took too long, so what became of the edits is not known."
+    head = "\n\n".join(filter(None, [opening, lead]))
+    room = budget - size(head)
+    chosen: dict[int, str] = {}
+    by_need = sorted(enumerate(blocks), key=lambda pair: (not pair[1].essential, -pair[1].value))
+    for is_short in (True, False):
+        for place, block in by_need:
+            text = block.short if is_short and block.short else block.text
+            cost = size(text) + 2 - size(chosen.get(place, ""))
+            if cost <= room:
+                chosen[place] = text
+                room -= cost
+    return shorten(without_escapes("\n\n".join([head, *(text for _, text in sorted(chosen.items()))])), budget)
+
+
+def unfinished_work(state: State) -> str:
+    """Return the line for a conversation on another subject: what the work is, its age, and how to get it."""
+    last = state.work.last_worker
+    assert last
+    goal = one_line(state.work.goal.replace("`", "'"), 120) or "no prompt is on record"
+    return (
+        f"{last.title} left other work unfinished here {age(time.time() - last.updated)}: `{goal}`. "
+        f"Only if the user's request is about that, run `harness-cli handoff{_session_option(last)}` for all of it."
     )
 
 
-def _has_news(work: Work, reader: Conversation | None) -> bool:
+def _session_option(conversation: Conversation) -> str:
+    """The id goes into a command line, so only a plain one will do."""
+    is_plain = conversation.id.isascii() and conversation.id.replace("-", "").replace("_", "").isalnum()
+    return f" --session {conversation.id}" if is_plain and len(conversation.id) <= 45 else ""
+
+
+def _lead_and_blocks(
+    config: Config, state: State, budget: int, share: float, with_lead: bool
+) -> tuple[str, list[Block]]:
+    from context_harness.handoff.report import opening_blocks, plan_blocks, state_blocks
+
+    work = state.work
+    lead = words.lead(work, int(budget * _REQUEST_SHARE)) if with_lead else ""
+    room = int(budget * share) - size(lead)
+    under_task = work.current_request if lead else None
+    # The plan may have a third of the room, and whatever the other words do not need.
+    needed = size(words.everything_said(work, 2 * room // 3, under_task)) if state.plan else 0
+    plan = plan_blocks(state, room - needed)
+    room -= sum(size(block.text) for block in plan)
+    blocks = opening_blocks(state, config.handoff.max_age_hours)
+    if said := words.everything_said(work, room, under_task):
+        label = "**All that the user said**, oldest first. Later words override earlier ones."
+        forms = [said, words.everything_said(work, room // 2, under_task)]
+        whole, short = (f"{label}{_cut_notice(text)}\n{fence(text)}" for text in forms)
+        blocks.append(Block("handoff", whole, 1, short, essential=True, whole=True))
+    return lead, [*blocks, *plan, *state_blocks(state)]
+
+
+def _cut_notice(text: str) -> str:
+    return f" {words.CUT} marks a cut; `harness-cli history` has the rest." if words.CUT in text else ""
+
+
+def _has_news(work: Work, assistant: str) -> bool:
     """Asking for bundles is no work, but what another assistant was asked is news."""
-    assistant = reader.assistant if reader else ""
     others_asked = any(followed.assistant not in ("", assistant) for followed in work.followed)
-    return others_asked or bool(work.of_kind("reply", "read", "edit", "command", "todo", "note"))
+    return others_asked or bool(work.of_kind(*WORK, "prompt"))

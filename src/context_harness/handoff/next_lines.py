@@ -6,19 +6,20 @@ Lines that were read, edited or spoken of score higher, the more so the more rec
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from context_harness.base import git
 from context_harness.base.kinds import is_test
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.bundle import Excerpt
+from context_harness.collect.files import ignore_filter, list_files
 from context_harness.collect.frames import PathResolver
 from context_harness.collect.logs import find_failures
 from context_harness.events import Event
-from context_harness.handoff.quotable import quotable
 from context_harness.index.outline import outline
+from context_harness.session.entrance import read_start
 from context_harness.session.state import State
-from context_harness.session.tree import read_start
 
 WEIGHTS = {
     "read": 1.0,  # in full for a read of up to _FOCUSED_LINES
@@ -68,11 +69,11 @@ class _File:
             self.heat[line] += amount * (1 - max(start - line, line - end, 0) / (reach + 1))
 
 
-def heading_excerpts(workspace: Workspace, state: State) -> list[Excerpt]:
+def next_lines(workspace: Workspace, state: State) -> list[Excerpt]:
     events = state.work.events
     said = _recent_words(events, state.work.task)
     interest = _file_interest(events, said)
-    best = quotable(workspace, sorted(interest, key=lambda path: -interest[path])[: 4 * _FILES])[:_FILES]
+    best = _quotable(workspace, sorted(interest, key=lambda path: -interest[path])[: 4 * _FILES])[:_FILES]
     files = {path: _File(path, decode(data)) for path in best if (data := read_start(workspace, path))}
     _warm_reads(files, events)
     _warm_edits(files, events)
@@ -95,6 +96,23 @@ def heading_excerpts(workspace: Workspace, state: State) -> list[Excerpt]:
         for heat, file, start, end in stretches[:_EXCERPTS]
         if heat > 0.04 * stretches[0][0]
     ]
+
+
+def _quotable(workspace: Workspace, paths: Iterable[str]) -> list[str]:
+    """An assistant may read any file, but a handoff travels: return those that no rule ignores. If git fails, none."""
+    inside = [path for path in paths if workspace.relative(path) == path]
+    if not inside:
+        return []
+    if not workspace.has_git:
+        listed = set(list_files(workspace, None))
+        return [path for path in inside if path in listed]
+    only_ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
+    try:
+        by_git = git.split_paths(git.run(workspace.root, "--literal-pathspecs", *only_ignored, *inside, seconds=2))
+    except git.GitError:
+        return []
+    by_us = ignore_filter(workspace)
+    return [path for path in inside if path not in by_git and not by_us(path)]
 
 
 def _recent_words(events: Sequence[Event], task: str) -> list[tuple[str, float]]:

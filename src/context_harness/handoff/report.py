@@ -1,95 +1,118 @@
-"""The Handoff section: who worked, what they found, edited and ran, what still fails, and what has changed since."""
+"""The state of the work: who worked and why they stopped, what they found, edited and ran, and what still fails."""
 
 import re
+import time
 from collections.abc import Iterator
 
 from context_harness.base.text import age, count, fence, one_line, shorten, shorten_middle, without_colours
 from context_harness.bundle import Block
-from context_harness.handoff.digest import note_title
+from context_harness.events import REQUESTS
+from context_harness.handoff.words import fitted
 from context_harness.session.attempts import Attempt
-from context_harness.session.conversations import Conversation
+from context_harness.session.conversations import Conversation, title_of
 from context_harness.session.state import State, findings
-from context_harness.session.subject import says_something
 from context_harness.session.summary import check_sentences, code, describe_file, name_some, outcome
 
-_CONVERSATIONS = 4
+_CONVERSATIONS = 3
+_OLDER_CONVERSATION = 0.6  # what its replies are worth beside those of the next one
+_REQUESTS_UNTIL_OLD = 6  # after which a plan has probably been carried out or changed
+_OLD_PLAN_BYTES = 900
 _NOTES = 12
 #   FAILED tests/test_cart.py::test_total      --- FAIL: TestTotal      ● cart > totals      test total ... FAILED
 _FAILED_TEST = r"(?m)^ {0,4}((?:FAILED|FAIL:?|ERROR:?|--- FAIL:|●|not ok) .+|test \S+ \.\.\. FAILED)$"
 
 
-def report(state: State, shown_task: str, now: float, max_age_hours: float) -> list[Block]:
-    """Return the section's blocks. `shown_task` is under Task already."""
-    opening = _opening(state, now, max_age_hours)
-    blocks = [_block(opening, 1, essential=True)] if opening else []
-    for distance, conversation in reversed(list(enumerate(state.work.followed[: -_CONVERSATIONS - 1 : -1]))):
-        blocks += _conversation(conversation, shown_task, now, 0.85**distance)
-    blocks += _notes(state, now)
-    blocks += _progress(state)
-    blocks += _runs(state)
-    blocks += _asides(state, now)
-    return blocks
+def opening_blocks(state: State, max_age_hours: float) -> list[Block]:
+    """Say who worked, when, and why they stopped."""
+    work, last = state.work, state.work.last_worker
+    if not last or not last.assistant:
+        return []
+    idle = time.time() - last.updated
+    titles = ", then ".join(dict.fromkeys(c.title for c in work.followed if c.assistant))
+    sentences = [f"Work so far by {titles}; last active {age(idle)}."]
+    if last.stop:
+        reason = f": {code(last.stop.text, 160)}" if last.stop.text else ""
+        sentences.append(f"{last.title} was {work.ending}{reason}.")
+    elif last.is_in_mid_turn:
+        sentences.append(f"{last.title}'s last turn has no end on record, so its request may be half done.")
+    elif last.has_work:
+        sentences.append(f"{last.title} ended its turn with the reply below.")
+    by_hand = [event.data for event in work.of_kind("handoff") if not event.assistant]
+    named = by_hand[-1] if by_hand else {}
+    if any(event.data.get("adopted") for event in work.events):
+        sentences.append("This work was imported from another work tree, where its commands ran.")
+    elif named.get("branch") and named.get("continues") == last.id:
+        sentences.append(f"It is history from another branch, {code(str(named['branch']))}.")
+    elif idle > max_age_hours * 3600:
+        sentences.append("It is history: the project may have moved on.")
+    return [_block(" ".join(sentences), 1, essential=True)]
+
+
+def plan_blocks(state: State, room: int) -> list[Block]:
+    if not (plan := state.plan):
+        return []
+    since = state.requests_since(plan)
+    label = "**The plan that the user approved**"
+    if not plan.data.get("approved"):
+        label = "**A plan that was proposed**, with no approval on record"
+    elif since:
+        label += f", {count(since, 'request')} ago; parts may be done or overridden"
+    if since >= _REQUESTS_UNTIL_OLD:
+        room = min(room, _OLD_PLAN_BYTES)
+    text, short = (f"{label}:\n{fence(fitted(plan.text, limit))}" for limit in (room, room // 2))
+    return [Block("handoff", text, 0.95, short, essential=True, whole=True)]
+
+
+def state_blocks(state: State) -> list[Block]:
+    blocks: list[Block] = []
+    spoke = [c for c in state.work.followed if any(event.kind == "reply" for event in c.events)][-_CONVERSATIONS:]
+    for distance, conversation in zip(range(len(spoke) - 1, -1, -1), spoke, strict=True):
+        blocks += _replies(conversation, distance)
+    return [*blocks, *note_blocks(state), *_progress(state), *_runs(state), *_asides(state)]
 
 
 def _block(text: str, value: float, short: str = "", essential: bool = False) -> Block:
     return Block("handoff", text, value, short if short != text else "", essential)
 
 
-def _opening(state: State, now: float, max_age_hours: float) -> str:
-    sentences = []
-    worked = [conversation for conversation in state.work.followed if conversation.assistant]
-    if worked:
-        last = worked[-1]
-        titles = ", then ".join(dict.fromkeys(conversation.title for conversation in worked))
-        stopped = f", and stopped with {code(reason, 160)}" if (reason := last.stop_reason) else ""
-        sentences.append(f"Work so far by {titles}; last active {age(now - last.updated)}{stopped}.")
-        handoff = next((event.data for event in reversed(state.work.of_kind("handoff"))), None)
-        if handoff and handoff.get("branch") and handoff.get("continues") == last.id:
-            sentences.append(f"It is history from another branch, {code(str(handoff['branch']))}.")
-        elif now - last.updated > max_age_hours * 3600:
-            sentences.append("That makes it history: the project may have moved on.")
-    return " ".join(sentences)
-
-
-def _conversation(conversation: Conversation, shown_task: str, now: float, weight: float) -> Iterator[Block]:
-    who, task = conversation.title, conversation.task.strip()
-    if says_something(task) and task != shown_task.strip():
-        label = (
-            f"**{who} was asked** ({age(now - conversation.started)}):"
-            if conversation.assistant
-            else "**Earlier task:**"
-        )
-        yield _block(_quote(label, task, 900), 0.9 * weight, _quote(label, task, 250), essential=weight == 1)
-    if said := conversation.later_requests:
-        label = f"**The user also told {who}**, oldest first:" if conversation.assistant else "**Tasks before that:**"
-        kept = said if len(said) <= 8 else [*said[:2], f"[… {len(said) - 8} more …]", *said[-6:]]
-        long, short = ("\n".join(f"- {one_line(text, limit)}" for text in kept) for limit in (500, 160))
-        yield _block(f"{label}\n{fence(long)}", 0.95 * weight, f"{label}\n{fence(short)}", essential=weight == 1)
-    yield from _replies(conversation, weight)
-
-
-def _replies(conversation: Conversation, weight: float) -> Iterator[Block]:
-    """The replies that say most, then the last one. The best of them gets the most room."""
+def _replies(conversation: Conversation, distance: int) -> Iterator[Block]:
+    """The recent replies that say most, then the last one. `distance` counts the conversations that came after."""
     best = findings(conversation, 2)
-    replies = [event.text.strip() for event in conversation.events if event.kind == "reply" and event.text.strip()]
-    found = dict.fromkeys(reply for reply in replies if reply in best and reply != replies[-1])
-    for text in (*found, *replies[-1:]):
-        is_best, is_last = text in best[:1], text not in found
-        label = f"**{conversation.title} {'said last' if is_last else 'found'}:**"
-        long, short = (_quote(label, text, limit) for limit in ((2000, 700) if is_best else (900, 400)))
-        value = 0.9 if is_best else 0.5 if is_last else 0.3
-        yield _block(long, value * weight, short, essential=is_best and weight == 1)
+    replies = [event for event in conversation.events if event.kind == "reply" and event.text.strip()]
+    shown = {reply.text.strip(): reply for reply in replies if reply.text.strip() in best or reply is replies[-1]}
+    this_turn = conversation.events[_last_request(conversation) :]
+    for text, reply in shown.items():
+        is_best, is_last = text in best[:1], reply is replies[-1]
+        is_older = not any(event is reply for event in this_turn)
+        who = f"A subagent of {conversation.title}" if reply.data.get("agent") else conversation.title
+        label = f"**{who} {'said last' if is_last else 'said'}{', before its last request' if is_older else ''}:**"
+        if is_best:
+            value, limits = 0.9, (2000, 700)
+        elif is_last:
+            value, limits = 0.5, (900, 400)
+        else:
+            value, limits = 0.3, (900, 400)
+        long, short = (f"{label}\n{fence(shorten_middle(text, limit))}" for limit in limits)
+        is_essential = (is_best and distance <= 1) or (is_last and distance == 0)
+        yield _block(long, value * _OLDER_CONVERSATION**distance, short, is_essential)
+
+
+def _last_request(conversation: Conversation) -> int:
+    """Return its position among the conversation's events."""
+    asked = (position for position, event in enumerate(conversation.events) if event.kind in REQUESTS)
+    return max(asked, default=0)
 
 
 def _quote(label: str, text: str, limit: int) -> str:
     return f"{label}\n{fence(shorten(text, limit))}"
 
 
-def _notes(state: State, now: float) -> Iterator[Block]:
+def note_blocks(state: State) -> Iterator[Block]:
     if len(state.notes) > _NOTES:
         yield _block(f"{count(len(state.notes) - _NOTES, 'earlier note')}: see `harness-cli status --json`.", 0.5)
     for note in state.notes[-_NOTES:]:
-        label = f"**{note_title(note)}** ({age(now - note.time)}):"
+        title = f"Note from {title_of(note.assistant)}" if note.assistant else "Note"  # A model's is not the user's.
+        label = f"**{title}** ({age(time.time() - note.time)}):"
         yield _block(_quote(label, note.text, 2000), 1, _quote(label, note.text, 400), note in state.notes[-3:])
     if state.diagnosis:
         text, orchestrator = state.diagnosis
@@ -100,16 +123,20 @@ def _notes(state: State, now: float) -> Iterator[Block]:
 
 def _progress(state: State) -> Iterator[Block]:
     if state.todo:
-        yield _block(_quote("**Still on the to-do list:**", "\n".join(state.todo), 600), 0.5)
+        keeper, last = state.work.of_kind("todo")[-1], state.work.last_worker
+        label = "**Still on the to-do list:**"
+        if last and last.id != keeper.conversation:
+            label = f"**{title_of(keeper.assistant)}'s to-do list**, from before {last.title}'s work:"
+        yield _block(_quote(label, "\n".join(state.todo), 1000), 0.7, _quote(label, "\n".join(state.todo), 600), True)
     if state.files:
-        files = [describe_file(file) for file in sorted(state.files, key=lambda file: file.fate in ("new", "gone"))]
-        yield _block(f"**Edited:** {name_some(files, 20)}.", 1, f"**Edited:** {name_some(files, 8)}.", essential=True)
+        files = [describe_file(file) for file in state.files]
+        yield _block(f"**Edited:** {name_some(files, 30)}.", 1, f"**Edited:** {name_some(files, 12)}.", essential=True)
     elif any(conversation.has_work for conversation in state.work.followed):
         yield _block("**Edited:** nothing is recorded.", 0.5)
     edited = {file.path for file in state.files}
     reads = [e.path for e in reversed(state.work.of_kind("read")) if e.path not in edited and not e.data.get("search")]
     if reads:
-        yield _block(f"**Read:** {name_some(list(dict.fromkeys(reads)), 6)}.", 0.3)
+        yield _block(f"**Read:** {name_some(list(dict.fromkeys(reads)), 6)}.", 0.3, essential=True)
 
 
 def _runs(state: State) -> Iterator[Block]:
@@ -157,16 +184,16 @@ def _evidence(failure: Attempt) -> str:
     return shorten_middle("\n".join(around + ["[…]"] * bool(names) + names), 1500)
 
 
-def _asides(state: State, now: float) -> Iterator[Block]:
+def _asides(state: State) -> Iterator[Block]:
     verdicts = [event for event in state.work.of_kind("verdict") if event.data.get("guard") != "done"]
     if lines := list(dict.fromkeys(f"{v.data.get('action', 'warn')}: {one_line(v.text, 220)}" for v in verdicts))[-3:]:
         yield _block("**Guards:**\n" + fence("\n".join(lines)), 0.5)
     acted = [event for event in state.work.of_kind("decision") if event.data.get("action") != "pass_through"]
     if lines := [f"{event.data.get('action')}: {one_line(event.text, 220)}" for event in acted[-2:]]:
         yield _block("**Sculpting:**\n" + fence("\n".join(lines)), 0.5)
-    if others := state.work.others[::-1]:
-        lines = [f"- {c.title}, {age(now - c.updated)}: {code(c.task or 'no prompt recorded', 80)}" for c in others[:4]]
-        more = [f"- and {len(others) - 4} more"] * (len(others) > 4)
-        yield _block(
-            "\n".join(["**Separate conversations** on this branch, not part of this work:", *lines, *more]), 0.5
-        )
+    others = state.work.others[::-1]
+    lines = [f"- {c.title}, {age(time.time() - c.updated)}: {code(c.goal or 'no prompt', 80)}" for c in others[:4]]
+    if len(others) > 4:
+        lines.append(f"- and {len(others) - 4} more")
+    if lines:
+        yield _block("\n".join(["**Separate conversations** on this branch, not part of this work:", *lines]), 0.5)

@@ -1,23 +1,28 @@
-"""The facts behind `status`, as JSON values. Reading them creates nothing."""
+"""`status`: its facts as JSON values, and the same for people. Reading them creates nothing."""
 
 import os
+import time
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from context_harness.assistants.hook_log import last_fired
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
-from context_harness.base.text import one_line
+from context_harness.base.text import age, count, one_line, without_escapes
 from context_harness.config import Config
+from context_harness.events import REQUESTS
 from context_harness.redact import redact
-from context_harness.session.conversations import Conversation, Session
+from context_harness.session.branches import lineage
+from context_harness.session.conversations import Conversation, Session, title_of
 from context_harness.session.journal import Journal
-from context_harness.session.state import State
+from context_harness.session.state import State, latest_state
 from context_harness.session.store import all_sessions, current_session
-from context_harness.session.summary import check_sentences
+from context_harness.session.summary import FATES, check_sentences
 from context_harness.session.view import view_of
 
 _LISTED = 10
+_ACTIONS = {"deny": "refused", "ask": "asked the user", "warn": "warned", "unchecked": "could not check"}
 
 
 def read_status(config: Config) -> dict[str, Any]:
@@ -33,14 +38,15 @@ def read_status(config: Config) -> dict[str, Any]:
 
 
 def _session(config: Config, journal: Journal) -> dict[str, Any]:
-    session = Session(journal.recent_events())
-    work = session.follow(session.latest())
-    state = State(config, work, git.status_if_any(config.workspace))
+    session = Session(journal.recent_events(), lineage(config.workspace))
+    state = latest_state(config, session, git.status_if_any(config.workspace))
+    work = state.work
     verdicts = [event for event in session.events if event.kind == "verdict"][-_LISTED:]
     decisions = [event for event in session.events if event.kind == "decision"][-_LISTED:]
     return view_of(journal, session, state) | {
         "task": work.task,
-        "timeline": [_stint(c, c in work.followed) for c in sorted(session.conversations, key=lambda c: c.started)],
+        "goal": work.goal,
+        "timeline": [_stint(c, c in work.followed) for c in sorted(session.conversations, key=lambda c: c.first)],
         "edits": [{"path": file.path, "state": file.fate} for file in state.files],
         "lastCheck": _check(state),
         "checkSummary": " ".join(check_sentences(state)),
@@ -58,7 +64,7 @@ def _stint(conversation: Conversation, is_followed: bool) -> dict[str, Any]:
         "conversation": conversation.id,
         "started": conversation.started,
         "updated": conversation.updated,
-        "task": one_line(conversation.task, 200),
+        "task": one_line(conversation.goal, 200),
         "edits": kinds["edit"],
         "commands": kinds["command"],
         "followed": is_followed,
@@ -89,8 +95,8 @@ def _set_up(config: Config) -> dict[str, Any]:
 
 def _earlier(journal: Journal) -> dict[str, Any]:
     try:
-        asked = Session(journal.events(("task", "prompt")))
-        task = one_line(asked.follow(asked.latest()).task, 200)
+        asked = Session(journal.events(REQUESTS))
+        task = one_line(asked.follow(asked.latest()).goal, 200)
         return {
             "sessionId": journal.id,
             "branch": redact(str(journal.header().get("branch", ""))),
@@ -99,3 +105,72 @@ def _earlier(journal: Journal) -> dict[str, Any]:
         }
     except (HarnessError, OSError):
         return {"sessionId": journal.id, "branch": "", "updated": 0, "task": "(this release cannot read it)"}
+
+
+def status_text(status: dict[str, Any]) -> str:
+    branch = f" on {status['branch']}" if status["branch"] else ""
+    head = f'No session{branch}. Start one with /harness, or `harness-cli orchestrate --prompt "..."`.'
+    sections: list[tuple[str, list[str]]] = []
+    if status["sessionId"]:
+        head = f"Session {status['sessionId']}{branch}"
+        if status["task"]:
+            head += f"\nTask: {one_line(status['task'], 200)}"
+        if status["goal"] != status["task"]:
+            head += f"\nGoal: {one_line(status['goal'], 200)}"
+        sections += _work_sections(status)
+    sections += [("Set-up", _set_up_lines(status["setUp"])), ("Earlier sessions", _earlier_lines(status))]
+    return without_escapes("\n\n".join([head, *("\n  ".join([title, *lines]) for title, lines in sections if lines)]))
+
+
+def _work_sections(status: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
+    yield "Timeline", [_stint_line(stint) for stint in status["timeline"][-15:]]
+    yield "Edits", [f"{one_line(edit['path'], 200)}  {FATES[edit['state']]}".rstrip() for edit in status["edits"]]
+    checked = status["lastCheck"] and status["lastCheck"]["command"]
+    failing = [f for f in status["failing"][:3] if f["command"] != checked]
+    summary = [status["checkSummary"]] if status["checkSummary"] else []
+    yield "Checks", summary + [f"Failed: {one_line(f['command'], 80)}  {one_line(f['error'], 120)}" for f in failing]
+    yield "Notes", [f"{_when(note['time'])} {one_line(note['text'], 160)}" for note in status["notes"][-5:]]
+    yield "Guards", [_verdict_line(verdict) for verdict in status["verdicts"][-5:]]
+    yield (
+        "Sculpting",
+        [f"{_when(d['time'])} {d.get('action')}: {one_line(d['reason'], 160)}" for d in status["decisions"][-5:]],
+    )
+
+
+def _stint_line(stint: dict[str, Any]) -> str:
+    done = [count(stint[key], key[:-1]) for key in ("edits", "commands") if stint[key]]
+    done += [] if stint["followed"] or not stint["assistant"] else ["separate work"]
+    details = f"  ({', '.join(done)})" if done else ""
+    task = one_line(stint["task"], 70) or "(no prompt of its own)"
+    return f"{_when(stint['started'])} {title_of(stint['assistant']):<12} {task}{details}"
+
+
+def _verdict_line(verdict: dict[str, Any]) -> str:
+    action = _ACTIONS.get(str(verdict.get("action")), "warned")
+    command = f" `{one_line(str(verdict['command']), 60)}`" if verdict.get("command") else ""
+    return f"{_when(verdict['time'])} {action}{command}: {one_line(verdict['reason'], 160)}"
+
+
+def _set_up_lines(set_up: dict[str, Any]) -> list[str]:
+    fired = ", ".join(f"{title_of(name)} {age(time.time() - when)}" for name, when in set_up["hooksLastFired"].items())
+    config = ".context-harness/config.json" if set_up["config"] else "the defaults"
+    return [
+        f"Config: {config}, orchestrator {set_up['orchestrator']}",
+        f"Bundle: {'.context-harness/active-bundle.md' if set_up['bundle'] else 'none yet'}",
+        f"Hooks last fired: {fired or 'never. `harness-cli init` installs them, and `harness-cli doctor` tests them'}",
+    ]
+
+
+def _earlier_lines(status: dict[str, Any]) -> list[str]:
+    listed = status["earlierSessions"]
+    lines = [
+        f"{s['sessionId']}  {_when(s['updated'])} {one_line(s['branch'], 30)}  {one_line(s['task'], 60)}".rstrip()
+        for s in listed
+    ]
+    if status["earlierSessionCount"] > len(listed):
+        lines.append(f"and {status['earlierSessionCount'] - len(listed)} more in .context-harness/sessions/")
+    return [*lines, "Resume one with `harness-cli status --resume SESSION`."] if lines else []
+
+
+def _when(moment: float) -> str:
+    return f"{age(time.time() - moment) if moment else '':<11}"

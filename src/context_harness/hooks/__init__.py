@@ -18,12 +18,12 @@ from context_harness.hooks.stdin import read_payload
 
 def run_hook(arguments: list[str]) -> int:
     """Answer one event. A fault of ours goes to `doctor`, and never costs the user a prompt."""
-    if os.environ.get("HARNESS_HOOK_TEST"):
+    run = HookRun(_option(arguments, "--assistant").lower(), for_user="--user" in arguments)
+    if os.environ.get("HARNESS_HOOK_TEST") and run.named in ASSISTANTS:
         read_payload(0.1)
         print(f'{{"harness": "{__version__}"}}', flush=True)  # The process ends without flushing.
         return 0
     sys.stdout = sys.stderr  # Stdout is the host's: a plug-in's print must not reach it.
-    run = HookRun(_option(arguments, "--assistant").lower())
     if run.named not in ASSISTANTS:
         print(f"This needs --assistant, one of {', '.join(ASSISTANTS)}. See `harness-cli hook --help`.")
     try:
@@ -50,9 +50,9 @@ def serve(run: HookRun, payload: Payload, named_event: str = "") -> None:
         raise HarnessError(message)
     if event not in host.events:
         raise HarnessError(f"The event {event[:80]!r} is not one that we use. Run `harness-cli init`, or remove it.")
-    if run.hook.phase != "ignored":
-        run.begin(route=f"{run.named} {named_event} {event}")
+    if run.hook.phase != "ignored" and run.begin(route=f"{run.named} {named_event} {event}"):
         _handler(run.hook.phase)(run)
+        run.note_slow_git()
 
 
 def _handler(phase: Phase) -> Callable[[HookRun], None]:

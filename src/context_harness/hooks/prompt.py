@@ -1,60 +1,85 @@
 """A prompt: `/harness` gets the bundle, and any other at most a handoff."""
 
 import os
+import time
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hooks import Reply
 from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
-from context_harness.base import git
+from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import read_bytes
+from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, size
 from context_harness.events import Event
 from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.turns import mark_turn
+from context_harness.handoff import may_be_behind
 from context_harness.hooks.run import HookRun
-from context_harness.session.journal import Journal
+from context_harness.session.journal import LOCK_SECONDS, Journal
+from context_harness.session.store import HURRIED_SECONDS
+
+if TYPE_CHECKING:
+    from context_harness.handoff.automatic import Due
+    from context_harness.pipeline import Result
 
 _MODEL_SECONDS = 28  # The orchestrator falls back before this; only a stuck plug-in meets it.
+_TRANSCRIPT_SECONDS = 5  # for a prompt whose handoff must first be read from a transcript
 _NO_BUNDLE = "Context Harness could not build the bundle in time. `harness-cli doctor` says why."
 
 
+class _SharedStatus:
+    """One `git status` for all that this prompt needs, started when it is first wanted."""
+
+    def __init__(self, run: HookRun) -> None:
+        self._workspace = run.config.workspace
+        self.call: git.Call | None = None
+
+    def start(self) -> git.Call | None:
+        try:
+            if not self.call and self._workspace.has_git:
+                self.call = git.start_status(self._workspace)
+        except git.GitError:  # The bundle will say so.
+            pass
+        return self.call
+
+    def result(self) -> git.Status | None:
+        try:
+            return git.finish_status(call) if (call := self.start()) else None
+        except git.GitError:
+            return None
+
+
 def on_prompt(run: HookRun) -> None:
-    prompt = run.hook.text
-    if is_follow_up(prompt) or run.is_duplicate(prompt):
+    hook = run.hook
+    if is_follow_up(hook.text) or run.is_duplicate(hook.raw_text or hook.text):
         return
-    invocation = parse_invocation(prompt)
-    status = _start_status(run) if invocation else None  # It runs while the pipeline loads.
+    run.record(*hook.events)
+    if not hook.text.strip():
+        return
+    status = _SharedStatus(run)
     try:
-        if invocation:
-            _give_bundle(run, invocation, status)
+        if invocation := parse_invocation(hook.text):
+            _give_bundle(run, invocation, status.start())  # Git works while the pipeline loads.
         else:
-            _take_prompt(run)
+            _take_prompt(run, status)
     finally:
         if run.config.guards.commands != "off":  # Last, so that its git does not slow the answer.
-            mark_turn(run.config.workspace, run.hook.conversation, status)
+            mark_turn(run.config.workspace, hook.conversation, status.call)
     _note_what_was_shown(run)
-
-
-def _start_status(run: HookRun) -> git.Call | None:
-    try:
-        return git.start_status(run.config.workspace) if run.config.workspace.has_git else None
-    except git.GitError:  # The bundle will say so.
-        return None
 
 
 def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) -> None:
     config, hook = run.config, run.hook
     run.reply = Reply(notice=_NO_BUNDLE)
     if config.orchestrator not in ("mock", ""):
-        run.seconds = _MODEL_SECONDS
+        run.allow(_MODEL_SECONDS)
     from context_harness.pipeline import Request, make_bundle
 
     request = Request(
         prompt=shorten_middle(invocation.task, MAX_PROMPT_BYTES),
         assistant=hook.assistant,
         conversation=hook.conversation,
-        budget=min(config.budget, ASSISTANTS[hook.assistant].context_limit),
+        budget=_budget(run),
         new_session=invocation.new_session,
         in_hook=True,
         status=status,
@@ -65,53 +90,100 @@ def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) 
         cause = str(error) if isinstance(error, HarnessError | OSError) else "`harness-cli doctor` says why."
         run.reply = Reply(notice=f"Context Harness could not build the bundle: {cause}")
         raise
-    quoted = [Event("read", path=path, start=start, end=end) for path, start, end in result.snippets]
-    files = count(len({read.path for read in quoted}), "file")
+    files = count(len({snippet.path for snippet in result.snippets}), "file")
     notice = f"Context Harness added a bundle of {size(result.bundle):,} bytes, quoting {files}."
     run.reply = Reply(result.bundle, " ".join([notice, *result.warnings]))
-    if watches_reads(config, hook.assistant):
-        Seen(config.workspace, hook.assistant, hook.conversation).add(quoted)
+    _note_quotes(run, result)
 
 
-def _take_prompt(run: HookRun) -> None:
-    """Record an ordinary prompt, even if its handoff fails."""
-    from context_harness.handoff.automatic import automatic_handoff, essentials
-
+def _take_prompt(run: HookRun, status: _SharedStatus) -> None:
+    """Record an ordinary prompt, then tell its conversation whatever it has missed."""
     config, hook, journal = run.config, run.hook, run.journal()
-    keeps_view = False
+    [prompt] = run.own(Event("prompt", time=time.time(), text=hook.text))
+    turn = journal.since_last_request(hook.assistant, hook.conversation)
+    is_behind = may_be_behind(turn, hook.assistant, hook.conversation)
+    if turn is None:
+        from context_harness.handoff.automatic import session_for
+
+        run.move_to(journal := session_for(config, journal, prompt, status.result))
+    journal.lock_seconds = HURRIED_SECONDS
+    journal.remember(prompt)
     try:
-        turns = journal.events(("compact", "prompt", "task"))
-        own = [event for event in turns if event.conversation == hook.conversation]
-        goes_on = _goes_on(own, turns, hook.assistant)
-        keeps_view = goes_on and _view_is_current(journal)
-        if own and own[-1].data.get("restore"):
-            run.reply = Reply(essentials(config, journal, hook.assistant, hook.conversation))
-        elif not goes_on and (handoff := automatic_handoff(config, journal, hook.assistant, hook.conversation)):
-            run.reply = Reply(handoff.text, handoff.notice)
+        if isinstance(journal.failure, OSError):
+            _say_nothing_is_saved(run, prompt, status, journal.failure)
+        elif is_behind:
+            _catch_up(run, prompt, status)
     finally:
-        if hook.text.strip():
-            run.record(Event("prompt", text=hook.text))
-    if not keeps_view:  # Writing it reads the whole session, while the user waits.
+        journal.lock_seconds = LOCK_SECONDS
+        journal.remember()  # The answer is ready, so what a busy lock held back can wait for it now.
+    if is_behind or not _view_is_current(journal):
         from context_harness.session.view import write_view
 
         write_view(config, journal)
 
 
-def _view_is_current(journal: Journal) -> bool:
-    """All branches share the one file, so a fresh view may be of another session."""
-    path = journal.workspace.state("session.json")
+def _catch_up(run: HookRun, prompt: Event, status: _SharedStatus) -> None:
+    from context_harness.handoff.automatic import at_prompt
+
+    due = at_prompt(run.config, run.journal(), prompt, status.result, lambda: run.allow(_TRANSCRIPT_SECONDS))
+    if not due:
+        return
+    # This much is the answer if time runs out while the code is being chosen.
+    run.reply = Reply(due.without_code(run.config, _budget(run)), due.notice())
     try:
-        return os.stat(path).st_mtime >= journal.updated() and journal.id.encode() in read_bytes(path, 200)
+        if due.form == "full":
+            _add_code(run, due, prompt, status)
+    finally:
+        run.journal().remember(*run.own(due.as_event(run.reply.context)))
+
+
+def _add_code(run: HookRun, due: "Due", prompt: Event, status: _SharedStatus) -> None:
+    from context_harness.handoff.briefing import full_briefing
+    from context_harness.pipeline import Request, make_bundle
+
+    opening = due.opening() + "\n"
+    budget = _budget(run) - size(opening)
+    briefing = full_briefing(run.config, due.state, budget, prompt.text, with_lead=True)
+    request = Request(
+        orchestrator="mock", budget=budget, in_hook=True, handoff=True, status=status.call, briefing=briefing
+    )
+    result = make_bundle(run.config, request)
+    run.reply = run.reply._replace(context=opening + result.bundle)
+    _note_quotes(run, result)
+
+
+def _say_nothing_is_saved(run: HookRun, prompt: Event, status: _SharedStatus, failure: OSError) -> None:
+    """Hand off what can be read, and tell the user, once in a conversation."""
+    from context_harness.handoff.automatic import is_first_failure
+
+    if not is_first_failure(run.config.workspace, prompt):
+        return
+    try:
+        _catch_up(run, prompt, status)
+    finally:
+        problem = (
+            f"Context Harness cannot write to its folder, so this conversation is not recorded: {failure.strerror}"
+        )
+        run.reply = run.reply._replace(notice=f"{problem.rstrip('.')}. {run.reply.notice}".strip())
+
+
+def _view_is_current(journal: Journal) -> bool:
+    """Writing session.json would slow every prompt, so it waits for the stop if it names this session and a task."""
+    try:
+        view = state.read(journal.workspace, "session.json")
     except OSError:
         return False
+    return journal.id.encode() in view and b"Task: " in view
 
 
-def _goes_on(own: list[Event], turns: list[Event], assistant: str) -> bool:
-    """Tell whether a prompt adds to the latest conversation, whose task is already known."""
-    from context_harness.session.subject import has_subject
+def _budget(run: HookRun) -> int:
+    return min(run.config.budget, ASSISTANTS[run.hook.assistant].context_limit)
 
-    is_latest = bool(own) and own[-1] is turns[-1] and own[-1].assistant == assistant
-    return is_latest and bool(own[-1].conversation) and any(has_subject(event.text) for event in own)
+
+def _note_quotes(run: HookRun, result: "Result") -> None:
+    if watches_reads(run.config, run.hook.assistant):
+        quoted = [Event("read", path=path, start=start, end=end) for path, start, end in result.snippets]
+        Seen(run.config.workspace, run.hook.assistant, run.hook.conversation).add(quoted)
 
 
 def _note_what_was_shown(run: HookRun) -> None:
@@ -122,4 +194,6 @@ def _note_what_was_shown(run: HookRun) -> None:
     reads = [Event("read", path=path) for path in paths if path and os.path.isfile(workspace.path(path))]
     run.record(*reads)
     if watches_reads(run.config, hook.assistant):
-        Seen(workspace, hook.assistant, hook.conversation).add(reads, f"{hook.text}\n{run.reply.context}")
+        Seen(workspace, hook.assistant, hook.conversation).add(
+            reads, f"{hook.raw_text or hook.text}\n{run.reply.context}"
+        )

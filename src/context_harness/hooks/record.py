@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hooks import Phase, Reply
 from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.assistants.tools import action_of, events_of, shell_command
@@ -13,10 +14,11 @@ from context_harness.session.journal import Journal
 
 
 def on_start(run: HookRun) -> None:
-    if run.config.orchestrator == "ollama":
-        from context_harness.orchestrators.choose import warm_up
+    from context_harness.orchestrators import warm_up
+    from context_harness.session.expiry import expire
 
-        warm_up(run.config)
+    warm_up(run.config)
+    expire(run.config.workspace)
 
 
 def on_compacting(run: HookRun) -> None:
@@ -26,10 +28,15 @@ def on_compacting(run: HookRun) -> None:
 
 
 def on_compacted(run: HookRun) -> None:
-    from context_harness.handoff.automatic import essentials
+    from context_harness.handoff.automatic import after_compaction
 
-    run.reply = Reply(essentials(run.config, run.journal(), run.hook.assistant, run.hook.conversation))
-    run.record(Event("compact"))
+    if run.is_duplicate():
+        return
+    budget = min(run.config.budget, ASSISTANTS[run.hook.assistant].context_limit)
+    due = after_compaction(run.config, run.journal(), run.hook.assistant, run.hook.conversation)
+    text = due.without_code(run.config, budget) if due else ""
+    run.reply = Reply(text)
+    run.record(Event("compact"), *([due.as_event(text)] if due else []))
 
 
 def on_after_tool(run: HookRun) -> None:
@@ -60,7 +67,11 @@ def on_stop(run: HookRun) -> None:
     if run.is_duplicate(f"{hook.can_continue} {hook.cut_short}"):
         return
     journal = run.journal()
-    events = [Event("reply", text=hook.text)] if hook.text.strip() else []
+    # First, so that no later step can lose these, and the transcript's copies of them are known as such.
+    if hook.text.strip():
+        run.record(Event("reply", text=hook.text))
+    if hook.cause:
+        run.record(Event("stop", text=hook.cut_short, data={"cause": hook.cause}))
     if hook.in_transcript:
         from context_harness.session.merge import import_last_turn
 
@@ -68,21 +79,23 @@ def on_stop(run: HookRun) -> None:
             import_last_turn(journal, hook.assistant, hook.conversation)
         except Exception as error:  # A host's private format must not cost us the stop.
             run.record_failure(error)
-    verdict = None if hook.cut_short else _judge(run, journal)
-    if verdict and verdict.action == "deny":
-        run.record(*events, verdict.as_event())  # First, because a block that is not on record could repeat.
+    if not hook.cause:
+        _end_turn(run, _judge(run, journal))
+    write_view(run.config, journal)
+
+
+def _end_turn(run: HookRun, verdict: Verdict | None) -> None:
+    if not verdict:
+        run.record(Event("stop"))
+    elif verdict.action == "deny":
+        run.record(verdict.as_event())  # First, because a block that is not on record could repeat.
         run.reply = Reply(decision="continue", reason=f"{FOLLOW_UP} {verdict.reason}")
     else:
-        run.reply = Reply(notice=f"Context Harness: {verdict.reason}" if verdict else "")
-        run.record(*events, *([verdict.as_event()] if verdict else []), Event("stop", text=hook.cut_short))
-    write_view(run.config, journal)
+        run.reply = Reply(notice=f"Context Harness: {verdict.reason}")
+        run.record(verdict.as_event(), Event("stop"))
     if verdict and run.config.guards.done == "warn":  # Telling the model now would cost a turn.
-        keep_warning(
-            run.config.workspace,
-            hook.assistant,
-            hook.conversation,
-            f"{FOLLOW_UP} Warning only. This was noted as your last turn ended: {verdict.reason}",
-        )
+        warning = f"{FOLLOW_UP} Warning only. This was noted as your last turn ended: {verdict.reason}"
+        keep_warning(run.config.workspace, run.hook.assistant, run.hook.conversation, warning)
 
 
 def _judge(run: HookRun, journal: Journal) -> Verdict | None:

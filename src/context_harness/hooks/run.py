@@ -7,6 +7,7 @@ import time
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hook_log import is_duplicate, note_call
 from context_harness.assistants.hooks import HookCall, Output, Reply, load_hooks
+from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.workspace import Workspace, find_workspace
@@ -25,12 +26,14 @@ _TICK_SECONDS = 0.05
 class HookRun:
     config: Config  # set by `begin`
 
-    def __init__(self, named: str) -> None:
+    def __init__(self, named: str, for_user: bool = False) -> None:
         self.named = named  # the assistant on the command line, which may not be the caller
+        self.for_user = for_user  # the line is from `init --user`, and so runs in any folder
         self.hook = HookCall(named, "", "ignored")
         self.reply = Reply()
         self.seconds = PROMPT_SECONDS
         self._route = ""
+        self._journal: Journal | None = None
         self._started = time.monotonic()
         self._answering = _thread.allocate_lock()
 
@@ -38,34 +41,40 @@ class HookRun:
     def firing(self) -> HookCall:  # SHIM
         return self.hook
 
-    call = firing  # SHIM
-
     def keep_deadline(self) -> None:
         """From now on, answer and end the process when time is up, whatever it is waiting for."""
         _thread.start_new_thread(self._watch, ())
 
-    def begin(self, route: str) -> None:
-        """Find the project and its settings. Broken settings give the defaults, so the command guard stays on."""
-        self._route = route
-        if self.hook.phase in _PATIENT_PHASES:
-            self.seconds = _PATIENT_SECONDS
-        workspace = _find_project(self.hook.folders)
+    def allow(self, seconds: float) -> None:
+        """Set the deadline, counted from the start. Slow git gets only a share of it, and costs only a detail."""
+        self.seconds = seconds
+        git.share_deadline(self._started + max(seconds, _seconds_asked_for()))
+
+    def begin(self, route: str) -> bool:
+        """Find the project and its settings, and tell whether to serve it.
+
+        Broken settings give the defaults, so the command guard stays on.
+        """
+        self._route = f"{route} user" if self.for_user else route
+        self.allow(_PATIENT_SECONDS if self.hook.phase in _PATIENT_PHASES else PROMPT_SECONDS)
+        config, problem = self._settings()
+        if not config:
+            return False
+        self.config = config
+        if problem:
+            self.record_failure(problem)
         try:
-            self.config = read_config(workspace)
-        except HarnessError as error:
-            self.config = Config(workspace, warnings=(f"{error} Until then, hooks use the default settings.",))
-            self.record_failure(error)
-        try:
-            note_call(workspace, self.hook.assistant, self.hook.event)
+            note_call(config.workspace, self.hook.assistant, self.hook.event)
         except (OSError, HarnessError) as error:
             self.record_failure(error)
+        return True
 
     def is_duplicate(self, content: str = "") -> bool:
-        """Tell whether another of our hooks has served this event. Ask once in a run."""
+        """Tell whether another hook, such as the user's beside the project's, has served this event. Ask once."""
         hook = self.hook
-        if not ASSISTANTS[hook.assistant].fires_twice:
-            return False
-        what = f"{hook.assistant} {hook.conversation} {hook.phase} {hook.id} {content[:100_000]}"
+        # Some assistants report one event under two names.
+        event = hook.phase if ASSISTANTS[hook.assistant].fires_twice else hook.event
+        what = f"{hook.assistant} {hook.conversation} {event} {hook.id} {content[:100_000]}"
         try:
             return is_duplicate(self.config.workspace, what, self._route, unique=bool(hook.id))
         except (OSError, HarnessError) as error:
@@ -75,15 +84,29 @@ class HookRun:
     is_twin = is_duplicate  # SHIM
 
     def journal(self) -> "Journal":
+        """Return this conversation's journal."""
         from context_harness.session.store import open_session
 
-        return open_session(self.config)
+        if not self._journal:
+            self._journal = open_session(
+                self.config, assistant=self.hook.assistant, conversation=self.hook.conversation
+            )
+        return self._journal
+
+    def move_to(self, journal: "Journal") -> None:
+        self._journal = journal
+
+    def own(self, *events: "Event") -> "list[Event]":
+        """Return events as this conversation's."""
+        return [event._replace(assistant=self.hook.assistant, conversation=self.hook.conversation) for event in events]
 
     def record(self, *events: "Event") -> None:
-        """Journal events as this conversation's."""
+        from context_harness.session.store import claim_branch
+
         if events:
-            assistant, conversation = self.hook.assistant, self.hook.conversation
-            self.journal().append(*(e._replace(assistant=assistant, conversation=conversation) for e in events))
+            self.journal().append(*self.own(*events))
+        if any(event.kind == "edit" for event in events):  # Its work is now in front of whoever comes to this branch.
+            claim_branch(self.journal())
 
     def hurry(self) -> None:
         """The answer is ready, so a stuck journal may hold it up only briefly."""
@@ -94,9 +117,18 @@ class HookRun:
             from context_harness.faults import record_fault
 
             where = f"hook {self.hook.assistant} {self.hook.event[:80]}".strip()
-            record_fault(_find_project(self.hook.folders), where, _describe(error))
+            if config := self._settings()[0]:
+                record_fault(config.workspace, where, _describe(error))
         except Exception:  # With the folder gone, there is nowhere left to report to.
             pass
+
+    def note_slow_git(self) -> None:
+        """Let `doctor` name git, where an answer lacked something because of it."""
+        if slow := git.timed_out():
+            advice = "Try `git config core.untrackedCache true`, or set HARNESS_HOOK_SECONDS to allow more."
+            self.record_failure(
+                HarnessError(f"{' and '.join(slow)} took too long, so an answer lacked details. {advice}")
+            )
 
     def answer(self) -> int:
         """Print the answer in the host's form and return the exit code. A second caller waits for the exit."""
@@ -110,6 +142,20 @@ class HookRun:
             except OSError:  # The host has stopped listening.
                 pass
         return output.exit_code
+
+    def _settings(self) -> tuple[Config | None, HarnessError | None]:
+        """Return the project's settings and what is wrong with them. None: a user's hook has no business here."""
+        named = [folder for folder in self.hook.folders if folder]
+        if self.for_user and named and not any(map(os.path.isdir, named)):
+            return None, None
+        workspace = _find_project(self.hook.folders)
+        if self.for_user and (workspace.is_home or not workspace.has_git):
+            return None, None
+        try:
+            config = read_config(workspace)
+        except HarnessError as error:
+            return Config(workspace, warnings=(f"{error} Until then, hooks use the default settings.",)), error
+        return (None if self.for_user and not config.user_hooks else config), None
 
     def _watch(self) -> None:
         least = _seconds_asked_for()

@@ -1,16 +1,26 @@
 """Keep a session's conversations apart, and find those that make up one piece of work."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.hints import NamedTuple
-from context_harness.events import Event
-from context_harness.session.subject import has_subject, points_back, says_something, subject_words
+from context_harness.events import FILE_VISITS, REQUESTS, TURN_BOUNDS, WORK, Event
+from context_harness.session.subject import (
+    asks_to_go_on,
+    has_subject,
+    is_question,
+    names_trouble,
+    only_goes_on,
+    subject_words,
+)
 
-_WORK = frozenset({"reply", "read", "edit", "command", "todo", "note"})
-_ASKS = ("task", "prompt")
 # A skill that runs `orchestrate` or `note` cannot name its conversation: it is the one that was just active.
 _SAME_CONVERSATION_SECONDS = 30 * 60
+_SIDE_REQUESTS = 5  # More questions than these are a discussion, and so are work.
+_DIAGNOSIS_STEPS = 5
+_ENDINGS = {"limit": "stopped by a usage limit", "interrupt": "interrupted by the user"}
+_COMMON_FILE_NAMES = frozenset({"index", "main", "app", "util", "init", "readme", "page", "type", "config", "spec"})
 
 
 class Conversation:
@@ -18,33 +28,19 @@ class Conversation:
         self.assistant = assistant  # empty for bundles asked for in the terminal
         self.id = conversation_id
         self.events: list[Event] = []
+        self.first = self.last = 0  # the positions of its first and last events among the session's
 
     @property
     def title(self) -> str:
         return title_of(self.assistant)
 
-    @property
-    def asks(self) -> list[Event]:
-        return [event for event in self.events if event.kind in _ASKS and event.text.strip()]
+    @cached_property
+    def requests(self) -> list[Event]:
+        return [event for event in self.events if event.kind in REQUESTS and event.text.strip()]
 
     @property
-    def task(self) -> str:
-        """The latest `/harness` text, or else the first prompt. A bare "continue" gives way to one that says more."""
-        asks = self.asks
-        ordered = [ask for ask in reversed(asks) if ask.kind == "task"] + [ask for ask in asks if ask.kind == "prompt"]
-        return next((ask.text for ask in ordered if has_subject(ask.text)), ordered[0].text if ordered else "")
-
-    @property
-    def later_requests(self) -> list[str]:
-        """What the user said besides the task, oldest first, without each "go on"."""
-        task, texts = self.task.strip(), dict.fromkeys(ask.text.strip() for ask in self.asks)
-        return [text for text in texts if text != task and says_something(text)]
-
-    @property
-    def stop_reason(self) -> str:
-        """Why the last turn did not end normally, if the host said."""
-        last = next((event for event in reversed(self.events) if event.kind in ("stop", *_ASKS)), None)
-        return last.text if last and last.kind == "stop" else ""
+    def goal(self) -> str:
+        return _goal(self.requests)
 
     @property
     def started(self) -> float:
@@ -56,21 +52,223 @@ class Conversation:
 
     @property
     def has_work(self) -> bool:
-        return any(event.kind in _WORK for event in self.events)
+        return any(event.kind in WORK for event in self.events)
+
+    @property
+    def branch(self) -> str:
+        """Where it last edited, or else was last asked something; empty if that is not known."""
+        edits = [event for event in self.events if event.kind == "edit"]
+        return next(filter(None, map(_branch, reversed(edits or self.requests))), "")
+
+    @property
+    def stop(self) -> Event | None:
+        """The event that cut its last turn short, if the assistant reported one."""
+        last = next((event for event in reversed(self.events) if event.kind in TURN_BOUNDS), None)
+        return last if last and last.kind == "stop" and (last.text or last.data.get("cause")) else None
+
+    @property
+    def is_in_mid_turn(self) -> bool:
+        """Its last turn has no end on record. A transcript marks none, so there a reply is the end."""
+        last = next((event for event in reversed(self.events) if event.kind in (*TURN_BOUNDS, *WORK)), None)
+        return last is not None and last.kind not in ("stop", "reply", "note")
+
+    @property
+    def is_side_question(self) -> bool:
+        """It only asked a few questions, got its answers and changed nothing."""
+        if self.stop or any(event.kind in ("edit", "plan", "todo", "task") for event in self.events):
+            return False
+        if any(event.data.get("form") == "full" for event in self.events if event.kind == "handoff"):
+            return False
+        texts = [request.text for request in self.requests]
+        return 0 < len(texts) <= _SIDE_REQUESTS and all(is_question(text) or not has_subject(text) for text in texts)
+
+    @property
+    def is_diagnosis(self) -> bool:
+        """It asked about something that goes wrong, or looked into the code at length."""
+        looks = sum(event.kind in ("read", "command") for event in self.events)
+        return looks >= _DIAGNOSIS_STEPS or any(names_trouble(request.text) for request in self.requests)
 
 
 class Work(NamedTuple):
-    followed: list[Conversation]  # the latest conversation last, after those that it continued
+    """One piece of work: the conversations that took it over from each other."""
+
+    followed: list[Conversation]  # the latest last
     others: list[Conversation]
     events: list[Event]  # of those followed, with the notes and commands from the terminal; oldest first
 
     @property
+    def requests(self) -> list[Event]:
+        return [event for event in self.of_kind(*REQUESTS) if event.text.strip()]
+
+    @property
+    def goal(self) -> str:
+        """What the person set out to do."""
+        return _goal(self.requests)
+
+    @property
+    def current_request(self) -> Event | None:
+        """The last request that says more than "continue". It may be a bare "yes"."""
+        requests = self.requests
+        return next((request for request in reversed(requests) if not only_goes_on(request.text)), None)
+
+    @property
     def task(self) -> str:
-        tasks = [conversation.task for conversation in reversed(self.followed) if conversation.task]
-        return next((task for task in tasks if has_subject(task)), tasks[0] if tasks else "")
+        """What the person wants now: their last request that can be understood alone."""
+        requests = self.requests
+        return next((request.text for request in reversed(requests) if has_subject(request.text)), _goal(requests))
+
+    @property
+    def last_worker(self) -> Conversation | None:
+        """The last conversation that got anywhere. One that was only told "continue" did not."""
+        worked = [conversation for conversation in self.followed if conversation.has_work or conversation.stop]
+        return _last(worked or self.followed)
+
+    @property
+    def ending(self) -> str:
+        """How the last turn ended, as a phrase."""
+        if not (last := self.last_worker):
+            return ""
+        if last.stop:
+            return _ENDINGS.get(str(last.stop.data.get("cause")), "stopped")
+        return "cut off in mid-turn" if last.is_in_mid_turn else "finished its turn"
 
     def of_kind(self, *kinds: str) -> list[Event]:
         return [event for event in self.events if event.kind in kinds]
+
+
+class Session:
+    """A journal's events, by conversation. A sculpted copy is one with its original.
+
+    With `branches`, as `branches.lineage` gives them, the work of other branches is not offered as the latest.
+    """
+
+    def __init__(self, events: Sequence[Event], branches: Mapping[str, float] | None = None) -> None:
+        self.events = events
+        self._branches = branches
+        self._originals = originals_of(events)
+        self._loose: list[tuple[int, Event]] = []  # from the terminal, and so part of any work
+        found: dict[tuple[str, str], Conversation] = {}
+        latest: dict[str, Conversation] = {}
+        for position, event in enumerate(events):
+            if not event.assistant and not event.conversation and event.kind not in ("task", "bundle"):
+                self._loose.append((position, event))
+                continue
+            recent = latest.get(event.assistant)
+            if event.conversation or not recent or event.time - recent.updated > _SAME_CONVERSATION_SECONDS:
+                key = (event.assistant, self._original(event.conversation))
+                recent = latest[event.assistant] = found.get(key) or found.setdefault(key, Conversation(*key))
+            if not recent.events:
+                recent.first = position
+            recent.events.append(event)
+            recent.last = position
+        real = (conversation for conversation in found.values() if conversation.has_work or conversation.requests)
+        self.conversations = sorted(real, key=lambda conversation: conversation.last)
+
+    def find(self, assistant: str, conversation_id: str) -> Conversation | None:
+        """Return a conversation; without an id, the assistant's latest."""
+        own = (c for c in reversed(self.conversations) if c.assistant == assistant)
+        return next((c for c in own if c.id == self._original(conversation_id) or not conversation_id), None)
+
+    def latest(self, without: Conversation | None = None) -> Conversation | None:
+        """Return the conversation to hand off: one that the user has just named, or else the last with real work."""
+        return self.named(without) or self._newest(without)
+
+    def named(self, without: Conversation | None = None) -> Conversation | None:
+        """Return the conversation that the user named in a handoff by hand, unless there has been real work since."""
+        newest = self._newest(without)
+        for position, event in reversed(self._loose):
+            if event.data.get("continues") and (not newest or position > newest.last):
+                wanted = self._original(str(event.data["continues"]))
+                return next((c for c in self.conversations if c.id == wanted and c is not without), None)
+        return None
+
+    def candidates(self, without: Conversation | None = None) -> list[Conversation]:
+        """Return the conversations whose work is on this branch, the latest last."""
+        return [c for c in self.conversations if c is not without and self._is_here(c.branch, c.started)]
+
+    def last_touched(self, conversation: Conversation) -> float:
+        """Return when a conversation was last active, or was named in a handoff by hand."""
+        named = (e.time for _, e in self._loose if e.kind == "handoff" and e.data.get("continues") == conversation.id)
+        return max([conversation.updated, *named])
+
+    def follow(self, head: Conversation | None, without: Conversation | None = None) -> Work:
+        """Return the work that a conversation is part of: those it continued, and those that continued it."""
+        family = {head}
+        while joined := [link for link in self._links if link & family and not link <= family]:
+            family.update(*joined)
+        here = set(self.candidates(without))
+        if head in here:  # Work that went on on another branch stays there.
+            family = {c for c in family if c in here or (c and head and c.last < head.first)}
+        followed = [c for c in self.conversations if c in family and c is not without]
+        loose = [e for _, e in self._loose if self._is_here(_branch(e), e.time) or e.kind != "note"]
+        own = {id(event) for events in (loose, *(c.events for c in followed)) for event in events}
+        others = [c for c in self.conversations if c in here and c not in family and c.assistant]
+        return Work(followed, others, [event for event in self.events if id(event) in own])
+
+    def works(self) -> list[Work]:
+        """Return each piece of work, the latest first."""
+        found: list[Work] = []
+        for conversation in reversed(self.conversations):
+            if not any(conversation in work.followed for work in found):
+                found.append(self.follow(conversation))
+        return found
+
+    def _newest(self, without: Conversation | None) -> Conversation | None:
+        candidates = self.candidates(without)
+        in_assistants = [conversation for conversation in candidates if conversation.assistant]
+        real = [conversation for conversation in in_assistants if not conversation.is_side_question]
+        return _last(real or in_assistants or candidates)
+
+    def _is_here(self, branch: str, started: float) -> bool:
+        return not branch or self._branches is None or started <= self._branches.get(branch, -1)
+
+    def _original(self, conversation_id: str) -> str:
+        return self._originals.get(conversation_id, conversation_id)
+
+    @cached_property
+    def _links(self) -> list[set[Conversation]]:
+        return [{later, earlier} for later in self.conversations if (earlier := self._continued_by(later))]
+
+    def _continued_by(self, later: Conversation) -> Conversation | None:
+        """A full handoff settles it. Otherwise this is a judgement on the conversation's words and files."""
+        before = [c for c in self.conversations if c.first < later.first]
+        if not before:
+            return None
+        if later.events[0].data.get("adopted"):  # An import is one piece of work.
+            return before[-1]
+        told = [event.data for event in later.events if event.kind == "handoff"]
+        named = [c for c in before if any(data.get("continues") == c.id for data in told)]
+        real = [c for c in before if c.assistant and not c.is_side_question]
+        earlier = max(named or real or before, key=lambda c: min(c.last, later.first))
+        if any(data.get("form") == "full" for data in told):
+            return earlier
+        asked = [request.text for request in later.requests]
+        sent = any(event.kind == "handoff" and earlier.first < at < later.first for at, event in self._loose)
+        was_told = bool(told) or sent or any(event.kind == "bundle" for event in later.events)
+        if not asked:
+            return earlier if was_told or not later.id else None
+        if asks_to_go_on(asked[0]):
+            branches = {_branch(later.requests[0]), earlier.branch} - {""}
+            return earlier if was_told or len(branches) < 2 else None
+        if was_told and (_edited(later.events) & _visited(earlier.events) or speaks_of(asked[0], earlier.events)):
+            return earlier
+        return None
+
+
+def speaks_of(request: str, events: Sequence[Event]) -> bool:
+    """Tell whether a request names the files or the subject of earlier work."""
+    words = subject_words([request[:1000]])
+    names = [path.rpartition("/")[2] for path in dict.fromkeys(e.path for e in events if e.kind == "edit")]
+    if any(name in request for name in names if "." in name):
+        return True
+    asked = [event.text[:500] for event in events if event.kind in REQUESTS]
+    said = [event.text[:1000] for event in events if event.kind in ("reply", "note", "plan")][-3:]
+    in_requests = words & subject_words([*asked[:1], *asked[-5:]])
+    in_names = (words & subject_words(name.partition(".")[0] for name in names[-20:])) - _COMMON_FILE_NAMES
+    only_in_replies = (words & subject_words(said)) - in_requests - in_names
+    shared = len(in_requests) + len(in_names) + len(only_in_replies) / 2
+    needed = min(max(len(words) / 3, 2), len(words), 5)
+    return shared >= needed > 0
 
 
 def title_of(assistant: str) -> str:
@@ -86,92 +284,24 @@ def originals_of(events: Iterable[Event]) -> dict[str, str]:
     return originals
 
 
-class Session:
-    """A journal's events, by conversation. A sculpted copy is one with its original."""
-
-    def __init__(self, events: Sequence[Event]) -> None:
-        self.events = events
-        self._originals = originals_of(events)
-        self.loose: list[Event] = []  # from the terminal, and so part of any work
-        found: dict[tuple[str, str], Conversation] = {}
-        latest: dict[str, Conversation] = {}
-        for event in events:
-            if not event.assistant and not event.conversation and event.kind not in ("task", "bundle"):
-                self.loose.append(event)
-                continue
-            recent = latest.get(event.assistant)
-            if event.conversation or not recent or event.time - recent.updated > _SAME_CONVERSATION_SECONDS:
-                key = (event.assistant, self._original(event.conversation))
-                recent = latest[event.assistant] = found.setdefault(key, Conversation(*key))
-            recent.events.append(event)
-        real = (conversation for conversation in found.values() if conversation.has_work or conversation.asks)
-        self.conversations = sorted(real, key=lambda conversation: conversation.updated)
-
-    def find(self, assistant: str, conversation_id: str) -> Conversation | None:
-        """Return a conversation; without an id, the assistant's latest."""
-        own = (c for c in reversed(self.conversations) if c.assistant == assistant)
-        return next((c for c in own if c.id == self._original(conversation_id) or not conversation_id), None)
-
-    def latest(self, without: Conversation | None = None) -> Conversation | None:
-        """Return the conversation to hand off: one just named by the user, or else the last that an assistant had."""
-        candidates = [c for c in self.conversations if c is not without]
-        newest = next((c for c in reversed(candidates) if c.assistant), candidates[-1] if candidates else None)
-        for event in reversed(self.loose):
-            if event.kind == "handoff" and newest and event.time >= newest.updated:
-                named = self._original(str(event.data.get("continues")))
-                return next((c for c in candidates if c.id and c.id == named), newest)
-        return newest
-
-    def follow(self, head: Conversation | None) -> Work:
-        """Return the work that a conversation is part of: those it continued, and those that continued it."""
-        links = [{later, earlier} for later in self.conversations if (earlier := self._continued_by(later))]
-        family = {head}
-        while joined := [link for link in links if link & family and not link <= family]:
-            family.update(*joined)
-        followed = sorted((c for c in self.conversations if c in family), key=lambda c: c is head)
-        own = {id(event) for events in (self.loose, *(c.events for c in followed)) for event in events}
-        others = [c for c in self.conversations if c not in family and c.assistant]
-        return Work(followed, others, [event for event in self.events if id(event) in own])
-
-    def _original(self, conversation_id: str) -> str:
-        return self._originals.get(conversation_id, conversation_id)
-
-    def _continued_by(self, later: Conversation) -> Conversation | None:
-        given = [event.data.get("continues") for event in later.events if event.kind == "handoff"]
-        before = [c for c in self.conversations if c is not later and c.started <= later.started]
-        before.sort(key=lambda c: (bool(c.assistant), bool(c.id) and c.id in given, _last_active(c, later.started)))
-        if not before:
-            return None
-        earlier, asked = before[-1], [ask.text for ask in later.asks]
-        sent = (e for e in self.loose if e.kind == "handoff" and earlier.started <= e.time <= later.started)
-        was_told = given or any(sent) or any(event.kind == "bundle" for event in later.events)
-        if not any(map(has_subject, asked)):
-            return earlier if asked or was_told or not later.id else None
-        if was_told or later.assistant != earlier.assistant:
-            return earlier if is_related(asked, _paths(later.events), earlier.events, bool(was_told)) else None
-        return None
+def _branch(event: Event) -> str:
+    branch = event.data.get("branch")
+    return branch if isinstance(branch, str) else ""
 
 
-def is_related(asked: Sequence[str], paths: set[str], earlier: Sequence[Event], was_told: bool = True) -> bool:
-    """Tell whether new requests go on with earlier work. One that was not told of it has to say so."""
-    if any(map(points_back, asked[:1])) or not any(map(has_subject, asked)):
-        return True
-    if not was_told:
-        return False
-    known = _paths(earlier)
-    said = [event.text for event in earlier if event.kind in ("reply", "note")][-5:]
-    if paths & known or any(path.rpartition("/")[2] in text for path in paths for text in said):
-        return True
-    wanted = [event.text for event in earlier if event.kind in _ASKS][-10:]
-    names = [path.rpartition("/")[2] for path in _paths(event for event in earlier if event.kind == "edit")]
-    words = subject_words(asked[:3])
-    shared = words & subject_words(wanted + names)
-    return 4 * len(shared) >= min(len(words), 16) or 2 * len(words & subject_words(said)) >= min(len(words), 16) > 0
+def _last(conversations: Sequence[Conversation]) -> Conversation | None:
+    return conversations[-1] if conversations else None
 
 
-def _paths(events: Iterable[Event]) -> set[str]:
-    return {event.path for event in events if event.kind in ("read", "edit") and not event.data.get("search")}
+def _goal(requests: Sequence[Event]) -> str:
+    return next(
+        (request.text for request in requests if has_subject(request.text)), requests[0].text if requests else ""
+    )
 
 
-def _last_active(conversation: Conversation, until: float) -> float:
-    return max(event.time for event in conversation.events if event.time <= until)
+def _edited(events: Iterable[Event]) -> set[str]:
+    return {event.path for event in events if event.kind == "edit"}
+
+
+def _visited(events: Iterable[Event]) -> set[str]:
+    return {event.path for event in events if event.kind in FILE_VISITS and not event.data.get("search")}

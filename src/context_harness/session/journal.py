@@ -2,25 +2,26 @@
 
 import json
 import os
-import time
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 
+from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import BINARY, NO_FOLLOW, Lock
+from context_harness.base.files import Busy, Lock
 from context_harness.base.hints import Any, get_args
-from context_harness.base.text import BUNDLE_TITLE, json_object, shorten_middle
+from context_harness.base.text import json_object
 from context_harness.base.workspace import Workspace
-from context_harness.events import Event, Kind
+from context_harness.events import PASSING, REQUESTS, Event, Kind
+from context_harness.session.entrance import admitted
+from context_harness.session.entrance import storable as storable  # SHIM
 
 FORMAT_VERSION = 1
 LOCK_SECONDS = 10
-_CAPS = {"text": 20_000, "output": 8_000, "old": 4_000, "new": 4_000}
-_TEXT_CAPS = {"thought": 4_000, "note": 1_000_000}
-# Only the ends of a giant text are kept, so only they are searched for secrets, with a wide margin.
-_REDACTED_BYTES = 200_000
-_RECENT_BYTES = 2_000_000
+RECENT_BYTES = 2_000_000
+_READ_BYTES = 50_000_000  # of a journal's end, at most, for its recent events
+_EARLY_LINES = {"edit": 400, "reply": 200}  # kept from before the recent bytes
+_FIRST_TAIL_BYTES = 64_000
 _KINDS = frozenset(get_args(Kind))
-_PASSING = frozenset({"read", "command", "thought"})
 _TYPES: dict[str, tuple[type, ...]] = {name: (type(default),) for name, default in Event._field_defaults.items()} | {
     "kind": (str,),
     "time": (int, float),
@@ -28,19 +29,22 @@ _TYPES: dict[str, tuple[type, ...]] = {name: (type(default),) for name, default 
     "data": (dict,),
 }
 _LAST_TIME = 32e9  # Later times, and NaN, cannot be printed everywhere.
+_OVERLAP_SECONDS = 5  # Hooks that run at once may be written in another order than they were stamped.
 
 
 class Journal:
     def __init__(self, workspace: Workspace, session_id: str) -> None:
         self.workspace = workspace
         self.id = session_id
+        self.name = f"sessions/{session_id}.jsonl"
         self.path = workspace.state("sessions", f"{session_id}.jsonl")
         self.lock_seconds: float = LOCK_SECONDS
+        self.unsaved: list[Event] = []  # kept by `remember`, and read as if they were in the file
+        self.failure: OSError | Busy | None = None  # why they are not
 
     def header(self) -> dict[str, Any]:
         """Return `version`, `sessionId`, `branch` and `created`. Refuse a journal of a later release."""
-        with open(self.path, "rb") as file:
-            header = json_object(file.readline()) or {}
+        header = json_object(next(self._lines(), b"")) or {}
         version = header.get("version", FORMAT_VERSION)
         if version != FORMAT_VERSION:
             raise HarnessError(
@@ -50,91 +54,129 @@ class Journal:
         return header
 
     def updated(self) -> float:
-        return os.stat(self.path).st_mtime
+        """Return when it was last written, or 0 if it is missing or not ours."""
+        file = state.stat(self.workspace, self.name)
+        return file.st_mtime if file else 0
+
+    def size(self) -> int:
+        file = state.stat(self.workspace, self.name)
+        return file.st_size if file else 0
 
     def events(self, kinds: Collection[Kind] = (), conversation: str | None = None) -> list[Event]:
-        """Return the events, oldest first, skipping cut lines. The filters spare a hook most of the parsing."""
+        """Return the events in order, skipping cut lines. The filters spare a hook most of the parsing."""
         self.header()
-        mention = json.dumps(conversation, ensure_ascii=False).encode("utf-8", "replace") if conversation else b""
-        with open(self.path, "rb") as file:
-            events = _events((line for line in file if mention in line), kinds or _KINDS)
-            return _by_time(event for event in events if conversation in (None, event.conversation))
+        mention = _as_stored(conversation) if conversation else b""
+        lines = (line for line in self._lines() if mention in line)
+        events = [*_parsed(lines, kinds or _KINDS), *(e for e in self.unsaved if not kinds or e.kind in kinds)]
+        return _in_order(event for event in events if conversation in (None, event.conversation))
 
-    def recent_events(self) -> list[Event]:
-        """Return the events, less the reads, commands and thoughts before the last 2 MB: they are most of its bulk."""
+    def recent_events(self, recent_bytes: int = RECENT_BYTES) -> list[Event]:
+        """Return the last bytes' events and, from before them, all that was asked and the last edits and replies."""
         self.header()
-        with open(self.path, "rb") as file:
-            old = os.fstat(file.fileno()).st_size - _RECENT_BYTES
-            early = list(_events(iter(lambda: file.readline() if file.tell() < old else b"", b""), _KINDS - _PASSING))
-            return _by_time([*early, *_events(file, _KINDS)])
+        size = self.size()
+        position = max(size - _READ_BYTES, 0)
+        passing = tuple(map(_opening, PASSING))
+        bounded = {_opening(kind): deque[tuple[int, bytes]](maxlen=most) for kind, most in _EARLY_LINES.items()}
+        kept = []
+        for line in self._lines(position):
+            position += len(line)
+            if position > size - recent_bytes:
+                kept.append((position, line))
+            elif not line.startswith(passing):
+                bounded.get(line.partition(b",")[0], kept).append((position, line))
+        kept += (entry for entries in bounded.values() for entry in entries)
+        return _in_order([*_parsed((line for _, line in sorted(kept)), _KINDS), *self.unsaved])
+
+    def since_last_request(self, assistant: str, conversation: str) -> list[Event] | None:
+        """Return a conversation's last request and all that was written after it, but for reads, commands and thoughts.
+
+        This reads from the end, so it costs no more in a long journal. None: the conversation has asked nothing.
+        """
+        self.header()
+        author = b',"assistant":' + _as_stored(assistant)
+        author += b',"conversation":' + _as_stored(conversation) if conversation else b',"time"'
+        size, length = self.size(), _FIRST_TAIL_BYTES
+        while size:
+            with state.open_to_read(self.workspace, self.name) as file:
+                file.seek(max(size - length, 0))
+                tail = file.read()
+            start = max(tail.rfind(b"\n" + _opening(kind) + author) for kind in REQUESTS)
+            if start >= 0:
+                return list(_parsed(tail[start:].split(b"\n"), _KINDS.difference(PASSING)))
+            if length >= min(size, _READ_BYTES):
+                break
+            length *= 8
+        return None
 
     def append(self, *events: Event) -> None:
-        """Record events, stamped, capped and with their secrets removed."""
+        """Record events: stamped, capped and with their secrets removed."""
         self.header()
-        data = b"".join(_line(storable(event)) for event in events)
-        with self.lock():
-            descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | BINARY | NO_FOLLOW)
-            with open(descriptor, "r+b") as file:
-                # After a kill or a full disk, a cut line must not swallow the next record.
-                file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-                file.write(data if file.read(1) in (b"\n", b"") else b"\n" + data)
+        self._write(self._admitted(events))
+
+    def remember(self, *events: Event) -> None:
+        """Record events or, where the disk or a lock refuses, keep them for this process to read and to try again."""
+        self.header()
+        self.unsaved += self._admitted(events)
+        try:
+            self._write(self.unsaved)
+        except (OSError, Busy) as error:
+            self.failure = error
+        else:
+            self.unsaved, self.failure = [], None
 
     def lock(self) -> Lock:
         """Return the lock that every writer holds."""
-        return Lock(os.path.join(self.workspace.state_folder("sessions"), "append.lock"), self.lock_seconds)
+        return session_lock(self.workspace, "append", self.lock_seconds)
+
+    def _admitted(self, events: Iterable[Event]) -> list[Event]:
+        return admitted(self.workspace, events, git.branch(self.workspace))
+
+    def _write(self, events: list[Event]) -> None:
+        if not events:
+            return
+        if not self.size():
+            raise self.failure or FileNotFoundError(2, "The session's journal is gone", self.path)
+        data = b"".join(map(_line, events))
+        with self.lock(), state.open_to_append(self.workspace, self.name) as file:
+            # After a kill or a full disk, a cut line must not swallow the next record.
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+            file.write(data if file.read(1) in (b"\n", b"") else b"\n" + data)
+
+    def _lines(self, offset: int = 0) -> Iterator[bytes]:
+        if self.size():
+            with state.open_to_read(self.workspace, self.name) as file:
+                file.seek(offset)
+                yield from file
 
 
-def storable(event: Event) -> Event:
-    """Return an event as the journal keeps it."""
-    from context_harness.redact import is_secret_file, redact
-
-    if event.path and is_secret_file(event.path):
-        event = event._replace(old="", new="", output="")
-    if event.kind not in ("edit", "command"):
-        event = event._replace(text=_without_bundle(event.text))
-    caps = _CAPS | {"text": _TEXT_CAPS.get(event.kind, _CAPS["text"])}
-    texts: dict[str, Any] = {
-        field: shorten_middle(redact(shorten_middle(value, max(cap, _REDACTED_BYTES)), event.path), cap)
-        for field, cap in caps.items()
-        if (value := getattr(event, field))
-    }
-    return event._replace(time=round(event.time or time.time(), 3), data=_redacted(dict(event.data)), **texts)
+def session_lock(workspace: Workspace, purpose: str, seconds: float = LOCK_SECONDS) -> Lock:
+    try:
+        return state.lock(workspace, f"sessions/{purpose}.lock", seconds)
+    except state.NotOurs:  # Someone committed their sessions, with the locks.
+        return state.lock(workspace, f"cache/{purpose}.lock", seconds)
 
 
 def format_line(record: dict[str, Any]) -> bytes:
-    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace") + b"\n"
+    return _as_stored(record) + b"\n"
 
 
-def _without_bundle(text: str) -> str:
-    """Cut a pasted bundle of ours, which must not be quoted back. What follows its last fence is the user's again."""
-    before, title, bundle = text.partition(BUNDLE_TITLE)
-    if not title or "## " not in bundle or not bundle.startswith(("\n", "\r\n")):
-        return text
-    after = bundle.rpartition("```")[2] if "```" in bundle else ""
-    paragraphs = (part.strip() for part in after.replace("\r\n", "\n").split("\n\n"))
-    own = [part for part in paragraphs if not part.startswith(("#", "**")) and "`git " not in part]
-    return "\n".join(filter(None, (before.strip(), *own)))
+def _as_stored(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
 
 
-def _redacted(value: Any) -> Any:
-    from context_harness.redact import redact
-
-    if isinstance(value, dict):
-        return {key: _redacted(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_redacted(item) for item in value]
-    return redact(value) if isinstance(value, str) else value
+def _opening(kind: str) -> bytes:
+    """Return how a line of this kind starts, which tells its kind without parsing it."""
+    return f'{{"kind":"{kind}"'.encode()
 
 
 def _line(event: Event) -> bytes:
-    return format_line(
-        {key: value for key, value in event._asdict().items() if value != Event._field_defaults.get(key)}
-    )
+    defaults = Event._field_defaults
+    return format_line({key: value for key, value in event._asdict().items() if value != defaults.get(key)})
 
 
-def _events(lines: Iterable[bytes], kinds: Collection[str]) -> Iterator[Event]:
-    """Parse lines. A field of the wrong type counts as absent, so that no reader has to doubt one."""
-    unwanted = tuple(f'{{"kind":"{kind}"'.encode() for kind in _KINDS if kind not in kinds)
+def _parsed(lines: Iterable[bytes], kinds: Collection[str]) -> Iterator[Event]:
+    """A field of the wrong type counts as absent, so that no reader has to doubt one."""
+    unwanted = tuple(_opening(kind) for kind in _KINDS if kind not in kinds)
     for line in lines:
         if line.startswith(unwanted):
             continue
@@ -146,6 +188,20 @@ def _events(lines: Iterable[bytes], kinds: Collection[str]) -> Iterator[Event]:
             yield Event(**fields)
 
 
-def _by_time(events: Iterable[Event]) -> list[Event]:
-    """An imported transcript is appended after events that happened later."""
-    return sorted(events, key=lambda event: event.time)
+def _in_order(events: Iterable[Event]) -> list[Event]:
+    """What hooks recorded stays in the journal's order, whatever the clock said.
+
+    A transcript is appended after events that happened later, so its events are placed by their time. They never
+    move back past a point at which the clock was set back.
+    """
+    placed: list[tuple[int, float, int, Event]] = []
+    times_set_back, latest = 0, 0.0
+    for event in events:
+        if event.data.get("imported"):
+            placed.append((times_set_back, event.time, len(placed), event))
+            continue
+        if 0 < event.time < latest - _OVERLAP_SECONDS:
+            times_set_back, latest = times_set_back + 1, 0.0
+        latest = max(latest, event.time)
+        placed.append((times_set_back, latest, len(placed), event))
+    return [event for *_, event in sorted(placed)]

@@ -1,35 +1,44 @@
 """Add a transcript to a journal that may already hold some of it, from hooks or from an earlier import."""
 
 import bisect
-import os
 import time
 from collections.abc import Callable, Hashable
+from contextlib import ExitStack, suppress
 
 from context_harness.assistants.transcripts import Transcript, find_transcripts, read_events
-from context_harness.base.files import Lock
 from context_harness.events import REQUESTS, Event
 from context_harness.session.conversations import originals_of
-from context_harness.session.journal import LOCK_SECONDS, Journal, storable
+from context_harness.session.entrance import storable
+from context_harness.session.journal import Journal, session_lock
 
 _STEP = 0.001  # the journal's resolution in time
 
 
-def import_transcript(journal: Journal, transcript: Transcript, since: float = 0) -> int:
-    """Journal those events of a transcript, from `since` on, that are not there yet, and return their number."""
+def import_transcript(journal: Journal, transcript: Transcript, since: float = 0, branch: str = "") -> None:
+    """Journal the events of a transcript, from `since` on, that are not there yet. It took place on `branch`."""
     journal.header()
     events = list(read_events(transcript, journal.workspace))
-    with Lock(os.path.join(journal.workspace.state_folder("sessions"), "import.lock"), LOCK_SECONDS):
+    with ExitStack() as held:
+        with suppress(OSError):  # Where nothing can be written, no other process can add the same.
+            held.enter_context(session_lock(journal.workspace, "import"))
         conversation, known = _known(journal, transcript, events)
         matched = _match(events, known)
         times = _times([matched.get(index, event.time) for index, event in enumerate(events)], transcript.updated)
-        new = [
-            event._replace(conversation=conversation, time=times[index], data={**event.data, "imported": True})
-            for index, event in enumerate(events)
-            if index not in matched and times[index] >= since
-        ]
-        if new:
-            journal.append(*new)
-    return len(new)
+        new = []
+        for index, event in enumerate(events):
+            if index not in matched and times[index] >= since:
+                data = {**event.data, "imported": True}
+                if branch and event.kind in (*REQUESTS, "edit"):
+                    data["branch"] = branch
+                new.append(event._replace(conversation=conversation, time=times[index], data=data))
+        journal.remember(*new)
+
+
+def kept_since(journal: Journal) -> float:
+    """A session that the user asked for starts empty, though a conversation goes on: return from when it counts."""
+    header = journal.header()
+    created = header.get("created")
+    return created if header.get("requested") and isinstance(created, int | float) else 0
 
 
 def import_last_turn(journal: Journal, assistant: str, conversation: str) -> None:
@@ -43,8 +52,7 @@ def import_last_turn(journal: Journal, assistant: str, conversation: str) -> Non
         said = (storable(event) for event in read_events(transcript, journal.workspace) if event.kind in REQUESTS)
         if asked and asked.isdisjoint(event.text.strip() for event in said):
             return
-    header = journal.header()  # A session that the user asked for starts empty, though the conversation goes on.
-    import_transcript(journal, transcript, since=header.get("created", 0) if header.get("requested") else 0)
+    import_transcript(journal, transcript, kept_since(journal))
 
 
 def _known(journal: Journal, transcript: Transcript, events: list[Event]) -> tuple[str, list[Event]]:
@@ -70,7 +78,9 @@ def _match(events: list[Event], known: list[Event]) -> dict[int, float]:
     same_file = any(event.data.get("imported") and (event.kind, event.id) in ids for event in known)
     rest = [e for e in known if (e.kind, e.id) not in ids and not (same_file and e.data.get("imported"))]
     if rest:
-        unmatched = {i: storable(e)._replace(time=e.time) for i, e in enumerate(events) if i not in matched}
+        kinds = {_exact(event)[0] for event in rest}
+        comparable = ((i, e) for i, e in enumerate(events) if i not in matched and _exact(e)[0] in kinds)
+        unmatched = {i: storable(e)._replace(time=e.time) for i, e in comparable}
         for key in (_exact, _loose):
             rest = _pair(rest, unmatched, key, matched)
     return matched
@@ -98,7 +108,7 @@ def _pair(
     return left[::-1]
 
 
-def _exact(event: Event) -> Hashable:
+def _exact(event: Event) -> tuple[Hashable, ...]:
     if event.kind in ("stop", "compact"):
         return event.kind, bool(event.text)
     kind = "prompt" if event.kind == "task" else event.kind

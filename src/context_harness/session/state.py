@@ -2,14 +2,19 @@
 
 import re
 from functools import cached_property
+from itertools import takewhile
 
 from context_harness.base import git
 from context_harness.config import Config
-from context_harness.events import Event
+from context_harness.events import REQUESTS, Event
 from context_harness.session.attempts import Attempt, last_check, recent_attempts, standing_failures
-from context_harness.session.conversations import Conversation, Work
+from context_harness.session.branches import last_commit_is_wip
+from context_harness.session.conversations import Conversation, Session, Work, speaks_of
+from context_harness.session.subject import only_goes_on
 from context_harness.session.tree import EditedFile, changed_since, edited_files
 
+_REQUESTS_UNTIL_STALE = 3
+_RECENT_WORKS = 5
 _EXPLAINS = ("because", "cause", "the issue", "the problem", "the bug", "the fix", "found", "due to", "porque", "causa")
 _ANNOUNCES = ("let me", "let's", "now let", "now i'll", "i'll", "i will", "now, let", "first, let", "next, let")
 _CLAIM = r"\b(?:tests?|checks?|suite|specs?)(?: \w+){0,3} (?:pass(?:es|ed|ing)?|green)\b|\b(?:is|are) (?:now )?fixed\b"
@@ -21,7 +26,8 @@ class State:
 
     def __init__(self, config: Config, work: Work, status: git.Status | None) -> None:
         """Without `status` this starts no process, and knows less about what became of the edits."""
-        self._config, self.work, self._status = config, work, status
+        self._config, self._status = config, status
+        self.work: Work = work
 
     @cached_property
     def files(self) -> list[EditedFile]:
@@ -51,9 +57,37 @@ class State:
         return list({note.text: note for note in self.work.of_kind("note") if note.text.strip()}.values())
 
     @property
+    def is_unfinished(self) -> bool:
+        """Its edits are not all committed, or it was cut short, or it has not come to an edit yet."""
+        last = self.work.last_worker
+        if not last or not last.assistant:
+            return False
+        if not self.files:
+            return not last.is_side_question or last.is_diagnosis
+        if any(file.fate in ("uncommitted", "new", "present") for file in self.files):
+            return True
+        was_stopped = last.stop and last.stop.data.get("cause") != "interrupt"
+        return bool(was_stopped or self.todo) or last_commit_is_wip(self._config.workspace)
+
+    @property
+    def plan(self) -> Event | None:
+        """The last plan that the person approved or, if they have said nothing since, the one that awaits them."""
+        for plan in self.work.of_kind("plan")[::-1]:
+            is_waiting = "approved" not in plan.data and self.requests_since(plan) <= 1
+            if plan.data.get("approved") or is_waiting:
+                return plan
+        return None
+
+    def requests_since(self, event: Event) -> int:
+        later = takewhile(lambda other: other is not event, reversed(self.work.events))
+        return sum(other.kind in REQUESTS and not only_goes_on(other.text) for other in later)
+
+    @property
     def todo(self) -> list[str]:
-        """The open items of the latest conversation that kept a list. An event holds the whole list, or one item."""
+        """The open items of the last list, unless it has gone stale. An event holds the whole list, or one item."""
         events = self.work.of_kind("todo")
+        if not events or self.requests_since(events[-1]) > _REQUESTS_UNTIL_STALE:
+            return []
         items: dict[str, str] = {}
         for event in (event for event in events if event.conversation == events[-1].conversation):
             if "item" not in event.data:
@@ -101,9 +135,28 @@ class State:
         return None if backed else events[position]
 
 
+def latest_state(
+    config: Config, session: Session, status: git.Status | None, reader: Conversation | None = None, request: str = ""
+) -> State:
+    """Return the work to hand to a reader: what their request speaks of, or else the latest real work."""
+    state = State(config, session.follow(session.latest(reader), reader), status)
+    if request and not speaks_of(request, state.work.events):
+        for other in state.work.others[: -_RECENT_WORKS - 1 : -1]:
+            if speaks_of(request, other.events):
+                return State(config, session.follow(other, reader), status)
+    end = max((conversation.last for conversation in state.work.followed), default=0)
+    later = [other for other in state.work.others if other.first > end and other.is_diagnosis]
+    if later and not session.named(reader) and not state.is_unfinished:
+        return State(config, session.follow(later[-1], reader), status)
+    return state
+
+
 def findings(conversation: Conversation, most: int) -> list[str]:
-    """Return the replies that say most about the problem, the best first. Announcing the next step says little."""
-    replies = [e for e in conversation.events if e.kind == "reply" and e.text.strip()][-40:]
+    """Return the replies of the last two turns that say most about the problem, the best first."""
+    asked = [request for request in conversation.requests if not only_goes_on(request.text)]
+    start = asked[-2] if len(asked) > 1 else None
+    recent = takewhile(lambda event: event is not start, reversed(conversation.events))
+    replies = [event for event in recent if event.kind == "reply" and event.text.strip()][:40][::-1]
     scores = {}
     for age, reply in enumerate(reversed(replies)):
         text = reply.text.strip()

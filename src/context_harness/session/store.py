@@ -1,34 +1,55 @@
-"""Which session is the current one. Each branch has a small pointer file, so old sessions cost nothing."""
+"""Which session an event belongs to. Each conversation and each branch has a small file that names its session."""
 
 import json
 import os
 import time
 import zlib
+from collections.abc import Sequence
 
-from context_harness.base import git
+from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import Lock, read_bytes, write_atomic
+from context_harness.base.files import Busy
+from context_harness.base.hints import Any
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
-from context_harness.session.journal import FORMAT_VERSION, LOCK_SECONDS, Journal
+from context_harness.events import Event
+from context_harness.session.journal import FORMAT_VERSION, LOCK_SECONDS, Journal, session_lock
 
-_HURRIED_SECONDS = 0.5
+HURRIED_SECONDS = 0.3
 
 
 def open_session(
     config: Config, new: bool = False, hurry: bool = False, assistant: str = "", conversation: str = ""
 ) -> Journal:
-    """Return the branch's session, starting one if asked to, if it has none, or after a long pause.
+    """Return the conversation's session; else the branch's; else, or if asked to, a new one.
 
-    With `hurry`, a prompt is waiting, so this and each later append give up on a lock soon.
+    With `hurry`, a prompt is waiting, so this and each later append give up on a lock soon. Where nothing can be
+    written, the journal can still be read, and its `failure` says why it is empty.
     """
-    seconds = _HURRIED_SECONDS if hurry else LOCK_SECONDS
-    journal = None if new else current_session(config)
+    workspace, seconds = config.workspace, HURRIED_SECONDS if hurry else LOCK_SECONDS
+    journal = None if new else own_session(workspace, assistant, conversation)
     if not journal:
-        with Lock(os.path.join(config.workspace.state_folder("sessions"), "start.lock"), seconds):
-            journal = (None if new else current_session(config)) or _start(config.workspace, new)
+        journal = None if new else current_session(config)
+        try:
+            if not journal:
+                with session_lock(workspace, "start"):
+                    journal = (None if new else current_session(config)) or start_session(workspace, requested=new)
+            bind(journal, assistant, conversation)
+        except (OSError, Busy) as error:
+            journal = journal or Journal(workspace, "unsaved")
+            journal.failure = error
     journal.lock_seconds = seconds
     return journal
+
+
+def session_of(workspace: Workspace, assistant: str, conversation: str) -> Journal | None:
+    """Return the session that a conversation is recorded in. Creates nothing."""
+    return own_session(workspace, assistant, conversation) or latest_session(workspace)
+
+
+def own_session(workspace: Workspace, assistant: str, conversation: str) -> Journal | None:
+    """Return the session that a conversation has joined, whatever has happened to the branch or the clock since."""
+    return _pointed_at(workspace, _conversation_pointer(assistant, conversation)) if conversation else None
 
 
 def current_session(config: Config) -> Journal | None:
@@ -39,66 +60,123 @@ def current_session(config: Config) -> Journal | None:
     return None
 
 
-def session_of(workspace: Workspace, assistant: str, conversation: str) -> Journal | None:
-    """Return the session that a conversation is recorded in. Creates nothing."""
-    return latest_session(workspace)
-
-
 def latest_session(workspace: Workspace) -> Journal | None:
-    """Return the session last used on this branch, however old."""
-    key = _branch_key(git.branch(workspace))
-    try:
-        name = os.path.basename(read_bytes(workspace.state("sessions", f"{key}.current"), 200).decode().strip())
-    except (OSError, ValueError):
-        name = ""
-    if name.isprintable() and _exists(pointed := Journal(workspace, name)):
-        return pointed
-    own = [journal for journal in all_sessions(workspace) if journal.id.endswith(key) and _exists(journal)]
-    return max(own, key=Journal.updated, default=None)
+    """Return the session last used on this branch, however old, or on one that it has since been made from."""
+    from context_harness.session.branches import lineage
+
+    branches = lineage(workspace)
+    found = [(journal, until) for name, until in branches.items() if (journal := _of_branch(workspace, name))]
+    made = max(list(branches.values())[1:], default=0)
+    for journal, until in found:
+        is_own = until == float("inf")
+        # A deleted branch of the same name may have left its session.
+        if (is_own and journal.updated() >= made - 1) or (not is_own and _created(journal) <= until):
+            return journal
+    return next((journal for journal, until in found if until == float("inf")), None)
 
 
 def all_sessions(workspace: Workspace) -> list[Journal]:
     """Return the sessions of every branch, the most recently started first."""
-    folder = workspace.state("sessions")
-    names = os.listdir(folder) if os.path.isdir(folder) and workspace.contains(folder) else []
-    return [Journal(workspace, name[:-6]) for name in sorted(names, reverse=True) if name.endswith(".jsonl")]
+    names = sorted(state.files(workspace, "sessions"), reverse=True)
+    return [Journal(workspace, name.removesuffix(".jsonl")) for name in names if name.endswith(".jsonl")]
 
 
-def resume_session(workspace: Workspace, name: str) -> Journal:
-    """Make the session whose id is, or starts with, `name` the one that this branch resumes."""
+def find_session(workspace: Workspace, name: str) -> Journal:
+    """Return the session whose id is, or starts with, `name`."""
     start = name.strip().lower().removesuffix(".jsonl")
     matches = [journal for journal in all_sessions(workspace) if start and journal.id.startswith(start)]
-    if len(matches) != 1 or not _exists(matches[0]):
-        problem = f"{len(matches)} sessions start" if len(matches) > 1 else "No session starts"
-        raise HarnessError(f"{problem} with {name!r}. `harness-cli status` lists their ids.")
+    if len(matches) != 1:
+        problem = f"{len(matches)} sessions start" if matches else "No session starts"
+        raise HarnessError(f"{problem} with {name!r}. `harness-cli history` lists their ids.")
     matches[0].header()
-    _make_current(matches[0])
     return matches[0]
 
 
-def _make_current(journal: Journal) -> None:
-    folder = journal.workspace.state_folder("sessions")
-    os.utime(journal.path)
-    write_atomic(os.path.join(folder, f"{_branch_key(git.branch(journal.workspace))}.current"), journal.id)
+def resume_session(journal: Journal) -> Journal:
+    """Make a session the one that this branch goes on with, as if it had just been worked in."""
+    state.touch(journal.workspace, journal.name)
+    claim_branch(journal)
+    return journal
 
 
-def _start(workspace: Workspace, on_request: bool) -> Journal:
+def adopt_session(config: Config, events: Sequence[Event], origin: str) -> tuple[Journal, bool]:
+    """Make a session of work from another work tree, and tell whether it is new. `origin` identifies that work."""
+    workspace, key = config.workspace, f"{zlib.crc32(origin.encode()):08x}"
+    with session_lock(workspace, "start"):
+        if known := _pointed_at(workspace, f"sessions/{key}.adopted"):
+            return known, False
+        journal = start_session(workspace, requested=True, imported=origin)
+        adopted = []
+        for event in events:
+            data = {key: value for key, value in event.data.items() if key not in ("branch", "imported", "tree")}
+            adopted.append(event._replace(data=data | {"adopted": True}))
+        last = next((event.conversation for event in reversed(events) if event.conversation), "")
+        journal.append(*adopted, Event("handoff", data={"continues": last}))
+        state.write(workspace, f"sessions/{key}.adopted", journal.id)
+    return journal, True
+
+
+def start_session(workspace: Workspace, **facts: Any) -> Journal:
+    """Start this branch's next session. `facts` go into its header."""
     from context_harness.redact import redact
     from context_harness.session.expiry import expire
 
     branch, now = git.branch(workspace), time.time()
     started = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now)) + f"{int(now % 1 * 1000):03}"
-    journal = Journal(workspace, f"{started}-{os.urandom(2).hex()}{_branch_key(branch)}")
+    journal = Journal(workspace, f"{started}-{os.urandom(2).hex()}{_key(branch)}")
     header = {"version": FORMAT_VERSION, "sessionId": journal.id, "branch": redact(branch), "created": round(now, 3)}
-    write_atomic(journal.path, json.dumps(header | {"requested": on_request}) + "\n", 0o600)
-    _make_current(journal)
-    expire(workspace, all_sessions(workspace))
+    state.write(workspace, journal.name, json.dumps(header | facts) + "\n")
+    claim_branch(journal)
+    expire(workspace)
     return journal
 
 
-def _exists(journal: Journal) -> bool:
-    return os.path.isfile(journal.path) and journal.workspace.contains(journal.path)
+def bind(journal: Journal, assistant: str, conversation: str) -> None:
+    """Keep a conversation in this session from now on."""
+    if conversation:
+        _point(_conversation_pointer(assistant, conversation), journal)
 
 
-def _branch_key(branch: str) -> str:
-    return f"{zlib.crc32(branch.encode()):08x}"
+def claim_branch(journal: Journal) -> None:
+    """Make this the session that a new conversation on the checked-out branch joins."""
+    workspace = journal.workspace
+    pointer = f"sessions/{_key(git.branch(workspace))}.current"
+    current = _pointed_at(workspace, pointer)
+    if not current or current.id != journal.id:
+        _point(pointer, journal)
+
+
+def _of_branch(workspace: Workspace, branch: str) -> Journal | None:
+    key = _key(branch)
+    if pointed := _pointed_at(workspace, f"sessions/{key}.current"):
+        return pointed
+    started_here = [journal for journal in all_sessions(workspace) if journal.id.endswith(key)]
+    return max(started_here, key=Journal.updated, default=None)
+
+
+def _point(pointer: str, journal: Journal) -> None:
+    try:
+        state.write(journal.workspace, pointer, journal.id)
+    except state.NotOurs:  # It came with a clone. The branch's newest journal is then found by its name.
+        pass
+
+
+def _pointed_at(workspace: Workspace, pointer: str) -> Journal | None:
+    try:
+        journal = Journal(workspace, state.read(workspace, pointer, 200).decode().strip())
+    except (OSError, ValueError):
+        return None
+    return journal if "/" not in journal.id and journal.size() else None
+
+
+def _created(journal: Journal) -> float:
+    created = journal.header().get("created")
+    return created if isinstance(created, int | float) else 0
+
+
+def _conversation_pointer(assistant: str, conversation: str) -> str:
+    return f"sessions/conversations/{_key(assistant)}{_key(conversation)}{_key(conversation[::-1])}"
+
+
+def _key(name: str) -> str:
+    return f"{zlib.crc32(name.encode('utf-8', 'replace')):08x}"

@@ -1,63 +1,193 @@
 # ruff: noqa: SIM905
-"""What a request is about, as far as its words show: "carry on" is about nothing of its own."""
+"""What a request's words show: whether it has a subject of its own, asks to go on, or only asks a question.
+
+Words choose how much to say, never whether there is work. A language that is not listed gets the short line.
+"""
 
 import re
 from collections.abc import Iterable
 
-_POINTING_BACK = frozenset(
-    "continue continuing resume proceed carry finish review previous earlier left handoff takeover diagnosis diagnosed "
-    "findings suggested proposed discussed remaining kiro cursor claude codex gemini copilot "
-    "continua continúa continuar sigue seguir retoma termina revisa revisar anterior".split()
+from context_harness.assistants import ASSISTANTS
+
+# English, Spanish, Portuguese, French, German, Italian, Dutch, Polish, Turkish, Russian, Ukrainian, Hindi, Arabic,
+# Indonesian, Vietnamese and Nordic languages, as `_plain` writes them.
+_GO_ON_VERBS = frozenset(
+    """continue continuing cont resume proceed finish carry continua continuar continuemos continuamos sigue seguir
+    sigamos seguimos retoma retomar retomemos termina prossiga prosseguir prossegue siga segue retome continuez
+    continuer continuons reprends reprenez reprenons poursuis poursuivez weiter weitermachen fortfahren fortsetzen
+    continuiamo prosegui riprendi procedi verder doorgaan kontynuuj dalej devam продолжи продолжаи продолжить
+    продолжаем продолжим продолжаите дальше продовжуи продовжити продовж lanjut lanjutkan teruskan fortsatt fortsett
+    fortsæt jatka pokracuj""".split()
 )
-_GENERAL = _POINTING_BACK | frozenset(
-    "about add after again ahead all also and any anything apply are back been before bug but call can change check "
-    "code commit correct could def did does doing done don edit error everything explain fail failing failure far file "
-    "find fine fix fixed for from function get going good got had has have hello help here how implement instead into "
-    "issue its just keep let like look made make more need new next not now off okay old one only other our out over "
-    "pass pick plan please problem project rest run same see self should some src start step still stop stopped sure "
-    "take task tell test than thank that the their them then there these they thi this those try update use using "
-    "want was way were what when where which who why will with work working would write yes yet you your "
-    "arregla arréglalo cambio con del donde esta esto favor hazlo las los para por que tarea trabajo una".split()
+_GO_ON_OPENINGS = (
+    *("go on", "go ahead", "keep going", "keep working", "keep at it", "pick up", "pick it up", "pick this up"),
+    *("take over", "back to work", "get back to", "what s next", "what is next", "what s left", "what is left"),
+    *("catch me up", "mach weiter", "mach bitte weiter", "fahr fort", "fahre fort", "ga verder", "ga door"),
+    *("vai avanti", "andiamo avanti", "adelante", "on continue", "on reprend", "vas y", "tiep tuc"),
 )
-_ENDINGS = frozenset("tsx jsx java json yaml yml toml html css cpp php".split())
+_GO_ON_PHRASES = (
+    *("where were we", "where was i", "where are we", "left off", "leave off", "we stopped", "did we stop", "so far"),
+    *("were we doing", "were we working", "was i working", "was i doing", "we were doing", "we were working"),
+    *("last session", "previous session", "last conversation", "previous conversation", "previous chat", "other chat"),
+    *("the handoff", "the diagnosis", "the fix", "that fix", "fix it", "fix that", "as discussed", "we discussed"),
+    *("nos quedamos", "lo dejamos", "donde estabamos", "donde ibamos", "que estabamos", "onde paramos", "onde parou"),
+    *("onde estavamos", "en etions", "en etait", "en est on", "wo waren wir", "wo wir aufgehort", "stehen geblieben"),
+    *("stehengeblieben", "dove eravamo", "waar waren we", "gdzie skonczylismy", "czym skonczylismy", "nerede kalm"),
+    *("мы остановились", "ми зупинилися", "ми зупинились", "sampai mana", "den dau roi"),
+)
+# In these scripts a word need not stand between spaces, or has marks that `_plain` would drop.
+_GO_ON_SIGNS = (
+    *(
+        "继续",
+        "繼續",
+        "接着",
+        "接著",
+        "到哪",
+        "続け",
+        "続き",
+        "つづけ",
+        "つづき",
+        "続行",
+        "再開",
+        "どこまで",
+        "계속",
+        "이어서",
+        "어디까지",
+    ),
+    *(
+        "जारी",
+        "आगे बढ़",
+        "कहाँ थे",
+        "कहां थे",
+        "تابع",
+        "استمر",
+        "أكمل",
+        "اكمل",
+        "واصل",
+        "أين توقفنا",
+        "أين كنا",
+        "ادامه",
+        "המשך",
+        "ทำต่อ",
+    ),
+)
+_FILLERS = frozenset(
+    """ok okay so now please pls and then hi hey hello alright right well yes yeah sure just let s lets us can could you
+    we i to want would like thanks great good morning por favor vale bueno hola puedes vamos a pode bitte lass uns
+    kannst du peux tu bon alors per favore puoi давай даваи пожалуиста lutfen prosze tolong hay""".split()
+)
+# What follows "continue" in a request, as against "the resume upload" or "continue statements are skipped".
+_AFTER_GO_ON = frozenset(
+    """with the from where on and but working work what this that it our my your please up then to fixing implementing
+    con el la lo donde desde y por com o de e avec le ou et mit wo und da met z et с со и там работу""".split()
+)
+_ABOUT_WORK = frozenset(
+    """go next yes yep y ok okay do done fix test tests commit push review diff change changes rest remaining status
+    step again retry plan progress recap si sim oui ja да""".split()
+)
+_ASSISTANT_NAMES = frozenset(assistant.short_name for assistant in ASSISTANTS.values())
+_DID = frozenset("did was left started found said suggested proposed wrote made changed stopped hit ran".split())
+_GENERAL = (_GO_ON_VERBS | _ASSISTANT_NAMES) | frozenset(
+    """about add after again ahead all also and any anything apply approach are back been before both bug but call can
+    change check code commit cool correct could def did does doing done don earlier edit error everything explain fail
+    failing failure far file find fine first fix fixed for from function get going good got great had has have hello
+    help here hey how implement instead into issue its just keep last left let lgtm like look made make more need new
+    next nice not now off okay old one only option other our out over pass perfect pick plan please previous problem
+    project push remaining rest review run same second see self should some sound src start step still stop stopped sure
+    take task tell test than thank that the their them then there these they thi third this those try update use using
+    want was way were what when where which who why will with work working would write yeah yep yes yet you your
+    anterior arregla arreglalo cambio con del donde esta esto favor gracia hazlo las los para por que revisa revisar
+    tarea trabajo una vale tsx jsx java json yaml yml toml html css cpp php""".split()
+)
+_QUESTION_OPENINGS = frozenset(
+    """what whats why how where which who when is are does explain describe tell show list summarize summarise remind
+    quick btw que como cual donde explica explique pourquoi comment warum wie erklare perche что как почему""".split()
+)
+_POLITE_ORDERS = ("can you", "could you", "would you", "will you", "can we", "could we", "puedes", "peux tu")
+_TROUBLE = ("crash", "fail", "error", "bug", "broke", "wrong", "slow", "hang", "not work", "t work", "falla", "fehler")
+_IDEOGRAPHS = "[\u3040-\u30ff\u3400-\u9fff]{2,}"
 
 
 def subject_words(texts: Iterable[str]) -> set[str]:
     """Return the words that could tell this work from another, with identifiers split and plurals dropped."""
-    words = {word for text in texts for word in _words(text) if word not in _GENERAL}
-    return {word.removesuffix("s") for word in words} - _GENERAL - _ENDINGS
+    words: set[str] = set()
+    for text in texts:
+        spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", text[:4000])
+        words.update(word for word in _plain(spaced, 4000).split() if len(word) > 2 and not word.isdecimal())
+        if not text.isascii():  # Chinese and Japanese have no spaces, so each pair of signs counts as a word.
+            words.update(run[at : at + 2] for run in re.findall(_IDEOGRAPHS, spaced) for at in range(len(run) - 1))
+    return {word.removesuffix("s") for word in words - _GENERAL} - _GENERAL
 
 
 def has_subject(text: str) -> bool:
-    """Tell a request that stands alone from "continue" or "fix it"."""
-    is_long_in_any_script = sum(character > "\u024f" for character in text[:200]) > 12
-    return bool(subject_words([text])) or is_long_in_any_script
+    """Tell a request that stands alone from "continue", "yes" or "fix it"."""
+    return bool(subject_words([text[:300]]) or len(text) > 300) and not only_goes_on(text)
 
 
-def says_something(text: str) -> bool:
-    """Tell a request worth repeating, such as "review the fix", from "continue" or "go on"."""
-    return len(text[:200].split()) > 2 or has_subject(text)
+def only_goes_on(text: str) -> bool:
+    """Tell whether a request says "continue" and nothing more."""
+    if len(text) > 80:
+        return False
+    rest = f" {_plain(text)} "
+    if any(sign in text for sign in _GO_ON_SIGNS):
+        return len(rest.strip()) <= 14 and "," not in text and "，" not in text and "、" not in text
+    phrases = [phrase for phrase in (*_GO_ON_OPENINGS, *_GO_ON_PHRASES) if f" {phrase}" in rest]
+    if any(word in phrase for phrase in phrases for word in ("fix", "ahead", "diagnosis")):  # These ask for something.
+        return False
+    known = _GO_ON_VERBS | _FILLERS | _AFTER_GO_ON | {word for phrase in phrases for word in phrase.split()}
+    others = [word for word in rest.split() if word not in known]
+    if phrases:
+        return len(others) <= 1
+    return not others and not _GO_ON_VERBS.isdisjoint(rest.split())
 
 
-def points_back(text: str) -> bool:
-    """Tell whether a request opens by referring to work already under way."""
-    words = _words(text[:200])
-    opening = " ".join(text[:200].lower().split()) + " "
-    phrases = (
-        "fix it ",
-        "fix that ",
-        " the fix ",
-        " that fix ",
-        "so far",
-        "pick up",
-        "take over",
-        "keep going",
-        "go on ",
-    )
-    return not _POINTING_BACK.isdisjoint(words) or any(phrase in re.sub("[.,;:!?]", " ", opening) for phrase in phrases)
+def asks_to_go_on(text: str) -> bool:
+    """Tell whether a conversation's first request leans on work that is already under way."""
+    words = _plain(text).split()
+    if any(f" {phrase}" in f" {' '.join(words)}" for phrase in _GO_ON_PHRASES if not phrase.endswith(("fix", " it"))):
+        return True
+    if any(f" {phrase} " in f" {' '.join(words[:8])} " for phrase in _GO_ON_PHRASES):
+        return True
+    if any(sign in text[:40] for sign in _GO_ON_SIGNS):
+        return True
+    if not _ASSISTANT_NAMES.isdisjoint(words) and not _DID.isdisjoint(words):
+        return True
+    for clause in re.split(r"[.,;:!?\n]", text[:200])[:3]:
+        if _opens_with_going_on(_plain(clause).split()):
+            return True
+    return not has_subject(text) and not _ABOUT_WORK.isdisjoint(words)
 
 
-def _words(text: str) -> list[str]:
-    return [
-        word.lower() for word in re.findall("[A-ZÀ-Ý]?[a-zß-ÿ]{2,}|[A-Z]{3,}(?![a-z])", text[:4000]) if len(word) > 2
-    ]
+def is_question(text: str) -> bool:
+    """Tell a request that only wants an answer. "Can you add a test?" wants work."""
+    opening = _plain(text)
+    if opening.startswith(_POLITE_ORDERS):
+        return not _QUESTION_OPENINGS.isdisjoint(opening.split()[2:4])
+    return opening.partition(" ")[0] in _QUESTION_OPENINGS or text.rstrip().endswith(("?", "？", "؟"))
+
+
+def names_trouble(text: str) -> bool:
+    opening = f" {_plain(text)}"
+    return any(f" {word}" in opening for word in _TROUBLE)
+
+
+def _opens_with_going_on(words: list[str]) -> bool:
+    while words and words[0] in _FILLERS and not " ".join(words).startswith(_GO_ON_OPENINGS):
+        words = words[1:]
+    if f"{' '.join(words)} ".startswith(tuple(f"{opening} " for opening in _GO_ON_OPENINGS)):
+        return True
+    if not words or words[0] not in _GO_ON_VERBS:
+        return False
+    is_also_a_noun = words[0] in ("resume", "continue", "finish", "carry", "cont")
+    return len(words) == 1 or not is_also_a_noun or words[1] in _AFTER_GO_ON or words[1].endswith("ing")
+
+
+def _plain(text: str, limit: int = 200) -> str:
+    """Return the start of a text in lower case, without accents or punctuation."""
+    text = text[:limit].casefold()
+    if not text.isascii():
+        import unicodedata
+
+        letters = unicodedata.normalize("NFD", text.replace("đ", "d").replace("ı", "i"))
+        text = unicodedata.normalize("NFC", "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f"))
+    return " ".join(re.findall(r"[^\W_]+", text))

@@ -6,7 +6,7 @@ from context_harness.base.text import count, one_line
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import title_of
 from context_harness.session.state import State, findings
-from context_harness.session.subject import says_something
+from context_harness.session.subject import only_goes_on
 from context_harness.session.tree import EditedFile, Fate
 
 FATES: dict[Fate, str] = {
@@ -24,10 +24,12 @@ FATES: dict[Fate, str] = {
 def handoff_message(state: State) -> str:
     """Return a few sentences: who was asked what, the findings, the edits and how the checks stand."""
     sentences = []
-    for conversation in state.work.followed[-3:]:
-        if says_something(conversation.task):
-            label = f"{conversation.title} was asked" if conversation.assistant else "Task"
-            sentences.append(_quoted(label, conversation.task))
+    work = state.work
+    if work.goal != work.task:
+        sentences.append(_quoted("Goal", work.goal))
+    if not only_goes_on(work.task) and work.task:
+        sentences.append(_quoted("Task", work.task))
+    for conversation in work.followed[-3:]:
         sentences += [_quoted(f"{conversation.title} said", text) for text in findings(conversation, 1)]
     if state.diagnosis:
         sentences.append(_quoted(f"Opinion of the {state.diagnosis[1]} model, unverified", state.diagnosis[0]))
@@ -82,7 +84,10 @@ def outcome(attempt: Attempt) -> str:
 
 
 def describe_file(file: EditedFile) -> str:
-    return one_line(file.path, 200) + (f" ({FATES[file.fate]})" if FATES[file.fate] else "")
+    fate = FATES[file.fate]
+    if file.edits[-1].data.get("adopted") and file.fate in ("reverted", "rewritten", "gone"):
+        fate = "the edit is missing from this work tree"
+    return one_line(file.path, 200) + (f" ({fate})" if fate else "")
 
 
 def name_some(names: Sequence[str], most: int) -> str:

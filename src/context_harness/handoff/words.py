@@ -1,0 +1,269 @@
+"""The person's words: what they want now, the goal, and all that they said, cut by content where it does not fit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from context_harness.assistants.prompts import user_words
+from context_harness.base.text import fence, one_line, shorten, size
+from context_harness.events import PERSONS_WORDS, REQUESTS, Event
+from context_harness.session.conversations import Work, title_of
+from context_harness.session.subject import has_subject, is_question, only_goes_on
+
+CUT = "[…]"
+_SHORT_BYTES = 320  # A message up to this long is kept whole or not at all.
+_START_BYTES, _END_BYTES = 220, 160  # of a longer one
+_PIECE_BYTES = 400
+_BARE_WORDS = 12
+_NUMBER_BYTES = 12  # "12. ", a line end, and perhaps the mark of a cut after it
+# What a rule, a correction or a decision is usually worded with.
+_RULE = (
+    r"(?i)^\W*(?:no|nope|wait|stop)\b|\b(?:never|always|must|do(?:es)? ?n[o']?t|shouldn'?t|can'?t|won'?t|not|only"
+    r"|instead|rather|avoid|keep|leave|remember|make sure|ensure|prefer|from now on|actually|revert|undo|important"
+    r"|without|should|use|let'?s|go with|stick|i want|i'd like|we want|no need|every|each|rule|decided?|nunca|siempre"
+    r"|sempre|jamais|toujours|immer|nie|niemals|nicht|kein\w*|n[aã]o|pas|non|mejor|solo|en vez|никогда|всегда|не"
+    r"|только)\b|不要|不能|必须|必須|别|只|ないで|必ず|禁止|하지 ?마|반드시|항상"
+)
+_FIRM_RULE = (
+    r"(?i)\b(?:never|always|must|do ?n[o']?t|remember|from now on|nunca|siempre|jamais|immer|никогда)\b|不要|必须"
+)
+_ACCEPTS = (
+    r"(?i)^\W*(?:(?:y|yes|yeah|yep|yup|ok|okay|sure|s[ií]|sim|oui|ja|да|agreed|go|do|please|let'?s|both|all|option"
+    r"|[a-d])\b|#?\d)"
+)
+_OPTION = (
+    r"(?i)(?:^|\b(?:option|opci[oó]n|approach|number|with|do|fix|for)\s+#?)\W?([1-9]|[a-d])\b(?!\s+[a-z]{3,}\s+\w)"
+)
+_ORDINALS = {"first": "1", "second": "2", "third": "3"}
+
+
+class Worth(IntEnum):
+    """The order in which the pieces of the person's messages are given up."""
+
+    ACKNOWLEDGEMENT = 0
+    PASTE = 1
+    SIDE_QUESTION = 2
+    DETAIL = 3  # the middle of a long message
+    PROPOSAL = 4  # what a bare "yes" accepted
+    REQUEST = 5
+    RULE = 6
+    FIRM_RULE = 7
+
+
+@dataclass
+class _Piece:
+    text: str
+    worth: Worth
+    is_kept: bool = True
+
+
+def lead(work: Work, room: int) -> str:
+    """Return what stands under Task: the last request, what it refers to, and the goal."""
+    request = work.current_request
+    if not request or not (text := _typed(request)):
+        return ""
+    asked = f" to {title_of(request.assistant)}" if request.assistant else ""
+    parts = [f"The user's latest request{asked}, quoted:\n{fence(fitted(text, room))}"]
+    earlier = [_typed(event) for event in _before(work.requests, request) if has_subject(_typed(event))]
+    if _leans_back(text):
+        if proposal := _proposal(work, request, min(room // 4, 640)):
+            parts.append(f"It answers this:\n{fence(proposal)}")
+        if len(earlier) > 1:
+            parts.append(f"The request before it:\n{fence(fitted(earlier[-1], min(room // 8, 320)))}")
+    if earlier:
+        parts.append(f"The goal at the start:\n{fence(one_line(earlier[0], min(room // 8, 320)))}")
+    return "\n".join(parts)
+
+
+def everything_said(work: Work, room: int, under_task: Event | None = None) -> str:
+    """Return the person's messages in order, in about `room` bytes. A long one that is `under_task` is not repeated."""
+    messages: list[list[_Piece]] = []
+    seen = set()
+    for position, event in reversed(list(enumerate(work.events))):
+        if event.kind == "plan" and event.data.get("approved") is False:
+            messages.append([_Piece("[rejected the assistant's plan]", Worth.REQUEST)])
+        text = _typed(event) if event.kind in PERSONS_WORDS else ""
+        if not text or only_goes_on(text) or (text in seen and has_subject(text)):
+            continue
+        seen.add(text)
+        if event is under_task and size(text) > _SHORT_BYTES:
+            messages.append([_Piece("[the latest request, above]", Worth.FIRM_RULE)])
+        else:
+            messages.append(_message(work, position, text))
+    messages.reverse()
+    if not messages or (under_task and len(messages) == 1):
+        return ""
+    _cut(messages, room - _NUMBER_BYTES)
+    lines: list[str] = []
+    for number, pieces in enumerate(messages, 1):
+        if any(piece.is_kept for piece in pieces):
+            lines.append(f"{number}. {_joined(pieces)}")
+        elif lines[-1:] != [CUT]:
+            lines.append(CUT)
+    return "\n".join(lines)
+
+
+def fitted(text: str, room: int) -> str:
+    """Return one text in `room` bytes, with both of its ends and as many of its rules as fit."""
+    pieces = _pieces(_tidy(text), Worth.REQUEST)
+    _cut([pieces], room)
+    return _joined(pieces) if any(piece.is_kept for piece in pieces) else shorten(_tidy(text), room)
+
+
+def _typed(event: Event) -> str:
+    """Older journals may hold machine text that the filter of their day let through."""
+    return _tidy(user_words(event.text) if event.kind == "prompt" else event.text)
+
+
+def _tidy(text: str) -> str:
+    return "\n".join(line.rstrip() for line in text.strip().split("\n") if line.strip())
+
+
+def _before(events: Sequence[Event], event: Event) -> Sequence[Event]:
+    return events[: next(position for position, other in enumerate(events) if other is event)]
+
+
+def _leans_back(text: str) -> bool:
+    """Tell whether a request needs what came before it: "yes", "option 2", "move it there"."""
+    words = text.split()
+    return len(words) <= _BARE_WORDS or (len(words) <= 3 * _BARE_WORDS and bool(re.search(_ACCEPTS, text)))
+
+
+def _proposal(work: Work, request: Event, room: int) -> str:
+    """Return the part of the last reply that a request answers: the option that it picks, or else the end."""
+    earlier = reversed(_before(work.events, request))
+    said = next((e for e in earlier if e.kind in ("reply", *REQUESTS) and not only_goes_on(e.text)), None)
+    if not said or said.kind != "reply" or said.data.get("agent"):
+        return ""
+    reply = _tidy(said.text)
+    if size(reply) <= room:
+        return reply
+    if picked := _option(reply, request.text):
+        return f"{CUT}\n{shorten(picked, room)}"
+    end = reply.encode()[-room:].decode(errors="ignore")
+    return CUT + " " + re.split(r"(?<=[.!?:]) |\n", end, maxsplit=1)[-1]
+
+
+def _option(reply: str, answer: str) -> str:
+    """Return the item of the reply's last list that an answer such as "option 2" picks."""
+    found = re.search(_OPTION, answer[:80])
+    label = found[1] if found else next((digit for word, digit in _ORDINALS.items() if word in answer.lower()), "")
+    item = r"(?im)^[#*\-| ]*(?:(?:option|opci[oó]n|approach) +{0}\b|\(?{0}[.):]\W)"
+    starts = [match.start() for match in re.finditer(item.format(label), reply)] if label else []
+    if not starts:
+        return ""
+    first, _, rest = reply[starts[-1] :].partition("\n")
+    following = re.search(item.format(chr(ord(label) + 1)), rest)
+    return f"{first}\n{rest[: following.start()] if following else rest}".strip()
+
+
+def _message(work: Work, position: int, text: str) -> list[_Piece]:
+    event = work.events[position]
+    if event.kind == "answer":
+        return [
+            _Piece(f"[asked: {one_line(str(event.data.get('question', '')), 200)}] {shorten(text, 600)}", Worth.RULE)
+        ]
+    is_bare = not has_subject(text)
+    if not is_bare or re.search(_FIRM_RULE, text):
+        is_aside = is_question(text) and _was_only_answered(work.events, position)
+        return _pieces(text, Worth.SIDE_QUESTION if is_aside else Worth.REQUEST)
+    proposal = _proposal(work, event, 200) if re.search(_ACCEPTS, text) else ""
+    if "?" in proposal or _option(proposal.removeprefix(CUT), text):
+        return [_Piece(f"{text} [in answer to: {' '.join(proposal.split())}]", Worth.PROPOSAL)]
+    return [_Piece(text, Worth.RULE if re.search(_RULE, text) else Worth.ACKNOWLEDGEMENT)]
+
+
+def _was_only_answered(events: Sequence[Event], position: int) -> bool:
+    """Tell whether the turn that starts here brought a reply and no edit."""
+    kinds = set()
+    for later in range(position + 1, len(events)):
+        if events[later].kind in REQUESTS:
+            break
+        kinds.add(events[later].kind)
+    return "reply" in kinds and "edit" not in kinds
+
+
+def _pieces(text: str, worth: Worth) -> list[_Piece]:
+    """Split a long message into lines and sentences. Its ends have the message's own worth."""
+    if size(text) <= _SHORT_BYTES:
+        return [_Piece(text, max(worth, _worth_by_wording(text)))]
+    texts = [part for line in text.splitlines(keepends=True) for part in _sentences(line)]
+    pieces, offset, is_fenced, total = [], 0, False, size(text)
+    for part in texts:
+        is_fence = part.lstrip().startswith("```")
+        is_fenced ^= is_fence
+        is_pasted = is_fence or is_fenced or not _is_prose(part)
+        own = Worth.PASTE if is_pasted else max(min(worth, Worth.DETAIL), _worth_by_wording(part))
+        is_an_end = offset < _START_BYTES or offset + size(part) > total - _END_BYTES
+        if offset == 0 or (is_an_end and not is_pasted):
+            own = max(own, worth)
+        elif is_an_end:
+            own = max(own, min(worth, Worth.PROPOSAL))
+        elif own == Worth.RULE:  # In a long text, these words are too common to outweigh a whole message.
+            own = Worth.PROPOSAL
+        pieces.append(_Piece(part, own))
+        offset += size(part)
+    return pieces
+
+
+def _sentences(line: str) -> list[str]:
+    """Return a line in parts that are short enough to keep or drop. Together they are the line."""
+    sentences = re.split(r"(?<=[.!?;] )|(?<=[。！？])", line) if size(line) > _START_BYTES else [line]
+    step = _PIECE_BYTES if line.isascii() else _PIECE_BYTES // 3
+    return [sentence[at : at + step] for sentence in sentences for at in range(0, len(sentence), step)]
+
+
+def _is_prose(text: str) -> bool:
+    """Tell a sentence from a line of code, of a log or of a table."""
+    if text.startswith(("    ", "\t")) and not text.lstrip().startswith(("- ", "* ")):
+        return False
+    if re.match(r"\W{0,3}(?:\d{2,4}[-/:]\d\d|[A-Z]{4,7}\b[\]: ].*\d|(?:at|File) \S+[:,]|[$>] )", text):
+        return False
+    letters = sum(character.isalpha() or character == " " for character in text)
+    return letters >= 0.8 * len(text.rstrip())
+
+
+def _worth_by_wording(text: str) -> Worth:
+    if re.search(_FIRM_RULE, text):
+        return Worth.FIRM_RULE
+    return Worth.RULE if re.search(_RULE, text) else Worth.ACKNOWLEDGEMENT
+
+
+def _cut(messages: list[list[_Piece]], room: int) -> None:
+    """Give up pieces until the rest fits: the least worth first, and among equals those of the longest message."""
+    sizes = [_size(pieces) for pieces in messages]
+    for worth in Worth:
+        # Pasted output must leave room for today's code.
+        limit = room // 2 if worth == Worth.PASTE else room
+        open_pieces = [_from_the_middle([p for p in pieces if p.worth == worth]) for pieces in messages]
+        while sum(sizes) > limit and any(open_pieces):
+            number = max((n for n, pieces in enumerate(open_pieces) if pieces), key=lambda n: sizes[n])
+            excess = min(sum(sizes) - limit, sizes[number] // 4)
+            while open_pieces[number] and excess >= 0:
+                piece = open_pieces[number].pop()
+                piece.is_kept = False
+                excess -= size(piece.text)
+            sizes[number] = _size(messages[number])
+
+
+def _from_the_middle(pieces: list[_Piece]) -> list[_Piece]:
+    """Return the pieces with those in the middle last, to be given up first."""
+    order = sorted(range(len(pieces)), key=lambda place: min(place, 2 * (len(pieces) - 1 - place)))
+    return [pieces[place] for place in order]
+
+
+def _size(pieces: list[_Piece]) -> int:
+    return size(_joined(pieces)) + _NUMBER_BYTES if any(piece.is_kept for piece in pieces) else 0
+
+
+def _joined(pieces: list[_Piece]) -> str:
+    parts: list[str] = []
+    for piece in pieces:
+        if piece.is_kept:
+            parts.append(piece.text)
+            continue
+        if parts and parts[-1].rstrip() == CUT:
+            parts.pop()
+        parts.append(CUT + ("\n" if piece.text.endswith("\n") else " "))
+    return "".join(parts).rstrip()

@@ -1,0 +1,299 @@
+"""Each moment at which a conversation is behind, and what its model is told then."""
+
+import json
+import os
+import time
+
+import pytest
+from support.work import FAILURE, Chat, fix_the_cart, go_back_in_time, told
+
+from context_harness.session.subject import asks_to_go_on
+
+TASK = "the cart total crashes on an empty basket"
+OTHER = "translate the newsletter greeting into Spanish"
+
+
+@pytest.mark.parametrize("assistant", ["claude-code", "codex"])
+def test_continue_brings_the_whole_handoff_with_code_once(project, assistant):
+    chat = fix_the_cart(project)
+    chat.run("pytest -q", FAILURE, exit_code=1)
+    chat.reply("The cause is the división. " * 500)
+    second = Chat(project, "two", assistant)
+
+    reply = second.prompt("continue")
+
+    assert len(told(reply).encode()) <= 10_000
+    for fact in ("not a request", TASK, "división", "pytest -q", "ZeroDivision", "## Code", "def total(prices)"):
+        assert fact in told(reply)
+    assert "Claude Code" in json.loads(reply)["systemMessage"]
+    assert second.prompt("continue") == ""
+    [record] = [event["data"] for event in project.journal() if event["kind"] == "handoff"]
+    assert record["carried"].startswith("1 message of the user, 1 edited file, code")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        *("Continue.", "ok, please keep going", "where were we?", "pick up where Claude left off", "fix it", "next"),
+        *("continue, and round half up", "Resume the work", "sigue", "¿Dónde nos quedamos?", "Continúa por favor"),
+        *("où en étions-nous ?", "Mach bitte weiter", "Wo waren wir?", "onde paramos?", "dove eravamo rimasti?"),
+        *(
+            "Продолжай",
+            "на чём мы остановились?",
+            "继续",
+            "我们做到哪了",
+            "続けてください",
+            "계속해줘",
+            "devam et",
+            "जारी रखो",
+        ),
+        "I hit my limit. Carry on with it",
+    ],
+)
+def test_asking_to_go_on_is_known_in_many_languages(prompt):
+    assert asks_to_go_on(prompt)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        *("resume upload is broken on Safari", "why does continue skip the last row?", "hello", "what is 2+2?"),
+        *(
+            "add a Gemini provider",
+            "review the privacy policy wording",
+            "update the fixtures",
+            "ニュースレターを翻訳して",
+        ),
+    ],
+)
+def test_other_requests_are_not_taken_for_it(prompt):
+    assert not asks_to_go_on(prompt)
+
+
+@pytest.mark.parametrize("prompt", ["does the empty basket work now?", "cart.py should also round"])
+def test_speaking_of_the_work_is_enough(project, prompt):
+    fix_the_cart(project).reply("Done.")
+
+    assert "## Code" in told(Chat(project, "two").prompt(prompt))
+
+
+def test_another_subject_gets_one_line_whose_command_brings_the_rest(project):
+    chat = fix_the_cart(project)
+    chat.prompt("never touch the rates; " + "é" * 500)
+    other = Chat(project, "two", "codex")
+
+    line = told(other.prompt(OTHER))
+    other.edit("mail.py", "return address", "return 'Hola'")
+
+    assert len(line.encode()) <= 400
+    assert TASK in line and "just now" in line
+    command = line.split("`")[-2].split()
+    assert "never touch the rates" in project.run(*command[1:]).stdout
+
+
+def test_after_a_greeting_continue_still_works(project):
+    fix_the_cart(project)
+    second = Chat(project, "two")
+    second.prompt("hello")
+    second.reply("Hello.")
+
+    assert "## Code" in told(second.prompt("continue"))
+
+
+@pytest.mark.parametrize(("message", "is_mentioned"), [("Fix the total", False), ("WIP", True)])
+def test_committed_work_continues_but_is_mentioned_only_if_unfinished(project, message, is_mentioned):
+    fix_the_cart(project).reply("Done.")
+    project.commit(message=message)
+    go_back_in_time(project, days=3)
+
+    assert (TASK in Chat(project, "two").prompt("what is the capital of Peru?")) == is_mentioned
+    assert "cart.py (since committed)" in told(Chat(project, "three").prompt("continue"))
+
+
+def test_after_a_pause_another_subject_leaves_finished_work_in_its_own_session(project):
+    fix_the_cart(project).reply("Done.")
+    project.commit()
+    go_back_in_time(project, days=1)
+
+    assert Chat(project, "two").prompt(OTHER) == ""
+    status = project.json("status")
+    assert (status["task"], [earlier["task"] for earlier in status["earlierSessions"]]) == (OTHER, [TASK])
+
+
+@pytest.mark.parametrize(("settings", "days"), [({"auto": False}, 0), ({"max_age_hours": 12}, 1), ({}, 8)])
+def test_settings_and_age_withhold_it(project, settings, days):
+    fix_the_cart(project)
+    project.configure(handoff=settings)
+    go_back_in_time(project, days)
+
+    assert Chat(project, "two", "codex").prompt("continue") == ""
+
+
+def test_an_old_conversation_hears_once_what_others_did(project):
+    first = fix_the_cart(project)
+    first.reply("Half way.")
+    second = Chat(project, "two", "codex")
+    second.prompt("continue, and send no mail to guests")
+    project.write({"mail.py": "guests = False\n"})
+    second.run("sed -i s/True/False/ mail.py", "")
+    second.reply("Guests now get no mail.")
+
+    news = told(first.prompt("ok, I am back"))
+
+    for fact in ("since your last turn", "Codex", "send no mail to guests", "mail.py", "Guests now get no mail."):
+        assert fact in news
+    assert TASK not in news
+    assert first.prompt("and then?") == ""
+
+
+def test_a_side_question_is_no_news_and_does_not_displace_the_work(project):
+    first = fix_the_cart(project)
+    first.reply("Half way.")
+    side = Chat(project, "two", "codex")
+    side.prompt("what does HTTP 418 mean?")
+    side.reply("It is a teapot.")
+
+    text = told(Chat(project, "three").prompt("continue"))
+
+    assert TASK in text[:400] and "teapot" not in text
+    assert first.prompt("round it too") == ""
+
+
+def test_a_diagnosis_after_finished_work_is_what_continues(project):
+    fix_the_cart(project).reply("Done.")
+    project.commit()
+    triage = Chat(project, "two")
+    triage.prompt("why does the newsletter crash?")
+    triage.reply("The address can be None.")
+
+    assert "The address can be None." in told(Chat(project, "three", "codex").prompt("fix it"))
+
+
+def test_the_persons_words_return_after_a_compaction(project):
+    chat = fix_the_cart(project)
+    chat.prompt("never touch the rates")
+    chat.prompt("now round the total")
+
+    text = told(chat.send("SessionStart", source="compact"))
+
+    for fact in (TASK, "never touch the rates", "now round the total", "cart.py (uncommitted)"):
+        assert fact in text
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["checkout -b fix"],
+        ["switch -c fix", "branch -m fix-cart"],
+        ["branch -m trunk"],
+        ["checkout -b fix", "commit -am WIP", "checkout -b fix-more"],
+    ],
+)
+def test_a_new_conversation_follows_the_work_to_a_branch_made_or_renamed_from_it(project, steps):
+    fix_the_cart(project).reply("Half way.")
+    for step in steps:
+        project.git(*step.split())
+
+    assert TASK in Chat(project, "two", "codex").prompt("continue")
+
+
+def test_another_branchs_work_stays_out(project):
+    project.commit({"cart.py": "total = 0\n"})
+    project.git("branch", "old")
+    go_back_in_time(project, days=1)
+    chat = Chat(project)
+    chat.prompt(TASK)
+    project.git("checkout", "-qb", "fix")
+    chat.edit("cart.py", "0", "1")
+    project.commit()
+
+    for number, step in enumerate(["checkout old", "checkout main", "checkout -b docs"]):
+        project.git(*step.split())
+        assert TASK not in Chat(project, f"new-{number}").prompt("continue")
+    project.git("checkout", "fix")
+    assert TASK in Chat(project, "last").prompt("continue")
+
+
+def test_a_conversation_keeps_its_session_through_a_rebase_a_pause_and_a_new_session_elsewhere(project):
+    chat = fix_the_cart(project)
+    project.commit()
+    project.git("-c", "sequence.editor=echo break >", "rebase", "-q", "-i", "HEAD~1")
+    assert TASK in Chat(project, "two").prompt("continue")
+    chat.prompt("during the rebase")
+    project.git("rebase", "--abort")
+    go_back_in_time(project, days=20)
+    chat.prompt("after the holiday")
+    Chat(project, "three").prompt(f"/harness --new {OTHER}")
+    chat.prompt("beside the new session")
+
+    first, second = sorted((project.root / ".context-harness/sessions").glob("*.jsonl"))
+    assert all(text in first.read_text() for text in ("during the rebase", "after the holiday", "beside the new"))
+    assert "beside" not in second.read_text()
+
+
+def save_transcript(project, conversation, *messages):
+    """Write what Claude Code keeps of a conversation: (role, text), where the role "limit" is its error."""
+    folder = project.home / ".claude/projects" / "".join(c if c.isalnum() else "-" for c in str(project.root))
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / f"{conversation}.jsonl").open("w") as file:
+        for role, text, seconds_ago in messages:
+            when = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - seconds_ago))
+            row = {"type": "user" if role == "user" else "assistant", "cwd": str(project.root), "gitBranch": "main"}
+            row |= {"sessionId": conversation, "timestamp": f"{when}.999Z", "isApiErrorMessage": role == "limit"}
+            print(json.dumps(row | {"message": {"content": [{"type": "text", "text": text}]}}), file=file)
+
+
+def test_what_hooks_missed_is_read_from_the_transcript(project):
+    fix_the_cart(project)
+    save_transcript(
+        project,
+        "one",
+        ("user", "before we start: never touch the rates", 600),
+        ("user", TASK, 5),
+        ("assistant", "The cause is the division by the count.", 0),
+        ("limit", "You've hit your limit · resets 3pm", 0),
+    )
+
+    text = told(Chat(project, "two", "codex").prompt("continue"))
+
+    for fact in ("never touch the rates", "division by the count", "stopped by a usage limit", "resets 3pm"):
+        assert fact in text
+    assert [event.get("text") for event in project.journal()].count(TASK) == 1
+
+
+def test_work_from_before_init_continues_but_its_own_conversation_is_told_nothing(project):
+    project.commit({"cart.py": "total = 0\n"})
+    save_transcript(project, "one", ("user", TASK, 600), ("assistant", "The cause is the division.", 590))
+
+    assert Chat(project, "one").prompt("continue") == ""
+    assert "The cause is the division." in Chat(project, "two", "codex").prompt("continue")
+
+
+def test_a_clock_set_back_does_not_reorder_the_work(project):
+    chat = fix_the_cart(project)
+    chat.run("pytest")
+    chat.reply("Done.")
+    go_back_in_time(project, days=-1)
+    chat.prompt("now round the total")
+    chat.run("pytest", FAILURE, exit_code=1)
+
+    text = told(Chat(project, "two", "codex").prompt("continue"))
+
+    assert "now round the total" in text[:300]
+    assert "failed" in text and "still holds" not in text
+
+
+@pytest.mark.skipif(os.name != "posix", reason="git's slowness is a shell script")
+def test_slow_git_costs_a_detail(project):
+    fix_the_cart(project)
+    monitor = project.home / "monitor"
+    monitor.write_text("#!/bin/sh\nsleep 20\nexit 1\n")
+    monitor.chmod(0o755)
+    project.git("config", "core.fsmonitor", str(monitor))
+    project.env["HARNESS_HOOK_SECONDS"] = "8"
+
+    text = told(Chat(project, "two", "codex").prompt("continue, and round half up"))
+
+    assert TASK in text and "git" in text
+    assert "round half up" in str(project.journal())
+    assert "git status took too long" in project.read(".context-harness/cache/faults.json")

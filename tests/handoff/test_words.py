@@ -1,0 +1,95 @@
+"""The person's words come first, and are cut by content."""
+
+import random
+
+import pytest
+
+from context_harness.base.text import size
+from context_harness.events import Event
+from context_harness.handoff import words
+from context_harness.session.conversations import Session
+
+OPTIONS = "There are three ways.\n" + "".join(
+    f"{number}. Use {name}: " + "it has its merits. " * 20 + "\n"
+    for number, name in enumerate(["a cache", "a queue", "a lock"], 1)
+)
+
+
+def work_of(*said):
+    """Each is a prompt, or a kind with a text."""
+    events = [Event("prompt", text=item) if isinstance(item, str) else Event(*item[:1], **item[1]) for item in said]
+    session = Session([event._replace(assistant="codex", conversation="one") for event in events])
+    return session.follow(session.latest())
+
+
+def reply(text):
+    return "reply", {"text": text}
+
+
+def test_the_lead_is_the_last_request_and_then_the_goal():
+    lead = words.lead(work_of("build the wishlist page", "sort it by price", "continue"), 3000)
+
+    assert 0 < lead.index("sort it by price") < lead.index("build the wishlist page")
+    assert "continue" not in lead
+
+
+@pytest.mark.parametrize("answer", ["option 2", "2", "let's do the second", "go with #2"])
+def test_picking_an_option_brings_that_option(answer):
+    lead = words.lead(work_of("make the export faster", reply(OPTIONS), answer), 3000)
+
+    assert "Use a queue" in lead
+    assert "Use a cache" not in lead and "Use a lock" not in lead
+
+
+def test_a_yes_brings_its_proposal_also_long_after():
+    work = work_of("make the export faster", reply("It is slow. Shall I drop the thumbnails?"), "yes", "now the import")
+
+    assert "2. yes [in answer to: It is slow. Shall I drop the thumbnails?]" in words.everything_said(work, 3000)
+
+
+def test_rules_outlast_acknowledgements_side_questions_and_pastes():
+    paste = "".join(f"2026-01-02 10:00:{n % 60:02} ERROR worker={n} timed_out=1\n" for n in range(300))
+    chatter = [item for n in range(40) for item in ("thanks", f"what is widget {n} for?", reply("It counts."))]
+    work = work_of(
+        "build the wishlist page",
+        "never touch the billing tables",
+        f"the import dies:\n{paste}and do not restart the worker",
+        *chatter,
+        "no, sort by price instead",
+    )
+
+    text = words.everything_said(work, 600)
+
+    kept = ["build the wishlist", "never touch the billing", "the import dies", "do not restart", "by price instead"]
+    assert size(text) <= 600
+    assert sorted(kept, key=text.index) == kept
+    assert "thanks" not in text and "worker=150" not in text and words.CUT in text
+
+
+def test_dialog_answers_are_kept_and_a_rejected_plan_is_not():
+    work = work_of(
+        "build the wishlist page",
+        ("answer", {"text": "SQLite", "data": {"question": "Which store?"}}),
+        ("plan", {"text": "Rewrite it all in Elm", "data": {"approved": False}}),
+        "keep React",
+    )
+
+    assert words.everything_said(work, 3000).split("\n")[1:] == [
+        "2. [asked: Which store?] SQLite",
+        "3. [rejected the assistant's plan]",
+        "4. keep React",
+    ]
+
+
+def test_any_words_fit_their_room_and_are_quoted_truly():
+    generator = random.Random(1)
+    parts = ["never ", "fix the cart. ", "\n", "é漢", "x = f(1);", "```\n", "why? ", "    ", "word " * 30, "z" * 700]
+    for _ in range(150):
+        texts = ["cart " + "".join(generator.choices(parts, k=generator.randrange(40))) for _ in range(5)]
+        room = generator.randrange(60, 3000)
+
+        one = words.fitted(texts[0], room)
+
+        assert size(one) <= room
+        assert size(words.everything_said(work_of(*texts), room)) <= room
+        assert all("".join(piece.split()) in "".join(texts[0].split()) for piece in one.split(words.CUT))
