@@ -43,7 +43,7 @@ def test_machine_text_is_not_the_persons(message):
     [
         "<system_instruction>\nHi.\n</system_instruction>\n\n<system-instruction>Rename.</system-instruction>{}",
         "<acme-preamble>\nYou are running inside Acme.\n</acme-preamble>\n{}",
-        "<ide_opened_file>a.py</ide_opened_file>\n{} <SystemReminder>Be brief.</SystemReminder>",
+        "<ide_opened_file>a.py</ide_opened_file>\n{} <acme_metadata>1</acme_metadata>",
         "<timestamp>Monday</timestamp>\n<open_files>a.py</open_files>\n<user_query>\n{}\n</user_query>",
         '<channel source="chat" user="dev">{}</channel>',
         "# Files mentioned by the user:\n\n## a.png: /tmp/a.png\n\n## My request for Codex:\n{}",
@@ -65,6 +65,9 @@ def test_the_persons_words_survive_what_is_around_them(message):
         "<my-button>Pay</my-button>\nthis does not render",
         "<status-badge>Paid</status-badge>\nmake this green",
         "make this green:\n<StatusBadge>Paid</StatusBadge>",
+        "<SystemStatus>Up</SystemStatus>",
+        "<channel>\n<title>News</title>\n</channel>\nparse this feed",
+        '<skill-context name="harness">\n<harness-task>fix it</harness-task>\n</skill-context>',
         "<ToolBar>\n  <Save />\n</ToolBar>\nadd undo",
         "<task>Fix the total</task>\n<acceptance_criteria>The user is charged once</acceptance_criteria>",
         "<rules>\nNever touch the migrations.\n</rules>\nFix the total",

@@ -54,10 +54,6 @@ class HookCall(NamedTuple):
     def cause(self) -> Cause | None:
         return cause_of(self.cut_short) if self.cut_short else None
 
-    @property
-    def moment(self) -> Phase:  # SHIM
-        return self.phase
-
 
 class Reply(NamedTuple):
     """There is no "allow": that would skip the user's own approval."""
@@ -89,10 +85,6 @@ class HookFormat(NamedTuple):
         from context_harness.assistants.prompts import reported_events, user_words
 
         return hook._replace(text=user_words(hook.text), raw_text=hook.text, events=tuple(reported_events(hook.text)))
-
-    @property
-    def EVENTS(self) -> Mapping[str, Phase]:  # SHIM
-        return self.events
 
 
 def load_hooks(assistant: str) -> HookFormat:

@@ -11,22 +11,22 @@ from context_harness.base.text import BUNDLE_TITLE
 from context_harness.events import Event, EventData
 
 # Programs wrap their text in tags. A name of several words, such as `ide_selection`, is theirs if it has one of these.
-# Words that also name components, such as "status" and "editor", are left out.
 _MACHINE_WORDS = frozenset(
     """aborted additional attached bash caveat datetime diagnostics environment hook ide injected internal local
-    reminder reminders skill skills snapshot steering subagent system teammate""".split()  # noqa: SIM905
+    metadata notice notification reminder reminders shell skill skills snapshot steering subagent system teammate
+    workspace""".split()  # noqa: SIM905
 )
-# People write tags too, such as <task> or <div>, so other names are listed one by one.
+# People write tags too, such as <task> or <StatusBar>, so other names are listed one by one.
 _MACHINE_TAGS = frozenset(
-    """command-message git_status heartbeat reminder scratchpad session_context skill task-notification timestamp
-    user_action user_info user_instructions user_shell_command""".split()  # noqa: SIM905
+    """command-message EnvironmentContext git_status heartbeat reminder scratchpad session_context skill timestamp
+    user_action user_info user_instructions""".split()  # noqa: SIM905
 )
 # Or its text speaks to the model about the person.
 _TO_THE_MODEL = (
     r"(?i)\s*you are (?:running|working|operating|in|inside)\b|\s*the user (?:has|opened|selected|is viewing)\b"
 )
 # What stands in one of these is the person's, and all around it is not.
-_WRAPPER = r"(?ims)^[ \t]*<(user[-_]?(?:query|request|message|prompt|input)|channel)(?: [^<>\n]*)?>(.*)</\1>"
+_WRAPPER = r"(?i)<(?:user[-_]?(?:query|request|message|prompt|input)[ >]|channel source=)"
 _REQUEST_HEADING = r"(?m)^#+ My request(?: for \w+)?:"
 # Messages that a program wrote whole, with no tag.
 _MACHINE_OPENING = r"""(?x)
@@ -127,15 +127,16 @@ def _between(text: str, tag: str) -> str:
 
 def _without_machine_blocks(text: str) -> str:
     blocks = _blocks(text)
-    only_blocks = not _without(text, blocks)
-    # A message that is nothing but such tags has no writer.
-    is_all_machine = only_blocks and all(len(_words_of(name)) > 1 for name, _, _ in blocks)
+    wrapped = [text[start:end] for _, start, end in blocks if re.match(_WRAPPER, text[start:end])]
+    if wrapped and text.startswith(("<", "[")):
+        return "\n".join(block.partition(">")[2].rpartition("</")[0].strip() for block in wrapped)
     rest = _without(text, [(name, start, end) for name, start, end in blocks if _is_machines(name, text[start:end])])
     if rest.startswith("<command-name>"):
         return _slash_command(rest, is_built_in=text.startswith("<command-name>"))
-    if rest.startswith("<") and (wrapped := re.search(_WRAPPER, rest[:200_000])):
-        return wrapped[2].strip()
-    return "" if is_all_machine and not parse_invocation(rest) else rest
+    # Whatever their names, a message that is nothing but such tags has no writer, unless it is our expanded command.
+    if not _without(rest, [block for block in _blocks(rest) if len(_words_of(block[0])) > 1]):
+        return text if parse_invocation(text) else ""
+    return rest
 
 
 def _blocks(text: str) -> list[tuple[str, int, int]]:
@@ -165,7 +166,7 @@ def _without(text: str, blocks: list[tuple[str, int, int]]) -> str:
 
 def _is_machines(name: str, block: str) -> bool:
     words = _words_of(name)
-    if len(words) == 1 or name in _MACHINE_TAGS or re.match(_WRAPPER, block):
+    if len(words) == 1 or name in _MACHINE_TAGS:
         return name in _MACHINE_TAGS
     if name in ("command-args", "harness-task", "pasted_content"):
         return False
@@ -173,7 +174,7 @@ def _is_machines(name: str, block: str) -> bool:
 
 
 def _words_of(name: str) -> list[str]:
-    return [word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    return name.lower().replace("-", "_").split("_")
 
 
 def _slash_command(text: str, is_built_in: bool) -> str:

@@ -165,22 +165,6 @@ class Headless(NamedTuple):
     closing: Callable[[Sequence[Json]], Closing]
     resume_words: Callable[[str, str], list[str]]  # the command that opens a conversation, by id and path, for its user
 
-    @property
-    def PROGRAM(self) -> str:  # SHIM
-        return self.program
-
-    @property
-    def REPORTS_COST(self) -> bool:  # SHIM
-        return self.reports_cost
-
-    @property
-    def RESULT_MARK(self) -> bytes:  # SHIM
-        return self.result_mark
-
-    @property
-    def STOP_SIGNAL(self) -> int:  # SHIM
-        return self.stop_signal
-
 
 def load_headless(assistant: str) -> Headless:
     found: Headless = ASSISTANTS[assistant].load("sculpt").HEADLESS

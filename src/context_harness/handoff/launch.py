@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.base.background import user_environment
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import FOLDER, Workspace, find_workspace
 
@@ -37,4 +38,4 @@ def launch(workspace: Workspace, command: list[str]) -> int:
         os.chdir(workspace.root)
         os.execv(command[0], command)
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the assistant's now.
-    return subprocess.call(command, cwd=workspace.root)
+    return subprocess.call(command, cwd=workspace.root, env=user_environment())
