@@ -4,6 +4,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 from support.project import HARNESS
+from support.work import fix_the_cart
 
 from context_harness.base import retired
 from context_harness.base.workspace import Workspace
@@ -46,7 +47,7 @@ def test_the_sdks_client_calls_every_tool(project):
         ("bundle", {}),
     )
 
-    assert lists == [["bundle", "note"]] * 2
+    assert lists == [["bundle", "note", "history"]] * 2
     assert task in bundle
     assert "return sum(prices) / len(prices)" in bundle
     assert noted.startswith("Noted")
@@ -69,7 +70,7 @@ def test_bad_input_and_a_broken_config_are_tool_errors_and_the_server_goes_on(pr
         ("note", {"text": "Fine."}),
     )
 
-    assert lists == [["bundle", "note"]] * 2
+    assert lists == [["bundle", "note", "history"]] * 2
     assert all(result.startswith("Error") for result in (broken, empty, huge, mistyped))
     assert "config.json, line 2" in broken
     assert "empty" in empty
@@ -87,7 +88,7 @@ def test_only_the_users_setting_takes_a_tool_away(project):
         ("bundle", {}),
     )
 
-    assert lists == [["bundle"]] * 2
+    assert lists == [["bundle", "history"]] * 2
     assert "switched `bundle` off" in result
 
 
@@ -96,7 +97,7 @@ def test_a_retired_tool_stays_and_names_its_replacement(project, monkeypatch):
 
     lists, results = talk(make_server(Workspace(str(project.root)), "mcp"), ("context", {"query": "any"}))
 
-    assert lists[0] == ["bundle", "note", "context"]
+    assert lists[0] == ["bundle", "note", "history", "context"]
     assert results == ["`context` is retired, and did nothing. Use `bundle` instead."]
 
 
@@ -113,3 +114,19 @@ def test_without_the_extra_it_names_the_extra(project):
 
     assert done.returncode == 1
     assert b"context-harness[mcp]" in done.stderr
+
+
+def test_history_is_searched_by_words_and_by_file(project):
+    fix_the_cart(project).reply("An empty basket now totals ```zero```.")
+
+    _, (by_words, by_file, nothing) = talk(
+        make_server(Workspace(str(project.root)), "mcp"),
+        ("history", {"words": "ZERO basket"}),
+        ("history", {"file": "cart.py"}),
+        ("history", {"words": "newsletter"}),
+    )
+
+    assert by_words.startswith("1 of 1 session, quoted:\n````\n")
+    assert "> Claude Code: An empty basket now totals" in by_words
+    assert "> You: the cart total crashes on an empty basket" in by_file
+    assert nothing == "No past work matches."

@@ -16,6 +16,7 @@ _COMMANDS = (
     "orchestrate",
     "handoff",
     "status",
+    "history",
     "note",
     "run",
     "init",
@@ -33,7 +34,8 @@ _OUR_WORDS = {
     "version": "--version",
     **dict.fromkeys(("install", "setup"), "init"),
     **dict.fromkeys(("remove", "clean"), "uninstall"),
-    **dict.fromkeys(("bundle", "context", "search"), "orchestrate"),
+    **dict.fromkeys(("bundle", "context"), "orchestrate"),
+    **dict.fromkeys(("search", "log", "sessions"), "history"),
     **dict.fromkeys(("switch", "continue"), "handoff"),
     "check": "doctor",
 }

@@ -1,0 +1,61 @@
+import pytest
+from support.browser import open_page
+from support.hosts import Chat
+from support.story import GOAL, ROUNDED, add_coupons
+
+MARKUP = '</p><script>document.title = "ran"</script><img src="missing.png"> {{ 7 * 7 }} ' + "long" * 80
+CONTRAST = """() => {
+  const light = colour => {
+    const [r, g, b] = colour.match(/[\\d.]+/g).map(v => v / 255).map(v => ((v + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = node => {
+    const colour = getComputedStyle(node).backgroundColor;
+    return colour === 'rgba(0, 0, 0, 0)' ? behind(node.parentElement) : colour;
+  };
+  const ratios = [...document.body.querySelectorAll('*')].map(n => light(getComputedStyle(n).color) / light(behind(n)));
+  return [Math.min(...ratios.map(ratio => Math.max(ratio, 1 / ratio))), light(behind(document.body))];
+}"""
+
+
+@pytest.fixture
+def page_file(project):
+    add_coupons(project)
+    Chat(project, "codex", "c0de0000").prompt(MARKUP)
+    file = project.home / "page.html"
+    project.run("history", "--show", "c0de", "--html", file)
+    return file
+
+
+def test_the_users_text_is_escaped(page_file):
+    page = page_file.read_text(encoding="utf-8")
+
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
+    assert "{{ 7 * 7 }}" in page
+
+
+@pytest.mark.real
+def test_in_a_browser_it_loads_nothing_and_reads_well_everywhere(page_file):
+    with open_page(page_file) as (page, requests):
+        assert requests == [page_file.as_uri()]
+        assert page.title() == GOAL
+        assert page.locator(".person p").last.inner_text() == MARKUP
+        assert page.locator(".lanes b").all_inner_texts() == ["Claude Code", "Codex"]
+        assert page.locator(".added").last.inner_text() == f"+{ROUNDED}"
+        failed, passed = page.locator(".failed").bounding_box(), page.locator(".passed").bounding_box()
+        assert failed["x"] + failed["width"] < passed["x"]
+        assert "git reset --hard" in page.locator(".refusal").last.inner_text()
+        assert "expected 1699.15" not in page.locator(".failed").inner_text()
+        page.locator(".failed summary").click()
+        assert "expected 1699.15" in page.locator(".failed").inner_text()
+
+        light_contrast, light_page = page.evaluate(CONTRAST)
+        page.emulate_media(color_scheme="dark")
+        dark_contrast, dark_page = page.evaluate(CONTRAST)
+        assert min(light_contrast, dark_contrast) >= 4.5
+        assert dark_page < 0.2 < 0.8 < light_page
+
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.locator(".passed h3").inner_text() == "Codex · Check passed"
