@@ -52,7 +52,7 @@ class EventData(TypedDict, total=False):
     branch: (
         str  # of requests, edits and notes: the one checked out; of a handoff: the other branch that the work is from
     )
-    tree: dict[str, str]  # a checksum for each file whose bytes had changed since the event before
+    tree: dict[str, int]  # of a hook's requests, edits and commands: checksums of files; see session/watch.py
     # answer
     question: str
     # plan

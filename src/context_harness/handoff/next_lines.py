@@ -170,7 +170,7 @@ def _warm_edits(files: dict[str, _File], events: Sequence[Event]) -> None:
 
 def _warm_frames(files: dict[str, _File], state: State, workspace: Workspace) -> None:
     resolver = PathResolver(lambda: files, workspace)
-    for attempt in state.failures[:2]:
+    for attempt in state.evidence.failures[:2]:
         for failure in find_failures(attempt.event.output, "output", resolver)[:3]:
             for depth, frame in enumerate(failure.frames[:4]):
                 if frame.path in files and frame.line:

@@ -1,25 +1,23 @@
 """The state of the work: who worked and why they stopped, what they found, edited and ran, and what still fails."""
 
-import re
 import time
 from collections.abc import Iterator
 
-from context_harness.base.text import age, count, fence, one_line, shorten, shorten_middle, without_colours
+from context_harness.base.text import age, count, fence, one_line, shorten, shorten_middle
 from context_harness.bundle import Block
 from context_harness.events import REQUESTS
 from context_harness.handoff.words import fitted
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import Conversation, title_of
-from context_harness.session.state import State, findings
-from context_harness.session.summary import check_sentences, code, describe_file, name_some, outcome
+from context_harness.session.evidence import code, failure_lines, name_some, outcome
+from context_harness.session.state import State, describe_file, findings
 
 _CONVERSATIONS = 3
 _OLDER_CONVERSATION = 0.6  # what its replies are worth beside those of the next one
 _REQUESTS_UNTIL_OLD = 6  # after which a plan has probably been carried out or changed
 _OLD_PLAN_BYTES = 900
 _NOTES = 12
-#   FAILED tests/test_cart.py::test_total      --- FAIL: TestTotal      ● cart > totals      test total ... FAILED
-_FAILED_TEST = r"(?m)^ {0,4}((?:FAILED|FAIL:?|ERROR:?|--- FAIL:|●|not ok) .+|test \S+ \.\.\. FAILED)$"
+_FAILURES = 3
 
 
 def opening_blocks(state: State, max_age_hours: float) -> list[Block]:
@@ -140,24 +138,31 @@ def _progress(state: State) -> Iterator[Block]:
 
 
 def _runs(state: State) -> Iterator[Block]:
-    if sentences := check_sentences(state, with_error=state.check not in state.failures[:3]):
+    evidence = state.evidence
+    failures = evidence.failures[:_FAILURES]
+    if sentences := evidence.sentences(with_error=evidence.check not in failures):
         yield _block("**Checks:** " + " ".join(sentences), 1, essential=True)
-    for number, failure in enumerate(state.failures[:3]):
+    for number, failure in enumerate(failures):
         edits = any(event.kind == "edit" for event in state.work.events[failure.position :])
         label = "**Failed, and not run since later edits:**" if edits else "**Still failing:**"
-        head = f"{label} {code(failure.command)}"
-        short = f"{head}\n{fence(shorten(failure.error, 300))}" if failure.error else head
-        yield _block(f"{head}\n{fence(_evidence(failure))}" if failure.error else head, 0.9 / (number + 1), short, True)
-    told = {attempt.command for attempt in (*state.failures[:3], state.check) if attempt}
-    wrong = [attempt for attempt in state.attempts if attempt.runs_code and attempt.error]
-    if wrong and all(wrong[-1].error != failure.error for failure in state.failures[:3]):
-        told |= {wrong[-1].command} - {
-            attempt.command for attempt in state.attempts if attempt.position > wrong[-1].position
-        }
-        earlier = f"{code(wrong[-1].command)} gave {code(wrong[-1].error, 300)}"
+        long = short = f"{label} {code(failure.command)}"
+        if failure.error:
+            long, short = f"{long}\n{fence(failure_lines(failure))}", f"{short}\n{fence(shorten(failure.error, 300))}"
+        yield _block(long, 0.9 / (number + 1), short, essential=True)
+
+    # What was tried for an earlier request says little about this one.
+    requests = [position for position, event in enumerate(state.work.events) if event.kind in REQUESTS]
+    since = requests[-2] if len(requests) > 1 else 0
+    runs = [attempt for attempt in evidence.attempts if attempt.runs_code and attempt.position >= since]
+    told = {attempt.command for attempt in (*failures, *evidence.checks[:_FAILURES])}
+    wrong = next((attempt for attempt in reversed(runs) if attempt.error), None)
+    if wrong and all(wrong.error != failure.error for failure in failures):
+        if not any(run.command == wrong.command and run.position > wrong.position for run in runs):
+            told.add(wrong.command)
+        earlier = f"{code(wrong.command)} gave {code(wrong.error, 300)}"
         yield _block(f"**An earlier attempt failed**, before later runs: {earlier}.", 0.6, essential=True)
-    latest = {attempt.command: attempt for attempt in state.attempts if attempt.command not in told}
-    recent = sorted((a for a in latest.values() if a.runs_code), key=lambda attempt: -attempt.position)
+    latest = {attempt.command: attempt for attempt in runs if attempt.command not in told}
+    recent = sorted(latest.values(), key=lambda attempt: -attempt.position)
     # Code typed on the command line is too long to repeat, so a script that can be run again says more.
     repeatable = [attempt for attempt in recent if len(attempt.command) <= 220 and "\n" not in attempt.command]
     if lines := [_run_line(attempt) for attempt in repeatable[:5]]:
@@ -167,21 +172,6 @@ def _runs(state: State) -> Iterator[Block]:
 
 def _run_line(attempt: Attempt) -> str:
     return f"- {code(attempt.command)}: {outcome(attempt)}" + (f", {code(attempt.error, 160)}" if attempt.error else "")
-
-
-def _evidence(failure: Attempt) -> str:
-    """Return the error with the lines that lead to it, and the names of the tests that failed."""
-    lines = without_colours(failure.event.output).rstrip().split("\n")
-    at = max((number for number, line in enumerate(lines) if failure.error in line), default=len(lines) - 1)
-    before = [shorten(line, 160) for line in lines[max(at - 3, 0) : at] if line.strip()]
-    around = [
-        *before,
-        shorten(lines[at], 300),
-        *(shorten(line, 160) for line in lines[at + 1 : at + 2] if line.strip()),
-    ]
-    names = [shorten(name, 160) for name in re.findall(_FAILED_TEST, "\n".join(lines))[:4]]
-    names = [name for name in names if not any(name[:100] in line for line in around)]
-    return shorten_middle("\n".join(around + ["[…]"] * bool(names) + names), 1500)
 
 
 def _asides(state: State) -> Iterator[Block]:

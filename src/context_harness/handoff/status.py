@@ -15,10 +15,10 @@ from context_harness.events import REQUESTS
 from context_harness.redact import redact
 from context_harness.session.branches import lineage
 from context_harness.session.conversations import Conversation, Session, title_of
+from context_harness.session.evidence import Evidence
 from context_harness.session.journal import Journal
-from context_harness.session.state import State, latest_state
+from context_harness.session.state import FATES, latest_state
 from context_harness.session.store import all_sessions, current_session
-from context_harness.session.summary import FATES, check_sentences
 from context_harness.session.view import view_of
 
 _LISTED = 10
@@ -48,9 +48,9 @@ def _session(config: Config, journal: Journal) -> dict[str, Any]:
         "goal": work.goal,
         "timeline": [_stint(c, c in work.followed) for c in sorted(session.conversations, key=lambda c: c.first)],
         "edits": [{"path": file.path, "state": file.fate} for file in state.files],
-        "lastCheck": _check(state),
-        "checkSummary": " ".join(check_sentences(state)),
-        "failing": [{"command": failure.command, "error": failure.error} for failure in state.failures],
+        "lastCheck": _check(state.evidence),
+        "checkSummary": " ".join(state.evidence.sentences()),
+        "failing": [{"command": failure.command, "error": failure.error} for failure in state.evidence.failures],
         "notes": [{"time": note.time, "assistant": note.assistant, "text": note.text} for note in state.notes],
         "verdicts": [{**event.data, "time": event.time, "reason": event.text} for event in verdicts],
         "decisions": [{**event.data, "time": event.time, "reason": event.text} for event in decisions],
@@ -71,15 +71,15 @@ def _stint(conversation: Conversation, is_followed: bool) -> dict[str, Any]:
     }
 
 
-def _check(state: State) -> dict[str, Any] | None:
-    if not state.check:
+def _check(evidence: Evidence) -> dict[str, Any] | None:
+    if not evidence.check:
         return None
     return {
-        "command": state.check.command,
-        "result": state.check.result,
-        "time": state.check.event.time,
-        "holds": state.check.result != "unknown" and not state.changed_since_check,
-        "changedSince": state.changed_since_check,
+        "command": evidence.check.command,
+        "result": evidence.check.result,
+        "time": evidence.check.event.time,
+        "holds": evidence.check.result in ("passed", "failed") and not evidence.changed_since_check,
+        "changedSince": evidence.changed_since_check,
     }
 
 

@@ -15,7 +15,9 @@ CUT = "[…]"
 _SHORT_BYTES = 320  # A message up to this long is kept whole or not at all.
 _START_BYTES, _END_BYTES = 220, 160  # of a longer one
 _PIECE_BYTES = 400
-_BARE_WORDS = 12
+_PROPOSAL_BYTES = 640
+_RECENT_REQUESTS = 2
+_BARE_WORDS = 20
 _NUMBER_BYTES = 12  # "12. ", a line end, and perhaps the mark of a cut after it
 # What a rule, a correction or a decision is usually worded with.
 _RULE = (
@@ -65,14 +67,20 @@ def lead(work: Work, room: int) -> str:
         return ""
     asked = f" to {title_of(request.assistant)}" if request.assistant else ""
     parts = [f"The user's latest request{asked}, quoted:\n{fence(fitted(text, room))}"]
-    earlier = [_typed(event) for event in _before(work.requests, request) if has_subject(_typed(event))]
-    if _leans_back(text):
-        if proposal := _proposal(work, request, min(room // 4, 640)):
-            parts.append(f"It answers this:\n{fence(proposal)}")
-        if len(earlier) > 1:
-            parts.append(f"The request before it:\n{fence(fitted(earlier[-1], min(room // 8, 320)))}")
+    earlier = [words for event in _before(work.requests, request) if has_subject(words := _typed(event))]
+    is_bare = not has_subject(text) or (len(text.split()) <= _BARE_WORDS and bool(re.search(_ACCEPTS, text)))
+    proposal = _proposal(work, request, min(room // 4, _PROPOSAL_BYTES)) if size(text) <= _SHORT_BYTES else ""
+    answered = [f"The assistant had just said:\n{fence(proposal)}"] if proposal else []
+    if is_bare:
+        parts += answered
+    # A short request is often a remark on the way to what was asked just before.
+    if size(text) <= _SHORT_BYTES and (recent := earlier[1:][-_RECENT_REQUESTS:]):
+        lines = "\n".join(f"- {one_line(fitted(words, min(room // 12, 240)), 240)}" for words in reversed(recent))
+        parts.append(f"The requests before it, newest first:\n{fence(lines)}")
+    if not is_bare and "?" in proposal[-200:]:
+        parts += answered
     if earlier:
-        parts.append(f"The goal at the start:\n{fence(one_line(earlier[0], min(room // 8, 320)))}")
+        parts.append(f"The goal at the start:\n{fence(one_line(earlier[0], min(room // 8, _SHORT_BYTES)))}")
     return "\n".join(parts)
 
 
@@ -124,12 +132,6 @@ def _before(events: Sequence[Event], event: Event) -> Sequence[Event]:
     return events[: next(position for position, other in enumerate(events) if other is event)]
 
 
-def _leans_back(text: str) -> bool:
-    """Tell whether a request needs what came before it: "yes", "option 2", "move it there"."""
-    words = text.split()
-    return len(words) <= _BARE_WORDS or (len(words) <= 3 * _BARE_WORDS and bool(re.search(_ACCEPTS, text)))
-
-
 def _proposal(work: Work, request: Event, room: int) -> str:
     """Return the part of the last reply that a request answers: the option that it picks, or else the end."""
     earlier = reversed(_before(work.events, request))
@@ -141,8 +143,9 @@ def _proposal(work: Work, request: Event, room: int) -> str:
         return reply
     if picked := _option(reply, request.text):
         return f"{CUT}\n{shorten(picked, room)}"
-    end = reply.encode()[-room:].decode(errors="ignore")
-    return CUT + " " + re.split(r"(?<=[.!?:]) |\n", end, maxsplit=1)[-1]
+    start = shorten(reply.partition("\n")[0], room // 4, "") if room > _SHORT_BYTES else ""
+    end = reply.encode(errors="replace")[size(start) - room :].decode(errors="ignore")
+    return f"{start} {CUT} ".lstrip() + re.split(r"(?<=[.!?:]) |\n", end, maxsplit=1)[-1]
 
 
 def _option(reply: str, answer: str) -> str:

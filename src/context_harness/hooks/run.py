@@ -97,8 +97,12 @@ class HookRun:
         self._journal = journal
 
     def own(self, *events: "Event") -> "list[Event]":
-        """Return events as this conversation's."""
-        return [event._replace(assistant=self.hook.assistant, conversation=self.hook.conversation) for event in events]
+        """Return events as this conversation's, with a note of the files that have changed."""
+        from context_harness.session.watch import observe
+
+        assistant, conversation = self.hook.assistant, self.hook.conversation
+        own = [event._replace(assistant=assistant, conversation=conversation) for event in events]
+        return observe(self.config.workspace, conversation, own)
 
     def record(self, *events: "Event") -> None:
         from context_harness.session.store import claim_branch

@@ -60,6 +60,8 @@ def _shrunk(line: bytes) -> bytes:
     kind, output = record.get("kind"), record.get("output")
     if kind == "thought":
         return b""
+    if isinstance(data := record.get("data"), dict) and data.pop("tree", None):
+        line = format_line(record)
     if kind == "edit":
         return format_line({key: value for key, value in record.items() if key not in ("old", "new")})
     if isinstance(output, str) and len(output) > _KEPT_OUTPUT:

@@ -5,20 +5,29 @@ from functools import cached_property
 from itertools import takewhile
 
 from context_harness.base import git
+from context_harness.base.text import one_line
 from context_harness.config import Config
 from context_harness.events import REQUESTS, Event
-from context_harness.session.attempts import Attempt, last_check, recent_attempts, standing_failures
 from context_harness.session.branches import last_commit_is_wip
 from context_harness.session.conversations import Conversation, Session, Work, speaks_of
+from context_harness.session.evidence import Evidence
 from context_harness.session.subject import only_goes_on
-from context_harness.session.tree import EditedFile, changed_since, edited_files
+from context_harness.session.tree import EditedFile, Fate, edited_files
 
+FATES: dict[Fate, str] = {
+    "uncommitted": "uncommitted",
+    "new": "new, uncommitted",
+    "committed": "since committed",
+    "reverted": "since reverted",
+    "rewritten": "changed since: the edit is no longer there",
+    "deleted": "deleted",
+    "gone": "no longer exists",
+    "present": "",
+}
 _REQUESTS_UNTIL_STALE = 3
 _RECENT_WORKS = 5
 _EXPLAINS = ("because", "cause", "the issue", "the problem", "the bug", "the fix", "found", "due to", "porque", "causa")
 _ANNOUNCES = ("let me", "let's", "now let", "now i'll", "i'll", "i will", "now, let", "first, let", "next, let")
-_CLAIM = r"\b(?:tests?|checks?|suite|specs?)(?: \w+){0,3} (?:pass(?:es|ed|ing)?|green)\b|\b(?:is|are) (?:now )?fixed\b"
-_NO_CLAIM = r"\b(?:let|sure|if|whether|once|until|should|will|would|not|never|verify|ensure|before)\b|n't|'ll|\?"
 
 
 class State:
@@ -34,22 +43,8 @@ class State:
         return edited_files(self._config.workspace, self.work.events, self._status)
 
     @cached_property
-    def attempts(self) -> list[Attempt]:
-        return recent_attempts(self._config, self.work.events)
-
-    @cached_property
-    def failures(self) -> list[Attempt]:
-        """Those that still stand, newest first."""
-        return standing_failures(self.attempts)
-
-    @cached_property
-    def check(self) -> Attempt | None:
-        """The last one."""
-        return last_check(self._config, self.work.events)
-
-    @cached_property
-    def changed_since_check(self) -> list[str]:
-        return changed_since(self._config.workspace, self.check, self.work.events, self._status) if self.check else []
+    def evidence(self) -> Evidence:
+        return Evidence(self._config, self.work.events, self._status)
 
     @property
     def notes(self) -> list[Event]:
@@ -106,34 +101,6 @@ class State:
                 return text, str(bundle.data.get("orchestrator", "a model"))
         return None
 
-    @property
-    def is_verified(self) -> bool:
-        return bool(
-            self.check and self.check.result == "passed" and not self.check.error and not self.changed_since_check
-        )
-
-    @property
-    def stopped_unverified(self) -> bool:
-        """The done guard let a turn end without evidence, and no check has passed since."""
-        stops = [
-            e for e in self.work.of_kind("verdict") if (e.data.get("guard"), e.data.get("action")) == ("done", "warn")
-        ]
-        if not stops or not self.check or self.check.event.time < stops[-1].time:
-            return bool(stops)
-        return not any(a.is_check and a.result == "passed" and a.event.time >= stops[-1].time for a in self.attempts)
-
-    @property
-    def unbacked_claim(self) -> Event | None:
-        """The last reply, if it claims success with no clean run between the last edit and it."""
-        events = self.work.events
-        position = next((p for p in reversed(range(len(events))) if events[p].kind == "reply"), None)
-        if position is None or not _claims_success(events[position].text) or self.is_verified:
-            return None
-        edited = next((p for p in reversed(range(position)) if events[p].kind == "edit"), -1)
-        runs = [attempt for attempt in self.attempts if attempt.runs_code and edited < attempt.position < position]
-        backed = runs and runs[-1].result == "passed" and not runs[-1].went_wrong
-        return None if backed else events[position]
-
 
 def latest_state(
     config: Config, session: Session, status: git.Status | None, reader: Conversation | None = None, request: str = ""
@@ -149,6 +116,13 @@ def latest_state(
     if later and not session.named(reader) and not state.is_unfinished:
         return State(config, session.follow(later[-1], reader), status)
     return state
+
+
+def describe_file(file: EditedFile) -> str:
+    fate = FATES[file.fate]
+    if file.edits[-1].data.get("adopted") and file.fate in ("reverted", "rewritten", "gone"):
+        fate = "the edit is missing from this work tree"
+    return one_line(file.path, 200) + (f" ({fate})" if fate else "")
 
 
 def findings(conversation: Conversation, most: int) -> list[str]:
@@ -170,11 +144,3 @@ def _substance(reply: str) -> float:
     sentences = re.split(r"(?<=[.!:])\s+", reply[:2000].lower())
     said = " ".join(sentence for sentence in sentences if not sentence.startswith(_ANNOUNCES))
     return min(len(said), 400) / 200 * (2 if any(word in said for word in _EXPLAINS) else 1)
-
-
-def _claims_success(reply: str) -> bool:
-    text = reply[:4000].lower()
-    if not any(word in text for word in ("pass", "green", "fixed")):  # Spares most hooks three patterns.
-        return False
-    sentences = re.split(r"(?<=[.!?])\s+|\n", text)
-    return any(re.search(_CLAIM, sentence) and not re.search(_NO_CLAIM, sentence) for sentence in sentences)
