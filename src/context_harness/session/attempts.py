@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from context_harness.base.hints import NamedTuple
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
-from context_harness.events import REQUESTS, Event
+from context_harness.events import Event
 from context_harness.session.checks import CodeRun, Result, checking_steps, find_run, line_steps
 from context_harness.session.outputs import last_error
 from context_harness.session.parts import Suite, folders_of, suite_of
@@ -15,6 +15,7 @@ _RECENT_COMMANDS = 60
 _COMMANDS_BACK_TO_A_CHECK = 1000
 # An ad-hoc script or a set-up step is rarely run again, so its failure is history once this many others ran cleanly.
 _CLEAN_RUNS_TO_MOVE_ON = 2
+_INSTALLS = frozenset({"install", "i", "ci", "add", "sync"})
 _NOT_STARTED = (126, 127)  # the shell's exit codes for a program that it cannot find or run
 
 
@@ -53,7 +54,6 @@ def recent_attempts(config: Config, events: Sequence[Event]) -> list[Attempt]:
     """Return the latest commands that say something about the code, oldest first, back to the last check at least."""
     attempts = []
     has_check = False
-    last_request = max((position for position, event in enumerate(events) if event.kind in REQUESTS), default=0)
     for number, (position, event) in enumerate(_commands(events)):
         if number >= _RECENT_COMMANDS:
             if has_check:
@@ -61,7 +61,7 @@ def recent_attempts(config: Config, events: Sequence[Event]) -> list[Attempt]:
             if not checking_steps(event.text, event.output, config.guards.checks):
                 continue
         attempt = attempt_of(config, event, position)
-        if attempt and (attempt.runs_code or position > last_request):
+        if attempt:
             attempts.append(attempt)
             has_check = has_check or attempt.is_check
     return attempts[::-1]
@@ -143,6 +143,8 @@ def _failed_set_up(event: Event, exit_code: int | None, position: int) -> Attemp
     steps = [step for step in line_steps(event.text) if not runners.browses(step.words)]
     if not steps or not (error := last_error(event.output, bool(exit_code))):
         return None
+    if _INSTALLS.isdisjoint(word for step in steps for word in step.words) and "Error" not in error:
+        return None  # Some tool's one-off complaint says nothing about the work.
     return Attempt(" ".join(steps[0].typed), "failed" if exit_code else "unknown", False, False, error, event, position)
 
 

@@ -55,7 +55,11 @@ class Suite(NamedTuple):
         if not any(_is_within(path, part) for part in self.parts):
             return False
         languages = _languages_of_file(workspace, path)
-        return not self.language or not languages or self.language in languages
+        if not self.language or not languages or self.language in languages:
+            return True
+        # With no sign of a part in the runner's language, we cannot tell what else it would be testing.
+        in_a_part = any(_is_part(workspace, folder) for folder in _folders_above(path))
+        return not in_a_part and self.language not in _project_languages(workspace)
 
     def reaches(self, other: "Suite") -> bool:
         """Tell whether this is about all the code that another is about."""
@@ -67,7 +71,7 @@ class Suite(NamedTuple):
         same_kind = self.name == other.name and self.language in ("", other.language)
         theirs = other.targets or other.parts
         in_targets = not self.targets or all(any(_is_within(t, ours) for ours in self.targets) for t in theirs)
-        return same_kind and self.reaches(other) and in_targets and self.filters <= other.filters
+        return same_kind and self.reaches(other) and in_targets and all(_selects_more(ours, other.filters) for ours in self.filters)
 
 
 def folders_of(workspace: Workspace, steps: Sequence[Step], start: str) -> list[str]:
@@ -137,6 +141,15 @@ def _selection(arguments: list[str]) -> tuple[set[str], set[str]]:
     return {target for target in targets if target.removeprefix("./").rstrip("/") not in _EVERYTHING}, filters
 
 
+def _selects_more(ours: str, others: frozenset[str]) -> bool:
+    """`-run=Cart|Tax` selects all that `-run=CartTotal` does."""
+    option, _, names = ours.partition("=")
+    if ours in others or re.search("skip|ignore|exclude|deselect|shard", option) or not re.fullmatch(r"[\w|]+", names):
+        return ours in others
+    theirs = [other.partition("=")[2].split("|") for other in others if other.startswith(f"{option}=")]
+    return any(all(name.startswith(tuple(names.split("|"))) and " " not in name for name in each) for each in theirs)
+
+
 def _possible_names(typed: list[str]) -> Iterator[str]:
     """Yield each word that may name a part: a folder, a package, a service, or a task such as `test:web`."""
     for before, word in zip(["", *typed], map(runners.unquoted, typed), strict=False):
@@ -185,11 +198,24 @@ def _manifests(workspace: Workspace, folder: str) -> set[str]:
 
 
 @lru_cache(maxsize=8)
+def _project_languages(workspace: Workspace) -> set[str]:
+    folders = [parent + name for parent in _top_folders(workspace) for name in _subfolders(workspace, parent)]
+    return set().union(*(_manifests(workspace, folder) for folder in ["", *folders]))
+
+
+@lru_cache(maxsize=8)
 def _top_folders(workspace: Workspace) -> list[str]:
     """Return where a part that is named by its last word may be: at the top, or in a folder such as `apps/`."""
-    with os.scandir(workspace.root) as entries:
-        names = sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
-    return ["", *(f"{name}/" for name in names if name != "node_modules" and not name.startswith("."))]
+    return ["", *(f"{name}/" for name in _subfolders(workspace, ""))]
+
+
+def _subfolders(workspace: Workspace, folder: str) -> list[str]:
+    try:
+        with os.scandir(workspace.path(folder)) as entries:
+            names = sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+    except OSError:
+        return []
+    return [name for name in names if name != "node_modules" and not name.startswith(".")]
 
 
 def _folders_above(path: str) -> list[str]:
