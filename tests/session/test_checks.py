@@ -220,6 +220,7 @@ def test_a_run_of_no_test_is_no_pass(command, output, exit_code):
         ("flutter test | tail -1", "00:03 +12: All tests passed!"),
         ("dotnet test | tail -1", "Passed!  - Failed:     0, Passed:    12, Skipped:     0, Total:    12"),
         ("pytest -s", "retrying after 2 failed attempts\n3 passed in 0.1s"),
+        ("bun test | tail -9", "error: logged by a test\n\n 1274 pass\n 0 fail\nRan 1274 tests across 56 files."),
         # Known by their output alone.
         ("./scripts/ci.sh", "==== 12 passed in 0.31s ===="),
         ("make ci", "ok  \tshop/cart\t(cached)"),

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from context_harness.session.evidence import Evidence
 
 _GIT_SECONDS = 2
+_RECENT_BYTES = 500_000  # Before these, the journal gives requests and edits but no commands.
 _ADVICE = {
     "failed": "failed: run it again after a fix.",
     "running": "is still running: wait for its result.",
@@ -28,7 +29,7 @@ _ADVICE = {
 def judge_stop(config: Config, journal: Journal, assistant: str, conversation: str, may_block: bool) -> Verdict | None:
     """Return "deny" for the first stop of an unverified turn, if it may be blocked, and "warn" for any other."""
     # A check is evidence about the tree, whoever ran it, so other conversations count too.
-    events = journal.events((*TURN_BOUNDS, "edit", "command", "job_end", "verdict"))
+    events = journal.recent_events(_RECENT_BYTES)
     own = [
         place
         for place, event in enumerate(events)
@@ -87,7 +88,7 @@ def _advice(config: Config, evidence: "Evidence", path: str, start: int) -> str:
 
     workspace = config.workspace
     checks = [attempt for attempt in evidence.attempts if attempt.covers(workspace, path)]
-    current = [check for check in checks[-5:] if path not in evidence.changed_since(check)]
+    current = [check for check in checks[-5:] if check.ran_here and path not in evidence.changed_since(check)]
     failures = [failure for failure in evidence.failures if failure in checks and failure.position > start]
     if failures:
         return f"{code(failures[0].command)} {_ADVICE['failed']}"

@@ -38,6 +38,11 @@ class Attempt(NamedTuple):
         return self.result == "passed" and not self.error
 
     @property
+    def ran_here(self) -> bool:
+        """False for a run in someone else's work tree, which came with an imported session."""
+        return not self.event.data.get("adopted")
+
+    @property
     def identity(self) -> tuple[str, ...]:
         """The same for `python a.py -v` and `./a.py`."""
         words = (word for program, *rest in _programs(self.command) for word in (program.rpartition("/")[2], *rest))

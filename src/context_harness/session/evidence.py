@@ -44,7 +44,9 @@ class Evidence:
         """Those that still stand, newest first. Unlike a check's, a script's is history two requests later."""
         requests = [position for position, event in enumerate(self._events) if event.kind in REQUESTS]
         recent = requests[-2] if len(requests) > 1 else 0
-        return [failure for failure in standing_failures(self.attempts) if failure.is_check or failure.position >= recent]
+        return [
+            failure for failure in standing_failures(self.attempts) if failure.is_check or failure.position >= recent
+        ]
 
     @cached_property
     def checks(self) -> list[Attempt]:
@@ -85,7 +87,7 @@ class Evidence:
 
     @cached_property
     def is_verified(self) -> bool:
-        all_hold = all(check.passed and not self.changed_since(check) for check in self.checks)
+        all_hold = all(check.passed and check.ran_here and not self.changed_since(check) for check in self.checks)
         return bool(self.checks) and all_hold and not self._failed_checks and not self.uncovered
 
     @property
@@ -146,6 +148,8 @@ class Evidence:
             return f"printed an error, and {changed}." if since else "printed an error."
         if not check.passed:
             return f"{NO_VERDICT[check.result]}."
+        if not check.ran_here:
+            return "passed in another work tree, and has not been run in this one."
         if since:
             return f"passed, but {changed}."
         if failures := [failure for failure in self._failed_checks if failure.overlaps(check)]:

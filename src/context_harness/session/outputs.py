@@ -136,5 +136,5 @@ def _is_noise(tail: str, end: int) -> bool:
     """Passing tests may log exceptions. Those come before the summary, and are no count of failures."""
     line = tail[tail.rfind("\n", 0, end) + 1 : end]
     is_prose = line.endswith(" failed") and re.match(r" (?!in |of |tests?\b)[a-z]", tail[end:])  # "2 failed logins"
-    is_logged = is_prose or line.endswith(("Error: ", "Exception: "))
+    is_logged = is_prose or line.endswith(("Error: ", "Exception: ", "error: "))
     return line.startswith("Traceback") or (bool(is_logged) and _shows_success(tail[end:]))

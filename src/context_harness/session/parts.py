@@ -71,7 +71,12 @@ class Suite(NamedTuple):
         same_kind = self.name == other.name and self.language in ("", other.language)
         theirs = other.targets or other.parts
         in_targets = not self.targets or all(any(_is_within(t, ours) for ours in self.targets) for t in theirs)
-        return same_kind and self.reaches(other) and in_targets and all(_selects_more(ours, other.filters) for ours in self.filters)
+        return (
+            same_kind
+            and self.reaches(other)
+            and in_targets
+            and all(_selects_more(ours, other.filters) for ours in self.filters)
+        )
 
 
 def folders_of(workspace: Workspace, steps: Sequence[Step], start: str) -> list[str]:

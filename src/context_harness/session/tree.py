@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from context_harness.base import git
-from context_harness.base.files import read_bytes
 from context_harness.base.hints import Literal, NamedTuple
 from context_harness.base.kinds import SOURCE, TEST, kind_of, needs_check
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Event
 from context_harness.session import watch
 from context_harness.session.attempts import Attempt
+from context_harness.session.entrance import read_start
 from context_harness.session.parts import in_nested_worktree
 
 Fate = Literal["uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present"]
@@ -162,14 +162,6 @@ def _committed_since(workspace: Workspace, head: object, moment: float, status: 
     if status.head.startswith(f"{head:012x}"):
         return set()
     return _git_paths(workspace, "diff", "-z", "--name-only", "--no-renames", f"{abs(head):012x}", "HEAD", "--")
-
-
-def read_start(workspace: Workspace, path: str) -> bytes:
-    """Return a project file for matching, never for quoting; nothing if it cannot be read."""
-    try:
-        return read_bytes(workspace.path(path), _MAX_FILE_BYTES) if workspace.contains(path) else b""
-    except OSError:
-        return b""
 
 
 def _read_text(workspace: Workspace, path: str) -> str:
