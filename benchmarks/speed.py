@@ -16,6 +16,7 @@ import sys
 import sysconfig
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 HARNESS = os.path.join(sysconfig.get_path("scripts"), "harness-cli")
@@ -57,6 +58,7 @@ class Tree:
     def __init__(self, source, folder, copies):
         self.root, home = folder / "tree", folder / "home"
         home.mkdir()
+        self.settling_seconds = 0.1 * copies
         (home / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.com\n[gc]\nauto = 0\n")
         self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", "HARNESS_HOOK_SECONDS": "60"}
         subprocess.run(["git", "clone", "-q", "--shared", source, self.root], check=True)
@@ -76,9 +78,14 @@ class Tree:
             sys.exit(f"{command} failed:\n{done.stdout[-500:]}{done.stderr[-500:]}")
         return seconds
 
-    def hook(self, event, expect="", **fields):
+    def hook(self, event, expect="", assistant="claude-code", **fields):
         payload = {"hook_event_name": event, "session_id": "speed", "cwd": str(self.root), **fields}
-        return self.run([HARNESS, "hook", "--assistant", "claude-code"], json.dumps(payload), expect)
+        return self.run([HARNESS, "hook", "--assistant", assistant], json.dumps(payload), expect)
+
+    def prompt(self, text, expect="", **fields):
+        seconds = self.hook("UserPromptSubmit", expect, prompt=text, **fields)
+        time.sleep(self.settling_seconds)  # A prompt leaves a `git status` running.
+        return seconds
 
     def peak_megabytes(self, command):
         process = subprocess.Popen(
@@ -121,10 +128,73 @@ def quick_cases(tree, args):
         "hook: before a command": lambda: tree.hook("PreToolUse", **command),
         "hook: after a command": lambda: tree.hook("PostToolUse", **command, tool_response={"stdout": "OK\n" * 50}),
         "hook: stop": lambda: tree.hook("Stop", last_assistant_message="The ordering is lost in get_queryset."),
-        # Last, and then a pause: this one leaves a `git status` running.
-        "hook: ordinary prompt": lambda: (tree.hook("UserPromptSubmit", prompt="go on"), time.sleep(0.1 * args.copies))[
-            0
-        ],
+        "hook: ordinary prompt": lambda: tree.prompt("now do the same for the search box"),
+    }
+
+
+def write_session(tree, name, events, edited):
+    """Write a journal as heavy use leaves it: ten events a turn, about 2 KB each."""
+    code = (tree.root / edited).read_text().splitlines()
+    files = sorted(path.relative_to(tree.root).as_posix() for path in (tree.root / edited).parent.parent.glob("*.py"))
+    sentences = [line for line in REPORT.splitlines() if line[:1].isalpha()]
+    started = time.time() - 8 * 3600
+    lines = [{"version": 1, "sessionId": name, "branch": "", "created": started}]
+    for turn in range(events // 10):
+        at, file = turn % (len(code) - 60), files[turn % len(files)]
+        text = "\n".join(code[at : at + 60])
+        steps = [
+            {"kind": "prompt", "text": f"{sentences[turn % len(sentences)]} Ticket {name}-{turn}."},
+            *({"kind": "read", "path": path, "start": at + 1, "end": at + 60} for path in (file, edited)),
+            *({"kind": "command", "text": f"grep -n order {file}", "output": text, "exit_code": 0} for _ in range(3)),
+            {"kind": "edit", "path": edited, "old": code[at + 1], "new": "\n".join(code[at : at + 3])},
+            {
+                "kind": "command",
+                "text": "pytest tests/admin_views",
+                "output": f"{text}\n9 passed in 1s",
+                "exit_code": 0,
+            },
+            {"kind": "reply", "text": "\n".join(sentences)},
+            {"kind": "stop"},
+        ]
+        when = started + 8 * 3600 * turn * 10 / events
+        lines += [step | {"assistant": "codex", "conversation": name, "time": when} for step in steps]
+    path = tree.root / ".context-harness/sessions" / f"{name}.jsonl"
+    path.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))
+    return path
+
+
+def journal_cases(tree, args, events):
+    """Each case starts from the same day's work, which is the branch's session."""
+    tree.run([HARNESS, "orchestrate", "--new-session", "--prompt", args.task])
+    journal = max((tree.root / ".context-harness/sessions").glob("*.jsonl"))
+    day = write_session(tree, journal.stem, events, args.edit).read_bytes()
+
+    def go_on():
+        journal.write_bytes(day)
+        return tree.prompt("continue", "## Code", session_id=os.urandom(8).hex())
+
+    def hook(name, **fields):
+        return lambda: tree.hook(name, assistant="codex", session_id=journal.stem, **fields)
+
+    command = {"tool_name": "Bash", "tool_input": {"command": "pytest tests/admin_views"}}
+    return {
+        f"{events:,} events: continue": go_on,
+        f"{events:,} events: prompt": lambda: tree.prompt("and the filter", assistant="codex", session_id=journal.stem),
+        f"{events:,} events: before": hook("PreToolUse", **command),
+        f"{events:,} events: after": hook("PostToolUse", **command, tool_response="9 passed in 1s"),
+        f"{events:,} events: stop": hook("Stop", last_assistant_message="Done."),
+    }
+
+
+def history_cases(tree, args):
+    tree.forget(".context-harness/sessions")
+    (tree.root / ".context-harness/sessions").mkdir()
+    for number in range(1000):
+        write_session(tree, f"20260101-{number:04}", 100, args.edit)
+    tree.run([HARNESS, "history"])
+    return {
+        "history, a rare word": lambda: tree.run([HARNESS, "history", "0500-7"], expect="Ticket"),
+        "history, common words": lambda: tree.run([HARNESS, "history", "queryset", "annotation"], expect="980 more"),
     }
 
 
@@ -179,6 +249,10 @@ def main():
         for _ in range(args.rounds):
             for name, case in [*slow.items(), *list(quick.items()) * 7]:
                 times[name].append(case())
+        yardsticks = {name: quick[name] for name in ("python", "git status")}
+        for prepare in (partial(journal_cases, events=2000), partial(journal_cases, events=20_000), history_cases):
+            for name, case in list((yardsticks | prepare(tree, args)).items()) * 3 * args.rounds:
+                times.setdefault(name, []).append(case())
 
     medians = {name: statistics.median(seconds) for name, seconds in times.items()}
     floor = medians["python"] + medians["git status"]

@@ -13,7 +13,8 @@ from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
 from context_harness.events import Event
 from context_harness.session.conversations import Session, Work
-from context_harness.session.journal import Journal, storable
+from context_harness.session.entrance import admitted
+from context_harness.session.journal import Journal
 from context_harness.session.store import all_sessions
 
 _HOOK_DELAY_SECONDS = 5  # An assistant stamps a prompt a little before our hook does.
@@ -118,7 +119,7 @@ def _by_conversation(journals: list[Record], wanted: str) -> list[PastWork]:
 def _saved_events(transcript: Transcript, workspace: Workspace) -> list[Event]:
     """Return a saved conversation as a journal would keep it, so without secrets."""
     events = read_events(transcript, workspace)
-    return [storable(event._replace(time=event.time or transcript.updated)) for event in events]
+    return admitted(workspace, (event._replace(time=event.time or transcript.updated) for event in events), "")
 
 
 def _last_branch(events: Iterable[Event]) -> str:

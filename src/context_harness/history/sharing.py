@@ -18,9 +18,11 @@ from context_harness.base.files import read_bytes, write_atomic
 from context_harness.base.text import count, one_line, without_escapes
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
+from context_harness.config.trust import leaves_project
 from context_harness.events import PERSONS_WORDS, Event, Kind
+from context_harness.redact import redact
 from context_harness.session.attempts import attempt_of
-from context_harness.session.journal import storable
+from context_harness.session.entrance import admitted
 from context_harness.session.store import adopt_session
 
 FORMAT = "context-harness-handoff"
@@ -31,7 +33,7 @@ _KINDS: tuple[Kind, ...] = (*PERSONS_WORDS, "plan", "reply", "note", "todo", "re
 # All that an event may hold in the file, with its type: Event's own fields, then keys of its data.
 _FIELDS = {"kind": str, "assistant": str, "conversation": str, "path": str, "start": int, "end": int}
 _FIELDS |= {"exit_code": int, "text": str, "old": str, "new": str}
-_DATA: dict[str, type] = {"question": str, "cause": str, "cwd": str, "item": str}
+_DATA: dict[str, type] = {"question": str, "cause": str, "item": str}
 _DATA |= dict.fromkeys(("approved", "agent", "whole", "append", "insert", "all", "deleted", "closed"), bool)
 _EXIT_CODES = {"passed": 0, "failed": 1}
 #   /home/ana   /Users/ana   C:\Users\Ana Lee   /mnt/c/Users/ana   /var/folders/x1/y2/T
@@ -71,7 +73,7 @@ def _records(config: Config, events: Sequence[Event]) -> list[dict[str, Any]]:
     reads = [event for event in events if event.kind == "read" and not event.data.get("search")]
     recent_reads = set(map(id, reads[-_KEPT_READS:]))
     numbers: dict[str, str] = {"": ""}  # An assistant's own ids mean nothing on another machine.
-    records = []
+    kept = []
     for event in events:
         if event.kind not in _KINDS or (event.kind == "read" and id(event) not in recent_reads):
             continue
@@ -81,8 +83,9 @@ def _records(config: Config, events: Sequence[Event]) -> list[dict[str, Any]]:
                 continue
             event = event._replace(text=check.command, exit_code=_EXIT_CODES.get(check.result))
         conversation = numbers.setdefault(event.conversation, str(len(numbers)))
-        records.append(_record(config.workspace, storable(event._replace(conversation=conversation, output=""))))
-    return records
+        kept.append(event._replace(conversation=conversation, output=""))
+    # An older journal may hold what today's rules, or today's .harnessignore, keep out.
+    return [_record(config.workspace, event) for event in admitted(config.workspace, kept, "")]
 
 
 def _record(workspace: Workspace, event: Event) -> dict[str, Any]:
@@ -115,7 +118,7 @@ def _position(workspace: Workspace) -> dict[str, str]:
         commit = git.run(workspace.root, "rev-parse", "--short=12", "HEAD", seconds=5).decode().strip()
     except git.GitError:
         return {}
-    return {"branch": storable(Event("note", text=git.branch(workspace))).text, "commit": commit}
+    return {"branch": redact(git.branch(workspace)), "commit": commit}
 
 
 def _table(values: dict[str, Any]) -> str:
@@ -217,9 +220,9 @@ def _event(record: object, origin: str) -> Event:
     for name, wanted in (_FIELDS | _DATA).items():
         if name in record and (type(record[name]) is not wanted or (wanted is int and not 0 <= record[name] < 2**31)):
             raise ValueError(f"has a wrong value for `{name}`")
-    for name in ("path", "cwd"):
-        if re.search(r"^[/\\~]|^.:|(^|[/\\])(\.\.|\.git)([/\\]|$)|[\0-\x1f]", record.get(name, ""), re.IGNORECASE):
-            raise ValueError("names a file outside the project")
+    path = record.get("path", "")
+    if leaves_project(path) or "\0" in path or ".git" in re.split(r"[\\/]", path.lower()):
+        raise ValueError("names a file outside the project")
     fields = {name: record[name] for name in _FIELDS if name in record}
     data: Any = {name: record[name] for name in _DATA if name in record}
     event = Event(**fields, time=min(when.timestamp(), time.time()), data=data)
