@@ -114,7 +114,7 @@ def test_turns_from_before_the_hooks_are_found_under_the_journal_and_without_sec
     shown = project.run("history", "--show", session["id"]).stdout
 
     assert session["source"] == "journal"
-    assert shown.count("never touch the ledger") == shown.count("  now add the refund") == 1
+    assert shown.count("  never touch the ledger") == shown.count("  now add the refund") == 1
     assert TOKEN not in json.dumps(session) + shown
     assert TOKEN.encode() not in (project.root / CACHE).read_bytes()
 

@@ -6,7 +6,7 @@ import sqlite3
 import time
 import unicodedata
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from context_harness import __version__
@@ -102,15 +102,14 @@ def describe(entry: Entry) -> list[str]:
 
 
 def _current_cache(workspace: Workspace, records: list[Record], warnings: list[str]) -> sqlite3.Connection:
-    """Return the cache, up to date. If it is damaged, busy or cannot be written, work in memory this time."""
+    """Return the cache, up to date. With nothing to keep, or a file that cannot be used, work in memory."""
     try:
         if records:
             return _updated(sqlite3.connect(state.database_path(workspace, _CACHE)), records, warnings)
     except (OSError, sqlite3.Error):
-        try:
-            state.remove(workspace, _CACHE)
-        except OSError:
-            pass
+        pass
+    with suppress(OSError):
+        state.remove(workspace, _CACHE)
     return _updated(sqlite3.connect(":memory:"), records, warnings)
 
 
