@@ -64,6 +64,11 @@ def brief(
     return briefing
 
 
+def briefing_if_unsaved(config: Config, journal: Journal) -> Briefing | None:
+    """What could not be written is known only to this `journal`, so the pipeline must not read the session anew."""
+    return brief(config, journal, status=git.status_if_any(config.workspace)) if journal.failure else None
+
+
 def full_briefing(
     config: Config, state: State, budget: int, request: str = "", with_lead: bool = True, knows_the_words: bool = False
 ) -> Briefing:

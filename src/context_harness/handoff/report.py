@@ -35,7 +35,7 @@ def opening_blocks(state: State, max_age_hours: float) -> list[Block]:
         sentences.append(f"{last.title}'s last turn has no end on record, so its request may be half done.")
     elif last.has_work:
         sentences.append(f"{last.title} ended its turn with the reply below.")
-    by_hand = [event.data for event in work.of_kind("handoff") if not event.assistant]
+    by_hand = [event.data for event in work.of_kind("handoff") if not event.assistant and event.data.get("continues")]
     named = by_hand[-1] if by_hand else {}
     if any(event.data.get("adopted") for event in work.events):
         sentences.append("This work was imported from another work tree, where its commands ran.")

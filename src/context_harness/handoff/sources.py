@@ -1,7 +1,7 @@
 """Bring saved conversations into the session: those that the user names, and those in which the journal has a hole."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from context_harness.assistants.transcripts import Transcript, find_transcripts, open_transcript
 from context_harness.base import git
@@ -12,7 +12,7 @@ from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import REQUESTS, WORK, Event, EventData
 from context_harness.session.branches import branch_at, lineage
-from context_harness.session.conversations import Conversation, Session, title_of
+from context_harness.session.conversations import Conversation, Session, Work, title_of
 from context_harness.session.journal import Journal
 from context_harness.session.merge import import_transcript, kept_since
 from context_harness.session.store import (
@@ -34,6 +34,7 @@ class Source(NamedTuple):
     assistant: str = ""  # take this one's newest conversation
     path: str = ""  # or this transcript
     new_session: bool = False
+    is_chosen: bool = False  # or the work that was just picked up
 
 
 def gather(config: Config, source: Source, receiver: str, note: str) -> tuple[Journal, list[str]]:
@@ -59,7 +60,7 @@ def gather(config: Config, source: Source, receiver: str, note: str) -> tuple[Jo
     journal = open_session(config, new=source.new_session)
     if named:
         data |= _take(journal, named, keep_there=source.new_session)
-    elif not source.new_session:
+    elif not source.new_session and not source.is_chosen:
         fill_holes(config, journal, Session(journal.recent_events()), problems=warnings)
     notes = [Event("note", text=note.strip())] if note.strip() else []
     journal.remember(Event("handoff", data=data), *notes)
@@ -71,20 +72,19 @@ def gather(config: Config, source: Source, receiver: str, note: str) -> tuple[Jo
     return journal, warnings
 
 
-def pick_up(
-    config: Config, events: Sequence[Event], conversation: str, journal: Journal | None, transcript: Transcript | None
-) -> None:
+def pick_up(config: Config, work: Work, file: Journal | Transcript) -> None:
     """Make past work, whatever its age or branch, what the next handoff here goes on with."""
-    data: EventData = {"continues": conversation}
-    if journal and journal.workspace.root != config.workspace.root:
-        journal, _ = adopt_session(config, events, f"{journal.id} {conversation} {len(events)}")
-    elif journal:
-        branch = next((str(e.data["branch"]) for e in reversed(events) if e.kind == "edit" and "branch" in e.data), "")
+    data: EventData = {"continues": work.followed[-1].id} if work.followed else {}
+    if not isinstance(file, Journal):
+        journal = open_session(config)
+        data |= _take(journal, file, keep_there=False)
+    elif file.workspace.root != config.workspace.root:
+        journal, _ = adopt_session(config, work.events, f"{file.id} {data} {len(work.events)}")
+    else:
+        journal = file
+        branch = work.followed[-1].branch if work.followed else ""
         if branch and branch not in lineage(config.workspace):
             data["branch"] = branch
-    else:
-        journal = open_session(config)
-        data |= _take(journal, transcript, keep_there=False) if transcript else {}
     resume_session(journal).append(Event("handoff", data=data))
 
 

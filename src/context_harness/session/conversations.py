@@ -177,7 +177,7 @@ class Session:
         """Return the conversation that the user named in a handoff by hand, unless there has been real work since."""
         newest = self._newest(without)
         for position, event in reversed(self._loose):
-            if event.data.get("continues") and (not newest or position > newest.last):
+            if "continues" in event.data and (not newest or position > newest.last):
                 wanted = self._original(str(event.data["continues"]))
                 return next((c for c in self.conversations if c.id == wanted and c is not without), None)
         return None

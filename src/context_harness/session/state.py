@@ -8,9 +8,10 @@ from context_harness.base import git
 from context_harness.base.text import one_line
 from context_harness.config import Config
 from context_harness.events import REQUESTS, Event
-from context_harness.session.branches import last_commit_is_wip
+from context_harness.session.branches import last_commit_is_wip, lineage
 from context_harness.session.conversations import Conversation, Session, Work, speaks_of
 from context_harness.session.evidence import Evidence
+from context_harness.session.journal import Journal
 from context_harness.session.subject import only_goes_on
 from context_harness.session.tree import EditedFile, Fate, edited_files
 
@@ -116,6 +117,12 @@ def latest_state(
     if later and not session.named(reader) and not state.is_unfinished:
         return State(config, session.follow(later[-1], reader), status)
     return state
+
+
+def current_work(config: Config, journal: Journal) -> Work:
+    """Return all of the work that a handoff would tell of."""
+    session = Session(journal.events(), lineage(config.workspace))
+    return latest_state(config, session, git.status_if_any(config.workspace)).work
 
 
 def describe_file(file: EditedFile) -> str:

@@ -110,7 +110,7 @@ def adopt_session(config: Config, events: Sequence[Event], origin: str) -> tuple
         for event in events:
             data = {key: value for key, value in event.data.items() if key not in ("branch", "imported", "tree")}
             adopted.append(event._replace(data=data | {"adopted": True}))
-        last = next((event.conversation for event in reversed(events) if event.conversation), "")
+        last = next((event.conversation for event in reversed(events) if event.assistant), "")
         journal.append(*adopted, Event("handoff", data={"continues": last}))
         state.write(workspace, f"sessions/{key}.adopted", journal.id)
     return journal, True
