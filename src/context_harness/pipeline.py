@@ -163,12 +163,25 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
 
 def _start(config: Config, request: Request) -> _Start:
     started = time.monotonic()
-    status, git_warnings = _git_status(config, request.status)
     base = typed_base(config.workspace, request.base) if request.base else None
-    journal, briefing, session_warnings = _join_session(config, request, status)
+    journal = None if request.briefing else _record_task(config, request)  # First, so that slow git cannot lose it.
+    status, git_warnings = _git_status(config, request.status)
+    briefing = request.briefing or Briefing()
+    if journal:
+        briefing = brief(
+            config,
+            journal,
+            status=status,
+            assistant=request.assistant,
+            conversation=request.conversation,
+            prompt=request.prompt,
+            for_handoff=request.handoff,
+        )
     task = request.prompt or briefing.task
     changes = PendingChanges(config, status, review_asked_for(task, has_base=bool(base)), base)
-    warnings = [*config.warnings, *git_warnings, *session_warnings]
+    warnings = [*config.warnings, *git_warnings]
+    if journal and journal.failure:
+        warnings.append(f"This bundle was not saved: {_cause(journal.failure)}.")
     if not task and not request.handoff:
         warnings.append("No task was given, so this shows only recent failures and changes.")
     return _Start(started, status, changes, journal, briefing, task, warnings)
@@ -186,28 +199,12 @@ def _git_status(config: Config, call: git.Call | None) -> tuple[git.Status | Non
         return None, [f"Changes and history are left out. {error}"]
 
 
-def _join_session(
-    config: Config, request: Request, status: git.Status | None
-) -> tuple[Journal | None, Briefing, list[str]]:
-    """Record the task and learn of the work so far. A full or read-only disk costs the record, not the bundle."""
-    if request.briefing:
-        return None, request.briefing, []
-    try:
-        journal = open_session(config, request.new_session, hurry=request.in_hook)
-        if request.prompt:
-            journal.append(Event("task", request.assistant, request.conversation, text=request.prompt))
-    except (OSError, Busy) as error:
-        return None, Briefing(), [f"This bundle was not saved, and has no handoff: {_cause(error)}."]
-    briefing = brief(
-        config,
-        journal,
-        assistant=request.assistant,
-        conversation=request.conversation,
-        prompt=request.prompt,
-        status=status,
-        for_handoff=request.handoff,
-    )
-    return journal, briefing, []
+def _record_task(config: Config, request: Request) -> Journal:
+    """A full or read-only disk costs the record, but neither the bundle nor what can be read of the session."""
+    journal = open_session(config, request.new_session, request.in_hook, request.assistant, request.conversation)
+    if request.prompt:
+        journal.remember(Event("task", request.assistant, request.conversation, text=request.prompt))
+    return journal
 
 
 def _wait_mode(request: Request) -> WaitMode:
@@ -274,7 +271,7 @@ def _reduction(collected: Collected, ranking: Ranking, bundle: str, max_files: i
 
 def _save(config: Config, request: Request, journal: Journal | None, result: Result, diagnosis: str) -> list[str]:
     """Write the bundle and record it in the session. Return the warnings."""
-    if not journal:
+    if not journal or journal.failure:
         with suppress(OSError):  # Either the caller keeps the session, or the user knows that we cannot write.
             state.write(config.workspace, _BUNDLE_FILE, result.bundle)
         return []
