@@ -97,10 +97,23 @@ def test_a_transcript_that_is_still_being_written_adds_only_what_is_new(project)
     assert [event["exit_code"] for event in hand_off(project) if event["kind"] == "command"] == [0, 1]
 
 
+def test_a_plan_that_was_read_before_its_approval_still_gets_it(project):
+    call, result = claude_tool("p1", "ExitPlanMode", {"plan": "Use files"}, "User has approved your plan.")
+    hand_off(project, claude_row("user", "add a cache"), call)
+
+    events = hand_off(project, result)
+
+    assert [event["data"].get("approved") for event in events if event["kind"] == "plan"] == [None, True]
+
+
 def test_a_codex_command_that_outlives_its_wait_gets_its_result(project):
     def exchange(call, name, arguments, output):
         yield {"type": "function_call", "call_id": call, "name": name, "arguments": json.dumps(arguments)}
-        yield {"type": "function_call_output", "call_id": call, "output": f"Chunk ID: 1\n{output}"}
+        yield {
+            "type": "function_call_output",
+            "call_id": call,
+            "output": f"Command: zsh -lc pytest\nChunk ID: 1\n{output}",
+        }
 
     items = [
         *exchange("c1", "exec_command", {"cmd": "pytest"}, "Process running with session ID 7\nOutput:\n..F\n"),

@@ -166,6 +166,16 @@ def test_claude_codes_background_result_and_usage_limit_are_recorded(shop):
     assert [event["data"]["cause"] for event in events if event["kind"] == "stop"] == ["limit"]
 
 
+def test_claude_codes_commands_have_the_folder_that_they_started_in(shop):
+    script = [{"shell": "cd src && sed -i s/items/rows/ cart.py"}, {"shell": "ls"}, {"text": "Done."}]
+
+    set_up(shop, "claude-code").ask("rename it", script)
+
+    events = shop.journal()
+    assert [event["path"] for event in events if event["kind"] == "edit"] == ["src/cart.py"]
+    assert [event.get("data", {}).get("cwd") for event in events if event["kind"] == "command"] == [None, "src"]
+
+
 def test_copilot_is_served_by_claude_codes_hooks_alone(shop):
     shop.run("init", "--assistant", "claude-code")
     shop.commit()

@@ -119,9 +119,9 @@ def test_kiros_reply_and_edits_come_from_its_transcript_once_and_count_for_done(
 
 
 def test_without_an_id_kiros_transcript_of_other_work_is_left_alone(shop):
+    shop.hook("kiro", {"hook_event_name": "userPromptSubmit", "prompt": "fix it"})
     kiro_saves(shop, "sess_1", {"type": "user", "content": "other work"}, {"type": "assistant", "content": "Did it."})
 
-    shop.hook("kiro", {"hook_event_name": "userPromptSubmit", "prompt": "fix it"})
     shop.hook("kiro", {"hook_event_name": "stop"})
 
     assert [event["kind"] for event in shop.journal()] == ["prompt", "stop"]

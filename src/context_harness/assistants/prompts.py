@@ -65,7 +65,18 @@ def user_words(text: str) -> str:
         return ""
     if ":" in text or "[" in text:
         text = re.sub(_MACHINE_LINE, "", text)
-    return ("\n" + text).partition("\n" + BUNDLE_TITLE)[0].strip()
+    return without_bundle(text).strip()
+
+
+def without_bundle(text: str) -> str:
+    """Cut a pasted bundle of ours, which must not be quoted back. What follows its last fence is the person's again."""
+    before, title, bundle = text.partition(BUNDLE_TITLE)
+    if not title or "## " not in bundle or not bundle.startswith(("\n", "\r\n")):
+        return text
+    after = bundle.rpartition("```")[2] if "```" in bundle else ""
+    paragraphs = (part.strip() for part in after.replace("\r\n", "\n").split("\n\n"))
+    own = [part for part in paragraphs if not part.startswith(("#", "**")) and "`git " not in part]
+    return "\n".join(filter(None, (before.strip(), *own)))
 
 
 def user_event(text: str) -> Event | None:
@@ -118,6 +129,7 @@ def _job_output(path: str, job: str) -> str:
             output = file.read(_JOB_OUTPUT_BYTES).decode("utf-8", "replace")
     except OSError:
         return ""
+    output = re.sub(r"\n\[exited with code -?\d+\]\s*\Z", "", output)
     return output.partition("\n")[2] if start else output
 
 

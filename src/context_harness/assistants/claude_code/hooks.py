@@ -29,6 +29,7 @@ from context_harness.assistants.tools.call import (
     as_object,
     as_string,
     dig,
+    shell_command,
     streams_of,
     text_of,
     with_input,
@@ -97,9 +98,17 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     response = payload.get("error" if failed else "tool_response")
     can_ask = payload.get("permission_mode") != "bypassPermissions"  # That mode promises no questions.
     hook = with_tool(hook._replace(can_ask=can_ask), payload, response, failed)
-    if hook.call and payload.get("is_interrupt"):
-        return hook._replace(call=hook.call._replace(outcome="interrupted"))
+    if hook.call and hook.phase == "after_tool":
+        call = hook.call._replace(cwd=_before_cd(hook.call.cwd, shell_command(hook.call)))
+        return hook._replace(call=call._replace(outcome="interrupted") if payload.get("is_interrupt") else call)
     return hook
+
+
+def _before_cd(cwd: str, command: str) -> str:
+    """After `cd api && pytest`, a payload names the folder that the command ended in. Return the one it began in."""
+    moves = re.findall(r"""(?:^|[;&\n])\s*cd +["']?([^"';&|\n]+)""", command[:2_000]) if "cd " in command else []
+    moved = os.path.normpath("/".join(move.strip() for move in moves))
+    return cwd.removesuffix(os.sep + moved) if moves else cwd
 
 
 def _had_a_refusal(payload: Payload) -> bool:

@@ -80,6 +80,8 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     text, code = text_of(response), call.exit_code
     if call.name != "Bash" and text.startswith("{") and "output" in (wrapped := as_object(text)):
         text, code = as_string(wrapped["output"]), as_number(dig(wrapped, "metadata", "exit_code"))
+    if call.name != "Bash" and text.startswith("Command: "):  # Some releases repeat it above the header.
+        text = text[text.find("\nChunk ID:") + 1 :]
     while call.name != "Bash" and text.startswith(_HEADERS) and "\nOutput:" in text[:400]:
         header, _, text = text.partition("\nOutput:")
         text = text.removeprefix("\n")

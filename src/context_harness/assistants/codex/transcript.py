@@ -126,7 +126,8 @@ class _Rollout:
             return
         call = with_result(earlier._replace(outcome="", job=""), text)
         call = call._replace(output=earlier.output[-100_000:] + call.output)
-        if call.exit_code is None and (process := re.search(r"Process running with session ID (\d+)", text[:300])):
+        header = text.partition("\nOutput:")[0]
+        if call.exit_code is None and (process := re.search(r"(?m)^Process running with session ID (\d+)", header)):
             self.running[process[1]] = call_id
             self.history.begin(call._replace(outcome="background", job=process[1]))
         else:

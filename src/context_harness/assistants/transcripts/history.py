@@ -54,6 +54,7 @@ class History:
         self.position: int | str = 0  # of the current record, from which an item without an id gets one
         self._recent: deque[_Entry] = deque()
         self._weight = 0
+        self._begun_this_turn: set[str] = set()
         self._todos: dict[str, Json] = {}
         self._last_reply: _Entry | None = None  # among the old items, until a prompt shows that it matters
         self._first: list[_Entry] = []
@@ -62,8 +63,10 @@ class History:
     def prompt(self, text: str, when: object = None) -> bool:
         """Add a user message, and tell whether it was the user's own."""
         self.notice(text, when)
-        event = user_event(text)
-        return event is not None and self.add(event.kind, event.text, when)
+        if (event := user_event(text)) is None:
+            return False
+        self._begun_this_turn.clear()
+        return self.add(event.kind, event.text, when)
 
     def notice(self, text: str, when: object = None) -> None:
         """Add what a user message that a program wrote reports."""
@@ -104,6 +107,7 @@ class History:
         """Hold a call until its result. One that never gets any is left out: it may not have run."""
         if action_of(call):
             self.waiting[call.id] = call
+            self._begun_this_turn.add(call.id)
             if len(self.waiting) > _MAX_WAITING:
                 del self.waiting[next(iter(self.waiting))]
 
@@ -136,8 +140,10 @@ class History:
         old += [self._last_reply] if self._last_reply else []
         entries = sorted([*self._first, *old, *self._recent], key=lambda entry: entry.number)
         # A plan that awaits its answer and a command that still runs are worth knowing of, unlike other open calls.
-        still_open = [call for call in self.waiting.values() if call.outcome or action_of(call) == "plan"]
-        return [*(entry.item for entry in entries), *still_open]
+        # Each has an id of its own, so that a later reading can still add how it ended.
+        calls = [call for call in self.waiting.values() if call.id in self._begun_this_turn]
+        worth = [call._replace(id=f"{call.id}:open") for call in calls if call.outcome or action_of(call) == "plan"]
+        return [*(entry.item for entry in entries), *worth]
 
     def _with_whole_list(self, call: ToolCall) -> ToolCall:
         """Some to-do tools send only the items that changed."""
