@@ -63,6 +63,7 @@ def test_a_hanging_git_status_is_given_up_and_other_commands_still_answer(projec
     assert git.run(workspace.root, "ls-files") == b"a.txt\n"
 
 
+@pytest.mark.skipif(os.name != "posix", reason="the git that is built for Wine has no bisect")
 def test_a_bisect_stays_on_its_branch(project):
     for number in range(4):
         project.commit({"a.txt": str(number)})

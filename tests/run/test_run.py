@@ -82,7 +82,7 @@ def test_secrets_reach_neither_the_screen_nor_a_file(project):
 
 
 def test_a_missing_program_exits_127_and_explains_shell_syntax(project):
-    assert "sh -c" in project.run("run", "--", "make test && echo ok", exit_code=127).stderr
+    assert "name a shell" in project.run("run", "--", "make test && echo ok", exit_code=127).stderr
 
 
 @posix
