@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -142,3 +143,23 @@ def test_a_bare_review_quotes_only_what_changed(shop):
 
     assert "+    pass" in result["bundle"]
     assert "src/ratings.py" not in {snippet["path"] for snippet in result["snippets"]}
+
+
+def test_a_very_long_line_is_quoted_by_its_start(shop):
+    shop.commit({"src/logo.py": f"def draw_logo():\n    return '{'ab ' * 5000}'\n"})
+
+    assert re.search(r"def draw_logo\(\):\n    return '[ab ]{100,200}\[…\]\n", shop.orchestrate("draw_logo")["bundle"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The slow monitor is a shell script.")
+def test_slow_git_costs_only_the_changes_and_the_bundle_says_so(shop):
+    shop.write({"../monitor": "#!/bin/sh\nsleep 6\nexit 1\n"})
+    (shop.root / "../monitor").chmod(0o755)
+    shop.git("config", "core.fsmonitor", str(shop.root / "../monitor"))
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": f"/harness {TASK}"}
+
+    answer = shop.hook("claude-code", payload, env={"HARNESS_HOOK_SECONDS": "10"}).stdout
+
+    assert "Changes and history are left out. git status took more than" in answer
+    assert LINE in answer
+    assert TASK in [event.get("text") for event in shop.journal()]

@@ -128,3 +128,9 @@ def test_no_terminal_escape_of_a_commit_or_a_file_is_printed(shop):
 
     assert "src/mailer.py" in output
     assert not re.search("[\x07\x1b\x9b]", output)
+
+
+def test_a_commit_too_large_to_list_is_not_given_a_false_count(shop):
+    shop.commit({f"data/{'x' * 100}{n}.txt": "" for n in range(2000)})
+
+    assert re.search(r"Work \(over 1,\d+ files", shop.orchestrate("the discount is wrong")["bundle"])

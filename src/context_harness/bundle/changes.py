@@ -166,7 +166,9 @@ def _rest(changes: Changes, paths: list[str], any_shown: bool) -> list[Block]:
 def _summary(changes: Changes) -> str:
     """Say which change this is, how large, and which command shows all of it."""
     extent = count(len(changes.files), "file")
-    if changes.review and (counted := [file.lines for file in changes.files if file.lines]):
+    if changes.has_more:
+        extent = f"over {extent}"
+    elif changes.review and (counted := [file.lines for file in changes.files if file.lines]):
         extent += f", +{sum(added for added, _ in counted):,} -{sum(removed for _, removed in counted):,}"
     if changes.fork:
         base = changes.fork.commit[:8]

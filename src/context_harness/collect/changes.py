@@ -42,6 +42,7 @@ class Changes(NamedTuple):
     fork: Fork | None = None  # None: `commits` holds the last commit, or nothing
     review: Review = ""
     gaps: tuple[str, ...] = ()  # why some lines are missing
+    has_more: bool = False  # too many files to read all their names
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -149,7 +150,7 @@ def collect_changes(
     dirty = {*changed, *untracked}
     uncommitted = frozenset(path for path in distinct if path in dirty or path.startswith(submodules))
     gaps = tuple(dict.fromkeys(reader.gaps))
-    return Changes(tuple(distinct.values()), uncommitted, tuple(commits), branch, fork, review, gaps)
+    return Changes(tuple(distinct.values()), uncommitted, tuple(commits), branch, fork, review, gaps, reader.has_more)
 
 
 def _fork(workspace: Workspace, branch: str, head: str, review: Review) -> Fork | None:

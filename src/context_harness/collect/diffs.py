@@ -56,6 +56,7 @@ class DiffReader:
         self.count_lines = count_lines  # Git must then compare every file before it prints anything.
         self.secrets = secrets
         self.gaps: list[str] = []
+        self.has_more = False  # A diff had so many files that not even their names were all read.
 
     def between(self, old: str, new: str = "", paths: Sequence[str] = (), folder: str = "") -> list[ChangedFile]:
         """Compare two commits or, without `new`, one with the working tree. `folder` is a submodule's, with its "/"."""
@@ -67,14 +68,18 @@ class DiffReader:
             self._note_gap(error)
             return self._names_only(old, new or "HEAD", folder)
         listing, _, patches = output.partition(b"\0diff --git ")
-        bodies = _patch_bodies(patches, is_cut=len(output) >= self._limit())
+        is_cut = len(output) >= self._limit()
+        if is_cut and not patches:
+            self.has_more = True
+            listing = listing.rpartition(b"\0")[0]
+        bodies = _patch_bodies(patches, is_cut)
         counted = {found["path"]: found for found in re.finditer(_SIZE, os.fsdecode(listing))}
         files = []
         for entry in re.finditer(_ENTRY, os.fsdecode(listing)):
             name = entry["path"]
             if entry["mode"] == _SUBMODULE_MODE:
                 files += self._submodule(folder + name, entry["old"], entry["new"] if new else "")
-            elif name in counted or not self.count_lines:  # A file that was only touched has no count.
+            elif name in counted or self.has_more or not self.count_lines:  # A file that was only touched has no count.
                 files.append(self._file(folder, entry, counted.get(name), bodies.get(name, b"")))
         return files
 
