@@ -24,6 +24,8 @@ def fitted(project):
         ({"package.json": '\ufeff{"scripts": {"test": "jest"}}', "pnpm-lock.yaml": ""}, ["pnpm test"]),
         ({"package.json": {"scripts": {"test": 'echo "Error: no test specified" && exit 1'}}}, []),
         ({"package.json": "{broken"}, []),
+        ({"package.json": '{"scripts": {"test": "x",}} // for bun', "bun.lock": ""}, ["bun run test"]),
+        ({"requirements.txt": "pytest==8".encode("utf-16")}, ["pytest"]),
         ({"go.mod": "", "Makefile": "test:\n"}, ["go test ./..."]),
         ({"Cargo.toml": ""}, ["cargo test"]),
         ({"pom.xml": "", "mvnw": ""}, ["./mvnw test"]),

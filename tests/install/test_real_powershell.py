@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from support.installed import ALL, hooks, line_of, path_with_git_only
+from support.installed import ALL, hooks, line_of
 from support.project import HARNESS
 
 from context_harness.assistants.setup import load_setup
@@ -44,9 +44,10 @@ def test_each_line_gives_the_guards_refusal(project):
 def test_a_missing_program_blocks_nothing(project):
     line = Program("harness-cli").line("gemini", load_setup("gemini"))
 
-    done = in_powershell(project, line, {}, PATH=path_with_git_only(project))
+    done = in_powershell(project, line, {}, PATH=os.defpath)
 
     assert (done.returncode, done.stdout) == (0, "")
+    assert "not recognized" in done.stderr
 
 
 @pytest.mark.parametrize("name", ["John Doe", "O'Neil (é)", "$admin & co"])

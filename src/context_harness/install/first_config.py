@@ -9,9 +9,12 @@ from glob import glob
 from typing import Any, NamedTuple
 
 from context_harness.base import git
+from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
+from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.config.settings import GUARDS, ContextSources, GuardSettings
+from context_harness.install.jsonc import loads
 
 # Where frameworks and monorepos keep logs, beyond the places that are read anyway.
 _LOG_PLACES = ("storage/logs", "var/log", "var/logs", "runtime/logs", "tmp/logs", "*/logs", "*/log", "*/*/logs")
@@ -64,14 +67,14 @@ class _Folder(NamedTuple):
         found = (path for pattern in patterns for path in glob(pattern, root_dir=self.workspace.path(self.prefix)))
         return sorted(path.replace(os.sep, "/") for path in found if self.workspace.contains(self.prefix + path))
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str) -> str:
         try:
-            return read_bytes(self.workspace.path(self.prefix + name), 1_000_000)
+            return decode(read_bytes(self.workspace.path(self.prefix + name), 1_000_000))
         except OSError:
-            return b""
+            return ""
 
     def holds(self, pattern: str, needle: str) -> bool:
-        return any(re.search(needle, self.read(name).decode("utf-8", "replace")) for name in self.glob(pattern))
+        return any(re.search(needle, self.read(name)) for name in self.glob(pattern))
 
     def runner(self, by_lock_file: dict[str, str], default: str) -> str:
         """Return the package manager. The parts of a monorepo often share the root's lock file."""
@@ -154,8 +157,8 @@ def _python_checks(folder: _Folder) -> Iterator[str]:
 def _node_checks(folder: _Folder) -> Iterator[str]:
     try:
         [manifest] = folder.glob("package.json")
-        scripts: dict[str, Any] = dict(json.loads(folder.read(manifest))["scripts"])
-    except (ValueError, TypeError, KeyError, RecursionError):
+        scripts: dict[str, Any] = dict(loads(folder.read(manifest))["scripts"])
+    except (ValueError, TypeError, KeyError, HarnessError):
         return
     runner = folder.runner(_NODE_RUNNERS, "npm")
     if "test" in scripts and "no test specified" not in str(scripts["test"]):
