@@ -21,6 +21,7 @@ os.environ.update(
     PIP_NO_INDEX="1",  # Windows pip sees only the wheels that windows.sh fetched.
     PIP_FIND_LINKS=r"C:\wheels",
     PIP_DISABLE_PIP_VERSION_CHECK="1",
+    PIP_COMPILE="0",  # Most modules are never imported, and compiling them is slow here.
     UNDER_WINE="1",
 )
 program = shutil.which(sys.argv[2]) or sys.exit(f"{sys.argv[2]} was not found.")

@@ -23,7 +23,7 @@ windows() {
 }
 
 install_checkout() {
-  local pip=(python3 -m pip --quiet --disable-pip-version-check) wheel
+  local pip=(python3 -m pip --quiet --quiet --disable-pip-version-check) wheel
   "${pip[@]}" wheel --no-deps --wheel-dir "$profile" .
   wheel=$(echo "$profile"/context_harness-*.whl)
   if ! cmp -s pyproject.toml "$drive/wheels/installed.toml"; then

@@ -93,9 +93,8 @@ class Setup(NamedTuple):
     approval: str  # what the user must still do in the assistant
     windows_shell: Shell
     user_folder: UserFolder
-    program: str = ""  # with `marks`, how `init` finds the assistant
     user_approval: str = ""  # what is left to do after `init --user`, if that differs
-    marks: tuple[str, ...] = ()  # glob patterns in the project, or under ~
+    marks: tuple[str, ...] = ()  # signs that it is in use: glob patterns in the project, or under ~
     major_version: int = 0  # set where our files work with one major version of the program only
     shell_syntax: bool = True  # False where the exit code matters, or the line may run without a shell
     takes_links: bool = True  # it loads a project's hook file that is reached through a link

@@ -22,6 +22,5 @@ SETUP = Setup(
     "Then type $harness and a task.",
     windows_shell="powershell",
     user_folder=UserFolder("~/.codex", "CODEX_HOME"),
-    program="codex",
     marks=(".codex", "~/.codex"),
 )

@@ -41,6 +41,5 @@ SETUP = Setup(
     approval="Trust the folder. Then type /harness and a task.",
     windows_shell="powershell",
     user_folder=UserFolder("~/.copilot", "COPILOT_HOME"),
-    program="copilot",
     marks=(".github/copilot-instructions.md", ".github/hooks", "~/.copilot", "~/.vscode*/extensions/github.copilot*"),
 )

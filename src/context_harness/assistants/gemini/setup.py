@@ -26,6 +26,5 @@ SETUP = Setup(
     off_switches=(OffSwitch(".gemini/settings.json", ("hooksConfig", "enabled"), False),),
     windows_shell="powershell",
     user_folder=UserFolder("~/.gemini", "GEMINI_CLI_HOME", ".gemini"),
-    program="gemini",
     marks=(".gemini", "GEMINI.md", "~/.gemini/settings.json"),
 )

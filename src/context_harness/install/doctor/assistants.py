@@ -86,7 +86,7 @@ def _check_use(config: Config, checkups: "list[_Checkup]") -> Iterator[Finding]:
     row = ASSISTANTS[name]
     if row.unread_edits_aside and config.guards.unread_edits != "off":
         yield Finding(name, "ok", f"The unread-edits guard stands aside: {row.unread_edits_aside}")
-    for guard, limit in getattr(row, "guard_limits", ()):
+    for guard, limit in row.guard_limits:
         yield Finding(name, "ok", f"A limit of the {guard} guard: {limit}")
 
 
