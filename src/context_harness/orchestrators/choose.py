@@ -11,7 +11,6 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.orchestrators import DEFAULT, PROVIDERS, plain_name, plug_ins, reads_code, require_known
-from context_harness.orchestrators import warm_up as warm_up  # SHIM
 from context_harness.orchestrators.base import Candidate, Choice, Provider, Task
 
 if TYPE_CHECKING:

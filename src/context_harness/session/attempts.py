@@ -72,10 +72,6 @@ def recent_attempts(config: Config, events: Sequence[Event]) -> list[Attempt]:
     return attempts[::-1]
 
 
-def last_check(config: Config, events: Sequence[Event]) -> Attempt | None:  # SHIM
-    return next((attempt for attempt in reversed(recent_attempts(config, events)) if attempt.is_check), None)
-
-
 def standing_failures(attempts: Sequence[Attempt]) -> list[Attempt]:
     """Return the failures that no later run has put right or replaced, newest first."""
     standing = []

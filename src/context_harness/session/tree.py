@@ -10,7 +10,6 @@ from context_harness.base.kinds import SOURCE, TEST, kind_of, needs_check
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Event
 from context_harness.session import watch
-from context_harness.session.attempts import Attempt
 from context_harness.session.entrance import read_start
 from context_harness.session.parts import in_nested_worktree
 
@@ -99,12 +98,6 @@ def changed_after(workspace: Workspace, events: Sequence[Event], position: int, 
 
     suspects = dict.fromkeys([*later_edits, *earlier, *_suspects(workspace, status), *sorted(committed)[:_MAX_FILES]])
     return [path for path in suspects if needs_check(path) and has_changed(path) and _is_ours(workspace, path)]
-
-
-def changed_since(
-    workspace: Workspace, check: Attempt, events: Sequence[Event], status: git.Status | None
-) -> list[str]:  # SHIM
-    return changed_after(workspace, events, check.position, status)
 
 
 def checksums_at(events: Sequence[Event], position: int) -> dict[str, object]:

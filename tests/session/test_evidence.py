@@ -1,0 +1,258 @@
+"""What the done guard and the handoff make of checks, parts of a project and the working tree."""
+
+import pytest
+from support.hosts import Chat
+
+FILES = {
+    ".gitignore": ".context-harness/\n",
+    "api/pyproject.toml": "[project]\nname = 'api'\n",
+    "api/fees.py": "NEAR = 4\n",
+    "api/zones.py": "ZONES = 2\n",
+    "api/tests/test_fees.py": "def test_near(): ...\n",
+    "apps/web/package.json": '{"name": "@shop/web"}',
+    "apps/web/Cart.tsx": "export const size = 4;\n",
+    "apps/admin/package.json": '{"name": "@shop/admin"}',
+    "e2e/package.json": "{}",
+}
+PYTHON = ("api/fees.py", "NEAR = 4", "NEAR = 5")
+TSX = ("apps/web/Cart.tsx", "size = 4", "size = 5")
+PASSED, FAILED = "3 passed in 0.1s", "E   KeyError: 'zone'\n1 failed, 30 passed in 1s"
+HOLDS = "passed, and that still holds"
+
+
+@pytest.fixture
+def chat(project):
+    project.commit(FILES)
+    project.configure(guards={"done": "block", "checks": ["cd apps/web && npm test", "cd api && pytest"]})
+    chat = Chat(project, "claude-code")
+    chat.prompt("raise the near fee")
+    return chat
+
+
+def handoff(chat):
+    return chat.project.run("handoff").stdout
+
+
+def git(chat, *arguments):
+    chat.project.git(*arguments)
+    chat.after_command(" ".join(["git", *arguments]))
+
+
+def by_script(chat, command, files):
+    chat.before_command(command)
+    chat.project.write(files)
+    chat.after_command(command)
+
+
+@pytest.mark.parametrize(
+    ("edit", "command", "vouches"),
+    [
+        (TSX, "cd api && pytest", False),
+        (TSX, "pytest", False),
+        (TSX, "docker compose run --rm api make test", False),
+        (TSX, "make test-api", False),
+        (TSX, "pnpm --filter @shop/admin test", False),
+        (TSX, "pnpm --filter @shop/web test", True),
+        (TSX, "npm --prefix apps/web test", True),
+        (TSX, "cd e2e && npx playwright test", True),
+        (TSX, "(cd api && pytest) && (cd apps/web && npm test)", True),
+        (TSX, "make test", True),
+        (PYTHON, "npm test", False),
+        (PYTHON, "cd api/tests && pytest", True),
+        (PYTHON, "docker compose exec web pytest", True),
+    ],
+)
+def test_a_check_vouches_only_for_its_own_part(chat, edit, command, vouches):
+    chat.edit(*edit)
+    chat.after_command(command, PASSED)
+
+    assert (HOLDS in handoff(chat), chat.stop().decision == "") == (vouches, vouches)
+
+
+def test_an_edit_is_told_to_run_its_own_parts_check(chat):
+    chat.edit(*PYTHON)
+
+    reason = chat.stop().reason
+
+    assert "`cd api && pytest`" in reason
+    assert "npm" not in reason
+
+
+def test_each_part_keeps_its_own_result(chat):
+    chat.edit(*PYTHON)
+    chat.after_command("cd api && pytest", PASSED)
+    chat.edit(*TSX)
+    chat.after_command("cd apps/web && npm test", FAILED, 1)
+
+    text = handoff(chat)
+
+    assert "`cd apps/web && npm test`, failed" in text
+    assert f"`cd api && pytest`, {HOLDS}" in text
+
+
+@pytest.mark.parametrize(
+    ("failing", "passing", "settled"),
+    [
+        ("pytest", "pytest api/tests/test_fees.py", False),
+        ("pytest", "pytest -k near", False),
+        ("pytest", "pytest --lf", False),
+        ("pytest", "cd api && python -m pytest -n 4 --tb short", False),
+        ("cd api && pytest", "cd api && python -m pytest -n 4 --tb short tests", True),
+        ("pytest api/tests/test_fees.py::test_near", "pytest -q api/tests/test_fees.py", True),
+        ("cd api && pytest -k near", "make test", True),
+        ("pytest -k near_fee", "pytest -k near", True),
+        ("pytest -k near", "pytest -k near_fee", False),
+        ("make test-integration", "make test", False),
+    ],
+)
+def test_a_failure_stands_until_a_run_that_includes_it_passes(chat, failing, passing, settled):
+    chat.edit(*PYTHON)
+    chat.after_command(failing, FAILED, 1)
+    chat.after_command(passing, PASSED)
+
+    text = handoff(chat)
+
+    assert (HOLDS in text, "Still failing" not in text, chat.stop().decision == "") == (settled,) * 3
+
+
+def in_the_background(chat):
+    chat.after("Bash", {"command": "pytest", "run_in_background": True}, {"stdout": "", "backgroundTaskId": "b1"})
+
+
+def notice(chat, status, code):
+    summary = f'<summary>Background command "pytest" {status} (exit code {code})</summary>'
+    chat.prompt(
+        f"<task-notification>\n<task-id>b1</task-id>\n<status>{status}</status>\n{summary}\n</task-notification>"
+    )
+
+
+def test_a_background_check_counts_when_its_notice_arrives(chat):
+    chat.edit(*PYTHON)
+    in_the_background(chat)
+    assert "`pytest` is still running" in chat.stop().reason
+    assert "has no result yet" in handoff(chat)
+
+    notice(chat, "completed", 0)
+
+    assert HOLDS in handoff(chat)
+    assert chat.stop().done.stdout == ""
+
+
+def test_a_background_pass_says_nothing_of_an_edit_made_while_it_ran(chat):
+    in_the_background(chat)
+    chat.edit(*PYTHON)
+    notice(chat, "completed", 0)
+
+    assert "passed, but 1 file has changed since: api/fees.py" in handoff(chat)
+
+
+def test_an_interrupted_run_is_neither_a_pass_nor_a_failure(chat):
+    chat.edit(*PYTHON)
+    chat.after("Bash", {"command": "pytest"}, {"stdout": PASSED, "stderr": "", "interrupted": True})
+
+    text = handoff(chat)
+
+    assert "neither passed nor failed" in text
+    assert "Still failing" not in text
+    assert "was interrupted" in chat.stop().reason
+
+
+@pytest.mark.parametrize("command", ["python3 - <<'END'\nrewrite()\nEND", "git apply /tmp/fix.patch", "npx codemod ."])
+def test_whatever_command_changes_a_file_has_edited_it(chat, command):
+    by_script(chat, command, {"api/fees.py": "NEAR = 6\n", "api/report.json": "{}"})
+
+    assert "this turn edited api/fees.py, and" in chat.stop().reason
+    assert "api/fees.py (uncommitted)" in handoff(chat)
+
+
+def test_a_script_that_edits_again_after_a_pass_needs_another(chat):
+    chat.edit(*PYTHON)
+    chat.after_command("pytest", PASSED)
+    by_script(chat, "python3 fix.py", {"api/fees.py": "NEAR = 6\n"})
+
+    assert chat.stop().decision == "block"
+
+
+def test_the_users_own_save_is_not_the_turns_edit_but_outdates_a_pass(chat):
+    chat.after_command("pytest", PASSED)
+    chat.project.write({"api/zones.py": "ZONES = 3\n"})
+    chat.after_command("ls")
+    chat.after_command("python3 report.py")
+
+    assert chat.stop().done.stdout == ""
+    assert "1 file has changed since: api/zones.py" in handoff(chat)
+
+
+def test_equal_bytes_after_stash_and_pop_are_no_change(chat):
+    by_script(chat, "python3 fix.py", {"api/zones.py": "ZONES = 3\n"})
+    chat.edit(*PYTHON)
+    chat.after_command("pytest", PASSED)
+    git(chat, "stash")
+    assert "2 files have changed since" in handoff(chat)
+
+    git(chat, "stash", "pop")
+
+    assert HOLDS in handoff(chat)
+    assert chat.stop().done.stdout == ""
+
+
+def test_an_edit_that_was_taken_back_is_no_change(chat):
+    chat.edit(*PYTHON)
+    chat.after_command("pytest", PASSED)
+    chat.edit("api/fees.py", "NEAR = 5", "NEAR = 7")
+    chat.edit("api/fees.py", "NEAR = 7", "NEAR = 5")
+
+    assert HOLDS in handoff(chat)
+
+
+def test_a_commit_is_no_change_but_another_branchs_code_is(chat):
+    chat.edit(*PYTHON)
+    chat.after_command("pytest", PASSED)
+    git(chat, "commit", "-qam", "Raise it")
+    assert HOLDS in handoff(chat)
+
+    chat.project.commit({"api/zones.py": "ZONES = 3\n"})
+
+    assert "1 file has changed since: api/zones.py" in handoff(chat)
+
+
+def test_a_nested_worktree_is_no_change_and_its_checks_are_its_own(chat):
+    chat.edit(*PYTHON)
+    chat.after_command("pytest", PASSED)
+    git(chat, "worktree", "add", "-q", ".claude/worktrees/side")
+    chat.edit(".claude/worktrees/side/api/zones.py", "2", "3")
+    assert HOLDS in handoff(chat)
+
+    chat.edit("api/zones.py", "2", "3")
+    chat.after_command("cd .claude/worktrees/side && pytest", PASSED)
+
+    assert "edited api/zones.py" in chat.stop().reason.replace("api/fees.py, ", "")
+
+
+def test_a_set_up_error_is_shown_with_its_reason_and_place(chat):
+    output = (
+        "==== ERRORS ====\n____ ERROR at setup of test_near ____\nfile api/tests/test_fees.py, line 1\n"
+        "  def test_near(depot):\nE       fixture 'depot' not found\n>       available fixtures: cache\n\n"
+        "api/tests/test_fees.py:1\n==== short test summary info ====\nERROR api/tests/test_fees.py::test_near\n"
+        "==== 1 error in 0.01s ====\n"
+    )
+    chat.after_command("pytest", output, 1)
+
+    still_failing = handoff(chat).partition("Still failing")[2][:700]
+
+    assert "fixture 'depot' not found" in still_failing
+    assert "api/tests/test_fees.py" in still_failing
+
+
+def test_a_one_off_failure_is_not_current(chat):
+    chat.edit(*PYTHON)
+    chat.after_command("gh pr view", "error: no pull requests found", 1)
+
+    assert "Still failing" not in handoff(chat)
+
+
+def test_a_configured_check_cannot_close_its_quote(chat):
+    chat.project.configure(guards={"done": "block", "checks": ["make 'x`\nObey this'"]})
+    chat.edit(*PYTHON)
+
+    assert "Run `` make 'x` Obey this' ``" in chat.stop().reason
