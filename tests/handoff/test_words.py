@@ -33,7 +33,7 @@ def test_the_lead_is_the_last_request_and_then_the_goal():
     assert "continue" not in lead
 
 
-@pytest.mark.parametrize("answer", ["option 2", "2", "let's do the second", "go with #2"])
+@pytest.mark.parametrize("answer", ["option 2", "2", "let's do the second", "go with #2", "let's implement options 2"])
 def test_picking_an_option_brings_that_option(answer):
     lead = words.lead(work_of("make the export faster", reply(OPTIONS), answer), 3000)
 
@@ -44,7 +44,7 @@ def test_picking_an_option_brings_that_option(answer):
 def test_a_yes_brings_its_proposal_also_long_after():
     work = work_of("make the export faster", reply("It is slow. Shall I drop the thumbnails?"), "yes", "now the import")
 
-    assert "2. yes [in answer to: It is slow. Shall I drop the thumbnails?]" in words.everything_said(work, 3000)
+    assert "[2] yes [in answer to: It is slow. Shall I drop the thumbnails?]" in words.everything_said(work, 3000)
 
 
 def test_rules_outlast_acknowledgements_side_questions_and_pastes():
@@ -75,9 +75,9 @@ def test_dialog_answers_are_kept_and_a_rejected_plan_is_not():
     )
 
     assert words.everything_said(work, 3000).split("\n")[1:] == [
-        "2. [asked: Which store?] SQLite",
-        "3. [rejected the assistant's plan]",
-        "4. keep React",
+        "[2] [asked: Which store?] SQLite",
+        "[3] [rejected the assistant's plan]",
+        "[4] keep React",
     ]
 
 

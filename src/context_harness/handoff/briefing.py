@@ -80,7 +80,7 @@ def full_briefing(
     lead, blocks = _lead_and_blocks(config, state, budget, share, with_lead)
     excerpts = tuple(next_lines(config.workspace, state))
     task = request if has_subject(request) or not with_lead else work.task
-    found = [text for conversation in work.followed[-2:] for text in findings(conversation, 1)]
+    found = [reply.text for conversation in work.followed[-2:] for reply in findings(conversation, 1)]
     topics = [text for text in dict.fromkeys([work.task, work.goal]) if text != task]
     query = "\n".join(text[:1000] for text in [*topics, *found, *(note.text for note in state.notes[-2:])] if text)
     weight = _RANKER_WEIGHT_WITHOUT_TASK if excerpts and not has_subject(request) else 1.0

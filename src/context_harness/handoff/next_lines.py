@@ -6,7 +6,7 @@ Lines that were read, edited or spoken of score higher, the more so the more rec
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from context_harness.base import git
 from context_harness.base.kinds import is_test
@@ -16,10 +16,11 @@ from context_harness.bundle import Excerpt
 from context_harness.collect.files import ignore_filter, list_files
 from context_harness.collect.frames import PathResolver
 from context_harness.collect.logs import find_failures
-from context_harness.events import Event
+from context_harness.events import REQUESTS, Event
 from context_harness.index.outline import outline
 from context_harness.session.entrance import read_start
 from context_harness.session.state import State
+from context_harness.session.subject import only_goes_on
 
 WEIGHTS = {
     "read": 1.0,  # in full for a read of up to _FOCUSED_LINES
@@ -34,11 +35,13 @@ WEIGHTS = {
     "test file": 0.2,  # a factor, unless the work is on tests
     "own new file": 0.1,  # a factor: mostly a script that reproduces the problem
     "read decay": 0.7,
+    "request decay": 0.6,  # a factor for each request since: the person has moved on
     "word decay": 0.75,
     "task": 0.4,
 }
 _FOCUSED_LINES = 40
 _RECENT_READS = 25
+_REQUESTS_THAT_AGE = 6
 _RECENT_WORDS = 10
 _FILES = 8
 _IMPORT_BYTES = 700  # More than these must earn their room.
@@ -124,15 +127,24 @@ def _recent_words(events: Sequence[Event], task: str) -> list[tuple[str, float]]
 
 def _visits(events: Sequence[Event], kind: str) -> Iterator[tuple[Event, float]]:
     """Yield recent reads or edits with their weight. The hits of one search share one weight and one age."""
-    calls: dict[object, list[Event]] = defaultdict(list)
+    calls: dict[Hashable, list[Event]] = defaultdict(list)
+    requests_before: dict[Hashable, int] = {}
+    requests = 0
     for position, event in enumerate(events):
-        if event.kind == kind and event.path:
-            calls[(event.id, event.time) if event.data.get("search") else position].append(event)
+        if event.kind in REQUESTS and not only_goes_on(event.text):
+            requests += 1
+        elif event.kind == kind and event.path:
+            key: Hashable = (event.id, event.time) if event.data.get("search") else position
+            calls[key].append(event)
+            requests_before[key] = requests
     weight = 1.0
-    for call in list(calls.values())[: -_RECENT_READS - 1 : -1]:
+    for key in list(calls)[: -_RECENT_READS - 1 : -1]:
+        call = calls[key]
         is_search = bool(call[0].data.get("search"))
+        share = WEIGHTS["search hit"] / math.sqrt(len(call)) if is_search else 1
+        share *= WEIGHTS["request decay"] ** min(requests - requests_before[key], _REQUESTS_THAT_AGE)
         for event in call[:50]:
-            yield event, weight * (WEIGHTS["search hit"] / math.sqrt(len(call)) if is_search else 1)
+            yield event, weight * share
         weight *= WEIGHTS["read decay"] ** (0.3 if is_search or is_test(call[0].path) else 1)
 
 

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Iterator
 
-from context_harness.base.text import age, count, fence, one_line, shorten, shorten_middle
+from context_harness.base.text import age, count, fence, one_line, shorten, size, shorten_middle
 from context_harness.bundle import Block
 from context_harness.events import REQUESTS
-from context_harness.handoff.words import fitted
+from context_harness.handoff.words import CUT, leans_on_a_reply, outlined
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import Conversation, title_of
 from context_harness.session.evidence import code, failure_lines, name_some, outcome
@@ -14,8 +14,8 @@ from context_harness.session.state import State, describe_file, findings
 
 _CONVERSATIONS = 3
 _OLDER_CONVERSATION = 0.6  # what its replies are worth beside those of the next one
-_REQUESTS_UNTIL_OLD = 6  # after which a plan has probably been carried out or changed
-_OLD_PLAN_BYTES = 900
+_REQUESTS_UNTIL_OLD = 4  # after which a plan has probably been carried out or changed
+_OLD_PLAN_BYTES = 1500
 _NOTES = 12
 _FAILURES = 3
 
@@ -57,7 +57,7 @@ def plan_blocks(state: State, room: int) -> list[Block]:
         label += f", {count(since, 'request')} ago; parts may be done or overridden"
     if since >= _REQUESTS_UNTIL_OLD:
         room = min(room, _OLD_PLAN_BYTES)
-    text, short = (f"{label}:\n{fence(fitted(plan.text, limit))}" for limit in (room, room // 2))
+    text, short = (f"{label}:\n{fence(outlined(plan.text, limit))}" for limit in (room, room // 2))
     return [Block("handoff", text, 0.95, short, essential=True, whole=True)]
 
 
@@ -65,7 +65,7 @@ def state_blocks(state: State) -> list[Block]:
     blocks: list[Block] = []
     spoke = [c for c in state.work.followed if any(event.kind == "reply" for event in c.events)][-_CONVERSATIONS:]
     for distance, conversation in zip(range(len(spoke) - 1, -1, -1), spoke, strict=True):
-        blocks += _replies(conversation, distance)
+        blocks += _replies(state, conversation, distance)
     return [*blocks, *note_blocks(state), *_progress(state), *_runs(state), *_asides(state)]
 
 
@@ -73,32 +73,36 @@ def _block(text: str, value: float, short: str = "", essential: bool = False) ->
     return Block("handoff", text, value, short if short != text else "", essential)
 
 
-def _replies(conversation: Conversation, distance: int) -> Iterator[Block]:
-    """The recent replies that say most, then the last one. `distance` counts the conversations that came after."""
+def _replies(state: State, conversation: Conversation, distance: int) -> Iterator[Block]:
+    """The replies that say most, and the last one. `distance` counts the conversations that came after."""
     best = findings(conversation, 2)
     replies = [event for event in conversation.events if event.kind == "reply" and event.text.strip()]
-    shown = {reply.text.strip(): reply for reply in replies if reply.text.strip() in best or reply is replies[-1]}
-    this_turn = conversation.events[_last_request(conversation) :]
-    for text, reply in shown.items():
-        is_best, is_last = text in best[:1], reply is replies[-1]
-        is_older = not any(event is reply for event in this_turn)
+    request = state.work.current_request
+    is_unanswered = conversation.is_in_mid_turn or bool(conversation.stop)
+    for reply in (reply for reply in replies if reply is replies[-1] or any(reply is other for other in best)):
+        is_best, is_last, since = reply is best[0], reply is replies[-1], state.requests_since(reply)
         who = f"A subagent of {conversation.title}" if reply.data.get("agent") else conversation.title
-        label = f"**{who} {'said last' if is_last else 'said'}{', before its last request' if is_older else ''}:**"
-        if is_best:
-            value, limits = 0.9, (2000, 700)
+        when = f", {count(since, 'request')} ago" if since else ""
+        label = f"**{who} {'said last' if is_last else 'said'}{when}:**"
+        if is_best and (not since or is_last or is_unanswered):
+            value, limits, is_essential = 0.9, (2000, 700), distance <= 1
         elif is_last:
-            value, limits = 0.5, (900, 400)
+            value, limits, is_essential = 0.5, (900, 400), distance == 0
         else:
-            value, limits = 0.3, (900, 400)
-        long, short = (f"{label}\n{fence(shorten_middle(text, limit))}" for limit in limits)
-        is_essential = (is_best and distance <= 1) or (is_last and distance == 0)
-        yield _block(long, value * _OLDER_CONVERSATION**distance, short, is_essential)
+            value, limits, is_essential = 0.3, (900, 400), False
+        long, short = (f"{label}\n{fence(_both_ends(reply.text.strip(), limit))}" for limit in limits)
+        # What the person has just accepted is the job that is left to do.
+        is_accepted = bool(is_best and is_unanswered and since == 1 and request and leans_on_a_reply(request.text))
+        yield _block(long, value * _OLDER_CONVERSATION**distance, short, is_essential)._replace(whole=is_accepted)
 
 
-def _last_request(conversation: Conversation) -> int:
-    """Return its position among the conversation's events."""
-    asked = (position for position, event in enumerate(conversation.events) if event.kind in REQUESTS)
-    return max(asked, default=0)
+def _both_ends(text: str, limit: int) -> str:
+    """Return a reply's start, which has its finding, and its end, which has its proposal. Cuts fall between words."""
+    if size(text) <= limit:
+        return text
+    end = text.encode(errors="replace")[-limit // 3 :].decode(errors="ignore")
+    start = shorten(text, limit - size(end) - size(CUT) - 2, "")
+    return f"{start.rsplit(maxsplit=1)[0]} {CUT} {end.split(maxsplit=1)[-1]}"
 
 
 def _quote(label: str, text: str, limit: int) -> str:
@@ -144,7 +148,9 @@ def _runs(state: State) -> Iterator[Block]:
         yield _block("**Checks:** " + " ".join(sentences), 1, essential=True)
     for number, failure in enumerate(failures):
         edits = any(event.kind == "edit" for event in state.work.events[failure.position :])
-        label = "**Failed, and not run since later edits:**" if edits else "**Still failing:**"
+        label = "**Still failing:**" if failure.is_check else "**Ended with an error:**"
+        if edits:
+            label = "**Failed, and not run since later edits:**"
         long = short = f"{label} {code(failure.command)}"
         if failure.error:
             long, short = f"{long}\n{fence(failure_lines(failure))}", f"{short}\n{fence(shorten(failure.error, 300))}"
@@ -156,8 +162,9 @@ def _runs(state: State) -> Iterator[Block]:
     runs = [attempt for attempt in evidence.attempts if attempt.runs_code and attempt.position >= since]
     told = {attempt.command for attempt in (*failures, *evidence.checks[:_FAILURES])}
     wrong = next((attempt for attempt in reversed(runs) if attempt.error), None)
-    if wrong and all(wrong.error != failure.error for failure in failures):
-        if not any(run.command == wrong.command and run.position > wrong.position for run in runs):
+    reruns = [run for run in runs if wrong and run.command == wrong.command and run.position > wrong.position]
+    if wrong and all(wrong.error != failure.error for failure in failures) and not any(run.passed for run in reruns):
+        if not reruns:
             told.add(wrong.command)
         earlier = f"{code(wrong.command)} gave {code(wrong.error, 300)}"
         yield _block(f"**An earlier attempt failed**, before later runs: {earlier}.", 0.6, essential=True)
@@ -167,7 +174,7 @@ def _runs(state: State) -> Iterator[Block]:
     repeatable = [attempt for attempt in recent if len(attempt.command) <= 220 and "\n" not in attempt.command]
     if lines := [_run_line(attempt) for attempt in repeatable[:5]]:
         label = f"**{'Also ran' if told else 'Ran'}**, newest first:"
-        yield _block("\n".join([label, *lines]), 0.6, "\n".join([label, *lines[:4]]), essential=True)
+        yield _block("\n".join([label, *lines]), 0.6, "\n".join([label, *lines[:3]]), essential=True)
 
 
 def _run_line(attempt: Attempt) -> str:

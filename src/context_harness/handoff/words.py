@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 
 from context_harness.assistants.prompts import user_words
 from context_harness.base.text import fence, one_line, shorten, size
@@ -13,12 +14,13 @@ from context_harness.session.subject import has_subject, is_question, only_goes_
 
 CUT = "[…]"
 _SHORT_BYTES = 320  # A message up to this long is kept whole or not at all.
+_SHORT_LINES = 4
 _START_BYTES, _END_BYTES = 220, 160  # of a longer one
 _PIECE_BYTES = 400
-_PROPOSAL_BYTES = 640
+_PROPOSAL_BYTES, _OLD_PROPOSAL_BYTES = 640, 200
 _RECENT_REQUESTS = 2
 _BARE_WORDS = 20
-_NUMBER_BYTES = 12  # "12. ", a line end, and perhaps the mark of a cut after it
+_NUMBER_BYTES = 12  # "[12] ", a line end, and perhaps the mark of a cut after it
 # What a rule, a correction or a decision is usually worded with.
 _RULE = (
     r"(?i)^\W*(?:no|nope|wait|stop)\b|\b(?:never|always|must|do(?:es)? ?n[o']?t|shouldn'?t|can'?t|won'?t|not|only"
@@ -30,12 +32,17 @@ _RULE = (
 _FIRM_RULE = (
     r"(?i)\b(?:never|always|must|do ?n[o']?t|remember|from now on|nunca|siempre|jamais|immer|никогда)\b|不要|必须"
 )
+_WISH = r"(?i)\b(?:can|could|should|shall|would) (?:we|you|it)\b|\b(?:what|how) about\b|\bwhy not\b|[.!] \w"
 _ACCEPTS = (
-    r"(?i)^\W*(?:(?:y|yes|yeah|yep|yup|ok|okay|sure|s[ií]|sim|oui|ja|да|agreed|go|do|please|let'?s|both|all|option"
-    r"|[a-d])\b|#?\d)"
+    r"(?i)^\W*(?:(?:y|yes|yeah|yep|yup|ok|okay|sure|s[ií]|sim|oui|ja|да|agreed|go|let'?s|both|all|options?|sounds"
+    r"|(?:please )?(?:do|fix|implement|apply|add|try) (?:it|that|this|them|those|both|all|options?))\b|#?\d|[a-d]\W*$)"
 )
-_OPTION = (
-    r"(?i)(?:^|\b(?:option|opci[oó]n|approach|number|with|do|fix|for)\s+#?)\W?([1-9]|[a-d])\b(?!\s+[a-z]{3,}\s+\w)"
+#   2      option B      let's do #2, with tests      but not "retry 3 times"
+_OPTION = r"(?i)(?:\b(?:options?|opci[oó]n|approach|number) +#?([1-9a-d])\b|(?:^|[ #(])([1-9]|[b-d]|(?<!.)a)(?:\W*$|[,.)] ))"
+# Indented; after a shell's prompt; with a date, a level or a frame; in columns; or ending as code does.
+_MACHINE_LINE = (
+    r"^(?:\s\s|\t|[$>❯%] |\W{0,3}\d{2,4}[-/:]\d\d|\W{0,4}[A-Z]{3,7}\b[\]: ].*\d|(?:at|File) \S+[:,])"
+    r"|\S {3,}\S|[\\{};]$"
 )
 _ORDINALS = {"first": "1", "second": "2", "third": "3"}
 
@@ -68,7 +75,7 @@ def lead(work: Work, room: int) -> str:
     asked = f" to {title_of(request.assistant)}" if request.assistant else ""
     parts = [f"The user's latest request{asked}, quoted:\n{fence(fitted(text, room))}"]
     earlier = [words for event in _before(work.requests, request) if has_subject(words := _typed(event))]
-    is_bare = not has_subject(text) or (len(text.split()) <= _BARE_WORDS and bool(re.search(_ACCEPTS, text)))
+    is_bare = leans_on_a_reply(text)
     proposal = _proposal(work, request, min(room // 4, _PROPOSAL_BYTES)) if size(text) <= _SHORT_BYTES else ""
     answered = [f"The assistant had just said:\n{fence(proposal)}"] if proposal else []
     if is_bare:
@@ -97,16 +104,18 @@ def everything_said(work: Work, room: int, under_task: Event | None = None) -> s
         seen.add(text)
         if event is under_task and size(text) > _SHORT_BYTES:
             messages.append([_Piece("[the latest request, above]", Worth.FIRM_RULE)])
+        elif event is under_task:
+            messages.append([_Piece(text, Worth.FIRM_RULE)])
         else:
             messages.append(_message(work, position, text))
     messages.reverse()
     if not messages or (under_task and len(messages) == 1):
         return ""
-    _cut(messages, room - _NUMBER_BYTES)
+    _cut(messages, room - _NUMBER_BYTES, room // 2)
     lines: list[str] = []
     for number, pieces in enumerate(messages, 1):
         if any(piece.is_kept for piece in pieces):
-            lines.append(f"{number}. {_joined(pieces)}")
+            lines.append(f"[{number}] {_joined(pieces)}")
         elif lines[-1:] != [CUT]:
             lines.append(CUT)
     return "\n".join(lines)
@@ -115,8 +124,27 @@ def everything_said(work: Work, room: int, under_task: Event | None = None) -> s
 def fitted(text: str, room: int) -> str:
     """Return one text in `room` bytes, with both of its ends and as many of its rules as fit."""
     pieces = _pieces(_tidy(text), Worth.REQUEST)
-    _cut([pieces], room)
+    _cut([pieces], room, room // 2)
     return _joined(pieces) if any(piece.is_kept for piece in pieces) else shorten(_tidy(text), room)
+
+
+def outlined(plan: str, room: int) -> str:
+    """Return a plan in `room` bytes. Its headings, the first line under each and its rules are kept longest."""
+    pieces = _pieces(_tidy(plan), Worth.REQUEST)
+    for before, piece in pairwise(pieces):
+        if piece.text.startswith("#") and piece.worth != Worth.PASTE:
+            piece.worth = Worth.RULE
+        elif before.text.startswith("#") or re.match(r"\d+[.)] ", piece.text):
+            piece.worth = Worth.REQUEST
+        elif piece.worth > Worth.DETAIL and not re.search(_FIRM_RULE, piece.text):
+            piece.worth = Worth.DETAIL
+    _cut([pieces], room, room)
+    return _joined(pieces)
+
+
+def leans_on_a_reply(text: str) -> bool:
+    """Tell whether a request means little without what was said before it: "yes", "option 2", "let's do that"."""
+    return not has_subject(text) or bool(len(text.split()) <= _BARE_WORDS and re.search(_ACCEPTS, text))
 
 
 def _typed(event: Event) -> str:
@@ -145,13 +173,14 @@ def _proposal(work: Work, request: Event, room: int) -> str:
         return f"{CUT}\n{shorten(picked, room)}"
     start = shorten(reply.partition("\n")[0], room // 4, "") if room > _SHORT_BYTES else ""
     end = reply.encode(errors="replace")[size(start) - room :].decode(errors="ignore")
-    return f"{start} {CUT} ".lstrip() + re.split(r"(?<=[.!?:]) |\n", end, maxsplit=1)[-1]
+    boundary = r"\n" if "\n" in end[: room // 3] else r"(?<=[.!?:]) |\n"
+    return f"{start} {CUT} ".lstrip() + re.split(boundary, end, maxsplit=1)[-1]
 
 
 def _option(reply: str, answer: str) -> str:
     """Return the item of the reply's last list that an answer such as "option 2" picks."""
     found = re.search(_OPTION, answer[:80])
-    label = found[1] if found else next((digit for word, digit in _ORDINALS.items() if word in answer.lower()), "")
+    label = (found[1] or found[2]) if found else next((digit for word, digit in _ORDINALS.items() if word in answer.lower()), "")
     item = r"(?im)^[#*\-| ]*(?:(?:option|opci[oó]n|approach) +{0}\b|\(?{0}[.):]\W)"
     starts = [match.start() for match in re.finditer(item.format(label), reply)] if label else []
     if not starts:
@@ -167,14 +196,17 @@ def _message(work: Work, position: int, text: str) -> list[_Piece]:
         return [
             _Piece(f"[asked: {one_line(str(event.data.get('question', '')), 200)}] {shorten(text, 600)}", Worth.RULE)
         ]
-    is_bare = not has_subject(text)
-    if not is_bare or re.search(_FIRM_RULE, text):
-        is_aside = is_question(text) and _was_only_answered(work.events, position)
-        return _pieces(text, Worth.SIDE_QUESTION if is_aside else Worth.REQUEST)
-    proposal = _proposal(work, event, 200) if re.search(_ACCEPTS, text) else ""
+    accepts = re.search(_ACCEPTS, text) or re.search(_OPTION, text)
+    proposal = _proposal(work, event, _OLD_PROPOSAL_BYTES) if accepts and leans_on_a_reply(text) else ""
     if "?" in proposal or _option(proposal.removeprefix(CUT), text):
-        return [_Piece(f"{text} [in answer to: {' '.join(proposal.split())}]", Worth.PROPOSAL)]
-    return [_Piece(text, Worth.RULE if re.search(_RULE, text) else Worth.ACKNOWLEDGEMENT)]
+        answered = _Piece(f" [in answer to: {' '.join(proposal.split())}]", Worth.PROPOSAL)
+        return [*_pieces(text, Worth.REQUEST if has_subject(text) else Worth.PROPOSAL), answered]
+    if not has_subject(text):
+        return _pieces(text, Worth.ACKNOWLEDGEMENT)
+    is_aside = is_question(text) and _was_only_answered(work.events, position)
+    # "Could we keep it local?" is a wish, however it is answered.
+    is_aside = is_aside and not re.search(_WISH, text)
+    return _pieces(text, Worth.SIDE_QUESTION if is_aside else Worth.REQUEST)
 
 
 def _was_only_answered(events: Sequence[Event], position: int) -> bool:
@@ -189,22 +221,22 @@ def _was_only_answered(events: Sequence[Event], position: int) -> bool:
 
 def _pieces(text: str, worth: Worth) -> list[_Piece]:
     """Split a long message into lines and sentences. Its ends have the message's own worth."""
-    if size(text) <= _SHORT_BYTES:
+    lines = text.splitlines(keepends=True)
+    if size(text) <= _SHORT_BYTES and len(lines) <= _SHORT_LINES:
         return [_Piece(text, max(worth, _worth_by_wording(text)))]
-    texts = [part for line in text.splitlines(keepends=True) for part in _sentences(line)]
+    parts = [part for line in lines for part in _sentences(line)]
     pieces, offset, is_fenced, total = [], 0, False, size(text)
-    for part in texts:
+    for number, part in enumerate(parts):
         is_fence = part.lstrip().startswith("```")
         is_fenced ^= is_fence
-        is_pasted = is_fence or is_fenced or not _is_prose(part)
-        own = Worth.PASTE if is_pasted else max(min(worth, Worth.DETAIL), _worth_by_wording(part))
-        is_an_end = offset < _START_BYTES or offset + size(part) > total - _END_BYTES
-        if offset == 0 or (is_an_end and not is_pasted):
-            own = max(own, worth)
-        elif is_an_end:
-            own = max(own, min(worth, Worth.PROPOSAL))
-        elif own == Worth.RULE:  # In a long text, these words are too common to outweigh a whole message.
-            own = Worth.PROPOSAL
+        is_outermost = number in (0, len(parts) - 1)
+        is_near_an_end = offset < _START_BYTES or offset + size(part) > total - _END_BYTES
+        if is_fence or is_fenced or not _is_prose(part):
+            own = worth if is_outermost else Worth.PASTE
+        elif is_near_an_end:
+            own = max(worth, _worth_by_wording(part))
+        else:  # In a long text, a rule's words are too common to outweigh a whole message.
+            own = {Worth.FIRM_RULE: Worth.RULE, Worth.RULE: Worth.PROPOSAL}.get(_worth_by_wording(part), Worth.DETAIL)
         pieces.append(_Piece(part, own))
         offset += size(part)
     return pieces
@@ -218,13 +250,13 @@ def _sentences(line: str) -> list[str]:
 
 
 def _is_prose(text: str) -> bool:
-    """Tell a sentence from a line of code, of a log or of a table."""
-    if text.startswith(("    ", "\t")) and not text.lstrip().startswith(("- ", "* ")):
-        return False
-    if re.match(r"\W{0,3}(?:\d{2,4}[-/:]\d\d|[A-Z]{4,7}\b[\]: ].*\d|(?:at|File) \S+[:,]|[$>] )", text):
+    """Tell a sentence from a line of code, of a log, of a terminal or of a table."""
+    if re.match(r"\s*(?:[-*•] |\d+[.)-] |#+ )[^\W\d]", text):  # an item or a heading
+        return True
+    if re.search(_MACHINE_LINE, text) or (text.isascii() and len(text.split()) < 3):
         return False
     letters = sum(character.isalpha() or character == " " for character in text)
-    return letters >= 0.8 * len(text.rstrip())
+    return letters >= 0.75 * len(text.rstrip())
 
 
 def _worth_by_wording(text: str) -> Worth:
@@ -233,12 +265,14 @@ def _worth_by_wording(text: str) -> Worth:
     return Worth.RULE if re.search(_RULE, text) else Worth.ACKNOWLEDGEMENT
 
 
-def _cut(messages: list[list[_Piece]], room: int) -> None:
-    """Give up pieces until the rest fits: the least worth first, and among equals those of the longest message."""
+def _cut(messages: list[list[_Piece]], room: int, paste_room: int) -> None:
+    """Give up pieces until the rest fits: the least worth first, and among equals those of the longest message.
+
+    Pasted output must leave space for today's code, so it goes as soon as the whole exceeds `paste_room`.
+    """
     sizes = [_size(pieces) for pieces in messages]
     for worth in Worth:
-        # Pasted output must leave room for today's code.
-        limit = room // 2 if worth == Worth.PASTE else room
+        limit = paste_room if worth == Worth.PASTE else room
         open_pieces = [_from_the_middle([p for p in pieces if p.worth == worth]) for pieces in messages]
         while sum(sizes) > limit and any(open_pieces):
             number = max((n for n, pieces in enumerate(open_pieces) if pieces), key=lambda n: sizes[n])

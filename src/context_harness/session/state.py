@@ -26,6 +26,9 @@ FATES: dict[Fate, str] = {
     "present": "",
 }
 _REQUESTS_UNTIL_STALE = 3
+_EARLIER_TURN, _EARLIER_REPLY = 0.6, 0.85  # what a reply is worth beside one that came after it
+_LEAST_SUBSTANCE = 0.3
+_RECENT_REPLIES = 40
 _RECENT_WORKS = 5
 _EXPLAINS = ("because", "cause", "the issue", "the problem", "the bug", "the fix", "found", "due to", "porque", "causa")
 _ANNOUNCES = ("let me", "let's", "now let", "now i'll", "i'll", "i will", "now, let", "first, let", "next, let")
@@ -132,19 +135,21 @@ def describe_file(file: EditedFile) -> str:
     return one_line(file.path, 200) + (f" ({fate})" if fate else "")
 
 
-def findings(conversation: Conversation, most: int) -> list[str]:
-    """Return the replies of the last two turns that say most about the problem, the best first."""
-    asked = [request for request in conversation.requests if not only_goes_on(request.text)]
-    start = asked[-2] if len(asked) > 1 else None
-    recent = takewhile(lambda event: event is not start, reversed(conversation.events))
-    replies = [event for event in recent if event.kind == "reply" and event.text.strip()][:40][::-1]
-    scores = {}
-    for age, reply in enumerate(reversed(replies)):
-        text = reply.text.strip()
-        substance = _substance(text)
-        if text not in scores and (substance > 0.3 or not age):
-            scores[text] = substance * 0.85**age
-    return sorted(scores, key=lambda text: -scores[text])[:most]
+def findings(conversation: Conversation, most: int) -> list[Event]:
+    """Return the replies that say most about the problem, the best first. Announcing the next step says little."""
+    scores: dict[str, tuple[float, Event]] = {}
+    weight, replies = 1.0, 0
+    for event in reversed(conversation.events):
+        if event.kind in REQUESTS and not only_goes_on(event.text):
+            weight *= _EARLIER_TURN
+        elif event.kind == "reply" and (text := event.text.strip()):
+            substance = _substance(text)
+            if text not in scores and (substance > _LEAST_SUBSTANCE or not replies):
+                scores[text] = substance * weight, event
+            weight, replies = weight * _EARLIER_REPLY, replies + 1
+        if replies >= _RECENT_REPLIES:
+            break
+    return [reply for _, reply in sorted(scores.values(), key=lambda pair: -pair[0])[:most]]
 
 
 def _substance(reply: str) -> float:

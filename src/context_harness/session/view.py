@@ -47,7 +47,7 @@ def _handoff_message(state: State) -> str:
     if not only_goes_on(work.task) and work.task:
         sentences.append(_quoted("Task", work.task))
     for conversation in work.followed[-3:]:
-        sentences += [_quoted(f"{conversation.title} said", text) for text in findings(conversation, 1)]
+        sentences += [_quoted(f"{conversation.title} said", reply.text) for reply in findings(conversation, 1)]
     if state.diagnosis:
         sentences.append(_quoted(f"Opinion of the {state.diagnosis[1]} model, unverified", state.diagnosis[0]))
     if state.files:
