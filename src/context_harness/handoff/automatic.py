@@ -12,12 +12,14 @@ import os
 import time
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 
 from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.base import git
+from context_harness.base import state as files
 from context_harness.base.hints import Literal, NamedTuple
 from context_harness.base.text import age, count, one_line, shorten
-from context_harness.base.workspace import Workspace, user_folder
+from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import PERSONS_WORDS, REQUESTS, WORK, Event, EventData
 from context_harness.handoff import was_away
@@ -134,12 +136,17 @@ def after_compaction(config: Config, journal: Journal, assistant: str, conversat
 
 
 def is_first_failure(workspace: Workspace, prompt: Event) -> bool:
-    """Tell whether this conversation has not been told yet that it is not recorded. An empty file needs no room."""
-    key = zlib.crc32(f"{workspace.root} {prompt.assistant} {prompt.conversation}".encode("utf-8", "replace"))
-    folder = os.path.join(user_folder(), "not-recorded")
-    try:
-        os.makedirs(folder, exist_ok=True)
-        os.close(os.open(os.path.join(folder, f"{key:08x}"), os.O_CREAT | os.O_EXCL, 0o600))
+    """Tell whether this conversation has yet to be told today that it is not recorded. An empty file needs no room."""
+    who = f"{workspace.root} {prompt.assistant} {prompt.conversation} {time.strftime('%j')}"
+    name = f"context-harness-not-recorded-{zlib.crc32(who.encode('utf-8', 'replace')):08x}"
+    if files.stat(workspace, f"cache/{name}"):
+        return False
+    with suppress(OSError):
+        files.touch(workspace, f"cache/{name}")
+        return True
+    try:  # `tempfile` would refuse a folder in which it cannot write a byte.
+        temporary = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
+        os.close(os.open(os.path.join(temporary, name), os.O_CREAT | os.O_EXCL, 0o600))
     except OSError as error:
         return not isinstance(error, FileExistsError)
     return True

@@ -13,9 +13,9 @@ from context_harness.base.kinds import is_test
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.bundle import Excerpt
+from context_harness.collect.failures import find_failures
 from context_harness.collect.files import ignore_filter, list_files
 from context_harness.collect.frames import PathResolver
-from context_harness.collect.logs import find_failures
 from context_harness.events import REQUESTS, Event
 from context_harness.index.outline import outline
 from context_harness.session.entrance import read_start

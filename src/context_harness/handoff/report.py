@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from context_harness.base.text import age, count, fence, one_line, shorten, size, shorten_middle
+from context_harness.base.text import age, count, fence, one_line, shorten, size
 from context_harness.bundle import Block
 from context_harness.events import REQUESTS
 from context_harness.handoff.words import CUT, leans_on_a_reply, outlined

@@ -38,7 +38,9 @@ _ACCEPTS = (
     r"|(?:please )?(?:do|fix|implement|apply|add|try) (?:it|that|this|them|those|both|all|options?))\b|#?\d|[a-d]\W*$)"
 )
 #   2      option B      let's do #2, with tests      but not "retry 3 times"
-_OPTION = r"(?i)(?:\b(?:options?|opci[oó]n|approach|number) +#?([1-9a-d])\b|(?:^|[ #(])([1-9]|[b-d]|(?<!.)a)(?:\W*$|[,.)] ))"
+_OPTION = (
+    r"(?i)(?:\b(?:options?|opci[oó]n|approach|number) +#?([1-9a-d])\b|(?:^|[ #(])([1-9]|[b-d]|(?<!.)a)(?:\W*$|[,.)] ))"
+)
 # Indented; after a shell's prompt; with a date, a level or a frame; in columns; or ending as code does.
 _MACHINE_LINE = (
     r"^(?:\s\s|\t|[$>❯%] |\W{0,3}\d{2,4}[-/:]\d\d|\W{0,4}[A-Z]{3,7}\b[\]: ].*\d|(?:at|File) \S+[:,])"
@@ -180,7 +182,11 @@ def _proposal(work: Work, request: Event, room: int) -> str:
 def _option(reply: str, answer: str) -> str:
     """Return the item of the reply's last list that an answer such as "option 2" picks."""
     found = re.search(_OPTION, answer[:80])
-    label = (found[1] or found[2]) if found else next((digit for word, digit in _ORDINALS.items() if word in answer.lower()), "")
+    label = (
+        (found[1] or found[2])
+        if found
+        else next((digit for word, digit in _ORDINALS.items() if word in answer.lower()), "")
+    )
     item = r"(?im)^[#*\-| ]*(?:(?:option|opci[oó]n|approach) +{0}\b|\(?{0}[.):]\W)"
     starts = [match.start() for match in re.finditer(item.format(label), reply)] if label else []
     if not starts:

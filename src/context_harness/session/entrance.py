@@ -43,8 +43,10 @@ def storable(event: Event, known: tuple[str, ...] = ()) -> Event:
 
     if event.path and is_secret_file(event.path):
         event = event._replace(old="", new="", output="")
-    if event.kind not in ("edit", "command"):
-        event = event._replace(text=_without_bundle(event.text))
+    if event.kind not in ("edit", "command") and BUNDLE_TITLE in event.text:
+        from context_harness.assistants.prompts import without_bundle
+
+        event = event._replace(text=without_bundle(event.text))
     caps = _CAPS | {"text": _TEXT_CAPS.get(event.kind, _CAPS["text"])}
     texts: dict[str, Any] = {}
     for field, cap in caps.items():
@@ -123,17 +125,6 @@ def _without_private_lines(output: str, is_private: Callable[[str], bool]) -> st
         elif kept[-1:] != [_WITHHELD]:
             kept.append(_WITHHELD)
     return "\n".join(kept)
-
-
-def _without_bundle(text: str) -> str:
-    """Cut a pasted bundle of ours, which must not be quoted back. What follows its last fence is the user's again."""
-    before, title, bundle = text.partition(BUNDLE_TITLE)
-    if not title or "## " not in bundle or not bundle.startswith(("\n", "\r\n")):
-        return text
-    after = bundle.rpartition("```")[2] if "```" in bundle else ""
-    paragraphs = (part.strip() for part in after.replace("\r\n", "\n").split("\n\n"))
-    own = [part for part in paragraphs if not part.startswith(("#", "**")) and "`git " not in part]
-    return "\n".join(filter(None, (before.strip(), *own)))
 
 
 def _redacted(value: Any, known: tuple[str, ...]) -> Any:
