@@ -10,7 +10,7 @@ from support.project import CHECKOUT
 from context_harness.base.workspace import Workspace
 from context_harness.faults import recent_faults
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="the samples name POSIX paths")
 TASK = "fix the crash in src/cart.py when the price list is empty"
 CODE = "return sum(prices) / len(prices)"
 
@@ -56,7 +56,7 @@ def test_a_cursor_turn(shop):
     assert to_cursor(shop, "sessionStart.json") == {}
     answer = to_cursor(shop, "beforeSubmitPrompt.json")
     assert to_cursor(shop, "beforeShellExecution.json") == {}
-    assert to_cursor(shop, "afterShellExecution.json") == {}
+    assert to_cursor(shop, "postToolUseFailure.Shell.json") == {}
     shop.write({"src/cart.py": shop.read("src/cart.py").replace(CODE, f"{CODE} if prices else 0")})
     for name in ("afterFileEdit.json", "afterAgentResponse.json", "stop.json"):
         assert to_cursor(shop, name) == {}
@@ -64,7 +64,7 @@ def test_a_cursor_turn(shop):
     assert answer["continue"] is True
     assert CODE in answer["additional_context"]
     assert recorded(shop, "task") == [("cursor", TASK)]
-    assert recorded(shop, "command") == [("cursor", "pytest -q tests/test_cart.py")]
+    assert recorded(shop, "command") == [("cursor", "npm test")]
     assert recorded(shop, "edit", "path") == [("cursor", "src/cart.py")]
     assert recorded(shop, "reply")[0][1].startswith("average_price divides")
     assert len(recorded(shop, "stop")) == 1
