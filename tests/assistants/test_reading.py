@@ -7,6 +7,8 @@ from contextlib import closing
 import pytest
 from support.histories import CURSOR_ID, LAYOUTS, SAMPLES, append_rows, claude_row, claude_tool, stage_history
 
+from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.tools import ToolCall, events_of, with_result
 from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_events
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
@@ -268,6 +270,44 @@ def test_a_damaged_database_or_document_gives_sound_events_or_none(project, monk
     assert all(
         isinstance(text, str) for e in events for text in (e.conversation, e.text, e.path, e.old, e.new, e.output, e.id)
     )
+
+
+def test_opencodes_database_is_read_up_to_an_undo_and_even_if_damaged(project, monkeypatch):
+    monkeypatch.setattr(os, "environ", dict(project.env))
+    path, workspace = project.home / ".local/share/opencode/opencode.db", Workspace(str(project.root))
+    path.parent.mkdir(parents=True)
+    messages = json.loads((SAMPLES / "opencode/export.json").read_bytes())["messages"]
+    undo = json.dumps({"messageID": messages[2]["info"]["id"]})
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE session (id, parent_id, directory, revert, time_created, time_updated)")
+        database.execute("CREATE TABLE message (id, session_id, time_created, time_updated, data)")
+        database.execute("CREATE TABLE part (id, message_id, data)")
+        database.execute("INSERT INTO session VALUES ('s', NULL, ?, ?, 1, 1)", [str(project.root), undo])
+        for message in messages:
+            about = message["info"]
+            database.execute("INSERT INTO message VALUES (?, 's', 1, 1, ?)", [about["id"], json.dumps(about)])
+            parts = [(part["id"], about["id"], json.dumps(part)) for part in message["parts"]]
+            database.executemany("INSERT INTO part VALUES (?, ?, ?)", parts)
+
+    def read():
+        return [event.text for found in find_transcripts(workspace) for event in read_events(found, workspace)]
+
+    assert read() == ["run the tests", "echo 3 passed"]
+    damage, rng = database_damager(path), random.Random(1)
+    for _ in range(ROUNDS):
+        damage(rng)
+        assert all(isinstance(text, str) for text in read())
+
+
+@pytest.mark.parametrize("host", ASSISTANTS)
+def test_any_tool_with_damaged_arguments_and_result_gives_sound_events(project, host):
+    workspace, rng = Workspace(str(project.root)), random.Random(host)
+    arguments = {"command": "cat a", "path": "a", "plan": "P", "questions": [{"question": "Q"}], "task_id": "1"}
+    result = {"answers": {"Q": "A"}, "task": {"exitCode": 1}, "metadata": {"answers": [["A"]]}, "content": "x"}
+    for tool in [*ASSISTANTS[host].load("hooks").TOOLS.actions] * (ROUNDS // 5):
+        call = with_result(ToolCall(tool, damaged(arguments, rng), assistant=host), damaged(result, rng))
+
+        assert all(isinstance(event.text + event.output + event.path, str) for event in events_of(call, workspace))
 
 
 def test_a_partial_update_keeps_the_rest_of_a_to_do_list(project):

@@ -157,6 +157,7 @@ def test_claude_codes_background_result_and_usage_limit_are_recorded(shop):
     script = [background, {"shell": "sleep 2"}, {"status": 429, "error": "Come back later", "forever": True}]
 
     set_up(shop, "claude-code").ask("is it green?", script, exit_code=1)
+    shop.run("handoff")  # Under -p, Claude Code may exit before its StopFailure hook has run.
 
     events = shop.journal()
     assert [event["text"] for event in events if event["kind"] == "prompt"] == ["is it green?"]
