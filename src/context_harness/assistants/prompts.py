@@ -29,20 +29,34 @@ _TO_THE_MODEL = (
 _WRAPPER = r"(?i)<(?:user[-_]?(?:query|request|message|prompt|input)[ >]|channel source=)"
 _REQUEST_HEADING = r"(?m)^#+ My request(?: for \w+)?:"
 # Messages that a program wrote whole, with no tag.
-_MACHINE_OPENING = r"""(?x)
-    \[ (?: SYSTEM | [^\]\n]{0,80} (?: notification: | NOTIFICATION | [Aa]utomated\ message ) ) [^\]\n]* \]
-  | [\w:]+\ hook\ (?: feedback | success | (?:blocking\ )?error | additional\ context ) \b [^\n]{0,200} :
-  | \#\ AGENTS\.md\ instructions | Base\ directory\ for\ this\ skill: | Caveat:\ The\ messages\ below
-  | This\ session\ is\ being\ continued\ from | Another\ language\ model\ started | Another\ \w+\ session\ sent
-  | Here\ is\ (?:a\ summary\ of\ changes\ in\ )?the\ user's\ editor\ context | System:\ Please\ continue
-  | I\ ran\ the\ following\ shell\ command:\n```sh\n | The\ user\ wants\ to\ clarify\ these\ questions
-  | Unknown\ (?:skill|slash\ command):\ \S+$ | Tool\ loaded\.$ | Warning:\ apply_patch\ was\ requested
-"""
+_MACHINE_OPENINGS = (
+    "[SYSTEM",
+    "# AGENTS.md instructions",
+    "Another Claude session sent",
+    "Another language model started to solve this problem",
+    "Base directory for this skill:",
+    "Caveat: The messages below were generated",
+    "Here is a summary of changes in the user's editor context",
+    "Here is the user's editor context",
+    "I ran the following shell command:\n```sh\n",
+    "System: Please continue",
+    "The user wants to clarify these questions",
+    "This session is being continued from a previous conversation",
+    "Tool loaded.",
+    "Unknown skill:",
+    "Unknown slash command:",
+    "Warning: apply_patch was requested",
+)
+#   Stop hook feedback:      [Terminal 4f2a notification: command completed.]
+_NOTICE = r"[\w:]+ hook (?:feedback|success|(?:blocking )?error|additional context)\b.*:|\[[^\]]* notification:"
 # Lines that a program adds to a message.
-_MACHINE_LINE = r"""(?xm) ^ (?:
-    \[Image:\ [^\n]*\] | \[Request\ interrupted\ by\ user[^\n]*\] | Note:\ The\ user's\ next\ message\ .*
-  | (?: Read\ the\ output\ file\ to\ retrieve\ the\ result | Full\ transcript\ available\ at ) :\ .*
-) $"""
+_MACHINE_LINES = (
+    "[Image: ",
+    "[Request interrupted by user",
+    "Full transcript available at:",
+    "Note: The user's next message",
+    "Read the output file to retrieve the result:",
+)
 _PLAN_OPENINGS = ("Implement the following plan:\n", "PLEASE IMPLEMENT THIS PLAN:\n")
 _PLAN_ENDING = r"\n+(?:If you need specific details from before exiting plan mode|If this plan can be broken down)"
 _PLAN_FEEDBACK = "\nUser feedback on this plan:"
@@ -61,10 +75,9 @@ def user_words(text: str) -> str:
         text = re.split(_REQUEST_HEADING, text, maxsplit=1)[-1].strip()
     if "</" in text:
         text = _without_machine_blocks(text)
-    if re.match(_MACHINE_OPENING, text) or is_follow_up(text):
+    if text.startswith(_MACHINE_OPENINGS) or is_follow_up(text) or _is_notice(text[:300]):
         return ""
-    if ":" in text or "[" in text:
-        text = re.sub(_MACHINE_LINE, "", text)
+    text = "\n".join(line for line in text.split("\n") if not line.startswith(_MACHINE_LINES))
     return without_bundle(text).strip()
 
 
@@ -94,11 +107,18 @@ def reported_events(text: str) -> list[Event]:
         plan = re.split(_PLAN_ENDING, text.partition("\n")[2].partition(_PLAN_FEEDBACK)[0])[0]
         return [Event("plan", text=plan.strip(), data={"approved": True})]
     #   [Terminal 4f2a notification: command completed with exit code 1.]
-    if text.startswith("[") and (found := re.match(r"\[Terminal (\S+) notification: command completed(.*)\]", text)):
+    if text.startswith("[Terminal ") and (
+        found := re.match(r"\[Terminal (\S+) notification: command completed(.*)\]", text)
+    ):
         output = text.partition("Terminal output:")[2].strip()
         return [Event("job_end", output=output, exit_code=_exit_code(found[2]), data={"job": found[1]})]
     notices = text.split("<task-notification>")[1:_MAX_TAGS] if text.startswith(("<", "[")) else []
     return [_job_end(notice) for notice in notices if _between(notice, "summary").startswith("Background command")]
+
+
+def _is_notice(start: str) -> bool:
+    """Most prompts have neither word, which spares their hook the pattern."""
+    return (" hook " in start or " notification:" in start) and bool(re.match(_NOTICE, start))
 
 
 def _job_end(notice: str) -> Event:

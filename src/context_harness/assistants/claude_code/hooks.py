@@ -3,23 +3,8 @@
 import os
 import re
 
-from context_harness.assistants.hooks import (
-    COMMON_EVENTS,
-    FAILED,
-    HookCall,
-    HookFormat,
-    Output,
-    Payload,
-    Phase,
-    Reply,
-    as_json,
-    common_answer,
-    mentioned_files,
-    saved_records,
-    text_at,
-    with_common_fields,
-    with_tool,
-)
+from context_harness.assistants import hooks
+from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
 from context_harness.assistants.tools.call import (
     Action,
     Json,
@@ -38,7 +23,7 @@ from context_harness.assistants.tools.call import (
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
-    **COMMON_EVENTS,
+    **hooks.COMMON_EVENTS,
     "PostToolUseFailure": "after_tool",
     "StopFailure": "stop",
     "UserPromptExpansion": "ignored",  # The prompt hook has already seen the typed line.
@@ -81,23 +66,23 @@ _STILL_RUNNING = ("Command running in background", "Command was manually backgro
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
-    hook = with_common_fields(hook, payload, "CLAUDE_PROJECT_DIR")
+    hook = hooks.with_common_fields(hook, payload, "CLAUDE_PROJECT_DIR")
     if "DEVIN_PROJECT_DIR" in os.environ and os.environ.get("CLAUDE_CODE_SESSION_ID") != hook.conversation:
         return hook._replace(phase="ignored")  # Devin runs these hooks too, and its work is not Claude Code's.
     if hook.phase == "start" and payload.get("source") == "compact":
         return hook._replace(phase="compacted")
     if hook.phase == "prompt":
-        return hook._replace(attachments=mentioned_files(hook.text))
+        return hook._replace(attachments=hooks.mentioned_files(hook.text))
     if hook.event == "StopFailure":  # Its last message is the error, so what the model said is in the transcript.
         return hook._replace(
-            cut_short=text_at(payload, "last_assistant_message", "error") or FAILED, in_transcript=True
+            cut_short=text_at(payload, "last_assistant_message", "error") or hooks.FAILED, in_transcript=True
         )
     if hook.phase == "stop":
         return hook._replace(text=text_at(payload, "last_assistant_message"), in_transcript=_had_a_refusal(payload))
     failed = hook.event == "PostToolUseFailure"
     response = payload.get("error" if failed else "tool_response")
     can_ask = payload.get("permission_mode") != "bypassPermissions"  # That mode promises no questions.
-    hook = with_tool(hook._replace(can_ask=can_ask), payload, response, failed)
+    hook = hooks.with_tool(hook._replace(can_ask=can_ask), payload, response, failed)
     if hook.call and hook.phase == "after_tool":
         call = hook.call._replace(cwd=_before_cd(hook.call.cwd, shell_command(hook.call)))
         return hook._replace(call=call._replace(outcome="interrupted") if payload.get("is_interrupt") else call)
@@ -114,11 +99,13 @@ def _before_cd(cwd: str, command: str) -> str:
 def _had_a_refusal(payload: Payload) -> bool:
     """No hook fires when the person turns down a call or a plan, though they may say why."""
     turn = text_at(payload, "prompt_id")
-    return bool(turn) and any(row.get("promptId") == turn for row in saved_records(payload, f'"content":"{REFUSED}'))
+    return bool(turn) and any(
+        row.get("promptId") == turn for row in hooks.saved_records(payload, f'"content":"{REFUSED}')
+    )
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:
-    return as_json(common_answer(hook, reply))
+    return hooks.as_json(hooks.common_answer(hook, reply))
 
 
 def _with_result(call: ToolCall, response: Any) -> ToolCall:

@@ -1,20 +1,7 @@
 """Codex's hooks: their payloads, our answers, and its tools."""
 
-from context_harness.assistants.hooks import (
-    COMMON_EVENTS,
-    HookCall,
-    HookFormat,
-    Output,
-    Payload,
-    Phase,
-    Reply,
-    as_json,
-    common_answer,
-    saved_records,
-    text_at,
-    with_common_fields,
-    with_tool,
-)
+from context_harness.assistants import hooks
+from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
 from context_harness.assistants.tools.call import (
     Action,
     ToolCall,
@@ -28,7 +15,7 @@ from context_harness.assistants.tools.call import (
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
-    **COMMON_EVENTS,
+    **hooks.COMMON_EVENTS,
     "PreCompact": "ignored",  # SessionStart follows.
     "PostCompact": "ignored",
 }
@@ -45,16 +32,22 @@ _TOOLS: dict[str, Action] = {
 _ARGUMENTS = {"cmd": "command", "workdir": "cwd", "working_directory": "cwd", "input": "patch", "plan": "todos"}
 _HEADERS = ("Chunk ID:", "Wall time:", "Exit code:")
 _EXIT_LINES = ("Process exited with code ", "Exit code: ")
-_REFUSALS = ("apply_patch verification failed", "unsupported call", "aborted by user", "exec command rejected")
+_REFUSALS = (
+    "apply_patch verification failed",
+    "unsupported call",
+    "aborted by user",
+    "exec command rejected",
+    "exec_command failed",
+)
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
-    hook = with_common_fields(hook, payload)
+    hook = hooks.with_common_fields(hook, payload)
     if hook.phase == "start" and payload.get("source") == "compact":
         return hook._replace(phase="compacted")
     if hook.phase == "stop":
         return hook._replace(text=text_at(payload, "last_assistant_message"))
-    hook = with_tool(hook, payload, payload.get("tool_response"))
+    hook = hooks.with_tool(hook, payload, payload.get("tool_response"))
     if hook.phase == "after_tool" and hook.call and hook.call.name == "Bash" and hook.call.id:
         exit_code = _exit_code(payload, hook.call.id)
         if exit_code is not None:
@@ -63,12 +56,12 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:
-    return as_json(common_answer(hook, reply))
+    return hooks.as_json(hooks.common_answer(hook, reply))
 
 
 def _exit_code(payload: Payload, call_id: str) -> int | None:
     """The payload has no exit code, but the end of the transcript already does."""
-    for record in saved_records(payload, call_id):
+    for record in hooks.saved_records(payload, call_id):
         item = as_object(dig(record, "payload", "item"))
         if (item.get("type"), item.get("id")) == ("CommandExecution", call_id):
             return as_number(item.get("exit_code"))

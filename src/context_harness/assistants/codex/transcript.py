@@ -129,7 +129,7 @@ class _Rollout:
         header = text.partition("\nOutput:")[0]
         if call.exit_code is None and (process := re.search(r"(?m)^Process running with session ID (\d+)", header)):
             self.running[process[1]] = call_id
-            self.history.begin(call._replace(outcome="background", job=process[1]))
+            self.history.begin(call._replace(outcome="background", job=process[1], time=saved.seconds(when)))
         else:
             self.history.done(call, when)
 

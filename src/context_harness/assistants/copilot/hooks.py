@@ -7,21 +7,8 @@ import os
 import re
 import time
 
-from context_harness.assistants.hooks import (
-    COMMON_EVENTS,
-    HookCall,
-    HookFormat,
-    Output,
-    Payload,
-    Phase,
-    Reply,
-    as_json,
-    mentioned_files,
-    saved_records,
-    text_at,
-    with_common_fields,
-    with_tool,
-)
+from context_harness.assistants import hooks
+from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
 from context_harness.assistants.tools.call import Action, ToolCall, Toolset, as_number, text_of, with_input, word_after
 from context_harness.base.hints import Any
 
@@ -32,7 +19,7 @@ _EVENTS: dict[str, Phase] = {
     "postToolUse": "after_tool",
     "agentStop": "stop",
     "sessionEnd": "ignored",
-    **COMMON_EVENTS,
+    **hooks.COMMON_EVENTS,
     "PostToolUseFailure": "ignored",  # A failed command arrives as a success, with its exit code.
 }
 _LAG_SECONDS = 0.5
@@ -88,19 +75,19 @@ _ARGUMENTS = {
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
-    hook = with_common_fields(hook, payload)
+    hook = hooks.with_common_fields(hook, payload)
     if parent := text_at(payload, "parentAgentId", "parent_agent_id"):
         # A subagent's work is its parent's, but its prompt is not the person's, and its stop ends no turn.
         is_work = hook.phase in ("before_tool", "after_tool")
         hook = hook._replace(conversation=parent[:200], phase=hook.phase if is_work else "ignored")
     if hook.phase == "prompt":
-        return hook._replace(attachments=mentioned_files(hook.text))
+        return hook._replace(attachments=hooks.mentioned_files(hook.text))
     if hook.phase == "stop":
         return hook._replace(text=_final_reply(payload))
     hook = hook._replace(takes_context=hook.phase != "before_tool" or _is_vs_code(hook))
     result = payload.get("toolResult") or payload.get("tool_result") or payload.get("tool_response")
     call_id = text_at(payload, "tool_use_id").partition("__vscode-")[0]  # as its transcript has it
-    return with_tool(hook, {**payload, "tool_use_id": call_id}, result)
+    return hooks.with_tool(hook, {**payload, "tool_use_id": call_id}, result)
 
 
 def _is_vs_code(hook: HookCall) -> bool:
@@ -115,14 +102,14 @@ def _answer(hook: HookCall, reply: Reply) -> Output:
         answer |= {"decision": "block", "reason": reply.reason}
     if _is_vs_code(hook) and (fields := {key: value for key, value in answer.items() if value}):
         answer["hookSpecificOutput"] = {"hookEventName": hook.event, **fields}  # VS Code looks one level down.
-    return as_json(answer)
+    return hooks.as_json(answer)
 
 
 def _final_reply(payload: Payload) -> str:
     """A stop names no reply, and the transcript gets it some 30 ms after the hook has started."""
     deadline = time.monotonic() + _LAG_SECONDS
     while time.monotonic() < deadline and (path := text_at(payload, "transcriptPath", "transcript_path")):
-        records = saved_records(payload, '.message"')
+        records = hooks.saved_records(payload, '.message"')
         last = next((row for row in records if row.get("type") in ("user.message", "assistant.message")), {})
         data = last.get("data")
         if last.get("type") == "assistant.message" and isinstance(data, dict) and not data.get("toolRequests"):

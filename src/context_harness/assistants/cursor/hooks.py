@@ -2,19 +2,8 @@
 
 import os
 
-from context_harness.assistants.hooks import (
-    FAILED,
-    INTERRUPTED,
-    HookCall,
-    HookFormat,
-    Output,
-    Payload,
-    Phase,
-    Reply,
-    as_json,
-    text_at,
-    with_tool,
-)
+from context_harness.assistants import hooks
+from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
 from context_harness.assistants.tools.call import (
     Action,
     Outcome,
@@ -43,7 +32,7 @@ _EVENTS: dict[str, Phase] = {
     "stop": "stop",
     "sessionEnd": "ignored",
 }
-_CUT_SHORT = {"aborted": INTERRUPTED, "error": FAILED}
+_CUT_SHORT = {"aborted": hooks.INTERRUPTED, "error": hooks.FAILED}
 _TOOLS: dict[str, Action] = {
     "Shell": "shell",
     "Read": "read",
@@ -102,7 +91,7 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
         cut_short = _CUT_SHORT.get(text_at(payload, "status"), "")
         return hook._replace(cut_short=cut_short, can_continue=not payload.get("loop_count"))
     response = payload.get("tool_output", payload.get("output", payload.get("error_message")))
-    hook = with_tool(hook, _as_tool(hook.event, payload), response, hook.event == "postToolUseFailure")
+    hook = hooks.with_tool(hook, _as_tool(hook.event, payload), response, hook.event == "postToolUseFailure")
     if hook.call and hook.call.name == "Shell" and hook.event.startswith("postToolUse"):
         # Only these events say how a command ended, so the id keeps them from passing for an afterShellExecution.
         return hook._replace(id=hook.call.id, call=hook.call._replace(outcome=_outcome(payload)))
@@ -123,7 +112,7 @@ def _answer(hook: HookCall, reply: Reply) -> Output:
         answer["followup_message"] = reply.reason
     elif reply.decision:
         answer |= {"permission": reply.decision, "user_message": reply.reason, "agent_message": reply.reason}
-    return Output(as_json(answer).stdout or "{}\n")
+    return Output(hooks.as_json(answer).stdout or "{}\n")
 
 
 def _as_tool(event: str, payload: Payload) -> Payload:

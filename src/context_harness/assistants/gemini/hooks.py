@@ -3,20 +3,8 @@
 import os
 import re
 
-from context_harness.assistants.hooks import (
-    HookCall,
-    HookFormat,
-    Output,
-    Payload,
-    Phase,
-    Reply,
-    as_json,
-    common_answer,
-    mentioned_files,
-    text_at,
-    with_common_fields,
-    with_tool,
-)
+from context_harness.assistants import hooks
+from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
 from context_harness.assistants.tools.call import (
     Action,
     ToolCall,
@@ -73,19 +61,19 @@ _TRAILERS = ("Error", "Exit Code", "Signal", "Background PIDs", "Process Group P
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
-    hook = with_common_fields(hook, payload, "GEMINI_PROJECT_DIR")
+    hook = hooks.with_common_fields(hook, payload, "GEMINI_PROJECT_DIR")
     if hook.phase == "prompt":
-        return hook._replace(attachments=mentioned_files(hook.text))
+        return hook._replace(attachments=hooks.mentioned_files(hook.text))
     if hook.phase == "stop":
         return hook._replace(text=text_at(payload, "prompt_response").removesuffix(_NO_REPLY))
     hook = hook._replace(takes_context=hook.phase != "before_tool")
-    return with_tool(hook, payload, payload.get("tool_response"))
+    return hooks.with_tool(hook, payload, payload.get("tool_response"))
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:
     if reply.decision == "deny":
-        return as_json({"decision": "deny", "reason": reply.reason})
-    return as_json(common_answer(hook, reply))
+        return hooks.as_json({"decision": "deny", "reason": reply.reason})
+    return hooks.as_json(hooks.common_answer(hook, reply))
 
 
 def _with_result(call: ToolCall, response: Any) -> ToolCall:

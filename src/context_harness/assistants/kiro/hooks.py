@@ -3,19 +3,8 @@
 import json
 import os
 
-from context_harness.assistants.hooks import (
-    COMMON_EVENTS,
-    HookCall,
-    HookFormat,
-    Output,
-    Payload,
-    Phase,
-    Reply,
-    as_json,
-    text_at,
-    with_common_fields,
-    with_tool,
-)
+from context_harness.assistants import hooks
+from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
 from context_harness.assistants.tools.call import (
     Action,
     ToolCall,
@@ -31,7 +20,7 @@ from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
     # IDE 1.x and CLI V3
-    **COMMON_EVENTS,
+    **hooks.COMMON_EVENTS,
     # CLI V2
     "agentSpawn": "start",
     "userPromptSubmit": "prompt",
@@ -94,7 +83,7 @@ def _payload_from_environment(event: str) -> Payload | None:
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
-    hook = with_common_fields(hook, payload)._replace(takes_context=hook.phase == "prompt")
+    hook = hooks.with_common_fields(hook, payload)._replace(takes_context=hook.phase == "prompt")
     if hook.phase == "prompt":  # Some builds send an empty prompt.
         return hook._replace(text=hook.text or text_at(os.environ, "USER_PROMPT"))
     if hook.phase == "stop":  # Only its shell tool has hooks, and only CLI V2 names the reply.
@@ -103,14 +92,14 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     if text_at(payload, "tool_name").startswith("control_") and dig(payload, "tool_input", "action") == "stop":
         return hook._replace(phase="ignored")
     response = payload.get("tool_response", payload.get("toolResult"))
-    return with_tool(hook, payload, response, payload.get("toolSuccess") is False)
+    return hooks.with_tool(hook, payload, response, payload.get("toolSuccess") is False)
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:
     if reply.decision == "deny":
         return Output(stderr=reply.reason + "\n", exit_code=2)
     if reply.decision == "continue":
-        return as_json({"decision": "block", "reason": reply.reason})
+        return hooks.as_json({"decision": "block", "reason": reply.reason})
     return Output(reply.context)
 
 

@@ -2,20 +2,8 @@
 
 import re
 
-from context_harness.assistants.hooks import (
-    FAILED,
-    INTERRUPTED,
-    HookCall,
-    HookFormat,
-    Output,
-    Payload,
-    Phase,
-    Reply,
-    as_json,
-    text_at,
-    with_common_fields,
-    with_tool,
-)
+from context_harness.assistants import hooks
+from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
 from context_harness.assistants.tools.call import (
     Action,
     ToolCall,
@@ -74,22 +62,24 @@ def why_stopped(error: Any) -> str:
     if not error:
         return ""
     if dig(error, "name") == "MessageAbortedError":
-        return INTERRUPTED
-    return as_string(dig(error, "data", "message")) or FAILED
+        return hooks.INTERRUPTED
+    return as_string(dig(error, "data", "message")) or hooks.FAILED
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
     parts = as_objects(payload.get("parts"))
-    hook = with_common_fields(hook, {**payload, "prompt": typed_text(parts)})
+    hook = hooks.with_common_fields(hook, {**payload, "prompt": typed_text(parts)})
     if hook.phase == "prompt":
         return hook._replace(attachments=tuple(as_string(dig(part, "source", "path")) for part in parts))
     if hook.phase == "stop":
         return hook._replace(text=text_at(payload, "reply"), cut_short=why_stopped(payload.get("error")))
-    return with_tool(hook._replace(takes_context=hook.phase == "after_tool"), payload, payload.get("tool_response"))
+    return hooks.with_tool(
+        hook._replace(takes_context=hook.phase == "after_tool"), payload, payload.get("tool_response")
+    )
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:
-    return as_json(reply._asdict())
+    return hooks.as_json(reply._asdict())
 
 
 def _with_result(call: ToolCall, response: Any) -> ToolCall:
