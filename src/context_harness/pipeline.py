@@ -4,7 +4,7 @@ A new section is a function and a line in `bundle/sections.py`. If it needs new 
 """
 
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from context_harness.base import git, state
@@ -32,7 +32,7 @@ from context_harness.collect.records import Changes
 from context_harness.config import Config
 from context_harness.events import Event, EventData
 from context_harness.handoff.briefing import brief
-from context_harness.index.database import Index
+from context_harness.index.database import Index, new_index
 from context_harness.index.storage import IndexFault, WaitMode, current_index
 from context_harness.index.update import Progress, admit
 from context_harness.orchestrators import reads_code
@@ -124,9 +124,8 @@ def make_bundle(config: Config, request: Request) -> Result:
 def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFault | None = None) -> Result:
     budget, max_files = config.budget, config.context_sources.max_files
     lines = FileLines(config.workspace)
-    words = f"{start.task}\n{start.briefing.query}"
 
-    with current_index(config, start.status, words, _wait_mode(request), request.progress, fault) as (index, gaps):
+    with _open_index(config, request, start, fault) as (index, gaps):
         # 1. Collect
         collected, collect_warnings = _collect(config, request, start, index)
         # 2. Rank
@@ -207,10 +206,17 @@ def _record_task(config: Config, request: Request) -> Journal:
     return journal
 
 
-def _wait_mode(request: Request) -> WaitMode:
+def _open_index(
+    config: Config, request: Request, start: _Start, fault: IndexFault | None
+) -> AbstractContextManager[tuple[Index, str]]:
+    """Return the index to search, with the reason if it is partial."""
+    if not start.briefing.ranker_weight:  # The handoff knows its lines, so there is nothing to search for.
+        return nullcontext((new_index(":memory:"), ""))
+    wait_mode: WaitMode = "background" if request.in_hook else "wait"
     if request.handoff:
-        return "none"
-    return "background" if request.in_hook else "wait"
+        wait_mode = "none"
+    words = f"{start.task}\n{start.briefing.query}"
+    return current_index(config, start.status, words, wait_mode, request.progress, fault)
 
 
 def _collect(config: Config, request: Request, start: _Start, index: Index) -> tuple[Collected, list[str]]:
