@@ -3,8 +3,8 @@
     python benchmarks/fit_weights.py CLONES CASES.jsonl... --snapshots DIR [--write] [--ablate]
 
 Needs numpy and scipy. A case is a JSON line with `repo`, `commit`, `prompt` and `sites`, as own_history.py writes them.
-Each report is used twice: whole, and cut to its first line.
-Every table is a softmax regression in which any right answer counts.
+Each bug report is used twice: whole, and cut to its first line. Every table is a softmax regression. Its loss is half
+for finding any right answer, and half for finding each of them.
 """
 
 import argparse
@@ -12,8 +12,6 @@ import json
 import math
 import tempfile
 from collections import Counter, defaultdict
-from itertools import chain
-from multiprocessing import Pool
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,11 +27,13 @@ from context_harness.rank.passages import read_file, read_passages
 from context_harness.rank.query import read_query
 
 BUG_REPORTS = ("lite", "js")
-COMMIT_MESSAGE_WEIGHT = 0.3  # They name the place more often than a report does, so they count for less.
-SHRINK = 0.003
-# These find the leading files, and add nothing once those have been read.
-SEARCH_ONLY = ("activity", "size", "title_text", "title_definitions", "in_trace")
+# A commit's message names the place more often than a report does, and a first line repeats its report.
+IMPORTANCE = {"own features": 0.6, "own fixes": 0.3, "first line": 0.4}
+SHRINK = 0.002  # the pull of each weight towards zero
+ALIKE = 0.002  # and towards the same signal's other weight
 MAY_BE_NEGATIVE = ("size", "prose", "comments", "package_file")
+FOLDS = 5
+MISMATCH_EVERY = 6  # So often, a repository is also given another's prompt, for which no file is right.
 
 
 class Question(NamedTuple):
@@ -41,121 +41,180 @@ class Question(NamedTuple):
 
     repo: str
     group: str
+    report: float
     options: list
     right: list
+    answers: int  # how many would be right, if all were among the options
 
 
-def questions_of(case, folder, first_line):
-    prompt = case["prompt"].strip().split("\n")[0] if first_line else case["prompt"]
-    group = (case["suite"] if case["suite"] in BUG_REPORTS else "history") + (", first line" if first_line else "")
+def questions_of(case, folder):
+    """Return one case's questions for each table."""
     index = Index(str(snapshot_path(folder, case)))
+    prompt, sites = case["prompt"], case["sites"]
     resolver = PathResolver(index.paths, Workspace(tempfile.gettempdir()))
     query = read_query(index, prompt, frames=project_frames(prompt, resolver))
     found = ranker.search(index, query)
-    leaders = [leader for leader, _ in ranker.read_closely(index, query, found[: ranker.READ_CLOSELY])]
+    files, readings = ranker.read_closely(index, query, found, ranker.READ_CLOSELY)
 
-    def files(entries):
-        right = [entry.file.path in case["sites"] for entry in entries]
-        return Question(case["repo"], group, [entry.signals for entry in entries], right)
+    def question(options, right):
+        return Question(case["repo"], case["suite"], query.report, options, right, len(sites))
+
+    def of_files(entries):
+        return [question([entry.signals for entry in entries], [entry.file.path in sites for entry in entries])]
 
     chunks = []
-    for file in index.files("path", case["sites"]):
+    for file in index.files("path", sites)[:2]:
         passages = [] if file.skipped else read_passages(query, read_file(index, query, file))
-        right = [any(p.chunk.start <= n <= p.chunk.end + 1 for n in case["sites"][file.path]) for p in passages]
-        chunks.append(Question(case["repo"], group, [passage.signals for passage in passages], right))
+        right = [any(p.chunk.start <= n <= p.chunk.end + 1 for n in sites[file.path]) for p in passages]
+        chunks.append(question([passage.signals for passage in passages], right)._replace(answers=sum(right)))
     index.close()
-    return [files(found)], [files(leaders)], chunks[:2]
+    is_found = any(entry.file.path in sites for entry in files[:5])
+    return {
+        "FILES": of_files(found) if sites else [],
+        "RERANK": of_files([entry for entry in files if entry.file in readings]) if sites else [],
+        "CHUNKS": chunks,
+        "CONFIDENCE": [question([ranker.confidence_signals(query, files)], [is_found])] if files else [],
+    }
 
 
-def ask_all(cases, folder):
-    """Return the questions of each stage: the search, the close reading and the chunks."""
-    jobs = [(case, folder, cut) for case in cases for cut in (False, True) if not cut or case["suite"] in BUG_REPORTS]
-    with Pool() as pool:
-        return [list(chain.from_iterable(stage)) for stage in zip(*pool.starmap(questions_of, jobs), strict=True)]
+def variants_of(cases):
+    for number, case in enumerate(cases):
+        yield case
+        if case["suite"] in BUG_REPORTS:
+            yield case | {"suite": f"{case['suite']}, first line", "prompt": case["prompt"].strip().split("\n")[0]}
+        other = cases[number - len(cases) // 2]
+        if number % MISMATCH_EVERY == 0 and other["repo"] != case["repo"]:
+            yield case | {"suite": "mismatched", "prompt": other["prompt"].strip().split("\n")[0], "sites": {}}
+
+
+def folds_of(questions):
+    """Return each question's fold. A repository lies in one fold, and each suite is spread over all."""
+    repos = list(dict.fromkeys(question.repo for question in questions))
+    return np.array([repos.index(question.repo) % FOLDS for question in questions])
 
 
 class Problem:
-    def __init__(self, questions, fixed):
+    """Each signal has two columns: its value in a short request, and in the report of a fault."""
+
+    def __init__(self, questions, unused=()):
         self.asked = Counter(question.group for question in questions)
         self.questions = [question for question in questions if any(question.right)]
         options = [option for question in self.questions for option in question.options]
-        self.names = sorted({name for option in options for name in option} - fixed.keys())
-        self.signals = np.array([[option.get(name, 0) for name in self.names] for option in options], dtype=float)
-        self.offset = np.array([ranker.weigh(option, fixed) for option in options])
-        self.right = np.array([right for question in self.questions for right in question.right])
+        self.names = sorted({name for option in options for name in option} - {*weights.FIXED, *unused})
         self.lengths = np.array([len(question.options) for question in self.questions])
         self.starts = np.cumsum(self.lengths) - self.lengths
+        signals = np.array([[option.get(name, 0) for name in self.names] for option in options], dtype=float)
+        report = self.each([question.report for question in self.questions])[:, None]
+        self.signals = np.hstack([signals * (1 - report), signals * report])
+        self.offset = np.array([ranker.weigh(option, weights.FIXED) for option in options])
+        self.right = np.array([right for question in self.questions for right in question.right])
         # An even pull towards zero would silence a signal that is rare, such as a trace's innermost frame.
-        means = np.repeat(np.add.reduceat(self.signals, self.starts) / self.lengths[:, None], self.lengths, axis=0)
-        spread = (self.signals - means).std(axis=0)
-        self.shrink = SHRINK * spread / np.median(spread)
+        means = np.repeat(np.add.reduceat(signals, self.starts) / self.lengths[:, None], self.lengths, axis=0)
+        spread = (signals - means).std(axis=0)
+        self.pull = np.tile(spread / np.median(spread), 2)
         # No one repository may decide the weights by its number of cases.
-        per_repo = Counter(question.repo for question in self.questions)
+        sizes = Counter((question.repo, question.group) for question in self.questions)
         self.importance = np.array(
             [
-                (COMMIT_MESSAGE_WEIGHT if "history" in q.group else 1) / math.sqrt(per_repo[q.repo] + 20)
+                IMPORTANCE.get(q.group.split(", ")[-1], 1) / math.sqrt(sizes[q.repo, q.group] + 20)
                 for q in self.questions
             ]
         )
+        self.folds = folds_of(self.questions)
 
-    def fit(self, without_repo=None, without_signal=None, start=None):
-        importance = self.importance * [question.repo != without_repo for question in self.questions]
-        importance /= importance.sum()
+    def each(self, values):
+        return np.repeat(values, self.lengths)
 
-        def loss(values):
-            scores = self.signals @ values + self.offset
-            odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, self.starts), self.lengths)) + 1e-30
-            total, won = np.add.reduceat(odds, self.starts), np.add.reduceat(odds * self.right, self.starts)
-            pull = odds * (
-                np.repeat(importance / total, self.lengths) - self.right * np.repeat(importance / won, self.lengths)
-            )
-            penalty = self.shrink * values
-            return importance @ np.log(total / won) + penalty @ values, pull @ self.signals + 2 * penalty
+    def sums(self, values):
+        return np.add.reduceat(values, self.starts)
+
+    def loss(self, scores, importance):
+        """Return the loss, and its slope for each score."""
+        scores = scores - self.each(np.maximum.reduceat(scores, self.starts))
+        odds = np.exp(scores) + 1e-30
+        total, won, count = self.sums(odds), self.sums(odds * self.right), self.sums(self.right * 1.0)
+        losses = np.log(total) - (np.log(won) + self.sums(scores * self.right) / count) / 2
+        slopes = odds / self.each(total) - self.right * (odds / self.each(won) + 1 / self.each(count)) / 2
+        importance = importance / importance.sum()
+        return importance @ losses, slopes * self.each(importance)
+
+    def fit(self, without_fold=None, without_signal=None, start=None):
+        importance = self.importance * (self.folds != without_fold)
+
+        def penalised(values):
+            loss, slopes = self.loss(self.signals @ values + self.offset, importance)
+            apart = values - np.roll(values, len(self.names))
+            penalty = self.pull * (SHRINK * values + ALIKE * apart) / 2
+            return loss + penalty @ values, slopes @ self.signals + 2 * penalty
 
         bounds = [(0, 0) if n == without_signal else (None if n in MAY_BE_NEGATIVE else 0, None) for n in self.names]
-        first = np.zeros(len(self.names)) if start is None else start
-        return minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}).x
-
-    def measure(self, values_for):
-        """Return each group's share of right answers among the first 1 and 5, and the mean log loss."""
-        hits, losses = defaultdict(lambda: np.zeros(2)), []
-        for question, start, length in zip(self.questions, self.starts, self.lengths, strict=True):
-            rows = slice(start, start + length)
-            scores = self.signals[rows] @ values_for(question.repo) + self.offset[rows]
-            place = int(np.argmax(self.right[rows][np.argsort(-scores, kind="stable")]))
-            hits[question.group] += [place < 1, place < 5]
-            odds = np.exp(scores - scores.max())
-            losses.append(-math.log(odds[self.right[rows]].sum() / odds.sum() + 1e-30))
-        shares = {group: 100 * found / self.asked[group] for group, found in sorted(hits.items())}
-        return shares, float(np.average(losses, weights=self.importance))
+        first = np.zeros(len(self.pull)) if start is None else start
+        return minimize(penalised, first, jac=True, method="L-BFGS-B", bounds=bounds * 2, options={"ftol": 1e-6}).x
 
     def left_out(self, start, without_signal=None):
-        fits = {repo: self.fit(repo, without_signal, start) for repo in {question.repo for question in self.questions}}
-        return self.measure(fits.get)
+        """Return the scores that each repository gets from weights fitted without it."""
+        fits = [self.signals @ self.fit(fold, without_signal, start) for fold in range(FOLDS)]
+        return np.choose(self.each(self.folds), fits) + self.offset
+
+    def measure(self, scores):
+        hits = defaultdict(lambda: np.zeros(3))
+        for question, start, length in zip(self.questions, self.starts, self.lengths, strict=True):
+            right = np.array(question.right)[np.argsort(-scores[start : start + length], kind="stable")]
+            hits[question.group] += [right[0], right[:5].any(), right[:10].sum() / question.answers]
+        shares = {group: 100 * found / self.asked[group] for group, found in sorted(hits.items())}
+        groups = (f"{group} {a:.1f} / {b:.1f} / {c:.1f}" for group, (a, b, c) in shares.items())
+        return " | ".join([f"loss {self.loss(scores, self.importance)[0]:.3f}", *groups])
 
 
-def report(title, problem, ablate):
+def fit_table(title, problem, ablate):
     values = problem.fit()
     held = problem.left_out(values)
-    print(f"\n{title}: first 1 / first 5, %")
-    for label, (shares, loss) in (("fitted", problem.measure(lambda _: values)), ("left out", held)):
-        print(f"  {label:9} loss {loss:.3f}", *(f"| {group} {a:.1f} / {b:.1f}" for group, (a, b) in shares.items()))
-    for name, value in zip(problem.names, values, strict=True):
-        gain = ""
-        if ablate and abs(value) > 0.005:
-            shares, loss = problem.left_out(values, name)
-            first = np.mean([held[0][group][0] - shares[group][0] for group in shares if "history" not in group])
-            gain = f"  without it: loss {loss - held[1]:+.3f}, first place {-first:+.1f}"
-        print(f"  {name:22} {value:+.2f}{gain}")
-    return {name: round(float(value), 2) for name, value in zip(problem.names, values, strict=True)}
+    print(f"\n{title}: a right one first / among 5 / share of the right ones among 10, %")
+    print(
+        f"  fitted   {problem.measure(problem.signals @ values + problem.offset)}\n  left out {problem.measure(held)}"
+    )
+    table = {}
+    for name, pair in zip(problem.names, values.reshape(2, -1).T, strict=True):
+        table[name] = tuple(round(float(value), 2) + 0.0 for value in pair)
+        cost = ""
+        if ablate:
+            without, with_it = (problem.loss(s, problem.importance)[0] for s in (problem.left_out(values, name), held))
+            cost = f"  without it: loss {without - with_it:+.3f}"
+        print(f"  {name:22} {table[name]}{cost}")
+    return {name: pair for name, pair in sorted(table.items(), key=lambda row: -sum(row[1])) if any(pair)}
+
+
+def fit_confidence(questions):
+    """A logistic regression. Print how often the first five hold a right file, by what was predicted, left out."""
+    names = list(questions[0].options[0])
+    signals = np.array([[question.options[0][name] for name in names] for question in questions])
+    right, folds = np.array([question.right[0] for question in questions]), folds_of(questions)
+    is_real = np.array([question.group != "mismatched" for question in questions])
+
+    def fit(rows):
+        signs = np.where(right[rows], -1, 1)
+        return minimize(lambda values: np.logaddexp(0, signs * (signals[rows] @ values)).mean(), np.zeros(len(names))).x
+
+    predicted = 1 / (1 + np.exp(-np.choose(folds, [signals @ fit(folds != fold) for fold in range(FOLDS)])))
+    print("\nCONFIDENCE: real cases, the share of them that were right, and mismatched prompts")
+    for low, high in ((0, 0.35), (0.35, 0.5), (0.5, 0.7), (0.7, 0.85), (0.85, 1)):
+        rows = (low <= predicted) & (predicted < high)
+        real = right[rows & is_real]
+        print(f"  {low} to {high}: {len(real)}, {real.sum() / max(len(real), 1):.0%}, {(rows & ~is_real).sum()}")
+    return {name: round(float(value), 2) for name, value in zip(names, fit(folds >= 0), strict=True)}
+
+
+def fit_all(answers, ablate):
+    asked = {title: [question for answer in answers for question in answer[title]] for title in answers[0]}
+    tables = {title: fit_table(title, Problem(asked[title]), ablate) for title in ("FILES", "RERANK", "CHUNKS")}
+    return tables | {"CONFIDENCE": fit_confidence(asked["CONFIDENCE"])}
 
 
 def write_tables(tables):
     path = Path(weights.__file__)
     text = path.read_text().partition("\nFILES = ")[0]
     for title, table in tables.items():
-        rows = sorted(table.items(), key=lambda row: -row[1])
-        text += f"\n{title} = {{\n" + "".join(f'    "{name}": {value},\n' for name, value in rows) + "}\n"
+        text += f"\n{title} = {{\n" + "".join(f'    "{name}": {value},\n' for name, value in table.items()) + "}\n"
     path.write_text(text)
 
 
@@ -170,13 +229,7 @@ def main():
     cases = [json.loads(line) for path in args.cases for line in path.read_text().splitlines()]
     build_snapshots(cases, args.clones, args.snapshots)
 
-    stages = ask_all(cases, args.snapshots)
-    # The first line's words in a chunk tell a weak match; within one file, the local signals do better.
-    fixed = (weights.FIXED, weights.FIXED | dict.fromkeys(SEARCH_ONLY, 0), {"title_words": 0})
-    tables = {
-        title: report(title, Problem(questions, given), args.ablate)
-        for title, questions, given in zip(("FILES", "LEADERS", "CHUNKS"), stages, fixed, strict=True)
-    }
+    tables = fit_all([questions_of(case, args.snapshots) for case in variants_of(cases)], args.ablate)
     if args.write:
         write_tables(tables)
 

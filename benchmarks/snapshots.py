@@ -27,7 +27,7 @@ def build_snapshots(cases, clones, folder):
             _git(checkout, "init", "-q")
             Path(checkout, ".git/objects/info/alternates").write_text(f"{objects}/objects\n")
             workspace = Workspace(checkout)
-            workspace.state_folder("cache")
+
             # In order of time, each case changes few files.
             for case in sorted(
                 group, key=lambda case: int(_git(checkout, "log", "-1", "--format=%ct", case["commit"]))

@@ -12,6 +12,10 @@ from context_harness.index.words import terms
 INDEX = ".context-harness/cache/index.sqlite"
 SAMPLES = {
     "a.py": ("class Cart:\n    @cached\n    def total(self):\n        return 1\n", [("Cart", 1, 4), ("total", 2, 4)]),
+    "test_a.py": (
+        "class Cart:\n    @cached\n    def total(\n        self,\n    ):\n        return 1\n\n\nx = 1\n",
+        [("Cart", 1, 6), ("total", 2, 6)],
+    ),
     "a.js": ("// Sum.\nexport const total = () => {\n  return 1;\n};\n", [("total", 1, 4)]),
     "b.js": ("Cart.prototype.total = function () {\n  return 1;\n};\n", [("total", 1, 3)]),
     "a.ts": (
@@ -31,6 +35,22 @@ SAMPLES = {
     "a.rb": ("class Cart\n  def empty?\n    true\n  end\nend\n", [("Cart", 1, 5), ("empty?", 2, 4)]),
     "a.php": ("<?php\nclass Cart {\n  function total() {}\n}\n", [("Cart", 2, 4), ("total", 3, 3)]),
     "a.sh": ("total() {\n  echo 1\n}\n", [("total", 1, 3)]),
+    "a.kt": ("object Cart {\n  fun total(): Int {\n    return 1\n  }\n}\n", [("Cart", 1, 5), ("total", 2, 4)]),
+    "a.swift": (
+        "struct Cart {\n  init() {}\n  func total() {\n  }\n}\n",
+        [("Cart", 1, 5), ("init", 2, 2), ("total", 3, 4)],
+    ),
+    "a.dart": (
+        "class Cart {\n  List<A> total(\n    A a,\n  ) {\n    return f(a);\n  }\n\n  int get size => 1;\n}\n",
+        [("Cart", 1, 9), ("total", 2, 6), ("size", 8, 8)],
+    ),
+    "a.vue": (
+        '<template>\n</template>\n<script setup lang="ts">\nfunction total() {\n}\n</script>\n',
+        [("total", 4, 5)],
+    ),
+    "a.svelte": ("<script>\n  const total = () => 1;\n</script>\n<p>function no() {}</p>\n", [("total", 2, 2)]),
+    "a.sql": ('create table if not exists "shop".cart (\n  id int\n);\nSELECT 1;\n', [("cart", 1, 3)]),
+    "a.html": ("<h1></h1>\n{% block cart %}\n  <p></p>\n{% endblock %}\n", [("cart", 2, 4)]),
     "a.txt": ("def total():\n", []),
 }
 
@@ -120,3 +140,14 @@ def test_a_hook_answers_from_part_of_a_large_tree_and_finishes_in_the_background
     while index_health(Workspace(str(shop.root))).state != "ready" and time.monotonic() < deadline:
         time.sleep(0.2)
     assert index_health(Workspace(str(shop.root))).files == 124
+
+
+def test_what_harnessignore_comes_to_name_leaves_no_trace_in_the_index(shop):
+    shop.commit({"private/payroll.py": "zanzibar = 1\n"}, "Raise quixotic wages")
+    shop.orchestrate("cart")
+    shop.write({".harnessignore": "private/\n"})
+    shop.orchestrate("cart")
+
+    stored = b"".join(file.read_bytes() for file in (shop.root / INDEX).parent.glob("index.sqlite*"))
+    assert b"cart" in stored
+    assert not [word for word in (b"zanzibar", b"payroll", b"quixotic") if word in stored]

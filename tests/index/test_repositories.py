@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 
@@ -52,6 +53,46 @@ def test_a_submodule_is_searched_and_followed_as_it_changes(shop):
     shop.write({"lib/src/mailer.py": "def rotate_turbine():\n    pass\n"})
 
     assert shop.orchestrate("rotate the turbine")["files"][0] == "lib/src/mailer.py"
+    shop.write({"lib/src/new.py": "def fold_sails():\n    pass\n"})
+    assert shop.orchestrate("fold the sails")["files"][0] == "lib/src/new.py"
+
+
+@pytest.mark.parametrize("name", ["料金\u3000計算.py", "می\u200cشود.py", "tax\u00a0due.py"])
+def test_a_name_with_a_wide_space_or_a_joiner_is_searched_and_can_be_named(shop, name):
+    shop.commit({name: "def fold_sails():\n    pass\n"})
+
+    assert shop.orchestrate("fold the sails")["files"][0] == name
+    assert shop.orchestrate(f"the coupon in {name}")["files"][0] == name
+
+
+@pytest.mark.parametrize("rules", [".git/info/exclude", "../../.config/git/ignore"])
+def test_what_git_ignores_for_this_user_stays_out_when_git_fails(shop, rules):
+    shop.write({rules: "mine.py\r\n", "mine.py": "coupon_discount = 'private words'\n", ".git/index": "junk"})
+
+    bundle = shop.orchestrate(TASK)["bundle"]
+
+    assert LINE in bundle
+    assert "private words" not in bundle
+
+
+@pytest.mark.parametrize("indent", [1, None])
+def test_a_notebook_is_read_as_cells_without_outputs(project, indent):
+    output = {"output_type": "stream", "text": ["coupon printed\n"] * 100_000}
+    source = ["def apply_discount(total):\n", '    return total["net"]']
+    text = json.dumps({"cells": [{"cell_type": "code", "outputs": [output], "source": source}]}, indent=indent)
+    project.commit({"study.ipynb": text})
+
+    result = project.orchestrate(TASK)
+
+    assert "# %% cell 1 [code]\n" + "".join(source) in result["bundle"]
+    assert "printed" not in result["bundle"]
+    assert "net" in text.split("\n")[result["snippets"][0]["end"] - 1 if indent else 0]
+
+
+def test_one_long_line_does_not_make_a_file_minified(project, files):
+    project.commit({"cart.py": f"LOGO = [{'12, ' * 5000}]\n\n\n{files['src/cart.py']}"})
+
+    assert LINE in project.orchestrate(TASK)["bundle"]
 
 
 def test_a_path_with_spaces_and_accents_can_be_named(shop):
@@ -138,11 +179,11 @@ def test_links_out_of_the_project_are_not_followed(shop):
 
 
 @posix
-def test_our_folder_as_a_link_out_of_the_project_is_refused(shop):
+def test_our_folder_as_a_link_out_of_the_project_is_not_used(shop):
     (shop.home / "elsewhere").mkdir()
     (shop.root / ".context-harness").symlink_to(shop.home / "elsewhere")
 
-    assert "link out of the project" in shop.run("orchestrate", "--prompt", TASK, exit_code=1).stderr
+    assert "is a link" in shop.run("orchestrate", "--prompt", TASK).stderr
     assert list((shop.home / "elsewhere").iterdir()) == []
 
 

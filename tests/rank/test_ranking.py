@@ -45,15 +45,6 @@ def test_of_two_equal_files_the_one_that_the_best_file_imports_wins(project, end
     assert files == [f"src/{name}.{ending}" for name in ("invoice", "zeta", "alfa")]
 
 
-def test_a_small_commit_says_more_of_its_file_than_a_broad_one(project):
-    names = [f"src/part_{letter}.py" for letter in "abcdz"]
-    project.commit(dict.fromkeys(names, "x = 0\n"), "Start")
-    project.commit({names[-1]: "x = 1\n"}, "Throttle the digest")
-    project.commit(dict.fromkeys(names[:-1], "x = 1\n"), "Throttle the digest")
-
-    assert project.orchestrate("digest goes out too fast")["files"][0] == "src/part_z.py"
-
-
 @pytest.mark.parametrize(("languages", "searched"), [(2, True), (60, False)])
 def test_a_few_translations_are_searched_and_of_many_only_a_named_one(shop, languages, searched):
     catalogue = 'msgid "voucher balance is exhausted"\nmsgstr "saldo agotado"\n'

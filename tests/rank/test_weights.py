@@ -4,7 +4,7 @@ from context_harness import load_config
 from context_harness.index.database import new_index
 from context_harness.index.update import Update
 from context_harness.rank.query import read_query
-from context_harness.rank.ranker import rank
+from context_harness.rank.ranker import rank_files
 
 
 def test_a_method_of_the_named_class_beats_a_larger_one_with_more_branches(project):
@@ -20,5 +20,7 @@ def likeliest_line(project, task):
     config = load_config(str(project.root))
     index = new_index(":memory:")
     Update(index, config, None).apply()
-    passage, _ = max(rank(index, read_query(index, task))[0].passages, key=lambda pair: pair[1])
+    passage, _ = max(
+        rank_files(index, read_query(index, task), 10, for_model=False).files[0].passages, key=lambda pair: pair[1]
+    )
     return passage.chunk.start

@@ -2,12 +2,13 @@
 
 import json
 import os
+from functools import lru_cache
 
 from context_harness.base.files import read_bytes
 from context_harness.base.kinds import extension_of, is_prose
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
-from context_harness.redact import is_secret_file, redact
+from context_harness.redact import env_values, is_secret_file, redact
 
 _MAX_FILE_BYTES = 1_000_000
 _MAX_NOTEBOOK_BYTES = 20_000_000  # Its outputs, which we drop, are most of it.
@@ -18,6 +19,7 @@ _BINARY_TEXT = """png jpg jpeg gif webp ico bmp tif tiff pdf zip gz bz2 xz tar 7
 _BINARY = frozenset(_BINARY_TEXT.split())
 _GENERATED_ENDINGS = (".lock", "-lock.json", "-lock.yaml", "go.sum", "npm-shrinkwrap.json", ".js.map", ".css.map")
 _COMMENT_MARKS = ("#", "//", "/*", "*", "<!--", "--", ";", '"""')
+_env_values = lru_cache(maxsize=1)(env_values)  # Read once for all the files of a run.
 
 
 class Unusable(Exception):
@@ -57,7 +59,7 @@ def read_source(workspace: Workspace, path: str) -> str:
         text = _notebook_cells(text)
     elif _is_minified(text) and not is_prose(path):
         raise Unusable("minified")
-    return redact(text, path)
+    return redact(text, path, _env_values(workspace))
 
 
 def is_generated(text: str) -> bool:

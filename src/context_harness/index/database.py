@@ -1,17 +1,20 @@
 """The index's tables, and every statement that reads or writes them."""
 
 import json
+import math
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from context_harness.base.errors import HarnessError
-from context_harness.base.kinds import kind_of
+from context_harness.base.kinds import SOURCE, kind_of
 from context_harness.index.documents import Chunk, Document
 from context_harness.index.outline import Definition
 from context_harness.index.words import LINE_BREAK, key, terms
 
 KINDS = 8  # A file's id, modulo this, is its kind: a search can tell tests from source with no join.
+LATEST_COMMITS = 1000
 _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, name TEXT, stamp TEXT, size INTEGER, skipped TEXT);
@@ -23,8 +26,7 @@ CREATE VIRTUAL TABLE paths USING fts5 (terms, tokenize = ascii);
 CREATE VIRTUAL TABLE names USING fts5 (terms, tokenize = ascii);
 CREATE VIRTUAL TABLE symbols USING fts5 (terms, tokenize = ascii, detail = none, columnsize = 0);
 CREATE VIRTUAL TABLE subjects USING fts5 (terms, tokenize = ascii);
-CREATE TABLE commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, subject TEXT, paths TEXT, share REAL);
-CREATE TABLE activity (path TEXT PRIMARY KEY, commits REAL) WITHOUT ROWID;
+CREATE TABLE commits (id INTEGER PRIMARY KEY, hash TEXT UNIQUE, subject TEXT, paths TEXT, sources INTEGER);
 INSERT INTO body (body, rank) VALUES ('hashsize', 16000000);
 """
 
@@ -35,12 +37,18 @@ class File(NamedTuple):
     size: int
     skipped: str
 
+    @property
+    def kind(self) -> int:
+        return self.id % KINDS
+
 
 class Commit(NamedTuple):
+    id: int
     hash: str
     subject: str
     paths: list[str]
-    share: float  # how much it says of each: one over the number of source files among them
+    share: float  # how much it says of each path: less, the more source files it touched
+    age: int  # how many commits came after it, up to LATEST_COMMITS
 
 
 class Content(NamedTuple):
@@ -135,34 +143,39 @@ class Index:
         statement = f"SELECT path FROM body JOIN files ON id = body.rowid WHERE body MATCH ? ORDER BY id % {KINDS}, 1"
         return [path for (path,) in self.execute(statement, (_quoted(" ".join(terms(name))),))]
 
-    def frequency(self, term: str) -> int:
-        """Return how many files hold a term."""
-        return int(self.execute("SELECT count(*) FROM body WHERE body MATCH ?", (_quoted(term),)).fetchone()[0])
+    def frequency(self, term: str, table: str = "body") -> int:
+        """Return how many files, or subjects, hold a term."""
+        return int(self.execute(f"SELECT count(*) FROM {table} WHERE {table} MATCH ?", (_quoted(term),)).fetchone()[0])
 
     def commit_numbers(self) -> dict[str, int]:
         return dict(self.execute("SELECT hash, id FROM commits"))
 
-    def add_commit(self, commit: Commit, subject_terms: str) -> None:
-        row = (commit.hash, commit.subject, "\n".join(commit.paths), commit.share)
+    def add_commit(self, name: str, subject: str, subject_terms: str, paths: list[str]) -> None:
+        row = (name, subject, "\n".join(paths), sum(kind_of(path) == SOURCE for path in paths))
         number = self.execute("INSERT INTO commits VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
-        if commit.paths:
+        if paths:
             self.execute("INSERT INTO subjects (rowid, terms) VALUES (?, ?)", (number, subject_terms))
 
     def remove_commits(self, numbers: Collection[int]) -> None:
         for table in ("commits", "subjects"):
             self.connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", zip(sorted(numbers)))
 
-    def commits(self, column: str, values: Collection[int | str]) -> dict[int | str, Commit]:
-        """Return the commits with these values of `id` or `hash`, by that value."""
-        rows = self._among(f"SELECT {column}, hash, subject, paths, share FROM commits WHERE {column}", values)
-        return {value: Commit(name, subject, paths.splitlines(), share) for value, name, subject, paths, share in rows}
+    def commits(self, numbers: Collection[int]) -> list[Commit]:
+        rows = self._among("SELECT id, hash, subject, paths, sources FROM commits WHERE id", numbers)
+        found = []
+        for number, name, subject, paths, sources in rows:
+            age = self._ages.get(number, LATEST_COMMITS)
+            found.append(Commit(number, name, subject, paths.splitlines(), 1 / math.sqrt(sources or 1), age))
+        return found
 
-    def set_activity(self, activity: Mapping[str, float]) -> None:
-        self.execute("DELETE FROM activity")
-        self.connection.executemany("INSERT INTO activity VALUES (?, ?)", activity.items())
+    @cached_property
+    def latest_commits(self) -> list[Commit]:
+        """The newest first. They are read once, so update the index before asking."""
+        return sorted(self.commits(self._ages), key=lambda commit: commit.age)
 
-    def activity(self, paths: Collection[str]) -> dict[str, float]:
-        return dict(self._among("SELECT path, commits FROM activity WHERE path", paths))
+    @cached_property
+    def _ages(self) -> dict[int, int]:
+        return {number: age for age, number in enumerate(self.fact("latest_commits") or [])}
 
     def _among(self, select: str, values: Collection[int | str]) -> sqlite3.Cursor:
         return self.execute(f"{select} IN (SELECT value FROM json_each(?))", (json.dumps(list(values)),))

@@ -57,6 +57,7 @@ _PATTERNS = {
     "prisma proto graphql gql": _SCHEMA,
 }
 _OPENINGS = {extension: pattern for extensions, pattern in _PATTERNS.items() for extension in extensions.split()}
+PYTHON_OPENING = r"\s*(?:def|class|async def) (\w+)"
 #   "empty": "..."     'empty' => '...'     empty: ...     cart.empty = ...     <string name="empty">     msgid "..."
 LOCALE_KEY = r"""\s*(?:msgid "(.+)"|<[\w-]+ (?:name|id)="(.+?)"|"(.+?)" *[:=]|'(.+?)' *[:=]|([\w.-]+) *[:=])"""
 

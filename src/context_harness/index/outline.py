@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from context_harness.base.kinds import LOCALE, extension_of, kind_of
+from context_harness.base.kinds import LOCALE, TEST, extension_of, kind_of
 from context_harness.collect.source import CELL_MARK
-from context_harness.index.languages import LOCALE_KEY, WITH_SCRIPT_TAGS, language_of, opening_pattern, parser_for
+from context_harness.index.languages import (
+    LOCALE_KEY,
+    PYTHON_OPENING,
+    WITH_SCRIPT_TAGS,
+    language_of,
+    opening_pattern,
+    parser_for,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -78,7 +85,10 @@ def parents(definitions: list[Definition]) -> list[int]:
 
 def structure(path: str, text: str) -> Structure:
     found = Structure([], [])
-    if kind_of(path) == LOCALE:
+    kind = kind_of(path)
+    if kind == TEST and language_of(path) == "python":  # Tests can be most of a project, and this is far quicker.
+        found.definitions.extend(_by_indentation(text, PYTHON_OPENING))
+    elif kind == LOCALE:
         found.definitions.extend(key._replace(is_value=True) for key in _by_indentation(text, LOCALE_KEY))
     elif language := language_of(path):
         code = _scripts_only(text) if path.lower().endswith(WITH_SCRIPT_TAGS) else text
@@ -103,26 +113,26 @@ def _scripts_only(text: str) -> str:
 def _by_indentation(text: str, pattern: str) -> list[Definition]:
     """Return a definition for each line that matches. It holds the deeper lines below, and what closes them."""
     opens = re.compile(pattern).match
+    lines = text.split("\n")
     found: list[Definition] = []
-    unfinished: list[tuple[int, int]] = []  # indentation, and place in `found`
+    unfinished: list[tuple[int, int]] = [(-1, 0)]  # indentation, and place in `found`; first the file itself
     last = 0  # the latest line that is not blank
-
-    def finish(indentation: int) -> None:
-        while unfinished and unfinished[-1][0] >= indentation:
-            _, place = unfinished.pop()
-            found[place] = found[place]._replace(end=last)
-
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate([*lines, "."], 1):  # The added line ends every definition.
         if not (code := line.lstrip()):
             continue
         indentation = len(line) - len(code)
-        finish(indentation + 1 if code.startswith(_CONTINUATIONS) else indentation)
-        if match := opens(line[:_LONGEST_OPENING]):
-            unfinished.append((indentation, len(found)))
-            depth = len(unfinished) - 1
-            found.append(Definition(match[match.lastindex or 0], number, number, number, depth))
+        while unfinished[-1][0] >= indentation:
+            if unfinished[-1][0] == indentation and code.startswith(_CONTINUATIONS):
+                break
+            _, place = unfinished.pop()
+            found[place] = found[place]._replace(end=last)
+        if match := opens(line, 0, _LONGEST_OPENING):
+            start = number
+            while start > 1 and lines[start - 2].lstrip().startswith("@"):  # a decorator
+                start -= 1
+            found.append(Definition(match[match.lastindex or 0], start, number, number, len(unfinished) - 1))
+            unfinished.append((indentation, len(found) - 1))
         last = number
-    finish(0)
     return found
 
 

@@ -7,30 +7,33 @@ from collections import Counter
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
-from context_harness.base.kinds import kind_of
+from context_harness.base.kinds import SOURCE, kind_of
 from context_harness.collect.files import list_files
 from context_harness.config import Config
 from context_harness.index.database import Index, new_index
-from context_harness.index.update import NOT_YET, Update
+from context_harness.index.update import NOT_YET, QUICK_FILES, Update
 from context_harness.index.words import terms
 
 _WORDS = 16
-_LISTED_FILES = 8000
 _SKIM_SECONDS = 0.4
 _SKIMMED_BYTES = 8_000_000
 _SKIMMED_FILES = 2500
 _INDEXED_BYTES = 600_000
 _INDEXED_FILES = 60
+_NOT_SOURCE = 0.6
+_IN_TITLE = 2
+_USUAL_BYTES = 20_000
 
 
-def sample_index(config: Config, status: git.Status | None, task: str) -> Index:
+def sample_index(config: Config, status: git.Status | None, task: str, paths: list[str]) -> Index:
+    """`paths` are all of the project's files, if the caller has listed them."""
     index = new_index(":memory:")
     task = task[:20_000]
     title = terms(task.partition("\n")[0][:240])
     words = list(dict.fromkeys(w for w in [*title, *dict(Counter(terms(task)).most_common())] if len(w) > 2))[:_WORDS]
     names = set(re.findall(r"[\w.-]+\.\w+", task))
-    listed = _by_path_alone(list_files(config.workspace, status), words, names)
-    update = Update(index, config, status, only=listed[:_LISTED_FILES])
+    listed = _by_path_alone(paths or list_files(config.workspace, status), words, names)
+    update = Update(index, config, status, only=listed[:QUICK_FILES])
     sizes = {path: entry.size for path, entry in update.entries.items() if not entry.skipped}
     scores = _skim(config, sizes, words, title)
     likeliest = sorted(sizes, key=lambda path: (path.rpartition("/")[2] not in names, -scores[path]))
@@ -60,11 +63,13 @@ def _skim(config: Config, sizes: dict[str, int], words: list[str], title: list[s
             data = read_bytes(config.workspace.path(path), sizes[path]).lower()
         except OSError:
             continue
-        discount = 0.6 if kind_of(path) else 1
+        discount = 1 if kind_of(path) == SOURCE else _NOT_SOURCE
         for word in words:
             if times := data.count(word.encode()):
-                presence = times / (times + 1 + len(data) / 20_000) + (word in path.lower())
-                holders[word].append((path, presence * discount * (2 if word in title else 1)))
+                presence = times / (times + 1 + len(data) / _USUAL_BYTES)
+                if word in path.lower():
+                    presence += 1
+                holders[word].append((path, presence * discount * (_IN_TITLE if word in title else 1)))
     for found in holders.values():
         for path, presence in found:
             scores[path] += presence * math.log(1 + len(skimmed) / len(found))

@@ -6,7 +6,7 @@ Run as a module, this finishes the index in the background.
 import os
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Literal, NamedTuple
 from zlib import crc32
@@ -20,13 +20,13 @@ from context_harness.base.workspace import Workspace
 from context_harness.collect.files import IGNORE_FILE, optional_text
 from context_harness.config import Config, load_config
 from context_harness.index.database import Index, new_index
-from context_harness.index.update import QUICK_BYTES, Progress, Update
+from context_harness.index.update import Progress, Update
 
 # What to do when the index needs long work: wait for it, leave it to a background process, or do without.
 WaitMode = Literal["wait", "background", "none"]
 _LOCK_SECONDS = {"wait": 600, "background": 0.35, "none": 0.35}
 _INDEX_ERRORS = (sqlite3.DatabaseError, ValueError, TypeError)  # A damaged row can fail in any of these ways.
-_FORMAT = 4
+_FORMAT = 5
 _FILE = "cache/index.sqlite"
 _SUFFIXES = ("", "-wal", "-shm")
 
@@ -37,6 +37,11 @@ class IndexFault(HarnessError):
     def __init__(self, error: Exception) -> None:
         super().__init__(f"the index cannot be used ({getattr(error, 'strerror', None) or error})")
         self.is_damage = isinstance(error, _INDEX_ERRORS) and is_damage(error)
+
+
+class _Missing(NamedTuple):
+    reason: str  # why the stored index is not used
+    paths: Sequence[str] = ()  # the project's files, if they have been listed
 
 
 @contextmanager
@@ -51,13 +56,15 @@ def current_index(
     """Yield an index of today's files. Where it holds only those likeliest for the task, also yield the reason."""
     with ExitStack() as cleanup:
         if fault and not fault.is_damage:
-            index, why_partial = None, str(fault)
+            found: Index | _Missing = _Missing(str(fault))
         else:
-            index, why_partial = _stored(config, status, wait_mode, progress, fault, cleanup)
-        if index is None:
+            found = _stored(config, status, wait_mode, progress, fault, cleanup)
+        if isinstance(found, Index):
+            index, why_partial = found, ""
+        else:
             from context_harness.index.sample import sample_index
 
-            index = sample_index(config, status, task)
+            index, why_partial = sample_index(config, status, task, list(found.paths)), found.reason
             cleanup.callback(index.close)
         try:
             yield index, why_partial
@@ -74,7 +81,7 @@ def _stored(
     progress: Progress | None,
     fault: IndexFault | None,
     cleanup: ExitStack,
-) -> tuple[Index | None, str]:
+) -> Index | _Missing:
     """Return the stored index, up to date and locked until `cleanup` runs, or else why there is none."""
     try:
         with ExitStack() as opened:
@@ -82,23 +89,24 @@ def _stored(
             index = open_index(config.workspace, afresh=fault is not None)
             opened.callback(index.close)
             update = Update(index, config, status)
-            is_usable = wait_mode == "wait" or update.work <= QUICK_BYTES
+            is_usable = wait_mode == "wait" or update.is_quick
             is_complete = is_usable and update.apply(progress, "all" if wait_mode == "wait" else "short")
             if wait_mode == "background" and not is_complete:  # At the end, so that it does not slow this answer.
                 cleanup.callback(_finish_in_background, config.workspace)
             if is_usable:
                 cleanup.enter_context(opened.pop_all())
-                return index, ""
+                return index
     except Busy:
-        return None, "the index is being built or used by another run"
+        return _Missing("the index is being built or used by another run")
     except (*_INDEX_ERRORS, OSError) as error:
         new_fault = IndexFault(error)
         if new_fault.is_damage and not fault:
             return _stored(config, status, wait_mode, progress, new_fault, cleanup)
-        return None, str(new_fault)
+        return _Missing(str(new_fault))
+    paths = update.paths if update.is_whole_tree else []
     if wait_mode == "background":
-        return None, "the index is being built in the background"
-    return None, "there is no index yet (`harness-cli orchestrate` builds it)"
+        return _Missing("the index is being built in the background", paths)
+    return _Missing("there is no index yet (`harness-cli orchestrate` builds it)", paths)
 
 
 def index_path(workspace: Workspace) -> str:

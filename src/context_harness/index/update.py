@@ -3,15 +3,15 @@
 import os
 import re
 import stat
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
-from context_harness.base.kinds import LOCALE, SOURCE, kind_of
+from context_harness.base.kinds import LOCALE, kind_of
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import glob_filter, ignore_filter, is_plain_name, list_files
@@ -19,7 +19,7 @@ from context_harness.collect.own_files import is_own_file
 from context_harness.collect.project import project_name
 from context_harness.collect.source import reason_to_skip
 from context_harness.config import Config
-from context_harness.index.database import Commit, Index
+from context_harness.index.database import LATEST_COMMITS, Index
 from context_harness.index.documents import Document, prepare, prepare_in_parallel
 from context_harness.index.words import LINE_BREAK, term_lines, with_letters
 from context_harness.redact import redact
@@ -29,6 +29,7 @@ OURS = "ours"
 NOT_YET = "not indexed yet"
 TRANSLATIONS = "translations"
 QUICK_BYTES = 2_000_000  # What one process indexes in about 0.7 s.
+QUICK_FILES = 8000
 _QUICK_COMMITS = 400
 _MOST_ADMITTED = 20
 _MOST_TRANSLATIONS = 2
@@ -46,8 +47,6 @@ Progress = Callable[[Iterator[Document], int], Iterable[Document]]
 _COMMITS = 10_000
 _SWEEPING = 30  # A commit to more files than this says nothing about any of them.
 _LONGEST_SUBJECT = 500
-_HALF_LIFE = 300  # in commits
-_COUNTED_AS_ACTIVITY = 6 * _HALF_LIFE
 
 
 class Stamped(NamedTuple):
@@ -64,18 +63,47 @@ class Update:
         self.globs = config.context_sources.source_files
         self.dirty = sorted({*status.changed, *status.untracked}) if status else []
         self.basis = [status.head if status else None, list(self.globs)]
-        if self._only_dirty_files_can_differ():
-            ignored = ignore_filter(self.workspace)
-            paths = [path for path in self.dirty if is_plain_name(path) and not ignored(path)]
-            paths += index.fact("admitted") or []
-            stored = index.stamps(paths)
-            self.locale_files: int = index.fact("locale_files")
+        self.is_whole_tree = not self._only_dirty_files_can_differ()
+        if self.is_whole_tree:
+            self.stored = index.stamps()
+            if self.stored and git.timed_out():  # There is no time to look for new files.
+                only = list(self.stored)
+            self.paths = only or list_files(self.workspace, status)
         else:
-            paths, stored = only or list_files(self.workspace, status), index.stamps()
-            self.locale_files = sum(kind_of(path) == LOCALE for path in paths)
-        self.entries = self._entries(paths)
-        self.stale = [path for path, stamp in stored.items() if self.entries.get(path, ("",))[0] != stamp]
-        self.new = [path for path, entry in self.entries.items() if stored.get(path) != entry.stamp]
+            ignored = ignore_filter(self.workspace)
+            self.paths = [path for path in self.dirty if is_plain_name(path) and not ignored(path)]
+            self.paths += index.fact("admitted") or []
+            self.stored = index.stamps(self.paths)
+
+    @cached_property
+    def entries(self) -> dict[str, Stamped]:
+        selected = glob_filter(self.globs if self.paths else ())
+        entries = {}
+        for path in self.paths:
+            try:
+                found = os.lstat(f"{self.workspace.root}/{path}")
+            except OSError:
+                continue
+            if not stat.S_ISDIR(found.st_mode):
+                skipped = self._reason_to_skip(path, found.st_size, selected)
+                stamp = skipped or f"{found.st_mtime_ns} {found.st_ctime_ns} {found.st_size}"
+                entries[path] = Stamped(stamp, found.st_size, skipped)
+        return entries
+
+    @cached_property
+    def new(self) -> list[str]:
+        return [path for path, entry in self.entries.items() if self.stored.get(path) != entry.stamp]
+
+    @cached_property
+    def locale_files(self) -> int:
+        if self.is_whole_tree:
+            return sum(kind_of(path) == LOCALE for path in self.paths)
+        return int(self.index.fact("locale_files"))
+
+    @property
+    def is_quick(self) -> bool:
+        """Tell whether a hook can wait for it. With very many new files, even a look at each would take too long."""
+        return len(self.paths) - len(self.stored) <= QUICK_FILES and self.work <= QUICK_BYTES
 
     @property
     def work(self) -> int:
@@ -91,12 +119,14 @@ class Update:
         facts = {"basis": self.basis, "dirty": self.dirty, "admitted": [], "locale_files": self.locale_files}
         git_failed = self.workspace.has_git and not self.status  # The history that we have is then the best known.
         history_is_current = history == "none" or git_failed or index.fact("history") == head
-        if history_is_current and not self.stale and not self.new and all(index.fact(n) == facts[n] for n in facts):
+        stamps = {path: entry.stamp for path, entry in self.entries.items()}
+        stale = [path for path, stamp in self.stored.items() if stamps.get(path) != stamp]
+        if history_is_current and not stale and not self.new and all(index.fact(n) == facts[n] for n in facts):
             return True
         with index.connection:
             index.execute("BEGIN IMMEDIATE")
             finish_history = None if history_is_current else self._start_history(head, history == "short")
-            index.remove(self.stale)
+            index.remove(stale)
             self._add(progress)
             for name, value in facts.items():
                 index.set_fact(name, value)
@@ -144,20 +174,6 @@ class Update:
             and set(self.index.fact("dirty")) <= set(self.dirty)
             and not any(os.path.isdir(self.workspace.path(path)) for path in self.status.changed)  # a submodule
         )
-
-    def _entries(self, paths: list[str]) -> dict[str, Stamped]:
-        selected = glob_filter(self.globs if paths else ())
-        entries = {}
-        for path in paths:
-            try:
-                found = os.lstat(f"{self.workspace.root}/{path}")
-            except OSError:
-                continue
-            if not stat.S_ISDIR(found.st_mode):
-                skipped = self._reason_to_skip(path, found.st_size, selected)
-                stamp = skipped or f"{found.st_mtime_ns} {found.st_ctime_ns} {found.st_size}"
-                entries[path] = Stamped(stamp, found.st_size, skipped)
-        return entries
 
     def _reason_to_skip(self, path: str, size: int, selected: Callable[[str], bool]) -> str:
         if is_own_file(path):
@@ -210,30 +226,23 @@ class HistoryUpdate:
             return ""
         options = ("--no-walk=unsorted", "--stdin", "--name-only", "--no-renames", "--no-show-signature", "--no-notes")
         wanted = "\n".join(self.missing).encode()
-        log = git.run(self.workspace.root, "log", *options, "--format=%x00%H %s", stdin=wanted, seconds=120)
+        log = git.run(self.workspace.root, "log", *options, "--format=%x00%H %P%n%s", stdin=wanted, seconds=120)
         return log.decode("utf-8", "replace")
 
     def apply(self, log: str) -> None:
         self.index.remove_commits([self.known[commit] for commit in self.known.keys() - set(self.recent)])
-        entries = [entry.strip().split("\n") for entry in log.split("\0")[1:]]
+        entries = [entry.removesuffix("\n").split("\n") for entry in log.split("\0")[1:]]
         # All at once: a call for each commit would cost more than reading them did.
-        subjects = redact("\n".join(entry[0].partition(" ")[2][:_LONGEST_SUBJECT] for entry in entries))
+        subjects = redact("\n".join(entry[1][:_LONGEST_SUBJECT] for entry in entries))
         subject_terms = term_lines(subjects).split(LINE_BREAK)
         ignored = cache(ignore_filter(self.workspace))
         for entry, subject, found in zip(entries, subjects.split("\n"), subject_terms, strict=False):
-            heading, touched = entry[0], entry[2:]
-            paths = [path for path in touched if not ignored(path)] if len(touched) <= _SWEEPING else []
-            share = 1 / max(sum(kind_of(path) == SOURCE for path in paths), 1)
-            self.index.add_commit(Commit(heading.partition(" ")[0], subject if paths else "", paths, share), found)
-        self._count_activity()
+            (name, *parents), touched = entry[0].split(), entry[3:]
+            is_sweeping = len(touched) > _SWEEPING or not parents  # A first commit brings in everything.
+            paths = [] if is_sweeping else [path for path in touched if not ignored(path)]
+            self.index.add_commit(name, subject if paths else "", found, paths)
+        numbers = self.index.commit_numbers()
+        self.index.set_fact(
+            "latest_commits", [numbers[name] for name in self.recent[:LATEST_COMMITS] if name in numbers]
+        )
         self.index.set_fact("history", self.head)
-
-    def _count_activity(self) -> None:
-        latest = self.recent[:_COUNTED_AS_ACTIVITY]
-        commits = self.index.commits("hash", latest)
-        activity: dict[str, float] = defaultdict(float)
-        for age, name in enumerate(latest):
-            if commit := commits.get(name):
-                for path in commit.paths:
-                    activity[path] += commit.share * 0.5 ** (age / _HALF_LIFE)
-        self.index.set_activity(activity)

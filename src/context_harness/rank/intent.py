@@ -5,9 +5,10 @@ This ranks and advises; it never hides anything.
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from context_harness.base.kinds import TEST, kind_of
-from context_harness.collect.records import Changes, Failure
+from context_harness.base.kinds import is_test
+from context_harness.collect.records import Failure
 
 _OPENING = 300  # What is asked for comes first; a long report then mentions everything.
 _UNACCENTED = str.maketrans("áéíóúüñ’", "aeiouun'")
@@ -64,6 +65,10 @@ _OTHER_ORDERS = """use replace switch convert show display hide return print log
     accept reject ensure prevent avoid expose improve warn send store do don't never please i-want i'd-like we-need can
     could usa cambia muestra evita quiero"""
 _BEFORE_AN_ORDER = ("", ".", ",", ";", ":", "!", "?", "-", "]", "please", "you", "and", "so", "let's")
+_REQUEST_WORDS = """please can could would you i i'd we want need like let let's me us to a an the new for now also ok
+    add implement allow support enable make introduce create build write update upgrade change improve refactor rename
+    review explain ability possibility feature it possible fix help how where what do does is are
+    añade agrega implementa crea permite actualiza cambia revisa quiero por favor un una el la"""
 ROUTINE_WORDS = """bug issue problem fix debug broken wrong incorrect incorrectly correct correctly expected unexpected
     actual behavior behaviour reproduce steps describe description please thanks work works working seem seems happen
     think believe like just also only see following example instead however still now some any other sure able about
@@ -117,6 +122,14 @@ def _first_intent(opening: str) -> re.Match[str] | None:
     return re.search(rf"(?:\b|(?=n't))(?:{either})\b", opening, re.ASCII)
 
 
+def split_request(task: str) -> tuple[str, str]:
+    """Split a task into the opening words that only state the request, such as "please add a", and the rest."""
+    words = "|".join(_REQUEST_WORDS.split())
+    opening = re.match(rf"(?i)(?:feat!?: *)?(?:(?:{words})(?:e?[sd]|ing)?[ ,:]+)*", task)
+    assert opening
+    return opening[0], task[opening.end() :]
+
+
 def without_frames(text: str) -> str:
     """A trace quotes paths and code that it only passed through."""
     return re.sub(_FRAME, "", text)
@@ -133,14 +146,15 @@ def without_boilerplate(text: str) -> str:
     return "\n".join([title, *(re.sub(_ISSUE_NUMBER, "", line) for line in told)])
 
 
-def recommend_role(task: str, weighed: Sequence[tuple[Failure, float]], changes: Changes) -> str:
+def recommend_role(task: str, weighed: Sequence[tuple[Failure, float]], uncommitted: Any) -> str:
     """Return debugger, implementer, reviewer, refactorer, tester or general."""
+    uncommitted = getattr(uncommitted, "paths", uncommitted)  # SHIM
     asked = "debugger" if describes_symptom(task) else intent(task)
     pointed_at = any(failure.requested for failure, _ in weighed)
     if asked and not (pointed_at and asked in ("implementer", "general")):
         return asked
     if pointed_at or any(weight >= _TELLING for _, weight in weighed):
         return "debugger"
-    if task.strip() or changes.committed or not changes.paths:
+    if task.strip() or not uncommitted:
         return "general"
-    return "tester" if all(kind_of(path) == TEST for path in changes.paths) else "reviewer"
+    return "tester" if all(map(is_test, uncommitted)) else "reviewer"

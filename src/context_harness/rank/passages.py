@@ -11,6 +11,7 @@ from context_harness.index.documents import Chunk
 from context_harness.index.outline import Definition, parents
 from context_harness.index.words import key, terms
 from context_harness.rank.query import Query
+from context_harness.rank.searches import frame_weight
 
 USUAL_CHUNK = 700  # characters
 
@@ -78,7 +79,7 @@ def read_passages(query: Query, reading: Reading) -> list[Passage]:
         if pasted:
             signals["pasted"] = math.log1p(sum(chunk.start <= line <= chunk.end for line in pasted))
         if frames and (depths := [depth for depth, line in frames if chunk.start <= line <= chunk.end]):
-            signals["frame"] = 0.4 + 0.6 / (1 + min(depths))
+            signals["frame"] = frame_weight(min(depths))
         passages.append(Passage(chunk, around, signals, found))
     _compare_within_file(passages)
     return passages

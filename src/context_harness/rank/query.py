@@ -12,7 +12,14 @@ from context_harness.base.text import shorten_middle
 from context_harness.collect.records import Frame
 from context_harness.index.database import File, Index, stem_of
 from context_harness.index.words import key, terms
-from context_harness.rank.intent import ROUTINE_WORDS, without_boilerplate, without_frames
+from context_harness.rank.intent import (
+    ROUTINE_WORDS,
+    describes_symptom,
+    intent,
+    split_request,
+    without_boilerplate,
+    without_frames,
+)
 
 _MAX_TEXT = 12_000
 _MAX_TITLE = 240
@@ -24,19 +31,41 @@ _SCOPE = r"\s*(?:[(\[][^)\]]{1,30}[)\]]|[\w./()-]{1,40}:)"
 _NAME = r"([`.]?)([A-Za-z_]\w{2,})([`(]?)"
 #   ValueError: no such column     "the quoted words"
 _MESSAGE = r"(?:Error|Exception|Warning|error|panic)\b: ?(.{12,200})|[\"`“]([^\"`”\n]{12,200})[\"`”]"
+_QUOTED = r"""["“«「„](.{2,200}?)["”»」“]|(?<!\w)['‘](.{2,200}?)['’](?!\w)"""
 _VERBS = "add write fix update improve repair extend anade agrega escribe arregla actualiza"
-# Words that make a task one about such files, and whether they count only as the object of an opening verb.
-_ABOUT = (
+# Words that make a task one about a kind of file, and whether they count only as the object of an opening verb.
+_ABOUT_KIND = (
     (kinds.TEST, "test spec prueba", True),
     (kinds.TEST, "flaky", False),
     (kinds.DOC, "readme changelog docs documentacion tutorial", False),
     (kinds.DOC, "documentation guide", True),
-    (kinds.CONFIG, "ci workflow dockerfile makefile dependency dependencia bump", False),
     (kinds.EXAMPLE, "example demo benchmark ejemplo", True),
+    (kinds.LOCALE, "translation translate traduce traduccion", False),
+    (kinds.DATA, "migration migracion", False),
 )
+# Patterns of the first line that call for particular files, whose paths need not hold those words.
+_ABOUT_FILES = {
+    r"\b(?:ci|github (?:actions?|workflows?)|(?:build|release|deploy\w*|test|lint) (?:workflow|pipeline|job))\b": (
+        r"^\.(?:github|gitea|forgejo)/workflows/|^\.circleci/|(?:-ci|pipelines|\.travis|\.drone)\.ya?ml$|jenkinsfile$"
+    ),
+    r"\bdocker(?:file| (?:build|image))\b|\bbase image\b": r"(?:^|[/.])(?:docker|container)file[^/]*$",
+    r"\bdocker.compose\b|\bcompose (?:file|service|setup|stack)|\b(?:to|in|with) (?:the )?(?:compose|docker)\b": (
+        r"compose[^/]*\.ya?ml$"
+    ),
+    r"\b(?:add|remove|update|upgrade|bump|pin)\b.*\bdependenc(?!y injection)"
+    r"|\b(?:update|upgrade|bump) (?:to )?(?:node|python|java|go|ruby|php)\b|\b(?:npm|yarn|pnpm) (?:\w+ )?scripts?\b": (
+        r"(?:^|/)(?:package\.json|pyproject\.toml|requirements[^/]*\.txt|pom\.xml|build\.gradle(?:\.kts)?|go\.mod"
+        r"|cargo\.toml|gemfile|composer\.json|pubspec\.yaml|package\.swift|[^/]+\.csproj)$"
+    ),
+    r"\breadme\b": r"(?:^|/)readme\b",
+}
+_TEST_LINES = 25  # of a failing test, up to the line that failed
+_SHORT_TASK, _LONG_TASK = 10, 50  # in terms
+_FOLLOWING_TERMS = 8  # A term that comes this much later than the first has 0.7 of its emphasis.
+_PROSE_TERMS = 60
 _MAX_WORDS = 150
 _MAX_NAMESAKES = 4
-_SPAN = r"[\w@~./\\-]{3,300}"
+_SPAN = r"[\w@~./\\\u200c\u200d-]{3,300}"
 
 
 class Mention(NamedTuple):
@@ -46,24 +75,36 @@ class Mention(NamedTuple):
     in_title: bool
 
 
+class FailingTest(NamedTuple):
+    file: File
+    terms: list[str]  # of the lines that failed, the latest first
+
+
 class Query(NamedTuple):
-    title: dict[str, float]  # the first line's terms, each with its rarity
+    title: dict[str, float]  # the terms of the first line's subject, each with its rarity
+    absent: tuple[str, ...]  # those that no file has, though a path or a commit may
+    request: str  # the words before that subject, such as "add a"
     terms: dict[str, float]  # every term, by rarity and by how often the task uses it, the weightiest first
     rarity: dict[str, float]
     emphasis: dict[str, float]  # how much the task dwells on each term, and how soon it comes to it
+    prose: dict[str, float]  # the first terms outside code blocks
+    title_line: str
     title_names: frozenset[str]  # whole words of the first line, as `words.key` writes them
     scope: frozenset[str]  # the words of a leading tag, such as "parser:" or "[cli]"
     pairs: tuple[str, ...]  # neighbouring terms of the first line
     code_names: dict[str, float]  # words written as code, by how often
     phrases: tuple[str, ...]  # runs of terms from messages and quotations
+    quotations: tuple[str, ...]  # the terms of each quoted text
+    unknown_words: tuple[str, ...]  # words that may be from a translation
     lines: frozenset[str]  # the terms of each line, to recognise pasted code
     frames: tuple[Frame, ...]  # the task's own, then the logs'
     logged_frames: tuple[Frame, ...]
-    prose: dict[str, float]  # the first terms outside code blocks
+    failing_tests: list[FailingTest]
     mentions: tuple[Mention, ...]
     changed: frozenset[str]  # files with uncommitted work
     kinds: frozenset[int]  # besides source, the kinds of file that the task is about
-    absent: tuple[str, ...]  # the first line's terms that no file has, though a path or a commit may
+    asked_paths: list[str]  # files that it calls for by their purpose, such as those of CI
+    report: float  # from 0 for a short request to 1 for the report of a fault
 
 
 def read_query(
@@ -77,48 +118,101 @@ def read_query(
     """`context` is what else bears on the task, such as a log's failure or the last findings."""
     whole = shorten_middle(f"{task.strip()}\n{context}".strip(), _MAX_TEXT)
     project = index.fact("project") or ""
-    text = without_boilerplate(whole)
+    own_names = {key(project), *map(key, project.split("."))}
+    request, text = split_request(without_boilerplate(whole))
     title = text.partition("\n")[0][:_MAX_TITLE]
+    all_frames = tuple(dict.fromkeys([*frames, *logged_frames]))
+    mentions = _named_files(index, whole, project)
+    is_fault = intent(whole) == "debugger" or describes_symptom(whole)
+    failing_tests = _failing_tests(index, all_frames, mentions, title) if is_fault or all_frames else []
+
     routine = {*terms(ROUTINE_WORDS), *terms(project)}
     title_terms = [term for term in terms(title) if term not in routine] or terms(title)
     counts = Counter(term for term in terms(text) if term not in routine or term in title_terms)
+    counts.update({term: 1 for test in failing_tests for term in test.terms if term not in routine})
     rarity = _rarities(index, list(counts)[:_MAX_TERMS])
-    own_names = {key(project), *map(key, project.split("."))}
+    stress = {term: 1 + math.log(counts[term]) for term in rarity}
+    stress.update({term: stress[term] + 1 for term in title_terms if term in stress})
+    weights = {term: rarity[term] * stress[term] for term in rarity}
+    emphasis = {term: stress[term] / math.sqrt(1 + place / _FOLLOWING_TERMS) for place, term in enumerate(stress)}
+    prose = terms(re.sub(r"(?s)```.*?(?:```|$)", " ", text))[:_PROSE_TERMS]
     scope = re.match(_SCOPE, title)
-    stress = {term: 1 + math.log(counts[term]) + (term in title_terms) for term in rarity}
-    weights = {term: rare * stress[term] for term, rare in rarity.items()}
+    quotations = ["".join(groups) for groups in re.findall(_QUOTED, text[: 4 * _MAX_TITLE])]
     return Query(
         title={term: rarity[term] for term in title_terms if term in rarity},
+        absent=tuple(term for term in dict.fromkeys(title_terms) if term not in rarity),
+        request=request,
         terms=dict(sorted(weights.items(), key=lambda pair: -pair[1])),
         rarity=rarity,
-        emphasis={term: value / math.sqrt(1 + place / 8) for place, (term, value) in enumerate(stress.items())},
+        emphasis=emphasis,
+        prose={term: weights[term] for term in prose if term in weights},
+        title_line=title,
         title_names=frozenset(map(key, re.findall(r"\w[\w-]*\w", title) + re.findall(r"\w{2,}", title))) - own_names,
         scope=frozenset(map(key, re.findall(r"[\w-]+", scope[0] if scope else ""))) - own_names,
         pairs=tuple(f"{a} {b}" for a, b in pairwise(terms(title)) if a in rarity and b in rarity),
         code_names={name: weight for name, weight in _code_names(text).items() if name not in own_names},
         phrases=_phrases(without_frames(whole) if "\n" in whole else whole),
+        quotations=tuple(" ".join(terms(quotation)) for quotation in quotations),
+        unknown_words=_unknown_words(title, quotations, counts.keys() - rarity.keys()),
         lines=frozenset(" ".join(found) for line in text.split("\n") if len(found := terms(line)) >= 3),
-        frames=tuple(dict.fromkeys([*frames, *logged_frames])),
+        frames=all_frames,
         logged_frames=tuple(logged_frames),
-        prose={t: weights[t] for t in terms(re.sub(r"(?s)```.*?(?:```|$)", " ", text))[:60] if t in weights},
-        mentions=_named_files(index, whole, project),
+        failing_tests=failing_tests,
+        mentions=mentions,
         changed=frozenset(changed),
-        kinds=_kinds_asked_for(terms(title)),
-        absent=tuple(term for term in dict.fromkeys(title_terms) if term not in rarity),
+        kinds=_kinds_asked_for(terms(request + title)),
+        asked_paths=_paths_asked_for(index, (request + title).lower()),
+        report=1 if is_fault else _length_from_0_to_1(counts.total()),
     )
+
+
+def _length_from_0_to_1(length: int) -> float:
+    return min(math.log(max(length / _SHORT_TASK, 1), _LONG_TASK / _SHORT_TASK), 1)
 
 
 def _kinds_asked_for(title: list[str]) -> frozenset[int]:
-    verbs = terms(_VERBS)
-    objects = {
-        word
-        for place, verb in enumerate(title[:2])
-        if verb in verbs and (place == 0 or title[0] == "pleas")
-        for word in title[place + 1 : place + 4]
-    }
-    return frozenset(
-        kind for kind, words, needs_verb in _ABOUT if set(terms(words)).intersection(objects if needs_verb else title)
-    )
+    verb, *following = (title[1:] if title[:1] == terms("please") else title) or [""]
+    objects = following[:3] if verb in terms(_VERBS) else []
+    asked = set()
+    for kind, words, needs_verb in _ABOUT_KIND:
+        if set(terms(words)).intersection(objects if needs_verb else title):
+            asked.add(kind)
+    return frozenset(asked)
+
+
+def _paths_asked_for(index: Index, title: str) -> list[str]:
+    patterns = [paths for words, paths in _ABOUT_FILES.items() if re.search(words, title)]
+    if not patterns:
+        return []
+    found = filter(re.compile("|".join(patterns), re.IGNORECASE).search, index.paths())
+    return [path for path in found if kinds.kind_of(path) not in (kinds.TEST, kinds.EXAMPLE, kinds.BUILT)]
+
+
+def _unknown_words(title: str, quotations: list[str], absent: set[str]) -> tuple[str, ...]:
+    """Return the quoted words that no indexed file has or, if there are several, those of the first line."""
+    for text, least in ((" ".join(quotations), 1), (title, 2)):
+        unknown = [word for word in re.findall(r"[^\W\d_]{2,}", text.lower()) if absent.intersection(terms(word))]
+        if len(unknown) >= least:
+            return tuple(unknown[: _PHRASE_TERMS * 2])
+    return ()
+
+
+def _failing_tests(index: Index, frames: Sequence[Frame], mentions: Sequence[Mention], title: str) -> list[FailingTest]:
+    """Return the test in which a trace ends, and those that the first line names, by function or by file."""
+    lines = {frame.path: frame.line for frame in frames[:1]}
+    names = {key(name) for name in re.findall(r"\b(?:test_|[Tt]est[A-Z])\w+", title)}
+    files = index.files("path", lines) + [mention.file for mention in mentions if mention.in_title]
+    files += index.files("id", [number for name in names for number in index.holders("symbols", name, 2)])
+    tests = []
+    for file in dict.fromkeys(files):
+        if kinds.is_test(file.path) and not file.skipped:
+            content = index.content(file.id)
+            named = [definition.end for definition in content.definitions if key(definition.name) in names]
+            last = lines.get(file.path) or max(named, default=0)
+            starts = [chunk.start for chunk in content.chunks if chunk.start <= last]
+            first = max(last - _TEST_LINES, *starts, 1)
+            tests.append(FailingTest(file, " ".join(reversed(content.lines[first - 1 : last])).split()))
+    return tests
 
 
 def _rarities(index: Index, wanted: list[str]) -> dict[str, float]:
@@ -181,11 +275,11 @@ def _by_path(word: str, files: list[File]) -> list[File]:
 
 def _with_spaces(index: Index, word: str, text: str) -> list[File]:
     """A name with spaces reaches us as its last word."""
-    before = text.partition(" " + word.lower())
-    if not before[1] or "/" in word:
+    before = text.partition(word.lower())[0][-80:]
+    if not before[-1:].isspace() or "/" in word:
         return []
-    leads = re.split(r"[/\n\"'`]", before[0][-80:])[-1].split(" ")
-    names = {stem_of(" ".join([*leads[-length:], word])) for length in range(1, 5)}
+    leads = re.findall(r"\S+\s", re.split(r"[/\n\"'`]", before)[-1])
+    names = {stem_of("".join([*leads[-length:], word])) for length in range(1, 5)}
     return [file for file in index.files("name", names) if file.path.lower().rpartition("/")[2] in text]
 
 

@@ -2,50 +2,78 @@
 
 import heapq
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from context_harness.base.kinds import SOURCE
-from context_harness.index.database import KINDS, File, Index
+from context_harness.base.kinds import CONFIG, SOURCE
+from context_harness.index.database import KINDS, File, Index, stem_of
 from context_harness.index.update import OURS
+from context_harness.index.words import key, terms
 from context_harness.rank.passages import Passage, Reading, read_file, read_passages
 from context_harness.rank.query import Query
 from context_harness.rank.rerank import compare_leaders
-from context_harness.rank.searches import SEARCHES
-from context_harness.rank.weights import CHUNKS, FILES, FIXED, LEADERS
+from context_harness.rank.searches import SEARCHES, Values, changed_together, name_terms, uses_leader
+from context_harness.rank.weights import CHUNKS, CONFIDENCE, FILES, RERANK, weights_for
 
 _LISTED_FILES = 10
 _FILES_FOR_A_MODEL = 40
-_WEAK_MATCH = 0.3
-_LEADERS_OF_A_SEARCH = 40
+_BEST_OF_A_SEARCH, _BEST_OF_ANY_KIND = 25, 8
+_LEADERS_WITH_NEIGHBOURS = 6
 READ_CLOSELY = 12
-LIKELY = 0.008  # With less of the best file's chance, a file is not worth the reader's time.
+_LIKELY = 0.008  # With less of the best file's chance, a file is not worth the reader's time.
+_WEAK = 0.3  # confidence
+_LARGE_FILE, _USUAL_FILE = 100_000, 3000  # bytes
+# These say where work goes on, whatever the task. Alone they make no file a match.
+_BACKGROUND = ("just_changed", "often_changed")
+#   add a label to the page header
+_PLACE = r".*\b(?:to|in|on|from|for|into|of)\b(.*)"
+_PLACE_TERMS = 4
 
 
 class RankedFile(NamedTuple):
     file: File
     signals: dict[str, float]
+    weights: Mapping[str, float]
     score: float
     chance: float = 0  # that the task concerns this file
     passages: Sequence[tuple[Passage, float]] = ()  # each with its share of that chance
+    term_lines: Sequence[str] = ()  # the terms of each line, where there are passages
+
+    @property
+    def reasons(self) -> dict[str, float]:
+        """What each signal added to the score."""
+        return {name: value * self.weights.get(name, 0) for name, value in self.signals.items()}
 
 
 class Ranking(NamedTuple):
     files: list[RankedFile]  # best first
     paths: list[str]  # the leading files, filled up with others where few match
     skipped: dict[str, list[str]]  # paths that were not searched, by the reason
-    is_weak: bool
+    confidence: float  # the chance that one of the first five files is right
+
+    @property
+    def is_weak(self) -> bool:
+        return self.confidence < _WEAK
 
     @property
     def likely(self) -> list[str]:
         """The paths that are worth the reader's time."""
-        return [ranked.file.path for ranked in self.files if ranked.chance >= self.files[0].chance * LIKELY]
+        return [ranked.file.path for ranked in self.files if ranked.chance >= self.files[0].chance * _LIKELY]
 
 
 def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> Ranking:
     """A model can pick from more files than the rules would trust, so more are read closely for one."""
     listed = max(_LISTED_FILES, max_files)
-    files = rank(index, query, max(_FILES_FOR_A_MODEL, listed), least=0) if for_model else rank(index, query, listed)
+    depth = max(listed, _FILES_FOR_A_MODEL if for_model else READ_CLOSELY)
+    files, readings = read_closely(index, query, search(index, query), depth)
+
+    named = {mention.file.path for mention in query.mentions} | {frame.path for frame in query.frames}
+    for place, ranked in enumerate(files):
+        reading = readings.get(ranked.file)
+        if reading and (for_model or reading.path in named or ranked.chance >= _LIKELY * files[0].chance):
+            files[place] = ranked._replace(passages=_ranked_passages(query, reading), term_lines=reading.content.lines)
+
     paths = [ranked.file.path for ranked in files]
     if len(paths) < listed:
         paths += (file.path for file in index.any_files(listed))
@@ -53,78 +81,125 @@ def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> R
     for reason, path in index.skipped():
         if reason != OURS:
             skipped.setdefault(reason, []).append(path)
-    return Ranking(files, list(dict.fromkeys(paths))[:listed], skipped, _is_weak(query, files))
-
-
-def _is_weak(query: Query, files: list[RankedFile]) -> bool:
-    """Tell whether no passage holds much of what the task is about."""
-    if query.frames or query.mentions or not files:
-        return not files
-    passages = [passage for ranked in files[:3] for passage, _ in ranked.passages]
-    best = max((passage.signals.get("title_words", 0) for passage in passages), default=0)
-    known = len(query.title) / (len(query.title) + len(query.absent) or 1)
-    return 2 * best / (sum(query.title.values()) or 1) * known < _WEAK_MATCH
-
-
-def rank(index: Index, query: Query, depth: int = READ_CLOSELY, least: float = LIKELY) -> list[RankedFile]:
-    """Return the files that match, best first.
-
-    Of the first `depth`, those that the task names or that have `least` of the best one's chance get their passages.
-    """
-    found = search(index, query)
-    leaders = read_closely(index, query, found[: max(depth, READ_CLOSELY)])
-    chances = softmax([leader.score for leader, _ in leaders])
-    named = {mention.file.path for mention in query.mentions} | {frame.path for frame in query.frames}
-    ranking = []
-    for (leader, reading), chance in zip(leaders, chances, strict=True):
-        passages = read_passages(query, reading) if chance >= least * chances[0] or reading.path in named else []
-        shares = softmax([weigh(passage.signals, CHUNKS) for passage in passages])
-        ranking.append(leader._replace(chance=chance, passages=list(zip(passages, shares, strict=True))))
-    return ranking + found[len(leaders) :]
+    return Ranking(files, list(dict.fromkeys(paths))[:listed], skipped, _confidence(query, files))
 
 
 def search(index: Index, query: Query) -> list[RankedFile]:
+    """Return the files that match, and those that go with the best of them, best first."""
     values = {signal.__name__: signal(index, query) for signal in SEARCHES}
-    numbers = set()
-    for found in values.values():
-        usual = [number for number in found if number % KINDS == SOURCE or number % KINDS in query.kinds]
-        numbers.update(heapq.nlargest(_LEADERS_OF_A_SEARCH, usual, key=found.__getitem__))
-        numbers.update(heapq.nlargest(_LEADERS_OF_A_SEARCH // 4, found, key=found.__getitem__))
-    files = [file for file in index.files("id", numbers) if not file.skipped]
-    activity = index.activity([file.path for file in files])
-    weights, ranked = FILES | FIXED, []
-    for file in files:
-        signals = {name: found[file.id] for name, found in values.items() if file.id in found}
-        signals["activity"] = math.log1p(activity.get(file.path, 0))
-        signals["size"] = math.log1p(min(file.size, 100_000) / 2000)
-        if file.id % KINDS in query.kinds:
-            signals["asked_kind"] = 1
-        elif file.id % KINDS != SOURCE:
-            signals["not_source"] = 1 - signals.get("named_in_title", 0)
-        ranked.append(RankedFile(file, signals, weigh(signals, weights)))
-    return sorted(ranked, key=_best_first)
+    matches = _best_of_each(query, [found for name, found in values.items() if name not in _BACKGROUND])
+    files = _scored(index, query, values, matches)
+
+    leading = _with_chances(files[:_LEADERS_WITH_NEIGHBOURS])
+    leaders = {ranked.file: ranked.chance for ranked in leading}
+    neighbours = {signal.__name__: signal(index, leaders) for signal in (changed_together, uses_leader)}
+    others = _best_of_each(query, [*neighbours.values(), values["just_changed"]]) - matches if files else set()
+    files += _scored(index, query, values, others)
+    return _with_chances([_with_signals(ranked, _signals_of(ranked.file, neighbours)) for ranked in files])
 
 
-def read_closely(index: Index, query: Query, leaders: list[RankedFile]) -> list[tuple[RankedFile, Reading]]:
+def read_closely(
+    index: Index, query: Query, found: list[RankedFile], depth: int
+) -> tuple[list[RankedFile], dict[File, Reading]]:
+    """Share the chances of the leading files anew, by what is in them."""
+    leaders = _with_chances(found[:depth])
     readings = [read_file(index, query, leader.file) for leader in leaders]
-    compared = compare_leaders(query, readings, softmax([leader.score for leader in leaders]))
-    ranked = []
-    for leader, reading, found in zip(leaders, readings, compared, strict=True):
-        signals = leader.signals | found
-        ranked.append((RankedFile(leader.file, signals, weigh(signals, LEADERS | FIXED)), reading))
-    return sorted(ranked, key=lambda pair: _best_first(pair[0]))
+    compared = compare_leaders(query, readings, [leader.chance for leader in leaders])
+    weights = weights_for(RERANK, query.report)
+    reread = [
+        _with_signals(leader._replace(weights=weights), more) for leader, more in zip(leaders, compared, strict=True)
+    ]
+    shared = _with_chances(reread, total=sum(ranked.chance for ranked in found[:depth]))
+    files = sorted(shared + found[depth:], key=lambda ranked: -ranked.chance)
+    return files, {leader.file: reading for leader, reading in zip(leaders, readings, strict=True)}
+
+
+def confidence_signals(query: Query, files: list[RankedFile]) -> dict[str, float]:
+    """Chances only compare files with each other, so also ask how much of the task the best ones hold."""
+    known = len(query.title) / (len(query.title) + len(query.absent) or 1)
+    return {
+        "base": 1,
+        "best_five": known * sum(ranked.chance for ranked in files[:5]),
+        "one_chunk": known * max(ranked.signals.get("title_in_one_chunk", 0) for ranked in files[:3]),
+        "name": max(ranked.signals.get("name_in_title", 0) for ranked in files[:3]),
+    }
 
 
 def weigh(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
     return sum([value * weights.get(name, 0.0) for name, value in signals.items()], 0.0)
 
 
-def softmax(scores: list[float]) -> list[float]:
+def _confidence(query: Query, files: list[RankedFile]) -> float:
+    if not files:
+        return 0
+    odds = math.exp(weigh(confidence_signals(query, files), CONFIDENCE))
+    is_pointed_at = query.frames or query.mentions or query.asked_paths or query.failing_tests
+    return max(odds / (1 + odds), _WEAK) if is_pointed_at or "shows_text" in files[0].signals else odds / (1 + odds)
+
+
+def _best_of_each(query: Query, searches: list[Values]) -> set[int]:
+    numbers = set()
+    for found in searches:
+        usual = [number for number in found if number % KINDS == SOURCE or number % KINDS in query.kinds]
+        numbers.update(heapq.nlargest(_BEST_OF_A_SEARCH, usual, key=found.__getitem__))
+        numbers.update(heapq.nlargest(_BEST_OF_ANY_KIND, found, key=found.__getitem__))
+    return numbers
+
+
+def _scored(index: Index, query: Query, values: Mapping[str, Values], numbers: set[int]) -> list[RankedFile]:
+    weights = weights_for(FILES, query.report)
+    title = set(terms(query.title_line))
+    place = re.match(_PLACE, query.title_line)
+    place_terms = set(terms(place[1])[:_PLACE_TERMS]) if place else set()
+    capitalised = set(map(key, re.findall(r"(?<=\S )[A-Z]\w+", query.request + query.title_line)))
+    scored = []
+    for file in index.files("id", numbers):
+        if file.skipped:
+            continue
+        signals = _signals_of(file, values)
+        signals["size"] = math.log(min(file.size + 50, _LARGE_FILE) / _USUAL_FILE)
+        name, found = stem_of(file.path), name_terms(file.path)
+        if parts := found[:-1] or found:
+            signals["name_in_title"] = (sum(part in title for part in parts) / len(parts)) ** 2
+            signals["name_as_place"] = (sum(part in place_terms for part in parts) / len(parts)) ** 2
+        if name in capitalised or name in query.code_names:
+            signals["name_as_code"] = 1
+        if file.kind in query.kinds:
+            signals["asked_kind"] = 1
+        elif file.kind != SOURCE and "asked_for" not in signals:
+            # "raise the nginx timeout" may well mean nginx.conf.
+            meant = 0.5 if file.kind == CONFIG and name in query.title_names else 0
+            signals["not_source"] = 1 - max(signals.get("named_in_title", 0), meant)
+        scored.append(RankedFile(file, signals, weights, weigh(signals, weights)))
+    return sorted(scored, key=_best_first)
+
+
+def _signals_of(file: File, values: Mapping[str, Values]) -> dict[str, float]:
+    return {name: found[file.id] for name, found in values.items() if file.id in found}
+
+
+def _with_signals(ranked: RankedFile, more: dict[str, float]) -> RankedFile:
+    signals = ranked.signals | more
+    return RankedFile(ranked.file, signals, ranked.weights, weigh(signals, ranked.weights))
+
+
+def _with_chances(files: list[RankedFile], total: float = 1) -> list[RankedFile]:
+    files = sorted(files, key=_best_first)
+    chances = _softmax([ranked.score for ranked in files])
+    return [ranked._replace(chance=total * chance) for ranked, chance in zip(files, chances, strict=True)]
+
+
+def _ranked_passages(query: Query, reading: Reading) -> list[tuple[Passage, float]]:
+    passages, weights = read_passages(query, reading), weights_for(CHUNKS, query.report)
+    return list(zip(passages, _softmax([weigh(passage.signals, weights) for passage in passages]), strict=True))
+
+
+def _softmax(scores: list[float]) -> list[float]:
     best = max(scores, default=0)
     odds = [math.exp(score - best) for score in scores]
     total = sum(odds)
     return [value / total for value in odds]
 
 
-def _best_first(entry: RankedFile) -> tuple[float, str]:
-    return -round(entry.score, 6), entry.file.path
+def _best_first(ranked: RankedFile) -> tuple[float, str]:
+    return -round(ranked.score, 6), ranked.file.path

@@ -33,6 +33,7 @@ def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence
     return [
         {name: value / best[name] for name, value in row.items()}
         | _makeup(own)
+        | _title_coverage(query, own)
         | {"imported": imported, "innermost_frame": any(frame.path == own.path for frame in query.frames[:1])}
         for row, own, imported in zip(rows, readings, _imported(readings, chances), strict=True)
     ]
@@ -48,6 +49,14 @@ def _chunk_matches(query: Query, reading: Reading, title: dict[str, float]) -> d
             best_title = max(best_title, sum([title[term] for term in hits if term in title]))
     density = sum(matches) / (10 + len(reading.hits))
     return {"best_chunk": max(matches, default=0), "best_title_chunk": best_title, "density": density}
+
+
+def _title_coverage(query: Query, reading: Reading) -> dict[str, float]:
+    """How much of the first line a file has. Unlike the other signals, these are not relative to the best file."""
+    whole = sum(query.title.values()) or 1
+    in_chunks = [[query.title[term] for term in hits if term in query.title] for hits in reading.hits if hits]
+    in_file = [query.title[term] for term in query.title.keys() & set().union(*reading.hits)]
+    return {"title_in_file": sum(in_file) / whole, "title_in_one_chunk": max(map(sum, in_chunks), default=0) / whole}
 
 
 def _definition_matches(query: Query, reading: Reading, telling: dict[str, float]) -> dict[str, float]:

@@ -2,20 +2,64 @@
 
 import heapq
 import math
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
+from typing import NamedTuple
 
-from context_harness.base.kinds import SOURCE
+from context_harness.base.kinds import LOCALE, SOURCE, kind_of
 from context_harness.collect.records import Frame
-from context_harness.index.database import KINDS, Index
+from context_harness.index.database import KINDS, Commit, File, Index, stem_of
+from context_harness.index.outline import parents
+from context_harness.index.words import terms
+from context_harness.rank.intent import intent
 from context_harness.rank.query import Query
 
 Values = dict[int, float]
 _SEARCHED_TERMS = 40
 _SEARCHED_IN_TEXT = 24
-_SIMILAR_COMMITS = 60
 _MOST_HOLDERS = 12  # A name or phrase in more files than this points at none of them.
+_ASKED_IN_REPORT = 0.3
+_MANY_CHANGES = 9  # Past this many files with uncommitted work, each counts for less.
+_OUTER_FRAME = 0.4  # what the outermost frame of a deep trace is worth, beside the innermost
+
+_SIMILAR_COMMITS = 60
+_LATEST_BONUS = 1.5  # A new commit's match counts this much more than an old one's.
+# In commits: how soon each use of history forgets.
+_SIMILAR_HALF_LIFE, _RECENT_HALF_LIFE, _ACTIVE_HALF_LIFE, _TOGETHER_HALF_LIFE = 200, 3, 40, 400
+_SAME_INTENT = 1.4  # "Add Zulip" is a better precedent for adding something than "Fix Zulip" is.
+_UNSEEN_TERM = 0.5  # A term in no commit is probably the new thing itself, which no precedent can share.
+_MOST_USERS = 200
+
+_LOCALE_FILES = 3
+_SCREEN_TEXTS = 3
+_LOCALE_MARKUP = "string name item msgid msgstr"
+_ON_SCREEN = r"(?i)\b(?:button|label|link|tab|menu|text|message|says|banner|toast|dialog|heading)s?\b"
+#   cart.items_one     cart.items.other     empty.localizations.de.stringUnit.value
+_BELOW_KEY = r"[._](?:zero|one|few|many|other|plural|message|defaultMessage|string|localizations\..*)$"
+_TEST_AFFIX = r"^tests?|(?:tests?|spec)$"
+
+
+class Precedent(NamedTuple):
+    hash: str
+    subject: str
+    paths: list[str]
+    similarity: float  # the share of the request's subject that it has
+
+
+class ScreenText(NamedTuple):
+    path: str  # a locale file
+    line: int
+    key: str
+    users: list[File]  # the code that has the key
+
+
+class _LocaleEntry(NamedTuple):
+    closeness: float
+    path: str
+    line: int
+    names: list[str]  # its key, after those of the groups around it
 
 
 def title_text(index: Index, query: Query) -> Values:
@@ -49,11 +93,20 @@ def quoted_phrase(index: Index, query: Query) -> Values:
 
 
 def title_commits(index: Index, query: Query) -> Values:
-    return _by_commits(index, [*query.title, *query.absent])
+    """Here the request's own words count: one commit that adds something touches the files that the next will."""
+    return _by_commits(index, {*terms(query.request), *query.title, *query.absent})
 
 
 def task_commits(index: Index, query: Query) -> Values:
-    return _by_commits(index, [*islice(query.terms, _SEARCHED_TERMS), *query.absent])
+    return _by_commits(index, {*islice(query.terms, _SEARCHED_TERMS), *query.absent})
+
+
+def just_changed(index: Index, query: Query) -> Values:
+    return _by_recency(index, _RECENT_HALF_LIFE)
+
+
+def often_changed(index: Index, query: Query) -> Values:
+    return _by_recency(index, _ACTIVE_HALF_LIFE)
 
 
 def named(index: Index, query: Query) -> Values:
@@ -68,6 +121,18 @@ def named_in_title(index: Index, query: Query) -> Values:
     return {m.file.id: m.strength for m in query.mentions if m.in_title and not m.as_module}
 
 
+def called_as_scope(index: Index, query: Query) -> Values:
+    """The file that a leading tag names, as in "parser: crash on empty input"."""
+    files = [file for file in index.files("name", query.scope) if not file.path.endswith("/__init__.py")]
+    sharers = sum(file.kind == SOURCE for file in files) or len(files)
+    return {file.id: 1 / math.sqrt(sharers) for file in files}
+
+
+def asked_for(index: Index, query: Query) -> Values:
+    """A fault "in Docker" or "on CI" is as often in the code, so there these files count for less."""
+    return _by_id(index, dict.fromkeys(query.asked_paths, 1 - _ASKED_IN_REPORT * query.report))
+
+
 def in_trace(index: Index, query: Query) -> Values:
     return _by_depth(index, query.frames)
 
@@ -77,52 +142,222 @@ def in_logged_trace(index: Index, query: Query) -> Values:
 
 
 def uncommitted(index: Index, query: Query) -> Values:
-    return _by_id(index, dict.fromkeys(query.changed, min(1, 3 / math.sqrt(len(query.changed) or 1))))
+    value = math.sqrt(_MANY_CHANGES / max(len(query.changed), _MANY_CHANGES))
+    return _by_id(index, dict.fromkeys(query.changed, value))
 
 
-def called_as_scope(index: Index, query: Query) -> Values:
-    """The file that a leading tag names, as in "parser: crash on empty input"."""
-    files = [file for file in index.files("name", query.scope) if not file.path.endswith("/__init__.py")]
-    sharers = sum(file.id % KINDS == SOURCE for file in files) or len(files)
-    return {file.id: 1 / math.sqrt(sharers) for file in files}
+def under_test(index: Index, query: Query) -> Values:
+    """The source that a failing test is named after, and that which defines the names on its failing lines."""
+    values: Values = defaultdict(float)
+    for test in query.failing_tests:
+        names = {term: 1 / math.sqrt(place) for place, term in enumerate(dict.fromkeys(test.terms), 1)}
+        found = _shared(index, "names", dict(islice(names.items(), _SEARCHED_TERMS)))
+        namesakes = index.files("name", [re.sub(_TEST_AFFIX, "", stem_of(test.file.path))])
+        for number, value in [*found.items(), *((file.id, 1 / len(namesakes)) for file in namesakes)]:
+            if number % KINDS == SOURCE:
+                values[number] += value
+    return _scaled(values)
+
+
+def shows_text(index: Index, query: Query) -> Values:
+    return {file.id: 1 / math.sqrt(len(text.users)) for text in screen_texts(index, query)[::-1] for file in text.users}
 
 
 SEARCHES: tuple[Callable[[Index, Query], Values], ...] = (
-    *(title_text, title_pairs, task_text, task_path, quoted_phrase),
-    *(title_definitions, defines_code_name, title_commits, task_commits),
-    *(named, named_module, named_in_title, called_as_scope, in_trace, in_logged_trace, uncommitted),
+    *(title_text, title_pairs, task_text, task_path, quoted_phrase, title_definitions, defines_code_name),
+    *(title_commits, task_commits, just_changed, often_changed, uncommitted),
+    *(named, named_module, named_in_title, called_as_scope, asked_for),
+    *(in_trace, in_logged_trace, under_test, shows_text),
 )
+
+
+def changed_together(index: Index, leaders: Mapping[File, float]) -> Values:
+    """How often each file changed when a leading file did. `leaders` holds their chances."""
+    values: dict[str, float] = defaultdict(float)
+    for leader, chance in leaders.items():
+        commits = [commit for commit in index.latest_commits if leader.path in commit.paths]
+        weights = [commit.share * _faded(commit, _TOGETHER_HALF_LIFE) for commit in commits]
+        total = sum(weights) + 0.5  # One shared commit is not yet a habit.
+        for commit, weight in zip(commits, weights, strict=True):
+            for path in commit.paths:
+                if path != leader.path:
+                    values[path] += chance * weight / total
+    return _by_id(index, {path: math.sqrt(value) for path, value in values.items()})
+
+
+def uses_leader(index: Index, leaders: Mapping[File, float]) -> Values:
+    """The source that has the name of a leading file."""
+    values: Values = defaultdict(float)
+    for leader, chance in leaders.items():
+        holders = index.holders("body", "".join(name_terms(leader.path)[-1:]), _MOST_USERS)
+        users = [number for number in holders if number % KINDS == SOURCE and number != leader.id]
+        for number in users:
+            values[number] += chance / math.sqrt(len(users))
+    return {number: math.sqrt(value) for number, value in values.items()}
+
+
+def name_terms(path: str) -> list[str]:
+    """Return the parts of a file's name and then, if it has several, the whole."""
+    return terms(path.rpartition("/")[2].lstrip(".").partition(".")[0].replace("-", "_"))
+
+
+def similar_commits(index: Index, query: Query) -> list[Precedent]:
+    """Return the past commits that are most like the request, best first."""
+    subject = [*query.title, *query.absent]
+    holders = {term: index.frequency(term, "subjects") for term in subject}
+    total = len(index.latest_commits)
+    weights = {term: math.log(2 + total / found) for term, found in holders.items() if found}
+    if not weights:
+        return []
+    whole = sum(weights.values()) * (1 + _UNSEEN_TERM * (len(subject) - len(weights)) / len(weights))
+    asked = intent(query.request + query.title_line)
+    scored = []
+    for commit, score in _matching_commits(index, {*terms(query.request), *subject})[: _SIMILAR_COMMITS // 3]:
+        shared = sum(weights.get(term, 0) for term in set(terms(commit.subject)))
+        is_change = any(kind_of(path) == SOURCE for path in commit.paths) and not commit.subject.startswith("Revert")
+        if shared and is_change:
+            factor = _SAME_INTENT if intent(commit.subject) == asked else 1
+            precedent = Precedent(commit.hash, commit.subject, commit.paths, shared / whole)
+            scored.append((score * factor * precedent.similarity, precedent))
+    return [precedent for _, precedent in sorted(scored, reverse=True)]
+
+
+def screen_texts(index: Index, query: Query) -> list[ScreenText]:
+    """Return the entries of locale files whose text the task has, the closest first, with the code that uses each."""
+    scores = index.search("body", query.title) | index.search("body", " ".join(query.quotations).split())
+    numbers = heapq.nlargest(_LOCALE_FILES, (n for n in scores if n % KINDS == LOCALE), key=scores.__getitem__)
+    entries = [entry for file in index.files("id", numbers) for entry in _entries_in_task(index, query, file)]
+    entries.sort(key=lambda entry: -entry.closeness)
+    found: dict[str, ScreenText] = {}
+    for closeness, path, line, names in entries[: 4 * _SCREEN_TEXTS]:
+        if closeness == entries[0].closeness or not found:
+            key, users = _users_of_key(index, names)
+            if users:
+                found.setdefault(key, ScreenText(path, line, key, index.files("id", users)))
+    return list(found.values())[:_SCREEN_TEXTS]
+
+
+def _entries_in_task(index: Index, query: Query, file: File) -> Iterator[_LocaleEntry]:
+    lines, keys, _ = index.content(file.id)
+    outer = parents(keys)
+    groups = set(outer)
+    title, markup = set(terms(query.title_line)), set(terms(_LOCALE_MARKUP))
+    least = 2 if re.search(_ON_SCREEN, query.title_line) else 3
+    for place, entry in enumerate(keys):
+        if place in groups or query.terms.keys().isdisjoint(
+            found := " ".join(lines[entry.start - 1 : entry.end]).split()
+        ):
+            continue
+        text = set(" ".join(found).replace(" ".join(terms(entry.name)), "", 1).split()) - markup
+        closeness = _closeness(text, title, least, query.quotations)
+        if closeness:
+            names = [entry.name]
+            while (place := outer[place]) >= 0:
+                names.insert(0, keys[place].name)
+            yield _LocaleEntry(closeness, file.path, entry.start, names)
+
+
+def _closeness(text: set[str], title: set[str], least: int, quotations: Iterable[str]) -> float:
+    """Return how well a text matches the task, or 0 if it is another text. Longer matches are better.
+
+    A quotation may be a part of the text, or have its placeholders filled in.
+    """
+    best = 0.0
+    for quoted in (set(quotation.split()) for quotation in quotations):
+        shared = len(text & quoted)
+        if shared and (2 * shared > len(text | quoted) or shared == len(quoted) >= 3):
+            best = max(best, 1 + shared**2 / len(text | quoted))
+    if (shared := len(text & title)) >= max(least, 0.8 * len(text)):
+        best = max(best, shared**2 / len(text))
+    return best
+
+
+def _users_of_key(index: Index, names: list[str]) -> tuple[str, list[int]]:
+    """Return a nested key as the code writes it, and those files. Code may leave out outer names, such as "en"."""
+    whole = ".".join(names)
+    forms = {whole, re.sub(_BELOW_KEY, "", whole)}
+    keys = {form.split(".", start)[-1] for form in forms for start in range(len(names))}
+    for key in sorted(keys, key=lambda key: (-len(key), key)):
+        holders = index.holders("body", " ".join(terms(key)), _MOST_HOLDERS * 3)
+        if 0 < len(users := [number for number in holders if number % KINDS == SOURCE]) <= _MOST_HOLDERS:
+            return key, users
+    # In Rails, t(".title") takes the rest of its key from the path of its view.
+    return whole, index.holders("paths", " ".join(terms(" ".join(names[1:-1]))), 2)
 
 
 def _by_depth(index: Index, frames: Iterable[Frame]) -> Values:
     paths = dict.fromkeys(frame.path for frame in frames)
-    return _by_id(index, {path: 0.4 + 0.6 / (1 + depth) for depth, path in enumerate(paths)})
+    return _by_id(index, {path: frame_weight(depth) for depth, path in enumerate(paths)})
+
+
+def frame_weight(depth: int) -> float:
+    return _OUTER_FRAME + (1 - _OUTER_FRAME) / (1 + depth)
 
 
 def _scaled(values: Mapping[int, float]) -> Values:
     """Scale by the best source file, so that a test or doc stands out only if it matches far better."""
     best = max(values.values(), default=0)
-    scale = max(best / 2, max((value for number, value in values.items() if number % KINDS == SOURCE), default=0))
+    best_source = max((value for number, value in values.items() if number % KINDS == SOURCE), default=0)
+    scale = max(best / 2, best_source)
     return {number: value / scale for number, value in values.items()} if scale else {}
 
 
 def _shared(index: Index, table: str, weights: Mapping[str, float]) -> Values:
+    """Share each phrase's weight among the files that hold it."""
     values: Values = defaultdict(float)
     for phrase, weight in weights.items():
         holders = index.holders(table, phrase, _MOST_HOLDERS * 3)
         sharers = sum(number % KINDS == SOURCE for number in holders) or len(holders)
-        for number in holders if sharers <= _MOST_HOLDERS else ():
-            values[number] += weight / sharers
+        if sharers <= _MOST_HOLDERS:
+            for number in holders:
+                values[number] += weight / sharers
     return {number: math.log1p(value) for number, value in values.items()}
 
 
-def _by_commits(index: Index, terms: Iterable[str]) -> Values:
-    scores = index.search("subjects", terms)
-    values: dict[str, float] = defaultdict(float)
-    for number, commit in index.commits("id", heapq.nlargest(_SIMILAR_COMMITS, scores, key=scores.__getitem__)).items():
+def _matching_commits(index: Index, wanted: Iterable[str]) -> list[tuple[Commit, float]]:
+    """Return the commits whose subjects match best, with their scores, best first."""
+    scores = dict(index.search("subjects", wanted))
+    for commit in index.latest_commits:
+        if commit.id in scores:
+            scores[commit.id] *= 1 + _LATEST_BONUS * _faded(commit, _SIMILAR_HALF_LIFE)
+    commits = index.commits(heapq.nlargest(_SIMILAR_COMMITS, scores, key=scores.__getitem__))
+    return sorted(((commit, scores[commit.id]) for commit in commits), key=lambda pair: -pair[1])
+
+
+def _by_commits(index: Index, wanted: Iterable[str]) -> Values:
+    by_path: dict[str, float] = defaultdict(float)
+    for commit, score in _matching_commits(index, wanted):
         for path in commit.paths:
-            values[path] += scores[int(number)] ** 3 * commit.share
-    return _scaled(_by_id(index, {path: math.sqrt(value) for path, value in values.items()}))
+            by_path[path] += score**3 * commit.share  # Cubed, so that one close match outweighs many loose ones.
+    values: Values = defaultdict(float)
+    for path, file in _files_today(index, by_path.keys()).items():
+        values[file.id] += by_path[path]
+    return _scaled({number: math.sqrt(value) for number, value in values.items()})
+
+
+def _files_today(index: Index, paths: Iterable[str]) -> dict[str, File]:
+    """Return the file for each path of the past. One that has moved is known by its name, if no other has it."""
+    found = {file.path: file for file in index.files("path", list(paths))}
+    gone = {path: stem_of(path) for path in paths if path not in found}
+    namesakes = defaultdict(list)
+    for file in index.files("name", set(gone.values())):
+        namesakes[stem_of(file.path), file.kind].append(file)
+    for path, name in gone.items():
+        if len(files := namesakes[name, kind_of(path)]) == 1:
+            found[path] = files[0]
+    return found
+
+
+def _by_recency(index: Index, half_life: int) -> Values:
+    values: dict[str, float] = defaultdict(float)
+    for commit in index.latest_commits[: 5 * half_life]:
+        for path in commit.paths:
+            values[path] += commit.share * _faded(commit, half_life)
+    return _by_id(index, {path: math.log1p(value) for path, value in values.items()})
+
+
+def _faded(commit: Commit, half_life: int) -> float:
+    return math.pow(0.5, commit.age / half_life)
 
 
 def _by_id(index: Index, values: Mapping[str, float]) -> Values:
