@@ -15,11 +15,15 @@ OPTIONS = "There are three ways.\n" + "".join(
 )
 
 
-def work_of(*said):
+def work_of(*items):
     """Each is a prompt, or a kind with a text."""
-    events = [Event("prompt", text=item) if isinstance(item, str) else Event(*item[:1], **item[1]) for item in said]
+    events = [Event("prompt", text=item) if isinstance(item, str) else Event(*item[:1], **item[1]) for item in items]
     session = Session([event._replace(assistant="codex", conversation="one") for event in events])
     return session.follow(session.latest())
+
+
+def said(work, room):
+    return words.listed(words.messages_of(work), room)
 
 
 def reply(text):
@@ -44,7 +48,7 @@ def test_picking_an_option_brings_that_option(answer):
 def test_a_yes_brings_its_proposal_also_long_after():
     work = work_of("make the export faster", reply("It is slow. Shall I drop the thumbnails?"), "yes", "now the import")
 
-    assert "[2] yes [in answer to: It is slow. Shall I drop the thumbnails?]" in words.everything_said(work, 3000)
+    assert "[2] yes [in answer to: It is slow. Shall I drop the thumbnails?]" in said(work, 3000)
 
 
 def test_rules_outlast_acknowledgements_side_questions_and_pastes():
@@ -58,7 +62,7 @@ def test_rules_outlast_acknowledgements_side_questions_and_pastes():
         "no, sort by price instead",
     )
 
-    text = words.everything_said(work, 600)
+    text = said(work, 600)
 
     kept = ["build the wishlist", "never touch the billing", "the import dies", "do not restart", "by price instead"]
     assert size(text) <= 600
@@ -74,7 +78,7 @@ def test_dialog_answers_are_kept_and_a_rejected_plan_is_not():
         "keep React",
     )
 
-    assert words.everything_said(work, 3000).split("\n")[1:] == [
+    assert said(work, 3000).split("\n")[1:] == [
         "[2] [asked: Which store?] SQLite",
         "[3] [rejected the assistant's plan]",
         "[4] keep React",
@@ -91,5 +95,5 @@ def test_any_words_fit_their_room_and_are_quoted_truly():
         one = words.fitted(texts[0], room)
 
         assert size(one) <= room
-        assert size(words.everything_said(work_of(*texts), room)) <= room
+        assert size(said(work_of(*texts), room)) <= room
         assert all("".join(piece.split()) in "".join(texts[0].split()) for piece in one.split(words.CUT))

@@ -2,7 +2,7 @@
 
 import time
 
-from context_harness.events import REQUESTS, WORK, Event
+from context_harness.events import WORK, Event
 
 _PAUSE_SECONDS = 30 * 60  # long enough to have worked in an assistant whose hooks we do not have
 
@@ -15,7 +15,7 @@ def may_be_behind(turn: list[Event] | None, assistant: str, conversation: str) -
         is_own = event.assistant == assistant and event.conversation in (conversation, "")
         if is_own and (event.data.get("restore") or event.data.get("form") == "pointer"):
             return True
-        if not is_own and event.assistant and event.kind in (*REQUESTS, *WORK):
+        if not is_own and event.assistant and event.kind in WORK:
             return True
     return was_away(turn)
 

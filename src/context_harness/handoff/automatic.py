@@ -13,11 +13,12 @@ import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 
 from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.base import git
 from context_harness.base import state as files
-from context_harness.base.hints import Literal, NamedTuple
+from context_harness.base.hints import TYPE_CHECKING, Literal
 from context_harness.base.text import age, count, one_line, shorten
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
@@ -29,6 +30,9 @@ from context_harness.session.journal import Journal
 from context_harness.session.state import State, latest_state
 from context_harness.session.store import bind, start_session
 from context_harness.session.subject import asks_to_go_on, is_question
+
+if TYPE_CHECKING:
+    from context_harness.bundle import Briefing
 
 Form = Literal["full", "pointer", "news", "restored"]
 AskGit = Callable[[], git.Status | None]  # Most prompts are settled without it.
@@ -43,20 +47,26 @@ _IDLE_SECONDS = 12 * 3600
 _LARGE_BYTES = 10_000_000
 
 
-class Due(NamedTuple):
-    form: Form
-    state: State
+class Due:
+    """A handoff that a conversation should get."""
 
-    def opening(self) -> str:
-        """Return the first line for the model, which must not take what follows for a request."""
-        return f"{FOLLOW_UP} Background, not a request: {_OPENINGS[self.form]}"
+    def __init__(self, config: Config, form: Form, state: State) -> None:
+        self._config, self.state = config, state
+        self.form: Form = form
+        self.opening = f"{FOLLOW_UP} Background, not a request: {_OPENINGS[form]}"
 
-    def without_code(self, config: Config, budget: int) -> str:
-        from context_harness.handoff import briefing
+    @cached_property
+    def briefing(self) -> "Briefing":
+        from context_harness.handoff.briefing import words_and_state
+
+        return words_and_state(self._config, self.state, with_lead=self.form != "news")
+
+    def without_code(self) -> str:
+        from context_harness.handoff.briefing import as_text, unfinished_work
 
         if self.form == "pointer":
-            return shorten(self.opening() + briefing.unfinished_work(self.state), _POINTER_BYTES)
-        return briefing.without_code(config, self.state, self.opening(), budget, with_lead=self.form != "news")
+            return shorten(self.opening + unfinished_work(self.state), _POINTER_BYTES)
+        return as_text(self.briefing, self.opening, self._config.budget)
 
     def notice(self) -> str:
         """Return the line for the user."""
@@ -153,7 +163,7 @@ def is_first_failure(workspace: Workspace, prompt: Event) -> bool:
 
 
 def _restored(config: Config, session: Session, reader: Conversation | None, ask_git: AskGit) -> Due | None:
-    return Due("restored", State(config, session.follow(reader), ask_git())) if reader else None
+    return Due(config, "restored", State(config, session.follow(reader), ask_git())) if reader else None
 
 
 def _due(
@@ -174,8 +184,8 @@ def _for_a_newcomer(
     if idle > config.handoff.max_age_hours * 3600 or not (state.work.current_request or state.work.of_kind(*WORK)):
         return None
     if asks_to_go_on(prompt.text) or speaks_of(prompt.text, state.work.events):
-        return Due("full", state)
-    return Due("pointer", state) if state.is_unfinished else None
+        return Due(config, "full", state)
+    return Due(config, "pointer", state) if state.is_unfinished else None
 
 
 def _news(config: Config, session: Session, reader: Conversation, ask_git: AskGit) -> Due | None:
@@ -196,7 +206,7 @@ def _news(config: Config, session: Session, reader: Conversation, ask_git: AskGi
     events = {id(event) for part in since for event in part.events}
     events |= {id(event) for event in work.of_kind("note") if id(event) in recent and not event.assistant}
     news = Work(since, [], [event for event in session.events if id(event) in events])
-    return Due("news", State(config, news, ask_git()))
+    return Due(config, "news", State(config, news, ask_git()))
 
 
 def _before(config: Config, journal: Journal, prompt: Event) -> Session:

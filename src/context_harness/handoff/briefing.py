@@ -7,7 +7,6 @@ from context_harness.base.text import age, fence, one_line, shorten, size, witho
 from context_harness.bundle import Block, Briefing
 from context_harness.config import Config
 from context_harness.events import WORK
-from context_harness.handoff import words
 from context_harness.session.branches import lineage
 from context_harness.session.conversations import Conversation, Session, Work, speaks_of
 from context_harness.session.journal import Journal
@@ -30,7 +29,6 @@ def brief(
     conversation: str = "",
     prompt: str = "",
     for_handoff: bool = True,
-    room: int = 0,
 ) -> Briefing:
     """Brief `conversation` of `assistant`, whose `prompt`, if any, is in the journal already."""
     events = journal.recent_events()
@@ -58,10 +56,10 @@ def brief(
         return Briefing(task, (*line, *note_blocks(state)))
     # Only a hook knows the conversation. A command that a model ran may come from a new one.
     knows_the_words = bool(is_its_own and conversation and len(state.work.followed) == 1)
-    briefing = full_briefing(config, state, room or config.budget, request, not request, knows_the_words)
+    briefing = words_and_state(config, state, not request, _KNOWN_WORDS_SHARE if knows_the_words else _WORDS_SHARE)
     if is_its_own and not (is_related or speaks_of(request, state.work.events)):
-        return Briefing(task, briefing.blocks)
-    return briefing
+        return briefing._replace(task=task)
+    return with_code(config, state, briefing, request)
 
 
 def briefing_if_unsaved(config: Config, journal: Journal) -> Briefing | None:
@@ -69,33 +67,33 @@ def briefing_if_unsaved(config: Config, journal: Journal) -> Briefing | None:
     return brief(config, journal, status=git.status_if_any(config.workspace)) if journal.failure else None
 
 
-def full_briefing(
-    config: Config, state: State, budget: int, request: str = "", with_lead: bool = True, knows_the_words: bool = False
-) -> Briefing:
-    """Return the whole handoff. `request` is the reader's own, and the lead is the person's latest before it."""
+def with_code(config: Config, state: State, briefing: Briefing, request: str, searches: bool = True) -> Briefing:
+    """Add the lines where the work was heading, and words to search for. `request` is the reader's own, if any.
+
+    Without `searches`, the project is searched only if the request or a lack of such lines calls for it.
+    """
     from context_harness.handoff.next_lines import next_lines
 
     work = state.work
-    share = _KNOWN_WORDS_SHARE if knows_the_words else _WORDS_SHARE
-    lead, blocks = _lead_and_blocks(config, state, budget, share, with_lead)
     excerpts = tuple(next_lines(config.workspace, state))
-    task = request if has_subject(request) or not with_lead else work.task
+    task = request if has_subject(request) or (request and not briefing.lead) else work.task
     found = [reply.text for conversation in work.followed[-2:] for reply in findings(conversation, 1)]
     topics = [text for text in dict.fromkeys([work.task, work.goal]) if text != task]
     query = "\n".join(text[:1000] for text in [*topics, *found, *(note.text for note in state.notes[-2:])] if text)
-    weight = _RANKER_WEIGHT_WITHOUT_TASK if excerpts and not has_subject(request) else 1.0
-    return Briefing(task, tuple(blocks), excerpts, query, weight, lead)
+    weight = 1.0
+    if excerpts and not has_subject(request):
+        weight = _RANKER_WEIGHT_WITHOUT_TASK if searches else 0
+    return briefing._replace(task=task, excerpts=excerpts, query=query, ranker_weight=weight)
 
 
-def without_code(config: Config, state: State, opening: str, budget: int, with_lead: bool = True) -> str:
-    """Return the person's words and the state of the work as a text of its own, in at most `budget` bytes."""
-    lead, blocks = _lead_and_blocks(config, state, budget, _WORDS_SHARE, with_lead)
+def as_text(briefing: Briefing, opening: str, budget: int) -> str:
+    """Return the person's words and the state of the work, without code, in at most `budget` bytes."""
     if git.timed_out():
         opening += " git took too long, so what became of the edits is not known."
-    head = "\n\n".join(filter(None, [opening, lead]))
+    head = "\n\n".join(filter(None, [opening, briefing.lead]))
     room = budget - size(head)
     chosen: dict[int, str] = {}
-    by_need = sorted(enumerate(blocks), key=lambda pair: (not pair[1].essential, -pair[1].value))
+    by_need = sorted(enumerate(briefing.blocks), key=lambda pair: (not pair[1].essential, -pair[1].value))
     for is_short in (True, False):
         for place, block in by_need:
             text = block.short if is_short and block.short else block.text
@@ -123,30 +121,30 @@ def _session_option(conversation: Conversation) -> str:
     return f" --session {conversation.id}" if is_plain and len(conversation.id) <= 45 else ""
 
 
-def _lead_and_blocks(
-    config: Config, state: State, budget: int, share: float, with_lead: bool
-) -> tuple[str, list[Block]]:
+def words_and_state(config: Config, state: State, with_lead: bool, share: float = _WORDS_SHARE) -> Briefing:
+    """Return the person's words, in a `share` of the budget, and the state of the work."""
+    from context_harness.handoff import words
     from context_harness.handoff.report import opening_blocks, plan_blocks, state_blocks
 
     work = state.work
-    lead = words.lead(work, int(budget * _REQUEST_SHARE)) if with_lead else ""
-    room = int(budget * share) - size(lead)
-    under_task = work.current_request if lead else None
+    lead = words.lead(work, int(config.budget * _REQUEST_SHARE)) if with_lead else ""
+    room = int(config.budget * share) - size(lead)
+    messages = words.messages_of(work, work.current_request if lead else None)
     # The plan may have a third of the room, and whatever the other words do not need.
-    needed = size(words.everything_said(work, 2 * room // 3, under_task)) if state.plan else 0
-    plan = plan_blocks(state, room - needed)
+    plan = plan_blocks(state, room - size(words.listed(messages, 2 * room // 3))) if state.plan else []
     room -= sum(size(block.text) for block in plan)
     blocks = opening_blocks(state, config.handoff.max_age_hours)
-    if said := words.everything_said(work, room, under_task):
-        label = "**All that the user said**, oldest first. Later words override earlier ones."
-        forms = [said, words.everything_said(work, room // 2, under_task)]
-        whole, short = (f"{label}{_cut_notice(text)}\n{fence(text)}" for text in forms)
+    if messages:
+        whole, short = (_labelled(words.listed(messages, limit), words.CUT) for limit in (room, room // 2))
         blocks.append(Block("handoff", whole, 1, short, essential=True, whole=True))
-    return lead, [*blocks, *plan, *state_blocks(state)]
+    return Briefing(blocks=(*blocks, *plan, *state_blocks(state)), lead=lead)
 
 
-def _cut_notice(text: str) -> str:
-    return f" {words.CUT} marks a cut; `harness-cli history` has the rest." if words.CUT in text else ""
+def _labelled(said: str, cut: str) -> str:
+    label = "**What the user said**, oldest first. Later words override earlier ones."
+    if cut in said:
+        label += f" {cut} marks a cut; `harness-cli history` has the rest."
+    return f"{label}\n{fence(said)}"
 
 
 def _has_news(work: Work, assistant: str) -> bool:

@@ -7,6 +7,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from context_harness.base import git
 from context_harness.base.kinds import is_test
@@ -44,6 +45,7 @@ _RECENT_READS = 25
 _REQUESTS_THAT_AGE = 6
 _RECENT_WORDS = 10
 _FILES = 8
+_LEAST_SHARE = 0.02  # of the interest in the best file. Below this, no line of a file could earn its room.
 _IMPORT_BYTES = 700  # More than these must earn their room.
 _STRETCH = 6  # lines
 _EXCERPTS = 60
@@ -62,6 +64,13 @@ class _File:
         imports = [number for number, line in enumerate(head, 1) if line.startswith(_IMPORTS)]
         self.imports = range(imports[0], imports[-1] + 1) if imports else range(0)
 
+    def lines_with(self, name: str) -> list[int]:
+        """Return the numbers of the lines that use a name."""
+        if name not in self.text:
+            return []
+        likely = ((number, line) for number, line in enumerate(self.lines, 1) if name in line)
+        return [number for number, line in likely if name in re.findall(_NAME, line[:300])]
+
     def signatures(self, line: int) -> tuple[int, ...]:
         """Return the lines that open the definitions around a line."""
         return tuple(around.signature_line for around in self.definitions if around.start < line <= around.end)
@@ -77,6 +86,7 @@ def next_lines(workspace: Workspace, state: State) -> list[Excerpt]:
     said = _recent_words(events, state.work.task)
     interest = _file_interest(events, said)
     best = _quotable(workspace, sorted(interest, key=lambda path: -interest[path])[: 4 * _FILES])[:_FILES]
+    best = [path for path in best if interest[path] >= _LEAST_SHARE * interest[best[0]]]
     files = {path: _File(path, decode(data)) for path in best if (data := read_start(workspace, path))}
     _warm_reads(files, events)
     _warm_edits(files, events)
@@ -190,8 +200,6 @@ def _warm_frames(files: dict[str, _File], state: State, workspace: Workspace) ->
 
 
 def _warm_mentions(file: _File, said: Sequence[tuple[str, float]], share: float) -> None:
-    names_by_line = [set(re.findall(_NAME, line[:300])) for line in file.lines]
-    spread = Counter(name for names in names_by_line for name in names)
     interest: dict[str, float] = defaultdict(float)
     for text, weight in said:
         for name in _code_names(text):
@@ -199,15 +207,18 @@ def _warm_mentions(file: _File, said: Sequence[tuple[str, float]], share: float)
         for start, end in _line_numbers(text, file.path):
             file.warm(start, end, WEIGHTS["line number"] * weight * share * min(20 / (end - start + 1), 1), 6)
         for quote in _quotes(text):
-            if 0 < file.text.count(quote) <= 3:
-                for match in re.finditer(re.escape(quote), file.text):
-                    line = file.text.count("\n", 0, match.start()) + 1
-                    file.warm(line, line, WEIGHTS["quoted code"] * weight * share / file.text.count(quote) / 2, 5)
+            if 0 < (times := file.text.count(quote)) <= 3:
+                for line in (number for number, line in enumerate(file.lines, 1) if quote in line):
+                    file.warm(line, line, WEIGHTS["quoted code"] * weight * share / times / 2, 5)
     _warm_definitions(file, interest)
-    for number, names in enumerate(names_by_line, 1):
-        warmth = sum(min(interest[name], 1.5) / spread[name] for name in names if name in interest)
-        if warmth and number not in file.imports:
-            file.warm(number, number, WEIGHTS["shared names"] * min(warmth, 1) / 2)
+    warmth: dict[int, float] = defaultdict(float)
+    for name, weight in interest.items():
+        lines = file.lines_with(name)
+        for number in lines:
+            warmth[number] += min(weight, 1.5) / len(lines)
+    for number, amount in warmth.items():
+        if number not in file.imports:
+            file.warm(number, number, WEIGHTS["shared names"] * min(amount, 1) / 2)
 
 
 def _warm_imports(file: _File, share: float) -> None:
@@ -225,6 +236,7 @@ def _warm_definitions(file: _File, names: dict[str, float]) -> None:
             file.warm(definition.start, definition.end, WEIGHTS["named definition"] * weight * focus / 2)
 
 
+@lru_cache
 def _code_names(text: str) -> set[str]:
     """Return the words that are written as code is: in backticks, as `a_b`, `aB` or `a(`, or "the a function"."""
     quoted = " ".join(re.findall("`([^`\n]+)`", text))
@@ -236,11 +248,13 @@ def _code_names(text: str) -> set[str]:
 
 
 def _line_numbers(text: str, path: str) -> Iterator[tuple[int, int]]:
-    name = re.escape(path.rpartition("/")[2])
-    for start, end in re.findall(rf"(?i)(?:\bl[ií]nea?s? |{name}:)(\d{{1,6}})(?: ?[-–] ?(\d{{1,6}}))?", text)[:10]:
+    name = path.rpartition("/")[2]
+    found = re.findall(r"(?i)(?:\bl[ií]nea?s? |(?<![\w.-])([\w.-]{1,80}+):)(\d{1,6})(?: ?[-–] ?(\d{1,6}))?", text)
+    for start, end in [(start, end) for named, start, end in found if named in ("", name)][:10]:
         yield int(start), max(int(start), int(end or 0))
 
 
+@lru_cache
 def _quotes(text: str) -> list[str]:
     pieces = re.findall("`([^`\n]+)`", text) + [line for block in text.split("```")[1::2] for line in block.split("\n")]
     return list(dict.fromkeys(piece.strip() for piece in pieces if len(piece.strip()) >= 12))[:20]

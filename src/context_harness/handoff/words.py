@@ -1,10 +1,11 @@
+# ruff: noqa: SIM905
 """The person's words: what they want now, the goal, and all that they said, cut by content where it does not fit."""
 
+import heapq
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 
 from context_harness.assistants.prompts import user_words
 from context_harness.base.text import fence, one_line, shorten, size
@@ -18,20 +19,19 @@ _SHORT_LINES = 4
 _START_BYTES, _END_BYTES = 220, 160  # of a longer one
 _PIECE_BYTES = 400
 _PROPOSAL_BYTES, _OLD_PROPOSAL_BYTES = 640, 200
+_MOST_MESSAGES = 200  # More could not fit, so of the earlier ones only firm rules are looked at.
 _RECENT_REQUESTS = 2
 _BARE_WORDS = 20
 _NUMBER_BYTES = 12  # "[12] ", a line end, and perhaps the mark of a cut after it
 # What a rule, a correction or a decision is usually worded with.
-_RULE = (
-    r"(?i)^\W*(?:no|nope|wait|stop)\b|\b(?:never|always|must|do(?:es)? ?n[o']?t|shouldn'?t|can'?t|won'?t|not|only"
-    r"|instead|rather|avoid|keep|leave|remember|make sure|ensure|prefer|from now on|actually|revert|undo|important"
-    r"|without|should|use|let'?s|go with|stick|i want|i'd like|we want|no need|every|each|rule|decided?|nunca|siempre"
-    r"|sempre|jamais|toujours|immer|nie|niemals|nicht|kein\w*|n[aã]o|pas|non|mejor|solo|en vez|никогда|всегда|не"
-    r"|только)\b|不要|不能|必须|必須|别|只|ないで|必ず|禁止|하지 ?마|반드시|항상"
+_FIRM_WORDS = frozenset("never always must don dont remember nunca siempre jamais immer никогда".split())
+_FIRM_PHRASES = ("do not", "from now on", "不要", "必须")
+_RULE_WORDS = frozenset(
+    """no nope wait stop not doesn shouldn won only instead rather avoid keep leave ensure prefer actually revert undo
+    important without should use let lets stick want every each rule decide decided sempre toujours nie niemals nicht
+    kein keine não nao pas non mejor solo всегда не только""".split()
 )
-_FIRM_RULE = (
-    r"(?i)\b(?:never|always|must|do ?n[o']?t|remember|from now on|nunca|siempre|jamais|immer|никогда)\b|不要|必须"
-)
+_RULE_PHRASES = ("make sure", "go with", "d like", "en vez", *"不能 必須 别 只 ないで 必ず 禁止 반드시 항상".split())
 _WISH = r"(?i)\b(?:can|could|should|shall|would) (?:we|you|it)\b|\b(?:what|how) about\b|\bwhy not\b|[.!] \w"
 _ACCEPTS = (
     r"(?i)^\W*(?:(?:y|yes|yeah|yep|yup|ok|okay|sure|s[ií]|sim|oui|ja|да|agreed|go|let'?s|both|all|options?|sounds"
@@ -62,11 +62,12 @@ class Worth(IntEnum):
     FIRM_RULE = 7
 
 
-@dataclass
-class _Piece:
-    text: str
-    worth: Worth
-    is_kept: bool = True
+class Piece:
+    """A part of a message that is kept or cut whole."""
+
+    def __init__(self, text: str, worth: Worth) -> None:
+        self.text, self.worth, self.size = text, worth, size(text)
+        self.is_kept = True
 
 
 def lead(work: Work, room: int) -> str:
@@ -76,43 +77,55 @@ def lead(work: Work, room: int) -> str:
         return ""
     asked = f" to {title_of(request.assistant)}" if request.assistant else ""
     parts = [f"The user's latest request{asked}, quoted:\n{fence(fitted(text, room))}"]
-    earlier = [words for event in _before(work.requests, request) if has_subject(words := _typed(event))]
+    before = _before(work.requests, request)
+    goal = next((event for event in before if has_subject(_typed(event))), None)
+    later = (_typed(event) for event in takewhile(lambda event: event is not goal, reversed(before)))
+    recent = list(islice(filter(has_subject, later), _RECENT_REQUESTS))
+    position = len(_before(work.events, request))
     is_bare = leans_on_a_reply(text)
-    proposal = _proposal(work, request, min(room // 4, _PROPOSAL_BYTES)) if size(text) <= _SHORT_BYTES else ""
+    proposal = _proposal(work, position, min(room // 4, _PROPOSAL_BYTES)) if size(text) <= _SHORT_BYTES else ""
     answered = [f"The assistant had just said:\n{fence(proposal)}"] if proposal else []
     if is_bare:
         parts += answered
     # A short request is often a remark on the way to what was asked just before.
-    if size(text) <= _SHORT_BYTES and (recent := earlier[1:][-_RECENT_REQUESTS:]):
-        lines = "\n".join(f"- {one_line(fitted(words, min(room // 12, 240)), 240)}" for words in reversed(recent))
+    if size(text) <= _SHORT_BYTES and recent:
+        lines = "\n".join(f"- {one_line(fitted(words, min(room // 12, 240)), 240)}" for words in recent)
         parts.append(f"The requests before it, newest first:\n{fence(lines)}")
     if not is_bare and "?" in proposal[-200:]:
         parts += answered
-    if earlier:
-        parts.append(f"The goal at the start:\n{fence(one_line(earlier[0], min(room // 8, _SHORT_BYTES)))}")
+    if goal:
+        parts.append(f"The goal at the start:\n{fence(one_line(_typed(goal), min(room // 8, _SHORT_BYTES)))}")
     return "\n".join(parts)
 
 
-def everything_said(work: Work, room: int, under_task: Event | None = None) -> str:
-    """Return the person's messages in order, in about `room` bytes. A long one that is `under_task` is not repeated."""
-    messages: list[list[_Piece]] = []
+def messages_of(work: Work, under_task: Event | None = None) -> list[list[Piece]]:
+    """Return the person's messages in order, each in pieces. A long one that is `under_task` is not repeated."""
+    messages: list[list[Piece]] = []
     seen = set()
-    for position, event in reversed(list(enumerate(work.events))):
+    for position in reversed(range(len(work.events))):
+        event = work.events[position]
         if event.kind == "plan" and event.data.get("approved") is False:
-            messages.append([_Piece("[rejected the assistant's plan]", Worth.REQUEST)])
-        text = _typed(event) if event.kind in PERSONS_WORDS else ""
+            messages.append([Piece("[rejected the assistant's plan]", Worth.REQUEST)])
+        if event.kind not in PERSONS_WORDS:
+            continue
+        if len(messages) >= _MOST_MESSAGES and not _may_be_a_firm_rule(event.text):
+            if messages[-1]:
+                messages.append([])  # stands for all that are passed over
+            continue
+        text = _typed(event)
         if not text or only_goes_on(text) or (text in seen and has_subject(text)):
             continue
         seen.add(text)
-        if event is under_task and size(text) > _SHORT_BYTES:
-            messages.append([_Piece("[the latest request, above]", Worth.FIRM_RULE)])
-        elif event is under_task:
-            messages.append([_Piece(text, Worth.FIRM_RULE)])
+        if event is under_task:
+            shown = text if size(text) <= _SHORT_BYTES else "[the latest request, above]"
+            messages.append([Piece(shown, Worth.FIRM_RULE)])
         else:
             messages.append(_message(work, position, text))
-    messages.reverse()
-    if not messages or (under_task and len(messages) == 1):
-        return ""
+    return [] if under_task and len(messages) == 1 else messages[::-1]
+
+
+def listed(messages: list[list[Piece]], room: int) -> str:
+    """Return messages as a numbered list in `room` bytes."""
     _cut(messages, room - _NUMBER_BYTES, room // 2)
     lines: list[str] = []
     for number, pieces in enumerate(messages, 1):
@@ -138,7 +151,7 @@ def outlined(plan: str, room: int) -> str:
             piece.worth = Worth.RULE
         elif before.text.startswith("#") or re.match(r"\d+[.)] ", piece.text):
             piece.worth = Worth.REQUEST
-        elif piece.worth > Worth.DETAIL and not re.search(_FIRM_RULE, piece.text):
+        elif piece.worth > Worth.DETAIL and _worth_by_wording(piece.text) < Worth.FIRM_RULE:
             piece.worth = Worth.DETAIL
     _cut([pieces], room, room)
     return _joined(pieces)
@@ -162,16 +175,16 @@ def _before(events: Sequence[Event], event: Event) -> Sequence[Event]:
     return events[: next(position for position, other in enumerate(events) if other is event)]
 
 
-def _proposal(work: Work, request: Event, room: int) -> str:
+def _proposal(work: Work, position: int, room: int) -> str:
     """Return the part of the last reply that a request answers: the option that it picks, or else the end."""
-    earlier = reversed(_before(work.events, request))
+    earlier = (work.events[earlier] for earlier in reversed(range(position)))
     said = next((e for e in earlier if e.kind in ("reply", *REQUESTS) and not only_goes_on(e.text)), None)
     if not said or said.kind != "reply" or said.data.get("agent"):
         return ""
     reply = _tidy(said.text)
     if size(reply) <= room:
         return reply
-    if picked := _option(reply, request.text):
+    if picked := _option(reply, work.events[position].text):
         return f"{CUT}\n{shorten(picked, room)}"
     start = shorten(reply.partition("\n")[0], room // 4, "") if room > _SHORT_BYTES else ""
     end = reply.encode(errors="replace")[size(start) - room :].decode(errors="ignore")
@@ -196,16 +209,16 @@ def _option(reply: str, answer: str) -> str:
     return f"{first}\n{rest[: following.start()] if following else rest}".strip()
 
 
-def _message(work: Work, position: int, text: str) -> list[_Piece]:
+def _message(work: Work, position: int, text: str) -> list[Piece]:
     event = work.events[position]
     if event.kind == "answer":
         return [
-            _Piece(f"[asked: {one_line(str(event.data.get('question', '')), 200)}] {shorten(text, 600)}", Worth.RULE)
+            Piece(f"[asked: {one_line(str(event.data.get('question', '')), 200)}] {shorten(text, 600)}", Worth.RULE)
         ]
-    accepts = re.search(_ACCEPTS, text) or re.search(_OPTION, text)
-    proposal = _proposal(work, event, _OLD_PROPOSAL_BYTES) if accepts and leans_on_a_reply(text) else ""
+    accepts = size(text) <= _SHORT_BYTES and (re.search(_ACCEPTS, text) or re.search(_OPTION, text[:40]))
+    proposal = _proposal(work, position, _OLD_PROPOSAL_BYTES) if accepts and leans_on_a_reply(text) else ""
     if "?" in proposal or _option(proposal.removeprefix(CUT), text):
-        answered = _Piece(f" [in answer to: {' '.join(proposal.split())}]", Worth.PROPOSAL)
+        answered = Piece(f" [in answer to: {' '.join(proposal.split())}]", Worth.PROPOSAL)
         return [*_pieces(text, Worth.REQUEST if has_subject(text) else Worth.PROPOSAL), answered]
     if not has_subject(text):
         return _pieces(text, Worth.ACKNOWLEDGEMENT)
@@ -225,11 +238,11 @@ def _was_only_answered(events: Sequence[Event], position: int) -> bool:
     return "reply" in kinds and "edit" not in kinds
 
 
-def _pieces(text: str, worth: Worth) -> list[_Piece]:
+def _pieces(text: str, worth: Worth) -> list[Piece]:
     """Split a long message into lines and sentences. Its ends have the message's own worth."""
     lines = text.splitlines(keepends=True)
     if size(text) <= _SHORT_BYTES and len(lines) <= _SHORT_LINES:
-        return [_Piece(text, max(worth, _worth_by_wording(text)))]
+        return [Piece(text, max(worth, _worth_by_wording(text)))]
     parts = [part for line in lines for part in _sentences(line)]
     pieces, offset, is_fenced, total = [], 0, False, size(text)
     for number, part in enumerate(parts):
@@ -243,7 +256,7 @@ def _pieces(text: str, worth: Worth) -> list[_Piece]:
             own = max(worth, _worth_by_wording(part))
         else:  # In a long text, a rule's words are too common to outweigh a whole message.
             own = {Worth.FIRM_RULE: Worth.RULE, Worth.RULE: Worth.PROPOSAL}.get(_worth_by_wording(part), Worth.DETAIL)
-        pieces.append(_Piece(part, own))
+        pieces.append(Piece(part, own))
         offset += size(part)
     return pieces
 
@@ -265,42 +278,61 @@ def _is_prose(text: str) -> bool:
     return letters >= 0.75 * len(text.rstrip())
 
 
+def _may_be_a_firm_rule(text: str) -> bool:
+    lowered = text[:1000].lower()
+    return any(word in lowered for word in (*_FIRM_WORDS, *_FIRM_PHRASES))
+
+
 def _worth_by_wording(text: str) -> Worth:
-    if re.search(_FIRM_RULE, text):
+    lowered = text.lower()
+    words = set(re.findall(r"\w+", lowered))
+    if words & _FIRM_WORDS or any(phrase in lowered for phrase in _FIRM_PHRASES):
         return Worth.FIRM_RULE
-    return Worth.RULE if re.search(_RULE, text) else Worth.ACKNOWLEDGEMENT
+    if words & _RULE_WORDS or any(phrase in lowered for phrase in _RULE_PHRASES):
+        return Worth.RULE
+    return Worth.ACKNOWLEDGEMENT
 
 
-def _cut(messages: list[list[_Piece]], room: int, paste_room: int) -> None:
+def _cut(messages: list[list[Piece]], room: int, paste_room: int) -> None:
     """Give up pieces until the rest fits: the least worth first, and among equals those of the longest message.
 
     Pasted output must leave space for today's code, so it goes as soon as the whole exceeds `paste_room`.
     """
+    for piece in (piece for pieces in messages for piece in pieces):
+        piece.is_kept = True
     sizes = [_size(pieces) for pieces in messages]
+    total = sum(sizes)
     for worth in Worth:
         limit = paste_room if worth == Worth.PASTE else room
-        open_pieces = [_from_the_middle([p for p in pieces if p.worth == worth]) for pieces in messages]
-        while sum(sizes) > limit and any(open_pieces):
-            number = max((n for n, pieces in enumerate(open_pieces) if pieces), key=lambda n: sizes[n])
-            excess = min(sum(sizes) - limit, sizes[number] // 4)
-            while open_pieces[number] and excess >= 0:
-                piece = open_pieces[number].pop()
+        if total <= limit:
+            continue
+        candidates = [_from_the_middle([piece for piece in pieces if piece.worth == worth]) for pieces in messages]
+        longest = [(-sizes[number], number) for number, pieces in enumerate(candidates) if pieces]
+        heapq.heapify(longest)
+        while total > limit and longest:
+            _, number = heapq.heappop(longest)
+            excess = min(total - limit, sizes[number] // 4)
+            while candidates[number] and excess >= 0:
+                piece = candidates[number].pop()
                 piece.is_kept = False
-                excess -= size(piece.text)
-            sizes[number] = _size(messages[number])
+                excess -= piece.size
+            before, sizes[number] = sizes[number], _size(messages[number])
+            total += sizes[number] - before
+            if candidates[number]:
+                heapq.heappush(longest, (-sizes[number], number))
 
 
-def _from_the_middle(pieces: list[_Piece]) -> list[_Piece]:
+def _from_the_middle(pieces: list[Piece]) -> list[Piece]:
     """Return the pieces with those in the middle last, to be given up first."""
     order = sorted(range(len(pieces)), key=lambda place: min(place, 2 * (len(pieces) - 1 - place)))
     return [pieces[place] for place in order]
 
 
-def _size(pieces: list[_Piece]) -> int:
+def _size(pieces: list[Piece]) -> int:
     return size(_joined(pieces)) + _NUMBER_BYTES if any(piece.is_kept for piece in pieces) else 0
 
 
-def _joined(pieces: list[_Piece]) -> str:
+def _joined(pieces: list[Piece]) -> str:
     parts: list[str] = []
     for piece in pieces:
         if piece.is_kept:

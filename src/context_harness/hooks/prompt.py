@@ -3,14 +3,13 @@
 import os
 import time
 
-from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hooks import Reply
 from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
 from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, size
-from context_harness.events import Event
+from context_harness.events import REQUESTS, Event
 from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.turns import mark_turn
 from context_harness.handoff import may_be_behind
@@ -79,7 +78,7 @@ def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) 
         prompt=shorten_middle(invocation.task, MAX_PROMPT_BYTES),
         assistant=hook.assistant,
         conversation=hook.conversation,
-        budget=_budget(run),
+        budget=config.budget,
         new_session=invocation.new_session,
         in_hook=True,
         status=status,
@@ -116,10 +115,10 @@ def _take_prompt(run: HookRun, status: _SharedStatus) -> None:
     finally:
         journal.lock_seconds = LOCK_SECONDS
         journal.remember()  # The answer is ready, so what a busy lock held back can wait for it now.
-    if is_behind or not _view_is_current(journal):
+    if is_behind or not _view_is_current(journal, turn or []):
         from context_harness.session.view import write_view
 
-        write_view(config, journal)
+        write_view(config, journal, quick=True)
 
 
 def _catch_up(run: HookRun, prompt: Event, status: _SharedStatus) -> None:
@@ -129,7 +128,7 @@ def _catch_up(run: HookRun, prompt: Event, status: _SharedStatus) -> None:
     if not due:
         return
     # This much is the answer if time runs out while the code is being chosen.
-    run.reply = Reply(due.without_code(run.config, _budget(run)), due.notice())
+    run.reply = Reply(due.without_code(), due.notice())
     try:
         if due.form == "full":
             _add_code(run, due, prompt, status)
@@ -138,12 +137,12 @@ def _catch_up(run: HookRun, prompt: Event, status: _SharedStatus) -> None:
 
 
 def _add_code(run: HookRun, due: "Due", prompt: Event, status: _SharedStatus) -> None:
-    from context_harness.handoff.briefing import full_briefing
+    from context_harness.handoff.briefing import with_code
     from context_harness.pipeline import Request, make_bundle
 
-    opening = due.opening() + "\n"
-    budget = _budget(run) - size(opening)
-    briefing = full_briefing(run.config, due.state, budget, prompt.text, with_lead=True)
+    opening = due.opening + "\n"
+    budget = run.config.budget - size(opening)
+    briefing = with_code(run.config, due.state, due.briefing, prompt.text, searches=False)
     request = Request(
         orchestrator="mock", budget=budget, in_hook=True, handoff=True, status=status.call, briefing=briefing
     )
@@ -167,17 +166,15 @@ def _say_nothing_is_saved(run: HookRun, prompt: Event, status: _SharedStatus, fa
         run.reply = run.reply._replace(notice=f"{problem.rstrip('.')}. {run.reply.notice}".strip())
 
 
-def _view_is_current(journal: Journal) -> bool:
-    """Writing session.json would slow every prompt, so it waits for the stop if it names this session and a task."""
+def _view_is_current(journal: Journal, turn: list[Event]) -> bool:
+    """Writing session.json would slow every prompt, so it waits for the stop if it is about this conversation."""
+    if len({event.conversation for event in turn if event.kind in REQUESTS}) > 1:
+        return False
     try:
         view = state.read(journal.workspace, "session.json")
     except OSError:
         return False
     return journal.id.encode() in view and b"Task: " in view
-
-
-def _budget(run: HookRun) -> int:
-    return min(run.config.budget, ASSISTANTS[run.hook.assistant].context_limit)
 
 
 def _note_quotes(run: HookRun, result: "Result") -> None:

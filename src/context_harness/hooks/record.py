@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hooks import Phase, Reply
 from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.assistants.tools import action_of, events_of, shell_command
@@ -32,9 +31,8 @@ def on_compacted(run: HookRun) -> None:
 
     if run.is_duplicate():
         return
-    budget = min(run.config.budget, ASSISTANTS[run.hook.assistant].context_limit)
     due = after_compaction(run.config, run.journal(), run.hook.assistant, run.hook.conversation)
-    text = due.without_code(run.config, budget) if due else ""
+    text = due.without_code() if due else ""
     run.reply = Reply(text)
     run.record(Event("compact"), *([due.as_event(text)] if due else []))
 
@@ -79,9 +77,17 @@ def on_stop(run: HookRun) -> None:
             import_last_turn(journal, hook.assistant, hook.conversation)
         except Exception as error:  # A host's private format must not cost us the stop.
             run.record_failure(error)
+    has_edited = _may_have_edited(journal.since_last_request(hook.assistant, hook.conversation, ("read", "thought")))
     if not hook.cause:
-        _end_turn(run, _judge(run, journal))
-    write_view(run.config, journal)
+        _end_turn(run, _judge(run, journal) if has_edited else None)
+    write_view(run.config, journal, quick=not has_edited)
+
+
+def _may_have_edited(turn: list[Event] | None) -> bool:
+    """Most turns change nothing, and then there is no evidence to weigh."""
+    from context_harness.session.watch import may_edit
+
+    return turn is None or any(e.kind == "edit" or (e.kind == "command" and may_edit(e.text)) for e in turn)
 
 
 def _end_turn(run: HookRun, verdict: Verdict | None) -> None:

@@ -60,7 +60,7 @@ class HookRun:
         config, problem = self._settings()
         if not config:
             return False
-        self.config = config
+        self.config = config._replace(budget=min(config.budget, ASSISTANTS[self.hook.assistant].context_limit))
         if problem:
             self.record_failure(problem)
         try:

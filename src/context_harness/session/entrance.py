@@ -21,6 +21,9 @@ _WITHHELD = "[… left out: it shows a file that .harnessignore names …]"
 
 def admitted(workspace: Workspace, events: Iterable[Event], branch: str) -> list[Event]:
     """Return events as this project's journal keeps them."""
+    events = list(events)
+    if not any(event.text or event.output or event.path or event.data for event in events):
+        return [event._replace(time=round(event.time or time.time(), 3)) for event in events]
     from context_harness.redact import env_values
 
     known, is_private = env_values(workspace), _private_filter(workspace)

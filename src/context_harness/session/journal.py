@@ -17,11 +17,11 @@ from context_harness.session.entrance import storable as storable  # SHIM
 
 FORMAT_VERSION = 1
 LOCK_SECONDS = 10
-RECENT_BYTES = 2_000_000
 _READ_BYTES = 50_000_000  # of a journal's end, at most, for its recent events
-_EARLY_LINES = {"edit": 400, "reply": 200}  # kept from before the recent bytes
-_FIRST_TAIL_BYTES = 64_000
+_RECENT_EVENTS = {"edit": 400, "read": 400, "command": 300, "reply": 300, "stop": 300, "thought": 20}
+_TAIL_BYTES = (64_000, 2_000_000)
 _KINDS = frozenset(get_args(Kind))
+_OPENINGS = {kind: f'{{"kind":"{kind}"'.encode() for kind in _KINDS}  # They tell a line's kind without parsing it.
 _TYPES: dict[str, tuple[type, ...]] = {name: (type(default),) for name, default in Event._field_defaults.items()} | {
     "kind": (str,),
     "time": (int, float),
@@ -39,12 +39,13 @@ class Journal:
         self.name = f"sessions/{session_id}.jsonl"
         self.path = workspace.state("sessions", f"{session_id}.jsonl")
         self.lock_seconds: float = LOCK_SECONDS
+        self._header: dict[str, Any] = {}
         self.unsaved: list[Event] = []  # kept by `remember`, and read as if they were in the file
         self.failure: OSError | Busy | None = None  # why they are not
 
     def header(self) -> dict[str, Any]:
         """Return `version`, `sessionId`, `branch` and `created`. Refuse a journal of a later release."""
-        header = json_object(next(self._lines(), b"")) or {}
+        header = self._header = self._header or json_object(next(self._lines(), b"")) or {}
         version = header.get("version", FORMAT_VERSION)
         if version != FORMAT_VERSION:
             raise HarnessError(
@@ -70,42 +71,41 @@ class Journal:
         events = [*_parsed(lines, kinds or _KINDS), *(e for e in self.unsaved if not kinds or e.kind in kinds)]
         return _in_order(event for event in events if conversation in (None, event.conversation))
 
-    def recent_events(self, recent_bytes: int = RECENT_BYTES) -> list[Event]:
-        """Return the last bytes' events and, from before them, all that was asked and the last edits and replies."""
+    def recent_events(self, recent_bytes: int = _READ_BYTES, only_those: bool = False) -> list[Event]:
+        """Return all that was asked, planned and noted, and the last few hundred events of each other kind.
+
+        Reads, commands and thoughts come from the last `recent_bytes` alone; with `only_those`, everything does.
+        """
         self.header()
         size = self.size()
-        position = max(size - _READ_BYTES, 0)
-        passing = tuple(map(_opening, PASSING))
-        bounded = {_opening(kind): deque[tuple[int, bytes]](maxlen=most) for kind, most in _EARLY_LINES.items()}
-        kept = []
+        position = max(size - (recent_bytes if only_those else _READ_BYTES), 0)
+        passing = tuple(_OPENINGS[kind] for kind in PASSING)
+        bounded = {_OPENINGS[kind]: deque[tuple[int, bytes]](maxlen=most) for kind, most in _RECENT_EVENTS.items()}
+        kept: list[tuple[int, bytes]] = []
         for line in self._lines(position):
             position += len(line)
-            if position > size - recent_bytes:
-                kept.append((position, line))
-            elif not line.startswith(passing):
-                bounded.get(line.partition(b",")[0], kept).append((position, line))
+            if position > size - recent_bytes or not line.startswith(passing):
+                bounded.get(line[: line.find(b",")], kept).append((position, line))
         kept += (entry for entries in bounded.values() for entry in entries)
         return _in_order([*_parsed((line for _, line in sorted(kept)), _KINDS), *self.unsaved])
 
-    def since_last_request(self, assistant: str, conversation: str) -> list[Event] | None:
-        """Return a conversation's last request and all that was written after it, but for reads, commands and thoughts.
+    def since_last_request(
+        self, assistant: str, conversation: str, skipped: Collection[Kind] = PASSING
+    ) -> list[Event] | None:
+        """Return a conversation's last request and what anyone wrote after it, or None if it has asked nothing lately.
 
-        This reads from the end, so it costs no more in a long journal. None: the conversation has asked nothing.
+        This reads from the end, so it costs no more in a long journal.
         """
         self.header()
-        author = b',"assistant":' + _as_stored(assistant)
-        author += b',"conversation":' + _as_stored(conversation) if conversation else b',"time"'
-        size, length = self.size(), _FIRST_TAIL_BYTES
-        while size:
-            with state.open_to_read(self.workspace, self.name) as file:
-                file.seek(max(size - length, 0))
-                tail = file.read()
-            start = max(tail.rfind(b"\n" + _opening(kind) + author) for kind in REQUESTS)
-            if start >= 0:
-                return list(_parsed(tail[start:].split(b"\n"), _KINDS.difference(PASSING)))
-            if length >= min(size, _READ_BYTES):
+        size, mention = self.size(), _as_stored(conversation or assistant)
+        for length in _TAIL_BYTES:
+            lines = list(self._lines(max(size - length, 0)))
+            for start in reversed(range(len(lines))):
+                asked = next(_parsed(lines[start : start + 1], REQUESTS), None) if mention in lines[start] else None
+                if asked and (asked.assistant, asked.conversation) == (assistant, conversation):
+                    return list(_parsed(lines[start:], _KINDS.difference(skipped)))
+            if length >= size:
                 break
-            length *= 8
         return None
 
     def append(self, *events: Event) -> None:
@@ -164,11 +164,6 @@ def _as_stored(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
 
 
-def _opening(kind: str) -> bytes:
-    """Return how a line of this kind starts, which tells its kind without parsing it."""
-    return f'{{"kind":"{kind}"'.encode()
-
-
 def _line(event: Event) -> bytes:
     defaults = Event._field_defaults
     return format_line({key: value for key, value in event._asdict().items() if value != defaults.get(key)})
@@ -176,11 +171,11 @@ def _line(event: Event) -> bytes:
 
 def _parsed(lines: Iterable[bytes], kinds: Collection[str]) -> Iterator[Event]:
     """A field of the wrong type counts as absent, so that no reader has to doubt one."""
-    unwanted = tuple(_opening(kind) for kind in _KINDS if kind not in kinds)
+    unwanted = tuple(opening for kind, opening in _OPENINGS.items() if kind not in kinds)
     for line in lines:
         if line.startswith(unwanted):
             continue
-        record = json_object(line) or {}
+        record = json_object(line.decode("utf-8", "replace")) or {}
         fields = {key: value for key, value in record.items() if type(value) in _TYPES.get(key, ())}
         if not 0 <= fields.get("time", 0) < _LAST_TIME:
             del fields["time"]

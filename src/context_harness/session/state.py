@@ -5,17 +5,21 @@ from functools import cached_property
 from itertools import takewhile
 
 from context_harness.base import git
+from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import one_line
 from context_harness.config import Config
 from context_harness.events import REQUESTS, Event
 from context_harness.session.branches import last_commit_is_wip, lineage
 from context_harness.session.conversations import Conversation, Session, Work, speaks_of
-from context_harness.session.evidence import Evidence
 from context_harness.session.journal import Journal
 from context_harness.session.subject import only_goes_on
-from context_harness.session.tree import EditedFile, Fate, edited_files
 
-FATES: dict[Fate, str] = {
+if TYPE_CHECKING:  # A quick view needs neither.
+    from context_harness.session.evidence import Evidence
+    from context_harness.session.tree import EditedFile, Fate
+
+
+FATES: "dict[Fate, str]" = {
     "uncommitted": "uncommitted",
     "new": "new, uncommitted",
     "committed": "since committed",
@@ -27,6 +31,7 @@ FATES: dict[Fate, str] = {
 }
 _REQUESTS_UNTIL_STALE = 3
 _EARLIER_TURN, _EARLIER_REPLY = 0.6, 0.85  # what a reply is worth beside one that came after it
+_LEAST_WEIGHT = 0.001
 _LEAST_SUBSTANCE = 0.3
 _RECENT_REPLIES = 40
 _RECENT_WORKS = 5
@@ -43,11 +48,15 @@ class State:
         self.work: Work = work
 
     @cached_property
-    def files(self) -> list[EditedFile]:
+    def files(self) -> "list[EditedFile]":
+        from context_harness.session.tree import edited_files
+
         return edited_files(self._config.workspace, self.work.events, self._status)
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> "Evidence":
+        from context_harness.session.evidence import Evidence
+
         return Evidence(self._config, self.work.events, self._status)
 
     @property
@@ -128,7 +137,7 @@ def current_work(config: Config, journal: Journal) -> Work:
     return latest_state(config, session, git.status_if_any(config.workspace)).work
 
 
-def describe_file(file: EditedFile) -> str:
+def describe_file(file: "EditedFile") -> str:
     fate = FATES[file.fate]
     if file.edits[-1].data.get("adopted") and file.fate in ("reverted", "rewritten", "gone"):
         fate = "the edit is missing from this work tree"
@@ -147,12 +156,12 @@ def findings(conversation: Conversation, most: int) -> list[Event]:
             if text not in scores and (substance > _LEAST_SUBSTANCE or not replies):
                 scores[text] = substance * weight, event
             weight, replies = weight * _EARLIER_REPLY, replies + 1
-        if replies >= _RECENT_REPLIES:
+        if replies >= _RECENT_REPLIES or weight < _LEAST_WEIGHT:
             break
     return [reply for _, reply in sorted(scores.values(), key=lambda pair: -pair[0])[:most]]
 
 
 def _substance(reply: str) -> float:
-    sentences = re.split(r"(?<=[.!:])\s+", reply[:2000].lower())
+    sentences = re.split(r"(?<=[.!:])\s+", reply[:1000].lower())
     said = " ".join(sentence for sentence in sentences if not sentence.startswith(_ANNOUNCES))
     return min(len(said), 400) / 200 * (2 if any(word in said for word in _EXPLAINS) else 1)

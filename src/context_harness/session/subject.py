@@ -105,6 +105,7 @@ _QUESTION_OPENINGS = frozenset(
 )
 _POLITE_ORDERS = ("can you", "could you", "would you", "will you", "can we", "could we", "puedes", "peux tu")
 _TROUBLE = ("crash", "fail", "error", "bug", "broke", "wrong", "slow", "hang", "not work", "t work", "falla", "fehler")
+_LONG_CHARACTERS = 80  # No one needs more to say "yes" or "go on".
 _IDEOGRAPHS = "[\u3040-\u30ff\u3400-\u9fff]{2,}"
 
 
@@ -121,12 +122,12 @@ def subject_words(texts: Iterable[str]) -> set[str]:
 
 def has_subject(text: str) -> bool:
     """Tell a request that stands alone from "continue", "yes" or "fix it"."""
-    return bool(subject_words([text[:300]]) or len(text) > 300) and not only_goes_on(text)
+    return len(text) > _LONG_CHARACTERS or (bool(subject_words([text])) and not only_goes_on(text))
 
 
 def only_goes_on(text: str) -> bool:
     """Tell whether a request says "continue" and nothing more."""
-    if len(text) > 80:
+    if len(text) > _LONG_CHARACTERS:
         return False
     rest = f" {_plain(text)} "
     if any(sign in text for sign in _GO_ON_SIGNS):
