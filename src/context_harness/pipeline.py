@@ -28,13 +28,12 @@ from context_harness.collect.changes import PendingChanges, typed_base
 from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.collect.logs import PROMPT, collect_logs
 from context_harness.collect.own_files import is_own_file
-from context_harness.collect.records import Changes
 from context_harness.config import Config
 from context_harness.events import Event, EventData
 from context_harness.handoff.briefing import brief
 from context_harness.index.database import Index, new_index
 from context_harness.index.storage import IndexFault, WaitMode, current_index
-from context_harness.index.update import Progress, admit
+from context_harness.index.update import Progress, admit, translations_with
 from context_harness.orchestrators import reads_code
 from context_harness.orchestrators.base import Task
 from context_harness.orchestrators.choose import choose_excerpts
@@ -229,6 +228,7 @@ def _collect(config: Config, request: Request, start: _Start, index: Index) -> t
     named = [mention for mention in query.mentions if not mention.as_module]
     pointed_at = [mention.file.path for mention in named if mention.strength == 1]
     pointed_at += (frame.path for frame in query.frames if not is_own_file(frame.path))
+    pointed_at += translations_with(index, config.workspace, query.unknown_words)
     if admit(index, config.workspace, pointed_at):
         query = _read_task(config, start, index, resolver, failures)
 
@@ -255,7 +255,7 @@ def _choose(
 ) -> tuple[_Chosen, list[str]]:
     proposals = propose_excerpts(ranking.files, collected.query)
     candidates = as_candidates(proposals, lines if reads_code(config.orchestrator) else None)
-    role = recommend_role(collected.task, collected.failures, Changes(paths=tuple(collected.changes.uncommitted)))
+    role = recommend_role(collected.task, collected.failures, collected.changes.uncommitted)
     errors = tuple(failure.text for failure, _ in collected.failures[:_LEADING_FAILURES] if failure.source != PROMPT)
     task = Task(collected.task, role, errors, least_score(config.budget))
     deadline = start.time + _HOOK_SECONDS if request.in_hook else None

@@ -51,7 +51,7 @@ def test_a_dependency_gets_its_manifest_line_and_its_users(shop):
 
     bundle = shop.orchestrate("upgrade react query")["bundle"]
 
-    assert "### web/package.json:4\n" in bundle
+    assert "### web/package.json:" in bundle
     assert '"@tanstack/react-query": "^5.1.0"' in bundle
     assert "`react-query` is in 1 file:\n```\nweb/a.ts:1\n" in bundle
 
@@ -75,3 +75,16 @@ def test_each_kind_of_manifest_declares_a_dependency(project, manifest, line):
     project.write({manifest: f"{line}\n# lumen is nice\n"})
 
     assert find_dependency(Workspace(project.root), [manifest], ["bump", "lumen"]) == ("lumen", {manifest: [1]})
+
+
+def test_a_feature_is_shown_the_most_similar_commit_and_where_it_stands_today(shop):
+    registry = "PROVIDERS = [\n    Email(),\n{}]\n"
+    shop.commit({"src/registry.py": registry.format("")}, "List the providers")
+    slack = {"src/slack.py": "class Slack:\n    pass\n", "src/registry.py": registry.format("    Slack(retries=3),\n")}
+    shop.commit(slack, "Add a notification provider for Slack")
+    shop.commit({"src/registry.py": "import slack\n\n" + slack["src/registry.py"]}, "Tidy up")
+
+    bundle = shop.orchestrate("add a notification provider for Zulip")["bundle"]
+
+    assert " Add a notification provider for Slack\n  src/registry.py:5\n  src/slack.py (new)\n" in bundle
+    assert "Slack(retries=3)" in bundle

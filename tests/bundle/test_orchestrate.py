@@ -120,7 +120,7 @@ def test_quoted_text_cannot_close_its_fence(shop):
 def test_explain_names_the_signals_and_the_bytes(shop):
     output = shop.run("orchestrate", "--prompt", TASK, "--explain").stdout
 
-    assert "best title chunk +" in output
+    assert re.search(r"1\. +\d+%  src/cart.py\n +[a-z ]+ \+\d", output)
     assert "of 10,000 bytes" in output
 
 

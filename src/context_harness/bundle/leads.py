@@ -11,7 +11,7 @@ from context_harness.base.text import count, fence, one_line, size
 from context_harness.base.workspace import Workspace
 from context_harness.bundle import Block, Excerpt, Part
 from context_harness.bundle.pack import FileLines
-from context_harness.collect.diffs import ChangedFile
+from context_harness.collect.diffs import ChangedFile, DiffReader
 from context_harness.collect.project import (
     MANIFESTS,
     Dependency,
@@ -25,6 +25,7 @@ from context_harness.index.database import Index, stem_of
 from context_harness.index.words import terms
 from context_harness.rank.intent import describes_symptom, intent
 from context_harness.rank.query import Query
+from context_harness.rank.searches import ScreenText, screen_texts, similar_commits
 
 _ASKED_FOR, _USEFUL, _IN_PASSING = 0.9, 0.1, 0.01  # a lead's value, by how much the task is about it
 _ALL_USES, _SOME_USES = 400, 30  # how many files are read for a name
@@ -64,7 +65,7 @@ _IDENTIFIER = (
 )
 
 
-class Precedent(NamedTuple):
+class PastChange(NamedTuple):
     title: str  # its hash and subject
     similarity: float
     files: list[ChangedFile]
@@ -75,7 +76,8 @@ class Leads(NamedTuple):
     dependency: Dependency | None = None
     uses: tuple[Uses, ...] = ()  # of the dependency, or else of each identifier
     value: float = 0  # of those two
-    precedent: Precedent | None = None
+    precedent: PastChange | None = None
+    screen_texts: tuple[ScreenText, ...] = ()  # where a locale file holds text that the task quotes
 
     @property
     def focus(self) -> list[str]:
@@ -111,7 +113,7 @@ def collect_leads(workspace: Workspace, index: Index, task: str, query: Query) -
         uses = (find_imports(workspace, dependency.name, _may_import(index, dependency.name), _SOME_USES),)
     precedent = _precedent(workspace, index, query) if intent(title) in ("implementer", "") and not is_bug else None
     value = _USEFUL if intent(title) in ("implementer", "refactorer") and not dependency else _IN_PASSING
-    return Leads((), dependency, uses, value, precedent)
+    return Leads((), dependency, uses, value, precedent, tuple(screen_texts(index, query)))
 
 
 def _names(title: str, wants_uses: bool) -> list[str]:
@@ -140,8 +142,13 @@ def _may_import(index: Index, name: str) -> list[str]:
     return index.files_with(re.findall(r"\w+", name)[-1])
 
 
-def _precedent(workspace: Workspace, index: Index, query: Query) -> Precedent | None:
-    return None
+def _precedent(workspace: Workspace, index: Index, query: Query) -> PastChange | None:
+    commits = similar_commits(index, query)
+    if not commits or commits[0].similarity < _LEAST_SIMILARITY:
+        return None
+    commit = commits[0]
+    files = DiffReader(workspace).between(f"{commit.hash}^", commit.hash, commit.paths)
+    return PastChange(f"{commit.hash[:8]} {one_line(commit.subject, 150)}", commit.similarity, files)
 
 
 def project_parts(leads: Leads, lines: FileLines) -> list[Part]:
@@ -201,12 +208,17 @@ def _map(paths: tuple[str, ...]) -> str:
 
 
 def use_parts(leads: Leads, room: int) -> list[Part]:
-    """Return the lines that declare the dependency, and a list of the files that use it or each identifier."""
+    """Return the lines that declare the dependency, and the files that use it, an identifier or a quoted text."""
     parts: list[Part] = []
     is_asked_for = leads.value >= _ASKED_FOR
     for path, numbers in leads.dependency.lines.items() if leads.dependency else ():
         below = 1 if path.endswith(".xml") else 0  # There the version has a line of its own.
         parts += (Excerpt(path, number, number + below, leads.value, pinned=is_asked_for) for number in numbers[:8])
+    for found in leads.screen_texts[:_NAMES]:
+        users = ", ".join(file.path for file in found.users[:_LINES_NAMED])
+        text = f"The text at {found.path}:{found.line} has the key {one_line(found.key, 80)}"
+        parts.append(Block("uses", fence(f"{text}, used in {users}" if users else text), _USEFUL))
+        parts.append(Excerpt(found.path, found.line, found.line, _USEFUL))
     for uses in leads.uses:
         if uses.lines:
             limit = room // (1 + len(leads.uses)) if is_asked_for else _LIST_BYTES
@@ -244,7 +256,7 @@ def _use_list(uses: Uses, room: int) -> str:
     return f"`{uses.name}` is in {count(len(uses.lines), 'file')}{unread}:\n" + fence("\n".join(shown))
 
 
-def precedent_parts(precedent: Precedent | None, lines: FileLines) -> list[Part]:
+def precedent_parts(precedent: PastChange | None, lines: FileLines) -> list[Part]:
     """Name the most similar commit and its files, each with the place where its new lines stand today."""
     files = [file for file in precedent.files if lines[file.path]] if precedent else []
     if not precedent or not files:
