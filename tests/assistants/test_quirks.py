@@ -164,6 +164,23 @@ def test_kiros_usage_limit_is_read_from_its_transcript(shop, at_home):
     assert events[-1][1:] == ("You have reached your monthly usage limit.", {"cause": "limit"})
 
 
+def test_continue_after_kiros_limit_brings_the_diagnosis_and_the_edit(shop):
+    shop.commit({"src/tax.py": "RATE = 0.2\n"})
+    send(shop, "kiro", sample(shop, "kiro/transcripts/limit-no-stop/prompt.json"))
+    shop.write({"src/tax.py": "RATE = 0.25\n"})
+    folder = shop.home / ".kiro/sessions/shop/sess_1"
+    folder.mkdir(parents=True)
+    for name in ("session.json", "messages.jsonl"):
+        saved = sample(shop, f"kiro/transcripts/limit-no-stop/{name}")
+        (folder / name).write_bytes(saved.replace(b'"timestamp"', b'"long ago"'))
+
+    handoff = Chat(shop, "opencode").prompt("continue").context
+
+    assert "total() ignores quantity" in handoff
+    assert "usage limit" in handoff
+    assert "src/tax.py" in handoff
+
+
 def test_kiros_to_do_list_gives_the_open_items(at_home):
     events = told(SAMPLES / "kiro/transcripts/v2-todo_list.jsonl", at_home)
 
