@@ -3,6 +3,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from context_harness.shell import program_name
 from context_harness.shell.wrappers import WRAPPERS, split_wrapper
@@ -20,24 +21,32 @@ _TEST_PROGRAMS = {
 # These run tests when a target says so, as in `go test` or `npm run test:unit`.
 _TASK_RUNNERS = {
     "python": "hatch pdm rye pipenv poe invoke inv manage django django-admin setup",
-    "javascript": "npm pnpm yarn bun deno ng lerna rush playwright react-scripts craco vue-cli-service grunt gulp",
+    "javascript": "npm pnpm yarn bun deno ng lerna rush rushx playwright detox react-scripts craco vue-cli-service "
+    "grunt gulp",
     "ruby": "rake rails",
-    "php": "composer artisan",
+    "php": "composer artisan sail",
     "go": "go",
-    "rust": "cargo",
+    "rust": "cargo cross",
     "jvm": "mvn mvnw gradle gradlew sbt lein mill",
     "dotnet": "dotnet",
     "swift": "swift xcodebuild",
     "dart": "flutter dart melos",
     "elixir": "mix",
-    "": "make gmake just task mise moon mage pixi nx turbo bazel bazelisk meson ninja zig stack cabal dune fastlane",
+    "": "make gmake just task mise moon mage pixi nx turbo bazel bazelisk meson ninja zig stack cabal dune fastlane "
+    "forge pants rebar3 terraform",
 }
 _TESTERS, _TASKERS = (
     {program: language for language, programs in table.items() for program in programs.split()}
     for table in (_TEST_PROGRAMS, _TASK_RUNNERS)
 )
 _TEST_WORDS = frozenset("test tests runtests unittest e2e spec specs pytest jest vitest rspec nextest".split())
-_NOT_TESTING = frozenset("install i add remove uninstall view info why help new init generate g create vet".split())
+_NOT_TESTING = frozenset(
+    "install i add remove uninstall update upgrade ls list view info why help new init generate g create vet".split()
+)
+# A task such as `db:test:prepare` or `clean-test` is about the tests, and runs none.
+_CHORES = frozenset("build clean compile data db format generate install lint make prepare seed setup".split())
+_CHORES_AFTER = frozenset("clean compile prepare setup".split())  # even in `test:setup`
+_ENVIRONMENT_OPTIONS = ("-e", "--env", "--environment", "--mode", "--profile", "--configuration")  # often "test"
 _ALSO_TESTING = {
     "npm": {"t"},
     "pnpm": {"t"},
@@ -48,7 +57,7 @@ _ALSO_TESTING = {
 }
 _ONLY_LOOKING = frozenset(
     "-h --help --version --collect-only --co --fixtures --list -list --listTests --list-tests "
-    "--no-run --dry-run".split()
+    "--no-run --dry-run --init".split()
 )
 _HANDS_OVER = frozenset("-- run exec -c --command --run".split())  # how a wrapper that we do not know ends its part
 _ANALYSERS = frozenset(
@@ -92,7 +101,7 @@ def runs_tests(words: Sequence[str]) -> bool:
         return "--test" in words
     is_script = words[0].endswith(_SCRIPT_ENDINGS) or ("/" in words[0] and not words[0].startswith("/tmp/"))
     is_cypress = [program, *words[1:2]] == ["cypress", "run"]
-    return program in _TESTERS or is_cypress or (is_script and names_tests(program))
+    return program in _TESTERS or is_cypress or (is_script and _is_test_run(program))
 
 
 def test_task(words: Sequence[str]) -> str:
@@ -100,15 +109,16 @@ def test_task(words: Sequence[str]) -> str:
     program = _stem(words[0])
     if program not in _TASKERS:
         return ""
-    targets = [word for word in words[1:] if not word.startswith("-") or word.startswith("--target=")]
-    if ["-x", "test"] in [list(words[place : place + 2]) for place in range(len(words))]:  # Gradle's "all but"
+    if program.startswith("gradle") and ("-x", "test") in pairwise(words):  # "all but"
         return ""
+    operands = [word for before, word in pairwise(words) if before not in _ENVIRONMENT_OPTIONS]
+    targets = [word for word in operands if not word.startswith("-") or word.startswith("--target=")]
     if implied := [target for target in targets if target in _ALSO_TESTING.get(program.removesuffix("w"), ())]:
         return implied[0]
     if not _NOT_TESTING.isdisjoint(targets[:1]):
         return ""
-    tasks = (target for target in targets if re.fullmatch(r"(?:--target=)?[\w:-]+", target))
-    return next((task for task in tasks if names_tests(task)), "")
+    tasks = (target for target in targets if re.fullmatch(r"(?:--target=|[a-z:])[\w:-]+", target))
+    return next((task for task in tasks if _is_test_run(task)), "")
 
 
 def language_of(words: Sequence[str]) -> str:
@@ -146,11 +156,23 @@ def is_inline_code(words: Sequence[str]) -> bool:
 
 def names_tests(name: str) -> bool:
     """True for `test:unit`, `run_tests` and `testDebugUnitTest`, but not for `latest`."""
-    return not _TEST_WORDS.isdisjoint(re.split(r"[-_:./=]", name.replace("Test", "-test-")))
+    return not _TEST_WORDS.isdisjoint(_words_in(name))
 
 
 def unquoted(word: str) -> str:
     return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"" else word
+
+
+def _is_test_run(name: str) -> bool:
+    """`test_data` is a test of the data, where `make_test_data` is a chore."""
+    words = _words_in(name)
+    is_chore = not _CHORES.isdisjoint(words) and "and" not in words
+    starts_as_test = words[0] in _TEST_WORDS and _CHORES_AFTER.isdisjoint(words)
+    return names_tests(name) and (starts_as_test or not is_chore)
+
+
+def _words_in(name: str) -> list[str]:
+    return re.split(r"[-_:./=]", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower())
 
 
 def _is_task(wrapper: str, command: list[str]) -> bool:
@@ -166,9 +188,12 @@ def _handed_over(words: list[str]) -> list[str]:
         return next((words[place:] for place, word in enumerate(words) if word in _TESTERS), [])
     if runs_tests(words):
         return []
-    commands = (words[place:] for place in range(2, len(words)) if words[place - 1] in _HANDS_OVER)
     known = (_TESTERS, _TASKERS, _INTERPRETERS, WRAPPERS)
-    return next((command for command in commands if any(command[0] in names for names in known)), [])
+    for place in range(1, len(words)):
+        is_handed = words[place - 1] in _HANDS_OVER and any(words[place] in names for names in known)
+        if is_handed or (words[place] in _TASKERS and test_task(words[place : place + 2])):
+            return words[place:]
+    return []
 
 
 def _is_assignment(word: str) -> bool:
