@@ -3,7 +3,7 @@ import time
 import pytest
 from support.demo import DEMO_TASK, stage_demo
 
-from context_harness.collect.records import Changes, Failure, Frame
+from context_harness.collect.records import Failure, Frame
 from context_harness.rank.failures import weigh_failures
 from context_harness.rank.intent import recommend_role
 
@@ -51,16 +51,14 @@ def test_other_work_gets_no_failure_however_fresh(task):
     }.items(),
 )
 def test_the_wording_suggests_a_role(role, tasks):
-    assert {task: recommend_role(task, [], Changes()) for task in tasks.split("|")} == dict.fromkeys(
-        tasks.split("|"), role
-    )
+    assert {task: recommend_role(task, [], []) for task in tasks.split("|")} == dict.fromkeys(tasks.split("|"), role)
 
 
 def test_without_telling_words_the_evidence_decides():
     crash = failure("KeyError", "a.py", "f", 0)
 
-    assert recommend_role("カート", [(crash, 0.8)], Changes()) == "debugger"
-    assert recommend_role("", [], Changes("uncommitted", False, ("a.py",))) == "reviewer"
+    assert recommend_role("カート", [(crash, 0.8)], []) == "debugger"
+    assert recommend_role("", [], ["a.py"]) == "reviewer"
 
 
 def test_a_review_gets_the_diff_and_other_work_at_most_a_line(project):

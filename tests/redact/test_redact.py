@@ -165,6 +165,7 @@ def test_a_password_is_removed_and_its_surroundings_stay(place, secret):
         ('echo "root:{}" | chpasswd', "swordfish"),
         ("gh secret set API --body {}", "swordfish"),
         ("./api/.env:3:SHOP={}", "plain words"),
+        ("api/.env\n3:SHOP={}\n\na.sh\n1:SHOP=open", "plain"),
         ("HEAD:.env.local:SHOP={}", "plain"),
         ("diff --git a/.env b/.env\n@@ -1 +1 @@\n+SHOP={}\ndiff --git a/a.sh b/a.sh\n+SHOP=open", "plain"),
         ("==> .env <==\nSHOP={}\n\n==> a.sh <==\nSHOP=open", "plain"),

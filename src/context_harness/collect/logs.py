@@ -10,7 +10,6 @@ from context_harness.base import state
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import shorten, size
 from context_harness.base.workspace import FOLDER, Workspace
-from context_harness.collect.failures import find_failures as find_failures  # SHIM
 from context_harness.collect.failures import located, readable, scan
 from context_harness.collect.frames import PathResolver
 from context_harness.collect.log_files import forget_deleted_logs, read_failures

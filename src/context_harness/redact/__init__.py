@@ -30,9 +30,12 @@ _SECRET_SETTINGS, _SETTINGS = ("secrets.", "credentials.", "client_secret"), (".
 _SSH_KEYS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 #   ./.env:3:TOKEN=…    HEAD:api/.env:TOKEN=…    .env-4-TOKEN=…
 _FOUND_LINE = r"(?m)^(?:[\w~^/.-]{1,60}:)??([^\s:]{1,200}?)(?::\d+:|-\d+-|:)(?:export )?[A-Za-z_][\w.]* ?= ?(\S.*)"
-#   diff --git a/.env b/.env    ==> .env <==        Each runs to the next heading.
-_FILE_SECTION = r"(?m)^(?:diff --git .* b/(.+)|==> (.+) <==)((?:\n(?!diff --git |==> |commit ).*)*)"
-_SECTION_VALUE = r"(?m)^[ +-]?(?:export )?[\w.]+ ?= ?(\S.*)"
+#   diff --git a/.env b/.env    ==> .env <==    .env above numbered lines        Each runs to the next heading.
+_FILE_SECTION = (
+    r"(?m)^(?:diff --git .* b/(.+)|==> (.+) <==)((?:\n(?!diff --git |==> |commit ).*)*)"
+    r"|^(\S{1,200})((?:\n\d+[:-].*)+)"
+)
+_SECTION_VALUE = r"(?m)^(?:[ +-]|\d+[:-])?(?:export )?[\w.]+ ?= ?(\S.*)"
 _PLACES_JUDGED = 20  # of an edit's text in its file
 _SURROUNDINGS = 300  # characters on each side
 
@@ -110,8 +113,8 @@ def _values_of_secret_files(text: str) -> Iterator[Span]:
         if is_secret_file(line[1]):
             yield line.span(2)
     for section in pattern(_FILE_SECTION).finditer(text):
-        if is_secret_file((section[1] or section[2]).strip()):
-            yield from (line.span(1) for line in pattern(_SECTION_VALUE).finditer(text, *section.span(3)))
+        if is_secret_file((section[1] or section[2] or section[4]).strip()):
+            yield from (line.span(1) for line in pattern(_SECTION_VALUE).finditer(text, *section.span()))
 
 
 def _marked(text: str, spans: list[Span]) -> str:
