@@ -83,8 +83,3 @@ class Config(NamedTuple):
     sculpt: SculptSettings = SculptSettings()
     user_hooks: bool = True  # false: the hooks of `init --user` do nothing in this project
     warnings: tuple[str, ...] = ()  # about settings that were ignored
-
-
-Guards = GuardSettings  # SHIM
-Sources = ContextSources  # SHIM
-Sculpt = SculptSettings  # SHIM
