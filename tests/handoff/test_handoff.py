@@ -116,13 +116,14 @@ def test_asking_for_bundles_is_no_work(project):
     assert "## Handoff" not in project.orchestrate("the cart total again")["bundle"]
 
 
-def test_an_unrelated_task_drags_in_no_old_code(project):
+def test_an_unrelated_task_drags_in_no_finished_work(project):
     fix_the_cart(project)
     project.commit()
 
     result = project.orchestrate("send_newsletter should validate the address")
 
-    assert [snippet["path"] for snippet in result["snippets"]] == ["mail.py"]
+    assert result["files"][0] == "mail.py"
+    assert "empty basket" not in result["bundle"]
 
 
 def test_secrets_reach_no_journal_or_bundle(project):

@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 from support.real import RealAssistant
 from support.work import CART, NEW, OLD
@@ -34,3 +36,40 @@ def test_claude_code_stops_halfway_and_codex_then_gemini_carry_on(project):
         assert fact in gemini.sent(0)
     assert "an empty basket gives zero" in gemini.sent(0)
     assert project.json("status")["assistantsUsed"] == ["claude-code", "codex", "gemini"]
+
+
+@pytest.mark.real
+def test_a_dozen_turns_end_at_a_limit_codex_goes_on_and_claude_code_hears_of_it(project):
+    project.write({"cart.py": CART, "test_cart.py": TEST, ".gitignore": "__pycache__\n"})
+    project.run("init", "--assistant", "claude-code", "--assistant", "codex")
+    project.commit()
+    claude, conversation = RealAssistant(project, "claude-code"), str(uuid.uuid4())
+    rule, first_thought, change_of_mind = "never add a dependency", "return 0 for it", "no, return None instead of 0"
+    chatter = [f"what does step {number} of the checkout do?" for number in range(7)]
+    diagnosis = "The cause is that total divides by the number of prices."
+
+    claude.ask(TASK, [{"text": "I will look."}], "--session-id", conversation)
+    for prompt in (rule, first_thought, *chatter, change_of_mind):
+        claude.ask(prompt, [{"text": "Understood."}], "--resume", conversation)
+    look = {"text": diagnosis, "shell": "python -m unittest test_cart"}
+    limit = {"status": 429, "error": "Come back later", "forever": True}
+    claude.ask("now make the test pass", [look, limit], "--resume", conversation, exit_code=1)
+
+    fix = "sed -i 's/return sum/return None if not prices else sum/' cart.py"
+    codex = RealAssistant(project, "codex").ask(
+        "continue", [{"shell": fix}, {"text": "An empty basket now gives None."}]
+    )
+    back = claude.ask("I am back. Anything left?", [{"text": "No."}], "--resume", conversation)
+
+    told = codex.sent(0)
+    for fact in (rule, diagnosis, "stopped by a usage limit", "ZeroDivisionError", OLD):
+        assert fact in told
+    assert (
+        told.index("now make the test pass")
+        < told.index(rule)
+        < told.index(first_thought)
+        < told.rindex(change_of_mind)
+    )
+    news = back.sent(0).partition("since your last turn")[2]
+    for fact in ("Codex", "cart.py (uncommitted)", "An empty basket now gives None."):
+        assert fact in news

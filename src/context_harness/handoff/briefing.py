@@ -76,13 +76,13 @@ def with_code(config: Config, state: State, briefing: Briefing, request: str, se
 
     work = state.work
     excerpts = tuple(next_lines(config.workspace, state))
+    if excerpts and not searches and not has_subject(request):
+        return briefing._replace(excerpts=excerpts, ranker_weight=0)
     task = request if has_subject(request) or (request and not briefing.lead) else work.task
     found = [reply.text for conversation in work.followed[-2:] for reply in findings(conversation, 1)]
     topics = [text for text in dict.fromkeys([work.task, work.goal]) if text != task]
     query = "\n".join(text[:1000] for text in [*topics, *found, *(note.text for note in state.notes[-2:])] if text)
-    weight = 1.0
-    if excerpts and not has_subject(request):
-        weight = _RANKER_WEIGHT_WITHOUT_TASK if searches else 0
+    weight = _RANKER_WEIGHT_WITHOUT_TASK if excerpts and not has_subject(request) else 1.0
     return briefing._replace(task=task, excerpts=excerpts, query=query, ranker_weight=weight)
 
 

@@ -123,7 +123,10 @@ def _take_prompt(run: HookRun, status: _SharedStatus) -> None:
 
 def _catch_up(run: HookRun, prompt: Event, status: _SharedStatus) -> None:
     from context_harness.handoff.automatic import at_prompt
+    from context_harness.session.subject import asks_to_go_on
 
+    if asks_to_go_on(prompt.text):
+        status.start()  # Git works while the journal is read.
     due = at_prompt(run.config, run.journal(), prompt, status.result, lambda: run.allow(_TRANSCRIPT_SECONDS))
     if not due:
         return
