@@ -45,6 +45,7 @@ def test_continue_brings_the_whole_handoff_with_code_once(project, assistant):
             "続けてください",
             "계속해줘",
             "devam et",
+            "Nerede kalmıştık?",
             "जारी रखो",
         ),
         "I hit my limit. Carry on with it",

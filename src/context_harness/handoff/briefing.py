@@ -8,7 +8,7 @@ from context_harness.bundle import Block, Briefing
 from context_harness.config import Config
 from context_harness.events import WORK
 from context_harness.session.branches import lineage
-from context_harness.session.conversations import Conversation, Session, Work, speaks_of
+from context_harness.session.conversations import Session, Work, speaks_of
 from context_harness.session.journal import Journal
 from context_harness.session.state import State, findings, latest_state
 from context_harness.session.subject import asks_to_go_on, has_subject
@@ -111,14 +111,8 @@ def unfinished_work(state: State) -> str:
     goal = one_line(state.work.goal.replace("`", "'"), 120) or "no prompt is on record"
     return (
         f"{last.title} left other work unfinished here {age(time.time() - last.updated)}: `{goal}`. "
-        f"Only if the user's request is about that, run `harness-cli handoff{_session_option(last)}` for all of it."
+        f"Only if the user's request is about that, run `{last.handoff_command}` for all of it."
     )
-
-
-def _session_option(conversation: Conversation) -> str:
-    """The id goes into a command line, so only a plain one will do."""
-    is_plain = conversation.id.isascii() and conversation.id.replace("-", "").replace("_", "").isalnum()
-    return f" --session {conversation.id}" if is_plain and len(conversation.id) <= 45 else ""
 
 
 def words_and_state(config: Config, state: State, with_lead: bool, share: float = _WORDS_SHARE) -> Briefing:

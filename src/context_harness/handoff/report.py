@@ -189,7 +189,10 @@ def _asides(state: State) -> Iterator[Block]:
     if lines := [f"{event.data.get('action')}: {one_line(event.text, 220)}" for event in acted[-2:]]:
         yield _block("**Sculpting:**\n" + fence("\n".join(lines)), 0.5)
     others = state.work.others[::-1]
-    lines = [f"- {c.title}, {age(time.time() - c.updated)}: {code(c.goal or 'no prompt', 80)}" for c in others[:4]]
+    lines = []
+    for other in others[:4]:
+        how = f" (`{other.handoff_command}`)" if any(event.kind == "edit" for event in other.events) else ""
+        lines.append(f"- {other.title}, {age(time.time() - other.updated)}: {code(other.goal or 'no prompt', 80)}{how}")
     if len(others) > 4:
         lines.append(f"- and {len(others) - 4} more")
     if lines:

@@ -59,6 +59,7 @@ def on_reply(run: HookRun) -> None:
 
 
 def on_stop(run: HookRun) -> None:
+    from context_harness.session.expiry import expire_hourly
     from context_harness.session.view import write_view
 
     hook = run.hook
@@ -81,6 +82,7 @@ def on_stop(run: HookRun) -> None:
     if not hook.cause:
         _end_turn(run, _judge(run, journal) if has_edited else None)
     write_view(run.config, journal, quick=not has_edited)
+    expire_hourly(run.config.workspace)
 
 
 def _may_have_edited(turn: list[Event] | None) -> bool:

@@ -19,8 +19,11 @@ from context_harness.session.subject import (
 _SAME_CONVERSATION_SECONDS = 30 * 60
 _SIDE_REQUESTS = 5  # More questions than these are a discussion, and so are work.
 _DIAGNOSIS_STEPS = 5
+_SHARED_WORDS = 8  # show that even a long request is about the same work
 _ENDINGS = {"limit": "stopped by a usage limit", "interrupt": "interrupted by the user"}
-_COMMON_FILE_NAMES = frozenset({"index", "main", "app", "util", "init", "readme", "page", "type", "config", "spec"})
+_COMMON_FILE_NAMES = frozenset(
+    {"index", "main", "app", "utils", "__init__", "readme", "page", "types", "config", "package"}
+)
 
 
 class Conversation:
@@ -33,6 +36,12 @@ class Conversation:
     @property
     def title(self) -> str:
         return title_of(self.assistant)
+
+    @property
+    def handoff_command(self) -> str:
+        """The command that hands this conversation's work off. Only a plain id may go into a command line."""
+        is_plain = self.id.isascii() and self.id.replace("-", "").replace("_", "").isalnum() and len(self.id) <= 45
+        return f"harness-cli handoff --session {self.id}" if is_plain else "harness-cli handoff"
 
     @cached_property
     def requests(self) -> list[Event]:
@@ -245,6 +254,8 @@ class Session:
         asked = [request.text for request in later.requests]
         sent = any(event.kind == "handoff" and earlier.first < at < later.first for at, event in self._loose)
         was_told = bool(told) or sent or any(event.kind == "bundle" for event in later.events)
+        if later.events[0].kind == "plan":  # Claude Code can clear its context as a plan is approved.
+            return earlier
         if not asked:
             return earlier if was_told or not later.id else None
         if asks_to_go_on(asked[0]):
@@ -259,15 +270,16 @@ def speaks_of(request: str, events: Sequence[Event]) -> bool:
     """Tell whether a request names the files or the subject of earlier work."""
     words = subject_words([request[:1000]])
     names = [path.rpartition("/")[2] for path in dict.fromkeys(e.path for e in events if e.kind == "edit")]
-    if any(name in request for name in names if "." in name):
+    telling = [name for name in names if name.partition(".")[0].lower() not in _COMMON_FILE_NAMES]
+    if any(name in request for name in telling if "." in name):
         return True
     asked = [event.text[:500] for event in events if event.kind in REQUESTS]
     said = [event.text[:1000] for event in events if event.kind in ("reply", "note", "plan")][-3:]
     in_requests = words & subject_words([*asked[:1], *asked[-5:]])
-    in_names = (words & subject_words(name.partition(".")[0] for name in names[-20:])) - _COMMON_FILE_NAMES
+    in_names = words & subject_words(name.partition(".")[0] for name in telling[-20:])
     only_in_replies = (words & subject_words(said)) - in_requests - in_names
     shared = len(in_requests) + len(in_names) + len(only_in_replies) / 2
-    needed = min(max(len(words) / 3, 2), len(words), 5)
+    needed = min(max(len(words) / 3, 2), len(words), _SHARED_WORDS)
     return shared >= needed > 0
 
 

@@ -10,28 +10,36 @@ from context_harness.base.workspace import Workspace
 from context_harness.session.journal import Journal, format_line
 
 EXPIRY_DAYS = 30
+_LAST_RUN = "cache/expired"
 _BOOKMARK = "sessions/expiry.json"
 _WORTH_SHRINKING = 20_000  # bytes
 _BYTES_AT_A_TIME = 10_000_000  # twice what a day of heavy use writes
-_SECONDS_AT_A_TIME = 0.5  # A hook may be waiting.
 _KEPT_OUTPUT = 300  # characters at the end, where a runner gives its verdict
 
 
-def expire(workspace: Workspace) -> None:
-    """Shrink the next few idle journals. A bookmark says how far we got, so none is opened twice."""
+def expire_hourly(workspace: Workspace) -> None:
+    """For the hook that no prompt waits for, and that every assistant runs."""
+    last = state.stat(workspace, _LAST_RUN)
+    if not last or abs(time.time() - last.st_mtime) > 3600:
+        state.touch(workspace, _LAST_RUN)
+        expire(workspace, largest=None)
+
+
+def expire(workspace: Workspace, largest: int | None = _BYTES_AT_A_TIME) -> None:
+    """Shrink the next few idle journals, until one is over `largest`. A bookmark sees that none is opened twice."""
     done, cutoff = _read_bookmark(workspace), time.time() - EXPIRY_DAYS * 86400
-    room, deadline = _BYTES_AT_A_TIME, time.monotonic() + _SECONDS_AT_A_TIME
+    room = _BYTES_AT_A_TIME
     journals = {name: file for name, file in state.files(workspace, "sessions").items() if name.endswith(".jsonl")}
     large = [(file.st_mtime, name[:-6], file.st_size) for name, file in journals.items()]
     for updated, name, size in sorted(journal for journal in large if journal[2] > _WORTH_SHRINKING):
-        if updated >= cutoff or room <= 0 or time.monotonic() > deadline:
-            break
         if (updated, name) <= done:
             continue
+        if updated >= cutoff or room <= 0 or size > (largest or size):
+            break
         room -= size
         try:
-            _shrink(Journal(workspace, name), updated)
             state.write(workspace, _BOOKMARK, json.dumps([updated, name]))
+            _shrink(Journal(workspace, name), updated)
         except (OSError, HarnessError):
             continue  # A full disk or a newer format leaves that journal as it was.
 

@@ -32,7 +32,15 @@ _GO_ON_PHRASES = (
     *("the handoff", "the diagnosis", "the fix", "that fix", "fix it", "fix that", "as discussed", "we discussed"),
     *("nos quedamos", "lo dejamos", "donde estabamos", "donde ibamos", "que estabamos", "onde paramos", "onde parou"),
     *("onde estavamos", "en etions", "en etait", "en est on", "wo waren wir", "wo wir aufgehort", "stehen geblieben"),
-    *("stehengeblieben", "dove eravamo", "waar waren we", "gdzie skonczylismy", "czym skonczylismy", "nerede kalm"),
+    *(
+        "stehengeblieben",
+        "dove eravamo",
+        "waar waren we",
+        "gdzie skonczylismy",
+        "czym skonczylismy",
+        "nerede kalmistik",
+        "nerede kaldik",
+    ),
     *("мы остановились", "ми зупинилися", "ми зупинились", "sampai mana", "den dau roi"),
 )
 # In these scripts a word need not stand between spaces, or has marks that `_plain` would drop.
@@ -101,10 +109,12 @@ _GENERAL = (_GO_ON_VERBS | _ASSISTANT_NAMES) | frozenset(
 )
 _QUESTION_OPENINGS = frozenset(
     """what whats why how where which who when is are does explain describe tell show list summarize summarise remind
-    quick btw que como cual donde explica explique pourquoi comment warum wie erklare perche что как почему""".split()
+    give quick btw que como cual donde explica explique pourquoi comment warum wie erklare perche что как
+    почему""".split()
 )
 _POLITE_ORDERS = ("can you", "could you", "would you", "will you", "can we", "could we", "puedes", "peux tu")
 _TROUBLE = ("crash", "fail", "error", "bug", "broke", "wrong", "slow", "hang", "not work", "t work", "falla", "fehler")
+_OPENING_WORDS = 20
 _LONG_CHARACTERS = 80  # No one needs more to say "yes" or "go on".
 _IDEOGRAPHS = "[\u3040-\u30ff\u3400-\u9fff]{2,}"
 
@@ -113,7 +123,7 @@ def subject_words(texts: Iterable[str]) -> set[str]:
     """Return the words that could tell this work from another, with identifiers split and plurals dropped."""
     words: set[str] = set()
     for text in texts:
-        spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", text[:4000])
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|https?://[^/\s]+", " ", text[:4000])
         words.update(word for word in _plain(spaced, 4000).split() if len(word) > 2 and not word.isdecimal())
         if not text.isascii():  # Chinese and Japanese have no spaces, so each pair of signs counts as a word.
             words.update(run[at : at + 2] for run in re.findall(_IDEOGRAPHS, spaced) for at in range(len(run) - 1))
@@ -145,13 +155,12 @@ def only_goes_on(text: str) -> bool:
 def asks_to_go_on(text: str) -> bool:
     """Tell whether a conversation's first request leans on work that is already under way."""
     words = _plain(text).split()
-    if any(f" {phrase}" in f" {' '.join(words)}" for phrase in _GO_ON_PHRASES if not phrase.endswith(("fix", " it"))):
-        return True
-    if any(f" {phrase} " in f" {' '.join(words[:8])} " for phrase in _GO_ON_PHRASES):
+    opening = f" {' '.join(words[:_OPENING_WORDS])} "
+    if any(f" {phrase} " in opening for phrase in _GO_ON_PHRASES):
         return True
     if any(sign in text[:40] for sign in _GO_ON_SIGNS):
         return True
-    if not _ASSISTANT_NAMES.isdisjoint(words) and not _DID.isdisjoint(words):
+    if any(word in _ASSISTANT_NAMES and not _DID.isdisjoint(words[at + 1 : at + 4]) for at, word in enumerate(words)):
         return True
     for clause in re.split(r"[.,;:!?\n]", text[:200])[:3]:
         if _opens_with_going_on(_plain(clause).split()):
