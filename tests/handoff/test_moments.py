@@ -147,11 +147,12 @@ def test_an_old_conversation_hears_once_what_others_did(project):
     assert first.prompt("and then?") == ""
 
 
-def test_a_side_question_is_no_news_and_does_not_displace_the_work(project):
+@pytest.mark.parametrize("aside", ["what does HTTP 418 mean?", "write a haiku on HTTP 418"])
+def test_a_side_question_is_no_news_and_does_not_displace_the_work(project, aside):
     first = fix_the_cart(project)
     first.reply("Half way.")
     side = Chat(project, "two", "codex")
-    side.prompt("what does HTTP 418 mean?")
+    side.prompt(aside)
     side.reply("It is a teapot.")
 
     text = told(Chat(project, "three").prompt("continue"))

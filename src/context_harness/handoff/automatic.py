@@ -43,6 +43,7 @@ _OPENINGS = {
     "restored": "this conversation's work, as recorded before the compaction.",
 }
 _POINTER_BYTES = 400
+_SEPARATE_NEWS_BYTES = 2_500  # Two chats may work side by side all day.
 _IDLE_SECONDS = 12 * 3600
 _LARGE_BYTES = 10_000_000
 
@@ -81,13 +82,13 @@ class Due:
     def as_event(self, text: str) -> Event:
         """Return the record of having told `text`."""
         work = self.state.work
-        data: EventData = {"form": self.form, "carried": carried(self.state, text, self.form)}
+        data: EventData = {"form": self.form, "carried": _carried(self.state, text, self.form)}
         if self.form in ("full", "pointer") and work.followed:
             data["continues"] = work.followed[-1].id
         return Event("handoff", data=data)
 
 
-def carried(state: State, text: str, form: Form) -> str:
+def _carried(state: State, text: str, form: Form) -> str:
     """Say in a few words what a handoff held."""
     if form == "pointer":
         return "one line: there is unfinished work"
@@ -112,9 +113,12 @@ def session_for(config: Config, journal: Journal, prompt: Event, ask_git: AskGit
 
 
 def at_prompt(
-    config: Config, journal: Journal, prompt: Event, ask_git: AskGit, allow: Callable[[], None]
+    config: Config, journal: Journal, prompt: Event, ask_git: AskGit, before_reading: Callable[[Due | None], None]
 ) -> Due | None:
-    """Return what a prompt, already in the journal, should be told. `allow` asks for time to read transcripts."""
+    """Return what a prompt, already in the journal, should be told.
+
+    A transcript can take a while to read, so `before_reading` is first given what is due without it.
+    """
     session = _before(config, journal, prompt)
     reader = _reader(session, prompt)
     turn = _last_turn(reader)
@@ -130,11 +134,11 @@ def at_prompt(
     if is_worth_a_look or was_away(turn) or (is_new and (asks_to_go_on(prompt.text) or not session.conversations)):
         from context_harness.handoff.sources import fill_holes
 
-        if fill_holes(config, journal, session, since, allow):
+        if fill_holes(config, journal, session, since, prompt.conversation, lambda: before_reading(due)):
             session = _before(config, journal, prompt)
             known, reader = reader, _reader(session, prompt)
             was_here_before_us = reader and not known and reader.has_work
-            due = _due(config, session, reader, prompt, ask_git, is_new and not was_here_before_us)
+            return _due(config, session, reader, prompt, ask_git, is_new and not was_here_before_us)
     return due
 
 
@@ -206,6 +210,8 @@ def _news(config: Config, session: Session, reader: Conversation, ask_git: AskGi
     events = {id(event) for part in since for event in part.events}
     events |= {id(event) for event in work.of_kind("note") if id(event) in recent and not event.assistant}
     news = Work(since, [], [event for event in session.events if id(event) in events])
+    if not any(part.id == related.id for part in since for related in work.followed):
+        config = config._replace(budget=min(config.budget, _SEPARATE_NEWS_BYTES))
     return Due(config, "news", State(config, news, ask_git()))
 
 

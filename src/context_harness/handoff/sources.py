@@ -93,21 +93,24 @@ def fill_holes(
     journal: Journal,
     session: Session,
     since: float = 0,
-    allow: Callable[[], None] = lambda: None,
+    asker: str = "",
+    before_reading: Callable[[], None] = lambda: None,
     problems: list[str] | None = None,
 ) -> bool:
     """Import this branch's latest transcripts that hold what hooks missed, and tell whether there were any.
 
-    `allow` is called before one is read, which can take a while.
+    `asker` is the conversation whose prompt is waiting. If that has only just begun, it has nothing to add.
     """
     problems = [] if problems is None else problems
     deadline, is_filled = time.monotonic() + _READING_SECONDS, False
-    for transcript in _found_here(config, max(since, kept_since(journal)), problems)[:_TRANSCRIPTS]:
+    found = _found_here(config, max(since, kept_since(journal)), problems)
+    found = [t for t in found if t.conversation != asker or t.started < time.time() - _SLACK_SECONDS]
+    for transcript in found[:_TRANSCRIPTS]:
         home = own_session(config.workspace, transcript.assistant, transcript.conversation)
         known = session.find(transcript.assistant, transcript.conversation)
         if (home and home.id != journal.id) or not _has_a_hole(known, transcript) or time.monotonic() > deadline:
             continue
-        allow()
+        before_reading()
         try:
             import_transcript(journal, transcript, kept_since(journal), _branch_of(transcript, config.workspace))
             is_filled = True

@@ -38,7 +38,9 @@ _ACCEPTS = (
     r"|(?:please )?(?:do|fix|implement|apply|add|try) (?:it|that|this|them|those|both|all|options?))\b|#?\d|[a-d]\W*$)"
 )
 #   2      option B      let's do #2, with tests      but not "retry 3 times"
-_OPTION = r"(?i)(?:\b(?:options?|opci[oó]n|approach|number|for) +#?([1-9b-d]|a(?! \w))\b|(?:^|[ #(])([1-9a-d])(?:\W*$|[,.)] ))"
+_OPTION = (
+    r"(?i)\b(?:options?|opci[oó]n|approach|number|for) +#?([1-9b-d]|a(?! \w))\b|(?:^|[ #(])([1-9a-d])(?:\W*$|[,.)] )"
+)
 # Indented; after a shell's prompt; with a date, a level or a frame; in columns; or ending as code does.
 _MACHINE_LINE = (
     r"^(?:\s\s|\t|[$>❯%] |\W{0,3}\d{2,4}[-/:]\d\d|\W{0,4}[A-Z]{3,7}\b[\]: ].*\d|(?:at|File) \S+[:,])"

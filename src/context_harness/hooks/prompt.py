@@ -127,16 +127,25 @@ def _catch_up(run: HookRun, prompt: Event, status: _SharedStatus) -> None:
 
     if asks_to_go_on(prompt.text):
         status.start()  # Git works while the journal is read.
-    due = at_prompt(run.config, run.journal(), prompt, status.result, lambda: run.allow(_TRANSCRIPT_SECONDS))
+
+    def before_reading(due: "Due | None") -> None:
+        run.allow(_TRANSCRIPT_SECONDS)
+        run.reply = _without_code(due)
+
+    due = at_prompt(run.config, run.journal(), prompt, status.result, before_reading)
+    run.reply = _without_code(due)
     if not due:
         return
-    # This much is the answer if time runs out while the code is being chosen.
-    run.reply = Reply(due.without_code(), due.notice())
     try:
         if due.form == "full":
             _add_code(run, due, prompt, status)
     finally:
         run.journal().remember(*run.own(due.as_event(run.reply.context)))
+
+
+def _without_code(due: "Due | None") -> Reply:
+    """Return the answer that stands if time runs out before a better one is ready."""
+    return Reply(due.without_code(), due.notice()) if due else Reply()
 
 
 def _add_code(run: HookRun, due: "Due", prompt: Event, status: _SharedStatus) -> None:

@@ -83,13 +83,24 @@ class Conversation:
 
     @property
     def is_side_question(self) -> bool:
-        """It only asked a few questions, got its answers and changed nothing."""
+        """It changed nothing, and either only asked a few questions or was answered without a look at the project."""
         if self.stop or any(event.kind in ("edit", "plan", "todo", "task") for event in self.events):
             return False
         if any(event.data.get("form") == "full" for event in self.events if event.kind == "handoff"):
             return False
+        kinds = {event.kind for event in self.events}
+        is_chat = len(self.requests) == 1 and "reply" in kinds and kinds.isdisjoint(("read", "command"))
+        return self.only_asks or (is_chat and not self.is_diagnosis)
+
+    @property
+    def only_asks(self) -> bool:
         texts = [request.text for request in self.requests]
         return 0 < len(texts) <= _SIDE_REQUESTS and all(is_question(text) or not has_subject(text) for text in texts)
+
+    @property
+    def is_a_start(self) -> bool:
+        """It could be the start of work, though it has changed nothing yet."""
+        return not self.is_side_question or not self.only_asks or self.is_diagnosis
 
     @property
     def is_diagnosis(self) -> bool:
@@ -261,9 +272,8 @@ class Session:
         if asks_to_go_on(asked[0]):
             branches = {_branch(later.requests[0]), earlier.branch} - {""}
             return earlier if was_told or len(branches) < 2 else None
-        if was_told and (_edited(later.events) & _visited(earlier.events) or speaks_of(asked[0], earlier.events)):
-            return earlier
-        return None
+        shares_files = _edited(later.events) & (_edited(earlier.events) or _visited(earlier.events))
+        return earlier if was_told and (shares_files or speaks_of(asked[0], earlier.events)) else None
 
 
 def speaks_of(request: str, events: Sequence[Event]) -> bool:
