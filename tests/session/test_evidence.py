@@ -173,6 +173,16 @@ def test_a_script_that_edits_again_after_a_pass_needs_another(chat):
     assert chat.stop().decision == "block"
 
 
+def test_a_scratch_file_that_was_removed_needs_no_check_but_a_deleted_source_does(chat):
+    by_script(chat, "python3 make_repro.py", {"api/repro.py": "print(1)\n"})
+    chat.after_command("ls")
+    (chat.project.root / "api/repro.py").unlink()
+    (chat.project.root / "api/zones.py").unlink()
+    chat.after_command("rm api/repro.py api/zones.py")
+
+    assert "this turn edited api/zones.py, and" in chat.stop().reason
+
+
 def test_the_users_own_save_is_not_the_turns_edit_but_outdates_a_pass(chat):
     chat.after_command("pytest", PASSED)
     chat.project.write({"api/zones.py": "ZONES = 3\n"})
@@ -192,6 +202,7 @@ def test_equal_bytes_after_stash_and_pop_are_no_change(chat):
 
     git(chat, "stash", "pop")
 
+    assert "api/zones.py (uncommitted)" in handoff(chat)
     assert HOLDS in handoff(chat)
     assert chat.stop().done.stdout == ""
 

@@ -11,7 +11,7 @@ from context_harness.base.text import count, one_line, shorten, shorten_middle, 
 from context_harness.config import Config
 from context_harness.events import REQUESTS, Event
 from context_harness.session.attempts import Attempt, recent_attempts, standing_failures
-from context_harness.session.tree import changed_after, edited_files
+from context_harness.session.tree import EditedFile, changed_after, edited_files
 
 _MOST_CHECKS = 3
 _CLAIM = r"\b(?:tests?|checks?|suite|specs?)(?: \w+){0,3} (?:pass(?:es|ed|ing)?|green)\b|\b(?:is|are) (?:now )?fixed\b"
@@ -75,9 +75,12 @@ class Evidence:
         return self._changed[check.position]
 
     @cached_property
+    def files(self) -> list[EditedFile]:
+        return edited_files(self._config.workspace, self._events, self._status)
+
+    @property
     def edited_code(self) -> list[str]:
-        files = edited_files(self._config.workspace, self._events, self._status)
-        return [file.path for file in files if file.fate not in ("reverted", "gone") and needs_check(file.path)]
+        return [file.path for file in self.files if file.fate not in ("reverted", "gone") and needs_check(file.path)]
 
     @cached_property
     def uncovered(self) -> list[str]:
@@ -125,7 +128,9 @@ class Evidence:
         if self.checks and self.uncovered:
             sentences.append(f"No recorded check covers {name_some(self.uncovered, 4)}.")
         if not self.checks and self.edited_code:
-            sentences.append("No test run is recorded.")
+            # A transcript has a subagent's report, but seldom its commands.
+            has_gaps = any(event.data.get("agent") for event in self._events)
+            sentences.append("Whether a subagent ran tests is unknown." if has_gaps else "No test run is recorded.")
         if claim := self.unbacked_claim:
             who = ASSISTANTS[claim.assistant].title if claim.assistant in ASSISTANTS else "The assistant"
             sentences.append(f"{who} claimed success, but no passing run backs that: it is unverified.")
@@ -181,6 +186,8 @@ def failure_lines(failure: Attempt) -> str:
     at = (in_the_body or holding)[-1]
     below = lines[at + 1 : at + 1 + _LINES_BELOW]
     place = next((number for number, line in enumerate(below) if re.search(_PLACE, line)), 0)
+    if not in_the_body:  # A test's name says nothing of why it failed.
+        place = len(below)
     around = [
         *(shorten(line, 160) for line in lines[max(at - 3, 0) : at] if line.strip()),
         shorten(lines[at], 300),

@@ -16,7 +16,7 @@ from context_harness.session.parts import in_nested_worktree
 Fate = Literal["uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present"]
 _MAX_FILE_BYTES = 2_000_000
 _MAX_FILES = 200
-_CLOCK_SLACK = 0.001  # Events are stamped to the millisecond.
+_FILE_CLOCK_LAG = 0.008  # seconds: a file's time can be a tick behind the clock that stamps events
 
 
 class EditedFile(NamedTuple):
@@ -60,17 +60,23 @@ def all_edits(workspace: Workspace, events: Sequence[Event], status: git.Status 
         for before, position in pairwise(observed)
         if events[position].kind == "command" and watch.may_edit(events[position].text)
     }
-    untracked = set(status.untracked) if status else set()
+    history: dict[str, list[tuple[int, object]]] = {}
+    for position in observed:
+        for key, checksum in _noted(events[position]).items():
+            history.setdefault(key, []).append((position, checksum))
+    tracked = set(status.changed) if status else set()
     for path in _suspects(workspace, status) if commands else []:
-        is_tracked = status is not None and path not in untracked
-        is_by_product = not is_tracked and kind_of(path) not in (SOURCE, TEST)
-        position = None if is_by_product else _changed_by(workspace, path, events, commands)
-        if position is not None and not _has_edit(events[commands[position] + 1 : position], path):
-            command = events[position]
-            data = {"shell": True, "deleted": path not in untracked and not os.path.lexists(workspace.path(path))}
-            edits.append(
-                (position, Event("edit", command.assistant, command.conversation, command.time, path=path, data=data))
-            )
+        exists = os.path.lexists(workspace.path(path))
+        if path not in tracked and not (exists and kind_of(path) in (SOURCE, TEST)):
+            continue  # a by-product, or a scratch file that is gone again
+        key = watch.key_of(path)
+        first_times = (time / 1000 for _, time in history.get(key + watch.FIRST_TIME, []) if isinstance(time, int))
+        modified = next(first_times, 0) or _modified(workspace, path)
+        changed = _changed_by(modified, history.get(key, []), events, commands)
+        if changed is not None and not _has_edit(events[commands[changed] + 1 : changed], path):
+            command = events[changed]
+            edit = Event("edit", command.assistant, command.conversation, command.time, path=path)
+            edits.append((changed, edit._replace(data={"shell": True, "deleted": not exists})))
     kept = {path for path in {edit.path for _, edit in edits} if _is_ours(workspace, path)}
     return sorted((pair for pair in edits if pair[1].path in kept), key=lambda pair: pair[0])
 
@@ -92,7 +98,7 @@ def changed_after(workspace: Workspace, events: Sequence[Event], position: int, 
         if watch.key_of(path) in checksums:
             return watch.checksum(workspace, path) != checksums[watch.key_of(path)]
         if path not in later_edits:
-            return _modified(workspace, path) > moment + _CLOCK_SLACK
+            return _modified(workspace, path) + (_FILE_CLOCK_LAG if checksums else 0) > moment
         was_and_is_clean = bool(checksums and status) and path not in uncommitted and path not in committed
         return not was_and_is_clean or _stands(later_edits[path], _read_text(workspace, path)) is not False
 
@@ -119,18 +125,17 @@ def _noted(event: Event) -> dict[str, object]:
     return dict(tree) if isinstance(tree, dict) else {}
 
 
-def _changed_by(workspace: Workspace, path: str, events: Sequence[Event], commands: dict[int, int]) -> int | None:
-    """Return the last of these commands during which a file changed, if any."""
-    key = watch.key_of(path)
-    noted = [(position, tree[key]) for position, event in enumerate(events) if key in (tree := _noted(event))]
+def _changed_by(
+    modified: float, noted: list[tuple[int, object]], events: Sequence[Event], commands: dict[int, int]
+) -> int | None:
+    """Return the last of these commands during which a file changed, given its time and its noted checksums."""
     changes = [position for (_, before), (position, after) in pairwise(noted) if before != after]
     if by_checksum := [position for position in changes if position in commands]:
         return by_checksum[-1]
     # Until a file is watched, only its time tells. A stash that is popped again renews that, and changes nothing.
-    modified = _modified(workspace, path) - _CLOCK_SLACK
     for position, before in commands.items():
         is_unwatched = not noted or position <= noted[0][0]
-        if is_unwatched and events[before].time < modified <= events[position].time:
+        if is_unwatched and events[before].time < modified + _FILE_CLOCK_LAG <= events[position].time:
             return None if "git stash" in events[position].text else position
     return None
 

@@ -8,17 +8,15 @@ import os
 import stat
 import time
 import zlib
-from contextlib import suppress
 
 from context_harness.base import git, state
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import REQUESTS, Event
 from context_harness.redact import is_secret_file
-from context_harness.shell import runners
-from context_harness.shell.steps import steps_of
 
 HEAD = "HEAD"  # among the checksums, the start of the commit's id as a number
+FIRST_TIME = "@"  # after a file's key: its time in milliseconds when it was first watched
 _WATCHED = "watched.json"
 _LISTING = "cache/uncommitted"
 _MOST_FILES = 150
@@ -42,9 +40,12 @@ def observe(workspace: Workspace, conversation: str, events: list[Event]) -> lis
     files = {path: _look_at(workspace, path, known.get(path)) for path in paths[:_MOST_FILES]}
     head_now = int(listing.head[:12], 16) if listing and listing.head else head
 
+    # When a file that git has just listed was changed tells which command did it. Later writes would hide that.
+    new = [path for path in files if path not in known and path not in edited]
+    tree = {key_of(path) + FIRST_TIME: files[path][2] // 1_000_000 for path in new if files[path][0]}
     if is_request or owner != conversation:
         known, head = {}, 0
-    tree = {key_of(path): facts[0] for path, facts in files.items() if known.get(path, [None])[0] != facts[0]}
+    tree |= {key_of(path): facts[0] for path, facts in files.items() if known.get(path, [None])[0] != facts[0]}
     if head_now != head:
         tree[HEAD] = head_now
     if files != known or head_now != head:
@@ -71,6 +72,9 @@ def checksum(workspace: Workspace, path: str) -> int:
 
 def may_edit(command: str) -> bool:
     """Tell whether files that changed while a command ran are its work, and not the user's or a test's by-products."""
+    from context_harness.shell import runners
+    from context_harness.shell.steps import steps_of
+
     for step in steps_of(command):
         words = runners.unwrap(step.typed) or ["true"]
         if words[0] == "git":
@@ -93,7 +97,7 @@ def _may_change_files(command: str) -> bool:
 
 
 def _look_at(workspace: Workspace, path: str, known: list[int] | None) -> list[int]:
-    """Return a file's checksum, size and time. It is read only if those differ from what is known; 0 is no file."""
+    """Return a file's checksum, size and times. It is read only if those differ from what is known; 0 is no file."""
     try:
         status = os.lstat(workspace.path(path))
         stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
@@ -130,7 +134,9 @@ def _start_listing(workspace: Workspace, is_finished: bool) -> None:
     earlier = None if is_finished else state.stat(workspace, _LISTING)
     if not workspace.has_git or (earlier and 0 <= time.time() - earlier.st_mtime < _LISTING_SECONDS):
         return
-    with suppress(OSError):
+    try:
         state.remove(workspace, _LISTING)
         with state.open_to_append(workspace, _LISTING) as file:
             git.start_into(file.fileno(), workspace.root, *git.STATUS)
+    except OSError:  # Without git or a disk, the files' times must do.
+        return
