@@ -2,8 +2,7 @@ import random
 
 import pytest
 
-from context_harness.session.checks import find_run
-from context_harness.session.outputs import last_error
+from context_harness.session.checks import find_run, last_error
 
 
 def find_check(*arguments):

@@ -6,8 +6,7 @@ from context_harness.base.hints import NamedTuple
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import Event
-from context_harness.session.checks import CodeRun, Result, checking_steps, find_run, line_steps
-from context_harness.session.outputs import last_error
+from context_harness.session.checks import CodeRun, Result, checking_steps, find_run, last_error, line_steps
 from context_harness.session.parts import Suite, folders_of, suite_of
 from context_harness.shell import runners
 
