@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from context_harness.base.workspace import Workspace
-from context_harness.collect.log_files import read_failures
+from context_harness.collect.logs import read_failures
 from context_harness.redact import is_secret_file, redact
 
 LOG_BYTES = 24_000_000

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from context_harness.base.workspace import Workspace
-from context_harness.collect import log_files, logs
+from context_harness.collect import logs
 from context_harness.collect.frames import PathResolver
 from context_harness.config import load_config
 
@@ -99,7 +99,7 @@ def test_a_failed_run_reaches_the_bundle_until_it_passes(shop):
 
 def read(folder, *deadline):
     workspace, path = Workspace(str(folder.root)), str(folder.root / "app.log")
-    failures = log_files.read_failures(workspace, path, "app.log", *deadline).failures
+    failures = logs.read_failures(workspace, path, "app.log", *deadline).failures
     return [(failure.message, failure.line, failure.repeats) for failure in failures]
 
 
@@ -108,8 +108,8 @@ def test_a_growing_log_is_scanned_only_from_where_it_was_left(folder, monkeypatc
     assert read(folder) == [("KeyError: 'précio'", 1, 1)]
     with open(folder.root / "app.log", "ab") as log:
         log.write(CRASH.encode())
-    scanned, scan = [], log_files.scan
-    monkeypatch.setattr(log_files, "scan", lambda text, *rest: scanned.append(len(text)) or scan(text, *rest))
+    scanned, scan = [], logs.scan
+    monkeypatch.setattr(logs, "scan", lambda text, *rest: scanned.append(len(text)) or scan(text, *rest))
 
     assert read(folder) == [("KeyError: 'précio'", 20_005, 2)]
     assert sum(scanned) < 50_000
@@ -125,7 +125,7 @@ def test_a_log_written_anew_forgets_its_old_failures(folder):
 
 
 def test_only_the_end_of_a_huge_log_is_read(folder, monkeypatch):
-    monkeypatch.setattr(log_files, "WINDOW", 300_000)
+    monkeypatch.setattr(logs, "WINDOW", 300_000)
     folder.write({"app.log": "ERROR too early\n" + ROUTINE * 10_000 + CRASH + ROUTINE * 5000})
 
     assert read(folder) == [("KeyError: 'précio'", 0, 1)]

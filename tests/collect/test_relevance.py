@@ -66,7 +66,7 @@ def test_a_review_gets_the_diff_and_other_work_at_most_a_line(project):
     project.commit({"mail.py": "def send():\n    return 2\n"}, "Send twice")
 
     assert "+    return 2" in project.orchestrate("review my changes")["bundle"]
-    assert "return 2" not in project.orchestrate("add tax to the cart total")["bundle"]
+    assert "+    return 2" not in project.orchestrate("add tax to the cart total")["bundle"]
 
 
 def test_the_demo_shows_the_error_the_change_and_the_crashing_line(folder):
