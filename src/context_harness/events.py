@@ -119,4 +119,4 @@ class Event(NamedTuple):
     new: str = ""
     output: str = ""
     exit_code: int | None = None
-    data: EventData | Mapping[str, Any] = MappingProxyType({})  # SHIM: EventData alone, once every writer uses it
+    data: EventData | Mapping[str, Any] = MappingProxyType({})  # As read from a journal, it is any JSON object.

@@ -99,7 +99,6 @@ def test_unrelated_conversations_are_not_blended(project, assistant):
     fix_the_cart(project).reply("The cause is the division.")
     other = Chat(project, "two", assistant)
     other.prompt("translate the newsletter greeting into Spanish")
-    other.edit("mail.py", "return address", "return 'Hola'")
     other.reply("The greeting is in mail.py.")
 
     text = section(handoff(project))

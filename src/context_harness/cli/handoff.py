@@ -119,7 +119,7 @@ def _export_past(config: "Config", name: str, file: str, note: str) -> str:
 
 def _import(config: "Config", file: str, note: str) -> str:
     from context_harness.history.sharing import import_work
-    from context_harness.session.notes import add_note
+    from context_harness.session.store import add_note
 
     said = import_work(config, file)
     if note.strip():

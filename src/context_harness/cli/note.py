@@ -14,7 +14,7 @@ def note(text: tuple[str, ...], assistant: str | None) -> None:
         harness-cli note "the cache is not the cause: it fails with the cache off"
     """
     from context_harness.config import load_config
-    from context_harness.session.notes import add_note
+    from context_harness.session.store import add_note
 
     add_note(load_config(), text_or_stdin(" ".join(text), "note"), assistant or "")
     click.echo("Noted.")

@@ -9,12 +9,11 @@ from context_harness.events import Event
 from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.verdict import Verdict, keep_warning, take_warning
 from context_harness.hooks.run import HookRun
-from context_harness.session.journal import Journal
+from context_harness.session.journal import Journal, expire, expire_hourly
 
 
 def on_start(run: HookRun) -> None:
     from context_harness.orchestrators import warm_up
-    from context_harness.session.expiry import expire
 
     warm_up(run.config)
     expire(run.config.workspace)
@@ -59,7 +58,6 @@ def on_reply(run: HookRun) -> None:
 
 
 def on_stop(run: HookRun) -> None:
-    from context_harness.session.expiry import expire_hourly
     from context_harness.session.view import write_view
 
     hook = run.hook

@@ -12,6 +12,7 @@ from context_harness.session.subject import (
     is_question,
     names_trouble,
     only_goes_on,
+    orders_a_change,
     subject_words,
 )
 
@@ -90,7 +91,7 @@ class Conversation:
             return False
         kinds = {event.kind for event in self.events}
         is_chat = len(self.requests) == 1 and "reply" in kinds and kinds.isdisjoint(("read", "command"))
-        return self.only_asks or (is_chat and not self.is_diagnosis)
+        return self.only_asks or (is_chat and not self.is_diagnosis and not orders_a_change(self.goal))
 
     @property
     def only_asks(self) -> bool:

@@ -47,11 +47,9 @@ class State:
         self._config, self._status = config, status
         self.work: Work = work
 
-    @cached_property
+    @property
     def files(self) -> "list[EditedFile]":
-        from context_harness.session.tree import edited_files
-
-        return edited_files(self._config.workspace, self.work.events, self._status)
+        return self.evidence.files
 
     @cached_property
     def evidence(self) -> "Evidence":

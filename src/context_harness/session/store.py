@@ -13,7 +13,7 @@ from context_harness.base.hints import Any
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import Event
-from context_harness.session.journal import FORMAT_VERSION, LOCK_SECONDS, Journal, session_lock
+from context_harness.session.journal import FORMAT_VERSION, LOCK_SECONDS, Journal, expire, session_lock
 
 HURRIED_SECONDS = 0.3
 
@@ -119,7 +119,6 @@ def adopt_session(config: Config, events: Sequence[Event], origin: str) -> tuple
 def start_session(workspace: Workspace, **facts: Any) -> Journal:
     """Start this branch's next session. `facts` go into its header."""
     from context_harness.redact import redact
-    from context_harness.session.expiry import expire
 
     branch, now = git.branch(workspace), time.time()
     started = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now)) + f"{int(now % 1 * 1000):03}"
@@ -129,6 +128,17 @@ def start_session(workspace: Workspace, **facts: Any) -> Journal:
     claim_branch(journal)
     expire(workspace)
     return journal
+
+
+def add_note(config: Config, text: str, assistant: str = "") -> None:
+    """Record a note in this branch's session. Every later handoff of that session carries it."""
+    from context_harness.session.view import write_view
+
+    if not text.strip():
+        raise HarnessError('The note is empty. Give its text, as in `harness-cli note "the cache is not the cause"`.')
+    journal = open_session(config)
+    journal.append(Event("note", assistant, text=text.strip()))
+    write_view(config, journal)
 
 
 def bind(journal: Journal, assistant: str, conversation: str) -> None:

@@ -112,6 +112,10 @@ _QUESTION_OPENINGS = frozenset(
     give quick btw que como cual donde explica explique pourquoi comment warum wie erklare perche что как
     почему""".split()
 )
+_CHANGE_VERBS = frozenset(
+    """add build change convert create delete design fix implement make migrate move plan refactor remove rename replace
+    rewrite translate update upgrade""".split()
+)
 _POLITE_ORDERS = ("can you", "could you", "would you", "will you", "can we", "could we", "puedes", "peux tu")
 _TROUBLE = ("crash", "fail", "error", "bug", "broke", "wrong", "slow", "hang", "not work", "t work", "falla", "fehler")
 _OPENING_WORDS = 20
@@ -174,6 +178,10 @@ def is_question(text: str) -> bool:
     if opening.startswith(_POLITE_ORDERS):
         return not _QUESTION_OPENINGS.isdisjoint(opening.split()[2:4])
     return opening.partition(" ")[0] in _QUESTION_OPENINGS or text.rstrip().endswith(("?", "？", "؟"))
+
+
+def orders_a_change(text: str) -> bool:
+    return not _CHANGE_VERBS.isdisjoint(_plain(text).split()[:6])
 
 
 def names_trouble(text: str) -> bool:
