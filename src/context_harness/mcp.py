@@ -19,7 +19,7 @@ from context_harness.config import read_config
 from context_harness.faults import record_fault
 from context_harness.history.search import describe, path_in_project, search_history
 from context_harness.pipeline import Request, make_bundle
-from context_harness.session.notes import add_note
+from context_harness.session.store import add_note
 
 _Arguments = ParamSpec("_Arguments")
 _LISTED_SESSIONS = 10
