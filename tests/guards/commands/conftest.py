@@ -32,6 +32,35 @@ class Guarded(Project):
         return verdict and verdict.action
 
 
+class Team(Guarded):
+    """It also has new code in backend/, a changed submodule, a changed and a clean worktree, a journal and rules."""
+
+    def __init__(self, base):
+        super().__init__(base)
+        self.configure(
+            guards={
+                "deny": ["npm publish", "git push --no-verify", "make deploy"],
+                "protected": ["migrations/", "*.lock", "!dev.lock"],
+            }
+        )
+        self.write({"migrations/0001.sql": "select 1;\n", "poetry.lock": "a\n", "libs/codes/codes.py": "n = 10\n"})
+        self.write({".gitmodules": '[submodule "codes"]\npath = libs/codes\nurl = ./codes\n'})
+        for arguments in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "Codes")):
+            self.git("-C", "libs/codes", *arguments)
+        self.git("add", "migrations", "poetry.lock", "libs", ".gitmodules", ".context-harness/config.json")
+        self.git("commit", "-qm", "Rules")
+        self.git("worktree", "add", "-q", "--detach", "../shop-wip")
+        self.git("worktree", "add", "-q", "--detach", "../shop-done")
+        self.write({"libs/codes/codes.py": "n = 11\n", "../shop-wip/src/app.py": "a = 7\n", "coverage.xml": "<c/>"})
+        self.write({"backend/invoices.py": "TAX = 2\n", "backend/__pycache__/a.pyc": "x", "node_modules/a/yarn.lock": "x"})
+        self.run("note", "Invoices round down")
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    return Team(tmp_path_factory.mktemp("team"))
+
+
 @pytest.fixture
 def guarded(tmp_path):
     return Guarded(tmp_path)

@@ -23,6 +23,13 @@ def test_each_command_gets_exactly_the_verdict_of_its_table(unchanging, command,
     assert unchanging.action(command) == action
 
 
+@pytest.mark.parametrize("line", cases("accidents.txt"))
+def test_work_data_and_the_teams_rules(team, line):
+    expected, _, command = line.partition(" ")
+
+    assert (team.action(command) or "pass") == expected
+
+
 def test_nothing_that_a_rule_concerns_skips_the_interpreter():
     concerned = cases("refused.txt") + cases("asked.txt")
     hidden = [f"ls{separator}{command}" for command in concerned for separator in (";", " && ", "|", "\n", " 2>&1 & ")]
