@@ -21,10 +21,10 @@ from pathlib import Path
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, events_of
-from context_harness.base.faults import recent_faults
 from context_harness.base.workspace import Workspace
+from context_harness.faults import recent_faults
 from context_harness.hooks import serve
-from context_harness.hooks.run import Run
+from context_harness.hooks.run import HookRun
 
 HOST = "claude-code"
 RECORDED_ROOT = "/home/dev/shop"
@@ -90,7 +90,7 @@ def apply(edit, root):
 
 def replay(session, rows, root, counts):
     def send(event, **fields):
-        run = Run(HOST)
+        run = HookRun(HOST)
         serve(run, {"hook_event_name": event, "session_id": session, "cwd": str(root), **fields})
         return run.reply
 

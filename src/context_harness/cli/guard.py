@@ -11,17 +11,22 @@ from context_harness.config import Config, read_config
 from context_harness.guards.commands import judge_command
 
 _MAX_BYTES = 4_000_000
-_HEADINGS = {"deny": "Refused", "ask": "Refused unless the user agrees", "unchecked": "Not refused"}
+_HEADINGS = {
+    "deny": "Refused",
+    "ask": "Refused unless the user agrees",
+    "warn": "Warning only",
+    "unchecked": "Not refused",
+}
 
 
 @click.command(cls=TextCommand)
 @click.argument("text")
 @click.option(
     "--shell",
-    type=click.Choice(["bash", "powershell", "cmd"], case_sensitive=False),
+    type=click.Choice(["bash", "powershell", "cmd", "any"], case_sensitive=False),
     default="bash",
     show_default=True,
-    help="The language of TEXT.",
+    help="The language of TEXT. `any` judges it as on Windows, where an assistant may use each.",
 )
 def guard(text: str, shell: str) -> None:
     """Explain the command guard's verdict on a command.
@@ -39,11 +44,13 @@ def guard(text: str, shell: str) -> None:
         warn([f"{error} The command guard stays on."])
         config = Config(workspace)
     if config.guards.commands != "block":
-        warn([f'guards.commands is "{config.guards.commands}", so hooks refuse no command in this project.'])
+        warn([f'guards.commands is "{config.guards.commands}", so its rules stop nothing in this project.'])
 
     verdict = judge_command(config, _standard_input() if text == "-" else text, os.getcwd(), shell=shell)
+    if verdict and verdict.guard == "data" and config.guards.data == "warn":
+        verdict = verdict._replace(action="warn")
     click.echo(f"{_HEADINGS[verdict.action]}. {verdict.reason}" if verdict else "Not refused. No rule applies.")
-    if verdict and verdict.action != "unchecked":
+    if verdict and verdict.action in ("deny", "ask"):
         sys.exit(1)
 
 

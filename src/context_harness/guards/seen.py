@@ -5,13 +5,13 @@ not in it, because a conversation outlives a change of branch or session.
 """
 
 import json
-import os
 import time
 import zlib
 from collections.abc import Iterable, Sequence
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.base.files import BINARY, NO_FOLLOW, read_bytes
+from context_harness.base import state
+from context_harness.base.files import read_bytes
 from context_harness.base.text import with_line_feeds
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
@@ -52,7 +52,7 @@ class Seen:
 
     def __init__(self, workspace: Workspace, assistant: str, conversation: str) -> None:
         self.workspace = workspace
-        self._path = workspace.state("sessions", f"{assistant}-{zlib.crc32(conversation.encode()):08x}.seen")
+        self._name = f"sessions/{assistant}-{zlib.crc32(conversation.encode()):08x}.seen"
 
     def add(self, events: Sequence[Event], shown: str = "", command: str = "") -> None:
         """Remember reads and edits that have just happened, and any text that the model was shown or wrote."""
@@ -74,8 +74,8 @@ class Seen:
         """Return the fingerprints seen in a file, or in a text that names it."""
         wanted = {_key(name) for name in (f"/{path}", path.rpartition("/")[2], _ANY_FILE)}
         try:
-            rows = read_bytes(self._path).splitlines()
-        except FileNotFoundError:
+            rows = state.read(self.workspace, self._name).splitlines()
+        except OSError:
             rows = []
         seen = {0}
         for row in rows:
@@ -89,12 +89,10 @@ class Seen:
     def _append(self, sights: list[tuple[list[str], list[int]]]) -> None:
         if not sights:
             return
-        folder = self.workspace.state_folder("sessions")
-        if not os.path.exists(self._path):
-            _expire(folder)
+        if not state.stat(self.workspace, self._name):
+            _expire(self.workspace)
         rows = (json.dumps([sorted(map(_key, names)), lines], separators=(",", ":")) for names, lines in sights)
-        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | BINARY | NO_FOLLOW
-        with open(os.open(self._path, flags, 0o600), "wb", buffering=0) as file:
+        with state.open_to_append(self.workspace, self._name) as file:
             file.write("".join(f"\n{row}" for row in rows).encode())
 
 
@@ -140,10 +138,7 @@ def _unlabelled(line: str) -> Iterable[str]:
         yield from (rest, rest.lstrip("0123456789")[1:])
 
 
-def _expire(folder: str) -> None:
-    for entry in os.scandir(folder):
-        try:
-            if entry.name.endswith(".seen") and time.time() - entry.stat().st_mtime > _EXPIRY_SECONDS:
-                os.unlink(entry.path)
-        except OSError:  # Another hook was quicker.
-            continue
+def _expire(workspace: Workspace) -> None:
+    for name, stat in state.files(workspace, "sessions").items():
+        if name.endswith(".seen") and time.time() - stat.st_mtime > _EXPIRY_SECONDS:
+            state.remove(workspace, f"sessions/{name}")

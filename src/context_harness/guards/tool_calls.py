@@ -6,7 +6,7 @@ from collections.abc import Callable
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, action_of, arguments_of, events_of, shell_command
 from context_harness.config import Config
-from context_harness.guards.verdict import Verdict
+from context_harness.guards.verdict import Verdict, mode_of, strongest
 
 OnFault = Callable[[Exception], None]
 # Most commands are made of these alone, and no built-in rule concerns them.
@@ -19,12 +19,15 @@ _HARMLESS = (
 def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault) -> Verdict | None:
     """Return what is to be done about a call. `can_ask` tells whether a question would reach the user."""
     command = shell_command(call)
-    verdict = _judge_command(config, call, command, on_fault) if action_of(call) == "shell" else None
+    verdicts = [_judge_protected(config, call, command)]
+    if action_of(call) == "shell":
+        verdicts.append(_judge_command(config, call, command, on_fault))
+    verdict = strongest(config, filter(None, verdicts))
     if verdict is None or verdict.action == "unchecked":
         verdict = _judge_edits(config, call, command) or verdict
-    if verdict is None or verdict.action == "unchecked":
-        return verdict
-    if getattr(config.guards, verdict.guard) == "warn":
+    if verdict is None or mode_of(config, verdict.guard) == "off":
+        return None
+    if verdict.action != "unchecked" and mode_of(config, verdict.guard) == "warn":
         return verdict._replace(action="warn")
     if verdict.action == "ask" and not (can_ask and ASSISTANTS[call.assistant].can_ask):
         return verdict._replace(action="deny")
@@ -32,11 +35,12 @@ def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault)
 
 
 def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFault) -> Verdict | None:
-    if config.guards.commands == "off":
+    has_team_rules = config.guards.deny or config.guards.protected
+    if config.guards.commands == config.guards.data == "off" and not has_team_rules:
         return None
     if not command:
         return Verdict("commands", "unchecked", "The assistant did not say which command it would run.")
-    if not config.guards.deny and not config.guards.protected and is_plainly_harmless(command):
+    if not has_team_rules and is_plainly_harmless(command):
         return None
     from context_harness.guards.commands import judge_command
 
@@ -61,6 +65,19 @@ def is_plainly_harmless(command: str) -> bool:
     return all(f"{step.strip()} ".startswith(starts) for step in text.split("\n") if step.strip())
 
 
+def _judge_protected(config: Config, call: ToolCall, command: str) -> Verdict | None:
+    """Judge an edit tool, or a patch given to the shell. The command guard knows the shell's other ways to write."""
+    if not config.guards.protected or (command and "apply_patch" not in command):
+        return None
+    paths = [event.path for event in events_of(call, config.workspace) if event.kind == "edit"]
+    if not paths:
+        return None
+    from context_harness.guards.team import protected_among, protected_reason
+
+    found = protected_among(config, paths)
+    return Verdict("team", "deny", protected_reason("This edit", found[0])) if found else None
+
+
 def _judge_edits(config: Config, call: ToolCall, command: str) -> Verdict | None:
     if command and "<<" not in command and "apply_patch" not in command:
         return None
@@ -82,7 +99,9 @@ def _folder(config: Config, call: ToolCall) -> str:
 
 
 def _shell(call: ToolCall) -> str:
-    """On Windows, only a tool that is named for bash runs it; Codex gives that name to its PowerShell too."""
+    """On Windows, a tool may run any shell unless it is named for one. Codex calls its PowerShell Bash too."""
     name = call.name.lower()
-    on_windows = os.name == "nt" and not ("bash" in name and ASSISTANTS[call.assistant].has_bash_on_windows)
-    return "powershell" if on_windows or "pwsh" in name or "powershell" in name else "bash"
+    if "pwsh" in name or "powershell" in name:
+        return "powershell"
+    is_bash = os.name != "nt" or ("bash" in name and ASSISTANTS[call.assistant].has_bash_on_windows)
+    return "bash" if is_bash else "any"

@@ -1,21 +1,30 @@
 """What a guard answers. No answer, None, leaves the decision to the host and the user."""
 
-import os
 import zlib
+from collections.abc import Iterable
 
-from context_harness.base.files import read_bytes, write_atomic
+from context_harness.base import state
 from context_harness.base.hints import Literal, NamedTuple
 from context_harness.base.text import shorten_middle
 from context_harness.base.workspace import Workspace
+from context_harness.config import Config
 from context_harness.events import Event
 
 _COMMAND_BYTES = 20_000
-_WARNINGS = ("cache", "warnings")
+_WARNINGS = "cache/warnings"
 _KEPT = 100  # A conversation that has ended never takes its warning.
 
 
+Guard = Literal["commands", "data", "team", "unread_edits", "done"]
+
+
+def mode_of(config: Config, guard: Guard) -> str:
+    """Return "block", "warn" or "off". The team's own rules always block."""
+    return "block" if guard == "team" else str(getattr(config.guards, guard))
+
+
 class Verdict(NamedTuple):
-    guard: Literal["commands", "unread_edits", "done"]
+    guard: Guard
     action: Literal["deny", "ask", "warn", "unchecked"]  # the last two let the assistant go on
     reason: str  # the fact, and the way forward
 
@@ -28,26 +37,37 @@ class Verdict(NamedTuple):
         return Event("verdict", text=self.reason, data=data)
 
 
+def strongest(config: Config, verdicts: Iterable[Verdict]) -> Verdict | None:
+    """Return the verdict that does most under the user's settings. One question names all that is at stake."""
+
+    def weakness(verdict: Verdict) -> tuple[int, int]:
+        mode = "off" if verdict.action == "unchecked" else mode_of(config, verdict.guard)
+        return ("block", "warn", "off").index(mode), ("deny", "ask", "warn", "unchecked").index(verdict.action)
+
+    ordered = sorted(verdicts, key=weakness)
+    if not ordered or ordered[0].action != "ask":
+        return next(iter(ordered), None)
+    reasons = [verdict.reason for verdict in ordered if weakness(verdict) == weakness(ordered[0])]
+    return ordered[0]._replace(reason=" ".join(dict.fromkeys(reasons)))
+
+
 def keep_warning(workspace: Workspace, assistant: str, conversation: str, warning: str) -> None:
     """Keep a warning for the next moment at which the host takes text: the end of a tool call."""
-    folder = workspace.state_folder(*_WARNINGS)
-    by_age = sorted(os.scandir(folder), key=lambda entry: entry.stat(follow_symlinks=False).st_mtime)
-    for entry in by_age[:-_KEPT]:
-        os.unlink(entry.path)
-    write_atomic(_warning_path(workspace, assistant, conversation), warning)
+    waiting = state.files(workspace, _WARNINGS)
+    for name in sorted(waiting, key=lambda name: waiting[name].st_mtime)[:-_KEPT]:
+        state.remove(workspace, f"{_WARNINGS}/{name}")
+    state.write(workspace, _warning_name(assistant, conversation), warning)
 
 
 def take_warning(workspace: Workspace, assistant: str, conversation: str) -> str:
-    path = _warning_path(workspace, assistant, conversation)
+    name = _warning_name(assistant, conversation)
     try:
-        if not os.path.isfile(path) or not workspace.contains(path):
-            return ""
-        warning = read_bytes(path, 4_000)
-        os.unlink(path)
-    except OSError:  # Another hook was quicker.
+        warning = state.read(workspace, name, 4_000)
+        state.remove(workspace, name)
+    except OSError:  # There is none, or another hook was quicker.
         return ""
     return warning.decode("utf-8", "replace")
 
 
-def _warning_path(workspace: Workspace, assistant: str, conversation: str) -> str:
-    return workspace.state(*_WARNINGS, f"{assistant}-{zlib.crc32(conversation.encode()):08x}")
+def _warning_name(assistant: str, conversation: str) -> str:
+    return f"{_WARNINGS}/{assistant}-{zlib.crc32(conversation.encode()):08x}"

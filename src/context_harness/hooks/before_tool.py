@@ -1,17 +1,17 @@
 """Before a tool runs: ask the guards, answer the host, and record the verdict."""
 
-from context_harness.assistants.payloads import Reply
+from context_harness.assistants.hooks import Reply
 from context_harness.assistants.tools import shell_command
 from context_harness.guards.tool_calls import judge_call
 from context_harness.guards.verdict import keep_warning
-from context_harness.hooks.run import Run
+from context_harness.hooks.run import HookRun
 
 
-def on_before_tool(run: Run) -> None:
-    firing = run.firing
-    if firing.call is None:
+def on_before_tool(run: HookRun) -> None:
+    hook = run.hook
+    if hook.call is None:
         return
-    verdict = judge_call(run.config, firing.call, firing.can_ask, run.record_failure)
+    verdict = judge_call(run.config, hook.call, hook.can_ask, run.record_failure)
     if verdict is None:
         return
     from context_harness.assistants.invocation import FOLLOW_UP
@@ -19,13 +19,13 @@ def on_before_tool(run: Run) -> None:
     if verdict.action == "deny" or verdict.action == "ask":  # Both of a host's hooks refuse: it may heed only one.
         run.reply = Reply(decision=verdict.action, reason=f"{FOLLOW_UP} {verdict.reason}")
         run.hurry()
-    command = shell_command(firing.call)
-    if run.is_twin(command or verdict.reason):
+    command = shell_command(hook.call)
+    if run.is_duplicate(command or verdict.reason):
         return
     if verdict.action == "warn":
         warning = f"{FOLLOW_UP} Warning only, nothing was stopped: {verdict.reason}"
-        if firing.takes_context:
+        if hook.takes_context:
             run.reply = Reply(warning)
         else:
-            keep_warning(run.config.workspace, firing.assistant, firing.conversation, warning)
+            keep_warning(run.config.workspace, hook.assistant, hook.conversation, warning)
     run.record(verdict.as_event(command))

@@ -1,5 +1,7 @@
 """What we know of shell commands, shared by the guards and the session. Here: a command's program and options."""
 
+from itertools import pairwise
+
 _OTHER_NAMES = {
     "dcfldd": "dd",
     "dc3dd": "dd",
@@ -69,6 +71,43 @@ def parse_options(arguments: list[str], valued: str = "", interspersed: bool = T
 def without_first(words: list[str], *optional: str) -> list[str]:
     """Return the words without the first, if that is one of the optional ones, such as `--`."""
     return words[1:] if words and words[0] in optional else words
+
+
+def has_words(arguments: list[str], wanted: list[list[str]]) -> bool:
+    """Tell whether a command's arguments start with the wanted words, each given with all its spellings.
+
+    Options and the names of tasks, such as `db:drop`, may stand anywhere. `*` is any word.
+    """
+    leading: list[list[str]] = []
+    for spellings in wanted:
+        is_task = ":" in spellings[0] and "/" not in spellings[0]
+        if not spellings[0].startswith("-") and not is_task:
+            leading.append(spellings)
+        elif not any(_is_given(spelling, arguments[1:]) for spelling in spellings):
+            return False
+    # How many of the leading words may have been met. A word after an option may be only that option's value.
+    met = {0}
+    for before, word in pairwise(arguments):
+        if len(leading) in met or not met:
+            break
+        if word.startswith(("-", "+")):
+            continue
+        further = {count + 1 for count in met if {"*", word, word.removeprefix("./")} & set(leading[count])}
+        may_be_value = before.startswith("-") and "=" not in before and word not in ("run", "help")
+        met = met | further if may_be_value else further
+    return len(leading) in met
+
+
+def _is_given(wanted: str, arguments: list[str]) -> bool:
+    if any(wanted in (argument, argument.partition("=")[0]) for argument in arguments):
+        return True
+    letters = "".join(argument[1:] for argument in arguments if _is_cluster(argument))
+    return _is_cluster(wanted) and set(wanted[1:]) <= set(letters)
+
+
+def _is_cluster(word: str) -> bool:
+    """Tell -rf from --force, and from the long options that Go's programs write with one dash."""
+    return word.startswith("-") and word[1:].isalpha() and len(word) <= 4
 
 
 def _is_one_of(option: str, names: tuple[str, ...]) -> bool:

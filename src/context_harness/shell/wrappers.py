@@ -72,11 +72,16 @@ WRAPPERS = {
     "dotenv": Wrapper("-e -f -v --file", ("run", ""), until_dashes=True),
     "direnv": Wrapper(verbs=("exec",), own_operands=1),
     "mise": Wrapper("-C -E --cd --env", ("exec", "x"), until_dashes=True),
+    **dict.fromkeys(("doppler", "op", "infisical", "dotenvx"), Wrapper("-c -p -f --env", _RUN, until_dashes=True)),
+    "aws-vault": Wrapper(verbs=("exec",), own_operands=1, until_dashes=True),
+    "railway": Wrapper("-e -s --environment --service", _RUN),
     "rtk": Wrapper(verbs=("proxy", "")),
     "harness-cli": Wrapper(verbs=_RUN),
     # Containers.
     **dict.fromkeys(("docker", "podman"), Wrapper(_DOCKER_OPTIONS, _DOCKER_VERBS, 1, in_container=True)),
     "docker-compose": Wrapper(_DOCKER_OPTIONS, ("run", "exec"), 1, in_container=True),
+    "heroku": Wrapper("-a -r --app --remote", _RUN, in_container=True),
+    "ddev": Wrapper("-s -d --service --dir", ("exec",), in_container=True),
     "kubectl": Wrapper(_KUBECTL_OPTIONS, ("exec",), 1, until_dashes=True, in_container=True),
 }
 

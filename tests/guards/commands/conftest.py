@@ -52,7 +52,9 @@ class Team(Guarded):
         self.git("worktree", "add", "-q", "--detach", "../shop-wip")
         self.git("worktree", "add", "-q", "--detach", "../shop-done")
         self.write({"libs/codes/codes.py": "n = 11\n", "../shop-wip/src/app.py": "a = 7\n", "coverage.xml": "<c/>"})
-        self.write({"backend/invoices.py": "TAX = 2\n", "backend/__pycache__/a.pyc": "x", "node_modules/a/yarn.lock": "x"})
+        self.write(
+            {"backend/invoices.py": "TAX = 2\n", "backend/__pycache__/a.pyc": "x", "node_modules/a/yarn.lock": "x"}
+        )
         self.run("note", "Invoices round down")
 
 

@@ -23,7 +23,7 @@ def test_each_command_gets_exactly_the_verdict_of_its_table(unchanging, command,
     assert unchanging.action(command) == action
 
 
-@pytest.mark.parametrize("line", cases("accidents.txt"))
+@pytest.mark.parametrize("line", cases("accidents.txt") + cases("more_accidents.txt"))
 def test_work_data_and_the_teams_rules(team, line):
     expected, _, command = line.partition(" ")
 
@@ -49,6 +49,27 @@ def test_half_a_surrogate_pair_does_not_hide_a_catastrophe(unchanging):
 def test_a_line_for_cmd_is_understood_where_powershell_is_expected(unchanging):
     assert unchanging.action("rd /S /Q .git", shell="powershell") == "deny"
     assert unchanging.action("rd /S /Q build", shell="powershell") is None
+
+
+@pytest.mark.parametrize(
+    ("command", "action"),
+    [
+        ("rd /s /q %USERPROFILE%", "deny"),
+        ("cd /d .. && rd /s /q shop", "deny"),
+        ('for d in *; do rm -rf "$d"; done', "deny"),
+        ("Remove-Item -Recurse -Force .git", "deny"),
+        ("rm -rf ~", "deny"),
+        ("rm -r -fo $HOME", "deny"),
+        ("git reset --hard", "ask"),
+        ("cd /d build && rd /s /q .", None),
+        ('out=build; rm -rf "$out"/*', None),
+        ('$out = "build"; rm -r -fo "$out/*"', None),
+        ("cd .\\build; rm -r *", None),
+        ("npm test", None),
+    ],
+)
+def test_where_the_shell_is_not_known_each_plausible_one_is_tried(unchanging, command, action):
+    assert unchanging.action(command, shell="any") == action
 
 
 OVERSIZED = {

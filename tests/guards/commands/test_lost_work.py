@@ -3,9 +3,12 @@ import os
 import re
 import time
 
+import pytest
+from context_harness.base import git
+
 from context_harness.config import load_config
 from context_harness.events import Event
-from context_harness.guards.turns import mark_turn, turn_at
+from context_harness.guards.turns import Turns, mark_turn
 from context_harness.session.store import open_session
 
 RESTORE = "git restore src/app.py"
@@ -19,14 +22,15 @@ def begin_turn(project):
     workspace = load_config(project.root).workspace
     mark_turn(workspace, "one")
     for _ in range(3000):
-        if turn_at(workspace, "one", time.time()):
+        if Turns(workspace, "one").at(time.time()):
             return
         time.sleep(0.01)
     raise AssertionError("git never listed the changes")
 
 
 def test_the_stash_that_a_refusal_names_makes_it_pass(guarded):
-    for command in ("git reset --hard", "git clean -fd"):
+    guarded.write({"backend/new.py": "a = 1\n"})
+    for command in ("rm -rf backend", "git reset --hard", "git clean -fd"):
         verdict = guarded.judge(command)
         assert verdict.action == "ask"
 
@@ -79,6 +83,54 @@ def test_a_change_by_shell_may_be_discarded_if_the_turn_named_the_file_and_chang
     assert guarded.action("git restore docs", conversation="one") == "ask"
 
 
+def test_what_a_command_of_this_turn_made_may_be_deleted_but_not_with_the_users_file(guarded):
+    begin_turn(guarded)
+    guarded.write({"shots/home.png": "x", "docs/plot.png": "x"})
+    record(guarded, "command", text="make pictures")
+
+    assert guarded.action("rm -rf shots docs/plot.png", conversation="one") is None
+    assert guarded.action("rm -rf shots", conversation="two") == "ask"
+    assert guarded.action("rm -rf docs", conversation="one") == "ask"
+    assert guarded.action("rm notes.txt", conversation="one") == "ask"
+
+
+def test_build_output_that_git_does_not_ignore_may_be_deleted(guarded):
+    guarded.write({"web/node_modules/a/index.js": "x", "web/out/app.js": "x", "web/package-lock.json": "{}"})
+    assert guarded.action("rm -rf web") is None
+
+    guarded.write({"web/app.js": "x"})
+    assert "in web/app.js. " in guarded.judge("rm -rf web").reason
+
+
+def test_a_worktree_in_an_ignored_folder_is_not_deleted_unasked(guarded):
+    guarded.git("worktree", "add", "-q", "--detach", "build/fix")
+    commands = ("rm -rf build", "git clean -ffdX")
+    assert [guarded.action(command) for command in commands] == [None, None]
+
+    guarded.write({"build/fix/src/app.py": "a = 9\n"})
+    assert [guarded.action(command) for command in commands] == ["ask", "ask"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The slow git is a shell script.")
+def test_marking_a_turn_does_not_wait_for_a_slow_git(guarded, monkeypatch):
+    release = guarded.home / "release"
+    guarded.write({"../bin/git": f"#!/bin/sh\nwhile [ ! -e '{release}' ]; do sleep 0.1; done\n"})
+    (guarded.root / "../bin/git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{guarded.root.parent / 'bin'}:{os.environ['PATH']}")
+    workspace = load_config(guarded.root).workspace
+    waits = []
+    finish = git.finish_status
+    monkeypatch.setattr(git, "finish_status", lambda call, seconds: waits.append(seconds) or finish(call, seconds))
+
+    try:
+        mark_turn(workspace, "one", git.start_status(workspace))
+    finally:
+        release.touch()
+
+    assert sum(waits) < 0.1
+    assert Turns(workspace, "one").at(time.time()) is None
+
+
 def test_a_broken_journal_leaves_the_guard_on(guarded):
     open_session(load_config(guarded.root))
     next((guarded.root / ".context-harness/sessions").glob("*.jsonl")).write_text('{"version": 99}\n\0')
@@ -100,6 +152,6 @@ def test_a_harness_prompt_lists_the_uncommitted_work_with_one_git_status(guarded
 
     guarded.run("hook", "--assistant", "codex", stdin=json.dumps(payload), env=env)
 
-    turn = turn_at(load_config(guarded.root).workspace, "one", time.time())
+    turn = Turns(load_config(guarded.root).workspace, "one").at(time.time())
     assert turn.uncommitted == ("src/app.py", "notes.txt")
     assert trace.read_text().count("built-in: git status") == 1

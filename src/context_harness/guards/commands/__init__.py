@@ -5,16 +5,24 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
+from context_harness.base.text import without_escapes
 from context_harness.config import Config
-from context_harness.guards.commands.analysis import UNKNOWN, Analysis, Refusal, TooComplex
+from context_harness.guards.commands.analysis import UNKNOWN, Analysis, ForkBomb, Refusal, TooComplex
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.programs import model_of
-from context_harness.guards.verdict import Verdict
+from context_harness.guards.verdict import Verdict, strongest
 
 _FOLLOW_SECONDS = 0.3
 _SKIM_SECONDS = 0.3
+#   Remove-Item      $env:TEMP      $out = "build"
+_POWERSHELL_SIGNS = r"(?i)(^|[;|({\n]) *+((get|set|new|remove|copy|move|test|where|foreach)-\w+|\$\w+ *+=)|\$env:"
+#   out=build      ; do      <<EOF      2>/dev/null
+_BASH_SIGNS = r"(^|[;&\n]) *+((export )?\w+=|(do|then)\s)|<<|/dev/null"
+#   %USERPROFILE%      rd /s /q
+_CMD_SIGNS = r"(?i)%\w\w+%| /[sqd](?=[ /]|$)"
 _RISKY = (
     r"(?i:cd|rm|sudo|git|find|chmod|chown|chgrp|rsync|dd|mkfs[.\w]*|wipefs|shred|parted|ssh|(?:ba|z)?sh|eval"
     r"|remove-item|rd|rmdir|format-volume)[ \t]"
@@ -36,30 +44,47 @@ def judge_command(
 ) -> Verdict | None:
     """Return "deny", "ask" or "unchecked", or None if nothing speaks against the command.
 
-    `shell` is "bash", which stands for any POSIX shell, "powershell" or "cmd".
+    `shell` is "bash", which stands for any POSIX shell, "powershell", "cmd", or "any" if the host does not say.
     """
     text = command.removeprefix("\ufeff").replace("\r\n", "\n")
     text = text.encode("utf-8", "backslashreplace").decode()  # JSON allows lone surrogates, and no path does.
-    analysis = Analysis(config, text, assistant, conversation)
-    try:
-        _follow(analysis, text, cwd or config.workspace.root, shell)
-    except Refusal as refusal:
-        return Verdict("commands", "deny", str(refusal))
-    if analysis.question:
-        return Verdict("commands", "ask", analysis.question)
-    if analysis.gap:
-        return Verdict("commands", "unchecked", f"The command was not fully checked: {analysis.gap}.")
-    return None
+    verdicts = []
+    for language in _plausible_languages(text) if shell == "any" else [shell]:
+        analysis = Analysis(config, text, assistant, conversation)
+        try:
+            _follow(analysis, text, cwd or config.workspace.root, language)
+        except ForkBomb as bomb:
+            verdicts.append(Verdict("commands", "deny", str(bomb)))
+        except Refusal:
+            pass
+        verdicts += analysis.verdicts
+        if analysis.gap:
+            verdicts.append(Verdict("commands", "unchecked", f"The command was not fully checked: {analysis.gap}."))
+    verdict = strongest(config, verdicts)
+    return verdict and verdict._replace(reason=without_escapes(verdict.reason))
+
+
+def _plausible_languages(text: str) -> list[str]:
+    """Leave out a language that the text is plainly not in, since a misreading could refuse a harmless command."""
+    is_cmd = re.search(_CMD_SIGNS, text)
+    if re.search(_POWERSHELL_SIGNS, text):
+        return ["powershell"]
+    if re.search(_BASH_SIGNS, text) and not is_cmd:
+        return ["bash"]
+    if is_cmd:
+        return ["cmd"] if re.search(r"(?i)\bcd /d ", text) else ["powershell", "cmd"]
+    return ["powershell"] if re.search(r"[\w.:]\\\w", text) else ["powershell", "bash"]
 
 
 def _follow(analysis: Analysis, text: str, cwd: str, language: str) -> None:
+    models = partial(model_of, analysis.config)
     analysis.allow(_FOLLOW_SECONDS, len(text))
     try:
-        _follow_in(language, Shell(analysis, cwd, model_of), text)
+        _follow_in(language, Shell(analysis, cwd, models), text)
     except (TooComplex, RecursionError):
         analysis.gap = "it is too long or too deeply nested to follow, so it was only skimmed"
         analysis.allow(_SKIM_SECONDS, len(text))
-        _skim(Shell(analysis, cwd, model_of), text, language)
+        _skim(Shell(analysis, cwd, models), text, language)
     if language == "bash" and analysis.meant_for:
         _follow(analysis, text, cwd, analysis.meant_for)
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from context_harness.config import Config
+from context_harness.guards.verdict import Guard, Verdict, mode_of
 
 # Values are plain strings in which these Unicode noncharacters stand for what cannot be spelt out.
 UNKNOWN = "\ufdd0"  # text that only running the command would reveal
@@ -20,6 +21,7 @@ MATCH_COST = 256  # matching a name or a character against a pattern
 _CHARACTERS_A_STEP = 256
 _STEPS_BETWEEN_CLOCKS = 64
 _GIANT = 100_000
+_MAX_QUESTIONS = 3  # of one guard, about one command
 _MAX_PATH = 4096
 
 
@@ -29,10 +31,10 @@ def is_vague(text: str) -> bool:
 
 
 class Refusal(Exception):
-    """The command is catastrophic. The message gives the fact and the way forward."""
+    """The command is refused, so the rest of it need not be followed."""
 
 
-class ForkBomb(Refusal):
+class ForkBomb(Exception):
     def __str__(self) -> str:
         return (
             "This is a fork bomb: it starts processes without end, until the machine stalls. "
@@ -53,7 +55,7 @@ class Analysis:
         self.assistant = assistant
         self.conversation = conversation
         self.home = canonical(os.path.realpath(os.path.expanduser("~")))
-        self.question = ""  # about uncommitted work that would be lost
+        self.verdicts: list[Verdict] = []
         self.gap = ""  # the first thing that could not be checked
         self.meant_for = ""  # "powershell" or "cmd", if the text uses their commands
 
@@ -61,6 +63,7 @@ class Analysis:
         self.files: dict[str, str] = {}
         self.folders: set[str] = set()
         self.links: dict[str, str] = {}
+        self.copied: set[str] = set()  # files and folders of which there is a copy or an archive
         self.may_have_made_folders = False
         self.repositories: dict[str, Repository] = {}
         self.git_settings: dict[str, str] = {}
@@ -90,6 +93,16 @@ class Analysis:
 
     def is_late(self, margin: float = 0) -> bool:
         return self._clock() + margin > self._deadline
+
+    def refuse(self, guard: Guard, reason: str) -> None:
+        """If this guard only warns, go on: a later part of the command may meet one that blocks."""
+        self.verdicts.append(Verdict(guard, "deny", reason))
+        if mode_of(self.config, guard) == "block":
+            raise Refusal
+
+    def ask(self, guard: Guard, reason: str) -> None:
+        if sum(verdict.guard == guard for verdict in self.verdicts) < _MAX_QUESTIONS:
+            self.verdicts.append(Verdict(guard, "ask", reason))
 
     def unchecked(self, why: str) -> None:
         self.gap = self.gap or why
@@ -121,6 +134,7 @@ class Repository:
         self.stash_applied = False
         self.pending: list[Callable[[UncommittedWork], None]] = []  # Worked out only if something is later discarded.
         self.work: UncommittedWork | None = None
+        self.nested: set[str] = set()  # submodules with changes, and untracked repositories
         self.answers: dict[tuple[str, ...], str] = {}
 
 
@@ -134,6 +148,8 @@ def is_absolute(path: str) -> bool:
 
 def canonical(path: str) -> str:
     path = path.replace("\0", "")
+    if path[:4] in ("\\\\?\\", "//?/") and has_drive(path[4:]):  # Windows' long form
+        path = path[4:]
     if sys.platform == "win32" and path[:1] == "/" and path[1:2].isalpha() and path[2:3] in ("", "/"):
         path = f"{path[1]}:{path[2:]}"  # Git Bash's /c/Users
     if has_drive(path):

@@ -1,13 +1,14 @@
 """Ask git about a repository, allowing for what earlier parts of the command would have done to it."""
 
 import os
+import posixpath
 
 from context_harness.base import git
 from context_harness.guards.commands.analysis import UNKNOWN, Repository, UncommittedWork
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.shell import Options, parse_options
 
-_SECONDS = 1.5
+_SECONDS = 4  # A hook allows less, if its time is running out.
 _MAX_CALLS = 30
 DIFF = f"{UNKNOWN}(uncommitted changes)"  # followed by its pathspecs, one a line
 _VALUED = {
@@ -67,6 +68,28 @@ class Git:
     def is_commit(self, name: str) -> bool:
         return name in ("HEAD", "@", "-") or bool(self.lookup("rev-parse", "-q", "--verify", f"{name}^{{tree}}"))
 
+    def at(self, folder: str) -> "Git":
+        return Git(self.shell, self.shell.locate(posixpath.join(self.folder, folder)), self.settings)
+
+    def submodules(self) -> list["Git"]:
+        """Return those that are checked out, and those within them."""
+        file = f"{self.repository.root}/.gitmodules"
+        listing = self.lookup("config", "-z", "-f", file, "--get-regexp", r"\.path$") if os.path.isfile(file) else ""
+        paths = (entry.partition("\n")[2] for entry in listing.split("\0") if entry)
+        views = (self.at(f"{self.repository.root}/{path}") for path in paths)
+        inside = f"{self.repository.root}/"
+        own = [view for view in views if view.folder == view.repository.root and view.folder.startswith(inside)]
+        return [each for view in own for each in (view, *view.submodules())]
+
+    def worktrees(self) -> list["Git"]:
+        """Return the repository's other work trees."""
+        root = self.repository.root
+        if not os.path.isdir(f"{root}/.git/worktrees") and not os.path.isfile(f"{root}/.git"):
+            return []
+        lines = self.lookup("worktree", "list", "--porcelain").splitlines()
+        views = (self.at(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
+        return [view for view in views if view.folder == view.repository.root != root]
+
     def work(self) -> UncommittedWork:
         repository = self.repository
         repository.work = repository.work or self._status([])
@@ -85,6 +108,8 @@ class Git:
         listing = self.ask("status", "--porcelain", "-z", "--no-renames", "-uall", "--", *pathspecs)
         for entry in listing.split("\0")[:-1]:
             index, tree, path = entry[0], entry[1], entry[3:]
+            if os.path.isdir(f"{self.repository.root}/{path}"):
+                self.repository.nested.add(path.rstrip("/"))
             if index == "?":
                 work.untracked.add(path)
             # Undoing a deletion or a conflict loses nothing, and a submodule keeps its own work.

@@ -84,6 +84,7 @@ class Shell:
         self.locals: dict[str, list[str] | None] = {}  # values to put back when the function returns
         self.calls: tuple[RunningFunction, ...] = ()
         self.forks = 0  # how many pipelines and background jobs enclose this point
+        self.item = ("", "")  # of the innermost loop, if it is written into the commands; and the folder at its start
         self.rounds: tuple[int, ...] = ()  # for each enclosing loop, `analysis.doubts` as its body started
 
     def fork(self) -> Self:
@@ -111,8 +112,9 @@ class Shell:
         child.variables, child.functions, child.exported = {"HOME": [REMOTE_HOME]}, {}, {"HOME"}
         return child
 
-    def start_round(self) -> None:
+    def start_round(self, item: str = "") -> None:
         """Note that what follows is done for one item of many."""
+        self.item = (item, self.cwd)
         self.rounds = (*self.rounds, self.analysis.doubts)
 
     def is_picking(self) -> bool:
@@ -162,6 +164,22 @@ class Shell:
         if UNKNOWN in path:
             return path
         return posixpath.normpath(path) if self.remote else real(path, self.analysis.links)
+
+    def on_this_machine(self, place: str) -> str:
+        """Return where a place is for us: through a container's mounts, and nowhere if it is on another machine."""
+        if not self.remote:
+            return place
+        mounts = self.mounts or {}
+        mount = max((mount for mount in mounts if is_within(place, mount)), key=len, default=None)
+        return "" if mount is None else real(mounts[mount].rstrip("/") + place[len(mount) :] or "/")
+
+    def is_temporary(self, place: str) -> bool:
+        """Tell whether a place is in a temporary folder, and not in a project or home folder that lies there too."""
+        temporary = [self.locate(folder) for folder in ("/tmp", self.value("TMPDIR"), self.value("TEMP")) if folder]
+        kept = [self.analysis.home, canonical(self.analysis.config.workspace.root)]
+        return (
+            max((folder for folder in kept + temporary if is_within(place, folder)), key=len, default="") in temporary
+        )
 
     def lacks_folder(self, path: str) -> bool:
         """Tell whether a folder is surely missing: it is not there, and no earlier command could have made it."""

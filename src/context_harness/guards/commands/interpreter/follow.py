@@ -72,18 +72,30 @@ def _until_exit(
 
 def _chain(shell: Shell, chain: Chain) -> Status:
     status = _pipeline(shell, chain.pipelines[0])
-    for pipeline in chain.pipelines[1:]:
+    for place, pipeline in enumerate(chain.pipelines[1:], 1):
         wanted = pipeline.operator == "&&"
         if not wanted and _cd_failed(shell):
             status = False
         if status is None:
             shell.analysis.decisions += 1
             shell.analysis.doubts += 1
+            if shell.rounds and all(_is_alike_for_all_items(shell, earlier) for earlier in chain.pipelines[:place]):
+                shell.rounds = (*shell.rounds[:-1], shell.rounds[-1] + 1)  # So this doubt picks no item.
             outcome = _unless_left(shell if wanted else _scratch_shell(shell), pipeline)
             status = None if outcome in (None, wanted) else outcome
         elif status == wanted:
             status = _pipeline(shell, pipeline)
     return False if _cd_failed(shell) else status
+
+
+def _is_alike_for_all_items(shell: Shell, pipeline: Pipeline) -> bool:
+    """Tell whether a command in a loop knows nothing of the item, as `make` in `make && rm -r "$item"`."""
+    item, folder = shell.item
+    (form, redirects), *others = pipeline.commands
+    if others or redirects or shell.cwd != folder or shell.functions or not isinstance(form, syntax.Simple):
+        return False
+    parts = [part for word in form.words for part in word]
+    return all(isinstance(part, syntax.PlainText) and not (item and item in part.text) for part in parts)
 
 
 def _cd_failed(shell: Shell) -> bool:
@@ -156,7 +168,8 @@ def _redirect(shell: Shell, redirect: Redirect) -> tuple[str, bool] | None:
     if ">" not in operator:
         shell.stdin = Input(shell.read_file(target))
         return None
-    if target != "/dev/null" and ("dev" in shell.absolute(target) or "Drive" in target):
+    may_matter = "dev" in shell.absolute(target) or "Drive" in target or shell.analysis.config.guards.protected
+    if may_matter and target != "/dev/null" and not (operator == ">&" and target.isdecimal()):
         from context_harness.guards.commands.interpreter.simple import run
 
         run(shell, [">", target])

@@ -1,6 +1,8 @@
 """What each program would do. Its module is loaded only when a command uses it."""
 
-from context_harness.guards.commands.interpreter import Model
+from context_harness.config import Config
+from context_harness.guards.commands.interpreter import Model, Shell, Status
+from context_harness.shell import program_name
 
 _OUTPUTS = (
     "echo printf cat tee sort uniq tac tr base64 pwd dirname basename realpath readlink mktemp printenv which "
@@ -8,8 +10,9 @@ _OUTPUTS = (
 )
 _DISK_TOOLS = (
     "dd mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs newfs wipefs shred blkdiscard parted fdisk gdisk cfdisk sfdisk "
-    "sgdisk cryptsetup pvcreate badblocks nvme hdparm diskutil ddrescue mdadm zpool cp pv curl wget tar qemu-img"
+    "sgdisk cryptsetup pvcreate badblocks nvme hdparm diskutil ddrescue mdadm zpool pv curl wget tar qemu-img"
 )
+_FILE_WRITERS = "cp mv install touch truncate zip trash prettier eslint biome black isort ruff gofmt rustfmt rubocop"
 _INTERPRETERS = "python py pypy node nodejs bun deno tsx perl ruby php awk gawk lua rscript"
 _WINDOWS_COMMANDS = (
     "remove-item ri rd rmdir del erase format format-volume clear-disk remove-partition initialize-disk "
@@ -17,12 +20,36 @@ _WINDOWS_COMMANDS = (
 )
 
 
-def model_of(name: str) -> Model | None:
-    """Return the function that follows a program, or None if we know nothing of it."""
+def model_of(config: Config, name: str) -> Model | None:
+    """Return the function that follows a program, or None if neither we nor the team's rules know of it."""
+    model = _built_in(name)
+    if not any(name in rule.lower() or name == program_name(rule.partition(" ")[0]) for rule in config.guards.deny):
+        return model
+
+    def unless_denied(shell: Shell, arguments: list[str]) -> Status:
+        from context_harness.guards.team import denied_reason
+
+        if reason := denied_reason(config, arguments):
+            shell.analysis.refuse("team", reason)
+        return (model or tool)(shell, arguments)
+
+    return unless_denied
+
+
+def tool(shell: Shell, arguments: list[str]) -> Status:
+    """Follow a program of which we know at most that some of its commands destroy data."""
+    from context_harness.guards.commands.rules.data import check_data
+
+    check_data(shell, arguments)
+    shell.run_unknown()
+    return None
+
+
+def _built_in(name: str) -> Model | None:
     model: Model
     if name in _OUTPUTS.split():
         from context_harness.guards.commands.programs.outputs import harmless as model
-    elif name in ("rm", "rimraf"):
+    elif name in ("rm", "rimraf", "unlink"):
         from context_harness.guards.commands.programs.files import remove as model
     elif name in ("chmod", "chown", "chgrp", "chattr", "setfacl", "chflags"):
         from context_harness.guards.commands.programs.files import change_permissions as model
@@ -32,6 +59,8 @@ def model_of(name: str) -> Model | None:
         from context_harness.guards.commands.programs.files import synchronise as model
     elif name in _DISK_TOOLS.split():
         from context_harness.guards.commands.programs.files import disk_tool as model
+    elif name in _FILE_WRITERS.split():
+        from context_harness.guards.commands.programs.files import file_writer as model
     elif name == "git":
         from context_harness.guards.commands.programs.git import git as model
     elif name == "patch":
@@ -70,9 +99,10 @@ def _wrapper(name: str) -> Model | None:
     elif name == "wsl":
         from context_harness.guards.commands.programs.wrappers import wsl as model
     else:
+        from context_harness.guards.commands.rules.data import knows
         from context_harness.shell.wrappers import WRAPPERS
 
-        if name not in WRAPPERS:
-            return None
+        if name not in WRAPPERS and name not in ("sail", "symfony"):
+            return tool if knows(name) else None
         from context_harness.guards.commands.programs.wrappers import wrapper as model
     return model

@@ -1,13 +1,29 @@
 """Programs that delete, overwrite or change files and disks."""
 
+import os
 import posixpath
 
 from context_harness.guards.commands.analysis import FILES, has_drive
 from context_harness.guards.commands.interpreter import Shell, Status
-from context_harness.guards.commands.rules.machine import check_folder, check_write
+from context_harness.guards.commands.rules import check_change, check_deletion, check_write
+from context_harness.guards.commands.rules.catastrophes import check_folder
 from context_harness.shell import Options, parse_options
 
 _RSYNC_VALUED = "-e -f --rsh --exclude --include --filter --exclude-from --files-from"
+_WRITER_VALUED = {
+    **dict.fromkeys(("cp", "mv", "install"), "-t -m -o -g -S --target-directory"),
+    **dict.fromkeys(("touch", "truncate"), "-r -s -d -t --reference --size"),
+    **dict.fromkeys(("prettier", "eslint", "biome", "black", "ruff"), "-c --config --ignore-path --exclude"),
+}
+# Formatters that change files only when given one of these words.
+_FORMATS_WITH = {
+    "prettier": "-w --write",
+    "eslint": "--fix",
+    "biome": "--write --fix --apply",
+    "ruff": "format --fix",
+    "gofmt": "-w",
+    "rubocop": "-a -A --autocorrect --autocorrect-all",
+}
 _OUTPUT_OPTIONS = {"curl": "-o --output", "pv": "-o --output", "wget": "-O --output-document", "tar": "-f --file"}
 # Tools that change a device only when given one of these words, in any letter case.
 _WRITING_WORDS = {
@@ -43,8 +59,7 @@ def remove(shell: Shell, arguments: list[str]) -> Status:
     options = parse_options(arguments)
     recursive = options.has("-r", "-R", "--recursive") or arguments[0] == "rimraf"
     for path in [] if options.has("--help", "--version") else options.operands:
-        if recursive or path.endswith(FILES):
-            check_folder(shell, path, arguments[0], "delete")
+        check_deletion(shell, path, arguments[0], recursive)
     return None
 
 
@@ -57,6 +72,7 @@ def change_permissions(shell: Shell, arguments: list[str]) -> Status:
     for path in operands:
         if recursive or path.endswith(FILES):
             check_folder(shell, path, arguments[0], "change the permissions or owner of", follows_link=True)
+        check_change(shell, path, arguments[0])
     return None
 
 
@@ -66,29 +82,70 @@ def synchronise(shell: Shell, arguments: list[str]) -> Status:
     options = parse_options(arguments, _RSYNC_VALUED)
     deletes = any(option.startswith("--del") and option != "--delay-updates" for option, _ in options.given)
     filtered = options.has("-f", "--exclude", "--include", "--filter", "--exclude-from", "--files-from")
-    if not deletes or filtered or options.has("-n", "--dry-run", "--list-only") or len(options.operands) < 2:
+    if options.has("-n", "--dry-run", "--list-only") or len(options.operands) < 2:
         return None
     *sources, target = options.operands
     if ":" in target.partition("/")[0] and not has_drive(target):
         shell, target = shell.elsewhere(), target.partition(":")[2].removeprefix("~/").removeprefix("~") or "."
     for source in sources:
         name = posixpath.basename(source.rpartition(":")[2])
-        check_folder(shell, posixpath.join(target, name), "rsync --delete", "delete files throughout")
+        check_change(shell, posixpath.join(target, name), "rsync")
+        if deletes and not filtered:
+            check_folder(shell, posixpath.join(target, name), "rsync --delete", "delete files throughout")
+            check_deletion(shell, posixpath.join(target, name), "rsync --delete")
+        shell.analysis.copied.add(shell.locate(source))
     return None
+
+
+def file_writer(shell: Shell, arguments: list[str]) -> Status:
+    """`cp`, `mv`, `touch`, formatters and their like."""
+    shell.run_unknown()
+    name, options = arguments[0], parse_options(arguments, _WRITER_VALUED.get(arguments[0], ""))
+    changed = options.operands
+    if name in ("cp", "mv", "install"):
+        changed = _copy(shell, name, options)
+    elif name == "zip":
+        shell.analysis.copied.update(map(shell.locate, changed[1:]))
+        changed = changed[:1]
+    elif name in _FORMATS_WITH and set(arguments).isdisjoint(_FORMATS_WITH[name].split()):
+        return None
+    for path in [] if options.has("--check", "--check-only", "--diff", "--help") else changed:
+        check_change(shell, path, name, recursive=name == "trash")
+    return None
+
+
+def _copy(shell: Shell, name: str, options: Options) -> list[str]:
+    """Return the paths that are written."""
+    *sources, target = [*options.operands, *options.values("-t", "--target-directory")] or [""]
+    if name == "cp" and sources:
+        check_write(shell, target, name)
+    for source in sources:
+        shell.analysis.copied.add(shell.locate(source))
+        if name == "mv":
+            check_change(shell, source, name, recursive=True)
+    if not os.path.isdir(shell.locate(target)):
+        return [target]
+    return [posixpath.join(target, posixpath.basename(source.rstrip("/"))) for source in sources]
 
 
 def redirect(shell: Shell, arguments: list[str]) -> Status:
     for path in arguments[1:]:
-        check_write(shell, path)
+        check_write(shell, path, ">")
     return None
 
 
 def disk_tool(shell: Shell, arguments: list[str]) -> Status:
     shell.run_unknown()
     for path in _written(arguments):
-        check_write(shell, path, f"`{arguments[0]}`")
-        if arguments[0] == "shred" and path.endswith(FILES):
-            check_folder(shell, path, "shred", "destroy")
+        check_write(shell, path, arguments[0])
+        if arguments[0] == "shred":
+            check_deletion(shell, path, "shred", recursive=False)
+    if arguments[0] == "tar" and "c" in "".join(arguments[1:2]):
+        shell.analysis.copied.update(shell.locate(word) for word in arguments[2:] if not word.startswith("-"))
+    if arguments[0] == "zpool":
+        from context_harness.guards.commands.rules.data import check_data
+
+        check_data(shell, arguments)
     return None
 
 
@@ -102,8 +159,6 @@ def _written(arguments: list[str]) -> list[str]:
     options = parse_options(arguments)
     if name == "qemu-img":
         return options.operands[-1:] if options.operands[:1] == ["convert"] else []
-    if name == "cp":
-        return options.operands[1:][-1:]
     if name == "ddrescue":
         return options.operands[1:2]
     if not _writes(name, arguments, options):

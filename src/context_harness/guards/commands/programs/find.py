@@ -2,16 +2,21 @@
 
 import os
 import posixpath
+import re
 from fnmatch import fnmatchcase
 
+from context_harness.base.git import GitError
 from context_harness.base.hints import NamedTuple
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, is_within
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, canonical, is_within
 from context_harness.guards.commands.interpreter import Shell, Status, both, either, negation
 from context_harness.guards.commands.interpreter.simple import run
-from context_harness.guards.commands.rules.machine import check_folder, landmarks
+from context_harness.guards.commands.repository import Git
+from context_harness.guards.commands.rules import check_deletion, files_below
+from context_harness.guards.commands.rules.catastrophes import landmarks
 from context_harness.shell import Options, parse_options
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_MAX_AT_STAKE = 50
 _PRINTS = {"-print": "\n", "-print0": "\0"}
 _SETTINGS = ("-depth", "-d", "-xdev", "-mount", "-follow", "-noleaf", "-true", "-ls", "-prune", "-a", "-and")
 _BARE_TESTS = ("-empty", "-false", "-readable", "-writable", "-executable", "-nouser", "-nogroup", "-quit")
@@ -39,7 +44,7 @@ def find(shell: Shell, arguments: list[str]) -> Status:
     if not {"-delete", "-printf", *_RUNS, *_PRINTS} & set(expression):
         expression = ["(", *expression, ")", "-print"]
     for start in words[:count] or ["."]:
-        for entry in _entries(shell, start, _number(words, "-mindepth", 0), _number(words, "-maxdepth", 99)):
+        for entry in _entries(shell, start, expression):
             Evaluation(shell, entry, expression).alternatives(None if "-quit" in expression else True)
     return None
 
@@ -49,7 +54,27 @@ def _number(words: list[str], option: str, default: int) -> int:
     return int(value[:9]) if value.isdecimal() else default
 
 
-def _entries(shell: Shell, start: str, low: int, high: int) -> list[FindEntry]:
+def _files_at_stake(shell: Shell, place: str, expression: list[str]) -> list[str]:
+    """Return the uncommitted and the protected files in a folder, to see whether a filter selects them."""
+    config, text = shell.analysis.config, shell.analysis.text
+    if shell.remote or "-prune" in expression or not os.path.isdir(place):
+        return []
+    paths = []
+    if ("-delete" in expression or re.search(r"\brm\b", text)) and (git := Git(shell, place, {})).at_hand:
+        try:
+            paths += [f"{git.repository.root}/{path}" for path in sorted(git.work().paths())]
+        except GitError:
+            shell.analysis.unchecked("git could not say what would be lost")
+    if config.guards.protected and re.search(r"-delete|-exec|xargs|while|for ", text):
+        from context_harness.guards.team import protected_among
+
+        protected = protected_among(config, files_below(place)[1:])
+        paths += [canonical(config.workspace.path(path)) for path in protected]
+    return [path for path in paths if path != place and is_within(path, place)][:_MAX_AT_STAKE]
+
+
+def _entries(shell: Shell, start: str, expression: list[str]) -> list[FindEntry]:
+    low, high = _number(expression, "-mindepth", 0), _number(expression, "-maxdepth", 99)
     place = shell.locate(start)
     found = [FindEntry(start, "d", True)] if low == 0 and not os.path.isfile(place) else []
     if low <= 1 <= high:
@@ -60,6 +85,10 @@ def _entries(shell: Shell, start: str, low: int, high: int) -> list[FindEntry]:
         below = landmark[len(place) :].strip("/")
         if below and is_within(landmark, place) and low <= below.count("/") + 1 <= high:
             found.append(FindEntry(posixpath.join(start, below), "d", True))
+    for path in _files_at_stake(shell, place, expression):
+        below = path[len(place) :].strip("/")
+        if low <= below.count("/") + 1 <= high:
+            found.append(FindEntry(posixpath.join(start, below), "f", True))
     return found or [FindEntry(posixpath.join(start, SOME), "df", False)]
 
 
@@ -97,8 +126,8 @@ class Evaluation:
             return self._execute(reached)
         if word in _PRINTS and reached is not False:
             self.shell.write(self._selected(reached) + _PRINTS[word])
-        elif word == "-delete" and reached and self.entry.path.endswith(FILES):
-            check_folder(self.shell, self.entry.path, "find -delete", "delete")
+        elif word == "-delete" and reached and self.entry.types == "f":
+            check_deletion(self.shell, self.entry.path, "find -delete", recursive=False)
         if word in (*_SETTINGS, *_PRINTS, "-delete"):
             return True
         return None if word in _BARE_TESTS else self._test(word, self._next())
@@ -128,7 +157,7 @@ class Evaluation:
             command.append(word)
         if reached is not False:
             child = self.shell.spawn()
-            child.start_round()
+            child.start_round(self._selected(reached))
             run(child, [word.replace("{}", self._selected(reached)) for word in command])
         return True if command[:1] in (["echo"], ["ls"]) else None
 

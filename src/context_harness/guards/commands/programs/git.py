@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shlex
 
 from context_harness.base.git import GitError
@@ -12,7 +13,7 @@ from context_harness.guards.commands.interpreter.simple import run
 from context_harness.guards.commands.repository import DIFF, Git, read_options
 from context_harness.shell import Options, parse_options, without_first
 
-_DISCARDING = "reset checkout restore switch clean rm apply checkout-index read-tree stash worktree"
+_DISCARDING = "reset checkout restore switch clean rm apply checkout-index read-tree stash worktree submodule"
 # Git ignores an alias that has the name of one of its commands, so these need no question.
 _COMMON = (
     "add am bisect blame branch cherry-pick clone commit config describe diff fetch grep init log ls-files merge "
@@ -46,6 +47,8 @@ def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status
             return follow_process(child, f'{alias[1:]} "$@"' if command[1:] else alias[1:])
         if aliases_followed < _MAX_ALIASES:
             return git(shell, [*arguments[: -len(command)], *_words(alias), *command[1:]], aliases_followed + 1)
+    if shell.analysis.config.guards.protected:
+        _check_changed_paths(view, command)
     try:
         _judge(view, command)
     except GitError as error:
@@ -74,24 +77,52 @@ def _follow_inner_commands(view: Git, command: list[str]) -> None:
         case ["bisect", "run", *words]:
             run(_child(view), words)
         case ["submodule", *_] if "foreach" in command:
-            child = _child(view)
-            child.cwd, child.knows_environment = UNKNOWN, False
             words = parse_options(command[command.index("foreach") :], interspersed=False).operands
-            follow_process(child, " ".join(words))
+            for folder in [module.folder for module in view.submodules()] or [UNKNOWN]:
+                child = _child(view)
+                child.cwd, child.knows_environment = folder, False
+                follow_process(child, " ".join(words))
+
+
+def _check_changed_paths(view: Git, command: list[str]) -> None:
+    """Judge the paths that a subcommand names, or that stand in the patch that it is given."""
+    from context_harness.guards.commands.rules import check_change
+
+    name, options, shell = command[0], read_options(command), view.shell
+    index_only = options.has("--cached", "--staged", "-S") and not options.has("-W", "--worktree")
+    if index_only or options.has("-n", "--dry-run", "--check", "--stat"):
+        return
+    paths = []
+    if name in ("mv", "rm"):
+        paths = options.operands
+    elif name in ("checkout", "restore", "apply"):
+        paths = [path for path in options.operands if os.path.lexists(posixpath.join(view.folder, path))]
+    if name == "apply":
+        patches = "\n".join([shell.stdin.text, *map(shell.read_file, options.operands)])
+        paths = [path for path in paths if not path.endswith((".patch", ".diff"))]
+        paths += re.findall(r"(?m)^(?:\+\+\+|---) (?:[ab]/)?([^\t\n]+)", patches)
+    for path in paths:
+        is_moved_into = name == "mv" and path == paths[-1]
+        deep = name in ("mv", "rm") and not is_moved_into
+        check_change(shell, posixpath.join(view.folder, path), f"git {name}", recursive=deep)
 
 
 def _judge(view: Git, command: list[str]) -> None:
     if UNKNOWN in command[0]:
         view.shell.analysis.unchecked("the git subcommand is known only once it runs")
     elif command[0] == "push":
-        from context_harness.guards.commands.rules.pushes import check_push
+        from context_harness.guards.commands.rules.catastrophes import check_push
 
         check_push(view, command)
     elif (command[0] in _DISCARDING.split() or _overwrites(view, command)) and view.at_hand:
         from context_harness.guards.commands.rules.lost_work import check_discard
 
         check_discard(view, command)
-    elif command[0] in _DISCARDING.split() and (view.shell.remote or UNKNOWN in view.folder):
+    elif (
+        command[0] in _DISCARDING.split()
+        and command[0] != "submodule"
+        and (view.shell.remote or UNKNOWN in view.folder)
+    ):
         view.shell.analysis.unchecked(f"`git {command[0]}` runs in a repository that cannot be asked from here")
 
 

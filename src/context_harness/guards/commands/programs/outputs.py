@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from context_harness.guards.commands.analysis import MATCH_COST, SOME, UNKNOWN, is_vague
+from context_harness.guards.commands.analysis import FILES, MATCH_COST, SOME, UNKNOWN, is_vague
 from context_harness.guards.commands.interpreter import Model, Shell, Status
 from context_harness.guards.commands.interpreter.words import unescape
 from context_harness.shell import Options, parse_options
@@ -59,10 +59,10 @@ def pass_on(shell: Shell, arguments: list[str]) -> Status:
     files = [] if name in ("tee", "tr") else options.operands
     text = "".join(shell.read_file(file) for file in files or ["-"])
     if name == "tee":
-        from context_harness.guards.commands.rules.machine import check_write
+        from context_harness.guards.commands.rules import check_write
 
         for file in options.operands:
-            check_write(shell, file)
+            check_write(shell, file, name)
             shell.write_file(file, text, options.has("-a", "--append"))
     elif name == "tr":
         sets = [unescape(operand) for operand in options.operands]
@@ -148,6 +148,10 @@ def make(shell: Shell, arguments: list[str]) -> Status:
         shell.analysis.folders.update(map(shell.locate, options.operands))
         return None
     shell.analysis.may_have_made_folders = True
+    if shell.analysis.config.guards.protected and len(options.operands) == 2:
+        from context_harness.guards.commands.rules import check_change
+
+        check_change(shell, options.operands[1], "ln")
     if options.has("-s", "--symbolic") and len(options.operands) == 2:
         link = shell.locate(options.operands[1])
         if not posixpath.lexists(link):
@@ -164,6 +168,8 @@ def filter_lines(shell: Shell, arguments: list[str]) -> Status:
     if has_script and not options.has("-e"):
         options.given += [("-e", script) for script in options.operands[:1]]
         del options.operands[:1]
+    if arguments[0] == "sed" and options.has("-i", "--in-place"):
+        edits_in_place(shell, "sed -i", options.operands)
     text = "".join(map(shell.read_file, options.operands or ["-"]))
     if apply not in (_head, _tail):  # These take each line alone, so the known ones can be told apart.
         text = "".join(line for line in text.splitlines(keepends=True) if line != f"{SOME}\n")
@@ -174,6 +180,16 @@ def filter_lines(shell: Shell, arguments: list[str]) -> Status:
     if not options.has("-q"):
         shell.write("".join(f"{line}\n" for line in lines) if lines else UNKNOWN)
     return True if lines else None
+
+
+def edits_in_place(shell: Shell, program: str, words: list[str]) -> None:
+    """Some of the words may be a script or a suffix. Those that name no file are not edited."""
+    if shell.analysis.config.guards.protected:
+        from context_harness.guards.commands.rules import check_change
+
+        for word in words:
+            if is_vague(word) or posixpath.lexists(shell.absolute(word)):
+                check_change(shell, word, program, recursive=word.endswith(FILES))
 
 
 def _head(shell: Shell, options: Options, lines: Lines) -> Lines | None:

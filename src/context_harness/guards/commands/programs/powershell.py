@@ -7,22 +7,27 @@ from context_harness.base.hints import NamedTuple
 from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.builtins import BUILTINS
+from context_harness.guards.commands.interpreter.simple import run
 from context_harness.guards.commands.programs.outputs import decode_base64
-from context_harness.guards.commands.programs.windows import delete_tree, follow_cmd, paths, run_program, variable
-from context_harness.guards.commands.rules.machine import refuse_device
+from context_harness.guards.commands.programs.windows import delete, follow_cmd, paths, run_program, variable, write_to
+from context_harness.guards.commands.rules.catastrophes import refuse_device
 
 _VARIABLE = r"\$(?:\{(?:env:)?([^}\n]{1,80})\}|(?:env:)?(\w+))"
 _TOKEN = (
-    r"""(?is)[ \t]++|`\n|<\#.*?(?:\#>|\Z)|\#[^\n]*+|[\d*]?>>?(?:&\d|[ \t]*+[^\s;|)}]*+)"""
+    r"""(?is)[ \t]++|`\n|<\#.*?(?:\#>|\Z)|\#[^\n]*+|[\d*]?>>?(?:&\d|[ \t]*+(?P<target>[^\s;|)}]*+))"""
     r"""|@'\n(?P<raw_block>.*?)(?:\n'@|\Z)|@"\n(?P<block>.*?)(?:\n"@|\Z)"""
     r"""|'(?P<raw>(?:[^']|'')*+)'?|"(?P<string>(?:[^"`]|`.)*+)"?"""
     r"""|(?P<mark>[$@]?\(|@?\{|&&|\|\||[)};|\n,&]|=(?=[\s'"$(@]))"""
     r"""|(?P<word>(?:\$\{[^}\n]{1,80}\}|`.|[^\s'"(){};|,&=]|=(?![\s'"$(@]))++)"""
 )
+_AUTOMATIC = r"(?i)ps\w+|args|input|profile|matches|pid|host|this|global|script|using|local|true|false|null|error"
+#   $name += 1      param($name)      -OutVariable name      . .\settings.ps1
+_MAY_SET = r"(?i)\b{name}[ ,]*+[+=,)]|param\b|variable\b|function\b|\.ps1|import-module|\$\w+\.\w"
 _SAME_PATH = r"(?i)\.(path|fullname|providerpath)$"
 _FILTERS = ("filter", "include", "exclude")
 _PATHS = ("path", "literalpath", "filepath", "childpath")
 _VALUED = (*_PATHS, *_FILTERS, "argumentlist", "erroraction", "ea", "driveletter", "number", "depth")
+_VALUED_IN_FULL = ("value", "itemtype", "destination", "encoding", "newname", "inputobject")
 _SWITCHES = ("recurse", "force", "whatif", "file", "directory")
 _MOVES = {"cd": "cd", "sl": "cd", "chdir": "cd", "set-location": "cd", "push-location": "pushd", "pop-location": "popd"}
 _LAUNCH_VALUED = "-executionpolicy -ep -ex -windowstyle -w -outputformat -inputformat -version -wd -workingdirectory"
@@ -71,7 +76,9 @@ class PowerShellReader:
             kind, mark = token.lastgroup, token["mark"]
             if mark in (")", "}"):
                 break
-            if mark in (";", "\n", "&&", "||", "|") and (arguments or mark != "\n"):
+            if kind == "target":
+                write_to(self.shell, ">", [self._interpolate(token["target"].strip("\"'"))])
+            elif mark in (";", "\n", "&&", "||", "|") and (arguments or mark != "\n"):
                 if mark == "|":
                     result = piped = self._invoke(arguments, piped, "")
                 else:
@@ -114,14 +121,27 @@ class PowerShellReader:
             return Argument([text.replace("''", "'")], "")
         if kind != "word":
             return Argument([self._interpolate(text)], "")
-        if before and not before[-1].source and token.string[token.start() - 1] in ")\"'":  # (Get-Location).Path
+        preceding = token.string[max(token.start() - 2, 0) : token.start()]
+        # (Get-Location).Path goes on, but \" ends a string and its argument: it is no escape here.
+        if before and not before[-1].source and preceding[-1:] in ")\"'" and preceding != '\\"':
             suffix = self._interpolate(re.sub(_SAME_PATH, "", text))
             if suffix.lower().startswith(".parent"):
                 return Argument([posixpath.dirname(self.shell.locate(value)) for value in before.pop().values], "")
             return Argument([value + suffix for value in before.pop().values], "")
         if whole := re.fullmatch(f"(?i){_VARIABLE}", re.sub(_SAME_PATH, "", text)):
-            return Argument(variable(self.shell, whole[1] or whole[2]), text)
+            return Argument(self._variable(whole), text)
         return Argument([self._interpolate(text)], text)
+
+    def _variable(self, use: re.Match[str]) -> list[str]:
+        """As in bash, a variable that nothing sets is empty."""
+        name, analysis = use[1] or use[2], self.shell.analysis
+        values = variable(self.shell, name)
+        is_plain = "env:" not in use[0].lower() and name.isalpha() and not re.fullmatch(_AUTOMATIC, name)
+        if values != [UNKNOWN] or not is_plain or name.upper() in self.shell.variables:
+            return values
+        if not self.shell.knows_environment or re.search(_MAY_SET.format(name=name), analysis.text):
+            return values
+        return [""]
 
     def _skip_block(self) -> None:
         depth = 1
@@ -136,7 +156,7 @@ class PowerShellReader:
             self.shell.analysis.step()
             if match[3] is not None:
                 return " ".join(PowerShellReader(self.shell, match[3]).block())
-            return match[4] or " ".join(variable(self.shell, match[1] or match[2]))
+            return match[4] or " ".join(self._variable(match))
 
         return re.sub(rf"(?i){_VARIABLE}|\$\(([^()]{{0,500}})\)|`(.)", value, text)
 
@@ -162,10 +182,19 @@ def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> 
         case "remove-item" | "ri" | "rm" | "rmdir" | "rd" | "del" | "erase":
             _remove(shell, targets, named)
         case "[system.io.directory]::delete" | "[io.directory]::delete":
-            delete_tree(shell, "Directory.Delete", operands[:-1])
+            delete(shell, "Directory.Delete", operands[:-1])
+        case "set-content" | "add-content" | "ac" | "clear-content" | "out-file" | "new-item" | "ni" | "tee-object":
+            write_to(shell, first.source, [path for key in _PATHS for path in named.get(key, [])] or operands[:1])
+        case "copy-item" | "copy" | "cpi" | "move-item" | "move" | "mi" | "rename-item" | "ren":
+            words = named.get("path", []) + named.get("literalpath", []) + operands
+            words += named.get("destination") or named.get("newname") or []
+            found = [path for word in (piped or []) + words for path in paths(shell, word)]
+            run(shell, ["cp" if name.startswith("c") else "mv", *found])
         case "format-volume" | "clear-disk" | "remove-partition" | "initialize-disk":
-            refuse_device(f"`{first.source}`", " ".join(named.get("driveletter") or named.get("number") or ["given"]))
+            refuse_device(shell, first.source, " ".join(named.get("driveletter") or named.get("number") or ["given"]))
         case "get-childitem" | "gci" | "ls" | "dir":
+            if operands and operands is not targets:  # After a named path, an operand is the filter.
+                named["filter"] = operands
             return _children(targets or ["."], named)
         case "invoke-expression" | "iex":
             follow_powershell(shell, " ".join(targets))
@@ -207,7 +236,9 @@ def _bind(arguments: list[Argument]) -> tuple[dict[str, list[str]], list[str]]:
         typed = "r" if typed in ("rf", "fr") else typed
         name = next((name for name in (*_SWITCHES, *_VALUED) if name.startswith(typed)), typed)
         if value != "$false":
-            named[name] = [value] if value or name not in _VALUED else next(rest, Argument([], "")).values
+            named[name] = (
+                [value] if value or name not in _VALUED + _VALUED_IN_FULL else next(rest, Argument([], "")).values
+            )
     return named, operands
 
 
@@ -217,9 +248,9 @@ def _is_filtered(named: dict[str, list[str]]) -> bool:
 
 def _remove(shell: Shell, targets: list[str], named: dict[str, list[str]]) -> None:
     if "/s" in map(str.lower, targets):  # A host does not always say that its shell is cmd.
-        delete_tree(shell, "rd", [path for path in targets if path.lower() not in ("/s", "/q", "/f")])
+        delete(shell, "rd", [path for path in targets if path.lower() not in ("/s", "/q", "/f")])
     elif not _is_filtered(named):
-        delete_tree(shell, "Remove-Item", [path for path in targets if "recurse" in named or path.endswith(FILES)])
+        delete(shell, "Remove-Item", targets, recursive="recurse" in named)
 
 
 def _children(folders: list[str], named: dict[str, list[str]]) -> list[str]:

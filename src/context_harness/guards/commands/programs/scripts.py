@@ -10,8 +10,9 @@ from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.interpreter.simple import run
 from context_harness.guards.commands.interpreter.words import unescape
-from context_harness.guards.commands.rules.machine import check_folder, check_write
-from context_harness.shell import parse_options, without_first
+from context_harness.guards.commands.rules import check_deletion, check_write
+from context_harness.guards.commands.rules.catastrophes import check_folder
+from context_harness.shell import parse_options, program_name, without_first
 
 # For each interpreter: its language, the options that hold a script, and the others that take a value.
 _PYTHON = ("python", "-c", "-m -W -X")
@@ -26,11 +27,18 @@ _INTERPRETERS = {
     "php": ("php", "-r", "-d"),
 }
 # A script without one of these can reach none of the calls below.
-_SIGNS = "rm remove empty system exec spawn popen subprocess fork /dev/ _R ` qx %x passthru"
+_SIGNS = "rm remove empty system exec spawn popen subprocess fork /dev/ _R ` qx %x passthru unlink"
+_FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "console", "ace", "rails", "rake", "prisma", "drizzle-kit")
+_WRITING_SIGNS = "open write append rename replace move copy put_contents"
 _DELETES = (
     "rmtree remove_tree rm_rf rm_r remove_dir remove_entry remove_entry_secure removeSync emptyDirSync rimrafSync"
 )
 _DELETES_IF_RECURSIVE = "rm rmSync rmdir rmdirSync remove"
+_DELETES_FILE = "os.remove os.unlink fs.unlink File.delete unlink"
+_WRITES = "writeFileSync writeFile appendFileSync appendFile file_put_contents"
+_PATH_WRITES = "write_text write_bytes touch"  # methods of the path itself
+_MOVES = "os.rename os.replace shutil.move fs.renameSync renameSync"
+_COPIES = "shutil.copy shutil.copy2 shutil.copyfile shutil.copytree fs.copyFileSync copyFileSync fs.cpSync"
 _RUNS = "system popen exec execSync execFile execFileSync spawn spawnSync shell_exec passthru"
 _SUBPROCESS = "run call check_call check_output Popen getoutput getstatusoutput"
 _MAX_TOKENS = 2_000
@@ -62,6 +70,9 @@ def interpreter(shell: Shell, arguments: list[str]) -> Status:
         return run(shell, ["bunx", *arguments[2:]])
     language, inline, valued = _INTERPRETERS[arguments[0]]
     arguments = ["-e" if argument == "-pe" and language == "javascript" else argument for argument in arguments]
+    if language == "python" and "-m" in arguments[1:3]:  # What follows the module's name is its own.
+        after = arguments.index("-m") + 2
+        arguments = [*arguments[:after], "--", *arguments[after:]]
     options = parse_options(arguments, f"{inline} {valued}", interspersed=False)
     source, operands = "\n".join(options.values(*inline.split())), options.operands
     if not source and (language == "awk" or operands[:1] == ["eval"]):
@@ -72,11 +83,30 @@ def interpreter(shell: Shell, arguments: list[str]) -> Status:
         from context_harness.guards.commands.programs.outputs import filter_lines
 
         return filter_lines(shell, arguments)
+    script = options.values("-m") + options.operands if language == "python" else options.operands
+    if language in ("perl", "ruby") and options.has("-i"):
+        from context_harness.guards.commands.programs.outputs import edits_in_place
+
+        edits_in_place(shell, f"{language} -i", options.operands)
+    if language == "python" and options.has("-m"):
+        run(shell, script)
+    elif source == UNKNOWN and without_first(script, "run"):
+        run_script(shell, without_first(script, "run"))
     shell.run_unknown()
-    if source != UNKNOWN and any(sign in source for sign in _SIGNS.split()):
+    signs = f"{_SIGNS} {_WRITING_SIGNS}" if shell.analysis.config.guards.protected else _SIGNS
+    if source != UNKNOWN and any(sign in source for sign in signs.split()):
         child = shell.spawn()
         child.arguments = [UNKNOWN, *operands]
         check_script(child, language, source)
+    return None
+
+
+def run_script(shell: Shell, arguments: list[str]) -> Status:
+    """A script on disk is a program like any other: it is not opened, but a rule may know it by name."""
+    name = program_name(arguments[0])
+    if name in _FRAMEWORK_SCRIPTS or (shell.analysis.config.guards.deny and "." in name and UNKNOWN not in name):
+        return run(shell, [name, *arguments[1:]])
+    shell.run_unknown()
     return None
 
 
@@ -88,6 +118,8 @@ class ScriptReader:
         self.names: dict[str, Value] = {}
         self.tokens: list[str] = []
         self.at = 0
+        self.receiver: Value = []  # what the latest call is a method of
+        self.listed = ""  # the folder whose bare names the script has listed
 
     def read(self, source: str) -> Value:
         outer, value = (self.tokens, self.at), [UNKNOWN]
@@ -141,6 +173,7 @@ class ScriptReader:
             if token in ("(", "[") or (token == "{" and name == "$ENV"):
                 start = self.at
                 arguments = self._arguments(self._next())
+                self.receiver = value
                 self.on_call(name, arguments, "".join(self.tokens[start : min(self.at, start + 200)]))
                 value = self._result(name, value, arguments, token == "(")
                 name = "".join(arguments[0]) if name == "require" and arguments else ""
@@ -233,7 +266,9 @@ class ScriptReader:
         if not _CONDITIONS.isdisjoint(self.tokens):
             return [UNKNOWN]
         if last in ("listdir", "readdirSync"):
+            self.listed = self.shell.locate("".join(texts[:1]) or ".")
             return [ENTRIES]
+        self.listed = ""
         folder = "" if owner in ("os", "glob", "Dir") or name == last else "".join(receiver[:1])
         pattern = posixpath.join(folder, *texts[:1], *([] if last.endswith("glob") else ["*"]))
         return [pattern[:-1] + ENTRIES if posixpath.basename(pattern) == "*" else UNKNOWN]
@@ -241,7 +276,12 @@ class ScriptReader:
 
 def check_script(shell: Shell, language: str, source: str) -> None:
     def on_call(name: str, arguments: list[Value], text: str) -> None:
-        if arguments and arguments[0]:
+        method, path = name.rpartition(".")[2], "".join(reader.receiver[:1])
+        if method in _PATH_WRITES.split():
+            check_write(shell, path, method)
+        elif method == "unlink" and path != UNKNOWN:
+            check_deletion(shell, path, method, recursive=False)
+        elif arguments and arguments[0]:
             _check_call(shell, reader, name, arguments, text)
 
     if len(source) < 200 and "print" not in source and re.search(_FORK_LOOP, source):
@@ -267,14 +307,20 @@ def _check_call(shell: Shell, reader: ScriptReader, name: str, arguments: list[V
     first, mode = arguments[0], "".join(arguments[1]) if arguments[1:] else ""
     if last in _DELETES.split() or (last in _DELETES_IF_RECURSIVE.split() and _is_recursive(reader, arguments, text)):
         for path in first:
-            check_folder(shell, path, last, "delete")
+            # The names in one folder are not all of another.
+            if not path.endswith(ENTRIES) or reader.listed in ("", shell.locate(posixpath.dirname(path) or ".")):
+                check_deletion(shell, path, last)
+    elif name in _DELETES_FILE.split() or last in ("unlinkSync", "rmSync"):
+        check_deletion(shell, first[0], last, recursive=False)
+    elif name in _MOVES.split() or name in _COPIES.split():
+        run(shell.spawn(), ["mv" if name in _MOVES.split() else "cp", first[0], mode or UNKNOWN])
     elif last in ("chmod_R", "chown_R"):
         for path in arguments[-1]:
             check_folder(shell, path, last, "change the permissions or owner of")
     elif last == "chdir":
         shell.cwd = shell.locate(first[0])
-    elif last in ("writeFileSync", "writeFile") or (last == "open" and set("wa+") & set(mode)):
-        check_write(shell, first[0], f"`{last}`")
+    elif last in _WRITES.split() or name == "File.write" or (last == "open" and _opens_to_write(mode, text)):
+        check_write(shell, first[0], last)
     elif name in ("exec", "eval") and reader.language == "python":
         reader.read(first[0])
     elif name in ("os.execv", "os.execvp", "os.execl", "os.execlp"):
@@ -288,6 +334,10 @@ def _check_call(shell: Shell, reader: ScriptReader, name: str, arguments: list[V
             follow_process(child, words[0])
         else:
             run(child, words)
+
+
+def _opens_to_write(mode: str, text: str) -> bool:
+    return bool(set("wa+") & set(mode)) or bool(re.search(r"""mode=['"][rb]?[wa+]""", text))
 
 
 def _is_recursive(reader: ScriptReader, arguments: list[Value], text: str) -> bool:

@@ -1,13 +1,15 @@
 """Programs that run another command: here, in a terminal, in a container or on another machine."""
 
+import re
 import shlex
 from itertools import groupby
 
-from context_harness.guards.commands.analysis import UNKNOWN
+from context_harness.guards.commands.analysis import UNKNOWN, is_absolute
 from context_harness.guards.commands.interpreter import Input, Shell, Status
 from context_harness.guards.commands.interpreter.builtins import change_folder, set_options
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.interpreter.simple import run
+from context_harness.guards.commands.programs.scripts import run_script
 from context_harness.shell import Options, parse_options, without_first
 from context_harness.shell.wrappers import WRAPPERS, Wrapped, split_wrapper
 
@@ -24,10 +26,10 @@ _SSH_VALUED = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
 def wrapper(shell: Shell, arguments: list[str]) -> Status:
     """`sudo -u root COMMAND`, `env A=1 COMMAND`, `uv run COMMAND` and the rest of the shared table."""
     wrapped = split_wrapper(arguments)
-    if not wrapped or "" not in WRAPPERS[wrapped.name].verbs:  # Such a tool may print and make things too.
-        shell.run_unknown()
     if not wrapped:
-        return None
+        return _without_verb(shell, arguments)
+    if "" not in WRAPPERS[wrapped.name].verbs:  # Such a tool may print and make things too.
+        shell.run_unknown()
     name, _, options, command = wrapped
     if WRAPPERS[name].in_container:
         return _in_container(shell, wrapped)
@@ -51,7 +53,27 @@ def wrapper(shell: Shell, arguments: list[str]) -> Status:
         return follow_process(child, " ".join(command))
     if name == "sudo" and not command and options.has("-s", "-i"):
         command = ["sh"]
+    if name in ("npx", "bunx", "pnpx", "pnpm", "yarn", "npm", "uvx") and command:
+        command = [command[0].partition("@")[0] or command[0], *command[1:]]  # prisma@latest
     return run(child, command)
+
+
+def _without_verb(shell: Shell, arguments: list[str]) -> Status:
+    """`docker volume rm` is the tool's own command. `yarn prisma` and `sail artisan` run another program after all."""
+    from context_harness.guards.commands.rules.data import check_data, knows
+
+    check_data(shell, arguments)
+    shell.run_unknown()
+    name = arguments[0]
+    valued = WRAPPERS[name].valued if name in WRAPPERS else ""
+    command = without_first(parse_options(arguments, valued, interspersed=False).operands, "run")
+    if (
+        name in ("yarn", "pnpm", "sail", "symfony", "ddev")
+        and command
+        and (knows(command[0]) or command[0] == "rimraf")
+    ):
+        return run(shell.spawn(), command)
+    return None
 
 
 def _wrapped_shell(shell: Shell, name: str, options: Options) -> Shell:
@@ -86,9 +108,8 @@ def posix_shell(shell: Shell, arguments: list[str]) -> Status:
         text, child.arguments = child.stdin.drain(), [arguments[0], *operands]
     else:
         text, child.arguments = child.read_file(operands[0]), operands
-        if text == UNKNOWN and not operands[0].startswith("/dev/"):  # A script on disk is a program like any other.
-            shell.run_unknown()
-            return None
+        if text == UNKNOWN and not operands[0].startswith("/dev/"):
+            return run_script(shell, operands)
     return follow_process(child, text)
 
 
@@ -110,17 +131,19 @@ def xargs(shell: Shell, arguments: list[str]) -> Status:
         items = _items(shell.read_file(options.value("-a", "--arg-file", default="-")), options, bool(marker))
     child = shell.spawn()
     child.stdin = Input()
-    child.start_round()
     if parallel:
         template = " ".join(command)
         if marker not in template:
             template += f" {marker}"
         for item in items[:_MAX_RUNS]:
+            child.start_round(item)
             follow_process(child.fork(), template.replace(marker, shlex.quote(item)))
     elif marker or options.value("-n", "--max-args") == "1":
         for item in items[:_MAX_RUNS]:
+            child.start_round(item)
             run(child, [word.replace(marker, item) for word in command] if marker else [*command, item])
     else:
+        child.start_round("".join(items[:1]))
         run(child, command + items)
     return None
 
@@ -192,16 +215,14 @@ def wsl(shell: Shell, arguments: list[str]) -> Status:
 
 def _in_container(shell: Shell, wrapped: Wrapped) -> Status:
     """A container is made to be thrown away, so only the folders mounted into it count."""
-    if wrapped.verb not in ("run", "container run"):
-        return None
     options = wrapped.options
     inside = shell.elsewhere(options.value("-w", "--workdir", default=UNKNOWN))
     inside.mounts = {}
     for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))]:
-        source, target, mode, *_ = *volume.split(":"), "", ""
-        if source[:1] in ("/", ".") and target and "ro" not in mode.split(","):
+        source, target, mode, *_ = *re.split(r"(?<!^[A-Za-z]):", volume), "", ""  # but not at a drive's colon
+        if (is_absolute(source) or source.startswith(".")) and target and "ro" not in mode.split(","):
             inside.mounts[target.rstrip("/")] = shell.locate(source)
-    return run(inside, options.values("--entrypoint") + wrapped.command) if inside.mounts else None
+    return run(inside, options.values("--entrypoint") + wrapped.command)
 
 
 def _as_volume(mount: str) -> str:

@@ -1,1 +1,81 @@
-"""The policy: what a command may not do."""
+"""The policy. A program says here what it would delete or write, and the rules that this concerns are loaded.
+
+`catastrophes` and `team` refuse. `lost_work` and `data` ask.
+"""
+
+import os
+import posixpath
+
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN
+from context_harness.guards.commands.interpreter import Shell
+from context_harness.guards.commands.rules.catastrophes import check_device, check_folder
+
+# Files and folders that tools make, and can make again.
+_GENERATED = (
+    "node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv venv .eggs "
+    "htmlcov .coverage coverage.xml dist .next .nuxt .svelte-kit .turbo .parcel-cache .cache .gradle .terraform "
+    ".dart_tool Pods DerivedData playwright-report test-results .DS_Store nohup.out"
+)
+_GENERATED_ENDINGS = (".pyc", ".o", ".so", ".class", ".egg-info", ".tsbuildinfo", ".log", ".pid")
+
+
+def is_generated(name: str) -> bool:
+    return name in _GENERATED.split() or name.endswith(_GENERATED_ENDINGS)
+
+
+def check_deletion(shell: Shell, path: str, program: str, recursive: bool = True) -> None:
+    recursive = recursive or path.endswith(FILES)
+    if recursive:
+        check_folder(shell, path, program, "delete")
+    check_change(shell, path, program, recursive)
+    place = _local_place(shell, path)
+    takes_files = os.path.isfile(place) or (recursive and os.path.isdir(place))
+    if takes_files and not os.path.islink(place) and not is_generated(posixpath.basename(place)):
+        from context_harness.guards.commands.rules.lost_work import check_removal
+
+        check_removal(shell, place, program)
+
+
+def check_write(shell: Shell, path: str, program: str) -> None:
+    """Judge writing bytes into a path, which may be a device."""
+    check_device(shell, path, program)
+    check_change(shell, path, program)
+
+
+def check_change(shell: Shell, path: str, program: str, recursive: bool = False) -> None:
+    """Judge any change of a path and, if `recursive`, of all below it."""
+    config = shell.analysis.config
+    if not config.guards.protected:
+        return
+    if path.endswith(SOME):  # Whichever entries these are, they are protected if their folder is.
+        path, recursive = posixpath.dirname(path), False
+    if place := _local_place(shell, path):
+        from context_harness.guards.team import protected_among, protected_reason
+
+        if found := protected_among(config, files_below(place) if recursive else [place]):
+            shell.analysis.refuse("team", protected_reason(f"`{program}`", found[0]))
+
+
+def files_below(place: str, limit: int = 5_000) -> list[str]:
+    """Return a path, and the files below it that no tool has generated."""
+    found = [place]
+    if os.path.islink(place) or is_generated(posixpath.basename(place)):
+        return found
+    for folder, folders, names in os.walk(place):
+        folders[:] = [name for name in folders if name != ".git" and not is_generated(name)]
+        found += [os.path.join(folder, name).replace(os.sep, "/") for name in names if not is_generated(name)]
+        if len(found) > limit:
+            break
+    return found
+
+
+def _local_place(shell: Shell, path: str) -> str:
+    """Return the file or folder of this machine that is surely meant, if any. A link stands for itself."""
+    if not path or UNKNOWN in (path := shell.absolute(path)) or SOME in path or shell.is_picking():
+        return ""
+    parent, name = posixpath.split(path)
+    if name in (ENTRIES, FILES):
+        return shell.on_this_machine(shell.locate(parent))
+    if name in ("", ".", ".."):
+        return shell.on_this_machine(shell.locate(path))
+    return shell.on_this_machine(posixpath.join(shell.locate(parent), name))

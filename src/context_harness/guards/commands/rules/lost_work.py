@@ -2,22 +2,25 @@
 
 import os
 import posixpath
+import re
 import shlex
+from collections.abc import Set
 
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import read_bytes
+from context_harness.base.git import GitError
 from context_harness.base.text import count
-from context_harness.base.workspace import Workspace
-from context_harness.events import Event
+from context_harness.base.workspace import FOLDER
+from context_harness.guards.commands.analysis import canonical, is_within
+from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.repository import DIFF, Git, read_options
-from context_harness.guards.turns import turn_at
-from context_harness.session.journal import storable
-from context_harness.session.store import latest_session
+from context_harness.guards.commands.rules import is_generated
 from context_harness.shell import Options
 
 _NAMED = 5
-_MAX_BYTES = 2_000_000
-_CLOCK_SLACK = 0.05
+_LOCK_FILES = (".lock", ".lockb", "-lock.json", "-lock.yaml", "go.sum")
+# These are taken for build output or leftovers only where git does not track them.
+_OUTPUT_FOLDERS = ("build", "_build", "out", "target", "obj", "coverage", "tmp", "vendor")
+_LEFTOVERS = (".bak", ".orig", ".rej", ".tmp", ".swp", "~")
 
 
 def check_discard(git: Git, command: list[str]) -> None:
@@ -26,20 +29,137 @@ def check_discard(git: Git, command: list[str]) -> None:
         return
     if options.has("--pathspec-from-file"):
         options.operands += git.shell.read_file(options.value("--pathspec-from-file")).splitlines()
-    if name == "worktree":
-        if options.operands[:1] != ["remove"] or not options.has("-f", "--force"):
-            return
-        git = Git(git.shell, git.shell.locate(posixpath.join(git.folder, options.operands[-1])), git.settings)
-        lost = git.work().paths() if git.at_hand and git.folder == git.repository.root else set()
-    elif name == "stash":
+    if name == "stash":
         _check_stash(git, options)
         return
-    else:
-        lost = _LOSSES[name](git, options)
-    if lost and not git.shell.analysis.question:
-        _ask(git, name, _others(git, lost))
-    if lost:
-        git.work().forget(lost)
+    if name == "clean":
+        _check_ignored(git, options)
+    if name in _LOSSES:
+        _lose(git, f"git {name}", _LOSSES[name](git, options))
+    for other, is_deleted in _other_trees(git, name, options):
+        _lose(other, f"git {name}", other.work().paths() if is_deleted else _tracked(other, []))
+
+
+def check_removal(shell: Shell, place: str, program: str) -> None:
+    """Judge the deletion of a file or folder on this machine, by anything but git."""
+    shell = shell.fork()
+    shell.remote = False
+    project = Git(shell, canonical(shell.analysis.config.workspace.root), {})
+    _check_journals(project, place, program)
+    if "/.git/" in place or shell.analysis.config.guards.commands == "off":
+        return
+    try:
+        around = project.at(place if os.path.isdir(place) else posixpath.dirname(place))
+        root, worktrees = around.repository.root, project.worktrees()
+        is_ours = is_within(root, project.folder) or root in (tree.folder for tree in worktrees)
+        if (
+            around.at_hand
+            and root != shell.analysis.home
+            and (is_ours or (root == place and not shell.is_temporary(root)))
+        ):
+            _remove_from(around, place, program)
+        for tree in worktrees:
+            if is_within(tree.folder, place) and tree.folder != root:
+                _remove_from(tree, tree.folder, program)
+    except GitError as error:
+        shell.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
+
+
+def _remove_from(git: Git, place: str, program: str) -> None:
+    root, work = git.repository.root, git.work()
+    target = place.removeprefix(root).lstrip("/")
+    at_risk = work.unstaged | work.untracked if target else work.paths()  # What is staged stays in the index.
+    lost = {path for path in at_risk if is_within(f"{root}/{path}", place) and _is_work(git, path)}
+    is_all_new = lost and lost <= work.untracked and not (target and git.lookup("ls-files", "--", place))
+    _lose(git, program, lost, target, named=lost if is_all_new else set())
+    for path in sorted(git.repository.nested):
+        nested = git.at(f"{root}/{path}")
+        if is_within(nested.folder, place) and nested.repository.root == nested.folder and _is_source(git, path):
+            _remove_from(nested, nested.folder, program)
+
+
+def _is_work(git: Git, path: str) -> bool:
+    """Tell whether deleting a changed file would lose anything."""
+    place = f"{git.repository.root}/{path}"
+    if any(is_within(place, copied) for copied in git.shell.analysis.copied):
+        return False
+    return os.path.isfile(place) and not os.path.islink(place) and os.path.getsize(place) > 0 and _is_source(git, path)
+
+
+def _is_source(git: Git, path: str) -> bool:
+    """Build output is no work, even where git has not been told to ignore it."""
+    *folders, name = path.split("/")
+    if any(map(is_generated, [*folders, name])) or name.endswith(_LOCK_FILES):
+        return False
+    is_output = not set(_OUTPUT_FOLDERS).isdisjoint(folders) and "src" not in folders[:1]
+    return not (path in git.work().untracked and (is_output or name.endswith(_LEFTOVERS)))
+
+
+def _other_trees(git: Git, name: str, options: Options) -> list[tuple[Git, bool]]:
+    """Return the worktrees and submodules that a command resets or, as the second value tells, deletes."""
+    verb, *paths = options.operands or [""]
+    is_forced = options.has("-f", "--force")
+    if name == "worktree" and verb == "remove" and is_forced and paths:
+        named = git.at(paths[-1]).folder
+        trees = [git, *git.worktrees()]  # Git also takes the last parts of a worktree's path.
+        return [(tree, True) for tree in trees if tree.folder == named or tree.folder.endswith(f"/{paths[-1]}")][:1]
+    if name == "submodule" and verb in ("update", "deinit") and is_forced:
+        return [(module, verb == "deinit") for module in _submodules_in(git, paths)]
+    if name == "rm" and is_forced and not options.has("--cached"):
+        return [(module, True) for module in _submodules_in(git, options.operands)]
+    resets_all = options.has("--hard") or (name in ("checkout", "switch") and is_forced)
+    if name in ("reset", "checkout", "switch", "restore") and _recurses(git, options):
+        if resets_all:
+            return [(module, False) for module in git.submodules()]
+        if name in ("checkout", "restore") and options.operands:
+            return [(module, False) for module in _submodules_in(git, options.operands)]
+    return []
+
+
+def _recurses(git: Git, options: Options) -> bool:
+    has_submodules = os.path.isfile(f"{git.repository.root}/.gitmodules")
+    if not has_submodules or options.has("--no-recurse-submodules"):
+        return False
+    return options.has("--recurse-submodules") or git.setting("submodule.recurse") == "true"
+
+
+def _submodules_in(git: Git, paths: list[str]) -> list[Git]:
+    folders = [git.at(path).folder for path in paths] or [git.repository.root]
+    return [module for module in git.submodules() if any(is_within(module.folder, folder) for folder in folders)]
+
+
+def _check_ignored(git: Git, options: Options) -> None:
+    """What git ignores can be made again, but for our journals and a worktree that is kept there."""
+    if not options.has("-x", "-X") or not options.has("-f", "--force"):
+        return
+    flags = [option for option, _ in options.given if option in ("-x", "-X", "-d", "-f", "--force")]
+    excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
+    # Git's words are translated, but the path ends each line.
+    lines = git.ask("clean", "--dry-run", *flags, *excluded, "--", *options.operands).splitlines()
+    spares = f"!{FOLDER}/**" if options.has("-X") else FOLDER  # With -X, a pattern names more to delete.
+    for line in lines:
+        if ours := re.search(rf"{re.escape(FOLDER)}/(sessions/.*)?$", line):
+            _check_journals(git, git.at(ours[0]).folder, "git clean", f"Add `-e '{spares}'` to spare them.")
+    if len(options.values("-f", "--force")) > 1:
+        for tree in git.worktrees():
+            if any(is_within(tree.folder, git.at(line.rpartition(" ")[2]).folder) for line in lines):
+                _lose(tree, "git clean", tree.work().paths())
+
+
+def _check_journals(git: Git, place: str, program: str, way_out: str = "Leave that folder, or ask the user.") -> None:
+    workspace = git.shell.analysis.config.workspace
+    if not is_within(canonical(workspace.state("sessions")), place) and not place.endswith(".jsonl"):
+        return
+    from context_harness.session.store import all_sessions
+
+    doomed = (journal for journal in all_sessions(workspace) if is_within(canonical(journal.path), place))
+    try:
+        holds_work = any(journal.events(("prompt", "task", "note", "edit")) for journal in doomed)
+    except (OSError, HarnessError):  # A newer release may have written it.
+        holds_work = True
+    if holds_work:
+        fact = f"`{program}` would delete the journals in {FOLDER}/sessions, the only record of the work so far."
+        git.shell.analysis.ask("commands", f"{fact} {way_out}")
 
 
 def _tracked(git: Git, pathspecs: list[str], staged_too: bool = True) -> set[str]:
@@ -152,18 +272,20 @@ def _check_stash(git: Git, options: Options) -> None:
     work = git.work()
     if work.stashes:
         dropped = [work.stashes.pop() for _ in range(len(work.stashes) if action == "clear" else 1)]
-        if lost := _others(git, {path for stash in dropped for path in stash.paths()} - work.paths()):
-            git.shell.analysis.question = (
-                f"`git stash {action}` would lose the work just stashed, in {_listed(lost)}. Leave the stash in place."
+        if lost := _others(git, {path for stash in dropped for path in stash.paths()} - work.paths(), set()):
+            git.shell.analysis.ask(
+                "commands",
+                f"`git stash {action}` would lose the work just stashed, in {_listed(lost)}. Leave the stash in place.",
             )
         return
     name = "".join(named[:1]) or "0"
     stashes = git.lookup("stash", "list", "--format=%gd").split()
     for stash in stashes[:3] if action == "clear" else {f"stash@{{{name}}}", name}.intersection(stashes):
         if not git.repository.stash_applied and _is_only_copy(git, stash):
-            git.shell.analysis.question = (
+            git.shell.analysis.ask(
+                "commands",
                 f"`git stash {action}` would lose the uncommitted work in {stash}. "
-                f"Keep it with `git branch saved-stash '{stash}'` and this will pass."
+                f"Keep it with `git branch saved-stash '{stash}'` and this will pass.",
             )
 
 
@@ -175,116 +297,38 @@ def _is_only_copy(git: Git, stash: str) -> bool:
     return bool(set(paths) & set(differing)) or git.is_commit(f"{stash}^3")
 
 
-def _others(git: Git, paths: set[str]) -> list[str]:
-    return _not_our_own(git, sorted(paths))
+def _others(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
+    if not paths:
+        return []
+    from context_harness.guards.commands.rules.ownership import not_our_own
+
+    return not_our_own(git, paths, named)
 
 
-def _ask(git: Git, name: str, lost: list[str]) -> None:
-    if not lost:
-        return
+def _lose(git: Git, program: str, paths: set[str], target: str = "", named: Set[str] = frozenset()) -> None:
+    """Ask about the paths that are not the conversation's own. They all lie in `target`, if there is one."""
+    if lost := _others(git, paths, named):
+        _ask(git, program, lost, target)
+    if paths:
+        git.work().forget(paths)
+
+
+def _ask(git: Git, program: str, lost: list[str], target: str) -> None:
     root = git.repository.root
     is_project = git.shell.analysis.config.workspace.root == os.path.normpath(root)
     stash = "git stash push" if is_project else f"git -C {shlex.quote(root)} stash push"
     if git.work().untracked.intersection(lost):
         stash += " --include-untracked"
-    git.shell.analysis.question = (
-        f"`git {name}` would lose uncommitted work in {_listed(lost)}. "
-        f"Save it first with `{stash}` and this will pass; `git stash pop` brings it back."
+    if target:
+        stash += f" -- {shlex.quote(target if git.shell.cwd == root or not is_project else f':/{target}')}"
+    where = _listed(lost) if is_project else f"{root}: {_listed(lost)}"
+    git.shell.analysis.ask(
+        "commands",
+        f"`{program}` would lose uncommitted work in {where}. "
+        f"Save it first with `{stash}` and this will pass; `git stash pop` brings it back.",
     )
 
 
 def _listed(paths: list[str]) -> str:
     more = f" and {count(len(paths) - _NAMED, 'more file')}" if len(paths) > _NAMED else ""
     return ", ".join(paths[:_NAMED]) + more
-
-
-def _not_our_own(git: Git, paths: list[str]) -> list[str]:
-    analysis = git.shell.analysis
-    workspace = analysis.config.workspace
-    if os.path.normpath(git.repository.root) != workspace.root or not (analysis.assistant or analysis.conversation):
-        return paths
-    try:
-        journal = latest_session(workspace)
-        events = journal.events(("read", "edit", "command", "stop"), analysis.conversation) if journal else []
-    except (OSError, HarnessError):
-        return paths
-    events = [event for event in events if event.assistant and analysis.assistant in ("", event.assistant)]
-    if not events:
-        return paths
-    return [
-        path
-        for path in paths
-        if not _changed_in_own_turn(workspace, events, path) and not _explained_by_edits(git, events, path)
-    ]
-
-
-def _changed_in_own_turn(workspace: Workspace, events: list[Event], path: str) -> bool:
-    """The file was clean as a turn began, and last changed by one of that turn's tool calls."""
-    try:
-        changed = os.lstat(workspace.path(path)).st_mtime
-    except OSError:
-        return False
-    turn = turn_at(workspace, events[0].conversation, changed + _CLOCK_SLACK)
-    if not turn or not turn.found_clean(path):
-        return False
-    following = next((event for event in events if event.time >= changed - 0.001 and event.kind != "read"), None)
-    if not following or turn_at(workspace, following.conversation, following.time) != turn:
-        return False
-    if following.kind != "command" and following.path != path and not following.data.get("shell"):
-        return False
-    # The user may save a file during a turn too, so a command or a script that it wrote must have named this one.
-    name = os.path.basename(path)
-    return any(
-        name in event.text or (name in event.new and event.path != path)
-        for event in events
-        if turn.started <= event.time + _CLOCK_SLACK and event.kind in ("command", "edit")
-    )
-
-
-def _explained_by_edits(git: Git, events: list[Event], path: str) -> bool:
-    """The conversation's edits account for the whole difference from the last commit."""
-    touches = [event for event in events if event.path == path]
-    edits = [event for event in touches if event.kind == "edit"]
-    if not edits:
-        return False
-    try:
-        current = _text(read_bytes(os.path.join(git.repository.root, path), _MAX_BYTES))
-    except OSError:
-        return False
-    committed = git.lookup("cat-file", "blob", f"HEAD:{path}").replace("\r\n", "\n")
-    return _redone(committed + "\n", edits) == current.strip() or _undoes(current, touches, committed)
-
-
-def _redone(text: str, edits: list[Event]) -> str | None:
-    for edit in edits:
-        if not edit.old or edit.old not in text:
-            return None
-        text = text.replace(edit.old, edit.new, -1 if edit.data.get("all") else 1)
-    return text.strip()
-
-
-def _undoes(text: str, touches: list[Event], committed: str) -> bool:
-    """Take the edits back, last first: unlike redoing them, this also works for a file written whole."""
-    for place, edit in reversed(list(enumerate(touches))):
-        if edit.kind != "edit":
-            continue
-        if edit.data.get("whole") or (place == 0 and not edit.old and not committed):
-            if _kept(edit.path, text).strip() != edit.new.strip():
-                return False
-            if not edit.old:  # Written afresh, it holds nobody else's work, unless that was read first.
-                return not any(event.kind == "read" for event in touches[:place])
-            text = edit.old
-        elif edit.new and edit.new in text:
-            text = text.replace(edit.new, edit.old, -1 if edit.data.get("all") else 1)
-        else:
-            return False
-    return text.strip() in (committed, _kept(touches[0].path, committed + "\n").strip())
-
-
-def _text(data: bytes) -> str:
-    return os.fsdecode(data).replace("\r\n", "\n")
-
-
-def _kept(path: str, text: str) -> str:
-    """Return a text as the journal would have kept it."""
-    return storable(Event("edit", path=path, new=text)).new

@@ -1,0 +1,213 @@
+"""Ask before a database is dropped, flushed or reset, or a volume, bucket, namespace or deployment is destroyed."""
+
+import re
+from itertools import pairwise
+
+from context_harness.base.text import shorten
+from context_harness.guards.commands.analysis import UNKNOWN
+from context_harness.guards.commands.interpreter import Shell
+from context_harness.shell import has_words
+
+# For each program, the words that follow its name. Commas part the cases and `|` the spellings of a word.
+# An option may stand anywhere, and so may the name of a task, which has a colon.
+_DATABASES = {
+    "dropdb pg_dropcluster": "",
+    "mysqladmin mariadb-admin": "drop",
+    "pg_restore": "-c|--clean -d|--dbname",
+    "mongorestore": "--drop",
+    "redis-cli valkey-cli keydb-cli": "flushall|flushdb",
+    "prisma": "migrate reset, db push --force-reset|--accept-data-loss",
+    "drizzle-kit": "push --force",
+    "sequelize sequelize-cli": "db:drop|db:migrate:undo:all",
+    "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm": "schema:drop",
+    "mikro-orm": "migration:fresh, schema:drop|schema:fresh -r|--run",
+    "knex": "migrate:rollback --all",
+    "ace": "migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate",
+    "rails rake": "db:drop|db:drop:all|db:reset|db:purge|db:purge:all|db:migrate:reset|db:truncate_all|db:seed:replant"
+    "|db:schema:load",
+    "manage.py django django-admin": "flush|reset_db|reset_schema, migrate * zero",
+    "alembic": "downgrade base",
+    "flask": "db downgrade base",
+    "artisan": "migrate:fresh|migrate:refresh|migrate:reset|db:wipe",
+    "console": "doctrine:database:drop|doctrine:schema:drop|d:d:d -f|--force",
+    "wp": "db drop|reset|clean, site empty",
+    "drush": "sql:drop, sql-drop",
+    "mix": "ecto.drop|ecto.reset, do ecto.drop|ecto.reset",
+    "dotnet": "ef database drop, ef database update 0",
+    "dotnet-ef": "database drop, database update 0",
+    "flyway": "clean",
+    "liquibase": "drop-all|dropall",
+    "mvn mvnw": "flyway:clean|liquibase:dropall",
+    "gradle gradlew": "flywayclean",
+    "diesel sqlx": "database|db drop|reset",
+    "dbmate migrate": "drop",
+    "goose": "reset, * * reset",
+    "atlas": "schema clean, clusters|cluster delete",
+    "supabase": "db reset, stop --no-backup, projects delete",
+    "turso": "db destroy",
+    "pscale": "database|db delete",
+    "neon neonctl": "projects|databases delete, branches reset",
+    "bq": "rm",
+    "influx": "bucket delete",
+    "kafka-topics kafka-topics.sh": "--delete",
+    "rabbitmqctl": "reset|force_reset",
+}
+_VOLUMES = {
+    "docker podman nerdctl": "compose down -v|--volumes|--volume, volume rm|remove|prune, system prune --volumes, "
+    "system reset",
+    "docker-compose podman-compose sail": "down -v|--volumes|--volume",
+    "ddev": "delete",
+    "zfs zpool": "destroy",
+    "lvremove vgremove": "",
+    "gsutil": "rb, rm -r",
+    "s3cmd mc": "rb, rm|del -r|--recursive",
+    "rclone": "purge",
+}
+_AWS_DELETIONS = (
+    "delete-bucket|delete-db-instance|delete-db-cluster|delete-table|delete-stack|delete-cluster|delete-volume"
+    "|delete-file-system|delete-cache-cluster|delete-replication-group|delete-user-pool|terminate-instances"
+)
+_DEPLOYMENTS = {
+    "terraform tofu terragrunt": "destroy, apply -destroy|--destroy, run-all|run destroy",
+    "pulumi": "destroy|down, stack rm -f|--force",
+    "cdk aws-cdk cdktf vagrant": "destroy",
+    "serverless sls sst": "remove",
+    "sam amplify minikube": "delete",
+    "azd": "down",
+    "kubectl oc k": "delete namespace|namespaces|ns|project|pv|pvc|persistentvolume|persistentvolumes"
+    "|persistentvolumeclaim|persistentvolumeclaims|statefulset|statefulsets|sts|crd|crds, "
+    "delete all|deployment|deployments|deploy --all",
+    "helm": "uninstall|delete|del|un",
+    "helmfile": "destroy",
+    "kind eksctl kops": "delete cluster|clusters",
+    "k3d": "cluster delete",
+    "aws": f"s3 rb, s3 rm --recursive, * {_AWS_DELETIONS}",
+    "gcloud": "projects delete, sql|spanner|firestore|redis|bigtable instances|databases delete, storage rm "
+    "-r|--recursive, storage buckets delete, container clusters delete, compute instances|disks delete",
+    "az": "group|aks|vm|disk|cosmosdb|redis delete, storage account|container delete, storage blob delete-batch, "
+    "sql|postgres|mysql db|server|flexible-server delete",
+    "doctl": "databases|db delete, compute droplet|volume delete, kubernetes cluster delete",
+    "heroku": "pg:reset|apps:destroy|addons:destroy, destroy",
+    "fly flyctl": "destroy, apps|volumes|volume|vol destroy|delete",
+    "railway": "delete, volume delete",
+    "vercel": "project rm|remove",
+    "netlify": "sites:delete",
+    "wrangler": "delete, d1 delete, r2 bucket delete, kv namespace delete",
+    "firebase": "firestore:delete -r|--recursive|--all-collections, database:remove|firestore:databases:delete",
+}
+_DESTROYED = {
+    "erase a database or its data": _DATABASES,
+    "delete a volume or stored files": _VOLUMES,
+    "destroy a deployment or the data in it": _DEPLOYMENTS,
+}
+# Programs that run the queries in their arguments or their input.
+_QUERY_CLIENTS = {
+    "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus usql cqlsh snowsql clickhouse clickhouse-client "
+    "mongo mongosh redis-cli valkey-cli": "",
+    "cockroach": "sql",
+    "manage.py django django-admin": "dbshell",
+    "prisma": "db execute",
+    "wrangler": "d1 execute",
+    "turso": "db shell",
+    "heroku": "pg:psql",
+    "bq": "query",
+}
+_LITERALS_AND_COMMENTS = r"(?s)'(?:[^'\\]|\\.)*+'|--[^\n]*|/\*.*?(?:\*/|\Z)"
+#   DROP TABLE IF EXISTS users      TRUNCATE orders      DELETE FROM users      FLUSHALL
+_ERASING_STATEMENT = (
+    r"(?:drop (?:database|schema|table|keyspace|owned by)(?: if exists)?|truncate(?: table)?) (?P<dropped>[^ ,]+).*"
+    r"|delete from (?P<emptied>\S+)(?: where (?:true|1 ?= ?1))?|flush(?:all|db)(?: .*)?"
+)
+#   db.dropDatabase()      db.users.drop()      db.users.deleteMany({})
+_ERASING_CALL = r"\.(?:dropdatabase|drop) ?\(|\.(?:deletemany|remove) ?\( ?(?:\{ ?\})? ?\)"
+_ONLY_LOOKING = "--help -help --version --dry-run --dryrun --preview-only --pretend --dump-sql"
+_TEST_ENVIRONMENTS = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV")
+_MAX_QUERY = 200_000
+
+
+def knows(name: str) -> bool:
+    return any(name in names.split() for table in (*_DESTROYED.values(), _QUERY_CLIENTS) for names in table)
+
+
+def check_data(shell: Shell, arguments: list[str]) -> None:
+    name, words = arguments[0], _comparable(arguments)
+    if shell.analysis.config.guards.data == "off" or _only_looks(words):
+        return
+    for effect, table in _DESTROYED.items():
+        if _is_listed(table, words) and not (table is _DATABASES and _is_for_tests(shell, words)):
+            _ask(shell, " ".join(arguments), effect)
+    if _is_listed(_QUERY_CLIENTS, words) and not _is_scratch_database(shell, arguments):
+        for query in _queries(shell, arguments):
+            if erasing := _erasing_part(query):
+                _ask(shell, f"{name} … {erasing}", "erase a database or its data")
+
+
+def _ask(shell: Shell, command: str, effect: str) -> None:
+    shown = shorten(" ".join(command.replace(UNKNOWN, "…").replace("`", "'").split()), 200)
+    reason = (
+        f"`{shown}` would {effect}, and git cannot bring that back. If that is meant, have the user approve it or run "
+        'it themselves. They can set guards.data to "warn" where data is disposable.'
+    )
+    shell.analysis.ask("data", reason)
+
+
+def _comparable(arguments: list[str]) -> list[str]:
+    words = [argument.lower() for argument in arguments]
+    if words[0] in ("kubectl", "oc", "k"):  # `ns/shop` and `pods,pvc` name kinds too
+        words = [word for before, word in pairwise(["", *words]) if before not in ("-n", "--namespace")]
+        words = [word for word in words if word not in ("-n", "--namespace")]
+        return ["pvc" if "pvc" in word.split(",") else word.partition("/")[0] for word in words]
+    if words[0] == "gcloud":
+        return [word for word in words if word not in ("alpha", "beta")]
+    return words
+
+
+def _is_listed(table: dict[str, str], words: list[str]) -> bool:
+    cases = (case for names, listed in table.items() if words[0] in names.split() for case in listed.split(","))
+    return any(has_words(words, [word.split("|") for word in case.split()]) for case in cases)
+
+
+def _only_looks(words: list[str]) -> bool:
+    options = {word.partition("=")[0] for word in words if word not in ("--dry-run=none", "--dry-run=false")}
+    asks_for_help = "help" in words[1:2] or words[-1] in ("help", "-h")  # Before a value, -h names a host.
+    lists_tasks = words[0] in ("rails", "rake") and not options.isdisjoint(("-t", "-d", "--tasks", "--describe"))
+    return asks_for_help or lists_tasks or not options.isdisjoint(_ONLY_LOOKING.split())
+
+
+def _is_for_tests(shell: Shell, words: list[str]) -> bool:
+    """A framework's test database is made afresh all the time."""
+    named = [shell.value(variable) for variable in _TEST_ENVIRONMENTS if variable in shell.exported]
+    named += [word.partition("=")[2] for word in words if word.startswith(("--env=", "rails_env="))]
+    return "test" in named or "testing" in named
+
+
+def _is_scratch_database(shell: Shell, arguments: list[str]) -> bool:
+    """Without a file, or with one in the temporary folder, SQLite has nothing to lose."""
+    if arguments[0] not in ("sqlite3", "duckdb"):
+        return False
+    files = [word for word in arguments[1:] if not word.startswith("-")]
+    return not files or files[0] in ("", ":memory:") or shell.is_temporary(shell.locate(files[0]))
+
+
+def _queries(shell: Shell, arguments: list[str]) -> list[str]:
+    """Return each text that may be a query: the input, an argument, or a file that the command wrote."""
+    if arguments[0] in ("redis-cli", "valkey-cli"):  # Their arguments are one command, which the table has judged.
+        return shell.stdin.drain().splitlines()
+    values = [re.sub(r"^(--[\w-]+=|-[a-zA-Z])", "", argument) for argument in arguments[1:]]
+    return [shell.stdin.drain(), *values, *(shell.read_file(value) for value in values if value.endswith(".sql"))]
+
+
+def _erasing_part(query: str) -> str:
+    client_commands = r"(?m)^\s*+(?:[\\.].*|go\s*+$)"  # such as \connect
+    code = re.sub(_LITERALS_AND_COMMENTS, " ", query[:_MAX_QUERY].lower())
+    statements = [" ".join(statement.split()) for statement in re.sub(client_commands, ";", code).split(";")]
+    if "rollback" in statements and "commit" not in statements:
+        return ""
+    made: set[str] = set()
+    for statement in statements:
+        if creation := re.match(r"create (?:temp |temporary )?(?:table|schema|database) (?!if )([^ (]+)", statement):
+            made.add(creation[1])
+        erasing = re.fullmatch(_ERASING_STATEMENT, statement)
+        if (erasing and (erasing["dropped"] or erasing["emptied"]) not in made) or re.search(_ERASING_CALL, statement):
+            return statement
+    return ""

@@ -1,0 +1,71 @@
+"""The team's own rules: paths in `guards.protected`, and commands in `guards.deny`.
+
+A clone can bring any text in those settings, so a reason names what the assistant asked for and never quotes a rule.
+"""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+
+from context_harness.base.text import shorten
+from context_harness.config import Config
+from context_harness.base.workspace import FOLDER
+from context_harness.shell import has_words, program_name
+
+_WAY_OUT = "Do not try another way. If it is needed, have the user do it, or change that setting."
+
+
+def protected_among(config: Config, paths: Iterable[str]) -> list[str]:
+    """Return those of the paths that are protected, as the project names them."""
+    from pathspec import GitIgnoreSpec
+
+    fold = str if sys.platform == "linux" else str.lower
+    spec = GitIgnoreSpec([])
+    for pattern in config.guards.protected:
+        try:
+            spec += GitIgnoreSpec.from_lines([fold(_as_git_writes_it(pattern))])
+        except ValueError:  # Git, too, lets a malformed pattern match nothing.
+            continue
+    workspace, found = config.workspace, []
+    for path in paths:
+        folder, name = os.path.split(workspace.path(path))
+        as_named = workspace.relative(folder)
+        names = [as_named and f"{as_named}/{name}".removeprefix("./"), workspace.relative(path)]  # A link has two.
+        ending = "/" if os.path.isdir(workspace.path(path)) else ""
+        found += [name for name in names if name and _is_the_projects(name) and spec.match_file(fold(name + ending))][:1]
+    return found
+
+
+def _is_the_projects(path: str) -> bool:
+    """`*.lock` is not meant for git's files, nor for ours."""
+    is_state = path.startswith(f"{FOLDER}/") and not path.startswith(f"{FOLDER}/config")
+    return path != "." and not path.startswith(".git/") and not is_state
+
+
+def protected_reason(changer: str, path: str) -> str:
+    return f"{changer} would change {shorten(path, 300)}, which this project protects (guards.protected). {_WAY_OUT}"
+
+
+def denied_reason(config: Config, arguments: list[str]) -> str:
+    """Say why a program may not run with these arguments, or return an empty string."""
+    for rule in config.guards.deny:
+        program, *words = _words(rule) or [""]
+        if program_name(program) == program_name(arguments[0]) and has_words(arguments, [[word] for word in words]):
+            command = shorten(" ".join(" ".join(arguments).replace("`", "'").split()), 200)
+            return f"This project does not let an assistant run `{command}` (guards.deny). {_WAY_OUT}"
+    return ""
+
+
+def _as_git_writes_it(pattern: str) -> str:
+    """People also write ./db and db\\migrations, which git would match with nothing."""
+    pattern = re.sub(r"\\(?=\w|$)", "/", pattern)
+    return re.sub(r"^(!?)\./", r"\1/", pattern)
+
+
+def _words(rule: str) -> list[str]:
+    try:
+        return shlex.split(rule.replace("\\", "/"))
+    except ValueError:
+        return rule.split()
