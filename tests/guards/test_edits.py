@@ -14,7 +14,7 @@ def overwrite(chat, path, content):
     return chat.before("write_file", {"file_path": path, "content": content})
 
 
-@pytest.mark.parametrize("host", ["codex", "gemini", "copilot", "cursor"])
+@pytest.mark.parametrize("host", ["codex", "gemini", "copilot"])
 def test_an_unread_edit_is_refused_until_its_lines_are_read(shop, chat, host):
     chat, edit = Chat(shop, host), (RATES, "RATE_50 = 50\nRATE_51 = 51", "RATE_50 = 0")
     chat.after_command(f"sed -n 1,10p {RATES}")

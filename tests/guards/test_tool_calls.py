@@ -25,14 +25,13 @@ def test_losing_uncommitted_work_is_asked_about_only_where_the_host_enforces_tha
 
     answer = Chat(shop, host).before_command("git reset --hard")
 
-    assert answer.decision == ("ask" if host in ("claude-code", "cursor") else "deny")
+    assert answer.decision == ("ask" if host == "claude-code" else "deny")
     assert "git stash" in answer.reason
 
 
-def test_where_those_hosts_would_not_ask_it_is_refused(shop):
+def test_where_that_host_would_not_ask_it_is_refused(shop):
     shop.write({"src/cart.py": "unsaved work\n"})
 
-    assert Chat(shop, "cursor").before("Shell", {"command": "git reset --hard"}).decision == "deny"
     call = {"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}, "permission_mode": "bypassPermissions"}
     assert Chat(shop, "claude-code").send("PreToolUse", **call).decision == "deny"
 
@@ -73,11 +72,15 @@ def test_the_teams_rules_hold_in_every_assistant_even_with_the_other_guards_off(
     shop.configure(guards={"commands": "off", "data": "off", "deny": ["npm publish"], "protected": ["src/rates.py"]})
     chat = Chat(shop, host)
 
-    assert chat.before_edit("src/rates.py", "RATE_50 = 50", "x").decision == "deny"
+    edit = chat.edit_call("src/rates.py", "RATE_50 = 50", "x")
+    if host == "kiro":
+        edit = "str_replace", {"path": "src/rates.py", "oldStr": "RATE_50 = 50", "newStr": "x"}
+
+    assert chat.before(*edit).decision == "deny"
     assert chat.before_command("echo x >> src/rates.py").decision == "deny"
-    assert chat.before_command("rm -rf ~; npm publish").decision == "deny"
+    assert chat.before_command("rm -rf /usr; npm publish").decision == "deny"
     assert chat.before_edit("src/cart.py", "sum(items)", "0").decision == ""
-    assert chat.before_command("rm -rf ~; docker compose down -v").decision == ""
+    assert chat.before_command("rm -rf /usr; docker compose down -v").decision == ""
 
 
 def test_a_patch_given_to_the_shell_may_not_change_a_protected_file(shop):

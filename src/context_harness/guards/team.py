@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterable
 
 from context_harness.base.text import shorten
-from context_harness.config import Config
 from context_harness.base.workspace import FOLDER
+from context_harness.config import Config
 from context_harness.shell import has_words, program_name
 
 _WAY_OUT = "Do not try another way. If it is needed, have the user do it, or change that setting."
@@ -34,7 +34,9 @@ def protected_among(config: Config, paths: Iterable[str]) -> list[str]:
         as_named = workspace.relative(folder)
         names = [as_named and f"{as_named}/{name}".removeprefix("./"), workspace.relative(path)]  # A link has two.
         ending = "/" if os.path.isdir(workspace.path(path)) else ""
-        found += [name for name in names if name and _is_the_projects(name) and spec.match_file(fold(name + ending))][:1]
+        found += [name for name in names if name and _is_the_projects(name) and spec.match_file(fold(name + ending))][
+            :1
+        ]
     return found
 
 

@@ -4,8 +4,8 @@ import re
 import time
 
 import pytest
-from context_harness.base import git
 
+from context_harness.base import git
 from context_harness.config import load_config
 from context_harness.events import Event
 from context_harness.guards.turns import Turns, mark_turn

@@ -10,6 +10,13 @@ from context_harness.shell import Options, parse_options
 
 _SECONDS = 4  # A hook allows less, if its time is running out.
 _MAX_CALLS = 30
+# Files and folders that tools make, and can make again.
+_GENERATED = (
+    "node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv venv .eggs "
+    "htmlcov .coverage coverage.xml dist .next .nuxt .svelte-kit .turbo .parcel-cache .cache .gradle .terraform "
+    ".dart_tool Pods DerivedData playwright-report test-results .DS_Store nohup.out"
+)
+_GENERATED_ENDINGS = (".pyc", ".o", ".so", ".class", ".egg-info", ".tsbuildinfo", ".log", ".pid")
 DIFF = f"{UNKNOWN}(uncommitted changes)"  # followed by its pathspecs, one a line
 _VALUED = {
     "commit": "-m -F -C -c -t --message --file --author --date --fixup --squash --reuse-message --trailer",
@@ -129,6 +136,10 @@ def _root_of(folder: str, planned: dict[str, Repository]) -> str:
             return ""
         folder = os.path.dirname(folder)
     return folder
+
+
+def is_generated(name: str) -> bool:
+    return name in _GENERATED.split() or name.endswith(_GENERATED_ENDINGS)
 
 
 def read_options(command: list[str]) -> Options:

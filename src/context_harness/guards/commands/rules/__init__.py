@@ -8,19 +8,9 @@ import posixpath
 
 from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN
 from context_harness.guards.commands.interpreter import Shell
+from context_harness.guards.commands.repository import is_generated
 from context_harness.guards.commands.rules.catastrophes import check_device, check_folder
 
-# Files and folders that tools make, and can make again.
-_GENERATED = (
-    "node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv venv .eggs "
-    "htmlcov .coverage coverage.xml dist .next .nuxt .svelte-kit .turbo .parcel-cache .cache .gradle .terraform "
-    ".dart_tool Pods DerivedData playwright-report test-results .DS_Store nohup.out"
-)
-_GENERATED_ENDINGS = (".pyc", ".o", ".so", ".class", ".egg-info", ".tsbuildinfo", ".log", ".pid")
-
-
-def is_generated(name: str) -> bool:
-    return name in _GENERATED.split() or name.endswith(_GENERATED_ENDINGS)
 
 
 def check_deletion(shell: Shell, path: str, program: str, recursive: bool = True) -> None:

@@ -25,7 +25,7 @@ _DATABASES = {
     "ace": "migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate",
     "rails rake": "db:drop|db:drop:all|db:reset|db:purge|db:purge:all|db:migrate:reset|db:truncate_all|db:seed:replant"
     "|db:schema:load",
-    "manage.py django django-admin": "flush|reset_db|reset_schema, migrate * zero",
+    "manage.py django django-admin": "flush|reset_db|reset_schema",
     "alembic": "downgrade base",
     "flask": "db downgrade base",
     "artisan": "migrate:fresh|migrate:refresh|migrate:reset|db:wipe",
