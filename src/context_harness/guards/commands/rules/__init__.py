@@ -12,7 +12,6 @@ from context_harness.guards.commands.repository import is_generated
 from context_harness.guards.commands.rules.catastrophes import check_device, check_folder
 
 
-
 def check_deletion(shell: Shell, path: str, program: str, recursive: bool = True) -> None:
     recursive = recursive or path.endswith(FILES)
     if recursive:

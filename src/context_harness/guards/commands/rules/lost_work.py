@@ -12,8 +12,7 @@ from context_harness.base.text import count
 from context_harness.base.workspace import FOLDER
 from context_harness.guards.commands.analysis import canonical, is_within
 from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.repository import DIFF, Git, read_options
-from context_harness.guards.commands.repository import is_generated
+from context_harness.guards.commands.repository import DIFF, Git, is_generated, read_options
 from context_harness.shell import Options
 
 _NAMED = 5
