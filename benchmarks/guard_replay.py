@@ -21,6 +21,7 @@ from pathlib import Path
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, events_of
+from context_harness.base import state
 from context_harness.base.workspace import Workspace
 from context_harness.faults import recent_faults
 from context_harness.hooks import serve
@@ -54,7 +55,7 @@ def stage(case, clones, home):
     git(root, "checkout", "-q", "-f", "--detach", case["commit"], check=False)  # A clone may lack its largest files.
     assert git(root, "rev-parse", "HEAD") == case["commit"], f"{clone} lacks {case['commit']}"
     git(root, "clean", "-q", "-ffdx")
-    Path(Workspace(str(root)).state_folder(), "config.local.json").write_text(json.dumps(STRICT))
+    state.write(Workspace(str(root)), "config.local.json", json.dumps(STRICT))
     return root
 
 
