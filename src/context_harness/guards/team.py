@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterable
 
 from context_harness.base.text import shorten
-from context_harness.base.workspace import FOLDER
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
 from context_harness.shell import has_words, program_name
 
@@ -19,25 +19,35 @@ _WAY_OUT = "Do not try another way. If it is needed, have the user do it, or cha
 
 def protected_among(config: Config, paths: Iterable[str]) -> list[str]:
     """Return those of the paths that are protected, as the project names them."""
+    patterns = [_fold(_as_git_writes_it(pattern)) for pattern in config.guards.protected]
+    # A path that lacks the longest plain part of every pattern matches none, and then pathspec need not be loaded.
+    plain_parts = [max(re.split(r"[*?/!\\]|\[.*\]", pattern), key=len) for pattern in patterns]
+    names = dict.fromkeys(name for path in paths for name in _names(config.workspace, path))
+    candidates = [name for name in names if any(part in _fold(name) for part in plain_parts)]
+    if not candidates:
+        return []
     from pathspec import GitIgnoreSpec
 
-    fold = str if sys.platform == "linux" else str.lower
     spec = GitIgnoreSpec([])
-    for pattern in config.guards.protected:
+    for pattern in patterns:
         try:
-            spec += GitIgnoreSpec.from_lines([fold(_as_git_writes_it(pattern))])
+            spec += GitIgnoreSpec.from_lines([pattern])
         except ValueError:  # Git, too, lets a malformed pattern match nothing.
             continue
-    workspace, found = config.workspace, []
-    for path in paths:
-        folder, name = os.path.split(workspace.path(path))
-        as_named = workspace.relative(folder)
-        names = [as_named and f"{as_named}/{name}".removeprefix("./"), workspace.relative(path)]  # A link has two.
-        ending = "/" if os.path.isdir(workspace.path(path)) else ""
-        found += [name for name in names if name and _is_the_projects(name) and spec.match_file(fold(name + ending))][
-            :1
-        ]
-    return found
+    return [name for name in candidates if spec.match_file(_fold(name))]
+
+
+def _names(workspace: Workspace, path: str) -> list[str]:
+    """Return what the project calls a path: a link has two names, and a folder's ends in a slash."""
+    folder, last = os.path.split(workspace.path(path))
+    parent = workspace.relative(folder)
+    names = [parent and f"{parent}/{last}".removeprefix("./"), workspace.relative(path)]
+    ending = "/" if os.path.isdir(workspace.path(path)) else ""
+    return [name + ending for name in names if name and _is_the_projects(name)]
+
+
+def _fold(text: str) -> str:
+    return text if sys.platform == "linux" else text.lower()
 
 
 def _is_the_projects(path: str) -> bool:

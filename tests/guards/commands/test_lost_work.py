@@ -94,6 +94,17 @@ def test_what_a_command_of_this_turn_made_may_be_deleted_but_not_with_the_users_
     assert guarded.action("rm notes.txt", conversation="one") == "ask"
 
 
+def test_a_file_that_the_conversation_wrote_may_be_deleted_after_its_formatter_ran(guarded):
+    guarded.write({"try.py": "a=1\n"})
+    record(guarded, "edit", path="try.py", new="a=1\n", data={"whole": True})
+    begin_turn(guarded)
+    guarded.write({"try.py": "a = 1\n"})
+    assert guarded.action("rm try.py", conversation="one") == "ask"
+
+    record(guarded, "command", text="make format")
+    assert guarded.action("rm try.py", conversation="one") is None
+
+
 def test_build_output_that_git_does_not_ignore_may_be_deleted(guarded):
     guarded.write({"web/node_modules/a/index.js": "x", "web/out/app.js": "x", "web/package-lock.json": "{}"})
     assert guarded.action("rm -rf web") is None

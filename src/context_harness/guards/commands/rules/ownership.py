@@ -43,13 +43,15 @@ def not_our_own(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
 
 
 def _changed_in_own_turn(turns: Turns, events: list[Event], path: str, is_named: bool) -> bool:
-    """The file was clean as a turn began, and last changed by one of that turn's tool calls."""
+    """The file was clean as a turn began, or is of our making, and that turn's tool calls changed it last."""
     try:
         changed = os.lstat(turns.workspace.path(path)).st_mtime
     except OSError:
         return False
     turn = turns.at(changed + _CLOCK_SLACK)
-    if not turn or not turn.found_clean(path):
+    first = next((event for event in events if event.path == path), None)
+    is_made_here = is_named and first and first.data.get("whole") and not first.old
+    if not turn or not (turn.found_clean(path) or is_made_here):
         return False
     following = next((event for event in events if event.time >= changed - 0.001 and event.kind != "read"), None)
     if not following or turns.at(following.time) != turn:
