@@ -11,8 +11,9 @@ from context_harness.guards.verdict import Verdict, mode_of, strongest
 OnFault = Callable[[Exception], None]
 # Most commands are made of these alone, and no built-in rule concerns them.
 _HARMLESS = (
-    *("cd", "pwd", "ls", "cat", "head", "tail", "wc", "grep", "rg", "sed -n", "nl", "echo"),
-    *("git status", "git diff", "git log", "git show", "git add", "pytest", "python -m pytest", "npm test"),
+    *("cd", "pwd", "ls", "cat", "head", "tail", "wc", "grep", "rg", "sed -n", "nl", "echo", "sort", "diff", "sleep"),
+    *("git status", "git diff", "git log", "git show", "git add", "git commit", "git fetch", "git branch", "gh"),
+    *("pytest", "python -m pytest", "python3 -m pytest", "npm test", "npm run", "make", "go", "cargo", "tsc"),
 )
 
 
@@ -62,7 +63,15 @@ def is_plainly_harmless(command: str) -> bool:
     for separator in ";&|":
         text = text.replace(separator, "\n")
     starts = tuple(f"{words} " for words in _HARMLESS)
-    return all(f"{step.strip()} ".startswith(starts) for step in text.split("\n") if step.strip())
+    steps = filter(None, map(str.strip, text.split("\n")))
+    return all(f"{step} ".startswith(starts) or _runs_a_script(step) for step in steps)
+
+
+def _runs_a_script(step: str) -> bool:
+    """A script on disk is never opened, and the built-in rules know only Django's by name."""
+    program, script, *_ = *step.split(), ""
+    is_script = script.endswith((".py", ".js", ".mjs")) and not script.startswith("-")
+    return program in ("python", "python3", "node") and is_script and not script.lower().endswith("manage.py")
 
 
 def _judge_protected(config: Config, call: ToolCall, command: str) -> Verdict | None:

@@ -15,6 +15,7 @@ def cases(name):
     return [line.replace("⏎", "\n") for line in lines if line and not line.startswith("#")]
 
 
+ACCIDENTS = cases("accidents.txt") + cases("more_accidents.txt")
 TABLES = {"refused.txt": "deny", "asked.txt": "ask", "unchecked.txt": "unchecked", "passed.txt": None}
 
 
@@ -23,7 +24,7 @@ def test_each_command_gets_exactly_the_verdict_of_its_table(unchanging, command,
     assert unchanging.action(command) == action
 
 
-@pytest.mark.parametrize("line", cases("accidents.txt") + cases("more_accidents.txt"))
+@pytest.mark.parametrize("line", ACCIDENTS)
 def test_work_data_and_the_teams_rules(team, line):
     expected, _, command = line.partition(" ")
 
@@ -32,6 +33,7 @@ def test_work_data_and_the_teams_rules(team, line):
 
 def test_nothing_that_a_rule_concerns_skips_the_interpreter():
     concerned = cases("refused.txt") + cases("asked.txt")
+    concerned += [line[4:] for line in ACCIDENTS if line.startswith("ask ")]
     hidden = [f"ls{separator}{command}" for command in concerned for separator in (";", " && ", "|", "\n", " 2>&1 & ")]
 
     assert [command for command in concerned + hidden if is_plainly_harmless(command)] == []
