@@ -146,6 +146,12 @@ def is_absolute(path: str) -> bool:
     return path.startswith("/") or has_drive(path)
 
 
+def join_path(*parts: str) -> str:
+    """Join as `posixpath` does, and also start afresh at a part that has a drive."""
+    start = max((place for place, part in enumerate(parts) if has_drive(part)), default=0)
+    return posixpath.join(*parts[start:])
+
+
 def canonical(path: str) -> str:
     path = path.replace("\0", "")
     if path[:4] in ("\\\\?\\", "//?/") and has_drive(path[4:]):  # Windows' long form
@@ -155,7 +161,7 @@ def canonical(path: str) -> str:
     if has_drive(path):
         return path[0].upper() + ":" + (path[2:].replace("\\", "/") or "/")
     if sys.platform == "win32":
-        return path.replace("\\", "/")
+        return path.replace("\\", "/") if path.strip("/") else path[:1]
     return "/" + path.lstrip("/") if path.startswith("//") else path
 
 

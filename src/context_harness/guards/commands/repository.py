@@ -1,10 +1,9 @@
 """Ask git about a repository, allowing for what earlier parts of the command would have done to it."""
 
 import os
-import posixpath
 
 from context_harness.base import git
-from context_harness.guards.commands.analysis import UNKNOWN, Repository, UncommittedWork
+from context_harness.guards.commands.analysis import UNKNOWN, Repository, UncommittedWork, join_path
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.shell import Options, parse_options
 
@@ -76,7 +75,7 @@ class Git:
         return name in ("HEAD", "@", "-") or bool(self.lookup("rev-parse", "-q", "--verify", f"{name}^{{tree}}"))
 
     def at(self, folder: str) -> "Git":
-        return Git(self.shell, self.shell.locate(posixpath.join(self.folder, folder)), self.settings)
+        return Git(self.shell, self.shell.locate(join_path(self.folder, folder)), self.settings)
 
     def submodules(self) -> list["Git"]:
         """Return those that are checked out, and those within them."""

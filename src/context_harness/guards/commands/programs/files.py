@@ -3,7 +3,7 @@
 import os
 import posixpath
 
-from context_harness.guards.commands.analysis import FILES, has_drive
+from context_harness.guards.commands.analysis import FILES, has_drive, join_path
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.rules import check_change, check_deletion, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
@@ -89,10 +89,10 @@ def synchronise(shell: Shell, arguments: list[str]) -> Status:
         shell, target = shell.elsewhere(), target.partition(":")[2].removeprefix("~/").removeprefix("~") or "."
     for source in sources:
         name = posixpath.basename(source.rpartition(":")[2])
-        check_change(shell, posixpath.join(target, name), "rsync")
+        check_change(shell, join_path(target, name), "rsync")
         if deletes and not filtered:
-            check_folder(shell, posixpath.join(target, name), "rsync --delete", "delete files throughout")
-            check_deletion(shell, posixpath.join(target, name), "rsync --delete")
+            check_folder(shell, join_path(target, name), "rsync --delete", "delete files throughout")
+            check_deletion(shell, join_path(target, name), "rsync --delete")
         shell.analysis.copied.add(shell.locate(source))
     return None
 
@@ -125,7 +125,7 @@ def _copy(shell: Shell, name: str, options: Options) -> list[str]:
             check_change(shell, source, name, recursive=True)
     if not os.path.isdir(shell.locate(target)):
         return [target]
-    return [posixpath.join(target, posixpath.basename(source.rstrip("/"))) for source in sources]
+    return [join_path(target, posixpath.basename(source.rstrip("/"))) for source in sources]
 
 
 def redirect(shell: Shell, arguments: list[str]) -> Status:

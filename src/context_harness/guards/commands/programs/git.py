@@ -6,7 +6,15 @@ import re
 import shlex
 
 from context_harness.base.git import GitError
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, Repository, UncommittedWork
+from context_harness.guards.commands.analysis import (
+    ENTRIES,
+    FILES,
+    SOME,
+    UNKNOWN,
+    Repository,
+    UncommittedWork,
+    join_path,
+)
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.interpreter.simple import run
@@ -32,10 +40,10 @@ def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status
     command = options.operands
     if not command or options.has("--help", "-h", "--version") or {"--help", "-h"} & set(command):
         return None
-    folder = shell.locate(posixpath.join(".", *options.values("-C")))
+    folder = shell.locate(join_path(".", *options.values("-C")))
     top = options.value("--work-tree") or shell.value("GIT_WORK_TREE").replace(UNKNOWN, "")
     if top:
-        top = shell.locate(posixpath.join(folder, top))
+        top = shell.locate(join_path(folder, top))
         folder = folder if folder.startswith(top) else top
     settings = {key.lower(): value for key, _, value in (each.partition("=") for each in options.values("-c"))}
     view = Git(shell, folder, settings, top)
@@ -96,7 +104,7 @@ def _check_changed_paths(view: Git, command: list[str]) -> None:
     if name in ("mv", "rm"):
         paths = options.operands
     elif name in ("checkout", "restore", "apply"):
-        paths = [path for path in options.operands if os.path.lexists(posixpath.join(view.folder, path))]
+        paths = [path for path in options.operands if os.path.lexists(join_path(view.folder, path))]
     if name == "apply":
         patches = "\n".join([shell.stdin.text, *map(shell.read_file, options.operands)])
         paths = [path for path in paths if not path.endswith((".patch", ".diff"))]
@@ -104,7 +112,7 @@ def _check_changed_paths(view: Git, command: list[str]) -> None:
     for path in paths:
         is_moved_into = name == "mv" and path == paths[-1]
         deep = name in ("mv", "rm") and not is_moved_into
-        check_change(shell, posixpath.join(view.folder, path), f"git {name}", recursive=deep)
+        check_change(shell, join_path(view.folder, path), f"git {name}", recursive=deep)
 
 
 def _judge(view: Git, command: list[str]) -> None:
@@ -152,7 +160,7 @@ def _note_effects(git: Git, command: list[str]) -> None:
     elif name in ("init", "clone") or command[:2] == ["worktree", "add"]:
         folders = operands if name == "init" else operands[1:]
         folder = folders[0] if folders else posixpath.basename("".join(operands)).removesuffix(".git")
-        root = git.shell.locate(posixpath.join(git.folder, folder))
+        root = git.shell.locate(join_path(git.folder, folder))
         analysis.repositories.setdefault(root, Repository(root))
 
 
@@ -207,7 +215,7 @@ def _switch(git: Git, name: str, options: Options) -> None:
     repository, operands = git.repository, options.operands
     branch = options.value("-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan")
     if not branch and len(operands) == 1 and options.before_dashes in (None, 1):
-        if name == "checkout" and os.path.lexists(posixpath.join(git.folder, operands[0])):
+        if name == "checkout" and os.path.lexists(join_path(git.folder, operands[0])):
             return
         branch = repository.previous_branch if operands[0] == "-" else operands[0]
     if branch:

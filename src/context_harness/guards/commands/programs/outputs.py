@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from context_harness.guards.commands.analysis import FILES, MATCH_COST, SOME, UNKNOWN, is_vague
+from context_harness.guards.commands.analysis import FILES, MATCH_COST, SOME, UNKNOWN, is_vague, join_path
 from context_harness.guards.commands.interpreter import Model, Shell, Status
 from context_harness.guards.commands.interpreter.words import unescape
 from context_harness.shell import Options, parse_options
@@ -155,7 +155,7 @@ def make(shell: Shell, arguments: list[str]) -> Status:
     if options.has("-s", "--symbolic") and len(options.operands) == 2:
         link = shell.locate(options.operands[1])
         if not posixpath.lexists(link):
-            shell.analysis.links[link] = shell.locate(posixpath.join(posixpath.dirname(link), options.operands[0]))
+            shell.analysis.links[link] = shell.locate(join_path(posixpath.dirname(link), options.operands[0]))
     return None
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import reduce
 
-from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, ForkBomb
+from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, ForkBomb, join_path
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.interpreter.simple import run
@@ -152,7 +152,7 @@ class ScriptReader:
         while self._peek() in ("+", "/", "%") or (self._peek() == "." and self.language in ("perl", "php")):
             operator, left, right = self._next(), "".join(value[:1]), "".join(self._operand()[:1])
             self.shell.analysis.step(len(left) + len(right))
-            joined = posixpath.join(left, right) if operator == "/" else left + right
+            joined = join_path(left, right) if operator == "/" else left + right
             value = [left.replace("%s", right, 1) if operator == "%" else joined]
         return value
 
@@ -251,7 +251,7 @@ class ScriptReader:
         if last == "join" and receiver != [UNKNOWN]:
             return [receiver[0].join(arguments[0])] if receiver and arguments else [UNKNOWN]
         if last in ("join", "resolve", "joinpath", *_UNCHANGED.split()):
-            path = posixpath.join("", *(receiver[:1] if last == "joinpath" or not texts else []), *texts)
+            path = join_path("", *(receiver[:1] if last == "joinpath" or not texts else []), *texts)
             return [self.shell.absolute(path) if last in ("resolve", "abspath", "realpath", "absolute") else path]
         if last == "split" and len(subject) < 1000:
             return subject.split() if subject.strip() else "".join(receiver[:1]).split()
@@ -270,7 +270,7 @@ class ScriptReader:
             return [ENTRIES]
         self.listed = ""
         folder = "" if owner in ("os", "glob", "Dir") or name == last else "".join(receiver[:1])
-        pattern = posixpath.join(folder, *texts[:1], *([] if last.endswith("glob") else ["*"]))
+        pattern = join_path(folder, *texts[:1], *([] if last.endswith("glob") else ["*"]))
         return [pattern[:-1] + ENTRIES if posixpath.basename(pattern) == "*" else UNKNOWN]
 
 

@@ -221,7 +221,7 @@ def _in_container(shell: Shell, wrapped: Wrapped) -> Status:
     for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))]:
         source, target, mode, *_ = *re.split(r"(?<!^[A-Za-z]):", volume), "", ""  # but not at a drive's colon
         if (is_absolute(source) or source.startswith(".")) and target and "ro" not in mode.split(","):
-            inside.mounts[target.rstrip("/")] = shell.locate(source)
+            inside.mounts[inside.locate(target).rstrip("/")] = shell.locate(source)
     return run(inside, options.values("--entrypoint") + wrapped.command)
 
 

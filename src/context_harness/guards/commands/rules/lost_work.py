@@ -10,7 +10,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.git import GitError
 from context_harness.base.text import count
 from context_harness.base.workspace import FOLDER
-from context_harness.guards.commands.analysis import canonical, is_within
+from context_harness.guards.commands.analysis import canonical, is_within, join_path
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.repository import DIFF, Git, is_generated, read_options
 from context_harness.shell import Options
@@ -183,7 +183,7 @@ def _checkout(git: Git, options: Options) -> set[str]:
     if not _tracked(git, []):
         return set()
     if sources is None:
-        is_path = len(operands) > 1 or not forced or os.path.lexists(posixpath.join(git.folder, operands[0]))
+        is_path = len(operands) > 1 or not forced or os.path.lexists(join_path(git.folder, operands[0]))
         sources = 1 if git.is_commit(operands[0]) or not is_path else 0
     if not operands[sources:]:
         return _tracked(git, []) if forced else set()
@@ -244,7 +244,7 @@ def _show(git: Git, options: Options) -> set[str]:
     for operand in options.operands:
         path = operand.partition(":")[2]
         folder = git.folder if path.startswith(("./", "../")) else root
-        if path and git.shell.locate(posixpath.join(folder, path)) == target:
+        if path and git.shell.locate(join_path(folder, path)) == target:
             return git.work().unstaged & {target.removeprefix(f"{root}/")}
     return set()
 
