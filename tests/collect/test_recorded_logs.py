@@ -6,7 +6,7 @@ from support.project import CHECKOUT
 from context_harness.base.workspace import Workspace
 from context_harness.collect.failures import find_failures
 from context_harness.collect.frames import PathResolver
-from context_harness.session.outputs import last_error, reported_result
+from context_harness.session.checks import last_error, reported_result
 
 FILES = """cart/total.go cart/total_test.go cmd/shop/main.go main.rb lib/cart.rb spec/cart_spec.rb test/cart_test.rb
     index.php src/Cart.php tests/CartTest.php Shop/Bad.cs Shop/Cart.cs Shop/Program.cs"""

@@ -1,16 +1,9 @@
 """Where the project is, and where our files go in it. Paths are strings: pathlib costs a hook 6 ms."""
 
-import json
 import os
-
-from context_harness.base.errors import HarnessError
-from context_harness.base.files import read_bytes, write_atomic
-from context_harness.base.hints import Any
 
 FOLDER = ".context-harness"
 REFS = "refs/context-harness/"
-# It ignores itself too, so that a first run leaves `git status` as it was.
-_IGNORE_RULES = "# Written by Context Harness. Only the team's settings belong in git.\n*\n!/config.json\n"
 
 
 class Workspace:
@@ -30,32 +23,8 @@ class Workspace:
         return os.path.join(self.root, relative)
 
     def state(self, *parts: str) -> str:
-        """Return the path of one of our own files, creating nothing."""
+        """Return the path of one of our own files, to show it. `state.py` reads and writes them."""
         return os.path.join(self.root, FOLDER, *parts)
-
-    def state_folder(self, *parts: str) -> str:
-        """Return our folder, or one inside it, ready for writing."""
-        folder = self.state(*parts)
-        if not self.contains(folder):
-            raise HarnessError(f"{folder} is a link out of the project. Remove the link and run this again.")
-        os.makedirs(folder, exist_ok=True)
-        if not os.path.lexists(self.state(".gitignore")):
-            write_atomic(self.state(".gitignore"), _IGNORE_RULES)
-        return folder
-
-    def save_cache(self, name: str, value: object) -> None:
-        """Keep a JSON value in cache/ if the disk allows: nothing there is worth failing for."""
-        try:
-            write_atomic(os.path.join(self.state_folder("cache"), name), json.dumps(value))
-        except (OSError, HarnessError):
-            pass
-
-    def load_cache(self, name: str) -> Any:
-        """Return a JSON value from cache/, or None if it is missing or damaged."""
-        try:
-            return json.loads(read_bytes(self.state("cache", name)))
-        except (OSError, ValueError, RecursionError):
-            return None
 
     def contains(self, path: str) -> bool:
         """Tell whether a path, with its links followed, stays in the project."""
