@@ -243,6 +243,15 @@ def test_claude_codes_plans_and_words_in_mid_turn_are_kept(shop, at_home):
     ]
 
 
+def test_a_claude_code_subagents_calls_count_but_not_its_prompt(shop, at_home):
+    inner = [claude_row("user", "Run the tests"), *claude_tool("t1", "Bash", {"command": "pytest"}, "1 passed")]
+    rows = [{"type": "progress", "data": {"type": "agent_progress", "message": message}} for message in inner]
+
+    events = told(append_rows(shop.home / "chat.jsonl", claude_row("user", "is it green?"), *rows), at_home)
+
+    assert events == [("prompt", "is it green?", {}), ("command", "pytest", {})]
+
+
 def test_words_typed_to_refuse_a_call_reach_the_journal_at_the_stop(shop):
     path, chat = stage_history(shop, "claude-code"), Chat(shop, "claude-code", "s1")
     call, result = claude_tool("t1", "Bash", {"command": "pip install redis"}, REFUSAL, failed=True)

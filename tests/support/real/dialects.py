@@ -47,14 +47,10 @@ def _new_id(prefix):
 
 
 def _anthropic(step, body, tokens):
+    blocks = [{"type": "text", "text": step["text"]}] if "text" in step else []
     if "tool" in step:
-        block = {"type": "tool_use", "id": _new_id("toolu_"), "name": step["tool"], "input": step["input"]}
-        empty, stop = {**block, "input": {}}, "tool_use"
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}
-    else:
-        block = {"type": "text", "text": step["text"]}
-        empty, stop = {**block, "text": ""}, "end_turn"
-        delta = {"type": "text_delta", "text": step["text"]}
+        blocks.append({"type": "tool_use", "id": _new_id("toolu_"), "name": step["tool"], "input": step["input"]})
+    stop = "tool_use" if "tool" in step else "end_turn"
     message = {
         "id": _new_id("msg_"),
         "type": "message",
@@ -65,15 +61,23 @@ def _anthropic(step, body, tokens):
         "usage": {"input_tokens": tokens, "output_tokens": OUTPUT_TOKENS},
     }
     if not body.get("stream"):
-        return {**message, "content": [block], "stop_reason": stop}
+        return {**message, "content": blocks, "stop_reason": stop}
     return [
         {"type": "message_start", "message": message},
-        {"type": "content_block_start", "index": 0, "content_block": empty},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
+        *(event for index, block in enumerate(blocks) for event in _streamed(index, block)),
         {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": OUTPUT_TOKENS}},
         {"type": "message_stop"},
     ]
+
+
+def _streamed(index, block):
+    if block["type"] == "text":
+        empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+    else:
+        empty, delta = {**block, "input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    yield {"type": "content_block_start", "index": index, "content_block": empty}
+    yield {"type": "content_block_delta", "index": index, "delta": delta}
+    yield {"type": "content_block_stop", "index": index}
 
 
 def _responses(step, body, tokens):

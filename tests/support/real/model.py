@@ -3,7 +3,8 @@
 A step is {"text": ...}, {"shell": command}, {"tool": name, "input": ...} or {"status": 400, "error": message}. It may
 add "input_tokens" (the usage to report), "namespace" (Responses), "forever" (never move on to the next step) and
 "signal" (sent to the program under test before the answer). In a command, {turn} becomes the request's number.
-Status 429 is a usage limit, which ends the turn in Claude Code and Codex without a retry.
+Status 429 is a usage limit, which ends the turn in Claude Code and Codex without a retry. Claude Code also
+takes "text" beside a call.
 """
 
 import json

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from context_harness.assistants.claude_code.hooks import REFUSED
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_event
-from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, last_records, text_of
+from context_harness.assistants.tools.call import Json, as_object, as_objects, as_string, dig, last_records, text_of
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.rows import first_rows, rows
@@ -58,6 +58,8 @@ def _read(transcript: Transcript, history: History) -> None:
             history.add("compact", "", row.get("timestamp"))
         elif dig(row, "attachment", "type") == "queued_command":  # typed while the assistant was working
             queue.hand_over(row["attachment"], text_of(dig(row, "attachment", "prompt")), row.get("timestamp"))
+        elif dig(row, "data", "type") == "agent_progress":
+            _subagent(as_object(dig(row, "data", "message")), history, row)
         elif row.get("type") == "queue-operation":
             queue.follow(row)
         if len(marks) > _MAX_MARKS:
@@ -151,6 +153,15 @@ def _result(block: Json, details: object, history: History, when: object) -> Non
     history.finish(call_id, response, bool(block.get("is_error")), when)
     if block.get("is_error") and text.startswith(REFUSED):
         history.prompt(text.partition("To tell you how to proceed, the user said:")[2], when)
+
+
+def _subagent(message: Json, history: History, row: Json) -> None:
+    """Some releases copy a subagent's messages into progress rows. Its calls are work, but its words are no reply."""
+    for block in as_objects(dig(message, "message", "content")):
+        if block.get("type") == "tool_use":
+            history.begin(history.call(block.get("name"), block.get("input"), block.get("id"), row.get("cwd")))
+        elif block.get("type") == "tool_result":
+            _result(block, message.get("toolUseResult"), history, row.get("timestamp"))
 
 
 def _assistant(row: Json, history: History) -> None:
