@@ -40,7 +40,6 @@ class HookCall(NamedTuple):
     text: str = ""  # the person's words in a prompt, or the reply
     raw_text: str = ""  # a prompt with its machine text
     events: "tuple[Event, ...]" = ()  # what that machine text reports
-    transcript: str = ""  # the path of the saved conversation, where the assistant names it
     id: str = ""  # set where an equal id means the very same event
     call: ToolCall | None = None
     attachments: tuple[str, ...] = ()  # files whose text the host added to the prompt
@@ -79,7 +78,7 @@ class HookFormat(NamedTuple):
     from_environment: Callable[[str], Payload | None] | None = None  # an event's payload, where it is not on stdin
 
     def read(self, hook: HookCall, payload: Payload) -> HookCall:
-        hook = self.fill_in(hook, payload)._replace(transcript=text_at(payload, "transcript_path", "transcriptPath"))
+        hook = self.fill_in(hook, payload)
         if hook.phase != "prompt":
             return hook
         from context_harness.assistants.prompts import reported_events, user_words
