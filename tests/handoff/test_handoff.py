@@ -231,3 +231,18 @@ def test_the_place_of_an_edit_is_found_in_a_file_saved_on_windows(project, encod
     chat.send("PostToolUse", tool_name="Edit", tool_input=change, tool_response={})
 
     assert any(snippet["start"] <= 701 <= snippet["end"] for snippet in project.json("handoff")["snippets"])
+
+
+def test_a_long_plan_leaves_room_for_the_persons_words(project):
+    chat = fix_the_cart(project)
+    plan = "".join(
+        f"## Step {number}\nMove the next part of the total into its own function.\n" for number in range(200)
+    )
+    chat.send("PostToolUse", tool_name="ExitPlanMode", tool_input={"plan": plan}, tool_response={})
+    said = ["the prices come from the shop in cents", "guests see the same total as members"]
+    for text in (*said, "commit"):
+        chat.prompt(text)
+
+    listed = section(handoff(project)).partition("**The plan")[0]
+
+    assert [text for text in said if text not in listed] == []

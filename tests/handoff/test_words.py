@@ -6,7 +6,7 @@ import pytest
 
 from context_harness.base.text import size
 from context_harness.events import Event
-from context_harness.handoff import words
+from context_harness.handoff import cutting, words
 from context_harness.session.conversations import Session
 
 OPTIONS = "There are three ways.\n" + "".join(
@@ -23,7 +23,7 @@ def work_of(*items):
 
 
 def said(work, room):
-    return words.listed(words.messages_of(work), room)
+    return cutting.listed(words.messages_of(work), room)
 
 
 def reply(text):
@@ -67,7 +67,7 @@ def test_rules_outlast_acknowledgements_side_questions_and_pastes():
     kept = ["build the wishlist", "never touch the billing", "the import dies", "do not restart", "by price instead"]
     assert size(text) <= 600
     assert sorted(kept, key=text.index) == kept
-    assert "thanks" not in text and "worker=150" not in text and words.CUT in text
+    assert "thanks" not in text and "worker=150" not in text and cutting.CUT in text
 
 
 def test_dialog_answers_are_kept_and_a_rejected_plan_is_not():
@@ -92,8 +92,8 @@ def test_any_words_fit_their_room_and_are_quoted_truly():
         texts = ["cart " + "".join(generator.choices(parts, k=generator.randrange(40))) for _ in range(5)]
         room = generator.randrange(60, 3000)
 
-        one = words.fitted(texts[0], room)
+        one = cutting.fitted(texts[0], room)
 
         assert size(one) <= room
         assert size(said(work_of(*texts), room)) <= room
-        assert all("".join(piece.split()) in "".join(texts[0].split()) for piece in one.split(words.CUT))
+        assert all("".join(piece.split()) in "".join(texts[0].split()) for piece in one.split(cutting.CUT))

@@ -7,6 +7,7 @@ from context_harness.base.text import age, fence, one_line, shorten, size, witho
 from context_harness.bundle import Block, Briefing
 from context_harness.config import Config
 from context_harness.events import WORK
+from context_harness.handoff.cutting import CUT, listed
 from context_harness.session.branches import lineage
 from context_harness.session.conversations import Session, Work, speaks_of
 from context_harness.session.journal import Journal
@@ -14,8 +15,9 @@ from context_harness.session.state import State, findings, latest_state
 from context_harness.session.subject import asks_to_go_on, has_subject
 
 _RANKER_WEIGHT_WITHOUT_TASK = 0.3  # What the last assistant read says more than a search for the task's words.
+_LABEL_BYTES = 300
 # Shares of the budget
-_REQUEST_SHARE = 0.3
+_REQUEST_SHARE = 0.45
 _WORDS_SHARE = 0.68  # the request, the plan and all other words together
 _KNOWN_WORDS_SHARE = 0.15  # for a conversation that was there when they were said
 
@@ -121,23 +123,31 @@ def words_and_state(config: Config, state: State, with_lead: bool, share: float 
     from context_harness.handoff.report import opening_blocks, plan_blocks, state_blocks
 
     work = state.work
-    lead = words.lead(work, int(config.budget * _REQUEST_SHARE)) if with_lead else ""
-    room = int(config.budget * share) - size(lead)
-    messages = words.messages_of(work, work.current_request if lead else None)
-    # The plan may have a third of the room, and whatever the other words do not need.
-    plan = plan_blocks(state, room - size(words.listed(messages, 2 * room // 3))) if state.plan else []
-    room -= sum(size(block.text) for block in plan)
+    budget = config.budget
+    messages = words.messages_of(work, work.current_request if with_lead else None)
+    room = int(budget * share)
+    # The request, and then the plan, may each have a third of the room and whatever the other words do not need.
+    lead = ""
+    if with_lead:
+        spare = room - size(listed(messages, 2 * room // 3)) - (room // 3 if state.plan else 0)
+        lead = words.lead(work, min(max(spare - 2 * _LABEL_BYTES, room // 3), int(budget * _REQUEST_SHARE)))
+    room -= size(lead)
+    plan = []
+    if state.plan:
+        needed = size(listed(messages, 2 * room // 3))
+        plan = plan_blocks(state, room - needed - _LABEL_BYTES)
+        room = max(room - size(plan[0].text), min(2 * needed + _LABEL_BYTES, 2 * room // 3))
     blocks = opening_blocks(state, config.handoff.max_age_hours)
     if messages:
-        whole, short = (_labelled(words.listed(messages, limit), words.CUT) for limit in (room, room // 2))
+        whole, short = (_labelled(listed(messages, limit)) for limit in (room, room // 2))
         blocks.append(Block("handoff", whole, 1, short, essential=True, whole=True))
-    return Briefing(blocks=(*blocks, *plan, *state_blocks(state)), lead=lead)
+    return Briefing(blocks=(*blocks, *plan, *state_blocks(state, lead)), lead=lead)
 
 
-def _labelled(said: str, cut: str) -> str:
+def _labelled(said: str) -> str:
     label = "**What the user said**, oldest first. Later words override earlier ones."
-    if cut in said:
-        label += f" {cut} marks a cut; `harness-cli history` has the rest."
+    if CUT in said:
+        label += f" {CUT} marks a cut; `harness-cli history` has the rest."
     return f"{label}\n{fence(said)}"
 
 

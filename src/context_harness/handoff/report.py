@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from context_harness.base.text import age, count, fence, one_line, shorten, size
 from context_harness.bundle import Block
 from context_harness.events import REQUESTS
-from context_harness.handoff.words import CUT, leans_on_a_reply, outlined
+from context_harness.handoff.cutting import CUT, outlined
+from context_harness.handoff.words import leans_on_a_reply
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import Conversation, title_of
 from context_harness.session.evidence import code, failure_lines, name_some, outcome
@@ -61,11 +62,12 @@ def plan_blocks(state: State, room: int) -> list[Block]:
     return [Block("handoff", text, 0.95, short, essential=True, whole=True)]
 
 
-def state_blocks(state: State) -> list[Block]:
+def state_blocks(state: State, lead: str) -> list[Block]:
+    """Return the rest of the handoff. A reply that stands whole in the `lead` is not repeated."""
     blocks: list[Block] = []
     spoke = [c for c in state.work.followed if any(event.kind == "reply" for event in c.events)][-_CONVERSATIONS:]
     for distance, conversation in zip(range(len(spoke) - 1, -1, -1), spoke, strict=True):
-        blocks += _replies(state, conversation, distance)
+        blocks += _replies(state, conversation, distance, " ".join(lead.split()))
     return [*blocks, *note_blocks(state), *_progress(state), *_runs(state), *_asides(state)]
 
 
@@ -73,13 +75,15 @@ def _block(text: str, value: float, short: str = "", essential: bool = False) ->
     return Block("handoff", text, value, short if short != text else "", essential)
 
 
-def _replies(state: State, conversation: Conversation, distance: int) -> Iterator[Block]:
+def _replies(state: State, conversation: Conversation, distance: int, lead: str) -> Iterator[Block]:
     """The replies that say most, and the last one. `distance` counts the conversations that came after."""
     best = findings(conversation, 2)
     replies = [event for event in conversation.events if event.kind == "reply" and event.text.strip()]
     request = state.work.current_request
     is_unanswered = conversation.is_in_mid_turn or bool(conversation.stop)
     for reply in (reply for reply in replies if reply is replies[-1] or any(reply is other for other in best)):
+        if f"``` {' '.join(reply.text.split())} ```" in lead:
+            continue
         is_best, is_last, since = reply is best[0], reply is replies[-1], state.requests_since(reply)
         who = f"A subagent of {conversation.title}" if reply.data.get("agent") else conversation.title
         when = f", {count(since, 'request')} ago" if since else ""
