@@ -37,10 +37,6 @@ class HookRun:
         self._started = time.monotonic()
         self._answering = _thread.allocate_lock()
 
-    @property
-    def firing(self) -> HookCall:  # SHIM
-        return self.hook
-
     def keep_deadline(self) -> None:
         """From now on, answer and end the process when time is up, whatever it is waiting for."""
         _thread.start_new_thread(self._watch, ())
@@ -80,8 +76,6 @@ class HookRun:
         except (OSError, HarnessError) as error:
             self.record_failure(error)
             return False
-
-    is_twin = is_duplicate  # SHIM
 
     def journal(self) -> "Journal":
         """Return this conversation's journal."""
@@ -169,9 +163,6 @@ class HookRun:
             advice = "On a slow machine, set HARNESS_HOOK_SECONDS to allow more."
             self.record_failure(HarnessError(f"Gave up after {spent:.1f} s, so the assistant could go on. {advice}"))
             os._exit(self.answer())
-
-
-Run = HookRun  # SHIM
 
 
 def _seconds_asked_for() -> float:

@@ -1,2 +1,0 @@
-# SHIM
-from context_harness.session.store import add_note as add_note
