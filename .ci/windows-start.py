@@ -7,7 +7,7 @@ import sys
 
 profile = "C:\\users\\" + sys.argv[1]
 for name in list(os.environ):
-    if name.startswith(("XDG_", "PIP_", "LC_")) or name in ("HOME", "LANG", "SHELL", "TMPDIR"):
+    if name.startswith(("XDG_", "PIP_", "LC_")) or name in ("HOME", "LANG", "SHELL", "TMPDIR", "PYTHONDONTWRITEBYTECODE"):
         del os.environ[name]
 os.environ.update(
     USERPROFILE=profile,
