@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 profile = "C:\\users\\" + sys.argv[1]
+linux_only = ("HOME", "LANG", "SHELL", "TMPDIR", "PYTHONDONTWRITEBYTECODE")
 for name in list(os.environ):
-    if name.startswith(("XDG_", "PIP_", "LC_")) or name in ("HOME", "LANG", "SHELL", "TMPDIR", "PYTHONDONTWRITEBYTECODE"):
+    if name.startswith(("XDG_", "PIP_", "LC_")) or name in linux_only:
         del os.environ[name]
 os.environ.update(
     USERPROFILE=profile,
