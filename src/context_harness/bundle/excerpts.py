@@ -1,5 +1,6 @@
 """The excerpts of the Code section: those that an orchestrator is offered, and what its choice makes of them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,13 @@ _SCRAP = 20
 _PINNED_FRAMES = 2
 _PINNED_FILES = 4
 _MAIN_SUBJECT = 1 / 3  # of the first line's weight, in a name: a plain word can name a function by chance
+_EVENNESS = 0.3
+_FURTHER_PLACE = 1
+_CORES = 60
+_CORE_LINES = 7
+_CORE_SHARE = 0.7
+_REST = 0.4
+_REPORT = 0.5
 _FOCUSED_EXCERPTS = 3
 _LEAST_VALUE = 0.0006  # Below this, an excerpt is not worth the reader's time, however much room is left.
 _CANDIDATES_WITH_TEXT = 300
@@ -95,9 +103,46 @@ def valued_by_rank(
     excerpts = [proposal.excerpt for proposal in kept if proposal.named or proposal.excerpt.path in likely]
     if collected.focus:  # The list of uses says more than the code around them.
         return excerpts[:_FOCUSED_EXCERPTS]
+    excerpts = _spread(excerpts, ranking, collected.query)
     whole = _whole_definitions(ranking.files, collected.query)
     excerpts += (excerpt for excerpt in whole if excerpt.value >= least_score(budget) and excerpt.path in likely)
     return [excerpt._replace(value=excerpt.value * collected.briefing.ranker_weight) for excerpt in excerpts]
+
+
+def _spread(excerpts: list[Excerpt], ranking: Ranking, query: Query) -> list[Excerpt]:
+    """A fault is in one place, but a feature touches several files: for one, offer a little of each."""
+    if query.report >= _REPORT:
+        return excerpts
+    files = {ranked.file.path: ranked for ranked in ranking.files}
+    offered: Counter[str] = Counter()
+    spread = []
+    for place, excerpt in enumerate(excerpts):
+        ranked = files[excerpt.path]
+        value = excerpt.value * (ranking.files[0].chance / max(ranked.chance, _NEGLIGIBLE)) ** _EVENNESS
+        value *= _FURTHER_PLACE ** offered[excerpt.path]
+        offered[excerpt.path] += 1
+        if place < _CORES and not excerpt.pinned and (core := _core(excerpt, ranked.term_lines, query)):
+            spread.append(core._replace(value=value * _CORE_SHARE))
+            value *= _REST
+        spread.append(excerpt._replace(value=value))
+    return spread
+
+
+def _core(excerpt: Excerpt, term_lines: Sequence[str], query: Query) -> Excerpt | None:
+    """Return the few lines of a long excerpt that are centred on the most of the task's terms."""
+    lines = term_lines[excerpt.start - 1 : excerpt.end]
+    weights = [sum(query.terms.get(term, 0) for term in set(line.split())) for line in lines]
+    if len(lines) <= _CORE_LINES + 1 or not any(weights):
+        return None
+    reach = _CORE_LINES // 2
+
+    def around(middle: int) -> float:
+        near = range(max(middle - reach, 0), min(middle + reach + 1, len(lines)))
+        return sum(weights[at] * (reach + 2 - abs(at - middle)) for at in near)
+
+    middle = max(reversed(range(len(lines))), key=around)  # Of equals the last, as new lines go at the end.
+    start = excerpt.start + max(min(middle - reach, len(lines) - _CORE_LINES), 0)
+    return excerpt._replace(start=start, end=start + _CORE_LINES - 1, size=0)
 
 
 def _kept(choice: Choice, proposals: Sequence[Proposal]) -> list[Proposal]:

@@ -26,7 +26,7 @@ _LABELLED_BUDGET = 1000
 _TASK_BYTES = 500
 _LEFT_OUT_BYTES = 120
 _NEXT_BEST = 12
-_WEAK_PATHS = 8
+_WEAK_PATHS, _FURTHER_FILES = 10, 18  # Some of the further files will be quoted.
 _SUMMARY_BYTES = 50
 _NAMED_PER_REASON = 2
 _EXPLAINED_FILES = 10
@@ -84,7 +84,7 @@ def further_files(collected: Collected, ranking: Ranking) -> dict[str, str]:
         return {}
     likely = set(ranking.likely)
     lines = {}
-    for ranked in ranking.files[: _WEAK_PATHS if ranking.is_weak else None]:
+    for ranked in ranking.files[: _WEAK_PATHS if ranking.is_weak else _FURTHER_FILES]:
         if ranked.file.path in likely:
             summary = _summary(ranked)
             lines[ranked.file.path] = f"- {ranked.file.path}: {summary}\n" if summary else f"- {ranked.file.path}\n"
