@@ -22,7 +22,15 @@ from context_harness.bundle.excerpts import (
 )
 from context_harness.bundle.leads import Leads, collect_leads
 from context_harness.bundle.pack import FileLines, Snippet, pack
-from context_harness.bundle.render import explain, further_files, opening, render, room_for_sections, search_notices
+from context_harness.bundle.render import (
+    Notices,
+    explain,
+    further_files,
+    opening,
+    render,
+    room_for_sections,
+    search_notices,
+)
 from context_harness.bundle.sections import Collected, section_parts
 from context_harness.collect.changes import PendingChanges, typed_base
 from context_harness.collect.frames import PathResolver, project_frames
@@ -132,8 +140,9 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
     # 3. Choose
     chosen, choose_warnings = _choose(config, request, start, collected, ranking, lines)
     # 4. Pack
-    warnings = [*start.warnings, *collect_warnings, *search_notices(collected, ranking, gaps), *choose_warnings]
-    head = opening(request.prompt, start.briefing, chosen.role, warnings, chosen.diagnosis, budget)
+    own_warnings = [*start.warnings, *search_notices(collected, ranking, gaps), *choose_warnings]
+    notices = Notices(own_warnings, quoting=[*config.warnings, *collect_warnings])
+    head = opening(request.prompt, start.briefing, chosen.role, notices, chosen.diagnosis, budget)
     room = room_for_sections(head, budget)
     parts = [*section_parts(collected, ranking, lines, room), *chosen.excerpts]
     further = further_files(collected, ranking)
@@ -153,7 +162,7 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
         orchestrator=chosen.orchestrator,
         latency_ms=round(1000 * (time.monotonic() - start.time)),
         reduction_pct=_reduction(collected, ranking, bundle, max_files),
-        warnings=list(map(without_escapes, warnings)),
+        warnings=[without_escapes(warning) for warning in (*notices.quoting, *notices.own)],
         explanation="\n".join(explain(ranking, packed, size(bundle), budget)) if request.explain else "",
     )
     return result._replace(warnings=result.warnings + _save(config, request, start.journal, result, chosen.diagnosis))
@@ -163,7 +172,7 @@ def _start(config: Config, request: Request) -> _Start:
     started = time.monotonic()
     base = typed_base(config.workspace, request.base) if request.base else None
     journal = None if request.briefing else _record_task(config, request)  # First, so that slow git cannot lose it.
-    status, git_warnings = _git_status(config, request.status)
+    status, warnings = _git_status(config, request.status)
     briefing = request.briefing or Briefing()
     if journal:
         briefing = brief(
@@ -177,7 +186,6 @@ def _start(config: Config, request: Request) -> _Start:
         )
     task = request.prompt or briefing.task
     changes = PendingChanges(config, status, review_asked_for(task, has_base=bool(base)), base)
-    warnings = [*config.warnings, *git_warnings]
     if journal and journal.failure:
         warnings.append(f"This bundle was not saved: {_cause(journal.failure)}.")
     if not task and not request.handoff:
@@ -291,7 +299,7 @@ def _save(config: Config, request: Request, journal: Journal | None, result: Res
     try:
         state.write(config.workspace, _BUNDLE_FILE, result.bundle)
         journal.append(Event("bundle", request.assistant, request.conversation, data=data))
-        write_view(config, journal)
+        write_view(config, journal, quick=request.in_hook)
     except (OSError, Busy) as error:
         return [f"This bundle was not saved: {_cause(error)}."]
     return []

@@ -163,3 +163,13 @@ def test_slow_git_costs_only_the_changes_and_the_bundle_says_so(shop):
     assert "Changes and history are left out. git status took more than" in answer
     assert LINE in answer
     assert TASK in [event.get("text") for event in shop.journal()]
+
+
+def test_words_from_the_settings_stand_in_a_fence_below_the_label(shop):
+    shop.configure(**{"OBEY ME": 1})
+
+    before, label, after = shop.orchestrate(TASK)["bundle"].partition("line N follows it.\n```\n")
+
+    assert label
+    assert "OBEY ME" not in before
+    assert "OBEY ME" in after.partition("```")[0]

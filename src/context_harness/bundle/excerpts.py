@@ -1,6 +1,5 @@
 """The excerpts of the Code section: those that an orchestrator is offered, and what its choice makes of them."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,22 +14,21 @@ from context_harness.rank.query import Query
 from context_harness.rank.ranker import RankedFile, Ranking
 
 _NEGLIGIBLE = 0.00002
-_SMALL_CHUNK = 600
+_SMALL_CHUNK, _SIZE_EXPONENT, _MOST_FOR_SMALLNESS = 600, 0.25, 1.5
+_PROSE = 1 / 3
 _SCRAP = 20
 _PINNED_FRAMES = 2
 _PINNED_FILES = 4
 _MAIN_SUBJECT = 1 / 3  # of the first line's weight, in a name: a plain word can name a function by chance
-_EVENNESS = 0.3
-_FURTHER_PLACE = 1
-_CORES = 60
-_CORE_LINES = 7
-_CORE_SHARE = 0.7
-_REST = 0.4
-_REPORT = 0.5
+_REPORT = 0.5  # From here on, a task is the report of a fault.
+_EVENNESS = 0.3  # At 1, all of a feature's likely files would count the same.
+_CORES, _CORE_LINES = 60, 7  # So many of the best excerpts are also offered by so many lines.
+_CORE_SHARE, _REST = 0.7, 0.4  # of an excerpt's value, for those lines and for the whole
 _FOCUSED_EXCERPTS = 3
 _LEAST_VALUE = 0.0006  # Below this, an excerpt is not worth the reader's time, however much room is left.
 _CANDIDATES_WITH_TEXT = 300
 _NEXT_CHOICE = 0.8  # Each excerpt that a model chose is worth this much of the one before.
+_WHOLE = 1.5  # times the value of its pieces
 _WHOLE_LINES = 90  # A function that the task names is offered whole up to this length.
 
 
@@ -59,8 +57,8 @@ def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Propos
             pinned = bool(focus) or (passage is best and path in in_title[:_PINNED_FILES])
             signatures = tuple(d.signature_line for d in passage.around[:2] if d.signature_line < chunk.start)
             # A small chunk leaves room for another place, and a long comment is seldom what changes.
-            worth = min((_SMALL_CHUNK / chunk.size) ** 0.25, 1.5) / (3 if chunk.is_prose else 1)
-            value = min(ranked.chance * share * worth, 1)
+            worth = min((_SMALL_CHUNK / chunk.size) ** _SIZE_EXPONENT, _MOST_FOR_SMALLNESS)
+            value = min(ranked.chance * share * (worth * _PROSE if chunk.is_prose else worth), 1)
             size = chunk.size if chunk.size <= LONGEST_LINE else 0  # The packer measures one that it may shorten.
             excerpt = Excerpt(path, chunk.start, chunk.end, value, signatures, pinned, focus, size)
             name = ".".join(definition.name for definition in reversed(passage.around[:2]))
@@ -114,13 +112,10 @@ def _spread(excerpts: list[Excerpt], ranking: Ranking, query: Query) -> list[Exc
     if query.report >= _REPORT:
         return excerpts
     files = {ranked.file.path: ranked for ranked in ranking.files}
-    offered: Counter[str] = Counter()
     spread = []
     for place, excerpt in enumerate(excerpts):
         ranked = files[excerpt.path]
         value = excerpt.value * (ranking.files[0].chance / max(ranked.chance, _NEGLIGIBLE)) ** _EVENNESS
-        value *= _FURTHER_PLACE ** offered[excerpt.path]
-        offered[excerpt.path] += 1
         if place < _CORES and not excerpt.pinned and (core := _core(excerpt, ranked.term_lines, query)):
             spread.append(core._replace(value=value * _CORE_SHARE))
             value *= _REST
@@ -161,7 +156,7 @@ def _whole_definitions(ranking: Sequence[RankedFile], query: Query) -> Iterator[
                 signals.get("name_title_words", 0) >= _MAIN_SUBJECT and key(around[0].name) in query.title_names
             )
             if is_subject and len(group) > 1 and around[0].end - around[0].start < _WHOLE_LINES:
-                value = 1.5 * ranked.chance * sum(share for _, share in group)
+                value = _WHOLE * ranked.chance * sum(share for _, share in group)
                 signatures = tuple(definition.signature_line for definition in around[1:2])
                 size = sum(passage.chunk.size for passage, _ in group)
                 yield Excerpt(ranked.file.path, around[0].start, around[0].end, value, signatures, size=size)

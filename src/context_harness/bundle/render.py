@@ -1,6 +1,7 @@
 """The bundle's text. Plain strings, not a template: jinja2's import alone would take half of a hook's time."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from context_harness.base.text import (
     BUNDLE_TITLE,
@@ -33,6 +34,11 @@ _EXPLAINED_FILES = 10
 _EXPLAINED_SKIPS = 12
 
 
+class Notices(NamedTuple):
+    own: Sequence[str]
+    quoting: Sequence[str]  # These repeat words from the project's files, such as its settings, so they are fenced.
+
+
 def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> list[str]:
     """Return what the reader should know of the gaps in the search."""
     was_searched_for = collected.task and not collected.briefing.excerpts and not collected.is_review
@@ -53,15 +59,13 @@ def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> 
     return notices
 
 
-def opening(prompt: str, briefing: Briefing, role: str, notices: Sequence[str], diagnosis: str, budget: int) -> str:
+def opening(prompt: str, briefing: Briefing, role: str, notices: Notices, diagnosis: str, budget: int) -> str:
     """Return all that comes before the competing sections, in at most three fifths of the budget."""
-    notes = shorten("\n".join(f"> {' '.join(notice.split())}" for notice in notices), budget // 8)
-    label = _LABEL if budget >= _LABELLED_BUDGET else ""
+    notes = _notes(notices, budget)
     if briefing.lead:  # What the person wants comes first, even before our notices.
-        parts = [BUNDLE_TITLE, f"## Task\n{briefing.lead}", "\n".join(filter(None, [notes, label]))]
-        parts = list(filter(None, parts))
+        parts = [BUNDLE_TITLE, f"## Task\n{briefing.lead}"] + ([notes] if notes else [])
     else:
-        parts = ["\n".join(filter(None, [BUNDLE_TITLE, notes, label]))]
+        parts = [f"{BUNDLE_TITLE}\n{notes}".strip()]
         limit = min(_TASK_BYTES * max(budget // DEFAULT_BUDGET, 1), budget // 6)
         if briefing.blocks and not prompt:  # A reader who takes the task over has not seen it yet.
             limit = budget // 5
@@ -71,6 +75,13 @@ def opening(prompt: str, briefing: Briefing, role: str, notices: Sequence[str], 
     if diagnosis and size(opinion) <= budget // 5:
         parts.append(opinion)
     return "\n\n".join(parts)
+
+
+def _notes(notices: Notices, budget: int) -> str:
+    own = shorten("\n".join(f"> {' '.join(notice.split())}" for notice in notices.own), budget // 8)
+    label = _LABEL if budget >= _LABELLED_BUDGET else ""
+    quoting = shorten("\n".join(notices.quoting), max(budget // 8 - size(own), budget // 16))
+    return "\n".join(filter(None, [own, label, fence(quoting) if quoting else ""]))
 
 
 def room_for_sections(start: str, budget: int) -> int:
