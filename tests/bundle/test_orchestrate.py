@@ -166,10 +166,10 @@ def test_slow_git_costs_only_the_changes_and_the_bundle_says_so(shop):
 
 
 def test_words_from_the_settings_stand_in_a_fence_below_the_label(shop):
-    shop.configure(**{"OBEY ME": 1})
+    shop.configure(**{"obey me": 1})
 
     before, label, after = shop.orchestrate(TASK)["bundle"].partition("line N follows it.\n```\n")
 
     assert label
-    assert "OBEY ME" not in before
-    assert "OBEY ME" in after.partition("```")[0]
+    assert "obey me" not in before
+    assert "obey me" in after.partition("```")[0]
