@@ -1,6 +1,5 @@
 import pytest
 
-from context_harness.collect.records import Changes
 from context_harness.rank.intent import recommend_role
 
 
@@ -17,7 +16,7 @@ from context_harness.rank.intent import recommend_role
     ],
 )
 def test_a_symptom_needs_no_word_for_trouble(task):
-    assert recommend_role(task, [], Changes()) == "debugger"
+    assert recommend_role(task, [], []) == "debugger"
 
 
 @pytest.mark.parametrize(
@@ -32,4 +31,4 @@ def test_a_symptom_needs_no_word_for_trouble(task):
     ],
 )
 def test_a_request_outranks_a_symptom(task, role):
-    assert recommend_role(task, [], Changes()) == role
+    assert recommend_role(task, [], []) == role

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from context_harness.base.errors import HarnessError
 from context_harness.base.kinds import SOURCE, kind_of
+from context_harness.collect.files import MAX_FILES
 from context_harness.index.documents import Chunk, Document
 from context_harness.index.outline import Definition
 from context_harness.index.words import LINE_BREAK, key, terms
@@ -132,10 +133,13 @@ class Index:
             self._found[asked] = dict(self.execute(statement, (query,))) if query else {}
         return self._found[asked]
 
-    def holders(self, table: str, phrase: str, limit: int) -> list[int]:
+    def holders(self, table: str, phrase: str, limit: int = MAX_FILES) -> list[int]:
         """Return the rows that hold a phrase, or none if more than `limit` do."""
-        rows = self.execute(f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT ?", (_quoted(phrase), limit + 1))
-        numbers = [number for (number,) in rows]
+        rows = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT ?"
+        (found,) = self.execute(
+            f"SELECT json_group_array(rowid) FROM ({rows})", (_quoted(phrase), limit + 1)
+        ).fetchone()
+        numbers: list[int] = json.loads(found)
         return numbers if len(numbers) <= limit else []
 
     def files_with(self, name: str) -> list[str]:
@@ -193,11 +197,15 @@ def new_index(path: str) -> Index:
     return index
 
 
-def stem_of(path: str) -> str:
-    """Return the name that people call a file by: `userlist` for UserList.tsx, `cart` for cart/index.js."""
+def usual_name(path: str) -> str:
+    """Return the name that people call a file by: UserList for UserList.tsx, cart for cart/index.js."""
     folder, _, name = path.rpartition("/")
     stem = name.lstrip(".").partition(".")[0]
-    return key(folder.rpartition("/")[2] if folder and stem in ("index", "__init__", "mod") else stem)
+    return folder.rpartition("/")[2] if folder and stem in ("index", "__init__", "mod") else stem
+
+
+def stem_of(path: str) -> str:
+    return key(usual_name(path))
 
 
 def path_terms(path: str) -> list[str]:

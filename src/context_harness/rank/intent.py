@@ -4,8 +4,7 @@ This ranks and advises; it never hides anything.
 """
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
 
 from context_harness.base.kinds import is_test
 from context_harness.collect.records import Failure
@@ -64,6 +63,7 @@ _SYMPTOMS = """not never cannot can't won't don't isn't aren't wasn't didn't no-
 _OTHER_ORDERS = """use replace switch convert show display hide return print log set keep ignore skip drop delete handle
     accept reject ensure prevent avoid expose improve warn send store do don't never please i-want i'd-like we-need can
     could usa cambia muestra evita quiero"""
+_CHANGES = ("implementer", "refactorer")
 _BEFORE_AN_ORDER = ("", ".", ",", ";", ":", "!", "?", "-", "]", "please", "you", "and", "so", "let's")
 _REQUEST_WORDS = """please can could would you i i'd we want need like let let's me us to a an the new for now also ok
     add implement allow support enable make introduce create build write update upgrade change improve refactor rename
@@ -98,6 +98,13 @@ def intent(task: str) -> str:
     """Return the role that the wording asks for, or ""."""
     match = _first_intent(_opening(task))
     return (match.lastgroup or "") if match else ""
+
+
+def is_order(task: str) -> bool:
+    """Tell whether a task asks for a change in so many words."""
+    opening = re.sub(r"^\S+: *", "", _opening(task))
+    first = re.split(r"[^\w']", opening)[0]
+    return bool(split_request(opening)[0]) or first in _OTHER_ORDERS.split() or intent(opening) in _CHANGES
 
 
 def describes_symptom(task: str) -> bool:
@@ -146,9 +153,8 @@ def without_boilerplate(text: str) -> str:
     return "\n".join([title, *(re.sub(_ISSUE_NUMBER, "", line) for line in told)])
 
 
-def recommend_role(task: str, weighed: Sequence[tuple[Failure, float]], uncommitted: Any) -> str:
+def recommend_role(task: str, weighed: Sequence[tuple[Failure, float]], uncommitted: Collection[str]) -> str:
     """Return debugger, implementer, reviewer, refactorer, tester or general."""
-    uncommitted = getattr(uncommitted, "paths", uncommitted)  # SHIM
     asked = "debugger" if describes_symptom(task) else intent(task)
     pointed_at = any(failure.requested for failure, _ in weighed)
     if asked and not (pointed_at and asked in ("implementer", "general")):

@@ -13,7 +13,7 @@ from context_harness.index.words import key, terms
 from context_harness.rank.query import Query
 from context_harness.rank.searches import frame_weight
 
-USUAL_CHUNK = 700  # characters
+_USUAL_CHUNK = 700  # characters
 
 
 class Reading(NamedTuple):
@@ -68,7 +68,9 @@ def read_passages(query: Query, reading: Reading) -> list[Passage]:
     passages = []
     for chunk, text, found in zip(content.chunks, reading.texts, reading.hits, strict=True):
         around, signals = names[chunk.owner]
-        signals = signals | {"size": math.log(chunk.size / USUAL_CHUNK), "prose": chunk.is_prose}
+        signals = signals | {"size": math.log(chunk.size / _USUAL_CHUNK)}
+        if chunk.is_prose:
+            signals["prose"] = 1
         if branches := text.count(" els") + text.count(" elif"):  # Faults gather where code decides.
             signals["branches"] = math.log1p(branches)
         if found:
@@ -85,16 +87,18 @@ def read_passages(query: Query, reading: Reading) -> list[Passage]:
     return passages
 
 
+def presence(times: int, chunk: Chunk) -> float:
+    """Return what so many uses of a term say, from 0 to 1. As in BM25, a large chunk needs more of them."""
+    return times / (times + (1 + chunk.size / _USUAL_CHUNK) / 2)
+
+
 def _word_signals(query: Query, chunk: Chunk, found: dict[str, int], local: dict[str, float]) -> dict[str, float]:
-    damping = 0.5 + 0.5 * chunk.size / USUAL_CHUNK
-    title = title_local = task_local = 0.0
+    title = task = 0.0
     for term, times in found.items():
-        presence = times / (times + damping)
-        task_local += presence * query.terms[term] * local[term]
-        if term in query.title:
-            title += (weight := presence * query.title[term])
-            title_local += weight * local[term]
-    return {"title_words": title, "title_local": title_local, "task_local": task_local, "words": math.log1p(len(found))}
+        weight = presence(times, chunk) * local[term]
+        task += weight * query.terms[term]
+        title += weight * query.title.get(term, 0)
+    return {"title_local": title, "task_local": task, "words": math.log1p(len(found))}
 
 
 class _Names(dict[int, tuple[list[Definition], dict[str, float]]]):
@@ -115,7 +119,7 @@ class _Names(dict[int, tuple[list[Definition], dict[str, float]]]):
             signals["name_task_words"] = math.log1p(weight / math.sqrt(len(parts)))
         if outer:
             is_named = of_outer["name_in_code"] or key(outer[0].name) in query.title_names
-            signals["outer_named"] = bool(is_named or of_outer.get("outer_named"))
+            signals["outer_named"] = 1 if is_named else of_outer.get("outer_named", 0)
             signals["outer_title_words"] = of_outer.get("name_title_words", 0) + of_outer.get("outer_title_words", 0)
         self[owner] = [definition, *outer], signals
         return self[owner]
@@ -127,14 +131,12 @@ def _pasted_lines(query: Query, content: Content) -> list[int]:
 
 
 def _compare_within_file(passages: list[Passage]) -> None:
-    """Scale the local signals by the file's best, and let the pieces of one definition speak for each other."""
-    titles, tasks = ([p.signals.get(name, 0) for p in passages] for name in ("title_local", "task_local"))
-    best_title, best_task = max(titles, default=0) or 1, max(tasks, default=0) or 1
-    by_owner: dict[int, float] = {}
-    for (chunk, _, signals, _), title, task in zip(passages, titles, tasks, strict=True):
-        signals["title_local"], signals["task_local"] = title / best_title, task / best_task
-        if chunk.owner >= 0:
-            by_owner[chunk.owner] = max(by_owner.get(chunk.owner, 0), title / best_title + task / best_task)
-    for (chunk, _, signals, _), before, after in zip(passages, [0, *tasks], [*tasks[1:], 0], strict=False):
-        signals["best_of_definition"] = by_owner.get(chunk.owner, 0)
-        signals["neighbour"] = max(before, after) / best_task
+    """Scale the local signals by the file's best. A chunk beside a good one is likelier too."""
+    for name in ("title_local", "task_local"):
+        matching = [passage.signals for passage in passages if name in passage.signals]
+        best = max((signals[name] for signals in matching), default=0) or 1
+        for signals in matching:
+            signals[name] /= best
+    tasks = [passage.signals.get("task_local", 0) for passage in passages]
+    for passage, before, after in zip(passages, [0, *tasks], [*tasks[1:], 0], strict=False):
+        passage.signals["neighbour"] = max(before, after)

@@ -16,6 +16,7 @@ from context_harness.rank.intent import (
     ROUTINE_WORDS,
     describes_symptom,
     intent,
+    is_order,
     split_request,
     without_boilerplate,
     without_frames,
@@ -50,7 +51,7 @@ _ABOUT_FILES = {
     ),
     r"\bdocker(?:file| (?:build|image))\b|\bbase image\b": r"(?:^|[/.])(?:docker|container)file[^/]*$",
     r"\bdocker.compose\b|\bcompose (?:file|service|setup|stack)|\b(?:to|in|with) (?:the )?(?:compose|docker)\b": (
-        r"compose[^/]*\.ya?ml$"
+        r"(?:^|/)(?:docker-)?compose[^/]*\.ya?ml$"
     ),
     r"\b(?:add|remove|update|upgrade|bump|pin)\b.*\bdependenc(?!y injection)"
     r"|\b(?:update|upgrade|bump) (?:to )?(?:node|python|java|go|ruby|php)\b|\b(?:npm|yarn|pnpm) (?:\w+ )?scripts?\b": (
@@ -61,6 +62,7 @@ _ABOUT_FILES = {
 }
 _TEST_LINES = 25  # of a failing test, up to the line that failed
 _SHORT_TASK, _LONG_TASK = 10, 50  # in terms
+_STATEMENT = 0.7  # A line that asks for nothing is mostly the title of a report.
 _FOLLOWING_TERMS = 8  # A term that comes this much later than the first has 0.7 of its emphasis.
 _PROSE_TERMS = 60
 _MAX_WORDS = 150
@@ -162,12 +164,13 @@ def read_query(
         changed=frozenset(changed),
         kinds=_kinds_asked_for(terms(request + title)),
         asked_paths=_paths_asked_for(index, (request + title).lower()),
-        report=1 if is_fault else _length_from_0_to_1(counts.total()),
+        report=1 if is_fault else _likeness_to_report(whole, counts.total()),
     )
 
 
-def _length_from_0_to_1(length: int) -> float:
-    return min(math.log(max(length / _SHORT_TASK, 1), _LONG_TASK / _SHORT_TASK), 1)
+def _likeness_to_report(task: str, length: int) -> float:
+    by_length = min(math.log(max(length / _SHORT_TASK, 1), _LONG_TASK / _SHORT_TASK), 1)
+    return by_length if is_order(task) else max(by_length, _STATEMENT)
 
 
 def _kinds_asked_for(title: list[str]) -> frozenset[int]:

@@ -2,33 +2,28 @@
 
 import heapq
 import math
-import re
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from context_harness.base.kinds import CONFIG, SOURCE
 from context_harness.index.database import KINDS, File, Index, stem_of
 from context_harness.index.update import OURS
-from context_harness.index.words import key, terms
 from context_harness.rank.passages import Passage, Reading, read_file, read_passages
 from context_harness.rank.query import Query
-from context_harness.rank.rerank import compare_leaders
-from context_harness.rank.searches import SEARCHES, Values, changed_together, name_terms, uses_leader
+from context_harness.rank.rerank import changed_together, compare_leaders, path_signals, uses_leader
+from context_harness.rank.searches import SEARCHES, Values
 from context_harness.rank.weights import CHUNKS, CONFIDENCE, FILES, RERANK, weights_for
 
 _LISTED_FILES = 10
 _FILES_FOR_A_MODEL = 40
 _BEST_OF_A_SEARCH, _BEST_OF_ANY_KIND = 25, 8
-_LEADERS_WITH_NEIGHBOURS = 6
-READ_CLOSELY = 12
+_LEADERS_WITH_NEIGHBOURS = 12
+READ_CLOSELY = 10  # and as many again, while they come to no more than this many bytes
+_READ_BYTES = 300_000
+_FILES_WITH_PASSAGES = 12
 _LIKELY = 0.008  # With less of the best file's chance, a file is not worth the reader's time.
 _WEAK = 0.3  # confidence
-_LARGE_FILE, _USUAL_FILE = 100_000, 3000  # bytes
-# These say where work goes on, whatever the task. Alone they make no file a match.
-_BACKGROUND = ("just_changed", "often_changed")
-#   add a label to the page header
-_PLACE = r".*\b(?:to|in|on|from|for|into|of)\b(.*)"
-_PLACE_TERMS = 4
 
 
 class RankedFile(NamedTuple):
@@ -71,7 +66,8 @@ def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> R
     named = {mention.file.path for mention in query.mentions} | {frame.path for frame in query.frames}
     for place, ranked in enumerate(files):
         reading = readings.get(ranked.file)
-        if reading and (for_model or reading.path in named or ranked.chance >= _LIKELY * files[0].chance):
+        is_likely = place < max(listed, _FILES_WITH_PASSAGES) and ranked.chance >= _LIKELY * files[0].chance
+        if reading and (is_likely or for_model or reading.path in named):
             files[place] = ranked._replace(passages=_ranked_passages(query, reading), term_lines=reading.content.lines)
 
     paths = [ranked.file.path for ranked in files]
@@ -87,7 +83,8 @@ def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> R
 def search(index: Index, query: Query) -> list[RankedFile]:
     """Return the files that match, and those that go with the best of them, best first."""
     values = {signal.__name__: signal(index, query) for signal in SEARCHES}
-    matches = _best_of_each(query, [found for name, found in values.items() if name not in _BACKGROUND])
+    # Recent work says nothing of the task, so it alone makes no file a match.
+    matches = _best_of_each(query, [found for name, found in values.items() if name != "just_changed"])
     files = _scored(index, query, values, matches)
 
     leading = _with_chances(files[:_LEADERS_WITH_NEIGHBOURS])
@@ -102,6 +99,8 @@ def read_closely(
     index: Index, query: Query, found: list[RankedFile], depth: int
 ) -> tuple[list[RankedFile], dict[File, Reading]]:
     """Share the chances of the leading files anew, by what is in them."""
+    sizes = accumulate(ranked.file.size for ranked in found[: 2 * READ_CLOSELY])
+    depth = max(depth, sum(size <= _READ_BYTES for size in sizes))
     leaders = _with_chances(found[:depth])
     readings = [read_file(index, query, leader.file) for leader in leaders]
     compared = compare_leaders(query, readings, [leader.chance for leader in leaders])
@@ -148,27 +147,15 @@ def _best_of_each(query: Query, searches: list[Values]) -> set[int]:
 
 def _scored(index: Index, query: Query, values: Mapping[str, Values], numbers: set[int]) -> list[RankedFile]:
     weights = weights_for(FILES, query.report)
-    title = set(terms(query.title_line))
-    place = re.match(_PLACE, query.title_line)
-    place_terms = set(terms(place[1])[:_PLACE_TERMS]) if place else set()
-    capitalised = set(map(key, re.findall(r"(?<=\S )[A-Z]\w+", query.request + query.title_line)))
+    files = [file for file in index.files("id", numbers) if not file.skipped]
     scored = []
-    for file in index.files("id", numbers):
-        if file.skipped:
-            continue
-        signals = _signals_of(file, values)
-        signals["size"] = math.log(min(file.size + 50, _LARGE_FILE) / _USUAL_FILE)
-        name, found = stem_of(file.path), name_terms(file.path)
-        if parts := found[:-1] or found:
-            signals["name_in_title"] = (sum(part in title for part in parts) / len(parts)) ** 2
-            signals["name_as_place"] = (sum(part in place_terms for part in parts) / len(parts)) ** 2
-        if name in capitalised or name in query.code_names:
-            signals["name_as_code"] = 1
+    for file, own in zip(files, path_signals(index, query, files), strict=True):
+        signals = _signals_of(file, values) | own
         if file.kind in query.kinds:
             signals["asked_kind"] = 1
         elif file.kind != SOURCE and "asked_for" not in signals:
             # "raise the nginx timeout" may well mean nginx.conf.
-            meant = 0.5 if file.kind == CONFIG and name in query.title_names else 0
+            meant = 0.5 if file.kind == CONFIG and stem_of(file.path) in query.title_names else 0
             signals["not_source"] = 1 - max(signals.get("named_in_title", 0), meant)
         scored.append(RankedFile(file, signals, weights, weigh(signals, weights)))
     return sorted(scored, key=_best_first)

@@ -1,18 +1,89 @@
-"""Signals that compare the leading files with each other, once they have been read."""
+"""Signals that compare the files that were found: by their paths, by their neighbours, and by reading the leaders."""
 
-import heapq
 import math
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain
 
-from context_harness.index.database import path_terms
-from context_harness.index.words import terms
-from context_harness.rank.passages import USUAL_CHUNK, Reading
+from context_harness.base.kinds import SOURCE
+from context_harness.index.database import KINDS, Commit, File, Index, path_terms, stem_of, usual_name
+from context_harness.index.words import key, terms
+from context_harness.rank.passages import Reading, presence
 from context_harness.rank.query import Query
+from context_harness.rank.searches import Values, by_id, faded, recent_work
 
-_NAME_COUNTS_AS = 3  # uses in the body
+_TOGETHER_HALF_LIFE = 400  # in commits
+_MOST_USERS = 200
+_OUTER_NAME = 0.75  # what a term in the class or path around a definition is worth, beside one in its own name
+_FEW_CHUNKS = 10  # Without these, the smallest file would always be the densest.
 _PREAMBLE_LINES = 150
+_LARGE_FILE, _USUAL_FILE, _EMPTY_FILE = 100_000, 3000, 50  # bytes
+#   add a label to the page header
+_PLACE = r".*\b(?:to|in|on|from|for|into|of)\b(.*)"
+_PLACE_TERMS = 4
+
+
+def path_signals(index: Index, query: Query, files: Sequence[File]) -> Iterator[dict[str, float]]:
+    """Yield what each file's name, folder and size say."""
+    title = set(terms(query.title_line))
+    place = re.match(_PLACE, query.title_line)
+    place_terms = set(terms(place[1])[:_PLACE_TERMS]) if place else set()
+    capitalised = set(map(key, re.findall(r"(?<=\S )[A-Z]\w+", query.request + query.title_line)))
+    busy_folders = recent_work(index, by_folder=True)
+    total = index.fact("searchable")
+    rarity = cache(lambda term: math.log(1 + total / (1 + index.frequency(term, "paths"))))
+    for file in files:
+        folder, name = file.path.rpartition("/")[0], stem_of(file.path)
+        signals = {
+            "size": math.log(min(file.size + _EMPTY_FILE, _LARGE_FILE) / _USUAL_FILE),
+            "folder_just_changed": busy_folders.get(folder, 0),
+        }
+        found = _name_terms(file.path)
+        if title.intersection(parts := found[:-1] or found):
+            whole = sum(map(rarity, parts))  # By rarity, as a task seldom says "view" or "controller".
+            signals["name_in_title"] = (sum(rarity(part) for part in parts if part in title) / whole) ** 2
+            signals["name_as_place"] = (sum(rarity(part) for part in parts if part in place_terms) / whole) ** 2
+        if name in capitalised or name in query.code_names:
+            signals["name_as_code"] = 1
+        if title.intersection(terms(folder.rpartition("/")[2])):
+            signals["folder_in_title"] = 1
+        yield signals
+
+
+def changed_together(index: Index, leaders: Mapping[File, float]) -> Values:
+    """How often each file changed when a leading file did. `leaders` holds their chances."""
+    values: dict[str, float] = defaultdict(float)
+    histories: dict[str, list[Commit]] = {leader.path: [] for leader in leaders}
+    for commit in index.latest_commits:
+        for path in histories.keys() & commit.paths:
+            histories[path].append(commit)
+    for leader, chance in leaders.items():
+        commits = histories[leader.path]
+        weights = [commit.share * faded(commit, _TOGETHER_HALF_LIFE) for commit in commits]
+        total = sum(weights) + 0.5  # One shared commit is not yet a habit.
+        for commit, weight in zip(commits, weights, strict=True):
+            for path in commit.paths:
+                if path != leader.path:
+                    values[path] += chance * weight / total
+    return by_id(index, {path: math.sqrt(value) for path, value in values.items()})
+
+
+def uses_leader(index: Index, leaders: Mapping[File, float]) -> Values:
+    """The source that has the name of a leading file."""
+    values: Values = defaultdict(float)
+    for leader, chance in leaders.items():
+        holders = index.holders("body", "".join(_name_terms(leader.path)[-1:]), _MOST_USERS)
+        users = [number for number in holders if number % KINDS == SOURCE and number != leader.id]
+        for number in users:
+            values[number] += chance / math.sqrt(len(users))
+    return {number: math.sqrt(value) for number, value in values.items()}
+
+
+def _name_terms(path: str) -> list[str]:
+    """Return the parts of a file's name and then, if it has several, the whole."""
+    return terms(usual_name(path).replace("-", "_"))
 
 
 def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence[float]) -> list[dict[str, float]]:
@@ -26,17 +97,16 @@ def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence
         term: query.emphasis[term] * math.sqrt(rarity * math.log(1 + total / (chunks[term] + 0.5)))
         for term, rarity in query.rarity.items()
     }
-    rows = [_chunk_matches(query, own, title) | _definition_matches(query, own, telling) for own in readings]
+    rows = [_chunk_matches(query, own, title) | {"best_name": _best_name(query, own, telling)} for own in readings]
     for row, own in zip(rows, readings, strict=True):
         row["folder"] = sum(c for other, c in zip(readings, chances, strict=True) if _folder(other) == _folder(own))
     best = {name: max(row[name] for row in rows) or 1 for name in (rows[0] if rows else ())}
-    return [
-        {name: value / best[name] for name, value in row.items()}
-        | _makeup(own)
-        | _title_coverage(query, own)
-        | {"imported": imported, "innermost_frame": any(frame.path == own.path for frame in query.frames[:1])}
-        for row, own, imported in zip(rows, readings, _imported(readings, chances), strict=True)
-    ]
+    for row, own, imported in zip(rows, readings, _imported(readings, chances), strict=True):
+        row |= {name: row[name] / best[name] for name in best}
+        row |= _makeup(own) | _title_coverage(query, own) | {"imported": imported}
+        if query.frames and query.frames[0].path == own.path:
+            row["innermost_frame"] = 1
+    return rows
 
 
 def _chunk_matches(query: Query, reading: Reading, title: dict[str, float]) -> dict[str, float]:
@@ -44,57 +114,37 @@ def _chunk_matches(query: Query, reading: Reading, title: dict[str, float]) -> d
     matches, best_title = [], 0.0
     for chunk, hits in zip(reading.content.chunks, reading.hits, strict=True):
         if hits and not chunk.is_prose:
-            damping = 0.5 + 0.5 * chunk.size / USUAL_CHUNK
-            matches.append(sum([query.terms[term] * times / (times + damping) for term, times in hits.items()]))
+            matches.append(sum([query.terms[term] * presence(times, chunk) for term, times in hits.items()]))
             best_title = max(best_title, sum([title[term] for term in hits if term in title]))
-    density = sum(matches) / (10 + len(reading.hits))
+    density = sum(matches) / (_FEW_CHUNKS + len(reading.hits))
     return {"best_chunk": max(matches, default=0), "best_title_chunk": best_title, "density": density}
 
 
 def _title_coverage(query: Query, reading: Reading) -> dict[str, float]:
-    """How much of the first line a file has. Unlike the other signals, these are not relative to the best file."""
-    whole = sum(query.title.values()) or 1
-    in_chunks = [[query.title[term] for term in hits if term in query.title] for hits in reading.hits if hits]
-    in_file = [query.title[term] for term in query.title.keys() & set().union(*reading.hits)]
-    return {"title_in_file": sum(in_file) / whole, "title_in_one_chunk": max(map(sum, in_chunks), default=0) / whole}
+    """Unlike the other matches, this is not relative to the best file, so it can tell that all are poor."""
+    shared = [sum([query.title[term] for term in hits if term in query.title]) for hits in reading.hits if hits]
+    return {"title_in_one_chunk": max(shared, default=0) / (sum(query.title.values()) or 1)}
 
 
-def _definition_matches(query: Query, reading: Reading, telling: dict[str, float]) -> dict[str, float]:
-    """Score each definition as a document of its own: its body, its name, the names around it and its path."""
-    bodies: dict[int, dict[str, int]] = {}
-    sizes: dict[int, int] = {}
-    for chunk, hits in zip(reading.content.chunks, reading.hits, strict=True):
-        sizes[chunk.owner] = sizes.get(chunk.owner, 0) + chunk.size
-        if hits:
-            body = bodies.get(chunk.owner)
-            bodies[chunk.owner] = body | {t: n + body.get(t, 0) for t, n in hits.items()} if body else hits
+def _best_name(query: Query, reading: Reading, telling: dict[str, float]) -> float:
+    """Return the best match of a definition's name, together with the names around it and the file's path."""
     in_path = query.terms.keys() & path_terms(reading.path)
-    matches, best_name = [], 0.0
-    for place, body in bodies.items():
-        around = _places_around(reading, place)
-        own = query.terms.keys() & reading.names.get(place, ())
-        context = in_path.union(*(query.terms.keys() & reading.names.get(outer, ()) for outer in around[1:]))
-        counts = body | {t: body.get(t, 0) + _NAME_COUNTS_AS * (t in own) + (t in context) for t in own | context}
-        damping = 0.6 + 0.6 * sizes[place] / 1000
-        match = sum([telling[term] * times / (times + damping) for term, times in counts.items()])
-        matches.append(match if around or not reading.content.definitions else 0)
-        best_name = max(best_name, sum([telling[term] * (1 if term in own else 0.75) for term in own | context]))
-    return {"best_definitions": sum(heapq.nlargest(3, matches)), "best_name": best_name}
-
-
-def _places_around(reading: Reading, place: int) -> list[int]:
-    return [place, *_places_around(reading, reading.parents[place])] if place >= 0 else []
+    best = _OUTER_NAME * sum(telling[term] for term in in_path)
+    for place, parts in reading.names.items():
+        own, around = query.terms.keys() & parts, set(in_path)
+        while (place := reading.parents[place]) >= 0:
+            around |= query.terms.keys() & reading.names.get(place, ())
+        best = max(best, sum(telling[term] for term in own) + _OUTER_NAME * sum(telling[term] for term in around - own))
+    return best
 
 
 def _makeup(reading: Reading) -> dict[str, float]:
-    """A file of re-exports, constants or long comments matches many tasks, and is the cause of few."""
-    _, definitions, chunks = reading.content
-    code = sum(chunk.size for chunk in chunks if not chunk.is_prose)
-    inside = sum(c.size for c in chunks if c.owner >= 0 and not c.is_prose and not definitions[c.owner].is_value)
+    """A file of re-exports or long comments matches many tasks, and is the cause of few."""
+    chunks = reading.content.chunks
+    comments = sum(chunk.size for chunk in chunks if chunk.is_prose)
     return {
-        "has_functions": min(2 * inside / (1 + code), 1),
-        "comments": 1 - code / (sum(chunk.size for chunk in chunks) or 1),
-        "package_file": _file_name(reading) in ("index", "__init__", "mod"),
+        "comments": comments / (sum(chunk.size for chunk in chunks) or 1),
+        "package_file": 1 if _file_name(reading) in ("index", "__init__", "mod") else 0,
     }
 
 

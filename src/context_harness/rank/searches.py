@@ -13,7 +13,7 @@ from context_harness.collect.records import Frame
 from context_harness.index.database import KINDS, Commit, File, Index, stem_of
 from context_harness.index.outline import parents
 from context_harness.index.words import terms
-from context_harness.rank.intent import intent
+from context_harness.rank.intent import intent, split_request
 from context_harness.rank.query import Query
 
 Values = dict[int, float]
@@ -27,13 +27,13 @@ _OUTER_FRAME = 0.4  # what the outermost frame of a deep trace is worth, beside 
 _SIMILAR_COMMITS = 60
 _LATEST_BONUS = 1.5  # A new commit's match counts this much more than an old one's.
 # In commits: how soon each use of history forgets.
-_SIMILAR_HALF_LIFE, _RECENT_HALF_LIFE, _ACTIVE_HALF_LIFE, _TOGETHER_HALF_LIFE = 200, 3, 40, 400
+_SIMILAR_HALF_LIFE, _RECENT_HALF_LIFE = 200, 3
 _SAME_INTENT = 1.4  # "Add Zulip" is a better precedent for adding something than "Fix Zulip" is.
 _UNSEEN_TERM = 0.5  # A term in no commit is probably the new thing itself, which no precedent can share.
-_MOST_USERS = 200
 
 _LOCALE_FILES = 3
 _SCREEN_TEXTS = 3
+_SURE_CLOSENESS = 4  # three quoted terms, or four without quotation marks
 _LOCALE_MARKUP = "string name item msgid msgstr"
 _ON_SCREEN = r"(?i)\b(?:button|label|link|tab|menu|text|message|says|banner|toast|dialog|heading)s?\b"
 #   cart.items_one     cart.items.other     empty.localizations.de.stringUnit.value
@@ -45,7 +45,7 @@ class Precedent(NamedTuple):
     hash: str
     subject: str
     paths: list[str]
-    similarity: float  # the share of the request's subject that it has
+    similarity: float  # from 0 to 1: how much of the request it has, and how little else
 
 
 class ScreenText(NamedTuple):
@@ -53,6 +53,7 @@ class ScreenText(NamedTuple):
     line: int
     key: str
     users: list[File]  # the code that has the key
+    strength: float  # from 0 to 1: a short text may be in the task by chance, or be one that a request wants added
 
 
 class _LocaleEntry(NamedTuple):
@@ -74,6 +75,16 @@ def task_text(index: Index, query: Query) -> Values:
 
 def title_pairs(index: Index, query: Query) -> Values:
     return _scaled(index.search("body", query.pairs))
+
+
+def title_in_file(index: Index, query: Query) -> Values:
+    """The share of the first line that a file has, however seldom."""
+    values: Values = defaultdict(float)
+    whole = sum(query.title.values())
+    for term, rarity in query.title.items():
+        for number in index.holders("body", term):
+            values[number] += rarity / whole
+    return values
 
 
 def task_path(index: Index, query: Query) -> Values:
@@ -102,11 +113,16 @@ def task_commits(index: Index, query: Query) -> Values:
 
 
 def just_changed(index: Index, query: Query) -> Values:
-    return _by_recency(index, _RECENT_HALF_LIFE)
+    return by_id(index, recent_work(index))
 
 
-def often_changed(index: Index, query: Query) -> Values:
-    return _by_recency(index, _ACTIVE_HALF_LIFE)
+def recent_work(index: Index, by_folder: bool = False) -> dict[str, float]:
+    """Return how much the last few commits changed each path, or each folder."""
+    values: dict[str, float] = defaultdict(float)
+    for commit in index.latest_commits[: 4 * _RECENT_HALF_LIFE]:
+        for place in {path.rpartition("/")[0] if by_folder else path for path in commit.paths}:
+            values[place] += faded(commit, _RECENT_HALF_LIFE) * (1 if by_folder else commit.share)
+    return {place: math.log1p(value) for place, value in values.items()}
 
 
 def named(index: Index, query: Query) -> Values:
@@ -130,7 +146,7 @@ def called_as_scope(index: Index, query: Query) -> Values:
 
 def asked_for(index: Index, query: Query) -> Values:
     """A fault "in Docker" or "on CI" is as often in the code, so there these files count for less."""
-    return _by_id(index, dict.fromkeys(query.asked_paths, 1 - _ASKED_IN_REPORT * query.report))
+    return by_id(index, dict.fromkeys(query.asked_paths, 1 - _ASKED_IN_REPORT * query.report))
 
 
 def in_trace(index: Index, query: Query) -> Values:
@@ -143,7 +159,7 @@ def in_logged_trace(index: Index, query: Query) -> Values:
 
 def uncommitted(index: Index, query: Query) -> Values:
     value = math.sqrt(_MANY_CHANGES / max(len(query.changed), _MANY_CHANGES))
-    return _by_id(index, dict.fromkeys(query.changed, value))
+    return by_id(index, dict.fromkeys(query.changed, value))
 
 
 def under_test(index: Index, query: Query) -> Values:
@@ -160,45 +176,17 @@ def under_test(index: Index, query: Query) -> Values:
 
 
 def shows_text(index: Index, query: Query) -> Values:
-    return {file.id: 1 / math.sqrt(len(text.users)) for text in screen_texts(index, query)[::-1] for file in text.users}
+    texts = reversed(screen_texts(index, query))
+    return {file.id: text.strength / math.sqrt(len(text.users)) for text in texts for file in text.users}
 
 
 SEARCHES: tuple[Callable[[Index, Query], Values], ...] = (
-    *(title_text, title_pairs, task_text, task_path, quoted_phrase, title_definitions, defines_code_name),
-    *(title_commits, task_commits, just_changed, often_changed, uncommitted),
+    *(title_text, title_pairs, title_in_file, task_text, task_path),
+    *(quoted_phrase, title_definitions, defines_code_name),
+    *(title_commits, task_commits, just_changed, uncommitted),
     *(named, named_module, named_in_title, called_as_scope, asked_for),
     *(in_trace, in_logged_trace, under_test, shows_text),
 )
-
-
-def changed_together(index: Index, leaders: Mapping[File, float]) -> Values:
-    """How often each file changed when a leading file did. `leaders` holds their chances."""
-    values: dict[str, float] = defaultdict(float)
-    for leader, chance in leaders.items():
-        commits = [commit for commit in index.latest_commits if leader.path in commit.paths]
-        weights = [commit.share * _faded(commit, _TOGETHER_HALF_LIFE) for commit in commits]
-        total = sum(weights) + 0.5  # One shared commit is not yet a habit.
-        for commit, weight in zip(commits, weights, strict=True):
-            for path in commit.paths:
-                if path != leader.path:
-                    values[path] += chance * weight / total
-    return _by_id(index, {path: math.sqrt(value) for path, value in values.items()})
-
-
-def uses_leader(index: Index, leaders: Mapping[File, float]) -> Values:
-    """The source that has the name of a leading file."""
-    values: Values = defaultdict(float)
-    for leader, chance in leaders.items():
-        holders = index.holders("body", "".join(name_terms(leader.path)[-1:]), _MOST_USERS)
-        users = [number for number in holders if number % KINDS == SOURCE and number != leader.id]
-        for number in users:
-            values[number] += chance / math.sqrt(len(users))
-    return {number: math.sqrt(value) for number, value in values.items()}
-
-
-def name_terms(path: str) -> list[str]:
-    """Return the parts of a file's name and then, if it has several, the whole."""
-    return terms(path.rpartition("/")[2].lstrip(".").partition(".")[0].replace("-", "_"))
 
 
 def similar_commits(index: Index, query: Query) -> list[Precedent]:
@@ -213,12 +201,15 @@ def similar_commits(index: Index, query: Query) -> list[Precedent]:
     asked = intent(query.request + query.title_line)
     scored = []
     for commit, score in _matching_commits(index, {*terms(query.request), *subject})[: _SIMILAR_COMMITS // 3]:
-        shared = sum(weights.get(term, 0) for term in set(terms(commit.subject)))
+        own = {term for term in terms(split_request(commit.subject)[1]) if not term.isdigit()}
+        shared = own & weights.keys()
         is_change = any(kind_of(path) == SOURCE for path in commit.paths) and not commit.subject.startswith("Revert")
         if shared and is_change:
             factor = _SAME_INTENT if intent(commit.subject) == asked else 1
-            precedent = Precedent(commit.hash, commit.subject, commit.paths, shared / whole)
-            scored.append((score * factor * precedent.similarity, precedent))
+            similarity = math.sqrt(sum(weights[term] for term in shared) / whole * len(shared) / len(own))
+            scored.append(
+                (score * factor * similarity, Precedent(commit.hash, commit.subject, commit.paths, similarity))
+            )
     return [precedent for _, precedent in sorted(scored, reverse=True)]
 
 
@@ -233,7 +224,8 @@ def screen_texts(index: Index, query: Query) -> list[ScreenText]:
         if closeness == entries[0].closeness or not found:
             key, users = _users_of_key(index, names)
             if users:
-                found.setdefault(key, ScreenText(path, line, key, index.files("id", users)))
+                strength = min((closeness - 1) / (_SURE_CLOSENESS - 1), 1) ** (2 - query.report)
+                found.setdefault(key, ScreenText(path, line, key, index.files("id", users), strength))
     return list(found.values())[:_SCREEN_TEXTS]
 
 
@@ -287,7 +279,7 @@ def _users_of_key(index: Index, names: list[str]) -> tuple[str, list[int]]:
 
 def _by_depth(index: Index, frames: Iterable[Frame]) -> Values:
     paths = dict.fromkeys(frame.path for frame in frames)
-    return _by_id(index, {path: frame_weight(depth) for depth, path in enumerate(paths)})
+    return by_id(index, {path: frame_weight(depth) for depth, path in enumerate(paths)})
 
 
 def frame_weight(depth: int) -> float:
@@ -319,7 +311,7 @@ def _matching_commits(index: Index, wanted: Iterable[str]) -> list[tuple[Commit,
     scores = dict(index.search("subjects", wanted))
     for commit in index.latest_commits:
         if commit.id in scores:
-            scores[commit.id] *= 1 + _LATEST_BONUS * _faded(commit, _SIMILAR_HALF_LIFE)
+            scores[commit.id] *= 1 + _LATEST_BONUS * faded(commit, _SIMILAR_HALF_LIFE)
     commits = index.commits(heapq.nlargest(_SIMILAR_COMMITS, scores, key=scores.__getitem__))
     return sorted(((commit, scores[commit.id]) for commit in commits), key=lambda pair: -pair[1])
 
@@ -348,17 +340,9 @@ def _files_today(index: Index, paths: Iterable[str]) -> dict[str, File]:
     return found
 
 
-def _by_recency(index: Index, half_life: int) -> Values:
-    values: dict[str, float] = defaultdict(float)
-    for commit in index.latest_commits[: 5 * half_life]:
-        for path in commit.paths:
-            values[path] += commit.share * _faded(commit, half_life)
-    return _by_id(index, {path: math.log1p(value) for path, value in values.items()})
-
-
-def _faded(commit: Commit, half_life: int) -> float:
+def faded(commit: Commit, half_life: int) -> float:
     return math.pow(0.5, commit.age / half_life)
 
 
-def _by_id(index: Index, values: Mapping[str, float]) -> Values:
+def by_id(index: Index, values: Mapping[str, float]) -> Values:
     return {file.id: values[file.path] for file in index.files("path", values)}
