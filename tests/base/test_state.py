@@ -92,6 +92,10 @@ def snapshot(project):
     return found
 
 
+def changes(project):
+    return set(project.git("status", "--porcelain", "--untracked-files=all").splitlines())
+
+
 def rounds(used, seed):
     """Yield sets of obstacles. Over all seeds, each path meets each kind."""
     files = sorted(name for name, content in used.items() if content is not None)
@@ -109,11 +113,16 @@ def rounds(used, seed):
 def test_nothing_that_is_not_ours_is_changed_or_believed(tmp_path, used, seed, level):
     project = start(tmp_path)
     (project.root / FOLDER).rename(tmp_path / "earlier")
-    for name, obstacle in list(rounds(used, seed))[level].items():
+    obstacles = list(rounds(used, seed))[level]
+    for name, obstacle in obstacles.items():
         plant(project, name, obstacle, used)
     project.git("add", "--all", "--force")
+    if (seed + level) % 2:  # Git knows nothing of a link that came in an archive, or that the user made.
+        for name, obstacle in obstacles.items():
+            if "link" in obstacle:
+                project.git("rm", "-q", "--cached", name)
     project.git("commit", "-q", "--allow-empty", "-m", "Ship")
-    before = snapshot(project)
+    before, seen_by_git = snapshot(project), changes(project)
 
     printed = work(project)
 
@@ -121,7 +130,7 @@ def test_nothing_that_is_not_ours_is_changed_or_believed(tmp_path, used, seed, l
     ours = str(project.root / FOLDER)
     assert [path for path in before if after.get(path) != before[path]] == []
     assert [path for path in after.keys() - before.keys() if not path.startswith(ours)] == []
-    assert project.git("status", "--porcelain", "--untracked-files=all") == ""
+    assert changes(project) <= seen_by_git
     assert "SHIPPED" not in printed
 
 

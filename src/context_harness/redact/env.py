@@ -1,6 +1,7 @@
 """The secret values in the project's .env files, so that they can be removed wherever they turn up."""
 
 import os
+from functools import lru_cache
 
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
@@ -19,6 +20,7 @@ _SETTING = r"""(?m)^[ \t#]*(?:export +)?([\w.-]+) *[=:] *(?:"([^"]*)"|'([^']*)'|
 _ORDINARY = r"\w+://|[.~]*/|[\w.+-]+@[\w-]+\.[a-z.]+$|[a-z\d]{1,12}(?:[._:/-][a-z\d]{1,12})+$"
 
 
+@lru_cache(maxsize=1)  # Each command or request has a Workspace of its own, and so looks afresh.
 def env_values(workspace: Workspace) -> tuple[str, ...]:
     """Return the values that look secret. `development` and `3000` do not, and would blot out ordinary text."""
     values: set[str] = set()

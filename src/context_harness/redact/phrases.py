@@ -6,7 +6,7 @@ from context_harness.redact.values import Span, is_mixed, is_placeholder, is_ran
 
 _ARGUMENT = r"""["']?+((?<=")[^"\n]{1,200}|(?<=')[^'\n]{1,200}|[^\s"'-][^\s"']{0,200})"""
 _OPTIONS = r"[^\n|;&]{0,200}? "
-_PASSWORD_ARGUMENT = r"""["']((?=[^"'\s]*[\d!#$%&*?])(?=[^"'\s]*[A-Za-z])[^"'\s/]{6,200})["'][,)]"""
+_PASSWORD_ARGUMENT = r"""["']((?=[^"'\s]*[\d!#$%&*?])(?=[^"'\s]*[a-z])[^"'\s/]{6,200})["'][,)]"""
 _LOGINS = ("auth(", "auth=(", "credential(", "login(", "getconnection(", "_connect(", "jwt.sign(", "jwt.verify(")
 #   HTTPBasicAuth("ada", "…")    getConnection(url, "ada", "…")        A password with no digit or sign may be a label.
 _USER_AND_PASSWORD = r"""[\w.=]+\((?:(?:\w+|["'][^"'\n]{1,80}["']), ?){1,2}""" + _PASSWORD_ARGUMENT
