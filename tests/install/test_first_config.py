@@ -114,6 +114,14 @@ def test_strict_tightens_an_existing_config_and_uninstall_restores_it(project, t
     assert (project.root / CONFIG).read_bytes() == text.encode()
 
 
+def test_strict_also_tightens_the_data_guard(project):
+    project.configure(guards={"data": "off"})
+
+    project.run("init", "--strict", "--assistant", "codex")
+
+    assert load_config(project.root).guards.data == "block"
+
+
 def test_strict_says_when_a_local_setting_overrides_it(project):
     project.write({".context-harness/config.local.json": {"guards": {"done": "off"}}})
 

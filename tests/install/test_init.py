@@ -8,8 +8,10 @@ from support.installed import ALL, hooks, line_of, path_with_git_only, run_line,
 from support.project import SCRIPTS
 
 from context_harness.assistants.setup import load_setup
+from context_harness.base.workspace import Workspace
 from context_harness.collect.own_files import is_own_file
 from context_harness.install import lines
+from context_harness.install.plan import Plan
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell, links or modes")
 CLAUDE = ".claude/settings.json"
@@ -337,6 +339,19 @@ def test_lines_for_windows_suit_each_hosts_shell(monkeypatch):
         'C:/"My Apps/harness-cli.exe" hook --assistant gemini ; exit 0',
     ]
     assert {lines.program_of(line) for line in written} == {program.path}
+
+
+def test_a_write_that_fails_is_reported_and_the_other_files_are_written(project):
+    plan = Plan(Workspace(str(project.root)))
+    plan.write("a/first.json", "{}")
+    plan.write("second.json", "{}")
+    project.write({"a": "a file where the folder should be"})
+
+    plan.apply()
+
+    assert [problem.partition(":")[0] for problem in plan.problems] == ["a/first.json was left alone"]
+    assert [change.path for change in plan.changes] == ["second.json"]
+    assert project.read("second.json") == "{}"
 
 
 def test_the_home_folder_is_refused(folder):

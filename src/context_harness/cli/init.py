@@ -38,7 +38,7 @@ Examples:
 @click.option("--user", is_flag=True, help="Set up your own assistants, for every git repository.")
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Set up only this one. Repeat for more.")
 @click.option("--minimal", is_flag=True, help="Install the prompt hook alone: /harness without guards.")
-@click.option("--strict", is_flag=True, help="Make all three guards block.")
+@click.option("--strict", is_flag=True, help="Make every guard block.")
 @dry_run_option
 @click.option("--launcher", type=click.File(encoding="utf-8"), hidden=True)  # for scripts/install-harness.sh
 def init(

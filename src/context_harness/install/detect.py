@@ -10,7 +10,7 @@ from context_harness.assistants import ASSISTANTS
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.install.lines import NAME, Program
-from context_harness.install.parts import Hooks, Part, parts_of
+from context_harness.install.parts import Part, parts_of
 from context_harness.install.plan import MAX_BYTES, Plan, UserPlan
 
 _MARKS = re.compile(rb"context-harness(?:: begin| revision)|harness-cli\S{0,8} hook", re.IGNORECASE)
@@ -40,7 +40,7 @@ def is_set_up(plan: Plan, assistant: str) -> bool:
     """Tell whether an assistant has a hook of ours, or a text just as we installed it."""
     for part in parts_of(assistant, plan, Program(NAME)):
         with suppress(HarnessError):
-            if holds_ours(plan, part) and (isinstance(part, Hooks) or part.states(plan, ()) == {"": "unneeded"}):
+            if holds_ours(plan, part) and part.is_installed(plan):
                 return True
     return False
 

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import read_bytes
-from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
+from context_harness.collect.files import optional_text
 from context_harness.config.settings import GUARDS, ContextSources, GuardSettings
 from context_harness.install.jsonc import loads
 
@@ -68,10 +67,7 @@ class _Folder(NamedTuple):
         return sorted(path.replace(os.sep, "/") for path in found if self.workspace.contains(self.prefix + path))
 
     def read(self, name: str) -> str:
-        try:
-            return decode(read_bytes(self.workspace.path(self.prefix + name), 1_000_000))
-        except OSError:
-            return ""
+        return optional_text(self.workspace, self.prefix + name)
 
     def holds(self, pattern: str, needle: str) -> bool:
         return any(re.search(needle, self.read(name)) for name in self.glob(pattern))

@@ -34,6 +34,9 @@ class Part(Protocol):
     def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
         """Return the state of each hook event, or of the whole part under the key ""."""
 
+    def is_installed(self, plan: Plan) -> bool:
+        """Of a file that bears our marks, tell whether it shows that its assistant is set up."""
+
     def lines(self, plan: Plan) -> list[str]:
         """Return the installed commands that run our hook."""
 
@@ -52,6 +55,9 @@ class Hooks(NamedTuple):
 
     def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
         return self.entries.states(plan.read(self.path) or "", features)
+
+    def is_installed(self, plan: Plan) -> bool:
+        return True
 
     def lines(self, plan: Plan) -> list[str]:
         return lines_in([found.entry for found in self.entries.found(plan.read(self.path) or "")])

@@ -45,7 +45,9 @@ class Receipt(NamedTuple):
     It holds no copy of an assistant's settings. It stays on this machine; another clone asks git's history.
     """
 
-    files: dict[str, Any]  # for each path, what its part noted
+    # By path. For a hook file, its keys or None; for an instruction file, whether it existed; for the config, its
+    # text "before" and "after".
+    files: dict[str, Any]
     folders: list[str]  # those that were there, and empty
 
     @property
@@ -129,12 +131,20 @@ class Plan:
     def apply(self) -> None:
         """Make the changes, and remove the folders that they leave empty."""
         for change in self.changes:
-            path = self.workspace.path(change.path)
-            if change.after is None:
-                os.unlink(path)
+            try:
+                self._make(change)
+            except OSError as error:  # Such as a full disk, or on Windows a file that is open.
+                self._files[change.path] = change._replace(after=change.before)
+                self.problems.append(f"{change.path} was left alone: {error.strerror}.")
+
+    def _make(self, change: PlannedFile) -> None:
+        path = self.workspace.path(change.path)
+        if change.after is None:
+            os.unlink(path)
+            with suppress(OSError):
                 self._prune(change.path)
-            else:
-                _save(path, change.after.encode("utf-8", "surrogateescape"))
+        else:
+            _save(path, change.after.encode("utf-8", "surrogateescape"))
 
     def _note_empty_folders(self, paths: list[str]) -> None:
         above = {folder for path in paths for folder in _folders_of(path)} - set(self.receipt.folders)

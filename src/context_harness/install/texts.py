@@ -45,13 +45,18 @@ def _text_states(text: str | None, wanted: str | None) -> dict[str, State]:
         return {"": "missing"} if wanted else {}
     if not found:
         return {"": "foreign"} if wanted else {}
-    if found[2] != _checksum(text.replace(found[0], PLACEHOLDER)):
+    if not _is_unchanged(text):
         return {"": "changed"}
     if wanted is None:
         return {"": "unneeded"}
     if int(found[1]) > REVISION:
         return {"": "newer"}
     return {"": "current" if found[0] in wanted else "outdated"}
+
+
+def _is_unchanged(text: str) -> bool:
+    found = _STAMP.search(text)
+    return found is not None and found[2] == _checksum(text.replace(found[0], PLACEHOLDER))
 
 
 def _checksum(text: str) -> str:
@@ -70,6 +75,9 @@ class OwnFile(NamedTuple):
 
     def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
         return _text_states(plan.read(self.path), self.text if self.feature in features else None)
+
+    def is_installed(self, plan: Plan) -> bool:
+        return _is_unchanged(plan.read(self.path) or "")
 
     def lines(self, plan: Plan) -> list[str]:
         text = plan.read(self.path)
@@ -100,6 +108,10 @@ class Paragraph(NamedTuple):
         states = _text_states(ours, self._text(plan) if self.is_wanted and "journal" in features else None)
         has_lost_its_stamp = ours and states.get("", "foreign") == "foreign"
         return {"": "changed"} if has_lost_its_stamp else states
+
+    def is_installed(self, plan: Plan) -> bool:
+        _, ours, _ = _split(plan, self.path)
+        return _is_unchanged(ours or "")
 
     def lines(self, plan: Plan) -> list[str]:
         return []

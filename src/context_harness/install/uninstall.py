@@ -33,16 +33,17 @@ def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purg
         _remove(plan, launcher_part(""))
         with plan.reporting(TEAM_FILE):
             team_config.remove(plan)
+    refs = _refs_to_delete(plan) if purge else {}
+    if not dry_run:
+        plan.apply()
+
     names: list[str] = []
     if none_left and not plan.problems:  # Otherwise the next run needs the receipt.
         names += _REBUILDABLE
     if purge:
         names += _SESSIONS
     names = [name for name in names if os.path.lexists(workspace.state(name)) and not os.path.islink(workspace.state())]
-    refs = _refs_to_delete(plan) if purge else {}
-
     if not dry_run:
-        plan.apply()
         names = [name for name in names if _delete(plan, name)]
         _delete_folder_if_unused(workspace)
         for ref in refs:
@@ -117,9 +118,10 @@ def _refs_to_delete(plan: Plan) -> dict[str, str]:
         return {}
     try:
         listed = git.run(plan.workspace.root, "for-each-ref", "--format=%(refname) %(objectname:short)", REFS)
+        other = _other_tree_with_sessions(plan.workspace) if listed else ""
     except git.GitError:  # A repository that git cannot read must not stop the rest of the uninstall.
         return {}
-    if listed and (other := _other_tree_with_sessions(plan.workspace)):
+    if other:
         plan.notes.append(f"Kept {REFS}, which the work tree {other} shares. Purge that one too.")
         return {}
     return dict(os.fsdecode(line).split(" ") for line in listed.splitlines())

@@ -20,6 +20,7 @@ from context_harness.index.storage import index_health
 from context_harness.install.detect import set_up_in
 from context_harness.install.doctor.assistants import check_assistants
 from context_harness.install.plan import UserPlan
+from context_harness.install.team_config import GUARDS_WITH_A_MODE
 from context_harness.orchestrators.choose import check_orchestrator
 from context_harness.redact import redact
 from context_harness.session.store import all_sessions, latest_session
@@ -28,7 +29,6 @@ _FAULT_DAYS = 7
 _FAULTS_SHOWN = 5
 _LEAST_FREE_BYTES = 1_000_000
 _SLOW_GIT_SECONDS = 1  # about the share of a prompt's time that git may take
-_GUARDS_WITH_A_MODE = ("commands", "data", "unread_edits", "done")
 _STRENGTH = ("off", "warn", "block")
 
 
@@ -59,12 +59,14 @@ def check_config(config: Config) -> Iterator[Finding]:
     yield Finding("config", "ok", f"Valid: {', '.join(files)}." if files else "None, so the defaults apply.")
     for warning in config.warnings:
         trust = "Run `harness-cli trust` if you accept it, or else correct or remove the setting."
-        yield Finding("config", "warn", warning, trust if "trust" in warning else "Remove it, or upgrade.")
+        yield Finding(
+            "config", "warn", warning, trust if "`harness-cli trust`" in warning else "Remove it, or upgrade."
+        )
 
 
 def check_guards(config: Config) -> Iterator[Finding]:
     guards = config.guards
-    modes = ", ".join(f"{guard} {getattr(guards, guard)}" for guard in _GUARDS_WITH_A_MODE)
+    modes = ", ".join(f"{guard} {getattr(guards, guard)}" for guard in GUARDS_WITH_A_MODE)
     rules = f"{count(len(guards.deny), 'denied command')}, {count(len(guards.protected), 'protected pattern')}"
     checks = ", ".join(guards.checks) or "well-known test runners only"
     yield Finding("guards", "ok", f"Where an assistant runs their hooks: {modes}; {rules}; checks: {checks}.")
@@ -87,7 +89,7 @@ def _cloned_settings(workspace: Workspace) -> dict[str, tuple[str, object]]:
 
 def _weakens(key: str, value: object) -> bool:
     guard = key.removeprefix("guards.")
-    if guard in _GUARDS_WITH_A_MODE:
+    if guard in GUARDS_WITH_A_MODE:
         return _STRENGTH.index(str(value)) < _STRENGTH.index(getattr(GuardSettings(), guard))
     return key == "user_hooks" and not value
 
