@@ -72,7 +72,7 @@ def _show_next_steps(installed: "Installed", user: bool) -> None:
         click.echo(click.wrap_text(installed.plan.setup(name).approval, 100, title, " " * len(title)))
     click.echo()
     if user:
-        click.echo('/harness and "continue" now work in every git repository. ', nl=False)
+        click.echo('In any git repository, work as usual. To switch, open another assistant and type "continue".')
     elif not installed.program.is_personal:
         click.echo("These files are fit to commit. ", nl=False)
     click.echo(f"Check the set-up with `{find_program().word} doctor`.")

@@ -66,7 +66,7 @@ def check_config(config: Config) -> Iterator[Finding]:
 
 def check_guards(config: Config) -> Iterator[Finding]:
     guards = config.guards
-    modes = ", ".join(f"{guard} {getattr(guards, guard)}" for guard in GUARDS_WITH_A_MODE)
+    modes = ", ".join(f"{guard}={getattr(guards, guard)}" for guard in GUARDS_WITH_A_MODE)
     rules = f"{count(len(guards.deny), 'denied command')}, {count(len(guards.protected), 'protected pattern')}"
     checks = ", ".join(guards.checks) or "well-known test runners only"
     yield Finding("guards", "ok", f"Where an assistant runs their hooks: {modes}; {rules}; checks: {checks}.")
