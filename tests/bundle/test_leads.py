@@ -14,6 +14,7 @@ def test_a_rename_lists_every_file_that_uses_the_name_in_any_style(shop):
     assert [n for n in range(40) if f"src/shop{n}.py:2\n" not in bundle] == []
     assert "web/cart.js:1\n" in bundle
     assert "src/other.py" not in bundle
+    assert "[not listed: 1 file with it only in a longer name, or as words]" in bundle
 
 
 def test_users_that_do_not_fit_are_counted(shop):

@@ -7,7 +7,7 @@ from context_harness.bundle import Excerpt
 from context_harness.bundle.pack import LONGEST_LINE, FileLines
 from context_harness.bundle.sections import Collected
 from context_harness.config.settings import DEFAULT_BUDGET
-from context_harness.index.words import key
+from context_harness.index.words import key, terms
 from context_harness.orchestrators.base import Candidate, Choice
 from context_harness.rank.passages import Passage
 from context_harness.rank.query import Query
@@ -24,6 +24,7 @@ _REPORT = 0.5  # From here on, a task is the report of a fault.
 _EVENNESS = 0.3  # At 1, all of a feature's likely files would count the same.
 _CORES, _CORE_LINES = 60, 7  # So many of the best excerpts are also offered by so many lines.
 _CORE_SHARE, _REST = 0.7, 0.4  # of an excerpt's value, for those lines and for the whole
+_PACKAGE_LINE = 0.3  # It has the folder's name, and so matches in every file there.
 _FOCUSED_EXCERPTS = 3
 _LEAST_VALUE = 0.0006  # Below this, an excerpt is not worth the reader's time, however much room is left.
 _CANDIDATES_WITH_TEXT = 300
@@ -116,6 +117,8 @@ def _spread(excerpts: list[Excerpt], ranking: Ranking, query: Query) -> list[Exc
     for place, excerpt in enumerate(excerpts):
         ranked = files[excerpt.path]
         value = excerpt.value * (ranking.files[0].chance / max(ranked.chance, _NEGLIGIBLE)) ** _EVENNESS
+        if ranked.term_lines[excerpt.start - 1].split()[:1] == terms("package") and not excerpt.pinned:
+            value *= _PACKAGE_LINE
         if place < _CORES and not excerpt.pinned and (core := _core(excerpt, ranked.term_lines, query)):
             spread.append(core._replace(value=value * _CORE_SHARE))
             value *= _REST

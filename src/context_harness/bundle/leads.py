@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -25,14 +26,15 @@ from context_harness.index.database import Index, stem_of
 from context_harness.index.words import terms
 from context_harness.rank.intent import describes_symptom, intent
 from context_harness.rank.query import Query
-from context_harness.rank.searches import ScreenText, screen_texts, similar_commits
+from context_harness.rank.searches import Precedent, ScreenText, screen_texts, similar_commits
 
 _ASKED_FOR, _USEFUL, _IN_PASSING = 0.9, 0.1, 0.01  # a lead's value, by how much the task is about it
 _ALL_USES, _SOME_USES = 400, 30  # how many files are read for a name
 _SHORT_LIST_BYTES, _LIST_BYTES = 250, 600
 _NAMES = 2
 _LINES_NAMED, _LINES_QUOTED = 4, 8  # of one file
-_LEAST_SIMILARITY = 0.4
+_LEAST_SIMILARITY = 0.3
+_PRECEDENTS, _LEADING_FILES = 8, 5
 _PRECEDENT_FILES = 12
 _PRECEDENT_LINES = 8
 _PRECEDENT_VALUE = 0.025  # of each place that a wholly similar commit changed
@@ -66,9 +68,8 @@ _IDENTIFIER = (
 
 
 class PastChange(NamedTuple):
-    title: str  # its hash and subject
-    similarity: float
-    files: list[ChangedFile]
+    commit: Precedent
+    read_files: Callable[[], list[ChangedFile]]  # Only the commit that is shown is read.
 
 
 class Leads(NamedTuple):
@@ -76,7 +77,7 @@ class Leads(NamedTuple):
     dependency: Dependency | None = None
     uses: tuple[Uses, ...] = ()  # of the dependency, or else of each identifier
     value: float = 0  # of those two
-    precedent: PastChange | None = None
+    precedents: tuple[PastChange, ...] = ()  # the most similar first
     screen_texts: tuple[ScreenText, ...] = ()  # where a locale file holds text that the task quotes
 
     @property
@@ -109,11 +110,14 @@ def collect_leads(workspace: Workspace, index: Index, task: str, query: Query) -
     uses = tuple(uses for uses in found if len(uses.lines) > 1 or (uses.lines and wants_uses))
     if uses and wants_uses:
         return Leads(uses=uses, value=_ASKED_FOR)
-    if dependency and not uses:
-        uses = (find_imports(workspace, dependency.name, _may_import(index, dependency.name), _SOME_USES),)
-    precedent = _precedent(workspace, index, query) if intent(title) in ("implementer", "") and not is_bug else None
+    if dependency and len(importers := _may_import(index, dependency.name)) <= _SOME_USES:
+        uses = uses or (find_imports(workspace, dependency.name, importers, _SOME_USES),)
+    else:  # A word that is all over the project, such as "text", does not mean the package of that name.
+        dependency = None
+    is_feature = intent(title) in ("implementer", "") and not is_bug
+    precedents = _precedents(workspace, index, query) if is_feature else ()
     value = _USEFUL if intent(title) in ("implementer", "refactorer") and not dependency else _IN_PASSING
-    return Leads((), dependency, uses, value, precedent, tuple(screen_texts(index, query)))
+    return Leads((), dependency, uses, value, precedents, tuple(screen_texts(index, query)))
 
 
 def _names(title: str, wants_uses: bool) -> list[str]:
@@ -142,13 +146,13 @@ def _may_import(index: Index, name: str) -> list[str]:
     return index.files_with(re.findall(r"\w+", name)[-1])
 
 
-def _precedent(workspace: Workspace, index: Index, query: Query) -> PastChange | None:
-    commits = similar_commits(index, query)
-    if not commits or commits[0].similarity < _LEAST_SIMILARITY:
-        return None
-    commit = commits[0]
-    files = DiffReader(workspace).between(f"{commit.hash}^", commit.hash, commit.paths)
-    return PastChange(f"{commit.hash[:8]} {one_line(commit.subject, 150)}", commit.similarity, files)
+def _precedents(workspace: Workspace, index: Index, query: Query) -> tuple[PastChange, ...]:
+    read = DiffReader(workspace).between
+    return tuple(
+        PastChange(commit, partial(read, f"{commit.hash}^", commit.hash, commit.paths))
+        for commit in similar_commits(index, query)[:_PRECEDENTS]
+        if commit.similarity >= _LEAST_SIMILARITY
+    )
 
 
 def project_parts(leads: Leads, lines: FileLines) -> list[Part]:
@@ -252,18 +256,23 @@ def _use_list(uses: Uses, room: int) -> str:
             left -= files
     if left:
         shown.append(f"[… {count(left, 'more file')}]")
+    if uses.near_misses:
+        shown.append(f"[not listed: {count(uses.near_misses, 'file')} with it only in a longer name, or as words]")
     unread = f", and perhaps in {uses.unread:,} more that were not read" if uses.unread else ""
     return f"`{uses.name}` is in {count(len(uses.lines), 'file')}{unread}:\n" + fence("\n".join(shown))
 
 
-def precedent_parts(precedent: PastChange | None, lines: FileLines) -> list[Part]:
+def precedent_parts(precedents: Sequence[PastChange], ranked: Sequence[str], lines: FileLines) -> list[Part]:
     """Name the most similar commit and its files, each with the place where its new lines stand today."""
-    files = [file for file in precedent.files if lines[file.path]] if precedent else []
+    precedent = next((found for found in precedents if _is_borne_out(found.commit, ranked)), None)
+    files = [file for file in precedent.read_files() if lines[file.path]] if precedent else []
     if not precedent or not files:
         return []
+    commit = precedent.commit
     files.sort(key=lambda file: kind_of(file.path))
-    value = _PRECEDENT_VALUE * precedent.similarity
-    rows, parts = [precedent.title], list[Part]()
+    value = _PRECEDENT_VALUE * commit.similarity
+    rows = [f"{commit.hash[:8]} {one_line(commit.subject, 150)}"]
+    parts: list[Part] = []
     for file in files[:_PRECEDENT_FILES]:
         places = [] if file.state else _places_today(file, lines[file.path])
         where = ",".join(str(start) for start, _ in places)
@@ -274,7 +283,14 @@ def precedent_parts(precedent: PastChange | None, lines: FileLines) -> list[Part
     if len(files) > _PRECEDENT_FILES:
         rows.append(f"  [… {count(len(files) - _PRECEDENT_FILES, 'more file')}]")
     text = "The most similar past commit, and where its changes stand today:\n" + fence("\n".join(rows))
-    return [Block("precedent", text, _USEFUL * precedent.similarity), *parts]
+    return [Block("precedent", text, _USEFUL * commit.similarity), *parts]
+
+
+def _is_borne_out(commit: Precedent, ranked: Sequence[str]) -> bool:
+    """Like words alone mostly mislead: the commit must also have added something where the ranking points."""
+    touched = [path for path in ranked[:_LEADING_FILES] if path in commit.paths]
+    adds = intent(commit.subject) in ("implementer", "") and not describes_symptom(commit.subject)
+    return adds and bool(touched) and (touched[0] == ranked[0] or len(touched) > 1)
 
 
 def _places_today(file: ChangedFile, today: list[str]) -> list[tuple[int, int]]:

@@ -54,9 +54,16 @@ def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> 
     if was_searched_for and not collected.focus:
         if ranking.is_weak:
             notices.append(f"Nothing matches the task well, so any path below is a weak guess. {_ADVICE}")
-        elif ranking.confidence < _UNCERTAIN:
+        elif ranking.confidence < _UNCERTAIN or _is_one_word(collected):
             notices.append(f"The match is uncertain, so the right code may not be here. {_ADVICE}")
     return notices
+
+
+def _is_one_word(collected: Collected) -> bool:
+    """Tell whether one plain word is all there is to go by, as in "make it faster"."""
+    query = collected.query
+    is_pointed = query.mentions or query.frames or query.code_names or query.asked_paths or collected.failures
+    return len(query.terms) + len(query.absent) < 2 and not is_pointed
 
 
 def opening(prompt: str, briefing: Briefing, role: str, notices: Notices, diagnosis: str, budget: int) -> str:

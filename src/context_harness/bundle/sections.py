@@ -50,7 +50,7 @@ def section_parts(collected: Collected, ranking: Ranking, lines: FileLines, room
         *_change_blocks(collected, ranking, room),
         *project_parts(collected.leads, lines),
         *use_parts(collected.leads, room),
-        *precedent_parts(None if ranking.is_weak else collected.leads.precedent, lines),
+        *precedent_parts(() if ranking.is_weak else collected.leads.precedents, ranking.paths, lines),
     ]
 
 

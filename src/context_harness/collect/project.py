@@ -34,6 +34,7 @@ class Uses(NamedTuple):
     name: str
     lines: dict[str, list[int]]  # by path, source files first
     unread: int  # further files that may use it
+    near_misses: int = 0  # files that have its words, but not as this name
 
 
 class Dependency(NamedTuple):
@@ -88,7 +89,8 @@ def find_uses(workspace: Workspace, name: str, candidates: Sequence[str], most: 
         pattern = rf"(?i)\b_*{'[_-]?'.join(parts)}_*\b"
     else:
         pattern = rf"(?:(?<![A-Za-z])(?:{name.lower()}|{name.upper()})|{name.capitalize()}|\b{name})s?(?![a-z])"
-    return _matching_lines(workspace, name, pattern, candidates, most)
+    uses = _matching_lines(workspace, name, pattern, candidates, most)
+    return uses._replace(near_misses=len(candidates) - len(uses.lines) - uses.unread)
 
 
 def find_imports(workspace: Workspace, name: str, candidates: Sequence[str], most: int) -> Uses:
