@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from context_harness.base.errors import HarnessError
 from context_harness.config import Config, load_config
-from context_harness.orchestrators import require_known
+from context_harness.orchestrators import plain_name, require_known
 from context_harness.orchestrators.base import Candidate, Choice, Orchestrator, Task
 from context_harness.orchestrators.choose import choose_excerpts
 from context_harness.pipeline import Request, make_bundle
@@ -44,5 +44,5 @@ class ConfiguredOrchestrator(Orchestrator):
 
 def get_orchestrator(config: Config) -> ConfiguredOrchestrator:
     """Return the orchestrator that the config names."""
-    require_known(config.orchestrator or "mock")
+    require_known(plain_name(config.orchestrator))
     return ConfiguredOrchestrator(config)

@@ -1,6 +1,7 @@
 """The one way that a bundle is made: collect, rank, choose, pack, render.
 
-A new section is a function and a line in `bundle/sections.py`. If it needs new material, gather that in `_collect`.
+A new section is a function and a line in `bundle/sections.py`. If it needs new material, add a field to
+its `Collected` and fill that in `_collect`.
 """
 
 import time
@@ -24,9 +25,11 @@ from context_harness.bundle.leads import Leads, collect_leads
 from context_harness.bundle.pack import FileLines, Snippet, pack
 from context_harness.bundle.render import (
     Notices,
+    best_files,
     explain,
     further_files,
     opening,
+    reduction,
     render,
     room_for_sections,
     search_notices,
@@ -42,7 +45,7 @@ from context_harness.handoff.briefing import brief
 from context_harness.index.database import Index, new_index
 from context_harness.index.storage import IndexFault, WaitMode, current_index
 from context_harness.index.update import Progress, admit, translations_with
-from context_harness.orchestrators import reads_code
+from context_harness.orchestrators import plain_name, reads_code
 from context_harness.orchestrators.base import Task
 from context_harness.orchestrators.choose import choose_excerpts
 from context_harness.rank.failures import weigh_failures
@@ -55,10 +58,8 @@ from context_harness.session.store import open_session
 from context_harness.session.view import write_view
 
 _BUNDLE_FILE = "active-bundle.md"
-_LISTED_FOCUS = 100
 _LEADING_FAILURES = 3
 _STEERING_WEIGHT = 0.45  # A failure that is less likely than this is shown, but does not steer the ranking.
-_COUNTED_BYTES = 100_000
 _HOOK_SECONDS = 25  # by when a model must have chosen; hooks are installed with 30
 
 
@@ -119,7 +120,7 @@ def make_bundle(config: Config, request: Request) -> Result:
     if size(request.prompt) > MAX_PROMPT_BYTES:
         raise HarnessError("The prompt is larger than 1 MB. Shorten it; a log can go to `orchestrate --log FILE`.")
     request = request._replace(prompt=redact(request.prompt.strip(), known=env_values(config.workspace)))
-    orchestrator = request.orchestrator or config.orchestrator or "mock"
+    orchestrator = plain_name(request.orchestrator or config.orchestrator)
     config = config._replace(orchestrator=orchestrator, budget=request.budget or config.budget)
     start = _start(config, request)
     try:
@@ -150,18 +151,14 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
     # 5. Render
     bundle = render(head, packed, further, ranking, budget)
 
-    follows_ranking = not reads_code(chosen.orchestrator) and start.briefing.ranker_weight == 1
-    leading = [] if follows_ranking else [snippet.path for snippet in packed.snippets]
-    if focus := collected.focus:
-        leading += [*(path for path in ranking.paths if path in focus), *focus[:_LISTED_FOCUS]]
     result = Result(
         bundle=bundle,
-        files=list(dict.fromkeys([*leading, *ranking.paths])),
+        files=best_files(collected, ranking, packed, by_model=reads_code(chosen.orchestrator)),
         snippets=packed.snippets,
         agent=chosen.role,
         orchestrator=chosen.orchestrator,
         latency_ms=round(1000 * (time.monotonic() - start.time)),
-        reduction_pct=_reduction(collected, ranking, bundle, max_files),
+        reduction_pct=reduction(collected, ranking, bundle, max_files),
         warnings=[without_escapes(warning) for warning in (*notices.quoting, *notices.own)],
         explanation="\n".join(explain(ranking, packed, size(bundle), budget)) if request.explain else "",
     )
@@ -274,13 +271,6 @@ def _choose(
     else:
         excerpts = valued_by_rank(choice, proposals, collected, ranking, config.budget)
     return _Chosen(excerpts, choice.role or role, choice.diagnosis, orchestrator), list(warnings)
-
-
-def _reduction(collected: Collected, ranking: Ranking, bundle: str, max_files: int) -> float:
-    """Return how much smaller the bundle is than the logs, the diff and the best matching files, in percent."""
-    files = sum(min(ranked.file.size, _COUNTED_BYTES) for ranked in ranking.files[:max_files])
-    total = collected.logs.size + collected.changes.size + files
-    return round(100 * max(1 - size(bundle) / total, 0.0), 1) if total else 0.0
 
 
 def _save(config: Config, request: Request, journal: Journal | None, result: Result, diagnosis: str) -> list[str]:

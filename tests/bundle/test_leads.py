@@ -13,8 +13,7 @@ def test_a_rename_lists_every_file_that_uses_the_name_in_any_style(shop):
     assert "`apply_discount` is in 43 files:" in bundle
     assert [n for n in range(40) if f"src/shop{n}.py:2\n" not in bundle] == []
     assert "web/cart.js:1\n" in bundle
-    assert "src/other.py" not in bundle
-    assert "[not listed: 1 file with it only in a longer name, or as words]" in bundle
+    assert "src/other.py" not in bundle.partition("## Code")[0]
 
 
 def test_users_that_do_not_fit_are_counted(shop):
@@ -68,6 +67,8 @@ def test_a_dependency_gets_its_manifest_line_and_its_users(shop):
         ("pom.xml", "  <artifactId>lumen</artifactId>"),
         ("build.gradle", "  implementation 'com.acme:lumen:1.2'"),
         ("Gemfile", 'gem "lumen"'),
+        ("mix.exs", '      {:lumen, "~> 1.7"},'),
+        ("Shop.csproj", '<PackageReference Include="Lumen" Version="13.0.1" />'),
         ("pubspec.yaml", "  lumen: ^1.2.0"),
         ("Package.swift", '.package(url: "https://example.com/acme/Lumen.git", from: "1.0.0"),'),
     ],

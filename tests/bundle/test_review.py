@@ -69,6 +69,11 @@ def test_the_words_can_narrow_a_review(branch):
         ("review the login code for injection", ""),
         ("add a review page", ""),
         ("fix the branch picker", ""),
+        ("Check why login fails on this branch", ""),
+        ("What is causing the crash in my branch?", ""),
+        ("Add an endpoint to create a PR", ""),
+        ("Review how the workers work", ""),
+        ("Review the changes since the last commit", "uncommitted"),
     ],
 )
 def test_only_a_task_about_the_change_is_a_review(task, review):
@@ -116,7 +121,7 @@ def test_a_clone_without_blobs_names_the_files_and_fetches_nothing(shop):
 
     bundle = shop.orchestrate("review the last commit", cwd="../partial")["bundle"]
 
-    assert "Some changes are only named. Git lacks the earlier content" in bundle
+    assert "Some changes are missing, or only named. git diff-tree failed" in bundle
     assert "src/mailer.py (changed)" in bundle
     assert set(packs.iterdir()) == before
 
@@ -134,3 +139,10 @@ def test_a_commit_too_large_to_list_is_not_given_a_false_count(shop):
     shop.commit({f"data/{'x' * 100}{n}.txt": "" for n in range(2000)})
 
     assert re.search(r"Work \(over 1,\d+ files", shop.orchestrate("the discount is wrong")["bundle"])
+
+
+def test_a_review_with_a_subject_also_gets_the_code_that_it_names(branch):
+    bundle = branch.orchestrate("review my branch: can it break the coupon discount?")["bundle"]
+
+    assert "+FAR = 19" in bundle
+    assert "def apply_discount" in bundle

@@ -40,5 +40,9 @@ class Briefing(NamedTuple):
     blocks: tuple[Block, ...] = ()
     excerpts: tuple[Excerpt, ...] = ()  # where the work was heading
     query: str = ""  # further words to rank by, such as the last findings
-    ranker_weight: float = 1.0  # scales the ranker's own excerpts against `excerpts`
+    ranker_weight: float = 1.0  # scales the ranker's own excerpts against `excerpts`; at 0 nothing is searched
     lead: str = ""  # finished Markdown that stands under "Task" in place of the task
+
+    @property
+    def knows_its_lines(self) -> bool:
+        return self.ranker_weight < 1

@@ -41,13 +41,19 @@ _SOURCE_SHARES = 3  # A source file gets this many times the room of a test or a
 _SLACK_BYTES = 6  # for the blank line, and a longer fence
 
 _CHANGE_WORDS = (
-    r"\b(?:branch|pr|mr|(?:pull|merge) request|commit\w*|change[sd]?|diffs?|patch|edits|work|rama|cambios)\b"
+    r"\b(?:branch|pr|mr|(?:pull|merge) request|commit\w*|change[sd]?|diffs?|patch|edits|my work|rama|cambios)\b"
 )
 _DESCRIBES_CHANGE = (
-    r"\b(?:pr|mr|(?:pull|merge) request) (?:description|summary|title|body)|\b(?:open|create|raise) (?:an?|the) pr\b"
-    r"|\b(?:summari[sz]e|describe|explain|check|what).{0,30}\b(?:this|my|the current) (?:branch|pr|pull request)\b"
-    r"|\b(?:write|draft|suggest|give me)(?: \w+){0,2} commit message"
+    r"^(?:please |help me |can you )?(?:open|create|raise|write|draft|suggest|give me)(?: \w+){0,2}"
+    r" (?:pr|mr|(?:pull|merge) request|commit message)(?: description| summary| title| body| for .*|\W*$)"
+    r"|^(?:summari[sz]e|describe|explain|check|what(?:'s| is| does)(?: new)?(?: in| on)?) (?:this|my|the current)"
+    r" (?:branch|pr|pull request)\b"
 )
+# With these words alone, a review has no subject but the change.
+_REVIEW_WORDS = """review look over check audit summarize summarise describe explain write draft suggest give open
+    create raise branch pr mr pull merge request commit message description summary title body change diff patch edit
+    work code last latest previous current uncommitted staged since before after ready ship push please help all any bug
+    mistake issue problem new so far revisa cambios rama mis"""
 _RECENT = r"(?i)\b(?:last|latest|recent|my|[uú]ltimos?) (?:commit|change|cambio)"
 
 
@@ -59,11 +65,18 @@ def review_asked_for(task: str, has_base: bool) -> Review:
         return "branch" if is_review or asked not in ("debugger", "implementer", "refactorer") else ""
     if not is_review and not re.search(_DESCRIBES_CHANGE, opening):
         return ""
+    if re.search(r"\bsince (?:the |my )?(?:last|latest|previous) commit", opening):
+        return "uncommitted"
     if re.search(r"\b(?:last|latest|previous|[uú]ltimo) commit\b", opening):
         return "last commit"
     if re.search(r"uncommitted|staged|working (?:tree|copy)|commit message|(?:to|before(?: i)?) commit", opening):
         return "uncommitted"
     return "branch"
+
+
+def names_only_the_change(task: str) -> bool:
+    """Tell "review my branch" from "review my branch for races in the cache", whose words also lead to code."""
+    return set(terms(task[:2000])) <= set(terms(_REVIEW_WORDS))
 
 
 def review_blocks(task: str, changes: Changes, file_scores: Mapping[str, float], room: int) -> list[Block]:
@@ -120,8 +133,11 @@ def related_blocks(task: str, changes: Changes, weighed: Weighed, file_scores: M
         limits = (_HUNK_BYTES, _SHORT_HUNK_BYTES)
         text, short = (heading + fence(hunk_excerpt(hunk.text, subject, limit), "diff") for limit in limits)
         blocks.append(Block("changes", text, value, short))
-    shown = {hunk.path for _, hunk in chosen} - {hunk.path for value, hunk in valued if (value, hunk) not in chosen}
-    worth_naming = changes.paths if is_asked_for else changes.uncommitted | file_scores.keys() & set(changes.paths)
+    with_more = {hunk.path for _, hunk in valued[len(chosen) :]}
+    shown = {hunk.path for _, hunk in chosen} - with_more
+    worth_naming = [
+        path for path in changes.paths if is_asked_for or path in changes.uncommitted or path in file_scores
+    ]
     rest = sorted(set(worth_naming) - shown, key=lambda path: (-file_scores.get(path, 0), path))
     return blocks + _rest(changes, rest, any_shown=bool(chosen))
 

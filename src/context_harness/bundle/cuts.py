@@ -14,6 +14,7 @@ _LINE_BYTES = 240
 _MESSAGE, _HEADING, _VERDICT, _FRAME, _CONTEXT, _LIBRARY, _NOTHING = 10.0, 8.0, 7.0, 4.0, 1.0, 0.5, 0.0
 # Added to the worth of a hunk's line. Old lines without the new ones would read as a plain deletion.
 _EDITS, _NEAR_THE_TASK = {"+": 1.0, "@": 1.0, "-": 0.8}, 0.5
+_INNERMOST = 5.0
 _JUST_AFTER = 0.01  # taken off, so that a line is kept only after its frame
 _IMPORT = r"[+-](?:import|from|use|using|#include) "
 _VERDICTS = ("E  ", "> ", "Caused by", "Expected", "Received", "left:", "right:", "During handling", "The above exc")
@@ -42,7 +43,7 @@ def _worth(line: str, failure: Failure) -> float:
         return _MESSAGE
     for rank, frame in enumerate(failure.frames):
         if frame.path.rpartition("/")[2] in line and str(frame.line or "") in line:
-            return _FRAME + 5 / (rank + 1)
+            return _FRAME + _INNERMOST / (rank + 1)
     if word.startswith(_VERDICTS):
         return _VERDICT
     return _LIBRARY if re.match(FRAME, line) or word.startswith('File "') or "node:" in word else _CONTEXT

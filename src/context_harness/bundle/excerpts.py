@@ -96,11 +96,11 @@ def valued_by_rank(
 ) -> list[Excerpt]:
     """Return what was chosen without reading it, at the values that the ranker gave."""
     kept = _kept(choice, proposals)
-    if collected.is_review or collected.leads.project_paths or (ranking.is_weak and not collected.focus):
+    if collected.has_nothing_to_search_for or (ranking.is_weak and not collected.leads.focus):
         return [proposal.excerpt for proposal in kept if proposal.excerpt.pinned]
-    likely = set(collected.focus or ranking.likely)
+    likely = set(collected.leads.focus or ranking.likely)
     excerpts = [proposal.excerpt for proposal in kept if proposal.named or proposal.excerpt.path in likely]
-    if collected.focus:  # The list of uses says more than the code around them.
+    if collected.focus:  # The diff, or the list of uses, says more than the code around it.
         return excerpts[:_FOCUSED_EXCERPTS]
     excerpts = _spread(excerpts, ranking, collected.query)
     whole = _whole_definitions(ranking.files, collected.query)

@@ -100,7 +100,7 @@ def collect_leads(workspace: Workspace, index: Index, task: str, query: Query) -
 
     wants_uses = not is_bug and bool(re.search(_ASKS_FOR_USES, title))
     wants_dependency = bool(re.search(_ABOUT_DEPENDENCY, title)) or (wants_uses and not re.search(_RENAMES, title))
-    dependency = _named_dependency(workspace, index, title)
+    dependency = _named_dependency(workspace, index, title, wants_dependency)
     if dependency and wants_dependency:
         imports = find_imports(workspace, dependency.name, _may_import(index, dependency.name), _ALL_USES)
         return Leads(dependency=dependency, uses=(imports,), value=_USEFUL if is_bug else _ASKED_FOR)
@@ -133,9 +133,11 @@ def _names(title: str, wants_uses: bool) -> list[str]:
     return list(dict.fromkeys(names))[:_NAMES]
 
 
-def _named_dependency(workspace: Workspace, index: Index, title: str) -> Dependency | None:
-    files = index.files("name", {stem_of(name) for name in MANIFESTS})
-    manifests = manifests_among([file.path for file in files if not file.skipped])
+def _named_dependency(workspace: Workspace, index: Index, title: str, is_wanted: bool) -> Dependency | None:
+    if is_wanted:
+        manifests = manifests_among(index.paths())
+    else:  # Quicker, but blind to a manifest that is named after its project.
+        manifests = manifests_among([file.path for file in index.files("name", set(map(stem_of, MANIFESTS)))])
     own_words = {"version", "name", "python", *re.findall(r"[\w-]+", index.fact("project") or "")}
     words = [word for word in re.findall(r"@?\w[\w./@-]*\w", title) if terms(word) and word.lower() not in own_words]
     return find_dependency(workspace, manifests, words)
@@ -206,8 +208,11 @@ def _map(paths: tuple[str, ...]) -> str:
     for folder in sorted(sorted(groups, key=lambda folder: -len(groups[folder]))[:_MAP_FOLDERS]):
         names = sorted(path.removeprefix(folder) for path in groups[folder])
         endings = Counter("." + name.rpartition(".")[2] for name in names if "." in name.rpartition("/")[2])
-        kinds = f"{count(len(names), 'file')} {' '.join(ending for ending, _ in endings.most_common(2))}"
-        rows.append(f"{folder or './'}  {one_line(', '.join(names), 300) if not folder or len(names) < 3 else kinds}")
+        if folder and len(names) > 2:
+            content = " ".join([count(len(names), "file"), *(ending for ending, _ in endings.most_common(2))])
+        else:
+            content = one_line(", ".join(names), 300)
+        rows.append(f"{folder or './'}  {content}")
     return fence("\n".join(rows))
 
 
@@ -256,15 +261,16 @@ def _use_list(uses: Uses, room: int) -> str:
             left -= files
     if left:
         shown.append(f"[… {count(left, 'more file')}]")
-    if uses.near_misses:
-        shown.append(f"[not listed: {count(uses.near_misses, 'file')} with it only in a longer name, or as words]")
     unread = f", and perhaps in {uses.unread:,} more that were not read" if uses.unread else ""
     return f"`{uses.name}` is in {count(len(uses.lines), 'file')}{unread}:\n" + fence("\n".join(shown))
 
 
-def precedent_parts(precedents: Sequence[PastChange], ranked: Sequence[str], lines: FileLines) -> list[Part]:
+def best_precedent(leads: Leads, ranked: Sequence[str]) -> PastChange | None:
+    return next((found for found in leads.precedents if _is_borne_out(found.commit, ranked)), None)
+
+
+def precedent_parts(precedent: PastChange | None, lines: FileLines) -> list[Part]:
     """Name the most similar commit and its files, each with the place where its new lines stand today."""
-    precedent = next((found for found in precedents if _is_borne_out(found.commit, ranked)), None)
     files = [file for file in precedent.read_files() if lines[file.path]] if precedent else []
     if not precedent or not files:
         return []
@@ -279,7 +285,7 @@ def precedent_parts(precedents: Sequence[PastChange], ranked: Sequence[str], lin
         rows.append(f"  {file.path}:{where}" if where else f"  {file.path}{' (new)' if file.state else ''}")
         if kind_of(file.path) == SOURCE:
             places = [(1, 5 * _PRECEDENT_LINES)] if file.state else places
-            parts += (Excerpt(file.path, start, end, value / len(places)) for start, end in places)
+            parts += (Excerpt(file.path, start - 1, end + 1, value / len(places)) for start, end in places)
     if len(files) > _PRECEDENT_FILES:
         rows.append(f"  [… {count(len(files) - _PRECEDENT_FILES, 'more file')}]")
     text = "The most similar past commit, and where its changes stand today:\n" + fence("\n".join(rows))
@@ -289,7 +295,7 @@ def precedent_parts(precedents: Sequence[PastChange], ranked: Sequence[str], lin
 def _is_borne_out(commit: Precedent, ranked: Sequence[str]) -> bool:
     """Like words alone mostly mislead: the commit must also have added something where the ranking points."""
     touched = [path for path in ranked[:_LEADING_FILES] if path in commit.paths]
-    adds = intent(commit.subject) in ("implementer", "") and not describes_symptom(commit.subject)
+    adds = intent(commit.subject) == "implementer" or commit.subject.lower().startswith("feat")
     return adds and bool(touched) and (touched[0] == ranked[0] or len(touched) > 1)
 
 

@@ -14,6 +14,7 @@ from context_harness.base.text import (
     without_escapes,
 )
 from context_harness.bundle import Briefing
+from context_harness.bundle.leads import best_precedent
 from context_harness.bundle.pack import Packed, heading
 from context_harness.bundle.sections import Collected
 from context_harness.config.settings import DEFAULT_BUDGET
@@ -30,6 +31,8 @@ _NEXT_BEST = 12
 _WEAK_PATHS, _FURTHER_FILES = 10, 18  # Some of the further files will be quoted.
 _SUMMARY_BYTES = 50
 _NAMED_PER_REASON = 2
+_COUNTED_BYTES = 100_000
+_LISTED_FOCUS = 100
 _EXPLAINED_FILES = 10
 _EXPLAINED_SKIPS = 12
 
@@ -42,8 +45,8 @@ class Notices(NamedTuple):
 def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> list[str]:
     """Return what the reader should know of the gaps in the search."""
     was_searched_for = collected.task and not collected.briefing.excerpts and not collected.is_review
-    notices = [f"Some changes are only named. {gap}" for gap in collected.changes.gaps]
-    if collected.changes.review and not collected.changes.files:
+    notices = [f"Some changes are missing, or only named. {gap}" for gap in collected.changes.gaps]
+    if collected.changes.review and not (collected.changes.files or collected.changes.gaps):
         notices.append("No change was found to review. `orchestrate --base REF` compares with any commit.")
     if was_searched_for and why_partial and NOT_YET in ranking.skipped:
         notices.append(f"Partial: only the likeliest files were searched, as {why_partial}.")
@@ -52,7 +55,7 @@ def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> 
         if reason and reason not in (OUTSIDE, NOT_YET):
             notices.append(f"{path} is not quoted ({reason}).")
     if was_searched_for and not collected.focus:
-        if ranking.is_weak:
+        if ranking.is_weak and not best_precedent(collected.leads, ranking.paths):
             notices.append(f"Nothing matches the task well, so any path below is a weak guess. {_ADVICE}")
         elif ranking.confidence < _UNCERTAIN or _is_one_word(collected):
             notices.append(f"The match is uncertain, so the right code may not be here. {_ADVICE}")
@@ -98,9 +101,9 @@ def room_for_sections(start: str, budget: int) -> int:
 
 def further_files(collected: Collected, ranking: Ranking) -> dict[str, str]:
     """Return a line for each likely file, best first: its path, and the names in it that match best."""
-    if collected.focus:
+    if collected.has_nothing_to_search_for or (collected.focus and ranking.is_weak):
         return {}
-    likely = set(ranking.likely)
+    likely = set(ranking.likely) - set(collected.focus)
     lines = {}
     for ranked in ranking.files[: _WEAK_PATHS if ranking.is_weak else _FURTHER_FILES]:
         if ranked.file.path in likely:
@@ -156,6 +159,21 @@ def _not_searched(ranking: Ranking) -> str:
         if reason != NOT_YET
     ]
     return f"Not searched: {'; '.join(parts)}.\n" if parts else ""
+
+
+def reduction(collected: Collected, ranking: Ranking, bundle: str, max_files: int) -> float:
+    """Return how much smaller the bundle is than the logs, the diff and the best matching files, in percent."""
+    files = sum(min(ranked.file.size, _COUNTED_BYTES) for ranked in ranking.files[:max_files])
+    total = collected.logs.size + collected.changes.size + files
+    return round(100 * max(1 - size(bundle) / total, 0.0), 1) if total else 0.0
+
+
+def best_files(collected: Collected, ranking: Ranking, packed: Packed, by_model: bool) -> list[str]:
+    """Return the best paths. Where a model or a handoff knew better than the ranking, those quoted come first."""
+    quoted = [snippet.path for snippet in packed.snippets] if by_model or collected.briefing.knows_its_lines else []
+    focus = collected.focus
+    ranked_focus = [path for path in ranking.paths if path in focus]
+    return list(dict.fromkeys([*quoted, *ranked_focus, *focus[:_LISTED_FOCUS], *ranking.paths]))
 
 
 def explain(ranking: Ranking, packed: Packed, used: int, budget: int) -> Iterator[str]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from context_harness.base.text import age, fence, size
 from context_harness.bundle import Block, Briefing, Part
-from context_harness.bundle.changes import Weighed, related_blocks, review_blocks
+from context_harness.bundle.changes import Weighed, names_only_the_change, related_blocks, review_blocks
 from context_harness.bundle.cuts import failure_excerpt
-from context_harness.bundle.leads import Leads, precedent_parts, project_parts, use_parts
+from context_harness.bundle.leads import Leads, best_precedent, precedent_parts, project_parts, use_parts
 from context_harness.bundle.pack import FileLines
 from context_harness.collect.changes import Changes
 from context_harness.collect.logs import PROMPT
@@ -17,6 +17,8 @@ from context_harness.rank.ranker import Ranking
 
 _FIRST_FAILURE_BYTES, _FAILURE_BYTES, _SHORT_FAILURE_BYTES = 1800, 900, 350
 _LIKELY_FAILURE = 0.5
+_HEADING_BYTES = 20
+_DIFF_SHARE = 0.7  # of the room, in a review whose words also lead to code
 
 
 class Collected(NamedTuple):
@@ -35,6 +37,11 @@ class Collected(NamedTuple):
         return bool(self.changes.review and self.changes.files)
 
     @property
+    def has_nothing_to_search_for(self) -> bool:
+        """Whatever matches "review my branch" or "explain this project" does so by chance."""
+        return bool(self.leads.project_paths) or (self.is_review and names_only_the_change(self.task))
+
+    @property
     def focus(self) -> list[str]:
         """The files that the task is about, where that is known without a search."""
         return list(self.changes.paths) if self.is_review else self.leads.focus
@@ -43,14 +50,14 @@ class Collected(NamedTuple):
 def section_parts(collected: Collected, ranking: Ranking, lines: FileLines, room: int) -> list[Part]:
     """Return the sections in the bundle's order; all excerpts go under Code. A new section is one more line here."""
     first = [*collected.briefing.blocks, *_error_blocks(collected.failures)]
-    room -= sum(size(block.text) + 20 for block in first if block.whole or block.essential)  # 20 for a heading
+    room -= sum(size(block.text) + _HEADING_BYTES for block in first if block.whole or block.essential)
     return [
         *first,
         *collected.briefing.excerpts,
         *_change_blocks(collected, ranking, room),
         *project_parts(collected.leads, lines),
         *use_parts(collected.leads, room),
-        *precedent_parts(() if ranking.is_weak else collected.leads.precedents, ranking.paths, lines),
+        *precedent_parts(best_precedent(collected.leads, ranking.paths), lines),
     ]
 
 
@@ -79,5 +86,6 @@ def _change_blocks(collected: Collected, ranking: Ranking, room: int) -> list[Bl
     best = ranking.files[0].chance if ranking.files and not ranking.is_weak else 0
     scores = {ranked.file.path: ranked.chance / best for ranked in ranking.files if ranked.chance and best}
     if collected.is_review:
+        room = room if collected.has_nothing_to_search_for else int(room * _DIFF_SHARE)
         return review_blocks(collected.task, collected.changes, scores, room)
     return related_blocks(collected.task, collected.changes, collected.failures, scores)

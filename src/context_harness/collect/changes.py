@@ -14,7 +14,7 @@ from context_harness.collect.files import ignore_filter, is_plain_name
 from context_harness.collect.own_files import is_own_file
 from context_harness.collect.source import reason_to_skip
 from context_harness.config import Config
-from context_harness.redact import env_values, is_secret_file, redact
+from context_harness.redact import is_secret_file, redact
 
 _SECONDS = 5
 _DIFFED_FILES = 60  # Outside a review, the others are only named.
@@ -117,10 +117,17 @@ def collect_changes(
     if review == "last commit" and status.head and not base:
         changed, untracked = [], []
     branch = git.branch(workspace)
-    fork = base or (_fork(workspace, branch, status.head, review) if status.head else None)
-    reader = DiffReader(workspace, count_lines=bool(review), secrets=env_values(workspace))
+    reader = DiffReader(workspace, count_lines=bool(review))
+    fork, commits = None, list[str]()
+    try:
+        if status.head and (fork := base or _fork(workspace, branch, status.head, review)):
+            commits = _commits(workspace, f"-{_COMMITS}", f"{fork.commit}..HEAD")
+        elif status.head and not (changed or untracked):  # A first commit is left out: all of a project is no change.
+            commits = _commits(workspace, "-1", "--min-parents=1", "HEAD^!")
+    except git.GitTimeout as error:
+        fork = None
+        reader.gaps.append(f"The commits are left out. {error}")
 
-    commits: list[str] = []
     files: list[ChangedFile] = []
     if review and (fork or changed):  # A review wants each file's net change, in one piece.
         files = reader.between(fork.commit if fork else "HEAD")
@@ -132,12 +139,10 @@ def collect_changes(
     files += map(reader.untracked, read)
     files += (ChangedFile(path, "new") for path in untracked)
 
-    if fork:
-        commits = _commits(workspace, f"-{_COMMITS}", f"{fork.commit}..HEAD")
-        if not review:
-            files += reader.between(fork.commit, "HEAD")
-    elif not files and status.head and (commits := _commits(workspace, "-1", "--min-parents=1", "HEAD^!")):
-        files = reader.between("HEAD^", "HEAD")  # With no parent there is none: all of a project is no change.
+    if fork and not review:
+        files += reader.between(fork.commit, "HEAD")
+    elif commits and not fork:
+        files = reader.between("HEAD^", "HEAD")
 
     distinct: dict[str, ChangedFile] = {}
     for file in files:
@@ -181,9 +186,11 @@ def _commits(workspace: Workspace, *selection: str) -> list[str]:
 
 
 def _answer(workspace: Workspace, *arguments: str) -> str:
-    """Return what git prints, or "" if it has no answer in time."""
+    """Return what git prints, or "" if it fails. Raise GitTimeout if it is slow, as that says nothing."""
     try:
         return git.run(workspace.root, *arguments, seconds=_SECONDS).decode("utf-8", "replace").strip()
+    except git.GitTimeout:
+        raise
     except git.GitError:
         return ""
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from context_harness.base import git
@@ -11,7 +11,7 @@ from context_harness.base.files import read_bytes
 from context_harness.base.text import decode, shorten
 from context_harness.base.workspace import Workspace
 from context_harness.collect.source import Unusable, is_generated, read_source, reason_to_skip
-from context_harness.redact import redact
+from context_harness.redact import env_values, redact
 
 _SECONDS = 5
 _DIFF_BYTES, _MEASURED_DIFF_BYTES = 400_000, 4_000_000
@@ -51,12 +51,15 @@ class ChangedFile(NamedTuple):
 class DiffReader:
     """Reads diffs within limits. Where git fails or is slow it gives the files' names, and notes why in `gaps`."""
 
-    def __init__(self, workspace: Workspace, count_lines: bool = False, secrets: tuple[str, ...] = ()) -> None:
+    def __init__(self, workspace: Workspace, count_lines: bool = False) -> None:
         self.workspace = workspace
         self.count_lines = count_lines  # Git must then compare every file before it prints anything.
-        self.secrets = secrets
         self.gaps: list[str] = []
         self.has_more = False  # A diff had so many files that not even their names were all read.
+
+    @cached_property
+    def _secrets(self) -> tuple[str, ...]:
+        return env_values(self.workspace)
 
     def between(self, old: str, new: str = "", paths: Sequence[str] = (), folder: str = "") -> list[ChangedFile]:
         """Compare two commits or, without `new`, one with the working tree. `folder` is a submodule's, with its "/"."""
@@ -65,7 +68,7 @@ class DiffReader:
         try:
             output = self._output(folder, *command, *_NAMES, *sizes, *_PATCH, "--", *paths)
         except git.GitError as error:
-            self._note_gap(error)
+            self.gaps.append(str(error))
             return self._names_only(old, new or "HEAD", folder)
         listing, _, patches = output.partition(b"\0diff --git ")
         is_cut = len(output) >= self._limit()
@@ -121,7 +124,7 @@ class DiffReader:
         try:
             return git.split_paths(self._output(folder, "ls-files", "-z", "--others", "--exclude-standard"))[:100]
         except git.GitError as error:
-            self._note_gap(error)
+            self.gaps.append(str(error))
             return []
 
     def _names_only(self, old: str, new: str, folder: str) -> list[ChangedFile]:
@@ -131,10 +134,6 @@ class DiffReader:
         except git.GitError:
             return []
         return [self._file(folder, entry, None, b"") for entry in re.finditer(_ENTRY, listing)]
-
-    def _note_gap(self, error: git.GitError) -> None:
-        is_slow = isinstance(error, git.GitTimeout)
-        self.gaps.append(str(error) if is_slow else "Git lacks the earlier content, as in a partial clone.")
 
     def _limit(self) -> int:
         return _MEASURED_DIFF_BYTES if self.count_lines else _DIFF_BYTES
@@ -157,7 +156,7 @@ class DiffReader:
         # Git's guess at the enclosing definition is any earlier line, cut short: it could be a part of a secret.
         definition = re.match(r" (?:[\w*&<>:\[\]]+ )*(?:\w+(?=\()|(?:class|struct|impl|interface|func) \w+)", context)
         # Without its sign, each line reads as it does in the file.
-        cleaned = redact("\n".join(line[1:] for line in lines), path, self.secrets).split("\n")
+        cleaned = redact("\n".join(line[1:] for line in lines), path, self._secrets).split("\n")
         body = (
             line[:1] + shorten(clean.lstrip("\ufeff"), _LINE_BYTES) for line, clean in zip(lines, cleaned, strict=False)
         )

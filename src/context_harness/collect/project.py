@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from context_harness.base.kinds import CONFIG, SOURCE, kind_of
+from context_harness.base.kinds import CONFIG, DATA, SOURCE, kind_of
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import optional_text
 
 _NAMING_MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "setup.py", "Cargo.toml", "composer.json")
 _OTHER_MANIFESTS = """go.mod pom.xml build.gradle build.gradle.kts libs.versions.toml Gemfile pubspec.yaml Package.swift
-    Pipfile requirements.txt requirements.in requirements-dev.txt Directory.Packages.props"""
+    Pipfile requirements.txt requirements.in requirements-dev.txt Directory.Packages.props mix.exs"""
 MANIFESTS = (*_NAMING_MANIFESTS, *_OTHER_MANIFESTS.split())
 _READ_MANIFESTS = 12
 #   "name": "@acme/shop"     name = "shop"     name='shop',
@@ -21,6 +21,7 @@ _DECLARATIONS = (
     r'^\s*(?:require )?"?([@\w][\w./@-]+)"?'
     r"""(?:\s*[:=]\s*["']?(?:[\^~<>=*]|\d+\.|\d+["']|workspace:|catalog:)| = \{| v\d)""",
     r"""(?:^|["'])([\w.-]+)(?:\[[\w,-]*\])? ?(?:[<>=~!]=|<|>) ?\d""",  # "fastapi[standard]>=0.1"     requests==2.3
+    r"""\{:(\w[\w-]*),|dependency[ (]["']([\w-]+)""",  # {:phoenix, "~> 1.7"}     add_dependency "rack"
     r"""^([\w.-]+)\s*$|^\s+"([\w.-]+)",\s*$""",  # a name alone on its line
     r"""(?:<artifactId>|\bgem ["']|Include="|\bid\(? ?["']|["'][\w.-]+:(?=\w)|url: "\w+://)([\w./-]+?)(?:\.git)?[<"':]""",
 )
@@ -34,7 +35,6 @@ class Uses(NamedTuple):
     name: str
     lines: dict[str, list[int]]  # by path, source files first
     unread: int  # further files that may use it
-    near_misses: int = 0  # files that have its words, but not as this name
 
 
 class Dependency(NamedTuple):
@@ -50,7 +50,8 @@ def project_name(workspace: Workspace) -> str:
 
 def manifests_among(paths: Sequence[str]) -> list[str]:
     """Return the project's own manifests, the outermost first."""
-    found = [path for path in paths if path.rpartition("/")[2] in MANIFESTS and kind_of(path) in (CONFIG, SOURCE)]
+    named = (path for path in paths if path.rpartition("/")[2] in MANIFESTS or path.endswith((".csproj", ".gemspec")))
+    found = [path for path in named if kind_of(path) in (CONFIG, SOURCE, DATA)]
     return sorted(found, key=lambda path: (path.count("/"), path))[:_READ_MANIFESTS]
 
 
@@ -89,8 +90,7 @@ def find_uses(workspace: Workspace, name: str, candidates: Sequence[str], most: 
         pattern = rf"(?i)\b_*{'[_-]?'.join(parts)}_*\b"
     else:
         pattern = rf"(?:(?<![A-Za-z])(?:{name.lower()}|{name.upper()})|{name.capitalize()}|\b{name})s?(?![a-z])"
-    uses = _matching_lines(workspace, name, pattern, candidates, most)
-    return uses._replace(near_misses=len(candidates) - len(uses.lines) - uses.unread)
+    return _matching_lines(workspace, name, pattern, candidates, most)
 
 
 def find_imports(workspace: Workspace, name: str, candidates: Sequence[str], most: int) -> Uses:
