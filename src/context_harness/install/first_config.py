@@ -87,7 +87,7 @@ def first_config(workspace: Workspace, strict: bool) -> str:
             "recent_diffs": True,
             "max_files": ContextSources().max_files,
         },
-        "guards": {**modes, "checks": _checks(workspace)},
+        "guards": {**modes, "checks": find_checks(workspace)},
     }
     return json.dumps(config, indent=2, ensure_ascii=False) + "\n"
 
@@ -98,7 +98,7 @@ def _logs(workspace: Workspace) -> list[str]:
     return [*ContextSources().error_logs, *list(dict.fromkeys(patterns))[:10]]
 
 
-def _checks(workspace: Workspace) -> list[str]:
+def find_checks(workspace: Workspace) -> list[str]:
     """Return the root's checks, and then those of each part, as `cd PART && CHECK`."""
     checks = list(_checks_of(_Folder(workspace)))
     covering = set(_TESTS_ITS_MODULES.findall(" ".join(checks)))
