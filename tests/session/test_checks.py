@@ -262,6 +262,12 @@ def test_these_are_passes(command, output, exit_code):
         ("./scripts/ci.sh", "==== 1 failed, 11 passed in 0.31s ====", 1, "failed"),
         ("cargo test | tail -1", "test result: ok. 0 passed; 0 failed; 0 measured; 0 filtered out", 0, "unknown"),
         ("make lint && make test", "cart.go:3:1: unused variable\nmake: *** [lint] Error 1", 2, "unknown"),
+        ("git stash list; pytest; git stash list", "3 passed in 0.1s", 0, "passed"),
+        ("set -e; set +e; pytest; echo x", "Segmentation fault", 0, "unknown"),
+        ("set +o pipefail; pytest | tail -1", "Segmentation fault", 0, "unknown"),
+        ("set -euo pipefail; pytest | tail -1; echo x", "", 0, "passed"),
+        ("pytest a.py; pytest b.py", "Segmentation fault\n1 passed in 1s", 0, "unknown"),
+        ("pytest a.py; pytest b.py", "2 passed in 1s\n1 passed in 1s", 0, "passed"),
         ("git stash && pytest; git stash pop", "3 passed in 0.1s", 0, "unknown"),
     ],
 )

@@ -157,7 +157,16 @@ def test_an_interrupted_run_is_neither_a_pass_nor_a_failure(chat):
     assert "was interrupted" in chat.stop().reason
 
 
-@pytest.mark.parametrize("command", ["python3 - <<'END'\nrewrite()\nEND", "git apply /tmp/fix.patch", "npx codemod ."])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python3 - <<'END'\nrewrite()\nEND",
+        "git apply /tmp/fix.patch",
+        "npx codemod .",
+        "sed -Ei s/4/6/ api/f*",
+        "cat $NEW >> $FILE",
+    ],
+)
 def test_whatever_command_changes_a_file_has_edited_it(chat, command):
     by_script(chat, command, {"api/fees.py": "NEAR = 6\n", "api/report.json": "{}"})
 
@@ -205,6 +214,14 @@ def test_equal_bytes_after_stash_and_pop_are_no_change(chat):
     assert "api/zones.py (uncommitted)" in handoff(chat)
     assert HOLDS in handoff(chat)
     assert chat.stop().done.stdout == ""
+
+
+def test_a_run_of_no_test_does_not_displace_a_pass(chat):
+    chat.edit(*PYTHON)
+    chat.after_command("pytest", PASSED)
+    chat.after_command("pytest -k zzz", "3 deselected in 0.1s", 5)
+
+    assert f"`pytest`, {HOLDS}" in handoff(chat)
 
 
 def test_an_edit_that_was_taken_back_is_no_change(chat):

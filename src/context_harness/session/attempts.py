@@ -7,7 +7,7 @@ from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import Event
 from context_harness.session.checks import CodeRun, Result, checking_steps, find_run, last_error, line_steps
-from context_harness.session.parts import Suite, folders_of, suite_of
+from context_harness.session.parts import Suite, folders_of, forget_folders, suite_of
 from context_harness.shell import runners
 
 _RECENT_COMMANDS = 60
@@ -56,6 +56,7 @@ class Attempt(NamedTuple):
 
 def recent_attempts(config: Config, events: Sequence[Event]) -> list[Attempt]:
     """Return the latest commands that say something about the code, oldest first, back to the last check at least."""
+    forget_folders()
     attempts = []
     has_check = False
     for number, (position, event) in enumerate(_commands(events)):
@@ -110,19 +111,24 @@ def attempt_of(config: Config, event: Event, position: int = 0) -> Attempt | Non
     return Attempt(command, result, run.is_check, True, error, event, position, suites)
 
 
+def with_job_results(events: Sequence[Event]) -> list[Event]:
+    """Return the same events, each background command with its output and exit code if its end has come."""
+    merged = list(events)
+    ends = [(position, event) for position, event in enumerate(events) if event.kind == "job_end"]
+    for position, event in enumerate(events):
+        if event.kind != "command" or not event.data.get("background"):
+            continue
+        if end := next((end for place, end in ends if place > position and _ends(end, event)), None):
+            data = {**event.data, "background": False, "interrupted": bool(end.data.get("interrupted"))}
+            merged[position] = event._replace(output=end.output or event.output, exit_code=end.exit_code, data=data)
+    return merged
+
+
 def _commands(events: Sequence[Event]) -> list[tuple[int, Event]]:
-    """Return the commands, newest first, with their positions. One in the background has its end, if that has come."""
+    """Return the commands, newest first, with their positions."""
     commands: list[tuple[int, Event]] = []
-    ends: list[Event] = []
-    for position in reversed(range(len(events))):
-        event = events[position]
-        if event.kind == "job_end":
-            ends.append(event)
-        elif event.kind == "command" and not (commands and _is_same_call(commands[-1][1], event)):
-            end = next((end for end in reversed(ends) if _ends(end, event)), None)
-            if end and event.data.get("background"):
-                data = {**event.data, "background": False, "interrupted": bool(end.data.get("interrupted"))}
-                event = event._replace(output=end.output or event.output, exit_code=end.exit_code, data=data)
+    for position, event in reversed(list(enumerate(with_job_results(events)))):
+        if event.kind == "command" and not (commands and _is_same_call(commands[-1][1], event)):
             commands.append((position, event))
     return commands[:_COMMANDS_BACK_TO_A_CHECK]
 

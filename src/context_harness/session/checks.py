@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
-from context_harness.base.hints import Literal, NamedTuple
+from context_harness.base.hints import Literal, NamedTuple, get_args
 from context_harness.base.text import without_colours
 from context_harness.shell import runners
 from context_harness.shell.steps import Step, steps_of
 
 # "empty": no test ran. Of several checks on one line, the first of these that applies is the line's result.
 Result = Literal["failed", "interrupted", "running", "unknown", "empty", "passed"]
-_WORST_FIRST: tuple[Result, ...] = ("failed", "interrupted", "running", "unknown", "empty", "passed")
+_WORST_FIRST = get_args(Result)
 _STOPPED_CODES = (124, 130, 137, 143, -2, -9, -15)  # `timeout`, Ctrl-C and kills
 _SHELLS = ("bash", "sh", "zsh", "pwsh", "powershell", "cmd")
 _SCRIPT_OPTIONS = ("-c", "-lc", "-ec", "-command", "/c")
@@ -161,7 +162,7 @@ def _result(command: str, index: int, output: str, exit_code: int | None, is_che
     earlier = [words for place, words in programs.items() if place < index]
     if exit_code in _STOPPED_CODES or _was_interrupted(output):
         return "interrupted"
-    stashes = [place for place, words in programs.items() if words[:2] == ["git", "stash"]]
+    stashes = [place for place, words in programs.items() if runners.moves_stash(words)]
     if stashes and stashes[0] < index < stashes[-1]:
         return "unknown"  # It ran with the work set aside.
     reported = reported_result(output)
@@ -177,8 +178,9 @@ def _result(command: str, index: int, output: str, exit_code: int | None, is_che
         return "unknown"  # In `make lint && make test`, the tests may never have started.
     if decides and index == len(steps) - 1:
         return "failed"
-    if reported == "passed":
-        return "passed"
+    if reported == "passed":  # One summary does not speak for two runners: the other may have crashed.
+        runs = [words for words in programs.values() if runners.runs_tests(words)]
+        return "passed" if len(runs) <= max(len(re.findall(_TESTS_PASSED, without_colours(output))), 1) else "unknown"
     if reported == "failed" or decides:
         return "failed"
     return "running" if steps[index].then == "&" else "unknown"
@@ -186,12 +188,16 @@ def _result(command: str, index: int, output: str, exit_code: int | None, is_che
 
 def _decides_exit_code(steps: list[Step], index: int) -> bool:
     """Tell whether the line can exit 0 only if this step ran and succeeded."""
-    settings = [word for step in steps[:index] if step.words[0] == "set" for word in step.words]
     passing_on = {"&&"}
-    if "pipefail" in settings:
-        passing_on.add("|")
-    if any(word.startswith("-e") for word in settings):
-        passing_on.add(";")
+    for step in (step for step in steps[:index] if step.words[0] == "set"):
+        for before, word in pairwise(step.words):
+            if word in ("pipefail", "errexit"):
+                operator, sign = "|" if word == "pipefail" else ";", before[:1]
+            elif re.fullmatch(r"[-+]\w*e\w*", word):
+                operator, sign = ";", word[0]
+            else:
+                continue
+            passing_on = passing_on | {operator} if sign == "-" else passing_on - {operator}
     skippable = index > 0 and steps[index - 1].then == "||"
     if skippable or steps[index].words[0] in ("!", "if") or steps[-1].then == "&":
         return False

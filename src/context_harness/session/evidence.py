@@ -50,9 +50,11 @@ class Evidence:
 
     @cached_property
     def checks(self) -> list[Attempt]:
-        """The last check of each part of the project, newest first."""
+        """The last check of each part of the project, newest first. A run of no test displaces no result."""
         latest: list[Attempt] = []
         for attempt in reversed(self.attempts):
+            if attempt.result == "empty" and self._has_earlier_pass(attempt):
+                continue
             later = [suite for check in latest for suite in check.suites]
             if any(not any(other.reaches(suite) for other in later) for suite in attempt.suites):
                 latest.append(attempt)
@@ -95,7 +97,7 @@ class Evidence:
 
     @property
     def stopped_unverified(self) -> bool:
-        """The done guard let a turn end without evidence, and no check has passed since."""
+        """The done guard let a turn end without evidence, and no check has run since."""
         warnings = [
             position
             for position, event in enumerate(self._events)
@@ -103,7 +105,7 @@ class Evidence:
         ]
         if not warnings or self.is_verified:
             return False
-        return not any(run.is_check and run.passed and run.position > warnings[-1] for run in self.attempts)
+        return not any(run.is_check and run.position > warnings[-1] for run in self.attempts)
 
     @property
     def unbacked_claim(self) -> Event | None:
@@ -135,12 +137,17 @@ class Evidence:
             who = ASSISTANTS[claim.assistant].title if claim.assistant in ASSISTANTS else "The assistant"
             sentences.append(f"{who} claimed success, but no passing run backs that: it is unverified.")
         elif self.stopped_unverified:
-            sentences.append("The turn ended unverified: no check has passed since the last edit.")
+            sentences.append("The turn ended unverified.")
         return sentences
 
     @property
     def _failed_checks(self) -> list[Attempt]:
         return [failure for failure in self.failures if failure.is_check]
+
+    def _has_earlier_pass(self, attempt: Attempt) -> bool:
+        earlier = [other for other in self.attempts if other.position < attempt.position and other.overlaps(attempt)]
+        results = [other for other in earlier if other.result != "empty"]
+        return bool(results) and results[-1].passed and not self.changed_since(results[-1])
 
     def _how_it_stands(self, check: Attempt, with_error: bool) -> str:
         since = self.changed_since(check)

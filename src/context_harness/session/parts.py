@@ -97,7 +97,7 @@ def suite_of(workspace: Workspace, step: Step, folder: str) -> Suite:
     words = runners.unwrap(step.typed)
     language, task = runners.language_of(words), runners.test_task(words)
     named = sorted({_named_part(workspace, folder, word, language) for word in _possible_names(step.typed)} - {""})
-    own_part = next((part for part in _folders_above(f"{folder}/") if _is_part(workspace, part)), "")
+    own_part = part_of(workspace, f"{folder}/")
     targets, filters = _selection(words[words.index(task) + 1 :] if task else words[1:])
     paths = {posixpath.normpath(posixpath.join(folder, target)).removesuffix("/...") for target in targets}
     return Suite(
@@ -107,6 +107,16 @@ def suite_of(workspace: Workspace, step: Step, folder: str) -> Suite:
         targets=frozenset(paths - {own_part, *named}),
         filters=frozenset(filters),
     )
+
+
+def forget_folders() -> None:
+    """Look at the project afresh: the MCP server outlives changes to its layout."""
+    for cached in (_manifests, _project_languages, _top_folders):
+        cached.cache_clear()
+
+
+def part_of(workspace: Workspace, path: str) -> str:
+    return next((folder for folder in _folders_above(path) if _is_part(workspace, folder)), "")
 
 
 def in_nested_worktree(workspace: Workspace, path: str) -> bool:

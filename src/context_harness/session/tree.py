@@ -10,8 +10,10 @@ from context_harness.base.kinds import SOURCE, TEST, kind_of, needs_check
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Event
 from context_harness.session import watch
+from context_harness.session.checks import line_steps
 from context_harness.session.entrance import read_start
 from context_harness.session.parts import in_nested_worktree
+from context_harness.shell.runners import moves_stash
 
 Fate = Literal["uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present"]
 _MAX_FILE_BYTES = 2_000_000
@@ -136,7 +138,8 @@ def _changed_by(
     for position, before in commands.items():
         is_unwatched = not noted or position <= noted[0][0]
         if is_unwatched and events[before].time < modified + _FILE_CLOCK_LAG <= events[position].time:
-            return None if "git stash" in events[position].text else position
+            steps = line_steps(events[position].text)
+            return None if any(moves_stash(step.words) for step in steps) else position
     return None
 
 

@@ -72,18 +72,19 @@ def checksum(workspace: Workspace, path: str) -> int:
 
 def may_edit(command: str) -> bool:
     """Tell whether files that changed while a command ran are its work, and not the user's or a test's by-products."""
-    from context_harness.shell import runners
+    from context_harness.shell import parse_options, runners
     from context_harness.shell.steps import steps_of
 
     for step in steps_of(command):
         words = runners.unwrap(step.typed) or ["true"]
         if words[0] == "git":
-            writes = not _GIT_WRITES.isdisjoint(words)
+            writes = not _GIT_WRITES.isdisjoint(parse_options(words, "-C -c", interspersed=False).operands[:1])
         else:
-            in_place = words[0] in ("sed", "awk") and any(word.startswith(("-i", "--in-place")) for word in words)
+            in_place = words[0] in ("sed", "awk") and parse_options(words).has("-i", "--in-place")
             passes_on = words[0] in ("xargs", "tee") or "-exec" in words
             writes = in_place or passes_on or not (runners.browses(words) or runners.runs_tests(words))
-        if writes or (not runners.runs_tests(words) and step.redirects.get(">", "/dev/null") != "/dev/null"):
+        targets = {step.redirects.get(">"), step.redirects.get(">>")} - {None, "/dev/null"}
+        if writes or (targets and not runners.runs_tests(words)):
             return True
     return False
 

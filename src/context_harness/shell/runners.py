@@ -139,6 +139,11 @@ def browses(words: Sequence[str]) -> bool:
     return program_name(words[0]) in _BROWSERS
 
 
+def moves_stash(words: Sequence[str]) -> bool:
+    """Tell whether a command sets work aside or brings it back."""
+    return list(words[:2]) == ["git", "stash"] and list(words[2:3]) not in (["list"], ["show"], ["drop"])
+
+
 def runs_code(words: Sequence[str]) -> bool:
     """Tell whether an unwrapped command runs, builds or analyses the project, as opposed to browsing it."""
     program = _stem(words[0])
