@@ -93,7 +93,7 @@ def test_uninstall_restores_every_byte(project, files):
 
     project.run("uninstall", "--user", "--assistant", "cursor")
     assert "hook --assistant claude-code --user" in project.read(project.home / CLAUDE)
-    project.run("uninstall", "--user")
+    assert "uninstall --purge" in project.run("uninstall", "--user").stdout
 
     assert snapshot(project, project.home) == before
 

@@ -35,6 +35,8 @@ def uninstall(user: bool, assistants: tuple[str, ...], purge: bool, dry_run: boo
         click.echo(f"{'Would remove' if dry_run else 'Removed'} {path}")
     if not (plan.changes or deleted or plan.problems):
         click.echo("Nothing to remove.")
-    if sessions_stay:
+    if sessions_stay and user:
+        click.echo("Your sessions stay in each project. To delete them, run `harness-cli uninstall --purge` there.")
+    elif sessions_stay:
         click.echo(f"Your sessions stay in {FOLDER}/. To delete them too, add --purge.")
     show_trouble(plan)

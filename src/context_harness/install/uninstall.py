@@ -63,7 +63,7 @@ def uninstall_user(assistants: Collection[str], *, dry_run: bool) -> Uninstalled
         plan.apply()
         if none_left and not plan.problems:
             plan.remove_receipt()
-    return Uninstalled(plan, [], sessions_stay=False)
+    return Uninstalled(plan, [], sessions_stay=none_left and bool(plan.changes))
 
 
 def _remove_assistants(plan: Plan, named: Collection[str]) -> bool:
