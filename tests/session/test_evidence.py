@@ -78,6 +78,21 @@ def test_an_edit_is_told_to_run_its_own_parts_check(chat):
     assert "npm" not in reason
 
 
+@pytest.mark.parametrize(
+    ("scripts", "advice"), [({"test": "vitest"}, "Run `cd apps/web && npm test`. A build"), ({}, "")]
+)
+def test_with_no_configured_check_a_part_needs_its_own_tests_or_else_a_build(chat, scripts, advice):
+    chat.project.configure(guards={"done": "block"})
+    chat.project.write({"apps/web/package.json": {"scripts": scripts}})
+    chat.after_command("cd api && pytest", PASSED)
+    chat.edit(*TSX)
+    chat.after_command("cd apps/web && npm run build")
+
+    answer = chat.stop()
+
+    assert (answer.decision, advice in answer.reason) == ("block" if advice else "", True)
+
+
 def test_each_part_keeps_its_own_result(chat):
     chat.edit(*PYTHON)
     chat.after_command("cd api && pytest", PASSED)

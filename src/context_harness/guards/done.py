@@ -46,7 +46,7 @@ def judge_stop(config: Config, journal: Journal, assistant: str, conversation: s
 
     paths = list(unverified)
     edited = ", ".join(paths[:3]) + (f" and {count(len(paths) - 3, 'more file')}" if len(paths) > 3 else "")
-    fact = f"this turn edited {edited}, and no check has passed since the last edit."
+    fact = f"this turn edited {edited}, and no check has passed for that code since."
     advice = " ".join(list(dict.fromkeys(unverified.values()))[:3])
     blocked = any((event.data.get("guard"), event.data.get("action")) == ("done", "deny") for event in turn.values())
     if may_block and not blocked:
@@ -83,7 +83,6 @@ def _unverified(config: Config, events: Sequence[Event], start: int, turn: dict[
 
 def _advice(config: Config, evidence: "Evidence", path: str, start: int) -> str:
     """Say what to run for a file. Say nothing if a check has passed, the host hid a result, or there is no check."""
-    from context_harness.session.attempts import attempt_of
     from context_harness.session.evidence import code
 
     workspace = config.workspace
@@ -97,9 +96,30 @@ def _advice(config: Config, evidence: "Evidence", path: str, start: int) -> str:
     if current:
         return f"{code(current[-1].command)} {_ADVICE.get(current[-1].result, _ADVICE['failed'])}"
 
-    configured = {check: attempt_of(config, Event("command", text=check)) for check in config.guards.checks}
-    if fitting := [code(check) for check, attempt in configured.items() if attempt and attempt.covers(workspace, path)]:
-        return f"Run {' or '.join(fitting[:3])}, as the project's config names it."
+    if configured := _covering(config, config.guards.checks, path):
+        return f"Run {' or '.join(map(code, configured[:3]))}, as the project's config names it."
     if checks:
         return f"Run {code(checks[-1].command)}."
-    return "The known checks are for other parts: run this part's own." if configured or evidence.checks else ""
+    return _advice_for_another_part(config, evidence, path, start) if config.guards.checks or evidence.checks else ""
+
+
+def _advice_for_another_part(config: Config, evidence: "Evidence", path: str, start: int) -> str:
+    """Name the test command of a part that no known check covers. If it has none, a clean build is all it can show."""
+    from context_harness.install.first_config import find_checks
+    from context_harness.session.evidence import code
+
+    if found := _covering(config, find_checks(config.workspace), path):
+        return f"Run {code(found[0])}. A build or a type check counts only if guards.checks names it."
+    clean_runs = [run.command for run in evidence.attempts if run.passed and run.position > start and not run.is_check]
+    if _covering(config, clean_runs, path):
+        return ""
+    return "The known checks are for other parts of the project: test or build this one."
+
+
+def _covering(config: Config, commands: Sequence[str], path: str) -> list[str]:
+    """Return the commands that, taken as checks, would vouch for a file."""
+    from context_harness.session.attempts import attempt_of
+
+    config = config._replace(guards=config.guards._replace(checks=tuple(commands)))
+    attempts = {command: attempt_of(config, Event("command", text=command)) for command in commands}
+    return [command for command, attempt in attempts.items() if attempt and attempt.covers(config.workspace, path)]
