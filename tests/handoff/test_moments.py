@@ -199,10 +199,33 @@ def test_a_new_conversation_follows_the_work_to_a_branch_made_or_renamed_from_it
     assert TASK in Chat(project, "two", "codex").prompt("continue")
 
 
+def test_a_branch_that_was_made_just_before_the_work_does_not_inherit_it(project):
+    project.commit()
+    project.git("branch", "docs")
+    Chat(project).prompt(TASK)
+    project.git("checkout", "-q", "docs")
+
+    assert Chat(project, "two").prompt("continue") == ""
+
+
+@pytest.mark.parametrize("budget", [500, 1000, 2500])
+def test_a_small_budget_is_kept_and_spent_on_the_request(project, budget):
+    chat = fix_the_cart(project)
+    chat.prompt("round the total " + "and mind the cents " * 100)
+    chat.reply("Shall I round half up? " * 100)
+    chat.prompt("yes, half up")
+    project.configure(budget=budget)
+
+    texts = [told(Chat(project, "two").prompt("continue")), told(chat.send("SessionStart", source="compact"))]
+
+    for text in (*texts, project.run("handoff").stdout):
+        assert len(text.encode()) <= budget and "yes, half up" in text
+        assert text.count("```") % 2 == 0
+
+
 def test_another_branchs_work_stays_out(project):
     project.commit({"cart.py": "total = 0\n"})
     project.git("branch", "old")
-    go_back_in_time(project, days=1)
     chat = Chat(project)
     chat.prompt(TASK)
     project.git("checkout", "-qb", "fix")

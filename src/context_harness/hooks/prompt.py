@@ -14,6 +14,7 @@ from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.turns import mark_turn
 from context_harness.handoff import may_be_behind
 from context_harness.hooks.run import HookRun
+from context_harness.session.entrance import admitted
 from context_harness.session.journal import LOCK_SECONDS, Journal
 from context_harness.session.store import HURRIED_SECONDS
 
@@ -152,9 +153,10 @@ def _add_code(run: HookRun, due: "Due", prompt: Event, status: _SharedStatus) ->
     from context_harness.handoff.briefing import with_code
     from context_harness.pipeline import Request, make_bundle
 
+    [request_text] = (event.text for event in admitted(run.config.workspace, [prompt], ""))
     opening = due.opening + "\n"
     budget = run.config.budget - size(opening)
-    briefing = with_code(run.config, due.state, due.briefing, prompt.text, searches=False)
+    briefing = with_code(run.config, due.state, due.briefing, request_text, searches=False)
     request = Request(
         orchestrator="mock", budget=budget, in_hook=True, handoff=True, status=status.call, briefing=briefing
     )

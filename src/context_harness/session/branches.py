@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
@@ -17,7 +18,7 @@ def lineage(workspace: Workspace) -> dict[str, float]:
     name, until = git.branch(workspace), float("inf")
     found = {name: until}
     for _ in range(_GENERATIONS):
-        entries = _log(workspace, f"refs/heads/{name}")
+        current, entries = name, _log(workspace, f"refs/heads/{name}")
         for when, action in reversed(entries):
             #   Branch: renamed refs/heads/fix to refs/heads/fix-cart
             if action.startswith(_RENAMED):
@@ -26,8 +27,8 @@ def lineage(workspace: Workspace) -> dict[str, float]:
         if not entries or not entries[0][1].startswith(_CREATED):
             break
         created, action = entries[0]
+        until = min(until, _made_by(workspace, current, name, created))
         name = _parent(workspace, name, created, action.removeprefix(_CREATED))
-        until = min(until, created + 1)
         if name in found:
             break
         found[name] = until
@@ -44,6 +45,15 @@ def last_commit_is_wip(workspace: Workspace) -> bool:
     """Tell whether the last commit calls itself work in progress."""
     subjects = [action.partition(": ")[2] for _, action in _log(workspace, "HEAD") if action.startswith("commit")]
     return bool(subjects and re.search(r"(?i)\bwip\b|in progress", subjects[-1]))
+
+
+def _made_by(workspace: Workspace, name: str, first_name: str, created: float) -> float:
+    """Return when, within the second that its log gives, a branch was made. Scripts do much in one second."""
+    with suppress(OSError):
+        if (written := os.stat(_log_path(workspace, f"refs/heads/{name}")).st_mtime) < created + 1:
+            return written
+    visited = [entered for when, _, entered in _checkouts(workspace) if when == created]
+    return created + 1 if visited[-1:] == [first_name] else created
 
 
 def _parent(workspace: Workspace, name: str, created: float, start: str) -> str:
@@ -68,10 +78,7 @@ def _checkouts(workspace: Workspace) -> list[tuple[float, str, str]]:
 def _log(workspace: Workspace, ref: str) -> list[tuple[float, str]]:
     """Return the time and the action of the last entries in a ref's log, oldest first."""
     try:
-        folder = git.git_folder(workspace)
-        if ref != "HEAD" and os.path.isfile(shared := os.path.join(folder, "commondir")):  # a linked work tree
-            folder = os.path.join(folder, os.fsdecode(read_bytes(shared)).strip())
-        data = read_bytes(os.path.join(folder, "logs", ref))[-_LOG_BYTES:]
+        data = read_bytes(_log_path(workspace, ref))[-_LOG_BYTES:]
     except (OSError, ValueError):
         return []
     entries = []
@@ -82,3 +89,10 @@ def _log(workspace: Workspace, ref: str) -> list[tuple[float, str]]:
         if when.isdecimal():
             entries.append((float(when), action))
     return entries
+
+
+def _log_path(workspace: Workspace, ref: str) -> str:
+    folder = git.git_folder(workspace)
+    if ref != "HEAD" and os.path.isfile(shared := os.path.join(folder, "commondir")):  # a linked work tree
+        folder = os.path.join(folder, os.fsdecode(read_bytes(shared)).strip())
+    return os.path.join(folder, "logs", ref)

@@ -64,15 +64,16 @@ def latest_session(workspace: Workspace) -> Journal | None:
     """Return the session last used on this branch, however old, or on one that it has since been made from."""
     from context_harness.session.branches import lineage
 
-    branches = lineage(workspace)
-    found = [(journal, until) for name, until in branches.items() if (journal := _of_branch(workspace, name))]
-    made = max(list(branches.values())[1:], default=0)
-    for journal, until in found:
-        is_own = until == float("inf")
-        # A deleted branch of the same name may have left its session.
-        if (is_own and journal.updated() >= made - 1) or (not is_own and _created(journal) <= until):
-            return journal
-    return next((journal for journal, until in found if until == float("inf")), None)
+    (branch, _), *ancestors = lineage(workspace).items()
+    own = _of_branch(workspace, branch)
+    for name, until in ancestors:
+        if own and own.updated() >= until - 1:
+            break
+        inherited = _of_branch(workspace, name)
+        # `own` is from before this branch was made, so a deleted one of the same name may have left it.
+        if inherited and _created(inherited) <= until and (not own or own.updated() < inherited.updated()):
+            return inherited
+    return own
 
 
 def all_sessions(workspace: Workspace) -> list[Journal]:
