@@ -61,6 +61,9 @@ def test_asking_to_go_on_is_known_in_many_languages(prompt):
         *("resume upload is broken on Safari", "why does continue skip the last row?", "hello", "what is 2+2?"),
         *(
             "add a Gemini provider",
+            "Add dark mode, so far there is none",
+            "Resume uploading fails on Safari",
+            "Show where Claude was configured",
             "review the privacy policy wording",
             "update the fixtures",
             "ニュースレターを翻訳して",

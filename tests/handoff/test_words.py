@@ -23,7 +23,7 @@ def work_of(*items):
 
 
 def said(work, room):
-    return cutting.listed(words.messages_of(work), room)
+    return cutting.listed(words.messages_of(work), room, room // 2)
 
 
 def reply(text):
@@ -43,6 +43,11 @@ def test_picking_an_option_brings_that_option(answer):
 
     assert "Use a queue" in lead
     assert "Use a cache" not in lead and "Use a lock" not in lead
+
+
+@pytest.mark.parametrize("request_", ["revert last session", "delete the handoff", "不要继续", "继续但不要改测试"])
+def test_a_request_that_only_sounds_like_continue_is_the_latest(request_):
+    assert work_of("migrate the orders table", request_, "请继续", "ok, go on").current_request.text == request_
 
 
 def test_a_yes_brings_its_proposal_also_long_after():

@@ -240,4 +240,4 @@ def _last_turn(reader: Conversation | None) -> list[Event]:
 def _is_told_only_a_line(reader: Conversation) -> bool:
     """It has heard that there is work, and has begun none of its own."""
     forms = {event.data.get("form") for event in reader.events if event.kind == "handoff"}
-    return forms == {"pointer"} and reader.is_side_question
+    return forms == {"pointer"} and reader.standing != "work"

@@ -53,13 +53,14 @@ def brief(
 
     request = prompt or (task if task != state.work.task else "")
     is_related = not request or not has_subject(request) or asks_to_go_on(request)
-    if not (is_related or speaks_of(request, state.work.events)) and state.work.followed and not is_its_own:
+    is_related = is_related or speaks_of(request, state.work.events)
+    if not is_related and state.work.followed and not is_its_own:
         line = [Block("handoff", unfinished_work(state), 1, essential=True)] if state.is_unfinished else []
         return Briefing(task, (*line, *note_blocks(state)))
     # Only a hook knows the conversation. A command that a model ran may come from a new one.
     knows_the_words = bool(is_its_own and conversation and len(state.work.followed) == 1)
     briefing = words_and_state(config, state, not request, _KNOWN_WORDS_SHARE if knows_the_words else _WORDS_SHARE)
-    if is_its_own and not (is_related or speaks_of(request, state.work.events)):
+    if is_its_own and not is_related:
         return briefing._replace(task=task)
     return with_code(config, state, briefing, request)
 
@@ -123,23 +124,21 @@ def words_and_state(config: Config, state: State, with_lead: bool, share: float 
     from context_harness.handoff.report import opening_blocks, plan_blocks, state_blocks
 
     work = state.work
-    budget = config.budget
     messages = words.messages_of(work, work.current_request if with_lead else None)
-    room = int(budget * share)
-    # The request, and then the plan, may each have a third of the room and whatever the other words do not need.
-    lead = ""
-    if with_lead:
-        spare = room - size(listed(messages, 2 * room // 3)) - (room // 3 if state.plan else 0)
-        lead = words.lead(work, min(max(spare - 2 * _LABEL_BYTES, room // 3), int(budget * _REQUEST_SHARE)))
+    room = int(config.budget * share)
+    third = room // 3
+    # The earlier messages get what they need of two thirds. The request, and then the plan, share the rest.
+    for_messages = size(listed(messages, 2 * third, paste_room=third)) + _LABEL_BYTES
+    for_plan = third if state.plan else 0
+    for_request = max(room - for_messages - for_plan - _LABEL_BYTES, third)
+    lead = words.lead(work, min(for_request, int(config.budget * _REQUEST_SHARE))) if with_lead else ""
     room -= size(lead)
-    plan = []
-    if state.plan:
-        needed = size(listed(messages, 2 * room // 3))
-        plan = plan_blocks(state, room - needed - _LABEL_BYTES)
-        room = max(room - size(plan[0].text), min(2 * needed + _LABEL_BYTES, 2 * room // 3))
+    for_messages = min(for_messages, room - room // 3)
+    plan = plan_blocks(state, room - for_messages)
+    room = max(room - sum(size(block.text) for block in plan), for_messages)
     blocks = opening_blocks(state, config.handoff.max_age_hours)
     if messages:
-        whole, short = (_labelled(listed(messages, limit)) for limit in (room, room // 2))
+        whole, short = (_labelled(listed(messages, limit, paste_room=third)) for limit in (room, room // 2))
         blocks.append(Block("handoff", whole, 1, short, essential=True, whole=True))
     return Briefing(blocks=(*blocks, *plan, *state_blocks(state, lead)), lead=lead)
 

@@ -52,9 +52,9 @@ class Piece:
         self.is_kept = True
 
 
-def listed(messages: list[list[Piece]], room: int) -> str:
+def listed(messages: list[list[Piece]], room: int, paste_room: int) -> str:
     """Return messages as a numbered list in `room` bytes."""
-    _cut(messages, room - _NUMBER_BYTES, room // 2)
+    _cut(messages, room - _NUMBER_BYTES, min(paste_room, room))
     lines: list[str] = []
     for number, pieces in enumerate(messages, 1):
         if any(piece.is_kept for piece in pieces):
@@ -99,7 +99,8 @@ def pieces_of(text: str, worth: Worth) -> list[Piece]:
     offset, total, is_fenced, is_pasted = 0, size(text), False, False
     for number, part in enumerate(parts):
         is_fence = part.lstrip().startswith("```")
-        is_fenced ^= is_fence
+        if is_fence:
+            is_fenced = not is_fenced
         is_near_an_end = offset < _START_BYTES or offset + size(part) > total - _END_BYTES
         is_pasted = is_fence or is_fenced or not _is_prose(part, after_paste=is_pasted)
         if is_pasted:

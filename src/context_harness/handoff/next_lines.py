@@ -29,9 +29,9 @@ WEIGHTS = {
     "edit": 0.5,
     "frame": 0.4,
     "line number": 0.8,
-    "quoted code": 0.8,
-    "named definition": 0.8,
-    "shared names": 0.5,
+    "quoted code": 0.4,
+    "named definition": 0.4,
+    "shared names": 0.25,
     "imports": 0.25,
     "test file": 0.2,  # a factor, unless the work is on tests
     "own new file": 0.1,  # a factor: mostly a script that reproduces the problem
@@ -39,8 +39,14 @@ WEIGHTS = {
     "request decay": 0.6,  # a factor for each request since: the person has moved on
     "word decay": 0.75,
     "task": 0.4,
+    "glance": 0.3,  # how much of a read's decay a search, or a look at a test, brings
+    "one name": 1.5,  # at most, however often it was said
+    "best excerpt": 0.6,  # its value beside the bundle's other parts
+    "least excerpt": 0.04,  # of the best one's score
 }
 _FOCUSED_LINES = 40
+_NUMBERED_LINES = 20
+_IMPORTS_EXPONENT = 6  # Only the imports of the likeliest files count.
 _RECENT_READS = 25
 _REQUESTS_THAT_AGE = 6
 _RECENT_WORDS = 10
@@ -59,7 +65,7 @@ class _File:
         self.text = text
         self.lines = text.split("\n")
         self.definitions = outline(path, text)
-        self.heat = [0.0] * (len(self.lines) + 1)
+        self.scores = [0.0] * (len(self.lines) + 1)
         head = self.lines[: self.definitions[0].start] if self.definitions else []
         imports = [number for number, line in enumerate(head, 1) if line.startswith(_IMPORTS)]
         self.imports = range(imports[0], imports[-1] + 1) if imports else range(0)
@@ -75,10 +81,10 @@ class _File:
         """Return the lines that open the definitions around a line."""
         return tuple(around.signature_line for around in self.definitions if around.start < line <= around.end)
 
-    def warm(self, start: int, end: int, amount: float, reach: int = 4) -> None:
-        """Warm a range, and the lines around it less and less."""
+    def add_score(self, start: int, end: int, amount: float, reach: int = 4) -> None:
+        """Add to the score of a range, and less and less to the lines around it."""
         for line in range(max(start - reach, 1), min(end + reach, len(self.lines)) + 1):
-            self.heat[line] += amount * (1 - max(start - line, line - end, 0) / (reach + 1))
+            self.scores[line] += amount * (1 - max(start - line, line - end, 0) / (reach + 1))
 
 
 def next_lines(workspace: Workspace, state: State) -> list[Excerpt]:
@@ -88,26 +94,26 @@ def next_lines(workspace: Workspace, state: State) -> list[Excerpt]:
     best = _quotable(workspace, sorted(interest, key=lambda path: -interest[path])[: 4 * _FILES])[:_FILES]
     best = [path for path in best if interest[path] >= _LEAST_SHARE * interest[best[0]]]
     files = {path: _File(path, decode(data)) for path in best if (data := read_start(workspace, path))}
-    _warm_reads(files, events)
-    _warm_edits(files, events)
-    _warm_frames(files, state, workspace)
+    _score_reads(files, events)
+    _score_edits(files, events)
+    _score_frames(files, state, workspace)
     is_on_tests = all(is_test(path) for path in interest)
     created = {file.path for file in state.files if file.edits[0].data.get("whole") and file.fate == "new"}
     edited = {file.path for file in state.files}
     stretches = []
     for file in files.values():
         share = interest[file.path] / interest[best[0]]
-        _warm_mentions(file, said, math.sqrt(share))
+        _score_mentions(file, said, math.sqrt(share))
         if file.path not in edited:
-            _warm_imports(file, share)
+            _score_imports(file, share)
         factor = WEIGHTS["own new file"] if file.path in created else 1
         factor *= WEIGHTS["test file"] if is_test(file.path) and not is_on_tests else 1
-        stretches += [(heat * factor, file, start, end) for heat, start, end in _stretches(file)]
+        stretches += [(score * factor, file, start, end) for score, start, end in _stretches(file)]
     stretches.sort(key=lambda stretch: -stretch[0])
     return [
-        Excerpt(file.path, start, end, 0.6 * heat / stretches[0][0], file.signatures(start))
-        for heat, file, start, end in stretches[:_EXCERPTS]
-        if heat > 0.04 * stretches[0][0]
+        Excerpt(file.path, start, end, WEIGHTS["best excerpt"] * score / stretches[0][0], file.signatures(start))
+        for score, file, start, end in stretches[:_EXCERPTS]
+        if score > WEIGHTS["least excerpt"] * stretches[0][0]
     ]
 
 
@@ -155,7 +161,7 @@ def _visits(events: Sequence[Event], kind: str) -> Iterator[tuple[Event, float]]
         share *= WEIGHTS["request decay"] ** min(requests - requests_before[key], _REQUESTS_THAT_AGE)
         for event in call[:50]:
             yield event, weight * share
-        weight *= WEIGHTS["read decay"] ** (0.3 if is_search or is_test(call[0].path) else 1)
+        weight *= WEIGHTS["read decay"] ** (WEIGHTS["glance"] if is_search or is_test(call[0].path) else 1)
 
 
 def _file_interest(events: Sequence[Event], said: Sequence[tuple[str, float]]) -> dict[str, float]:
@@ -169,15 +175,15 @@ def _file_interest(events: Sequence[Event], said: Sequence[tuple[str, float]]) -
     return interest
 
 
-def _warm_reads(files: dict[str, _File], events: Sequence[Event]) -> None:
+def _score_reads(files: dict[str, _File], events: Sequence[Event]) -> None:
     for event, weight in _visits(events, "read"):
         if file := files.get(event.path):
             start, end = max(event.start, 1), min(event.end or len(file.lines), len(file.lines))
             focus = min(_FOCUSED_LINES / max(end - start + 1, 1), 1)
-            file.warm(start, end, WEIGHTS["read"] * weight * focus)
+            file.add_score(start, end, WEIGHTS["read"] * weight * focus)
 
 
-def _warm_edits(files: dict[str, _File], events: Sequence[Event]) -> None:
+def _score_edits(files: dict[str, _File], events: Sequence[Event]) -> None:
     """Find each edit by its text: later edits have moved its lines."""
     for event, weight in _visits(events, "edit"):
         if file := files.get(event.path):
@@ -185,55 +191,62 @@ def _warm_edits(files: dict[str, _File], events: Sequence[Event]) -> None:
             found = [(file.text.count("\n", 0, at) + 1, text.count("\n")) for at, text in places if at >= 0]
             start, length = found[0] if found else (event.start, event.end - event.start)
             if start > 0:
-                file.warm(
+                file.add_score(
                     start, start + length, WEIGHTS["edit"] * weight * min(_FOCUSED_LINES / (abs(length) + 1), 1), 8
                 )
 
 
-def _warm_frames(files: dict[str, _File], state: State, workspace: Workspace) -> None:
+def _score_frames(files: dict[str, _File], state: State, workspace: Workspace) -> None:
     resolver = PathResolver(lambda: files, workspace)
     for attempt in state.evidence.failures[:2]:
         for failure in find_failures(attempt.event.output, "output", resolver)[:3]:
             for depth, frame in enumerate(failure.frames[:4]):
                 if frame.path in files and frame.line:
-                    files[frame.path].warm(frame.line, frame.line, WEIGHTS["frame"] / (depth + 1), 8)
+                    files[frame.path].add_score(frame.line, frame.line, WEIGHTS["frame"] / (depth + 1), 8)
 
 
-def _warm_mentions(file: _File, said: Sequence[tuple[str, float]], share: float) -> None:
+def _score_mentions(file: _File, said: Sequence[tuple[str, float]], share: float) -> None:
     interest: dict[str, float] = defaultdict(float)
     for text, weight in said:
         for name in _code_names(text):
             interest[name] += weight * share
         for start, end in _line_numbers(text, file.path):
-            file.warm(start, end, WEIGHTS["line number"] * weight * share * min(20 / (end - start + 1), 1), 6)
+            file.add_score(
+                start, end, WEIGHTS["line number"] * weight * share * min(_NUMBERED_LINES / (end - start + 1), 1), 6
+            )
         for quote in _quotes(text):
             if 0 < (times := file.text.count(quote)) <= 3:
                 for line in (number for number, line in enumerate(file.lines, 1) if quote in line):
-                    file.warm(line, line, WEIGHTS["quoted code"] * weight * share / times / 2, 5)
-    _warm_definitions(file, interest)
-    warmth: dict[int, float] = defaultdict(float)
+                    file.add_score(line, line, WEIGHTS["quoted code"] * weight * share / times, 5)
+    _score_definitions(file, interest)
+    by_line: dict[int, float] = defaultdict(float)
     for name, weight in interest.items():
         lines = file.lines_with(name)
         for number in lines:
-            warmth[number] += min(weight, 1.5) / len(lines)
-    for number, amount in warmth.items():
+            by_line[number] += min(weight, WEIGHTS["one name"]) / len(lines)
+    for number, amount in by_line.items():
         if number not in file.imports:
-            file.warm(number, number, WEIGHTS["shared names"] * min(amount, 1) / 2)
+            file.add_score(number, number, WEIGHTS["shared names"] * min(amount, 1))
 
 
-def _warm_imports(file: _File, share: float) -> None:
+def _score_imports(file: _File, share: float) -> None:
     """The first change to a file is often a new import."""
     if file.imports:
         length = sum(len(file.lines[number - 1]) + 1 for number in file.imports)
-        file.warm(file.imports[0], file.imports[-1], WEIGHTS["imports"] * share**6 * min(_IMPORT_BYTES / length, 1), 2)
+        file.add_score(
+            file.imports[0],
+            file.imports[-1],
+            WEIGHTS["imports"] * share**_IMPORTS_EXPONENT * min(_IMPORT_BYTES / length, 1),
+            2,
+        )
 
 
-def _warm_definitions(file: _File, names: dict[str, float]) -> None:
+def _score_definitions(file: _File, names: dict[str, float]) -> None:
     namesakes = Counter(definition.name for definition in file.definitions)
     for definition in file.definitions:
-        if weight := min(names.get(definition.name, 0) / namesakes[definition.name], 1.5):
+        if weight := min(names.get(definition.name, 0) / namesakes[definition.name], WEIGHTS["one name"]):
             focus = min(_FOCUSED_LINES / (definition.end - definition.start + 1), 1)
-            file.warm(definition.start, definition.end, WEIGHTS["named definition"] * weight * focus / 2)
+            file.add_score(definition.start, definition.end, WEIGHTS["named definition"] * weight * focus)
 
 
 @lru_cache
@@ -261,9 +274,9 @@ def _quotes(text: str) -> list[str]:
 
 
 def _stretches(file: _File) -> Iterator[tuple[float, int, int]]:
-    """Cut a file into short runs of lines, each with its mean heat. The packer joins neighbours again."""
-    last = len(file.lines) - (not file.lines[-1])
+    """Cut a file into short runs of lines, each with its mean score. The packer joins neighbours again."""
+    last = len(file.lines) if file.lines[-1] else len(file.lines) - 1
     for start in range(1, last + 1, _STRETCH):
         end = min(start + _STRETCH - 1, last)
-        if heat := sum(file.heat[start : end + 1]):
-            yield heat / (end - start + 1), start, end
+        if score := sum(file.scores[start : end + 1]):
+            yield score / (end - start + 1), start, end

@@ -35,7 +35,7 @@ def opening_blocks(state: State, max_age_hours: float) -> list[Block]:
     elif last.is_in_mid_turn:
         sentences.append(f"{last.title}'s last turn has no end on record, so its request may be half done.")
     elif last.has_work:
-        sentences.append(f"{last.title} ended its turn with the reply below.")
+        sentences.append(f"{last.title} had ended its turn.")
     by_hand = [event.data for event in work.of_kind("handoff") if not event.assistant and event.data.get("continues")]
     named = by_hand[-1] if by_hand else {}
     if any(event.data.get("adopted") for event in work.events):

@@ -22,7 +22,7 @@ from context_harness.session.store import all_sessions, current_session
 from context_harness.session.view import view_of
 
 _LISTED = 10
-_ACTIONS = {"deny": "refused", "ask": "asked the user", "warn": "warned", "unchecked": "could not check"}
+VERDICT_ACTIONS = {"deny": "refused", "ask": "asked the user", "warn": "warned", "unchecked": "could not check"}
 
 
 def read_status(config: Config) -> dict[str, Any]:
@@ -146,7 +146,7 @@ def _stint_line(stint: dict[str, Any]) -> str:
 
 
 def _verdict_line(verdict: dict[str, Any]) -> str:
-    action = _ACTIONS.get(str(verdict.get("action")), "warned")
+    action = VERDICT_ACTIONS.get(str(verdict.get("action")), "warned")
     command = f" `{one_line(str(verdict['command']), 60)}`" if verdict.get("command") else ""
     return f"{_when(verdict['time'])} {action}{command}: {one_line(verdict['reason'], 160)}"
 

@@ -71,7 +71,7 @@ def messages_of(work: Work, under_task: Event | None = None) -> list[list[Piece]
                 messages.append([])  # stands for all that are passed over
             continue
         text = _typed(event)
-        if not text or only_goes_on(text) or (text in seen and has_subject(text)):
+        if not text or (text in seen and not re.search(_ACCEPTS, text)):
             continue
         seen.add(text)
         if event is under_task:

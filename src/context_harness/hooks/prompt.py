@@ -5,17 +5,18 @@ import time
 
 from context_harness.assistants.hooks import Reply
 from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
-from context_harness.base import git, state
+from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, size
-from context_harness.events import REQUESTS, Event
+from context_harness.events import Event
 from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.turns import mark_turn
 from context_harness.handoff import may_be_behind
 from context_harness.hooks.run import HookRun
+from context_harness.session import view
 from context_harness.session.entrance import admitted
-from context_harness.session.journal import LOCK_SECONDS, Journal
+from context_harness.session.journal import LOCK_SECONDS
 from context_harness.session.store import HURRIED_SECONDS
 
 if TYPE_CHECKING:
@@ -71,7 +72,9 @@ def on_prompt(run: HookRun) -> None:
 def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) -> None:
     config, hook = run.config, run.hook
     run.reply = Reply(notice=_NO_BUNDLE)
-    if config.orchestrator not in ("mock", ""):
+    from context_harness.orchestrators import reads_code
+
+    if reads_code(config.orchestrator):
         run.allow(_MODEL_SECONDS)
     from context_harness.pipeline import Request, make_bundle
 
@@ -116,10 +119,8 @@ def _take_prompt(run: HookRun, status: _SharedStatus) -> None:
     finally:
         journal.lock_seconds = LOCK_SECONDS
         journal.remember()  # The answer is ready, so what a busy lock held back can wait for it now.
-    if is_behind or not _view_is_current(journal, turn or []):
-        from context_harness.session.view import write_view
-
-        write_view(config, journal, quick=True)
+    if is_behind or not view.is_current(journal, turn or []):
+        view.write_view(config, journal, quick=True)
 
 
 def _catch_up(run: HookRun, prompt: Event, status: _SharedStatus) -> None:
@@ -178,17 +179,6 @@ def _say_nothing_is_saved(run: HookRun, prompt: Event, status: _SharedStatus, fa
             f"Context Harness cannot write to its folder, so this conversation is not recorded: {failure.strerror}"
         )
         run.reply = run.reply._replace(notice=f"{problem.rstrip('.')}. {run.reply.notice}".strip())
-
-
-def _view_is_current(journal: Journal, turn: list[Event]) -> bool:
-    """Writing session.json would slow every prompt, so it waits for the stop if it is about this conversation."""
-    if len({event.conversation for event in turn if event.kind in REQUESTS}) > 1:
-        return False
-    try:
-        view = state.read(journal.workspace, "session.json")
-    except OSError:
-        return False
-    return journal.id.encode() in view and b"Task: " in view
 
 
 def _note_quotes(run: HookRun, result: "Result") -> None:

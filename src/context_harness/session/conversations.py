@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.base.hints import NamedTuple
+from context_harness.base.hints import Literal, NamedTuple
 from context_harness.events import FILE_VISITS, REQUESTS, TURN_BOUNDS, WORK, Event
 from context_harness.session.subject import (
     asks_to_go_on,
@@ -82,32 +82,20 @@ class Conversation:
         last = next((event for event in reversed(self.events) if event.kind in (*TURN_BOUNDS, *WORK)), None)
         return last is not None and last.kind not in ("stop", "reply", "note")
 
-    @property
-    def is_side_question(self) -> bool:
-        """It changed nothing, and either only asked a few questions or was answered without a look at the project."""
-        if self.stop or any(event.kind in ("edit", "plan", "todo", "task") for event in self.events):
-            return False
-        if any(event.data.get("form") == "full" for event in self.events if event.kind == "handoff"):
-            return False
+    @cached_property
+    def standing(self) -> Literal["work", "start", "aside"]:
+        """An aside only asked a few questions. A start may become work: it looked into a fault, or used no tool yet."""
         kinds = {event.kind for event in self.events}
-        is_chat = len(self.requests) == 1 and "reply" in kinds and kinds.isdisjoint(("read", "command"))
-        return self.only_asks or (is_chat and not self.is_diagnosis and not orders_a_change(self.goal))
-
-    @property
-    def only_asks(self) -> bool:
+        took_over = any(event.data.get("form") == "full" for event in self.events)
         texts = [request.text for request in self.requests]
-        return 0 < len(texts) <= _SIDE_REQUESTS and all(is_question(text) or not has_subject(text) for text in texts)
-
-    @property
-    def is_a_start(self) -> bool:
-        """It could be the start of work, though it has changed nothing yet."""
-        return not self.is_side_question or not self.only_asks or self.is_diagnosis
-
-    @property
-    def is_diagnosis(self) -> bool:
-        """It asked about something that goes wrong, or looked into the code at length."""
+        if self.stop or took_over or kinds & {"edit", "plan", "todo", "task"} or not 0 < len(texts) <= _SIDE_REQUESTS:
+            return "work"
         looks = sum(event.kind in ("read", "command") for event in self.events)
-        return looks >= _DIAGNOSIS_STEPS or any(names_trouble(request.text) for request in self.requests)
+        is_diagnosis = looks >= _DIAGNOSIS_STEPS or any(map(names_trouble, texts))
+        if all(is_question(text) or not has_subject(text) for text in texts):
+            return "start" if is_diagnosis else "aside"
+        is_chat = len(texts) == 1 and "reply" in kinds and not looks
+        return "start" if is_chat and not is_diagnosis and not orders_a_change(texts[0]) else "work"
 
 
 class Work(NamedTuple):
@@ -237,7 +225,7 @@ class Session:
     def _newest(self, without: Conversation | None) -> Conversation | None:
         candidates = self.candidates(without)
         in_assistants = [conversation for conversation in candidates if conversation.assistant]
-        real = [conversation for conversation in in_assistants if not conversation.is_side_question]
+        real = [conversation for conversation in in_assistants if conversation.standing == "work"]
         return _last(real or in_assistants or candidates)
 
     def _is_here(self, branch: str, started: float) -> bool:
@@ -259,7 +247,7 @@ class Session:
             return before[-1]
         told = [event.data for event in later.events if event.kind == "handoff"]
         named = [c for c in before if any(data.get("continues") == c.id for data in told)]
-        real = [c for c in before if c.assistant and not c.is_side_question]
+        real = [c for c in before if c.assistant and c.standing == "work"]
         earlier = max(named or real or before, key=lambda c: min(c.last, later.first))
         if any(data.get("form") == "full" for data in told):
             return earlier

@@ -61,6 +61,10 @@ class Journal:
             )
         return header
 
+    def created(self) -> float:
+        created = self.header().get("created")
+        return created if isinstance(created, int | float) else 0
+
     def updated(self) -> float:
         """Return when it was last written, or 0 if it is missing or not ours."""
         file = state.stat(self.workspace, self.name)

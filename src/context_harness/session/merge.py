@@ -36,9 +36,7 @@ def import_transcript(journal: Journal, transcript: Transcript, since: float = 0
 
 def kept_since(journal: Journal) -> float:
     """A session that the user asked for starts empty, though a conversation goes on: return from when it counts."""
-    header = journal.header()
-    created = header.get("created")
-    return created if header.get("requested") and isinstance(created, int | float) else 0
+    return journal.created() if journal.header().get("requested") else 0
 
 
 def import_last_turn(journal: Journal, assistant: str, conversation: str) -> None:

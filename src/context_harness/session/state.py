@@ -69,7 +69,7 @@ class State:
         if not last or not last.assistant:
             return False
         if not self.files:
-            return last.is_a_start
+            return last.standing != "aside"
         if any(file.fate in ("uncommitted", "new", "present") for file in self.files):
             return True
         was_stopped = last.stop and last.stop.data.get("cause") != "interrupt"
@@ -123,7 +123,7 @@ def latest_state(
             if speaks_of(request, other.events):
                 return State(config, session.follow(other, reader), status)
     end = max((conversation.last for conversation in state.work.followed), default=0)
-    later = [other for other in state.work.others if other.first > end and other.is_a_start]
+    later = [other for other in state.work.others if other.first > end and other.standing != "aside"]
     if later and not session.named(reader) and not state.is_unfinished:
         return State(config, session.follow(later[-1], reader), status)
     return state

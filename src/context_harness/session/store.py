@@ -71,7 +71,7 @@ def latest_session(workspace: Workspace) -> Journal | None:
             break
         inherited = _of_branch(workspace, name)
         # `own` is from before this branch was made, so a deleted one of the same name may have left it.
-        if inherited and _created(inherited) <= until and (not own or own.updated() < inherited.updated()):
+        if inherited and inherited.created() <= until and (not own or own.updated() < inherited.updated()):
             return inherited
     return own
 
@@ -87,8 +87,9 @@ def find_session(workspace: Workspace, name: str) -> Journal:
     start = name.strip().lower().removesuffix(".jsonl")
     matches = [journal for journal in all_sessions(workspace) if start and journal.id.startswith(start)]
     if len(matches) != 1:
+        advice = "`harness-cli status` lists their ids. `handoff --session` takes any that `history` lists."
         problem = f"{len(matches)} sessions start" if matches else "No session starts"
-        raise HarnessError(f"{problem} with {name!r}. `harness-cli history` lists their ids.")
+        raise HarnessError(f"{problem} with {name!r}. {advice}")
     matches[0].header()
     return matches[0]
 
@@ -178,11 +179,6 @@ def _pointed_at(workspace: Workspace, pointer: str) -> Journal | None:
     except (OSError, ValueError):
         return None
     return journal if "/" not in journal.id and journal.size() else None
-
-
-def _created(journal: Journal) -> float:
-    created = journal.header().get("created")
-    return created if isinstance(created, int | float) else 0
 
 
 def _conversation_pointer(assistant: str, conversation: str) -> str:

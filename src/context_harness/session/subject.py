@@ -20,65 +20,28 @@ _GO_ON_VERBS = frozenset(
     fortsæt jatka pokracuj""".split()
 )
 _GO_ON_OPENINGS = (
-    *("go on", "go ahead", "keep going", "keep working", "keep at it", "pick up", "pick it up", "pick this up"),
-    *("take over", "back to work", "get back to", "what s next", "what is next", "what s left", "what is left"),
-    *("catch me up", "mach weiter", "mach bitte weiter", "fahr fort", "fahre fort", "ga verder", "ga door"),
-    *("vai avanti", "andiamo avanti", "adelante", "on continue", "on reprend", "vas y", "tiep tuc"),
-)
-_GO_ON_PHRASES = (
-    *("where were we", "where was i", "where are we", "left off", "leave off", "we stopped", "did we stop", "so far"),
-    *("were we doing", "were we working", "was i working", "was i doing", "we were doing", "we were working"),
-    *("last session", "previous session", "last conversation", "previous conversation", "previous chat", "other chat"),
-    *("the handoff", "the diagnosis", "the fix", "that fix", "fix it", "fix that", "as discussed", "we discussed"),
-    *("nos quedamos", "lo dejamos", "donde estabamos", "donde ibamos", "que estabamos", "onde paramos", "onde parou"),
-    *("onde estavamos", "en etions", "en etait", "en est on", "wo waren wir", "wo wir aufgehort", "stehen geblieben"),
-    *(
-        "stehengeblieben",
-        "dove eravamo",
-        "waar waren we",
-        "gdzie skonczylismy",
-        "czym skonczylismy",
-        "nerede kalmistik",
-        "nerede kaldik",
-    ),
-    *("мы остановились", "ми зупинилися", "ми зупинились", "sampai mana", "den dau roi"),
-)
+    "go on|keep going|keep working|keep at it|pick up|pick it up|pick this up|take over|back to work|get back to"
+    "|what s next|what is next|what s left|what is left|catch me up|mach weiter|mach bitte weiter|fahr fort|fahre fort"
+    "|ga verder|ga door|vai avanti|andiamo avanti|adelante|on continue|on reprend|vas y|tiep tuc"
+).split("|")
+_WHERE_WERE_WE = (
+    "where were we|where was i|where are we|left off|leave off|we stopped|did we stop|were we doing|were we working"
+    "|was i working|was i doing|we were doing|we were working|nos quedamos|lo dejamos|donde estabamos|donde ibamos"
+    "|que estabamos|onde paramos|onde parou|onde estavamos|en etions|en etait|en est on|wo waren wir|wo wir aufgehort"
+    "|stehen geblieben|stehengeblieben|dove eravamo|waar waren we|gdzie skonczylismy|czym skonczylismy|nerede kaldik"
+    "|nerede kalmistik|мы остановились|ми зупинилися|ми зупинились|sampai mana|den dau roi"
+).split("|")
+# These point back only in a request that has next to no subject of its own.
+_POINTING_BACK = (
+    "so far|last session|previous session|last conversation|previous conversation|previous chat|other chat|the handoff"
+    "|the diagnosis|the fix|that fix|fix it|fix that|as discussed|we discussed|go ahead"
+).split("|")
 # In these scripts a word need not stand between spaces, or has marks that `_plain` would drop.
 _GO_ON_SIGNS = (
-    *(
-        "继续",
-        "繼續",
-        "接着",
-        "接著",
-        "到哪",
-        "続け",
-        "続き",
-        "つづけ",
-        "つづき",
-        "続行",
-        "再開",
-        "どこまで",
-        "계속",
-        "이어서",
-        "어디까지",
-    ),
-    *(
-        "जारी",
-        "आगे बढ़",
-        "कहाँ थे",
-        "कहां थे",
-        "تابع",
-        "استمر",
-        "أكمل",
-        "اكمل",
-        "واصل",
-        "أين توقفنا",
-        "أين كنا",
-        "ادامه",
-        "המשך",
-        "ทำต่อ",
-    ),
-)
+    "继续|繼續|接着|接著|到哪|続け|続き|つづけ|つづき|続行|再開|どこまで"
+    "|계속|이어서|어디까지|जारी|आगे बढ़|कहाँ थे|कहां थे|تابع|استمر|أكمل|اكمل|واصل|أين توقفنا|أين كنا|ادامه|המשך|ทำต่อ"
+).split("|")
+_PARTICLES = r"ください|お願いします|해\s?주세요|해\s?줘|रखें|रखो|[请請吧啊了做干我们們てをしる해\W]"
 _FILLERS = frozenset(
     """ok okay so now please pls and then hi hey hello alright right well yes yeah sure just let s lets us can could you
     we i to want would like thanks great good morning por favor vale bueno hola puedes vamos a pode bitte lass uns
@@ -86,7 +49,7 @@ _FILLERS = frozenset(
 )
 # What follows "continue" in a request, as against "the resume upload" or "continue statements are skipped".
 _AFTER_GO_ON = frozenset(
-    """with the from where on and but working work what this that it our my your please up then to fixing implementing
+    """with the from where on and but did left off working work what this that it our my your please up then to fixing implementing
     con el la lo donde desde y por com o de e avec le ou et mit wo und da met z et с со и там работу""".split()
 )
 _ABOUT_WORK = frozenset(
@@ -94,7 +57,9 @@ _ABOUT_WORK = frozenset(
     step again retry plan progress recap si sim oui ja да""".split()
 )
 _ASSISTANT_NAMES = frozenset(assistant.short_name for assistant in ASSISTANTS.values())
-_DID = frozenset("did was left started found said suggested proposed wrote made changed stopped hit ran".split())
+_DID = frozenset(
+    "did doing working left started found said suggested proposed wrote made changed stopped hit ran".split()
+)
 _GENERAL = (_GO_ON_VERBS | _ASSISTANT_NAMES) | frozenset(
     """about add after again ahead all also and any anything apply approach are back been before both bug but call can
     change check code commit cool correct could def did does doing done don earlier edit error everything explain fail
@@ -143,32 +108,26 @@ def only_goes_on(text: str) -> bool:
     """Tell whether a request says "continue" and nothing more."""
     if len(text) > _LONG_CHARACTERS:
         return False
-    rest = f" {_plain(text)} "
-    if any(sign in text for sign in _GO_ON_SIGNS):
-        return len(rest.strip()) <= 14 and "," not in text and "，" not in text and "、" not in text
-    phrases = [phrase for phrase in (*_GO_ON_OPENINGS, *_GO_ON_PHRASES) if f" {phrase}" in rest]
-    if any(word in phrase for phrase in phrases for word in ("fix", "ahead", "diagnosis")):  # These ask for something.
-        return False
-    known = _GO_ON_VERBS | _FILLERS | _AFTER_GO_ON | {word for phrase in phrases for word in phrase.split()}
-    others = [word for word in rest.split() if word not in known]
-    if phrases:
-        return len(others) <= 1
-    return not others and not _GO_ON_VERBS.isdisjoint(rest.split())
+    if signs := [sign for sign in _GO_ON_SIGNS if sign in text]:
+        return not re.sub(_PARTICLES, "", text.replace(signs[0], ""))
+    plain = _plain(text)
+    phrases = _phrases_in(plain, [*_GO_ON_OPENINGS, *_WHERE_WERE_WE])
+    known = _GO_ON_VERBS | _FILLERS | _AFTER_GO_ON | _ASSISTANT_NAMES | set(" ".join(phrases).split())
+    return known.issuperset(plain.split()) and bool(phrases or _GO_ON_VERBS.intersection(plain.split()))
 
 
 def asks_to_go_on(text: str) -> bool:
     """Tell whether a conversation's first request leans on work that is already under way."""
     words = _plain(text).split()
-    opening = f" {' '.join(words[:_OPENING_WORDS])} "
-    if any(f" {phrase} " in opening for phrase in _GO_ON_PHRASES):
-        return True
-    if any(sign in text[:40] for sign in _GO_ON_SIGNS):
+    opening = " ".join(words[:_OPENING_WORDS])
+    if _phrases_in(opening, _WHERE_WERE_WE) or any(sign in text[:40] for sign in _GO_ON_SIGNS):
         return True
     if any(word in _ASSISTANT_NAMES and not _DID.isdisjoint(words[at + 1 : at + 4]) for at, word in enumerate(words)):
         return True
-    for clause in re.split(r"[.,;:!?\n]", text[:200])[:3]:
-        if _opens_with_going_on(_plain(clause).split()):
-            return True
+    if any(_opens_with_going_on(_plain(clause).split()) for clause in re.split(r"[.,;:!?\n]", text[:200])[:3]):
+        return True
+    if phrases := _phrases_in(opening, _POINTING_BACK):
+        return len(subject_words([text]) - subject_words(phrases)) <= 1
     return not has_subject(text) and not _ABOUT_WORK.isdisjoint(words)
 
 
@@ -189,15 +148,22 @@ def names_trouble(text: str) -> bool:
     return any(f" {word}" in opening for word in _TROUBLE)
 
 
+def _phrases_in(plain: str, phrases: list[str]) -> list[str]:
+    return [phrase for phrase in phrases if f" {phrase} " in f" {plain} "]
+
+
 def _opens_with_going_on(words: list[str]) -> bool:
-    while words and words[0] in _FILLERS and not " ".join(words).startswith(_GO_ON_OPENINGS):
+    while words and words[0] in _FILLERS and not " ".join(words).startswith(tuple(_GO_ON_OPENINGS)):
         words = words[1:]
     if f"{' '.join(words)} ".startswith(tuple(f"{opening} " for opening in _GO_ON_OPENINGS)):
         return True
     if not words or words[0] not in _GO_ON_VERBS:
         return False
-    is_also_a_noun = words[0] in ("resume", "continue", "finish", "carry", "cont")
-    return len(words) == 1 or not is_also_a_noun or words[1] in _AFTER_GO_ON or words[1].endswith("ing")
+    if len(words) == 1 or words[1] in _AFTER_GO_ON:
+        return True
+    if words[0] in ("continue", "finish"):
+        return words[1].endswith("ing")
+    return words[0] not in ("resume", "carry", "cont")
 
 
 def _plain(text: str, limit: int = 200) -> str:

@@ -4,13 +4,15 @@ import json
 from collections.abc import Mapping
 
 from context_harness.base import state as files
-from context_harness.base.hints import Any
+from context_harness.base.hints import TYPE_CHECKING, Any
 from context_harness.base.text import json_object, one_line
 from context_harness.config import Config
-from context_harness.session.conversations import Session
+from context_harness.events import REQUESTS, Event
 from context_harness.session.journal import FORMAT_VERSION, Journal
-from context_harness.session.state import State, findings
-from context_harness.session.subject import only_goes_on
+
+if TYPE_CHECKING:  # Every prompt asks `is_current`, and most need no more.
+    from context_harness.session.conversations import Session
+    from context_harness.session.state import State
 
 _FILE = "session.json"
 _QUICK_BYTES = 100_000
@@ -22,7 +24,10 @@ def write_view(config: Config, journal: Journal, quick: bool = False) -> None:
 
     A `quick` one, for a hook that is being waited for, adds the journal's end to the last view and judges no check.
     """
-    last = last_view(journal) if quick and journal.size() > _QUICK_BYTES else {}
+    from context_harness.session.conversations import Session
+    from context_harness.session.state import State
+
+    last = _last_view(journal) if quick and journal.size() > _QUICK_BYTES else {}
     session = Session(journal.recent_events(_QUICK_BYTES, only_those=bool(last)))
     view = view_of(journal, session, State(config, session.follow(session.latest()), None), last, with_checks=not quick)
     try:
@@ -31,7 +36,13 @@ def write_view(config: Config, journal: Journal, quick: bool = False) -> None:
         pass
 
 
-def last_view(journal: Journal) -> dict[str, Any]:
+def is_current(journal: Journal, turn: list[Event]) -> bool:
+    """Tell whether the view can wait for the stop: it has a task, and no one else spoke in the last `turn`."""
+    speakers = {event.conversation for event in turn if event.kind in REQUESTS}
+    return len(speakers) == 1 and "Task: " in str(_last_view(journal).get("handoffMessage"))
+
+
+def _last_view(journal: Journal) -> dict[str, Any]:
     """Return the view on disk if it is of this session: all branches share the one file."""
     try:
         view = json_object(files.read(journal.workspace, _FILE)) or {}
@@ -41,7 +52,11 @@ def last_view(journal: Journal) -> dict[str, Any]:
 
 
 def view_of(
-    journal: Journal, session: Session, state: State, last: Mapping[str, Any] | None = None, with_checks: bool = True
+    journal: Journal,
+    session: "Session",
+    state: "State",
+    last: Mapping[str, Any] | None = None,
+    with_checks: bool = True,
 ) -> dict[str, Any]:
     """Return the view. What `session` is too short to know is taken from the `last` one."""
     last = last or {}
@@ -57,8 +72,11 @@ def view_of(
     }
 
 
-def _handoff_message(state: State, knows_the_goal: bool, with_checks: bool) -> str:
+def _handoff_message(state: "State", knows_the_goal: bool, with_checks: bool) -> str:
     """Return a few sentences: what was asked, the findings, the edits and how the checks stand."""
+    from context_harness.session.state import findings
+    from context_harness.session.subject import only_goes_on
+
     work, sentences = state.work, []
     if knows_the_goal and work.goal != work.task:
         sentences.append(_quoted("Goal", work.goal))
