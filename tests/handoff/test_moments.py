@@ -49,6 +49,8 @@ def test_continue_brings_the_whole_handoff_with_code_once(project, assistant):
             "जारी रखो",
         ),
         "I hit my limit. Carry on with it",
+        "what did we do yesterday?",
+        "write a PR description for this branch",
     ],
 )
 def test_asking_to_go_on_is_known_in_many_languages(prompt):
@@ -325,3 +327,43 @@ def test_slow_git_costs_a_detail(project):
     assert TASK in text and "git" in text
     assert "round half up" in str(project.journal())
     assert "git status took too long" in project.read(".context-harness/cache/faults.json")
+
+
+def test_replies_of_several_assistants_are_told_in_the_order_in_which_they_were_made(project):
+    first = fix_the_cart(project)
+    first.reply("The cause is that I filter in Python. " * 3)
+    second = Chat(project, "two")
+    second.prompt("continue")
+    second.edit("mail.py", "return address", "return sql")
+    second.reply("The search is now in SQL.")
+    second.prompt("now the button label")
+    second.reply("The label is in the template, because it is translated there.")
+    assert "The search is now in SQL." in told(first.prompt("back again, what about rounding"))
+    first.reply("Rounding is half up.")
+
+    text = told(first.send("SessionStart", source="compact"))
+
+    said = ["I filter in Python", "now in SQL", "in the template", "Rounding is half up"]
+    assert sorted(said, key=text.rindex) == said
+
+
+def test_newer_work_names_the_unfinished_work_before_it_and_an_assistants_name_picks_that(project):
+    fix_the_cart(project).reply("Half way.")
+    Chat(project, "two", "codex").prompt("fix the typo in the README title")
+
+    assert "handoff --session one" in told(Chat(project, "three", "gemini").send("BeforeAgent", prompt="continue"))
+    assert TASK in told(Chat(project, "four", "codex").prompt("finish what Claude was doing"))[:400]
+
+
+def test_an_imported_edit_that_came_after_the_last_commit_is_missing(project):
+    chat = fix_the_cart(project)
+    project.commit(message="WIP")
+    chat.edit("cart.py", "def total(prices):", "def total(prices):\n    prices = list(prices)")
+    project.run("handoff", "--export", project.home / "work.toml")
+    project.git("clone", "-q", ".", "../clone")
+    project.root = project.root.with_name("clone")
+
+    project.run("handoff", "--import", project.home / "work.toml")
+
+    assert "cart.py (an imported edit is missing" in told(Chat(project, "two").prompt("continue"))
+    assert project.json("status")["edits"] == [{"path": "cart.py", "state": "missing"}]

@@ -60,7 +60,11 @@ class Due:
     def briefing(self) -> "Briefing":
         from context_harness.handoff.briefing import words_and_state
 
-        return words_and_state(self._config, self.state, with_lead=self.form != "news")
+        if self.form == "news":
+            return words_and_state(self._config, self.state, with_lead=False, heading="New work by")
+        if self.form == "restored":  # It knows who it is, and that its turn has not ended.
+            return words_and_state(self._config, self.state, with_lead=True, heading="")
+        return words_and_state(self._config, self.state, with_lead=True)
 
     def without_code(self) -> str:
         from context_harness.handoff.briefing import as_text, unfinished_work
@@ -77,7 +81,8 @@ class Due:
         if self.form == "news":
             return f"Context Harness: passed on what {last.title} has done since this conversation's last turn."
         told = f"Context Harness: passed on {last.title}'s work from {age(time.time() - last.updated)}"
-        return f"{told}: {one_line(self.state.work.task, 80)}" if self.state.work.task else f"{told}."
+        task = self.state.work.task.strip().partition("\n")[0]
+        return f"{told}: {one_line(task, 80)}" if task else f"{told}."
 
     def as_event(self, text: str) -> Event:
         """Return the record of having told `text`."""
@@ -202,8 +207,7 @@ def _news(config: Config, session: Session, reader: Conversation, ask_git: AskGi
     for conversation in sorted([*work.followed, *work.others], key=lambda conversation: conversation.last):
         part = Conversation(conversation.assistant, conversation.id)
         part.events = [event for event in conversation.events if id(event) in recent]
-        has_edited = any(event.kind == "edit" for event in part.events)
-        if conversation is not reader and (has_edited or (part.has_work and conversation in work.followed)):
+        if conversation is not reader and (part.has_edited or (part.has_work and conversation in work.followed)):
             since.append(part)
     if not since:
         return None

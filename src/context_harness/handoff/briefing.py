@@ -82,7 +82,7 @@ def with_code(config: Config, state: State, briefing: Briefing, request: str, se
     if excerpts and not searches and not has_subject(request):
         return briefing._replace(excerpts=excerpts, ranker_weight=0)
     task = request if has_subject(request) or (request and not briefing.lead) else work.task
-    found = [reply.text for conversation in work.followed[-2:] for reply in findings(conversation, 1)]
+    found = [reply.text for conversation in work.followed[-2:] for reply in findings(conversation.events, 1)]
     topics = [text for text in dict.fromkeys([work.task, work.goal]) if text != task]
     query = "\n".join(text[:1000] for text in [*topics, *found, *(note.text for note in state.notes[-2:])] if text)
     weight = _RANKER_WEIGHT_WITHOUT_TASK if excerpts and not has_subject(request) else 1.0
@@ -109,17 +109,22 @@ def as_text(briefing: Briefing, opening: str, budget: int) -> str:
 
 def unfinished_work(state: State) -> str:
     """Return the line for a conversation on another subject: what the work is, its age, and how to get it."""
-    last = state.work.last_worker
-    assert last
-    goal = one_line(state.work.goal.replace("`", "'"), 120) or "no prompt is on record"
+    followed = state.work.followed
+    last = next((conversation for conversation in reversed(followed) if conversation.has_edited), followed[-1])
+    goal = one_line(state.work.goal.replace("`", "'"), 120).rstrip(".") or "no prompt is on record"
     return (
         f"{last.title} left other work unfinished here {age(time.time() - last.updated)}: `{goal}`. "
         f"Only if the user's request is about that, run `{last.handoff_command}` for all of it."
     )
 
 
-def words_and_state(config: Config, state: State, with_lead: bool, share: float = _WORDS_SHARE) -> Briefing:
-    """Return the person's words, in a `share` of the budget, and the state of the work."""
+def words_and_state(
+    config: Config, state: State, with_lead: bool, share: float = _WORDS_SHARE, heading: str = "Work so far by"
+) -> Briefing:
+    """Return the person's words, in a `share` of the budget, and the state of the work.
+
+    `heading` opens the line on who worked and how they stopped. Without one, there is no such line.
+    """
     from context_harness.handoff import words
     from context_harness.handoff.report import opening_blocks, plan_blocks, state_blocks
 
@@ -136,7 +141,7 @@ def words_and_state(config: Config, state: State, with_lead: bool, share: float 
     for_messages = min(for_messages, room - room // 3)
     plan = plan_blocks(state, room - for_messages)
     room = max(room - sum(size(block.text) for block in plan), for_messages)
-    blocks = opening_blocks(state, config.handoff.max_age_hours)
+    blocks = opening_blocks(state, config.handoff.max_age_hours, heading)
     if messages:
         whole, short = (_labelled(listed(messages, limit, paste_room=third)) for limit in (room, room // 2))
         blocks.append(Block("handoff", whole, 1, short, essential=True, whole=True))

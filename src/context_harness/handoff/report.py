@@ -2,33 +2,37 @@
 
 import time
 from collections.abc import Iterator
+from itertools import groupby, pairwise
 
 from context_harness.base.text import age, count, fence, one_line, shorten, size
 from context_harness.bundle import Block
-from context_harness.events import REQUESTS
+from context_harness.events import REQUESTS, Event
 from context_harness.handoff.cutting import CUT, outlined
 from context_harness.handoff.words import leans_on_a_reply
 from context_harness.session.attempts import Attempt
-from context_harness.session.conversations import Conversation, title_of
+from context_harness.session.conversations import title_of
 from context_harness.session.evidence import code, failure_lines, name_some, outcome
-from context_harness.session.state import State, describe_file, findings
+from context_harness.session.state import State, findings
 
-_CONVERSATIONS = 3
-_OLDER_CONVERSATION = 0.6  # what its replies are worth beside those of the next one
+_STINTS = 3
+_REPORTS = 2
+_FINDING, _LAST_REPLY, _OTHER_REPLY = 0.9, 0.5, 0.3  # the values of replies
+_EARLIER_STINT = 0.6  # what its finding is worth beside that of the next one
 _REQUESTS_UNTIL_OLD = 4  # after which a plan has probably been carried out or changed
 _OLD_PLAN_BYTES = 1500
 _NOTES = 12
+_OTHERS = 4
 _FAILURES = 3
 
 
-def opening_blocks(state: State, max_age_hours: float) -> list[Block]:
+def opening_blocks(state: State, max_age_hours: float, heading: str) -> list[Block]:
     """Say who worked, when, and why they stopped."""
     work, last = state.work, state.work.last_worker
-    if not last or not last.assistant:
+    if not last or not last.assistant or not heading:
         return []
     idle = time.time() - last.updated
-    titles = ", then ".join(dict.fromkeys(c.title for c in work.followed if c.assistant))
-    sentences = [f"Work so far by {titles}; last active {age(idle)}."]
+    titles = ", then ".join(dict.fromkeys(c.title for c in sorted(work.followed, key=lambda c: c.first) if c.assistant))
+    sentences = [f"{heading} {titles}; last active {age(idle)}."]
     if last.stop:
         reason = f": {code(last.stop.text, 160)}" if last.stop.text else ""
         sentences.append(f"{last.title} was {work.ending}{reason}.")
@@ -40,6 +44,7 @@ def opening_blocks(state: State, max_age_hours: float) -> list[Block]:
     named = by_hand[-1] if by_hand else {}
     if any(event.data.get("adopted") for event in work.events):
         sentences.append("This work was imported from another work tree, where its commands ran.")
+        sentences.append("`harness-cli history` finds its edits, also those that are missing here.")
     elif named.get("branch") and named.get("continues") == last.id:
         sentences.append(f"It is history from another branch, {code(str(named['branch']))}.")
     elif idle > max_age_hours * 3600:
@@ -64,40 +69,67 @@ def plan_blocks(state: State, room: int) -> list[Block]:
 
 def state_blocks(state: State, lead: str) -> list[Block]:
     """Return the rest of the handoff. A reply that stands whole in the `lead` is not repeated."""
-    blocks: list[Block] = []
-    spoke = [c for c in state.work.followed if any(event.kind == "reply" for event in c.events)][-_CONVERSATIONS:]
-    for distance, conversation in zip(range(len(spoke) - 1, -1, -1), spoke, strict=True):
-        blocks += _replies(state, conversation, distance, " ".join(lead.split()))
-    return [*blocks, *note_blocks(state), *_progress(state), *_runs(state), *_asides(state)]
+    return [
+        *_replies(state, " ".join(lead.split())),
+        *note_blocks(state),
+        *_progress(state),
+        *_runs(state),
+        *_asides(state),
+    ]
 
 
 def _block(text: str, value: float, short: str = "", essential: bool = False) -> Block:
     return Block("handoff", text, value, short if short != text else "", essential)
 
 
-def _replies(state: State, conversation: Conversation, distance: int, lead: str) -> Iterator[Block]:
-    """The replies that say most, and the last one. `distance` counts the conversations that came after."""
-    best = findings(conversation, 2)
-    replies = [event for event in conversation.events if event.kind == "reply" and event.text.strip()]
-    request = state.work.current_request
-    is_unanswered = conversation.is_in_mid_turn or bool(conversation.stop)
-    for reply in (reply for reply in replies if reply is replies[-1] or any(reply is other for other in best)):
-        if f"``` {' '.join(reply.text.split())} ```" in lead:
+def _replies(state: State, lead: str) -> Iterator[Block]:
+    """Quote, in the order in which they were made, the replies that say most about the work."""
+    request, last = state.work.current_request, state.work.last_worker
+    is_unanswered = bool(last and (last.is_in_mid_turn or last.stop))
+    chosen = _chosen_replies(state, is_unanswered)
+    replies = state.work.of_kind("reply")
+    for reply in replies:
+        if id(reply) not in chosen or f"``` {' '.join(reply.text.split())} ```" in lead:
             continue
-        is_best, is_last, since = reply is best[0], reply is replies[-1], state.requests_since(reply)
-        who = f"A subagent of {conversation.title}" if reply.data.get("agent") else conversation.title
+        value, is_essential = chosen[id(reply)]
+        since = state.requests_since(reply)
+        who = f"A subagent of {title_of(reply.assistant)}" if reply.data.get("agent") else title_of(reply.assistant)
         when = f", {count(since, 'request')} ago" if since else ""
-        label = f"**{who} {'said last' if is_last else 'said'}{when}:**"
-        if is_best and (not since or is_last or is_unanswered):
-            value, limits, is_essential = 0.9, (2000, 700), distance <= 1
-        elif is_last:
-            value, limits, is_essential = 0.5, (900, 400), distance == 0
-        else:
-            value, limits, is_essential = 0.3, (900, 400), False
+        label = f"**{who} {'said last' if reply is replies[-1] else 'said'}{when}:**"
+        limits = (2000, 700) if value > _LAST_REPLY else (900, 400)
         long, short = (f"{label}\n{fence(_both_ends(reply.text.strip(), limit))}" for limit in limits)
         # What the person has just accepted is the job that is left to do.
-        is_accepted = bool(is_best and is_unanswered and since == 1 and request and leans_on_a_reply(request.text))
-        yield _block(long, value * _OLDER_CONVERSATION**distance, short, is_essential)._replace(whole=is_accepted)
+        is_accepted = bool(value == _FINDING and since == 1 and request and leans_on_a_reply(request.text))
+        yield _block(long, value, short, is_essential)._replace(whole=is_accepted)
+
+
+def _chosen_replies(state: State, is_unanswered: bool) -> dict[int, tuple[float, bool]]:
+    """Return, by `id`, each reply's value and whether it is essential. A later rule overrides an earlier one."""
+    events = [event for event in state.work.events if event.kind in (*REQUESTS, "reply", "edit") and event.assistant]
+    chosen = {id(reply): (_OTHER_REPLY, False) for reply in _reports(events)[-_REPORTS:]}
+    # A stint is what one conversation did before another took over.
+    stints = [list(stint) for _, stint in groupby(events, lambda event: (event.assistant, event.conversation))]
+    spoken = [found for stint in stints[-2 * _STINTS :] if (found := findings(stint, 2))][-_STINTS:]
+    for distance, (best, *others) in zip(reversed(range(len(spoken))), spoken, strict=True):
+        if distance:
+            chosen[id(best)] = _FINDING * _EARLIER_STINT**distance, distance == 1
+            continue
+        last = next(event for event in reversed(events) if event.kind == "reply")
+        chosen |= {id(reply): (_OTHER_REPLY, False) for reply in (best, *others)}
+        chosen[id(last)] = _LAST_REPLY, True
+        if best is last or is_unanswered or not state.requests_since(best):
+            chosen[id(best)] = _FINDING, True
+    return chosen
+
+
+def _reports(events: list[Event]) -> list[Event]:
+    """Return the reply that ended each turn with an edit: it says what was done."""
+    reports, has_edited = [], False
+    for event, following in pairwise(events):
+        has_edited = event.kind == "edit" or (has_edited and event.kind not in REQUESTS)
+        if has_edited and event.kind == "reply" and following.kind in REQUESTS:
+            reports.append(event)
+    return reports
 
 
 def _both_ends(text: str, limit: int) -> str:
@@ -135,7 +167,7 @@ def _progress(state: State) -> Iterator[Block]:
             label = f"**{title_of(keeper.assistant)}'s to-do list**, from before {last.title}'s work:"
         yield _block(_quote(label, "\n".join(state.todo), 1000), 0.7, _quote(label, "\n".join(state.todo), 600), True)
     if state.files:
-        files = [describe_file(file) for file in state.files]
+        files = [state.describe(file) for file in state.files]
         yield _block(f"**Edited:** {name_some(files, 30)}.", 1, f"**Edited:** {name_some(files, 12)}.", essential=True)
     elif any(conversation.has_work for conversation in state.work.followed):
         yield _block("**Edited:** nothing is recorded.", 0.5)
@@ -192,12 +224,14 @@ def _asides(state: State) -> Iterator[Block]:
     acted = [event for event in state.work.of_kind("decision") if event.data.get("action") != "pass_through"]
     if lines := [f"{event.data.get('action')}: {one_line(event.text, 220)}" for event in acted[-2:]]:
         yield _block("**Sculpting:**\n" + fence("\n".join(lines)), 0.5)
-    others = state.work.others[::-1]
+    # "Continue" may have meant one of these, so those that edited come first, with the way to get them.
+    others = sorted(state.work.others[::-1], key=lambda other: not other.has_edited)
     lines = []
-    for other in others[:4]:
-        how = f" (`{other.handoff_command}`)" if any(event.kind == "edit" for event in other.events) else ""
+    for other in others[:_OTHERS]:
+        how = f" (`{other.handoff_command}` has it)" if other.has_edited else ""
         lines.append(f"- {other.title}, {age(time.time() - other.updated)}: {code(other.goal or 'no prompt', 80)}{how}")
-    if len(others) > 4:
-        lines.append(f"- and {len(others) - 4} more")
+    if len(others) > _OTHERS:
+        lines.append(f"- and {len(others) - _OTHERS} more")
     if lines:
-        yield _block("\n".join(["**Separate conversations** on this branch, not part of this work:", *lines]), 0.5)
+        label = "**Separate conversations** on this branch, not part of this work:"
+        yield _block("\n".join([label, *lines]), 0.5, f"{label}\n{lines[0]}", essential=others[0].has_edited)

@@ -47,7 +47,7 @@ def _session(config: Config, journal: Journal) -> dict[str, Any]:
         "task": work.task,
         "goal": work.goal,
         "timeline": [_stint(c, c in work.followed) for c in sorted(session.conversations, key=lambda c: c.first)],
-        "edits": [{"path": file.path, "state": file.fate} for file in state.files],
+        "edits": [{"path": file.path, "state": state.fate(file)} for file in state.files],
         "lastCheck": _check(state.evidence),
         "checkSummary": " ".join(state.evidence.sentences()),
         "failing": [{"command": failure.command, "error": failure.error} for failure in state.evidence.failures],
@@ -68,6 +68,8 @@ def _stint(conversation: Conversation, is_followed: bool) -> dict[str, Any]:
         "edits": kinds["edit"],
         "commands": kinds["command"],
         "followed": is_followed,
+        "imported": bool(conversation.events[0].data.get("adopted")),
+        "stopped": conversation.stop.text if conversation.stop else "",
     }
 
 
@@ -123,7 +125,10 @@ def status_text(status: dict[str, Any]) -> str:
 
 
 def _work_sections(status: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
-    yield "Timeline", [_stint_line(stint) for stint in status["timeline"][-15:]]
+    yield (
+        "Timeline",
+        [_stint_line(stint) for stint in sorted(status["timeline"], key=lambda stint: stint["updated"])[-15:]],
+    )
     yield "Edits", [f"{one_line(edit['path'], 200)}  {FATES[edit['state']]}".rstrip() for edit in status["edits"]]
     checked = status["lastCheck"] and status["lastCheck"]["command"]
     failing = [f for f in status["failing"][:3] if f["command"] != checked]
@@ -140,9 +145,11 @@ def _work_sections(status: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
 def _stint_line(stint: dict[str, Any]) -> str:
     done = [count(stint[key], key[:-1]) for key in ("edits", "commands") if stint[key]]
     done += [] if stint["followed"] or not stint["assistant"] else ["separate work"]
+    done += [f"stopped: {one_line(stint['stopped'], 60)}"] if stint["stopped"] else []
+    done += ["imported"] if stint["imported"] else []
     details = f"  ({', '.join(done)})" if done else ""
     task = one_line(stint["task"], 70) or "(no prompt of its own)"
-    return f"{_when(stint['started'])} {title_of(stint['assistant']):<12} {task}{details}"
+    return f"{_when(stint['updated'])} {title_of(stint['assistant']):<12} {task}{details}"
 
 
 def _verdict_line(verdict: dict[str, Any]) -> str:
@@ -157,7 +164,7 @@ def _set_up_lines(set_up: dict[str, Any]) -> list[str]:
     return [
         f"Config: {config}, orchestrator {set_up['orchestrator']}",
         f"Bundle: {'.context-harness/active-bundle.md' if set_up['bundle'] else 'none yet'}",
-        f"Hooks last fired: {fired or 'never. `harness-cli init` installs them, and `harness-cli doctor` tests them'}",
+        f"Hooks last fired: {fired or 'never here. `harness-cli doctor` checks the set-up'}",
     ]
 
 

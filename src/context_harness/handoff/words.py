@@ -38,7 +38,7 @@ def lead(work: Work, room: int) -> str:
     before = _before(work.requests, request)
     goal = next((event for event in before if has_subject(_typed(event))), None)
     later = (_typed(event) for event in takewhile(lambda event: event is not goal, reversed(before)))
-    recent = list(islice(filter(has_subject, later), _RECENT_REQUESTS))
+    recent = list(islice(filter(_says_something, later), _RECENT_REQUESTS))
     position = len(_before(work.events, request))
     is_bare = leans_on_a_reply(text)
     proposal = _proposal(work, position, min(room // 3, _PROPOSAL_BYTES)) if size(text) <= SHORT_BYTES else ""
@@ -89,6 +89,11 @@ def leans_on_a_reply(text: str) -> bool:
     is_short = len(text.split()) <= _BARE_WORDS
     picks = re.search(_OPTION, text) if size(text) <= SHORT_BYTES else None
     return bool(is_short and re.search(_ACCEPTS, text)) or bool(picks and picks.start() < _OPENING_CHARACTERS)
+
+
+def _says_something(text: str) -> bool:
+    """Tell "commit this" from "yes", "thanks" and "go on"."""
+    return has_subject(text) or (" " in text and not only_goes_on(text) and not re.search(_ACCEPTS, text))
 
 
 def _typed(event: Event) -> str:

@@ -65,6 +65,10 @@ class Conversation:
         return any(event.kind in WORK for event in self.events)
 
     @property
+    def has_edited(self) -> bool:
+        return any(event.kind == "edit" for event in self.events)
+
+    @property
     def branch(self) -> str:
         """Where it last edited, or else was last asked something; empty if that is not known."""
         edits = [event for event in self.events if event.kind == "edit"]

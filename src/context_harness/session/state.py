@@ -1,6 +1,7 @@
 """The state of a piece of work: its events, read against the working tree."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import takewhile
 
@@ -11,15 +12,16 @@ from context_harness.config import Config
 from context_harness.events import REQUESTS, Event
 from context_harness.session.branches import last_commit_is_wip, lineage
 from context_harness.session.conversations import Conversation, Session, Work, speaks_of
+from context_harness.session.entrance import read_start
 from context_harness.session.journal import Journal
-from context_harness.session.subject import only_goes_on
+from context_harness.session.subject import assistants_named, only_goes_on
 
 if TYPE_CHECKING:  # A quick view needs neither.
     from context_harness.session.evidence import Evidence
-    from context_harness.session.tree import EditedFile, Fate
+    from context_harness.session.tree import EditedFile
 
 
-FATES: "dict[Fate, str]" = {
+FATES: dict[str, str] = {
     "uncommitted": "uncommitted",
     "new": "new, uncommitted",
     "committed": "since committed",
@@ -28,6 +30,7 @@ FATES: "dict[Fate, str]" = {
     "deleted": "deleted",
     "gone": "no longer exists",
     "present": "",
+    "missing": "an imported edit is missing from this work tree",
 }
 _REQUESTS_UNTIL_STALE = 3
 _EARLIER_TURN, _EARLIER_REPLY = 0.6, 0.85  # what a reply is worth beside one that came after it
@@ -56,6 +59,23 @@ class State:
         from context_harness.session.evidence import Evidence
 
         return Evidence(self._config, self.work.events, self._status)
+
+    def fate(self, file: "EditedFile") -> str:
+        """Return a key of FATES. An edit that was imported is "missing" unless this tree holds all that it added."""
+        edit = file.edits[-1]
+        if not edit.data.get("adopted"):
+            return file.fate
+        text = read_start(self._config.workspace, file.path).decode("utf-8", "replace")
+        if edit.data.get("deleted"):
+            return "missing" if text else file.fate
+        added = set(edit.new.splitlines()) - set(edit.old.splitlines())
+        whole = [line.strip() for line in added if "[REDACTED" not in line and "[… cut …]" not in edit.new]
+        is_there = file.fate not in ("reverted", "rewritten", "gone") and all(line in text for line in whole)
+        return file.fate if is_there else "missing"
+
+    def describe(self, file: "EditedFile") -> str:
+        fate = FATES[self.fate(file)]
+        return one_line(file.path, 200) + (f" ({fate})" if fate else "")
 
     @property
     def notes(self) -> list[Event]:
@@ -118,6 +138,11 @@ def latest_state(
 ) -> State:
     """Return the work to hand to a reader: what their request speaks of, or else the latest real work."""
     state = State(config, session.follow(session.latest(reader), reader), status)
+    named = assistants_named(request)
+    if named and not any(conversation.assistant in named for conversation in state.work.followed):
+        theirs = [other for other in state.work.others if other.assistant in named and other.standing == "work"]
+        if theirs:
+            return State(config, session.follow(theirs[-1], reader), status)
     if request and not speaks_of(request, state.work.events):
         for other in state.work.others[: -_RECENT_WORKS - 1 : -1]:
             if speaks_of(request, other.events):
@@ -135,18 +160,11 @@ def current_work(config: Config, journal: Journal) -> Work:
     return latest_state(config, session, git.status_if_any(config.workspace)).work
 
 
-def describe_file(file: "EditedFile") -> str:
-    fate = FATES[file.fate]
-    if file.edits[-1].data.get("adopted") and file.fate in ("reverted", "rewritten", "gone"):
-        fate = "the edit is missing from this work tree"
-    return one_line(file.path, 200) + (f" ({fate})" if fate else "")
-
-
-def findings(conversation: Conversation, most: int) -> list[Event]:
+def findings(events: Sequence[Event], most: int) -> list[Event]:
     """Return the replies that say most about the problem, the best first. Announcing the next step says little."""
     scores: dict[str, tuple[float, Event]] = {}
     weight, replies = 1.0, 0
-    for event in reversed(conversation.events):
+    for event in reversed(events):
         if event.kind in REQUESTS and not only_goes_on(event.text):
             weight *= _EARLIER_TURN
         elif event.kind == "reply" and (text := event.text.strip()):

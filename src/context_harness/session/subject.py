@@ -35,6 +35,7 @@ _WHERE_WERE_WE = (
 _POINTING_BACK = (
     "so far|last session|previous session|last conversation|previous conversation|previous chat|other chat|the handoff"
     "|the diagnosis|the fix|that fix|fix it|fix that|as discussed|we discussed|go ahead"
+    "|did we do|have we done|what we did|this branch|the changes|my changes|these changes"
 ).split("|")
 # In these scripts a word need not stand between spaces, or has marks that `_plain` would drop.
 _GO_ON_SIGNS = (
@@ -49,8 +50,9 @@ _FILLERS = frozenset(
 )
 # What follows "continue" in a request, as against "the resume upload" or "continue statements are skipped".
 _AFTER_GO_ON = frozenset(
-    """with the from where on and but did left off working work what this that it our my your please up then to fixing implementing
-    con el la lo donde desde y por com o de e avec le ou et mit wo und da met z et с со и там работу""".split()
+    """with the from where on and but did left off working work what this that it our my your please up then to
+    fixing implementing con el la lo donde desde y por com o de e avec le ou et mit wo und da met
+    z et с со и там работу""".split()
 )
 _ABOUT_WORK = frozenset(
     """go next yes yep y ok okay do done fix test tests commit push review diff change changes rest remaining status
@@ -129,6 +131,11 @@ def asks_to_go_on(text: str) -> bool:
     if phrases := _phrases_in(opening, _POINTING_BACK):
         return len(subject_words([text]) - subject_words(phrases)) <= 1
     return not has_subject(text) and not _ABOUT_WORK.isdisjoint(words)
+
+
+def assistants_named(text: str) -> set[str]:
+    words = _plain(text).split()
+    return {assistant.name for assistant in ASSISTANTS.values() if assistant.short_name in words}
 
 
 def is_question(text: str) -> bool:

@@ -83,7 +83,7 @@ def _handoff_message(state: "State", knows_the_goal: bool, with_checks: bool) ->
     if work.task and not only_goes_on(work.task):
         sentences.append(_quoted("Task", work.task))
     for conversation in work.followed[-3:]:
-        sentences += [_quoted(f"{conversation.title} said", reply.text) for reply in findings(conversation, 1)]
+        sentences += [_quoted(f"{conversation.title} said", reply.text) for reply in findings(conversation.events, 1)]
     if state.diagnosis:
         sentences.append(_quoted(f"Opinion of the {state.diagnosis[1]} model, unverified", state.diagnosis[0]))
     if edited := list(dict.fromkeys(edit.path for edit in reversed(work.of_kind("edit")))):
