@@ -73,10 +73,10 @@ def handoff(
     journal, warnings = gather(config, source, receiver or "", note)
     if export_to:
         from context_harness.history.sharing import export_work
-        from context_harness.session.state import current_work
+        from context_harness.session.state import current_state
 
         warn(warnings)
-        _say(export_work(config, current_work(config, journal).events, export_to), as_json)
+        _say(export_work(config, current_state(config, journal).work.events, export_to), as_json)
         return
 
     result = make_bundle(config, Request(handoff=True, briefing=briefing_if_unsaved(config, journal)))
@@ -105,6 +105,7 @@ def _pick_up(config: "Config", name: str) -> None:
 
     past = find_past_work(config.workspace, name)
     pick_up(config, past.work, past.record.file)
+    click.echo(f'Picked up {past.id}. Type "continue" in any assistant.', err=True)
 
 
 def _export_past(config: "Config", name: str, file: str, note: str) -> str:
@@ -119,12 +120,16 @@ def _export_past(config: "Config", name: str, file: str, note: str) -> str:
 
 def _import(config: "Config", file: str, note: str) -> str:
     from context_harness.history.sharing import import_work
-    from context_harness.session.store import add_note
+    from context_harness.session.evidence import name_some
+    from context_harness.session.state import current_state
+    from context_harness.session.store import add_note, open_session
 
     said = import_work(config, file)
     if note.strip():
         add_note(config, note)
-    return said
+    state = current_state(config, open_session(config))
+    missing = [edited.path for edited in state.files if state.fate(edited) == "missing"]
+    return f"{said}\nEdits that this work tree lacks: {name_some(missing, 10)}." if missing else said
 
 
 def _say(message: str, as_json: bool) -> None:

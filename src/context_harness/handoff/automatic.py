@@ -29,7 +29,7 @@ from context_harness.session.conversations import Conversation, Session, Work, s
 from context_harness.session.journal import Journal
 from context_harness.session.state import State, latest_state
 from context_harness.session.store import bind, start_session
-from context_harness.session.subject import asks_to_go_on, is_question
+from context_harness.session.subject import asks_to_go_on, is_question, only_goes_on
 
 if TYPE_CHECKING:
     from context_harness.bundle import Briefing
@@ -81,7 +81,8 @@ class Due:
         if self.form == "news":
             return f"Context Harness: passed on what {last.title} has done since this conversation's last turn."
         told = f"Context Harness: passed on {last.title}'s work from {age(time.time() - last.updated)}"
-        task = self.state.work.task.strip().partition("\n")[0]
+        request = self.state.work.current_request
+        task = request.text.strip().partition("\n")[0] if request else ""
         return f"{told}: {one_line(task, 80)}" if task else f"{told}."
 
     def as_event(self, text: str) -> Event:
@@ -96,8 +97,9 @@ class Due:
 def _carried(state: State, text: str, form: Form) -> str:
     """Say in a few words what a handoff held."""
     if form == "pointer":
-        return "one line: there is unfinished work"
-    parts = [count(len(state.work.of_kind(*PERSONS_WORDS)), "message") + " of the user"]
+        return ""
+    said = [event for event in state.work.of_kind(*PERSONS_WORDS) if not only_goes_on(event.text)]
+    parts = [count(len(said), "message") + " of the user"]
     parts += ["the plan"] if state.plan else []
     parts += [count(len(state.files), "edited file")] if state.files else []
     parts += ["code"] if "\n## Code\n" in text else []

@@ -13,6 +13,7 @@ from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import title_of
 from context_harness.session.evidence import code, failure_lines, name_some, outcome
 from context_harness.session.state import State, findings
+from context_harness.session.subject import has_subject
 
 _STINTS = 3
 _REPORTS = 2
@@ -44,7 +45,7 @@ def opening_blocks(state: State, max_age_hours: float, heading: str) -> list[Blo
     named = by_hand[-1] if by_hand else {}
     if any(event.data.get("adopted") for event in work.events):
         sentences.append("This work was imported from another work tree, where its commands ran.")
-        sentences.append("`harness-cli history` finds its edits, also those that are missing here.")
+        sentences.append("`harness-cli history --show ID` has the lines of edits that are missing here.")
     elif named.get("branch") and named.get("continues") == last.id:
         sentences.append(f"It is history from another branch, {code(str(named['branch']))}.")
     elif idle > max_age_hours * 3600:
@@ -225,7 +226,8 @@ def _asides(state: State) -> Iterator[Block]:
     if lines := [f"{event.data.get('action')}: {one_line(event.text, 220)}" for event in acted[-2:]]:
         yield _block("**Sculpting:**\n" + fence("\n".join(lines)), 0.5)
     # "Continue" may have meant one of these, so those that edited come first, with the way to get them.
-    others = sorted(state.work.others[::-1], key=lambda other: not other.has_edited)
+    others = [other for other in state.work.others if other.has_edited or has_subject(other.goal)]
+    others.sort(key=lambda other: (not other.has_edited, -other.last))
     lines = []
     for other in others[:_OTHERS]:
         how = f" (`{other.handoff_command}` has it)" if other.has_edited else ""

@@ -154,10 +154,10 @@ def latest_state(
     return state
 
 
-def current_work(config: Config, journal: Journal) -> Work:
-    """Return all of the work that a handoff would tell of."""
+def current_state(config: Config, journal: Journal) -> State:
+    """Return the state of all of the work that a handoff would tell of."""
     session = Session(journal.events(), lineage(config.workspace))
-    return latest_state(config, session, git.status_if_any(config.workspace)).work
+    return latest_state(config, session, git.status_if_any(config.workspace))
 
 
 def findings(events: Sequence[Event], most: int) -> list[Event]:
