@@ -196,3 +196,25 @@ def test_a_failed_run_with_no_known_failure_shows_its_end(shop):
     shop.run("run", "--", "python", "-c", "print('the kiln', 'went cold'); exit(1)", exit_code=1)
 
     assert "the kiln went cold" in shop.orchestrate("why does it fail?", "--new-session")["bundle"]
+
+
+def test_a_log_in_harnessignore_is_read_only_when_typed(shop):
+    shop.write({"app.log": CRASH, ".harnessignore": "app.log\n"})
+
+    assert "KeyError" not in shop.orchestrate("fix the crash")["bundle"]
+    assert "KeyError" in shop.orchestrate("fix the crash", "--log", "app.log")["bundle"]
+
+
+def test_a_longer_word_does_not_name_a_log(shop):
+    shop.write({"app.log": ROUTINE})
+
+    assert "## Errors" not in shop.orchestrate("use app.logger in the cart")["bundle"]
+    assert "## Errors" in shop.orchestrate("what is in app.log?")["bundle"]
+
+
+def test_saved_failures_lose_a_value_that_is_added_to_env(shop):
+    shop.write({"logs/app.log": "ERROR cart refused winter is coming\n" + ROUTINE * 5000})
+    shop.orchestrate("fix the crash")
+    shop.write({".env": "SMTP_PASSWORD='winter is coming'\n"})
+
+    assert "cart refused [REDACTED]" in shop.orchestrate("fix the crash")["bundle"]

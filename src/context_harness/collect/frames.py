@@ -118,10 +118,13 @@ class PathResolver:
         ranked = []
         for candidate in self._named(parts[-1]):
             own = candidate.lower().split("/")
-            shared = sum(own[-length:] == parts[-length:] for length in range(1, min(len(own), len(parts)) + 1))
+            shared = 1  # names at the end of both paths
+            while shared < min(len(own), len(parts)) and own[-shared - 1] == parts[-shared - 1]:
+                shared += 1
             whole = shared in (len(own), len(parts))
-            likeness = shared + 1 if whole else shared
-            if likeness > 2 or (not elsewhere and (likeness > 1 or mounted)):
+            is_sure = shared >= 3 or (shared == 2 and whole)
+            is_likely = shared == 2 or whole or mounted
+            if is_sure or (is_likely and not elsewhere):
                 ranked.append(((shared, whole), candidate))
         ranked.sort(reverse=True)
         return ranked[0][1] if ranked and (len(ranked) == 1 or ranked[0][0] > ranked[1][0]) else None

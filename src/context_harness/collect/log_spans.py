@@ -42,7 +42,7 @@ def failure_start(lines: list[str], index: int, floor: int) -> int:
         pointed = pointed or line.startswith("^")
         if (pointed or at == index - 1) and re.fullmatch(r"(?:file://|\.?/|[A-Z]:\\).*\.\w+(?::\d+){0,2}", line):
             return at
-        if line[1:2] == ")" or line[2:3] == ")":  # 1) Cart totals
+        if re.match(r".{1,2}\)", line):  # 1) Cart totals
             return at if line[0].isdigit() else index
     return index
 

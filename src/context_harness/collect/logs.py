@@ -17,6 +17,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.text import decode, shorten, size
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.collect.failures import located, merge, readable, scan
+from context_harness.collect.files import ignore_filter
 from context_harness.collect.frames import PathResolver
 from context_harness.collect.records import Failure, Logs
 from context_harness.config.settings import Config
@@ -63,7 +64,7 @@ def collect_logs(
     collected = 0
     sources = {path: workspace.relative(path) or path for path in [*requested, *found[:_MAX_LOGS]]}
     for path, source in sources.items():
-        named = path in requested or source in prompt
+        named = path in requested or _is_named(source, prompt)
         try:
             if is_secret_file(source):
                 raise OSError(0, "it holds secrets")
@@ -88,6 +89,11 @@ def collect_logs(
     return Logs(
         tuple(located(failure, resolver) for failure in _likeliest(failures, prompt)), collected, tuple(skipped)
     )
+
+
+def _is_named(source: str, prompt: str) -> bool:
+    """`app.logger` does not name app.log."""
+    return re.search(rf"(?<![\w-]){re.escape(source)}(?![\w-]|\.\w)", prompt) is not None
 
 
 def _last_lines(ending: str, summaries: list[Failure]) -> list[str]:
@@ -129,10 +135,14 @@ def _configured_logs(config: Config, skipped: list[str], now: float) -> list[str
         for name, file in state.files(workspace, "runs").items()
         if name.endswith(".log") and now - file.st_mtime < _RUNS_SECONDS
     }
+    is_ignored = ignore_filter(workspace)
     for pattern in config.context_sources.error_logs:
         for path in _expand(workspace.root, os.path.expanduser(pattern).replace("\\", "/")):
             name = os.path.relpath(path, workspace.root).replace(os.sep, "/") if not leaves_project(pattern) else path
-            if not leaves_project(pattern) and not workspace.contains(path):
+            inside = workspace.relative(path)
+            if inside and (is_ignored(inside) or is_ignored(name)):
+                continue
+            if not inside and not leaves_project(pattern):
                 skipped.append(f"Skipped the log {name}: it is a link out of the project.")
                 continue
             try:
@@ -281,9 +291,10 @@ class _Log:
             saved = state.load_cache(self.workspace, self.cache_name)
             offset, lines, rows = saved["progress"]
             only_grown = self.status.st_size > saved["size"] or self.status.st_mtime_ns == saved["written"]
-            if only_grown and saved["fingerprint"] == self._fingerprint(offset):
+            holds_secret = any(value in row[1] for row in rows for value in self.known)  # added to .env since
+            if only_grown and not holds_secret and saved["fingerprint"] == self._fingerprint(offset):
                 return _Progress(offset, lines, tuple(Failure(*row)._replace(frames=()) for row in rows))
-        except (OSError, ValueError, TypeError, KeyError):
+        except (OSError, ValueError, TypeError, LookupError):
             pass
         return _Progress()
 

@@ -1,4 +1,4 @@
-"""What collecting yields. Every text here has had its secrets removed."""
+"""What collecting logs yields. Every text here has had its secrets removed."""
 
 from typing import NamedTuple
 
@@ -27,18 +27,3 @@ class Logs(NamedTuple):
     failures: tuple[Failure, ...] = ()
     size: int = 0  # bytes collected, each log counted up to 100,000
     skipped: tuple[str, ...] = ()  # one sentence for each log that could not be used
-
-
-class Hunk(NamedTuple):
-    path: str
-    start: int  # its lines in today's file
-    end: int
-    text: str  # from the @@ line on
-
-
-class Changes(NamedTuple):
-    label: str = ""  # such as "uncommitted", or "last commit 1a2b3c4: Fix the total"
-    committed: bool = False
-    paths: tuple[str, ...] = ()  # every changed file, with or without hunks
-    hunks: tuple[Hunk, ...] = ()
-    size: int = 0  # bytes collected, up to 100,000
