@@ -128,5 +128,5 @@ def test_history_is_searched_by_words_and_by_file(project):
 
     assert by_words.startswith("1 of 1 session, quoted:\n````\n")
     assert "> Claude Code: An empty basket now totals" in by_words
-    assert "> You: the cart total crashes on an empty basket" in by_file
+    assert ": the cart total crashes on an empty basket" in by_file
     assert nothing == "No past work matches."

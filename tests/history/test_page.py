@@ -58,4 +58,4 @@ def test_in_a_browser_it_loads_nothing_and_reads_well_everywhere(page_file):
 
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert page.locator(".passed h3").inner_text() == "Codex · Check passed"
+        assert page.locator(".passed h3").inner_text() == "Codex · Check: passed"

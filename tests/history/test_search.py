@@ -28,9 +28,9 @@ def test_a_switch_is_one_session_with_both_assistants(project):
     shown = project.run("history", "--show", session["id"][:12]).stdout
 
     assert (session["assistants"], session["goal"]) == (["claude-code", "codex"], GOAL)
-    assert (session["files"], session["ending"]) == (["src/checkout.ts"], "finished its turn")
-    assert "Claude Code > Codex  main" in listed
-    order = [GOAL, "-return sum;", "Check failed", DIAGNOSIS, "== Codex", "Handoff", "guard", "Check passed"]
+    assert (session["files"], session["ending"]) == (["src/checkout.ts"], "finished its turn; last check: passed")
+    assert "Claude Code, Codex  main" in listed
+    order = [GOAL, "-return sum;", "Check: failed", DIAGNOSIS, "== Codex", "Handoff", "A guard refused", "Check: passed"]
     assert [shown.index(text) for text in order] == sorted(shown.index(text) for text in order)
 
 
@@ -81,12 +81,14 @@ def test_a_file_brings_the_request_behind_its_edit(project):
     chat = Chat(project, "claude-code")
     chat.prompt("explain how the invoice is rendered")
     chat.prompt("the VAT rate has to be 20 from January")
+    chat.stop(last_assistant_message="Shall I change RATE?")
     chat.prompt("yes")
     chat.edit("src/tax.py", "19", "20")
 
     for path, cwd in (("src/tax.py", "."), ("tax.py", "src"), ("tax.py", "."), ("src", "."), ("SRC\\tax.py", ".")):
         (match,) = sessions(project, "--file", path, cwd=cwd)[0]["matches"]
-        assert match["text"] == "the VAT rate has to be 20 from January"
+        assert match["text"] == "yes [in answer to: Shall I change RATE?]"
+        assert match["who"].startswith("You to Claude Code, 2")
     assert sessions(project, "--file", "lib/tax.py") == sessions(project, "--file", "ax.py") == []
     assert "outside this project" in project.run("history", "--file", "../x", exit_code=1).stderr
 

@@ -100,8 +100,8 @@ def cli(context: click.Context) -> None:
 
     \b
     Start with:
+        harness-cli init --user    # then type "continue" or /harness in any assistant
         harness-cli orchestrate --prompt "checkout fails on an empty cart"
-        harness-cli init
 
     `harness-cli COMMAND --help` shows a command's options and examples.
     """

@@ -12,13 +12,14 @@ from typing import NamedTuple
 from context_harness import __version__
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
-from context_harness.base.text import one_line, without_escapes
+from context_harness.base.text import one_line, shorten_middle, without_escapes
 from context_harness.base.workspace import Workspace
+from context_harness.config import Config
 from context_harness.events import PERSONS_WORDS, REQUESTS, Event
 from context_harness.history import PastWork, Record, find_records, read_record
 from context_harness.session.conversations import title_of
 from context_harness.session.journal import Journal
-from context_harness.session.subject import has_subject
+from context_harness.session.subject import asks_to_go_on, has_subject
 
 MAX_QUERY_CHARACTERS = 1_000
 _CACHE = "cache/history-1.sqlite"
@@ -87,8 +88,8 @@ def path_in_project(workspace: Workspace, path: str, cwd: str = "") -> str:
 
 def describe(entry: Entry) -> list[str]:
     """Return an entry's lines, for a person or a model."""
-    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.updated))
-    who = " > ".join(map(title_of, entry.assistants)) or title_of("")
+    when = _local_time(entry.updated)
+    who = ", ".join(map(title_of, entry.assistants)) or title_of("")
     place = f"{entry.branch} in {one_line(entry.worktree, _LINE_CHARACTERS)}" if entry.worktree else entry.branch
     lines = ["  ".join(filter(None, (one_line(entry.id, _LINE_CHARACTERS), when, who, place)))]
     lines.append(f"  Goal: {entry.goal or 'not recorded'}")
@@ -98,7 +99,7 @@ def describe(entry: Entry) -> list[str]:
         lines.append(f"  Edited: {names} and {more} more" if more > 0 else f"  Edited: {names}")
     if entry.ending:
         lines.append(f"  Ended: {entry.ending}")
-    return lines + [f"  > {match.who}: {match.text}" for match in entry.matches[:_LISTED]]
+    return lines + [f"  > {match.who}: {match.text}" for match in entry.matches[-_LISTED:]]
 
 
 def _current_cache(workspace: Workspace, records: list[Record], warnings: list[str]) -> sqlite3.Connection:
@@ -182,9 +183,22 @@ def summarise(past: PastWork) -> Entry:
         worktree=past.record.workspace.root,
         goal=one_line(past.work.goal, _LINE_CHARACTERS),
         files=list(dict.fromkeys(event.path for event in events if event.kind == "edit" and event.path)),
-        ending=past.work.ending,
+        ending=_ending(past),
         source="journal" if isinstance(past.record.file, Journal) else "transcript",
     )
+
+
+def _ending(past: PastWork) -> str:
+    """Say how the last turn ended, and how the last check did."""
+    from context_harness.session.attempts import recent_attempts  # A warm search does not pay for these.
+    from context_harness.session.evidence import outcome
+
+    events = past.work.events
+    checks = [attempt for attempt in recent_attempts(Config(past.record.workspace), events) if attempt.is_check]
+    if not checks:
+        return past.work.ending
+    is_stale = any(event.kind == "edit" for event in events[checks[-1].position :])
+    return f"{past.work.ending}; last check: {outcome(checks[-1])}{', with edits since' if is_stale else ''}"
 
 
 def _lines_said(events: Sequence[Event]) -> list[Match]:
@@ -202,18 +216,33 @@ def _speaker(event: Event) -> str:
     return "Note" if event.kind == "note" else title_of(event.assistant)
 
 
-def _reasons(past: PastWork) -> dict[str, list[str]]:
-    """Return, for each edited file, the requests that its edits followed. A bare "yes" stands for the one before."""
-    reasons: dict[str, list[str]] = {}
-    request = ""
+def _reasons(past: PastWork) -> dict[str, list[Match]]:
+    """Return, for each edited file, the requests that its edits followed, with when and in which assistant."""
+    reasons: dict[str, list[Match]] = {}
+    subject = request = proposal = ""
     for event in past.work.events:
-        if event.kind in REQUESTS and (has_subject(event.text) or not request):
-            request = one_line(event.text, _LINE_CHARACTERS)
+        if event.kind in ("reply", "plan"):
+            proposal = " ".join(event.text.split())[-_LINE_CHARACTERS:]
+        elif event.kind in REQUESTS and not asks_to_go_on(event.text):
+            request = _both_ends(event.text)
+            if has_subject(event.text):
+                subject = request
+            elif proposal or subject:  # A bare "yes" says nothing by itself.
+                request += f" [in answer to: {proposal}]" if proposal else f" [after: {subject}]"
         elif event.kind == "edit":
             known = reasons.setdefault(event.path, [])
-            if request and request not in known:
-                known.append(request)
+            reason = Match(f"You to {title_of(event.assistant)}, {_local_time(event.time)}", request)
+            if request and (not known or known[-1].text != request):
+                known.append(reason)
     return reasons
+
+
+def _both_ends(text: str) -> str:
+    return one_line(shorten_middle(text, _LINE_CHARACTERS), 2 * _LINE_CHARACTERS)
+
+
+def _local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 def _fold(text: str) -> str:
@@ -263,18 +292,22 @@ def _entry(cache: sqlite3.Connection, workspace: Workspace, row: _Row, terms: li
         matches.append(_best_line(folded.decode().split("\n"), said.decode().split("\n"), terms))
     if path:
         (reasons,) = cache.execute("SELECT reasons FROM works WHERE rowid = ?", (row.hit,)).fetchone()
-        requests = [text for file, texts in json.loads(reasons).items() if _is_at(file, path) for text in texts]
-        matches += [Match("You", text) for text in dict.fromkeys(requests)]
+        by_file = json.loads(reasons)
+        matches += [Match(*reason) for file in by_file if _is_at(file, path) for reason in by_file[file]]
     worktree = "" if entry.worktree == workspace.root else entry.worktree
     return entry._replace(worktree=worktree, matches=list(dict.fromkeys(matches)))
 
 
 def _best_line(folded: list[str], said: list[str], terms: list[str]) -> Match:
-    """Return the first line with the most of the words, cut to the part around them."""
+    """Return the line with the most of the words, the person's if there is one, cut to the part around them."""
     longest = max(terms, key=len)
     phrase = " ".join(terms)
     numbers = [number for number, line in enumerate(folded) if longest in line] or [0]
-    best = max(numbers, key=lambda number: sum(term in folded[number] for term in (*terms, phrase)))
+
+    def merit(number: int) -> tuple[int, bool]:
+        return sum(term in folded[number] for term in (*terms, phrase)), said[number].startswith("You\t")
+
+    best = max(numbers, key=merit)
     who, _, text = said[best].partition("\t")
     start = folded[best].find(longest) - _LINE_CHARACTERS // 4
     if len(text) > _LINE_CHARACTERS and start > 0:

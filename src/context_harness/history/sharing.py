@@ -21,7 +21,7 @@ from context_harness.config import Config
 from context_harness.config.trust import leaves_project
 from context_harness.events import PERSONS_WORDS, Event, Kind
 from context_harness.redact import redact
-from context_harness.session.attempts import attempt_of
+from context_harness.session.attempts import attempt_of, with_job_results
 from context_harness.session.entrance import admitted
 from context_harness.session.store import adopt_session
 
@@ -35,7 +35,6 @@ _FIELDS = {"kind": str, "assistant": str, "conversation": str, "path": str, "sta
 _FIELDS |= {"exit_code": int, "text": str, "old": str, "new": str}
 _DATA: dict[str, type] = {"question": str, "cause": str, "item": str}
 _DATA |= dict.fromkeys(("approved", "agent", "whole", "append", "insert", "all", "deleted", "closed"), bool)
-_EXIT_CODES = {"passed": 0, "failed": 1}
 #   /home/ana   /Users/ana   C:\Users\Ana Lee   /mnt/c/Users/ana   /var/folders/x1/y2/T
 _PERSONAL_FOLDER = re.compile(
     r"(?:\b[A-Za-z]:|(?<![\w.~])(?:/mnt)?/[a-z])[\\/]+(?i:users)[\\/]+(?:[\w .-]{1,40}(?=[\\/])|[\w.-]+)"
@@ -74,14 +73,15 @@ def _records(config: Config, events: Sequence[Event]) -> list[dict[str, Any]]:
     recent_reads = set(map(id, reads[-_KEPT_READS:]))
     numbers: dict[str, str] = {"": ""}  # An assistant's own ids mean nothing on another machine.
     kept = []
-    for event in events:
+    for event in with_job_results(events):
         if event.kind not in _KINDS or (event.kind == "read" and id(event) not in recent_reads):
             continue
         if event.kind == "command":
             check = attempt_of(config, event)
             if not check or not check.is_check:
                 continue
-            event = event._replace(text=check.command, exit_code=_EXIT_CODES.get(check.result))
+            exit_code = 0 if check.passed else None
+            event = event._replace(text=check.command, exit_code=1 if check.went_wrong else exit_code)
         conversation = numbers.setdefault(event.conversation, str(len(numbers)))
         kept.append(event._replace(conversation=conversation, output=""))
     # An older journal may hold what today's rules, or today's .harnessignore, keep out.

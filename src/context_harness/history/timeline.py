@@ -9,13 +9,14 @@ from context_harness.base.templating import render_template
 from context_harness.base.text import count, one_line, shorten_middle, without_escapes
 from context_harness.config import Config
 from context_harness.events import PERSONS_WORDS, Event
+from context_harness.handoff.status import VERDICT_ACTIONS
 from context_harness.history import PastWork
 from context_harness.history.search import summarise
-from context_harness.session.attempts import attempt_of
+from context_harness.session.attempts import attempt_of, with_job_results
 from context_harness.session.conversations import title_of
+from context_harness.session.evidence import outcome
 
 _OUTPUT_BYTES = 3_000
-_OTHER_RESULTS = {"interrupted": "Check interrupted", "running": "Check started", "empty": "Check ran no test"}
 _PLAN_STATES = {True: "Plan, approved", False: "Plan, rejected"}
 _HANDOFF_FORMS = {"pointer": "Told of unfinished work", "news": "Told what is new", "restored": "Context restored"}
 _PLAIN_LABELS = {"note": "Note", "todo": "Still to do", "decision": "Sculpting", "compact": "Context compacted"}
@@ -56,7 +57,7 @@ def timeline(config: Config, events: Sequence[Event]) -> list[Moment]:
     """Return the moments in order. Reads and commands that are no checks fold into one moment for each stretch."""
     moments: list[Moment] = []
     routine: list[Event] = []
-    for event in events:
+    for event in with_job_results(events):
         moment = _moment(config, event)
         if routine and (moment or event.assistant != routine[0].assistant):
             moments.append(_routine_moment(routine))
@@ -83,7 +84,7 @@ def _moment(config: Config, event: Event) -> Moment | None:
     if event.kind == "command":
         return _check_moment(config, event)
     if event.kind == "verdict":
-        label = "Warned" if event.data.get("action") == "warn" else "Stopped by a guard"
+        label = f"A guard {VERDICT_ACTIONS.get(str(event.data.get('action')), 'spoke')}"
         return Moment("refusal", label, event.text, str(event.data.get("command", "")))
     if event.kind == "handoff":
         label = _HANDOFF_FORMS.get(str(event.data.get("form")), "Handoff")
@@ -108,9 +109,10 @@ def _check_moment(config: Config, event: Event) -> Moment | None:
     if not check or not check.is_check:
         return None
     output = shorten_middle(event.output, _OUTPUT_BYTES)
-    if check.result in ("passed", "failed"):
-        return Moment(check.result, f"Check {check.result}", check.command, output)
-    return Moment("check", _OTHER_RESULTS.get(check.result, "Check, result not known"), check.command, output)
+    label = f"Check: {outcome(check)}"
+    if check.went_wrong:
+        return Moment("failed", label, check.command, output)
+    return Moment("passed" if check.passed else "check", label, check.command, output)
 
 
 def _quoted_places(bundle: Event) -> str:

@@ -8,7 +8,7 @@ from context_harness.base.files import read_bytes
 from context_harness.events import Event
 from context_harness.guards.commands.repository import Git
 from context_harness.guards.turns import Turns
-from context_harness.session.journal import storable
+from context_harness.session.entrance import storable
 from context_harness.session.store import session_of
 
 _MAX_BYTES = 2_000_000
