@@ -46,9 +46,9 @@ def test_in_a_browser_it_loads_nothing_and_reads_well_everywhere(page_file):
         failed, passed = page.locator(".failed").bounding_box(), page.locator(".passed").bounding_box()
         assert failed["x"] + failed["width"] < passed["x"]
         assert "git reset --hard" in page.locator(".refusal").last.inner_text()
-        assert "expected 1699.15" not in page.locator(".failed").inner_text()
+        assert "11 passed" not in page.locator(".failed").inner_text()
         page.locator(".failed summary").click()
-        assert "expected 1699.15" in page.locator(".failed").inner_text()
+        assert "11 passed" in page.locator(".failed").inner_text()
 
         light_contrast, light_page = page.evaluate(CONTRAST)
         page.emulate_media(color_scheme="dark")
@@ -58,4 +58,4 @@ def test_in_a_browser_it_loads_nothing_and_reads_well_everywhere(page_file):
 
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert page.locator(".passed h3").inner_text() == "Codex · Check: passed"
+        assert page.locator(".passed h3").inner_text() == "Check: passed · Codex"

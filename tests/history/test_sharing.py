@@ -49,6 +49,8 @@ def test_a_teammate_continues_and_hears_which_edits_are_missing(project, teammat
     again = teammate.run("handoff", "--import", file)
 
     assert "3 prompts" in said.stdout + said.stderr
+    assert "commit and push the work: 1 file" in said.stdout
+    assert "(imported)" in teammate.run("history").stdout
     assert "Nothing changed" in again.stdout + again.stderr
     assert stored(teammate) == before
     assert ROUNDED in file.read_text(encoding="utf-8")

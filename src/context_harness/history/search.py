@@ -51,7 +51,7 @@ class Entry(NamedTuple):
     goal: str
     files: list[str]
     ending: str
-    source: str  # "journal", or "transcript" for a conversation that only its assistant recorded
+    source: str  # "journal", "import", or "transcript" for a conversation that only its assistant recorded
     matches: Sequence[Match] = ()  # the line with the words, or the requests that led to the file's edits
 
 
@@ -91,7 +91,8 @@ def describe(entry: Entry) -> list[str]:
     when = _local_time(entry.updated)
     who = ", ".join(map(title_of, entry.assistants)) or title_of("")
     place = f"{entry.branch} in {one_line(entry.worktree, _LINE_CHARACTERS)}" if entry.worktree else entry.branch
-    lines = ["  ".join(filter(None, (one_line(entry.id, _LINE_CHARACTERS), when, who, place)))]
+    imported = "(imported)" if entry.source == "import" else ""
+    lines = ["  ".join(filter(None, (one_line(entry.id, _LINE_CHARACTERS), when, who, place, imported)))]
     lines.append(f"  Goal: {entry.goal or 'not recorded'}")
     if entry.files:
         more = len(entry.files) - _LISTED
@@ -184,8 +185,14 @@ def summarise(past: PastWork) -> Entry:
         goal=one_line(past.work.goal, _LINE_CHARACTERS),
         files=list(dict.fromkeys(event.path for event in events if event.kind == "edit" and event.path)),
         ending=_ending(past),
-        source="journal" if isinstance(past.record.file, Journal) else "transcript",
+        source=_source(past),
     )
+
+
+def _source(past: PastWork) -> str:
+    if not isinstance(past.record.file, Journal):
+        return "transcript"
+    return "import" if any(event.data.get("adopted") for event in past.work.events) else "journal"
 
 
 def _ending(past: PastWork) -> str:
@@ -206,32 +213,32 @@ def _lines_said(events: Sequence[Event]) -> list[Match]:
     for event in events:
         if event.kind in _SEARCHED:
             texts = (" ".join(line.split()) for line in without_escapes(event.text).splitlines())
-            lines += [Match(_speaker(event), text) for text in texts if text]
+            lines += [Match(speaker(event), text) for text in texts if text]
     return lines
 
 
-def _speaker(event: Event) -> str:
+def speaker(event: Event) -> str:
     if event.kind in PERSONS_WORDS:
-        return "You"
+        return "Teammate" if event.data.get("adopted") else "You"
     return "Note" if event.kind == "note" else title_of(event.assistant)
 
 
 def _reasons(past: PastWork) -> dict[str, list[Match]]:
     """Return, for each edited file, the requests that its edits followed, with when and in which assistant."""
     reasons: dict[str, list[Match]] = {}
-    subject = request = proposal = ""
+    who = subject = request = proposal = ""
     for event in past.work.events:
         if event.kind in ("reply", "plan"):
             proposal = " ".join(event.text.split())[-_LINE_CHARACTERS:]
         elif event.kind in REQUESTS and not asks_to_go_on(event.text):
-            request = _both_ends(event.text)
+            who, request = speaker(event), _both_ends(event.text)
             if has_subject(event.text):
                 subject = request
             elif proposal or subject:  # A bare "yes" says nothing by itself.
                 request += f" [in answer to: {proposal}]" if proposal else f" [after: {subject}]"
         elif event.kind == "edit":
             known = reasons.setdefault(event.path, [])
-            reason = Match(f"You to {title_of(event.assistant)}, {_local_time(event.time)}", request)
+            reason = Match(f"{who} to {title_of(event.assistant)}, {_local_time(event.time)}", request)
             if request and (not known or known[-1].text != request):
                 known.append(reason)
     return reasons

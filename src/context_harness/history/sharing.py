@@ -65,7 +65,12 @@ def export_work(config: Config, events: Sequence[Event], file: str) -> str:
     if os.path.exists(file) and FORMAT.encode() not in read_bytes(file, 2_000) and os.path.getsize(file):
         raise HarnessError(f"{file} exists and is not an export, so it was left alone. Give another name.")
     write_atomic(file, data)
-    return f"Wrote {file}: {contents}. {_LEFT_OUT} Read it before you share it."
+    said = f"Wrote {file}: {contents}. {_LEFT_OUT} Read it before you share it."
+    status = git.status_if_any(config.workspace)
+    edited = {record.get("path") for record in records if record["kind"] == "edit"}
+    if status and (uncommitted := edited & {*status.changed, *status.untracked}):
+        said += f"\nImporting changes no code, so commit and push the work: {count(len(uncommitted), 'file')} to go."
+    return said
 
 
 def _records(config: Config, events: Sequence[Event]) -> list[dict[str, Any]]:
@@ -78,7 +83,7 @@ def _records(config: Config, events: Sequence[Event]) -> list[dict[str, Any]]:
             continue
         if event.kind == "command":
             check = attempt_of(config, event)
-            if not check or not check.is_check:
+            if not check or not check.runs_code:
                 continue
             exit_code = 0 if check.passed else None
             event = event._replace(text=check.command, exit_code=1 if check.went_wrong else exit_code)
@@ -146,7 +151,7 @@ def _contents(records: Sequence[dict[str, Any]]) -> str:
         (kinds["reply"], "answer"),
         (kinds["plan"], "plan"),
         (kinds["note"], "note"),
-        (kinds["command"], "check"),
+        (kinds["command"], "run"),
     ]
     parts = [count(number, noun) for number, noun in amounts if number]
     if edited:

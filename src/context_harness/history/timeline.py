@@ -11,7 +11,7 @@ from context_harness.config import Config
 from context_harness.events import PERSONS_WORDS, Event
 from context_harness.handoff.status import VERDICT_ACTIONS
 from context_harness.history import PastWork
-from context_harness.history.search import summarise
+from context_harness.history.search import speaker, summarise
 from context_harness.session.attempts import attempt_of, with_job_results
 from context_harness.session.conversations import title_of
 from context_harness.session.evidence import outcome
@@ -54,7 +54,7 @@ def _values(config: Config, past: PastWork) -> dict[str, object]:
 
 
 def timeline(config: Config, events: Sequence[Event]) -> list[Moment]:
-    """Return the moments in order. Reads and commands that are no checks fold into one moment for each stretch."""
+    """Return the moments in order. Reads and uneventful commands fold into one moment for each stretch."""
     moments: list[Moment] = []
     routine: list[Event] = []
     for event in with_job_results(events):
@@ -72,7 +72,8 @@ def timeline(config: Config, events: Sequence[Event]) -> list[Moment]:
 def _moment(config: Config, event: Event) -> Moment | None:
     if event.kind in PERSONS_WORDS:
         question = event.data.get("question")
-        return Moment("person", f"You, asked: {one_line(str(question), 200)}" if question else "You", event.text)
+        label = f"{speaker(event)}, asked: {one_line(str(question), 200)}" if question else speaker(event)
+        return Moment("person", label, event.text)
     if event.kind == "reply":
         return Moment("reply", "Subagent's report" if event.data.get("agent") else "Reply", event.text)
     if event.kind == "plan":
@@ -106,12 +107,12 @@ def _diff(edit: Event) -> list[str]:
 
 def _check_moment(config: Config, event: Event) -> Moment | None:
     check = attempt_of(config, event)
-    if not check or not check.is_check:
+    if not check or not (check.is_check or check.went_wrong):
         return None
     output = shorten_middle(event.output, _OUTPUT_BYTES)
-    label = f"Check: {outcome(check)}"
+    label = f"{'Check' if check.is_check else 'Command'}: {outcome(check)}"
     if check.went_wrong:
-        return Moment("failed", label, check.command, output)
+        return Moment("failed", label, f"{check.command}\n{check.error}".strip(), output)
     return Moment("passed" if check.passed else "check", label, check.command, output)
 
 
