@@ -130,3 +130,16 @@ def test_history_is_searched_by_words_and_by_file(project):
     assert "> Claude Code: An empty basket now totals" in by_words
     assert ": the cart total crashes on an empty basket" in by_file
     assert nothing == "No past work matches."
+
+
+def test_a_secret_added_while_the_server_runs_is_removed(project):
+    project.commit(CART)
+
+    _, (_, bundle) = talk(
+        make_server(Workspace(str(project.root)), "mcp"),
+        ("bundle", {"task": "average_price"}),
+        lambda: project.write({".env": "DB_PASSWORD=plum-Tractor-91\n"}),
+        ("bundle", {"task": "average_price fails for plum-Tractor-91"}),
+    )
+
+    assert "average_price fails for [REDACTED]" in bundle

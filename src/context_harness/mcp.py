@@ -33,8 +33,13 @@ class Tools:
     """The docstrings are what the model reads. The config is read for each call, so a change needs no restart."""
 
     def __init__(self, workspace: Workspace, assistant: str) -> None:
-        self.workspace = workspace
+        self.root = workspace.root
         self.assistant = assistant
+
+    @property
+    def workspace(self) -> Workspace:
+        """A new one for each call: what is known of the project, such as its secrets, is cached by workspace."""
+        return Workspace(self.root)
 
     def bundle(
         self,

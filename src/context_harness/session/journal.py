@@ -14,7 +14,6 @@ from context_harness.base.text import json_object
 from context_harness.base.workspace import Workspace
 from context_harness.events import PASSING, REQUESTS, Event, Kind
 from context_harness.session.entrance import admitted
-from context_harness.session.entrance import storable as storable  # SHIM
 
 FORMAT_VERSION = 1
 LOCK_SECONDS = 10
