@@ -30,7 +30,16 @@ def test_a_switch_is_one_session_with_both_assistants(project):
     assert (session["assistants"], session["goal"]) == (["claude-code", "codex"], GOAL)
     assert (session["files"], session["ending"]) == (["src/checkout.ts"], "finished its turn; last check: passed")
     assert "Claude Code, Codex  main" in listed
-    order = [GOAL, "-return sum;", "Check: failed", DIAGNOSIS, "== Codex", "Handoff", "A guard refused", "Check: passed"]
+    order = [
+        GOAL,
+        "-return sum;",
+        "Check: failed",
+        DIAGNOSIS,
+        "== Codex",
+        "Handoff",
+        "A guard refused",
+        "Check: passed",
+    ]
     assert [shown.index(text) for text in order] == sorted(shown.index(text) for text in order)
 
 

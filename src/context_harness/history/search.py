@@ -230,12 +230,13 @@ def _reasons(past: PastWork) -> dict[str, list[Match]]:
     for event in past.work.events:
         if event.kind in ("reply", "plan"):
             proposal = " ".join(event.text.split())[-_LINE_CHARACTERS:]
-        elif event.kind in REQUESTS and not asks_to_go_on(event.text):
+        elif event.kind in REQUESTS and ("?" in proposal or not asks_to_go_on(event.text)):
             who, request = speaker(event), _both_ends(event.text)
             if has_subject(event.text):
                 subject = request
             elif proposal or subject:  # A bare "yes" says nothing by itself.
                 request += f" [in answer to: {proposal}]" if proposal else f" [after: {subject}]"
+            proposal = ""
         elif event.kind == "edit":
             known = reasons.setdefault(event.path, [])
             reason = Match(f"{who} to {title_of(event.assistant)}, {_local_time(event.time)}", request)
