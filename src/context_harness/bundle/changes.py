@@ -32,7 +32,7 @@ _ON_THE_BRANCH = 0.6  # of what the same hunk would be worth before it was commi
 _COMMITTED_IN_TRACE, _COMMITTED_MATCH = 0.7, 0.4
 _NEAR_LINES, _ELSEWHERE_IN_FILE = 10, 0.5  # A frame further from a hunk counts for less.
 _ASKED_FOR = 0.7  # the least that a hunk is worth when the task speaks of the changes
-_NAMED_ONLY, _ONLY_COMMITTED = 0.4, 0.1  # the value of the line that names what is not shown
+_NAMED_ONLY, _ONLY_COMMITTED = 0.4, 0.001  # the value of the line that names what is not shown
 
 _REVIEWED_COMMITS = 12
 _LIST_SHARE = 0.8  # of a review's room, the most that the list of files may take

@@ -14,7 +14,7 @@ from context_harness.rank.query import Query
 from context_harness.rank.ranker import RankedFile, Ranking
 
 _NEGLIGIBLE = 0.00002
-_SMALL_CHUNK, _SIZE_EXPONENT, _MOST_FOR_SMALLNESS = 600, 0.25, 1.5
+_SMALL_CHUNK, _SIZE_EXPONENT, _MOST_FOR_SMALLNESS = 600, 0.4, 1.5
 _PROSE = 1 / 3
 _SCRAP = 20
 _PINNED_FRAMES = 2
@@ -23,7 +23,6 @@ _MAIN_SUBJECT = 1 / 3  # of the first line's weight, in a name: a plain word can
 _REPORT = 0.5  # From here on, a task is the report of a fault.
 _EVENNESS = 0.3  # At 1, all of a feature's likely files would count the same.
 _CORES, _CORE_LINES = 60, 7  # So many of the best excerpts are also offered by so many lines.
-_CORE_SHARE, _REST = 0.7, 0.4  # of an excerpt's value, for those lines and for the whole
 _PACKAGE_LINE = 0.3  # It has the folder's name, and so matches in every file there.
 _FOCUSED_EXCERPTS = 3
 _LEAST_VALUE = 0.0006  # Below this, an excerpt is not worth the reader's time, however much room is left.
@@ -120,8 +119,7 @@ def _spread(excerpts: list[Excerpt], ranking: Ranking, query: Query) -> list[Exc
         if ranked.term_lines[excerpt.start - 1].split()[:1] == terms("package") and not excerpt.pinned:
             value *= _PACKAGE_LINE
         if place < _CORES and not excerpt.pinned and (core := _core(excerpt, ranked.term_lines, query)):
-            spread.append(core._replace(value=value * _CORE_SHARE))
-            value *= _REST
+            spread.append(core._replace(value=value))
         spread.append(excerpt._replace(value=value))
     return spread
 
@@ -140,7 +138,7 @@ def _core(excerpt: Excerpt, term_lines: Sequence[str], query: Query) -> Excerpt 
 
     middle = max(reversed(range(len(lines))), key=around)  # Of equals the last, as new lines go at the end.
     start = excerpt.start + max(min(middle - reach, len(lines) - _CORE_LINES), 0)
-    return excerpt._replace(start=start, end=start + _CORE_LINES - 1, size=0)
+    return excerpt._replace(start=start, end=start + _CORE_LINES - 1, signatures=excerpt.signatures[:1], size=0)
 
 
 def _kept(choice: Choice, proposals: Sequence[Proposal]) -> list[Proposal]:
