@@ -34,7 +34,6 @@ ALIKE = 0.002  # and towards the same signal's other weight
 MAY_BE_NEGATIVE = ("size", "prose", "comments", "package_file")
 # These find the leading files or tell a weak match, and add nothing once the files have been read.
 UNUSED = {"RERANK": ("title_text", "title_in_one_chunk", "in_trace")}
-FOLDS = 5
 MISMATCH_EVERY = 6  # So often, a repository is also given another's prompt, for which no file is right.
 
 
@@ -90,9 +89,8 @@ def variants_of(cases):
 
 
 def folds_of(questions):
-    """Return each question's fold. A repository lies in one fold, and each suite is spread over all."""
-    repos = list(dict.fromkeys(question.repo for question in questions))
-    return np.array([repos.index(question.repo) % FOLDS for question in questions])
+    """Return the number of each question's repository."""
+    return np.unique([question.repo for question in questions], return_inverse=True)[1]
 
 
 class Problem:
@@ -155,8 +153,8 @@ class Problem:
 
     def left_out(self, start, without_signal=None):
         """Return the scores that each repository gets from weights fitted without it."""
-        fits = [self.signals @ self.fit(fold, without_signal, start) for fold in range(FOLDS)]
-        return np.choose(self.each(self.folds), fits) + self.offset
+        fits = np.array([self.fit(fold, without_signal, start) for fold in range(self.folds.max() + 1)])
+        return (self.signals * fits[self.each(self.folds)]).sum(axis=1) + self.offset
 
     def measure(self, scores):
         hits = defaultdict(lambda: np.zeros(3))
@@ -197,7 +195,8 @@ def fit_confidence(questions):
         signs = np.where(right[rows], -1, 1)
         return minimize(lambda values: np.logaddexp(0, signs * (signals[rows] @ values)).mean(), np.zeros(len(names))).x
 
-    predicted = 1 / (1 + np.exp(-np.choose(folds, [signals @ fit(folds != fold) for fold in range(FOLDS)])))
+    fits = np.array([fit(folds != fold) for fold in range(folds.max() + 1)])
+    predicted = 1 / (1 + np.exp(-(signals * fits[folds]).sum(axis=1)))
     print("\nCONFIDENCE: real cases, the share of them that were right, and mismatched prompts")
     for low, high in ((0, 0.35), (0.35, 0.5), (0.5, 0.7), (0.7, 0.85), (0.85, 1)):
         rows = (low <= predicted) & (predicted < high)

@@ -46,12 +46,12 @@ def test_of_two_equal_files_the_one_that_the_best_file_imports_wins(project, end
 
 
 @pytest.mark.parametrize(("languages", "searched"), [(2, True), (60, False)])
-def test_a_few_translations_are_searched_and_of_many_only_a_named_one(shop, languages, searched):
+def test_a_few_translations_are_searched_and_of_many_only_one_that_is_called_for(shop, languages, searched):
     catalogue = 'msgid "voucher balance is exhausted"\nmsgstr "saldo agotado"\n'
     shop.commit({f"locale/l{n}/shop.po": catalogue for n in range(languages)})
     shop.commit({"src/pay.py": "def pay():\n    raise Refused(_('voucher balance is exhausted'))\n"})
 
-    assert bool(shop.orchestrate("saldo agotado")["snippets"]) == searched
+    assert "raise Refused" in shop.orchestrate("saldo agotado")["bundle"]
     assert ("60 translations" in shop.orchestrate("voucher balance")["bundle"]) != searched
     assert "saldo agotado" in shop.orchestrate("reword locale/l1/shop.po")["bundle"]
 

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from itertools import pairwise
 
-SOURCE, TEST, DOC, EXAMPLE, CONFIG, DATA, BUILT, LOCALE = range(8)
+SOURCE, TEST, DOC, EXAMPLE, CONFIG, DATA, BUILT, LOCALE = range(8)  # also the order in which files are listed
 
 
 def _set(words: str) -> frozenset[str]:

@@ -19,7 +19,7 @@ _BINARY_TEXT = """png jpg jpeg gif webp ico bmp tif tiff pdf zip gz bz2 xz tar 7
 _BINARY = frozenset(_BINARY_TEXT.split())
 _GENERATED_ENDINGS = (".lock", "-lock.json", "-lock.yaml", "go.sum", "npm-shrinkwrap.json", ".js.map", ".css.map")
 _COMMENT_MARKS = ("#", "//", "/*", "*", "<!--", "--", ";", '"""')
-_env_values = lru_cache(maxsize=1)(env_values)  # Read once for all the files of a run.
+_env_values = lru_cache(maxsize=1)(env_values)  # Each run has a Workspace of its own, and so reads them once.
 
 
 class Unusable(Exception):

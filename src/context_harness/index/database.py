@@ -14,7 +14,7 @@ from context_harness.index.documents import Chunk, Document
 from context_harness.index.outline import Definition
 from context_harness.index.words import LINE_BREAK, key, terms
 
-KINDS = 8  # A file's id, modulo this, is its kind: a search can tell tests from source with no join.
+_KINDS = 8  # A file's id, modulo this, is its kind: a search can tell tests from source with no join.
 LATEST_COMMITS = 1000
 _SCHEMA = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
@@ -40,7 +40,7 @@ class File(NamedTuple):
 
     @property
     def kind(self) -> int:
-        return self.id % KINDS
+        return kind_of_id(self.id)
 
 
 class Commit(NamedTuple):
@@ -82,7 +82,7 @@ class Index:
     def add(self, document: Document, stamp: str, size: int) -> None:
         path = document.path
         newest = self.execute("SELECT max(id) FROM files").fetchone()[0] or 0
-        number = (newest // KINDS + 1) * KINDS + kind_of(path)
+        number = (newest // _KINDS + 1) * _KINDS + kind_of(path)
         self.execute(
             "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", (number, path, stem_of(path), stamp, size, document.skipped)
         )
@@ -107,7 +107,7 @@ class Index:
         return [File(*row) for row in self._among(f"SELECT id, path, size, skipped FROM files WHERE {column}", values)]
 
     def any_files(self, limit: int) -> list[File]:
-        query = f"SELECT id, path, size, skipped FROM files WHERE skipped = '' ORDER BY id % {KINDS}, path LIMIT ?"
+        query = f"SELECT id, path, size, skipped FROM files WHERE skipped = '' ORDER BY id % {_KINDS}, path LIMIT ?"
         return [File(*row) for row in self.execute(query, (limit,))]
 
     def skipped(self) -> list[tuple[str, str]]:
@@ -144,7 +144,7 @@ class Index:
 
     def files_with(self, name: str) -> list[str]:
         """Return the files that hold an identifier or a package's name, in any style of writing it, source first."""
-        statement = f"SELECT path FROM body JOIN files ON id = body.rowid WHERE body MATCH ? ORDER BY id % {KINDS}, 1"
+        statement = f"SELECT path FROM body JOIN files ON id = body.rowid WHERE body MATCH ? ORDER BY id % {_KINDS}, 1"
         return [path for (path,) in self.execute(statement, (_quoted(" ".join(terms(name))),))]
 
     def frequency(self, term: str, table: str = "body") -> int:
@@ -195,6 +195,10 @@ def new_index(path: str) -> Index:
             raise HarnessError("This Python's SQLite has no FTS5. Use a Python from python.org or uv.") from error
         raise
     return index
+
+
+def kind_of_id(number: int) -> int:
+    return number % _KINDS
 
 
 def usual_name(path: str) -> str:

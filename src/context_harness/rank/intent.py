@@ -100,6 +100,10 @@ def intent(task: str) -> str:
     return (match.lastgroup or "") if match else ""
 
 
+def is_about_a_fault(task: str) -> bool:
+    return intent(task) == "debugger" or describes_symptom(task)
+
+
 def is_order(task: str) -> bool:
     """Tell whether a task asks for a change in so many words."""
     opening = re.sub(r"^\S+: *", "", _opening(task))

@@ -71,7 +71,7 @@ def read_passages(query: Query, reading: Reading) -> list[Passage]:
         signals = signals | {"size": math.log(chunk.size / _USUAL_CHUNK)}
         if chunk.is_prose:
             signals["prose"] = 1
-        if branches := text.count(" els") + text.count(" elif"):  # Faults gather where code decides.
+        if branches := text.count(" els") + text.count(" elif"):  # "else", stemmed: faults gather where code decides.
             signals["branches"] = math.log1p(branches)
         if found:
             signals |= _word_signals(query, chunk, found, local)

@@ -14,8 +14,7 @@ from context_harness.index.database import File, Index, stem_of
 from context_harness.index.words import key, terms
 from context_harness.rank.intent import (
     ROUTINE_WORDS,
-    describes_symptom,
-    intent,
+    is_about_a_fault,
     is_order,
     split_request,
     without_boilerplate,
@@ -56,7 +55,7 @@ _ABOUT_FILES = {
     r"\b(?:add|remove|update|upgrade|bump|pin)\b.*\bdependenc(?!y injection)"
     r"|\b(?:update|upgrade|bump) (?:to )?(?:node|python|java|go|ruby|php)\b|\b(?:npm|yarn|pnpm) (?:\w+ )?scripts?\b": (
         r"(?:^|/)(?:package\.json|pyproject\.toml|requirements[^/]*\.txt|pom\.xml|build\.gradle(?:\.kts)?|go\.mod"
-        r"|cargo\.toml|gemfile|composer\.json|pubspec\.yaml|package\.swift|[^/]+\.csproj)$"
+        r"|cargo\.toml|mix\.exs|gemfile|composer\.json|pubspec\.yaml|package\.swift|[^/]+\.csproj)$"
     ),
     r"\breadme\b": r"(?:^|/)readme\b",
 }
@@ -125,7 +124,7 @@ def read_query(
     title = text.partition("\n")[0][:_MAX_TITLE]
     all_frames = tuple(dict.fromkeys([*frames, *logged_frames]))
     mentions = _named_files(index, whole, project)
-    is_fault = intent(whole) == "debugger" or describes_symptom(whole)
+    is_fault = is_about_a_fault(whole)
     failing_tests = _failing_tests(index, all_frames, mentions, title) if is_fault or all_frames else []
 
     routine = {*terms(ROUTINE_WORDS), *terms(project)}

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from context_harness.base.kinds import CONFIG, SOURCE
-from context_harness.index.database import KINDS, File, Index, stem_of
+from context_harness.base.kinds import BUILT, CONFIG, DATA, LOCALE, SOURCE
+from context_harness.index.database import File, Index, kind_of_id, stem_of
 from context_harness.index.update import OURS
 from context_harness.rank.passages import Passage, Reading, read_file, read_passages
 from context_harness.rank.query import Query
@@ -23,6 +23,7 @@ READ_CLOSELY = 10  # and as many again, while they come to no more than this man
 _READ_BYTES = 300_000
 _FILES_WITH_PASSAGES = 12
 _LIKELY = 0.008  # With less of the best file's chance, a file is not worth the reader's time.
+_NAMED_CONFIG = 0.5  # "Raise the nginx timeout" may well mean nginx.conf.
 _WEAK = 0.3  # confidence
 
 
@@ -139,7 +140,7 @@ def _confidence(query: Query, files: list[RankedFile]) -> float:
 def _best_of_each(query: Query, searches: list[Values]) -> set[int]:
     numbers = set()
     for found in searches:
-        usual = [number for number in found if number % KINDS == SOURCE or number % KINDS in query.kinds]
+        usual = [number for number in found if kind_of_id(number) == SOURCE or kind_of_id(number) in query.kinds]
         numbers.update(heapq.nlargest(_BEST_OF_A_SEARCH, usual, key=found.__getitem__))
         numbers.update(heapq.nlargest(_BEST_OF_ANY_KIND, found, key=found.__getitem__))
     return numbers
@@ -154,9 +155,10 @@ def _scored(index: Index, query: Query, values: Mapping[str, Values], numbers: s
         if file.kind in query.kinds:
             signals["asked_kind"] = 1
         elif file.kind != SOURCE and "asked_for" not in signals:
-            # "raise the nginx timeout" may well mean nginx.conf.
-            meant = 0.5 if file.kind == CONFIG and stem_of(file.path) in query.title_names else 0
+            meant = _NAMED_CONFIG if file.kind == CONFIG and stem_of(file.path) in query.title_names else 0
             signals["not_source"] = 1 - max(signals.get("named_in_title", 0), meant)
+            if file.kind in (BUILT, DATA, LOCALE):
+                signals["seldom_edited"] = signals["not_source"]
         scored.append(RankedFile(file, signals, weights, weigh(signals, weights)))
     return sorted(scored, key=_best_first)
 

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import chain
 
 from context_harness.base.kinds import SOURCE
-from context_harness.index.database import KINDS, Commit, File, Index, path_terms, stem_of, usual_name
+from context_harness.index.database import Commit, File, Index, kind_of_id, path_terms, stem_of, usual_name
 from context_harness.index.words import key, terms
 from context_harness.rank.passages import Reading, presence
 from context_harness.rank.query import Query
@@ -75,7 +75,7 @@ def uses_leader(index: Index, leaders: Mapping[File, float]) -> Values:
     values: Values = defaultdict(float)
     for leader, chance in leaders.items():
         holders = index.holders("body", "".join(_name_terms(leader.path)[-1:]), _MOST_USERS)
-        users = [number for number in holders if number % KINDS == SOURCE and number != leader.id]
+        users = [number for number in holders if kind_of_id(number) == SOURCE and number != leader.id]
         for number in users:
             values[number] += chance / math.sqrt(len(users))
     return {number: math.sqrt(value) for number, value in values.items()}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from context_harness.base.kinds import LOCALE, SOURCE, kind_of
 from context_harness.collect.records import Frame
-from context_harness.index.database import KINDS, Commit, File, Index, stem_of
+from context_harness.index.database import Commit, File, Index, kind_of_id, stem_of
 from context_harness.index.outline import parents
 from context_harness.index.words import terms
 from context_harness.rank.intent import intent, split_request
@@ -170,7 +170,7 @@ def under_test(index: Index, query: Query) -> Values:
         found = _shared(index, "names", dict(islice(names.items(), _SEARCHED_TERMS)))
         namesakes = index.files("name", [re.sub(_TEST_AFFIX, "", stem_of(test.file.path))])
         for number, value in [*found.items(), *((file.id, 1 / len(namesakes)) for file in namesakes)]:
-            if number % KINDS == SOURCE:
+            if kind_of_id(number) == SOURCE:
                 values[number] += value
     return _scaled(values)
 
@@ -216,7 +216,7 @@ def similar_commits(index: Index, query: Query) -> list[Precedent]:
 def screen_texts(index: Index, query: Query) -> list[ScreenText]:
     """Return the entries of locale files whose text the task has, the closest first, with the code that uses each."""
     scores = index.search("body", query.title) | index.search("body", " ".join(query.quotations).split())
-    numbers = heapq.nlargest(_LOCALE_FILES, (n for n in scores if n % KINDS == LOCALE), key=scores.__getitem__)
+    numbers = heapq.nlargest(_LOCALE_FILES, (n for n in scores if kind_of_id(n) == LOCALE), key=scores.__getitem__)
     entries = [entry for file in index.files("id", numbers) for entry in _entries_in_task(index, query, file)]
     entries.sort(key=lambda entry: -entry.closeness)
     found: dict[str, ScreenText] = {}
@@ -236,9 +236,8 @@ def _entries_in_task(index: Index, query: Query, file: File) -> Iterator[_Locale
     title, markup = set(terms(query.title_line)), set(terms(_LOCALE_MARKUP))
     least = 2 if re.search(_ON_SCREEN, query.title_line) else 3
     for place, entry in enumerate(keys):
-        if place in groups or query.terms.keys().isdisjoint(
-            found := " ".join(lines[entry.start - 1 : entry.end]).split()
-        ):
+        found = [] if place in groups else " ".join(lines[entry.start - 1 : entry.end]).split()
+        if query.terms.keys().isdisjoint(found):
             continue
         text = set(" ".join(found).replace(" ".join(terms(entry.name)), "", 1).split()) - markup
         closeness = _closeness(text, title, least, query.quotations)
@@ -271,7 +270,7 @@ def _users_of_key(index: Index, names: list[str]) -> tuple[str, list[int]]:
     keys = {form.split(".", start)[-1] for form in forms for start in range(len(names))}
     for key in sorted(keys, key=lambda key: (-len(key), key)):
         holders = index.holders("body", " ".join(terms(key)), _MOST_HOLDERS * 3)
-        if 0 < len(users := [number for number in holders if number % KINDS == SOURCE]) <= _MOST_HOLDERS:
+        if 0 < len(users := [number for number in holders if kind_of_id(number) == SOURCE]) <= _MOST_HOLDERS:
             return key, users
     # In Rails, t(".title") takes the rest of its key from the path of its view.
     return whole, index.holders("paths", " ".join(terms(" ".join(names[1:-1]))), 2)
@@ -289,7 +288,7 @@ def frame_weight(depth: int) -> float:
 def _scaled(values: Mapping[int, float]) -> Values:
     """Scale by the best source file, so that a test or doc stands out only if it matches far better."""
     best = max(values.values(), default=0)
-    best_source = max((value for number, value in values.items() if number % KINDS == SOURCE), default=0)
+    best_source = max((value for number, value in values.items() if kind_of_id(number) == SOURCE), default=0)
     scale = max(best / 2, best_source)
     return {number: value / scale for number, value in values.items()} if scale else {}
 
@@ -299,7 +298,7 @@ def _shared(index: Index, table: str, weights: Mapping[str, float]) -> Values:
     values: Values = defaultdict(float)
     for phrase, weight in weights.items():
         holders = index.holders(table, phrase, _MOST_HOLDERS * 3)
-        sharers = sum(number % KINDS == SOURCE for number in holders) or len(holders)
+        sharers = sum(kind_of_id(number) == SOURCE for number in holders) or len(holders)
         if sharers <= _MOST_HOLDERS:
             for number in holders:
                 values[number] += weight / sharers

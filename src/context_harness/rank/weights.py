@@ -1,4 +1,4 @@
-"""Every weight of the ranker, as log-odds. `benchmarks/fit_weights.py` writes the tables from FILES on."""
+"""What each signal is worth, as log-odds. `benchmarks/fit_weights.py` writes the tables from FILES on."""
 
 from collections.abc import Mapping
 
@@ -7,11 +7,12 @@ FIXED = {
     "named_in_title": 7.0,
     "in_logged_trace": 4.0,
     "under_test": 6.0,
-    "shows_text": 7.0,
+    "shows_text": 9.0,
     "asked_for": 8.0,
     "uncommitted": 1.5,
     "asked_kind": 0.5,
     "not_source": -5.0,
+    "seldom_edited": -3.0,
 }
 
 
