@@ -2,7 +2,6 @@
 
 import json
 import os
-from functools import lru_cache
 
 from context_harness.base.files import read_bytes
 from context_harness.base.kinds import extension_of, is_prose
@@ -19,7 +18,6 @@ _BINARY_TEXT = """png jpg jpeg gif webp ico bmp tif tiff pdf zip gz bz2 xz tar 7
 _BINARY = frozenset(_BINARY_TEXT.split())
 _GENERATED_ENDINGS = (".lock", "-lock.json", "-lock.yaml", "go.sum", "npm-shrinkwrap.json", ".js.map", ".css.map")
 _COMMENT_MARKS = ("#", "//", "/*", "*", "<!--", "--", ";", '"""')
-_env_values = lru_cache(maxsize=1)(env_values)  # Each run has a Workspace of its own, and so reads them once.
 
 
 class Unusable(Exception):
@@ -59,7 +57,7 @@ def read_source(workspace: Workspace, path: str) -> str:
         text = _notebook_cells(text)
     elif _is_minified(text) and not is_prose(path):
         raise Unusable("minified")
-    return redact(text, path, _env_values(workspace))
+    return redact(text, path, env_values(workspace))
 
 
 def is_generated(text: str) -> bool:

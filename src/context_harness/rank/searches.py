@@ -34,7 +34,7 @@ _UNSEEN_TERM = 0.5  # A term in no commit is probably the new thing itself, whic
 _LOCALE_FILES = 3
 _SCREEN_TEXTS = 3
 _SURE_CLOSENESS = 4  # three quoted terms, or four without quotation marks
-_LOCALE_MARKUP = "string name item msgid msgstr"
+_LOCALE_MARKUP = "string msgstr"  # what follows a key without being its text
 _ON_SCREEN = r"(?i)\b(?:button|label|link|tab|menu|text|message|says|banner|toast|dialog|heading)s?\b"
 #   cart.items_one     cart.items.other     empty.localizations.de.stringUnit.value
 _BELOW_KEY = r"[._](?:zero|one|few|many|other|plural|message|defaultMessage|string|localizations\..*)$"
@@ -239,7 +239,8 @@ def _entries_in_task(index: Index, query: Query, file: File) -> Iterator[_Locale
         found = [] if place in groups else " ".join(lines[entry.start - 1 : entry.end]).split()
         if query.terms.keys().isdisjoint(found):
             continue
-        text = set(" ".join(found).replace(" ".join(terms(entry.name)), "", 1).split()) - markup
+        _, _, after_key = " ".join(found).partition(" ".join(terms(entry.name)) or " ")
+        text = set(after_key.split()) - markup
         closeness = _closeness(text, title, least, query.quotations)
         if closeness:
             names = [entry.name]
