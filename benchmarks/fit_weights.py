@@ -29,11 +29,11 @@ from context_harness.rank.query import read_query
 BUG_REPORTS = ("lite", "js")
 # A commit's message names the place more often than a report does, and a first line repeats its report.
 IMPORTANCE = {"own features": 0.3, "own fixes": 0.15, "first line": 0.25}
-SHRINK = 0.0005  # the pull of each weight towards zero
+SHRINK = 0.002  # the pull of each weight towards zero
 ALIKE = 0.002  # and towards the same signal's other weight
 MAY_BE_NEGATIVE = ("size", "prose", "comments", "package_file")
 # These find the leading files or tell a weak match, and add nothing once the files have been read.
-UNUSED = {"RERANK": ("title_text", "title_in_one_chunk", "in_trace")}
+UNUSED = {"RERANK": ("title_text", "title_definitions", "size", "title_in_one_chunk", "in_trace")}
 MISMATCH_EVERY = 6  # So often, a repository is also given another's prompt, for which no file is right.
 
 

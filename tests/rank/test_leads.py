@@ -51,7 +51,11 @@ def test_a_failing_test_brings_the_code_that_it_calls(project, task):
     project.write({"run.log": "E       assert 108 == 109\n\ntests/test_shop.py:5: AssertionError\n"})
     options = ["--log", "run.log"] if task.startswith("fix") else []
 
-    assert "return net * 1.08" in project.orchestrate(task, *options)["bundle"]
+    result = project.orchestrate(task, *options)
+
+    assert set(result["files"][:2]) == {"depot/zeta.py", "tests/test_shop.py"}
+    assert "return net * 1.08" in result["bundle"]
+    assert "== 109" in result["bundle"]
 
 
 @pytest.mark.parametrize(

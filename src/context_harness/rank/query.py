@@ -139,6 +139,9 @@ def read_query(
     prose = terms(re.sub(r"(?s)```.*?(?:```|$)", " ", text))[:_PROSE_TERMS]
     scope = re.match(_SCOPE, title)
     quotations = ["".join(groups) for groups in re.findall(_QUOTED, text[: 4 * _MAX_TITLE])]
+    asked_kinds = _kinds_asked_for(terms(request + title))
+    if failing_tests:  # "Fix the failing test" is about that one and the code that it calls, not about tests.
+        asked_kinds -= {kinds.TEST}
     return Query(
         title={term: rarity[term] for term in title_terms if term in rarity},
         absent=tuple(term for term in dict.fromkeys(title_terms) if term not in rarity),
@@ -161,7 +164,7 @@ def read_query(
         failing_tests=failing_tests,
         mentions=mentions,
         changed=frozenset(changed),
-        kinds=_kinds_asked_for(terms(request + title)),
+        kinds=asked_kinds,
         asked_paths=_paths_asked_for(index, (request + title).lower()),
         report=1 if is_fault else _likeness_to_report(whole, counts.total()),
     )

@@ -23,7 +23,7 @@ READ_CLOSELY = 10  # and as many again, while they come to no more than this man
 _READ_BYTES = 300_000
 _FILES_WITH_PASSAGES = 12
 _LIKELY = 0.008  # With less of the best file's chance, a file is not worth the reader's time.
-_NAMED_CONFIG = 0.5  # "Raise the nginx timeout" may well mean nginx.conf.
+_PERHAPS_MEANT = 0.5  # a failing test, or nginx.conf for "raise the nginx timeout"
 _WEAK = 0.3  # confidence
 
 
@@ -149,13 +149,15 @@ def _best_of_each(query: Query, searches: list[Values]) -> set[int]:
 def _scored(index: Index, query: Query, values: Mapping[str, Values], numbers: set[int]) -> list[RankedFile]:
     weights = weights_for(FILES, query.report)
     files = [file for file in index.files("id", numbers) if not file.skipped]
+    failing = [test.file for test in query.failing_tests]
     scored = []
     for file, own in zip(files, path_signals(index, query, files), strict=True):
         signals = _signals_of(file, values) | own
         if file.kind in query.kinds:
             signals["asked_kind"] = 1
         elif file.kind != SOURCE and "asked_for" not in signals:
-            meant = _NAMED_CONFIG if file.kind == CONFIG and stem_of(file.path) in query.title_names else 0
+            is_called = file.kind == CONFIG and stem_of(file.path) in query.title_names
+            meant = _PERHAPS_MEANT if is_called or file in failing else 0
             signals["not_source"] = 1 - max(signals.get("named_in_title", 0), meant)
             if file.kind in (BUILT, DATA, LOCALE):
                 signals["seldom_edited"] = signals["not_source"]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 FIXED = {
     "named_in_title": 7.0,
     "in_logged_trace": 4.0,
-    "under_test": 6.0,
+    "under_test": 8.0,
     "shows_text": 8.0,
     "asked_for": 8.0,
     "uncommitted": 1.5,
