@@ -67,8 +67,9 @@ def test_a_log_outside_the_project_is_ignored_until_trusted_and_again_once_chang
 
     bundle = project.orchestrate("turbine error")["bundle"]
     assert "stalled" not in bundle
-    assert "error_logs" in bundle.split("\n")[1]
-    assert "harness-cli trust" in bundle.split("\n")[1]
+    first_lines = bundle.partition("## Task")[0]
+    assert "error_logs" in first_lines
+    assert "harness-cli trust" in first_lines
 
     project.run("trust")
     assert "stalled" in project.orchestrate("turbine error")["bundle"]

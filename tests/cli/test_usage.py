@@ -99,7 +99,7 @@ def test_values_complete(project):
 
     assert completions(project, "handoff --transcript s") == ["file,s"]
     assert completions(project, "sculpt --transcript s") == ["file,s"]
-    assert completions(project, "orchestrate --orchestrator o") == ["plain,ollama"]
+    assert completions(project, "orchestrate --orchestrator o") == ["plain,ollama", "plain,openai"]
     assert completions(project, "status --resume 2") == [f"plain,{project.json('status')['sessionId']}"]
 
 

@@ -26,7 +26,7 @@ _HEADINGS = {
     type=click.Choice(["bash", "powershell", "cmd", "any"], case_sensitive=False),
     default="bash",
     show_default=True,
-    help="The language of TEXT. `any` judges it as on Windows, where an assistant may use each.",
+    help="The language of TEXT. `any` judges it in all of them as on Windows.",
 )
 def guard(text: str, shell: str) -> None:
     """Explain the command guard's verdict on a command.

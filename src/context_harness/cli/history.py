@@ -23,7 +23,7 @@ _SHOWN = 20
 def history(
     words: tuple[str, ...], path: str | None, limit: int | None, show: str | None, html: str | None, as_json: bool
 ) -> None:
-    """List, search and show past work.
+    """Find and show past work.
 
     It covers every branch and worktree, and what assistants saved before Context Harness was installed. WORDS are
     looked for in prompts, replies, plans and notes, in any letter case. The start of an ID is enough.

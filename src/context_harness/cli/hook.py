@@ -6,7 +6,7 @@ from context_harness.cli.common import ASSISTANT
 @click.command()
 @click.option("--assistant", type=ASSISTANT, required=True, help="The assistant whose settings hold this line.")
 @click.option("--event", default="", help="The assistant's name for the event where its payload gives none.")
-@click.option("--user", is_flag=True, help="Do nothing outside a git work tree, or in a project that opted out.")
+@click.option("--user", is_flag=True, help="Do nothing outside a git work tree or in a project that opted out.")
 def hook(assistant: str, event: str, user: bool) -> None:
     """Answer one event of an assistant. `init` installs these lines.
 

@@ -20,11 +20,11 @@ def _listed(titles: list[str]) -> str:
 
 _ALWAYS = _listed([assistant.title for assistant in ASSISTANTS.values() if assistant.always_set_up])
 _IF_FOUND = _listed([assistant.title for assistant in ASSISTANTS.values() if not assistant.always_set_up])
-_HELP = f"""Add /harness and its hooks to this project's assistants, or with --user for all your projects.
+_HELP = f"""Add /harness and its hooks to your assistants.
 
-With --user it sets up the assistants that you have, and changes no project. Without, it writes files that a team can
-commit: for {_ALWAYS}, and for {_IF_FOUND} if it finds them. Your own settings keep
-every byte. Run it again after an upgrade, or after switching a guard on or off.
+With --user it sets up the assistants that you have for all your projects, and changes none. Without, it writes files
+that a team can commit: for {_ALWAYS}, and for {_IF_FOUND} if it finds them.
+Your own settings keep every byte. Run it again after an upgrade, or after switching a guard on or off.
 
 \b
 Examples:
@@ -35,7 +35,7 @@ Examples:
 
 
 @click.command(help=_HELP)
-@click.option("--user", is_flag=True, help="Set up your own assistants, for every git repository.")
+@click.option("--user", is_flag=True, help="Set up your own assistants for every git repository.")
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Set up only this one. Repeat for more.")
 @click.option("--minimal", is_flag=True, help="Install the prompt hook alone: /harness without guards.")
 @click.option("--strict", is_flag=True, help="Make every guard block.")

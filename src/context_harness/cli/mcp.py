@@ -14,7 +14,7 @@ from context_harness.cli.common import ASSISTANT
 )
 @click.option("--assistant", type=ASSISTANT, help="Credit the work to this assistant.")
 def mcp(root: str | None, assistant: str | None) -> None:
-    """Serve bundles, notes and history over MCP.
+    """Serve bundles and past work over MCP.
 
     For hosts without hooks, such as Windsurf, VS Code and Zed. The host starts it and talks to it on standard input
     and output. It needs the [mcp] extra.

@@ -5,12 +5,12 @@ from context_harness.cli.init import dry_run_option, show_changes, show_trouble
 
 
 @click.command()
-@click.option("--user", is_flag=True, help="Undo `init --user`, and change no project.")
+@click.option("--user", is_flag=True, help="Undo `init --user` and change no project.")
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Remove only this one. Repeat for more.")
 @click.option("--purge", is_flag=True, help="Also delete every assistant's sessions and sculpt's git refs.")
 @dry_run_option
 def uninstall(user: bool, assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
-    """Undo `init` in this project, or `init --user`.
+    """Undo this project's `init` or your `init --user`.
 
     Your files get their original bytes back, plus any edits that you made since. Sessions stay unless you add --purge.
 
