@@ -1,57 +1,68 @@
 """What a task's own words ask for, in English and Spanish, and which of them are boilerplate.
 
-This ranks and advises; it never hides anything.
+This ranks and advises; it never hides anything. Every hook is a new process, and to compile a pattern costs far more
+than to look for words, so most tables here hold phrases for `says`.
 """
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from context_harness.base.kinds import is_test
 from context_harness.collect.records import Failure
+from context_harness.index.words import terms
 
 _OPENING = 300  # What is asked for comes first; a long report then mentions everything.
 _UNACCENTED = str.maketrans("áéíóúüñ’", "aeiouun'")
 
-# The earliest match in a task wins; of two at one place, the first listed.
+# The earliest phrase in a task wins; of two at one place, the first listed.
 _INTENTS = {
+    "tester": "test-coverage ^prueba testea*",
+    "reviewer": """review reviewing audit proofread look-over sanity-check what-changed what-did-i-change
+        what-has-changed what-have-i-changed commit-message write-a-commit-message write-a-pr ready-to-merge
+        ready-to-commit ready-to-ship revisa revisar revise revision audita* mis-cambios""",
+    "refactorer": """refactor* rename renaming cleanup clean-up clean-this-up clean-it-up simplify ^extract restructure
+        reorganis* reorganiz* deduplicate de-duplicate tidy ^split ^inline decouple modernise modernize ^move
+        renombr* limpi* simplifica* extrae* reestructur*""",
+    "debugger": """debug debugging fix fixes fixing bug bugs crash* fail* *error *errors *exception *exceptions
+        traceback stacktrace stack-trace broke broken breaks panic* segfault* regression hang hangs throw throws raises
+        wrong* incorrect* flaky leak leaks troubleshoot diagnose 500 500s 502 502s 503 503s not-work* *n't-work*
+        stopped-work* no-longer-work* doesn't test-is-red tests-are-red ci-is-red depur* arregl* corrig* corregir
+        falla fallan fallo fallos fallando errores excepcion* roto rota romp* no-funciona* se-cae se-cuelga se-bloquea
+        soluciona solucionar repara*""",
+    "implementer": """add implement* create build-a build-an build-the introduce feature integrate migrate ^upgrade
+        ^bump ^support ^write ^make ^allow ^enable ^update ^change ^remove ^let anad* agreg* crea crear construy*
+        ^escrib* ^permit* ^cambia* ^actualiza* ^haz ^elimina*""",
+    "general": """^explain ^describe ^document ^how-does ^how-do ^how-is ^how-are ^where-is ^where-are ^where-do
+        ^where-does ^what-is ^explica* ^donde ^como""",
+}
+# Wordings with other words in between: each role's pattern, and the phrases without which it is not tried.
+_LOOSE_INTENTS = {
     "tester": (
-        r"(?:add|write|create|generate|need|more|improve|increase|anad\w+|agreg\w+|escrib\w+|crea\w*|genera\w*)"
-        r"(?: (?!and |with |y |con )\w+){0,3} (?:tests?|specs?|coverage|pruebas?|cobertura)"
-        r"|^(?:unit[ -])?test(?= \w)(?!.{0,60}\b(?:fail|broke|crash))|test coverage|^prueba(?= )|testea\w*"
+        r"\b(?:add|write|create|generate|need|more|improve|increase|anad\w+|agreg\w+|escrib\w+|crea\w*|genera\w*)"
+        r"(?: (?!and |with |y |con )\w+){0,3} (?:tests?|specs?|coverage|pruebas?|cobertura)\b"
+        r"|^(?:unit[ -])?test(?= \w)(?!.{0,60}\b(?:fail|broke|crash))",
+        "test tests spec specs coverage prueba* cobertura",
     ),
     "reviewer": (
-        r"review(?:ing)?(?! (?:page|form|button|model))|audit(?! log)|proofread|look over|sanity.check"
-        r"|(?:check|summari[sz]e|explain|describe) (?:my|the|this|these|our) (?:\w+ )?(?:changes?|diff|commit|pr|patch)"
-        r"|what (?:did i |has |have i )?changed?|commit message|ready to (?:merge|commit|ship)"
-        r"|revis(?:a|ar|e|ion)|audita\w*|mis cambios"
-    ),
-    "refactorer": (
-        r"refactor\w*|renam(?:e|ing)|clean ?up|simplify|^extract|restructure|reorgani[sz]\w+|de-?duplicate|tidy|^split"
-        r"|^inline|decouple|moderni[sz]e|^move|renombr\w+|limpi\w+|simplifica\w*|extrae\w*|reestructur\w+"
-    ),
-    "debugger": (
-        r"debug(?:ging)?|fix(?:es|ing)?|bugs?|crash\w*|fail\w*|\w*errors?|\w*exceptions?|traceback|stack ?trace"
-        r"|broken?|breaks|panic\w*|segfault\w*|regression|hangs?|throws?|raises|wrong\w*|incorrect\w*|flaky|leaks?"
-        r"|troubleshoot|diagnose|50[023]s?|(?:not|n't|stopped|no longer) work\w*|doesn't"
-        r"|depur\w+|arregl\w+|corrig\w+|corregir|fall(?:a|an|o|os|ando)|errores|excepcion\w*|rot[oa]|romp\w+"
-        r"|no funciona\w*|se (?:cae|cuelga|bloquea)|solucion(?:a|ar)|repara\w*"
+        r"\b(?:check|summari[sz]e|explain|describe) (?:my|the|this|these|our) (?:\w+ )?"
+        r"(?:changes?|diff|commit|pr|patch)\b",
+        "change changes diff commit pr patch",
     ),
     "implementer": (
-        r"add|implement\w*|create|build(?= (?:a|an|the) )|introduce|feature|integrate|migrate"
-        r"|(?:^|(?<=please )|(?<=you ))(?:support|write|make|allow|enable|update|change|remove|let)"
-        r"|anad\w+|agreg\w+|crea|crear|construy\w+|^(?:escrib\w+|permit\w+|cambia\w*|actualiza\w*|haz|elimina\w*)"
-    ),
-    "general": (
-        r"^(?:explain|describe|document|how (?:does|do|is|are)|where (?:is|are|do|does)|what is|explica\w*|donde|como)"
-        r"(?!.{0,80}\b(?:fail|crash|error|wrong|broke|fix|falla|arregl))"
+        r"(?:(?<=please )|(?<=you ))(?:support|write|make|allow|enable|update|change|remove|let)\b",
+        "please you",
     ),
 }
+_NO_REVIEW = "review-page review-form review-button review-model audit-log*"
+_FAULT_TO_EXPLAIN = "fail* crash* error* wrong* broke* fix* falla* arregl*"
+_NOWHERE = 10 * _OPENING
 # Words that say that something is wrong, but not what.
 TROUBLE = """fix debug bug crash crashes fail failed failure error exception broken broke problem issue wrong work log
     traceback trace stack test build app code please help look see last latest new now just again keep get still going
     happen find out investigate cause not doesn don run make pass all no up check thing server program
     arregla arreglar corrige depura fallo falla fallan excepción problema roto funciona qué favor pruebas aplicación"""
-# How people describe a fault without calling it one. A hyphen joins the words of a phrase.
+# How people describe a fault without calling it one.
 _SYMPTOMS = """not never cannot can't won't don't isn't aren't wasn't didn't no-longer anymore stopped stops
     instead-of rather-than expected unexpected unexpectedly supposed-to but-returns but-gives but-get but-got but-it
     but-is but-shows off-by is-off are-off twice duplicated missing lost loses gone disappear disappears vanishes
@@ -67,7 +78,7 @@ _CHANGES = ("implementer", "refactorer")
 _BEFORE_AN_ORDER = ("", ".", ",", ";", ":", "!", "?", "-", "]", "please", "you", "and", "so", "let's")
 _REQUEST_WORDS = """please can could would you i i'd we want need like let let's me us to a an the new for now also ok
     add implement allow support enable make introduce create build write update upgrade change improve refactor rename
-    review explain ability possibility feature it possible fix help how where what do does is are
+    review explain ability possibility feature feat feat! it possible fix help how where what do does is are
     añade agrega implementa crea permite actualiza cambia revisa quiero por favor un una el la"""
 ROUTINE_WORDS = """bug issue problem fix debug broken wrong incorrect incorrectly correct correctly expected unexpected
     actual behavior behaviour reproduce steps describe description please thanks work works working seem seems happen
@@ -94,10 +105,24 @@ _FRAME = r'(?m)^[ \t]*(?:(?:File ".+", line \d.*|\S+:\d+: in \S+)(?:\r?\n[ \t]+(
 _TELLING = 0.5  # the weight from which a failure alone makes the task one of debugging
 
 
+def says(task: str, phrases: str) -> bool:
+    """Tell whether a task's opening has one of the phrases.
+
+    A hyphen joins the words of a phrase, ^ is the start of the task, and * at either end stands for any letters.
+    """
+    return _place(_opening(task), phrases) < _NOWHERE
+
+
+def other_words(task: str, known: str) -> list[str]:
+    """Return a task's words that are neither fillers nor forms of known ones. Stems would take "worker" for "work"."""
+    vocabulary = set(known.lower().split())
+    words = re.findall(r"\w+", task[: 10 * _OPENING].lower())
+    return [word for word in words if not _is_form_of(word, vocabulary) and not word.isdigit() and terms(word)]
+
+
 def intent(task: str) -> str:
     """Return the role that the wording asks for, or ""."""
-    match = _first_intent(_opening(task))
-    return (match.lastgroup or "") if match else ""
+    return _first_intent(_opening(task))[0]
 
 
 def is_about_a_fault(task: str) -> bool:
@@ -114,31 +139,57 @@ def is_order(task: str) -> bool:
 def describes_symptom(task: str) -> bool:
     """Tell whether a task says that something misbehaves, and asks for nothing else."""
     opening = _opening(task)
-    if match := _first_intent(opening):
-        lead_in = re.findall(r"[\w']+|\S", opening[: match.start()]) or [""]
-        if lead_in[-1] in _BEFORE_AN_ORDER:  # "..., add a test", but not "when I add an item"
-            return False
-    words = "-".join(["", *re.findall(r"[\w']+", opening), ""])
-    if words.startswith(tuple(f"-{order}-" for order in _OTHER_ORDERS.split())):
+    role, place = _first_intent(opening)
+    lead_in = re.findall(r"[\w']+|\S", opening[:place]) or [""]
+    if role and lead_in[-1] in _BEFORE_AN_ORDER:  # "..., add a test", but not "when I add an item"
         return False
-    return any(f"-{symptom}-" in words for symptom in _SYMPTOMS.split())
+    words = " ".join(re.findall(r"[\w']+", opening))
+    return _place(words, _OTHER_ORDERS) > 0 and says(words, _SYMPTOMS)
+
+
+def split_request(task: str) -> tuple[str, str]:
+    """Split a task into the opening words that only state the request, such as "please add a", and the rest."""
+    vocabulary, end = set(_REQUEST_WORDS.split()), 0
+    for word, gap in re.findall(r"([^ ,:]*)([ ,:]*)", task[:_OPENING]):
+        if not gap or not _is_form_of(word.lower(), vocabulary):
+            break
+        end += len(word + gap)
+    return task[:end], task[end:]
+
+
+def _is_form_of(word: str, vocabulary: set[str]) -> bool:
+    return any(word.removesuffix(ending) in vocabulary for ending in ("", "s", "es", "d", "ed", "ing"))
 
 
 def _opening(task: str) -> str:
     return task[:_OPENING].strip(" \n¿¡").lower().translate(_UNACCENTED)
 
 
-def _first_intent(opening: str) -> re.Match[str] | None:
-    either = "|".join(f"(?P<{role}>{words})" for role, words in _INTENTS.items())
-    return re.search(rf"(?:\b|(?=n't))(?:{either})\b", opening, re.ASCII)
+@lru_cache
+def _first_intent(opening: str) -> tuple[str, int]:
+    """Return the role that is asked for first, and where."""
+    places = {role: _place(opening, phrases) for role, phrases in _INTENTS.items()}
+    if places["reviewer"] == _place(opening, _NO_REVIEW):
+        places["reviewer"] = _NOWHERE
+    if says(opening[:90], _FAULT_TO_EXPLAIN):
+        places["general"] = _NOWHERE
+    for role, (pattern, cues) in _LOOSE_INTENTS.items():
+        if says(opening, cues) and (match := re.search(pattern, opening)):
+            places[role] = min(places[role], match.start())
+    role = min(places, key=places.__getitem__)
+    return (role, places[role]) if places[role] < _NOWHERE else ("", 0)
 
 
-def split_request(task: str) -> tuple[str, str]:
-    """Split a task into the opening words that only state the request, such as "please add a", and the rest."""
-    words = "|".join(_REQUEST_WORDS.split())
-    opening = re.match(rf"(?i)(?:feat!?: *)?(?:(?:{words})(?:e?[sd]|ing)?[ ,:]+)*", task)
-    assert opening
-    return opening[0], task[opening.end() :]
+def _place(opening: str, phrases: str) -> int:
+    """Return where the earliest of the phrases starts."""
+    text = "^-" + re.sub(r"(?a)[^\w']|\B'|'\B", "-", opening) + "-"
+    starts = (text.rfind("-", 0, text.index(needle) + 2) - 1 for needle in _needles(phrases) if needle in text)
+    return min(starts, default=_NOWHERE)
+
+
+@lru_cache
+def _needles(phrases: str) -> list[str]:
+    return [f"-{phrase}-".replace("-^", "^-").replace("-*", "").replace("*-", "") for phrase in phrases.split()]
 
 
 def without_frames(text: str) -> str:
