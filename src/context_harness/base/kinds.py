@@ -43,6 +43,23 @@ _LANGUAGE_CODE = r"/[a-z]{2}(?:[-_][A-Za-z]{2,8})?[/.]"
 _LOCALE_NAME = r"/values[\w+-]*/strings\.xml$|/messages\w*\.properties$"
 #   test_cart.py   cart_test.go   cart.spec.ts   CartTest.java
 _TEST_NAME = r"^(?:test_|conftest\.|tests?\.)|[._-](?:tests?|spec|unittest)\.|[a-z]Tests?\."
+# The manifests of each language, by name or by extension: those that declare dependencies, and those that do not.
+_MANIFESTS = {
+    "python": ("pyproject.toml setup.py setup.cfg requirements.txt Pipfile", "manage.py pytest.ini tox.ini"),
+    "javascript": ("package.json deno.json deno.jsonc", ""),
+    "ruby": ("Gemfile .gemspec", ""),
+    "php": ("composer.json", ""),
+    "go": ("go.mod", ""),
+    "rust": ("Cargo.toml", ""),
+    "jvm": ("pom.xml build.gradle build.gradle.kts build.sbt project.clj", ""),
+    "dotnet": (".csproj .fsproj", ".sln .slnx"),
+    "swift": ("Package.swift", ".xcodeproj"),
+    "dart": ("pubspec.yaml", ""),
+    "elixir": ("mix.exs", ""),
+    "": ("libs.versions.toml Directory.Packages.props", ""),  # These hold versions for the whole project.
+}
+_LANGUAGE_OF = {name: language for language, names in _MANIFESTS.items() for name in " ".join(names).split()}
+DEPENDENCY_FILES = _set(" ".join(declaring for declaring, _ in _MANIFESTS.values()))
 
 
 @cache
@@ -92,10 +109,27 @@ def needs_check(path: str) -> bool:
     return not (is_prose(path) or extension in _PICTURES or extension == "log")
 
 
+def manifest_language(path: str) -> str:
+    """Return the language of the part of a project that a manifest such as package.json marks, or ""."""
+    return _LANGUAGE_OF.get(_manifest_name(path), "")
+
+
+def declares_dependencies(path: str) -> bool:
+    return _manifest_name(path) in DEPENDENCY_FILES
+
+
 def extension_of(path: str) -> str:
     """Return the last extension in lower case, or "" for Makefile and .env."""
     name = path.rpartition("/")[2]
     return name.rpartition(".")[2].lower() if "." in name[1:] else ""
+
+
+def _manifest_name(path: str) -> str:
+    """Return what the table of manifests would call a file."""
+    name = path.rpartition("/")[2]
+    if "requirements" in name and name.endswith((".txt", ".in")):
+        return "requirements.txt"
+    return name if name in _LANGUAGE_OF else f".{extension_of(name)}"
 
 
 def _is_locale(path: str, extension: str) -> bool:

@@ -7,14 +7,13 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from context_harness.base.kinds import SOURCE, kind_of
+from context_harness.base.kinds import DEPENDENCY_FILES, SOURCE, kind_of
 from context_harness.base.text import count, fence, one_line, size
 from context_harness.base.workspace import Workspace
 from context_harness.bundle import Block, Excerpt, Part
 from context_harness.bundle.pack import FileLines
 from context_harness.collect.diffs import ChangedFile, DiffReader
 from context_harness.collect.project import (
-    MANIFESTS,
     Dependency,
     Uses,
     find_dependency,
@@ -137,7 +136,7 @@ def _named_dependency(workspace: Workspace, index: Index, title: str, is_wanted:
     if is_wanted:
         manifests = manifests_among(index.paths())
     else:  # Quicker, but blind to a manifest that is named after its project.
-        manifests = manifests_among([file.path for file in index.files("name", set(map(stem_of, MANIFESTS)))])
+        manifests = manifests_among([file.path for file in index.files("name", set(map(stem_of, DEPENDENCY_FILES)))])
     own_words = {"version", "name", "python", *re.findall(r"[\w-]+", index.fact("project") or "")}
     words = [word for word in re.findall(r"@?\w[\w./@-]*\w", title) if terms(word) and word.lower() not in own_words]
     return find_dependency(workspace, manifests, words)

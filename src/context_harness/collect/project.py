@@ -5,14 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from context_harness.base.kinds import CONFIG, DATA, SOURCE, kind_of
+from context_harness.base.kinds import CONFIG, DATA, SOURCE, declares_dependencies, kind_of
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import optional_text
 
 _NAMING_MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "setup.py", "Cargo.toml", "composer.json")
-_OTHER_MANIFESTS = """go.mod pom.xml build.gradle build.gradle.kts libs.versions.toml Gemfile pubspec.yaml Package.swift
-    Pipfile requirements.txt requirements.in requirements-dev.txt Directory.Packages.props mix.exs"""
-MANIFESTS = (*_NAMING_MANIFESTS, *_OTHER_MANIFESTS.split())
 _READ_MANIFESTS = 12
 #   "name": "@acme/shop"     name = "shop"     name='shop',
 _NAME = r"""(?m)^\s{0,12}"?name"?\s*[:=]\s*["']?@?([\w./-]+)"""
@@ -50,8 +47,7 @@ def project_name(workspace: Workspace) -> str:
 
 def manifests_among(paths: Sequence[str]) -> list[str]:
     """Return the project's own manifests, the outermost first."""
-    named = (path for path in paths if path.rpartition("/")[2] in MANIFESTS or path.endswith((".csproj", ".gemspec")))
-    found = [path for path in named if kind_of(path) in (CONFIG, SOURCE, DATA)]
+    found = [path for path in paths if declares_dependencies(path) and kind_of(path) in (CONFIG, SOURCE, DATA)]
     return sorted(found, key=lambda path: (path.count("/"), path))[:_READ_MANIFESTS]
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
+from context_harness.base.kinds import manifest_language
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import optional_text
 from context_harness.config.settings import GUARDS, ContextSources, GuardSettings
@@ -45,11 +46,6 @@ _CHECKS = (
     ("[Mm]akefile", "(?m)^test *:", "make test"),
     ("[Mm]akefile", "(?m)^check *:", "make check"),
     ("[Jj]ustfile", r"(?m)^test\b", "just test"),
-)
-# A folder with one of these is a part of a monorepo. A Makefile alone does not make one.
-_MANIFEST = re.compile(
-    r"package\.json|deno\.jsonc?|pyproject\.toml|setup\.(?:py|cfg)|requirements.*\.txt|pytest\.ini|manage\.py|go\.mod"
-    r"|Cargo\.toml|pom\.xml|build\.gradle.*|.*\.(?:slnx?|csproj)|Gemfile|composer\.json|mix\.exs|Package\.swift|pubspec\.yaml"
 )
 _TESTS_ITS_MODULES = re.compile("cargo|mvn|gradle|dotnet")  # run in the root, such a tool tests the parts too
 _PART_DEPTH = 3
@@ -123,7 +119,7 @@ def _parts(workspace: Workspace) -> list[str]:
         paths = git.split_paths(git.run(workspace.root, "ls-files", "-z", *listed))
     except git.GitError:
         paths = _Folder(workspace).glob(*patterns)
-    manifests = (path for path in paths if _MANIFEST.fullmatch(os.path.basename(path)))
+    manifests = filter(manifest_language, paths)
     return sorted({os.path.dirname(path) for path in manifests if not _NOT_THE_PROJECTS.search(path)})
 
 

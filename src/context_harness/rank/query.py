@@ -52,13 +52,12 @@ _ABOUT_FILES = {
     r"\bdocker.compose\b|\bcompose (?:file|service|setup|stack)|\b(?:to|in|with) (?:the )?(?:compose|docker)\b": (
         r"(?:^|/)(?:docker-)?compose[^/]*\.ya?ml$"
     ),
-    r"\b(?:add|remove|update|upgrade|bump|pin)\b.*\bdependenc(?!y injection)"
-    r"|\b(?:update|upgrade|bump) (?:to )?(?:node|python|java|go|ruby|php)\b|\b(?:npm|yarn|pnpm) (?:\w+ )?scripts?\b": (
-        r"(?:^|/)(?:package\.json|pyproject\.toml|requirements[^/]*\.txt|pom\.xml|build\.gradle(?:\.kts)?|go\.mod"
-        r"|cargo\.toml|mix\.exs|gemfile|composer\.json|pubspec\.yaml|package\.swift|[^/]+\.csproj)$"
-    ),
     r"\breadme\b": r"(?:^|/)readme\b",
 }
+_ABOUT_MANIFESTS = (
+    r"\b(?:add|remove|update|upgrade|bump|pin)\b.*\bdependenc(?!y injection)"
+    r"|\b(?:update|upgrade|bump) (?:to )?(?:node|python|java|go|ruby|php)\b|\b(?:npm|yarn|pnpm) (?:\w+ )?scripts?\b"
+)
 _TEST_LINES = 25  # of a failing test, up to the line that failed
 _SHORT_TASK, _LONG_TASK = 10, 50  # in terms
 _STATEMENT = 0.7  # A line that asks for nothing is mostly the title of a report.
@@ -187,9 +186,9 @@ def _kinds_asked_for(title: list[str]) -> frozenset[int]:
 
 def _paths_asked_for(index: Index, title: str) -> list[str]:
     patterns = [paths for words, paths in _ABOUT_FILES.items() if re.search(words, title)]
-    if not patterns:
-        return []
-    found = filter(re.compile("|".join(patterns), re.IGNORECASE).search, index.paths())
+    found = list(filter(re.compile("|".join(patterns), re.IGNORECASE).search, index.paths())) if patterns else []
+    if re.search(_ABOUT_MANIFESTS, title):
+        found += filter(kinds.declares_dependencies, index.paths())
     return [path for path in found if kinds.kind_of(path) not in (kinds.TEST, kinds.EXAMPLE, kinds.BUILT)]
 
 

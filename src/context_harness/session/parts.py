@@ -11,24 +11,23 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from context_harness.base.hints import NamedTuple
-from context_harness.base.kinds import extension_of
+from context_harness.base.kinds import extension_of, manifest_language
 from context_harness.base.workspace import Workspace
 from context_harness.shell import runners
 from context_harness.shell.steps import Step
 
-# For each language: how the names of its manifests end, and the extensions of its source.
-_LANGUAGES = {
-    "python": ("pyproject.toml setup.py setup.cfg requirements.txt Pipfile manage.py pytest.ini tox.ini", "py pyi"),
-    "javascript": ("package.json deno.json", "js jsx mjs cjs ts mts cts tsx vue svelte astro"),
-    "ruby": ("Gemfile", "rb rake"),
-    "php": ("composer.json", "php"),
-    "go": ("go.mod", "go"),
-    "rust": ("Cargo.toml", "rs"),
-    "jvm": ("pom.xml build.gradle build.gradle.kts build.sbt project.clj", "java kt scala groovy clj"),
-    "dotnet": (".csproj .fsproj .sln", "cs fs razor"),
-    "swift": ("Package.swift .xcodeproj", "swift"),
-    "dart": ("pubspec.yaml", "dart"),
-    "elixir": ("mix.exs", "ex exs"),
+_EXTENSIONS = {
+    "python": "py pyi",
+    "javascript": "js jsx mjs cjs ts mts cts tsx vue svelte astro",
+    "ruby": "rb rake",
+    "php": "php",
+    "go": "go",
+    "rust": "rs",
+    "jvm": "java kt scala groovy clj",
+    "dotnet": "cs fs razor",
+    "swift": "swift",
+    "dart": "dart",
+    "elixir": "ex exs",
 }
 # Options that pick some of the tests: with a value, and without.
 _FILTERS = frozenset(
@@ -196,7 +195,7 @@ def _is_part(workspace: Workspace, folder: str) -> bool:
 def _languages_of_file(workspace: Workspace, path: str) -> set[str]:
     """A template, or a script in a language that has no manifest here, belongs to the nearest part's languages."""
     above = [_manifests(workspace, folder) for folder in _folders_above(path)]
-    own = {language for language, (_, extensions) in _LANGUAGES.items() if extension_of(path) in extensions.split()}
+    own = {language for language, extensions in _EXTENSIONS.items() if extension_of(path) in extensions.split()}
     if any(own & languages for languages in above):
         return own
     return next((languages | own for languages in above if languages), set())
@@ -206,10 +205,9 @@ def _languages_of_file(workspace: Workspace, path: str) -> set[str]:
 def _manifests(workspace: Workspace, folder: str) -> set[str]:
     """Return the languages that have a manifest in a folder."""
     try:
-        names = "\n".join(os.listdir(workspace.path(folder))) + "\n"
+        return set(map(manifest_language, os.listdir(workspace.path(folder)))) - {""}
     except (OSError, ValueError):
         return set()
-    return {language for language, (ends, _) in _LANGUAGES.items() if any(f"{end}\n" in names for end in ends.split())}
 
 
 @lru_cache(maxsize=8)
