@@ -39,6 +39,16 @@ def test_our_named_tuples_behave_as_the_standard_ones():
     assert (span.following, span._asdict()) == ((2, None), {"start": 1, "kind": None})
     assert (repr(span), Ours.__doc__) == ("Ours(start=1, kind=None)", "A span.")
     assert type(pickle.loads(pickle.dumps(span))) is Ours
+    assert Ours(kind="a", start=2) == Ours(2, kind="a") == Ours._make([2, "a"])
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [Ours, lambda: Ours(1, "a", 3), lambda: Ours(1, start=2), lambda: Ours(1, end=2), lambda: Ours(1)._replace(end=2)],
+)
+def test_our_named_tuples_refuse_wrong_fields(mistake):
+    with pytest.raises((TypeError, KeyError)):
+        mistake()
 
 
 @pytest.mark.parametrize("host", HOSTS)

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal, NamedTuple, NoReturn, Protocol, Self, get_args
 else:
-    from collections import namedtuple
+    from operator import itemgetter
     from types import GenericAlias
 
     Any = NoReturn = Protocol = Self = object
@@ -20,15 +20,36 @@ else:
     def get_args(hint):
         return hint.__args__
 
-    class _NamedTupleMaker(type):
-        def __new__(cls, name, bases, body):
-            """Return a named tuple with the annotated fields of a class body, and its methods."""
-            written = type(name, (), body)
-            fields = written.__annotations__
-            defaults = [body[field] for field in fields if field in body]
-            made = namedtuple(name, fields, defaults=defaults, module=written.__module__)
-            for key in body.keys() & vars(written).keys() - fields.keys():
-                setattr(made, key, vars(written)[key])
-            return made
+    class NamedTuple(tuple):
+        """The standard one compiles a constructor for each class, and a hook defines more classes than it uses."""
 
-    NamedTuple = type.__new__(_NamedTupleMaker, "NamedTuple", (), {})
+        def __init_subclass__(cls):
+            cls._fields = cls.__match_args__ = tuple(cls.__annotations__)
+            cls._field_defaults = {name: vars(cls)[name] for name in cls._fields if name in vars(cls)}
+            for position, name in enumerate(cls._fields):
+                setattr(cls, name, property(itemgetter(position)))
+
+        def __new__(cls, /, *values, **named):
+            if rest := cls._fields[len(values) :]:
+                defaults = cls._field_defaults
+                values += tuple([named.pop(name) if name in named else defaults[name] for name in rest])
+            if named or len(values) > len(cls._fields):
+                raise TypeError(f"{cls.__name__} takes only {', '.join(cls._fields)}, each once")
+            return tuple.__new__(cls, values)
+
+        @classmethod
+        def _make(cls, values):
+            return cls(*values)
+
+        def _replace(self, /, **changes):
+            values = [changes.pop(name, value) for name, value in zip(self._fields, self, strict=True)]
+            return type(self)(*values, **changes)
+
+        def _asdict(self):
+            return dict(zip(self._fields, self, strict=True))
+
+        def __getnewargs__(self):
+            return tuple(self)
+
+        def __repr__(self):
+            return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._asdict().items())})"
