@@ -86,6 +86,10 @@ class Call:
             raise GitError(f"{self.name} failed: {complaint.decode('utf-8', 'replace').strip()[:400]}")
         return output
 
+    def collected(self) -> bytes:
+        """Return what git printed, if it succeeded and someone has already waited for it."""
+        return self._streams[0] if self._streams and not self._process.returncode else b""
+
     def beginning(self, limit: int, seconds: float) -> bytes:
         """Return up to `limit` bytes of what git prints, and stop it there: a diff can be of any size."""
         from threading import Timer

@@ -50,16 +50,16 @@ def stat(workspace: Workspace, name: str) -> os.stat_result | None:
 def files(workspace: Workspace, folder: str) -> dict[str, os.stat_result]:
     """Return our files in a folder, by their own names."""
     found = {}
-    shipped = tracked(workspace)
-    for entry in _entries(workspace, folder):
-        if entry.name == ".gitignore" or f"{folder}/{entry.name}".casefold() in shipped:
-            continue
+    for entry in _own_files(workspace, folder):
         try:
-            if entry.is_file(follow_symlinks=False):
-                found[entry.name] = entry.stat(follow_symlinks=False)
+            found[entry.name] = entry.stat(follow_symlinks=False)
         except FileNotFoundError:  # Another process has just removed it.
             pass
     return found
+
+
+def names(workspace: Workspace, folder: str) -> list[str]:
+    return [entry.name for entry in _own_files(workspace, folder)]
 
 
 def tracked(workspace: Workspace) -> frozenset[str]:
@@ -130,6 +130,12 @@ def load_cache(workspace: Workspace, name: str) -> Any:
         return None
 
 
+def _own_files(workspace: Workspace, folder: str) -> "list[os.DirEntry[str]]":
+    shipped = tracked(workspace)
+    plain = [entry for entry in _entries(workspace, folder) if entry.is_file(follow_symlinks=False)]
+    return [e for e in plain if e.name != ".gitignore" and f"{folder}/{e.name}".casefold() not in shipped]
+
+
 def _entries(workspace: Workspace, folder: str) -> "list[os.DirEntry[str]]":
     try:
         return list(os.scandir(_checked(workspace, folder, is_folder=True)))
@@ -146,7 +152,7 @@ def _checked(workspace: Workspace, name: str, is_folder: bool = False) -> str:
     for depth in range(len(parts) + 1):
         shown = "/".join([FOLDER, *parts[:depth]])
         wants_folder = is_folder or depth < len(parts)
-        if problem := _wrong_type(workspace.path(shown), wants_folder):
+        if problem := _wrong_type(f"{workspace.root}/{shown}", wants_folder):
             raise NotOurs(f"{shown} is {problem}, so it is not used. Remove it and try again.")
         if "/".join(parts[:depth]).casefold() in shipped:
             raise NotOurs(f"git tracks {shown}, so it is not used. Run `git rm {shown}` and try again.")
@@ -168,7 +174,8 @@ def _wrong_type(path: str, wants_folder: bool) -> str:
 def _prepared(workspace: Workspace, name: str) -> str:
     """Return the path of a file that may be written: its folders exist, and git ignores it."""
     path = _checked(workspace, name)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if not os.path.isdir(folder := os.path.dirname(path)):
+        os.makedirs(folder, exist_ok=True)
     top, _, below = name.partition("/")
     if _ensure_ignored(workspace, ".gitignore", top):
         return path

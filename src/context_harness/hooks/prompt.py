@@ -11,13 +11,13 @@ from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, size
 from context_harness.events import Event
 from context_harness.guards.seen import Seen, watches_reads
-from context_harness.guards.turns import mark_turn
 from context_harness.handoff import may_be_behind
 from context_harness.hooks.run import HookRun
 from context_harness.session import view
 from context_harness.session.entrance import admitted
 from context_harness.session.journal import LOCK_SECONDS
 from context_harness.session.store import HURRIED_SECONDS
+from context_harness.session.watch import list_at_turn
 
 if TYPE_CHECKING:
     from context_harness.handoff.automatic import Due
@@ -63,10 +63,9 @@ def on_prompt(run: HookRun) -> None:
             _give_bundle(run, invocation, status.start())  # Git works while the pipeline loads.
         else:
             _take_prompt(run, status)
-    finally:
-        if run.config.guards.commands != "off":  # Last, so that its git does not slow the answer.
-            mark_turn(run.config.workspace, hook.conversation, status.call)
-    _note_what_was_shown(run)
+        _note_what_was_shown(run)
+    finally:  # Last, so that its git does not slow the answer.
+        list_at_turn(run.config.workspace, hook.conversation, status.call.collected() if status.call else b"")
 
 
 def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) -> None:

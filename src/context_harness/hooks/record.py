@@ -10,6 +10,7 @@ from context_harness.guards.seen import Seen, watches_reads
 from context_harness.guards.verdict import Verdict, keep_warning, take_warning
 from context_harness.hooks.run import HookRun
 from context_harness.session.journal import Journal, expire, expire_hourly
+from context_harness.session.watch import list_after_command, may_edit
 
 
 def on_start(run: HookRun) -> None:
@@ -50,6 +51,8 @@ def on_after_tool(run: HookRun) -> None:
     # Two hooks may describe one call differently, but they agree on its command or its files.
     if events and not run.is_duplicate(command or " ".join(sorted({f"{e.kind} {e.path}" for e in events}))):
         run.record(*events)
+        if any(event.kind == "command" for event in events):
+            list_after_command(workspace, command)
 
 
 def on_reply(run: HookRun) -> None:
@@ -85,8 +88,6 @@ def on_stop(run: HookRun) -> None:
 
 def _may_have_edited(turn: list[Event] | None) -> bool:
     """Most turns change nothing, and then there is no evidence to weigh."""
-    from context_harness.session.watch import may_edit
-
     return turn is None or any(e.kind == "edit" or (e.kind == "command" and may_edit(e.text)) for e in turn)
 
 

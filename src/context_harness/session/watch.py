@@ -10,6 +10,7 @@ import time
 import zlib
 
 from context_harness.base import git, state
+from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import REQUESTS, Event
@@ -18,7 +19,8 @@ from context_harness.redact import is_secret_file
 HEAD = "HEAD"  # among the checksums, the start of the commit's id as a number
 FIRST_TIME = "@"  # after a file's key: its time in milliseconds when it was first watched
 _WATCHED = "watched.json"
-_LISTING = "cache/uncommitted"
+_LISTINGS = "cache/listings"  # each named for its time in nanoseconds and, if it began a turn, its conversation
+_KEPT_TURNS = 100
 _MOST_FILES = 150
 _MOST_LISTED = 50  # of changed files, and of untracked ones: the files that were edited must keep their place
 _LARGEST_BYTES = 1_000_000
@@ -33,7 +35,7 @@ def observe(workspace: Workspace, conversation: str, events: list[Event]) -> lis
         return events
     owner, head, known = _load(workspace)
     is_request = any(event.kind in REQUESTS for event in events)
-    listing = _read_listing(workspace)
+    listing = _latest_listing(workspace)
     edited = [event.path for event in events if event.kind == "edit"]
     listed = [*listing.changed[:_MOST_LISTED], *listing.untracked[:_MOST_LISTED]] if listing else []
     paths = [path for path in dict.fromkeys([*edited, *listed, *known]) if path and not path.startswith(FOLDER + "/")]
@@ -50,8 +52,6 @@ def observe(workspace: Workspace, conversation: str, events: list[Event]) -> lis
         tree[HEAD] = head_now
     if files != known or head_now != head:
         state.save_cache(workspace, _WATCHED, [conversation, head_now, files])
-    if is_request or any(event.kind == "command" and _may_change_files(event.text) for event in events):
-        _start_listing(workspace, is_finished=bool(listing))
     # An empty note still shows that a hook looked.
     earlier = [_with_note(event, {}) if event.kind == "command" else event for event in events[:-1]]
     return [*earlier, _with_note(events[-1], tree)]
@@ -93,10 +93,6 @@ def _with_note(event: Event, tree: dict[str, int]) -> Event:
     return event._replace(data={**event.data, "tree": tree})
 
 
-def _may_change_files(command: str) -> bool:
-    return "git " in command or may_edit(command)
-
-
 def _look_at(workspace: Workspace, path: str, known: list[int] | None) -> list[int]:
     """Return a file's checksum, size and times. It is read only if those differ from what is known; 0 is no file."""
     try:
@@ -122,22 +118,68 @@ def _load(workspace: Workspace) -> tuple[str, int, dict[str, list[int]]]:
             return "", 0, {}
 
 
-def _read_listing(workspace: Workspace) -> git.Status | None:
-    """Return what the last `git status` listed, if it has finished."""
+def list_after_command(workspace: Workspace, command: str) -> None:
+    if "git " not in command and not may_edit(command):
+        return
+    names = _listing_names(workspace)
+    last = state.stat(workspace, f"{_LISTINGS}/{names[-1]}") if names else None
+    is_still_running = last and not last.st_size and 0 <= time.time() - last.st_mtime < _LISTING_SECONDS
+    if not is_still_running:
+        _start_listing(workspace, "", b"")
+
+
+def list_at_turn(workspace: Workspace, conversation: str, printed: bytes = b"") -> None:
+    """Keep what is uncommitted as a turn begins. `printed` is from a `git status` that has just run anyway."""
+    _start_listing(workspace, f"-{key_of(conversation)}", printed)
+
+
+def turn_listings(workspace: Workspace, conversation: str) -> dict[float, str]:
+    """Return, by the time at which each of a conversation's turns began, the name of its listing."""
+    names = [name for name in _listing_names(workspace) if name.endswith(f"-{key_of(conversation)}")]
+    return {_time_of(name) / 1e9: name for name in names}
+
+
+def read_listing(workspace: Workspace, name: str, limit: int = -1) -> git.Status | None:
+    """Return what a `git status` listed, if it has finished. Even in a clean tree, it names the branch."""
     try:
-        printed = state.read(workspace, _LISTING, _LISTING_BYTES)
+        printed = state.read(workspace, f"{_LISTINGS}/{name}", limit)
     except OSError:
         return None
-    return git.parse_status(printed) if printed else None
+    return git.parse_status(printed) if printed.startswith(b"# branch.") else None
 
 
-def _start_listing(workspace: Workspace, is_finished: bool) -> None:
-    earlier = None if is_finished else state.stat(workspace, _LISTING)
-    if not workspace.has_git or (earlier and 0 <= time.time() - earlier.st_mtime < _LISTING_SECONDS):
+def _latest_listing(workspace: Workspace) -> git.Status | None:
+    names = _listing_names(workspace)
+    return read_listing(workspace, names[-1], _LISTING_BYTES) if names else None
+
+
+def _start_listing(workspace: Workspace, suffix: str, printed: bytes) -> None:
+    if not workspace.has_git:
         return
     try:
-        state.remove(workspace, _LISTING)
-        with state.open_to_append(workspace, _LISTING) as file:
-            git.start_into(file.fileno(), workspace.root, *git.STATUS)
-    except OSError:  # Without git or a disk, the files' times must do.
+        with state.open_to_append(workspace, f"{_LISTINGS}/{time.time_ns():020}{suffix}") as file:
+            if printed:
+                file.write(printed)
+            else:
+                git.start_into(file.fileno(), workspace.root, *git.STATUS)
+        _forget_old_listings(workspace)
+    except (OSError, HarnessError):  # Without git or a disk, the files' times must do, and the guard asks more often.
         return
+
+
+def _forget_old_listings(workspace: Workspace) -> None:
+    """Keep the latest and those of the last turns. One from before the clock was set back would pass as the latest."""
+    names = _listing_names(workspace)
+    now = time.time_ns()
+    past = [name for name in names if _time_of(name) <= now]
+    turns = [name for name in past if "-" in name]
+    for name in set(names) - {*past[-1:], *turns[-_KEPT_TURNS:]}:
+        state.remove(workspace, f"{_LISTINGS}/{name}")
+
+
+def _listing_names(workspace: Workspace) -> list[str]:
+    return sorted(name for name in state.names(workspace, _LISTINGS) if name.partition("-")[0].isdecimal())
+
+
+def _time_of(listing: str) -> int:
+    return int(listing.partition("-")[0])

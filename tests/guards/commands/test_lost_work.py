@@ -8,8 +8,9 @@ import pytest
 from context_harness.base import git
 from context_harness.config import load_config
 from context_harness.events import Event
-from context_harness.guards.turns import Turns, mark_turn
+from context_harness.guards.turns import Turns
 from context_harness.session.store import open_session
+from context_harness.session.watch import list_at_turn
 
 RESTORE = "git restore src/app.py"
 
@@ -20,10 +21,14 @@ def record(project, kind, **fields):
 
 def begin_turn(project):
     workspace = load_config(project.root).workspace
-    mark_turn(workspace, "one")
+    list_at_turn(workspace, "one")
+    listed_turn(workspace)
+
+
+def listed_turn(workspace):
     for _ in range(3000):
-        if Turns(workspace, "one").at(time.time()):
-            return
+        if turn := Turns(workspace, "one").at(time.time()):
+            return turn
         time.sleep(0.01)
     raise AssertionError("git never listed the changes")
 
@@ -129,16 +134,12 @@ def test_marking_a_turn_does_not_wait_for_a_slow_git(guarded, monkeypatch):
     (guarded.root / "../bin/git").chmod(0o755)
     monkeypatch.setenv("PATH", f"{guarded.root.parent / 'bin'}:{os.environ['PATH']}")
     workspace = load_config(guarded.root).workspace
-    waits = []
-    finish = git.finish_status
-    monkeypatch.setattr(git, "finish_status", lambda call, seconds: waits.append(seconds) or finish(call, seconds))
 
     try:
-        mark_turn(workspace, "one", git.start_status(workspace))
+        list_at_turn(workspace, "one", git.start_status(workspace).collected())  # It would hang if it waited.
     finally:
         release.touch()
 
-    assert sum(waits) < 0.1
     assert Turns(workspace, "one").at(time.time()) is None
 
 
@@ -156,13 +157,24 @@ def test_the_default_branch_is_the_remotes_own(guarded):
     assert guarded.action("git push -f origin main") is None
 
 
-def test_a_harness_prompt_lists_the_uncommitted_work_with_one_git_status(guarded, tmp_path):
+def test_a_turn_from_before_the_clock_was_set_back_is_forgotten(guarded):
+    begin_turn(guarded)
+    [listing] = (guarded.root / ".context-harness/cache/listings").iterdir()
+    started, _, conversation = listing.name.partition("-")
+    later = listing.rename(listing.with_name(f"{int(started) + 3600 * 10**9:020}-{conversation}"))
+
+    begin_turn(guarded)
+
+    assert not later.exists()
+
+
+@pytest.mark.parametrize("prompt", ["/harness fix b", "round the price to whole cents"])
+def test_a_prompt_lists_the_uncommitted_work_with_one_git_status(guarded, tmp_path, prompt):
     trace = tmp_path / "git.trace"
-    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": "/harness fix b"}
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": prompt}
     env = {"GIT_TRACE": str(trace)}
 
     guarded.run("hook", "--assistant", "codex", stdin=json.dumps(payload), env=env)
 
-    turn = Turns(load_config(guarded.root).workspace, "one").at(time.time())
-    assert turn.uncommitted == ("src/app.py", "notes.txt")
+    assert listed_turn(load_config(guarded.root).workspace).uncommitted == ("src/app.py", "notes.txt")
     assert trace.read_text().count("built-in: git status") == 1
