@@ -184,7 +184,7 @@ def _start(config: Config, request: Request) -> _Start:
     task = request.prompt or briefing.task
     changes = PendingChanges(config, status, review_asked_for(task, has_base=bool(base)), base)
     if journal and journal.failure:
-        warnings.append(f"This bundle was not saved: {_cause(journal.failure)}.")
+        warnings.append(_not_saved(journal.failure))
     if not task and not request.handoff:
         warnings.append("No task was given, so this shows only recent failures and changes.")
     return _Start(started, status, changes, journal, briefing, task, warnings)
@@ -291,9 +291,10 @@ def _save(config: Config, request: Request, journal: Journal | None, result: Res
         journal.append(Event("bundle", request.assistant, request.conversation, data=data))
         write_view(config, journal, quick=request.in_hook)
     except (OSError, Busy) as error:
-        return [f"This bundle was not saved: {_cause(error)}."]
+        return [_not_saved(error)]
     return []
 
 
-def _cause(error: OSError | Busy) -> str | None:
-    return error.strerror if isinstance(error, OSError) else "another run holds the journal"
+def _not_saved(error: OSError | Busy) -> str:
+    cause = str(error.strerror) if isinstance(error, OSError) else "another run holds the journal"
+    return f"This bundle was not saved: {cause.rstrip('.')}."
