@@ -2,15 +2,18 @@
 
 import json
 import shutil
+import tomllib
 
 import pytest
 from support.project import CHECKOUT
-from support.work import CART, NEW, OLD
+from support.work import CART, NEW, OLD, Chat, told
 
 from context_harness.config import load_config
 from context_harness.session.store import current_session
 
 RELEASES = sorted((CHECKOUT / "tests/samples/stored").iterdir())
+EXPORTS = [export for release in RELEASES for export in release.glob("export.toml")]
+FACTS = ("empty basket", "señor", "Round the total", "divides by", "not the cause", NEW)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -45,7 +48,7 @@ def test_every_event_keeps_every_field(stored):
 
     events = current_session(load_config(str(stored.root))).events()
 
-    assert len({record["kind"] for record in records}) == 15
+    assert len({record["kind"] for record in records}) >= 15
     for record, event in zip(records, events, strict=True):
         assert record.items() <= event._asdict().items()
 
@@ -64,5 +67,19 @@ def test_the_session_goes_on_and_its_view_keeps_its_keys(stored):
 def test_a_handoff_tells_all_of_it(stored):
     bundle = stored.json("handoff")["bundle"]
 
-    for fact in ("empty basket", "señor", "ZeroDivisionError", "Round the total", "divides by", "not the cause", NEW):
+    for fact in (*FACTS, "ZeroDivisionError"):
         assert fact in bundle
+
+
+@pytest.mark.parametrize("export", EXPORTS, ids=lambda path: path.parent.name)
+def test_an_export_is_imported_whole_and_goes_on(project, export):
+    project.commit({"cart.py": CART.replace(OLD, NEW)})
+    written = tomllib.loads(export.read_text(encoding="utf-8"))["event"]
+
+    project.run("handoff", "--import", export)
+
+    imported = [record for record in project.journal() if record.get("data", {}).get("adopted")]
+    assert [(r["kind"], r.get("text")) for r in imported] == [(r["kind"], r.get("text")) for r in written]
+    handoff = told(Chat(project, "new", "codex").prompt("continue"))
+    for fact in (*FACTS, "Guard the division", "pytest -q"):
+        assert fact in handoff

@@ -148,7 +148,7 @@ def _contents(records: Sequence[dict[str, Any]]) -> str:
     edited = {record.get("path") for record in records if record["kind"] == "edit"}
     amounts = [
         (sum(kinds[kind] for kind in PERSONS_WORDS), "prompt"),
-        (kinds["reply"], "answer"),
+        (kinds["reply"], "response"),
         (kinds["plan"], "plan"),
         (kinds["note"], "note"),
         (kinds["command"], "run"),
