@@ -102,6 +102,17 @@ def test_fifty_megabytes_are_recorded_by_their_ends(shop):
     assert len(event["output"].encode()) <= 8_000
 
 
+def test_a_conversation_is_told_once_that_a_broken_config_does_not_apply(shop):
+    chat = Chat(shop, "claude-code")
+    shop.write({".context-harness/config.json": '{"guards": {"deny": ["npm publish"],}}'})
+
+    first, second = chat.prompt("add a coupon field"), chat.prompt("and validate it")
+
+    assert "no trailing comma" in first.json["systemMessage"]
+    assert "default settings" in first.json["systemMessage"]
+    assert (first.context, second.json) == ("", {})
+
+
 def test_a_broken_config_and_a_deleted_folder_still_give_a_bundle(shop):
     chat = Chat(shop, "claude-code")
     shop.write({".context-harness/config.json": "{oops"})

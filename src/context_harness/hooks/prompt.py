@@ -118,6 +118,8 @@ def _take_prompt(run: HookRun, status: _SharedStatus) -> None:
     finally:
         journal.lock_seconds = LOCK_SECONDS
         journal.remember()  # The answer is ready, so what a busy lock held back can wait for it now.
+    if turn is None and run.has_broken_config:  # Or the team's own rules would lapse unnoticed.
+        run.add_notice(f"Context Harness: {config.warnings[0]}")
     if is_behind or not view.is_current(journal, turn or []):
         view.write_view(config, journal, quick=True)
 
@@ -174,10 +176,8 @@ def _say_nothing_is_saved(run: HookRun, prompt: Event, status: _SharedStatus, fa
     try:
         _catch_up(run, prompt, status)
     finally:
-        problem = (
-            f"Context Harness cannot write to its folder, so this conversation is not recorded: {failure.strerror}"
-        )
-        run.reply = run.reply._replace(notice=f"{problem.rstrip('.')}. {run.reply.notice}".strip())
+        cause = str(failure.strerror).rstrip(".")
+        run.add_notice(f"Context Harness cannot write to its folder, so this conversation is not recorded: {cause}.")
 
 
 def _note_quotes(run: HookRun, result: "Result") -> None:

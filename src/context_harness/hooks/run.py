@@ -32,6 +32,7 @@ class HookRun:
         self.hook = HookCall(named, "", "ignored")
         self.reply = Reply()
         self.seconds = PROMPT_SECONDS
+        self.has_broken_config = False
         self._route = ""
         self._journal: Journal | None = None
         self._started = time.monotonic()
@@ -58,6 +59,7 @@ class HookRun:
             return False
         self.config = config._replace(budget=min(config.budget, ASSISTANTS[self.hook.assistant].context_limit))
         if problem:
+            self.has_broken_config = True
             self.record_failure(problem)
         try:
             note_call(config.workspace, self.hook.assistant, self.hook.event)
@@ -105,6 +107,9 @@ class HookRun:
             self.journal().append(*self.own(*events))
         if any(event.kind == "edit" for event in events):  # Its work is now in front of whoever comes to this branch.
             claim_branch(self.journal())
+
+    def add_notice(self, notice: str) -> None:
+        self.reply = self.reply._replace(notice=f"{notice} {self.reply.notice}".strip())
 
     def hurry(self) -> None:
         """The answer is ready, so a stuck journal may hold it up only briefly."""
