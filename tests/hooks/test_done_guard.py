@@ -89,5 +89,5 @@ def test_warn_tells_the_model_once_after_its_next_tool_call(shop, host):
 
     assert chat.prompt("go on").context == ""
     assert Chat(shop, host, "another").after_command("ls").context == ""
-    assert "this turn edited src/cart.py" in chat.after_command("ls").context
+    assert "the turn edited src/cart.py" in chat.after_command("ls").context
     assert chat.after_command("pwd").context == ""

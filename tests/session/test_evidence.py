@@ -185,7 +185,7 @@ def test_an_interrupted_run_is_neither_a_pass_nor_a_failure(chat):
 def test_whatever_command_changes_a_file_has_edited_it(chat, command):
     by_script(chat, command, {"api/fees.py": "NEAR = 6\n", "api/report.json": "{}"})
 
-    assert "this turn edited api/fees.py, and" in chat.stop().reason
+    assert "the turn edited api/fees.py, and" in chat.stop().reason
     assert "api/fees.py (uncommitted)" in handoff(chat)
 
 
@@ -204,7 +204,7 @@ def test_a_scratch_file_that_was_removed_needs_no_check_but_a_deleted_source_doe
     (chat.project.root / "api/zones.py").unlink()
     chat.after_command("rm api/repro.py api/zones.py")
 
-    assert "this turn edited api/zones.py, and" in chat.stop().reason
+    assert "the turn edited api/zones.py, and" in chat.stop().reason
 
 
 def test_the_users_own_save_is_not_the_turns_edit_but_outdates_a_pass(chat):

@@ -46,7 +46,7 @@ def judge_stop(config: Config, journal: Journal, assistant: str, conversation: s
 
     paths = list(unverified)
     edited = ", ".join(paths[:3]) + (f" and {count(len(paths) - 3, 'more file')}" if len(paths) > 3 else "")
-    fact = f"this turn edited {edited}, and no check has passed for that code since."
+    fact = f"the turn edited {edited}, and no check has passed for that code since."
     advice = " ".join(list(dict.fromkeys(unverified.values()))[:3])
     blocked = any((event.data.get("guard"), event.data.get("action")) == ("done", "deny") for event in turn.values())
     if may_block and not blocked:

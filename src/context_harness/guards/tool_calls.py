@@ -1,20 +1,36 @@
 """Which guards judge a tool call, and what the user's settings and the assistant make of their verdict."""
 
 import os
+import re
 from collections.abc import Callable
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, action_of, arguments_of, events_of, shell_command
 from context_harness.config import Config
+from context_harness.guards import ERASING_WORDS, TIDYING_WORDS
 from context_harness.guards.verdict import Verdict, mode_of, strongest
 
 OnFault = Callable[[Exception], None]
 # Most commands are made of these alone, and no built-in rule concerns them.
-_HARMLESS = (
-    *("cd", "pwd", "ls", "cat", "head", "tail", "wc", "grep", "rg", "sed -n", "nl", "echo", "sort", "diff", "sleep"),
-    *("git status", "git diff", "git log", "git show", "git add", "git commit", "git fetch", "git branch", "gh"),
-    *("pytest", "python -m pytest", "python3 -m pytest", "npm test", "npm run", "make", "go", "cargo", "tsc"),
+_HARMLESS = {
+    "": "cd pwd ls cat head tail wc grep rg sed nl echo sort uniq cut jq diff sleep which true mkdir touch find gh go "
+    "cargo pytest mypy ruff pip tsc eslint prettier biome jest vitest playwright next vite rspec make",
+    "git": "status diff log show add commit fetch pull branch blame grep ls-files rev-parse merge-base remote",
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "test install ci add build lint typecheck dev"),
+}
+_HARMLESS_WRAPPERS = (
+    "npx ",
+    "bunx ",
+    "pnpm exec ",
+    "uv run ",
+    "poetry run ",
+    "bundle exec ",
+    "python -m ",
+    "python3 -m ",
 )
+# Unless the command holds one of these words, which may be in quotes.
+_NOT_HARMLESS_WITH = {"find": ("-delete", "-exec", "-ok"), "make": (*ERASING_WORDS, *TIDYING_WORDS)}
+_LITERAL = r"""(?s)'[^']*'|"(?:[^"\\$`]|\\.)*"|\\."""
 
 
 def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault) -> Verdict | None:
@@ -41,7 +57,7 @@ def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFau
         return None
     if not command:
         return Verdict("commands", "unchecked", "The assistant did not say which command it would run.")
-    if not has_team_rules and is_plainly_harmless(command):
+    if not has_team_rules and is_plainly_harmless(command, _shell(call)):
         return None
     from context_harness.guards.commands import judge_command
 
@@ -55,23 +71,34 @@ def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFau
         return Verdict("commands", "unchecked", "The command guard failed. `harness-cli doctor` shows how.")
 
 
-def is_plainly_harmless(command: str) -> bool:
+def is_plainly_harmless(command: str, shell: str = "bash") -> bool:
     """Tell whether a command needs no interpreter: it expands nothing, writes no file and runs only _HARMLESS."""
-    text = command.replace(" 2>&1", "").replace(" 2>/dev/null", "")
-    if any(sign in text for sign in "$`(){}<>\r") or text.count("'") % 2 or text.count('"') % 2:
+    text = command
+    if shell == "bash" and any(quote in text for quote in "'\"\\"):
+        text = re.sub(_LITERAL, "_", text)
+    for redirection in (" 2>&1", " 2>/dev/null", " >/dev/null", " > /dev/null"):
+        text = text.replace(redirection, "")
+    if any(sign in text for sign in "$`(){}<>#\r") or text.count("'") % 2 or text.count('"') % 2:
         return False
     for separator in ";&|":
         text = text.replace(separator, "\n")
-    starts = tuple(f"{words} " for words in _HARMLESS)
-    steps = filter(None, map(str.strip, text.split("\n")))
-    return all(f"{step} ".startswith(starts) or _runs_a_script(step) for step in steps)
+    return all(_is_harmless_step(step.strip(), command.lower()) for step in text.split("\n") if step.strip())
 
 
-def _runs_a_script(step: str) -> bool:
-    """A script on disk is never opened, and the built-in rules know only Django's by name."""
-    program, script, *_ = *step.split(), ""
-    is_script = script.endswith((".py", ".js", ".mjs")) and not script.startswith("-")
-    return program in ("python", "python3", "node") and is_script and not script.lower().endswith("manage.py")
+def _is_harmless_step(step: str, command: str) -> bool:
+    for wrapper in _HARMLESS_WRAPPERS:
+        step = step.removeprefix(wrapper)
+    program, argument, *_ = *step.split(), ""
+    if (program, argument) == ("npm", "run"):
+        program = "make"
+    if program in _HARMLESS[""].split():
+        return not any(word in command for word in _NOT_HARMLESS_WITH.get(program, ()))
+    if program in _HARMLESS:
+        return argument in _HARMLESS[program].split()
+    # A script on disk is never opened, and the built-in rules know only Django's by name.
+    script = (argument if program in ("python", "python3", "node") else program).lower()
+    is_script = script.endswith((".py", ".js", ".mjs")) and not script.startswith("-") and "=" not in script
+    return is_script and not script.endswith("manage.py")
 
 
 def _judge_protected(config: Config, call: ToolCall, command: str) -> Verdict | None:

@@ -4,11 +4,12 @@ import zlib
 from collections.abc import Iterable
 
 from context_harness.base import state
-from context_harness.base.hints import Literal, NamedTuple
-from context_harness.base.text import shorten_middle
+from context_harness.base.hints import TYPE_CHECKING, Literal, NamedTuple
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
-from context_harness.events import Event
+
+if TYPE_CHECKING:
+    from context_harness.events import Event
 
 _COMMAND_BYTES = 20_000
 _WARNINGS = "cache/warnings"
@@ -28,7 +29,10 @@ class Verdict(NamedTuple):
     action: Literal["deny", "ask", "warn", "unchecked"]  # the last two let the assistant go on
     reason: str  # the fact, and the way forward
 
-    def as_event(self, command: str = "") -> Event:
+    def as_event(self, command: str = "") -> "Event":
+        from context_harness.base.text import shorten_middle
+        from context_harness.events import Event
+
         data: dict[str, str] = {"guard": self.guard, "action": self.action}
         if command:
             from context_harness.redact import redact

@@ -37,7 +37,27 @@ def test_nothing_that_a_rule_concerns_skips_the_interpreter():
     hidden = [f"ls{separator}{command}" for command in concerned for separator in (";", " && ", "|", "\n", " 2>&1 & ")]
 
     assert [command for command in concerned + hidden if is_plainly_harmless(command)] == []
-    assert is_plainly_harmless("cd src && grep -rn 'def main' . 2>&1 | head -20")
+    assert not is_plainly_harmless("echo 'a & rd /s /q .git & echo '", "any")  # To cmd, these are no quotes.
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cd src && grep -rn 'def main(' . 2>&1 | head -20",
+        'git add -A && git commit -m "Round (half up); fix #4"',
+        "sed -n '4,9p;20,30p' a.py",
+        "npx tsc --noEmit && npm run lint && uv run pytest -q",
+        'find . -name "*.tsx" | wc -l',
+    ],
+)
+def test_everyday_commands_skip_the_interpreter(command):
+    assert is_plainly_harmless(command)
+
+
+def test_a_package_script_is_followed_if_its_name_hints_at_erasing(guarded):
+    guarded.write({"package.json": '{"scripts": {"nuke": "docker compose down -v", "clean": "rm -rf dist"}}'})
+
+    assert (guarded.action("yarn nuke"), guarded.action("npm run clean")) == ("ask", None)
 
 
 def test_the_interpreter_knows_the_name_of_every_builtin():

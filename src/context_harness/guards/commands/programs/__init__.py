@@ -69,6 +69,8 @@ def _built_in(name: str) -> Model | None:
         from context_harness.guards.commands.programs.find import find as model
     elif name in ("fd", "fdfind"):
         from context_harness.guards.commands.programs.find import fd as model
+    elif name in ("make", "just", "task", "composer"):
+        from context_harness.guards.commands.programs.tasks import task as model
     elif name in _INTERPRETERS.split():
         from context_harness.guards.commands.programs.scripts import interpreter as model
     elif name in ("powershell", "pwsh"):

@@ -60,6 +60,7 @@ def wrapper(shell: Shell, arguments: list[str]) -> Status:
 
 def _without_verb(shell: Shell, arguments: list[str]) -> Status:
     """`docker volume rm` is the tool's own command. `yarn prisma` and `sail artisan` run another program after all."""
+    from context_harness.guards.commands.programs.tasks import task
     from context_harness.guards.commands.rules.data import check_data, knows
 
     check_data(shell, arguments)
@@ -67,13 +68,10 @@ def _without_verb(shell: Shell, arguments: list[str]) -> Status:
     name = arguments[0]
     valued = WRAPPERS[name].valued if name in WRAPPERS else ""
     command = without_first(parse_options(arguments, valued, interspersed=False).operands, "run")
-    if (
-        name in ("yarn", "pnpm", "sail", "symfony", "ddev")
-        and command
-        and (knows(command[0]) or command[0] == "rimraf")
-    ):
+    is_known = command and (knows(command[0]) or command[0] == "rimraf")
+    if is_known and name in ("yarn", "pnpm", "sail", "symfony", "ddev"):
         return run(shell.spawn(), command)
-    return None
+    return task(shell, arguments) if name in ("npm", "pnpm", "yarn", "mise") else None
 
 
 def _wrapped_shell(shell: Shell, name: str, options: Options) -> Shell:

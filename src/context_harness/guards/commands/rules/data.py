@@ -135,14 +135,14 @@ def check_data(shell: Shell, arguments: list[str]) -> None:
         return
     for effect, table in _DESTROYED.items():
         if _is_listed(table, words) and not (table is _DATABASES and _is_for_tests(shell, words)):
-            _ask(shell, " ".join(arguments), effect)
+            ask_about_data(shell, " ".join(arguments), effect)
     if _is_listed(_QUERY_CLIENTS, words) and not _is_scratch_database(shell, arguments):
         for query in _queries(shell, arguments):
             if erasing := _erasing_part(query):
-                _ask(shell, f"{name} … {erasing}", "erase a database or its data")
+                ask_about_data(shell, f"{name} … {erasing}", "erase a database or its data")
 
 
-def _ask(shell: Shell, command: str, effect: str) -> None:
+def ask_about_data(shell: Shell, command: str, effect: str) -> None:
     shown = shorten(" ".join(command.replace(UNKNOWN, "…").replace("`", "'").split()), 200)
     reason = (
         f"`{shown}` would {effect}, and git cannot bring that back. If that is meant, have the user approve it or run "
