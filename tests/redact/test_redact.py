@@ -335,3 +335,37 @@ def test_plain_text_compiles_no_pattern():
     probe = "from context_harness.redact import redact, values; redact('ls -l src'); print(values.pattern.cache_info())"
 
     assert "currsize=0" in subprocess.check_output([sys.executable, "-c", probe], text=True)
+
+
+@pytest.mark.parametrize(
+    ("place", "secret"),
+    [
+        ("数据库密码\uff1a{}", "shop2024pw!"),
+        ("密码是{}\uff0c别改", "Vq7mZk29xLpw4T"),
+        ("パスワード: {}", "Vq7mZk29xLpw4T"),
+        ("пароль: {}", "Vq7mZk29xLpw4T"),
+        ('const stripe = new Stripe("{}");', noise(24)),
+        ("client = resend.Client('{}')", noise(32)),
+        ("curl -b 'connect.sid={}' localhost", "s%3AVq7mZk29xLpw4T.aB3dE5"),
+        ("PHPSESSID={}; path=/", noise(26, HEX)),
+        ("_shop_session={}", noise(40)),
+        ("echo ada:{} | chpasswd", "Vq7mZk29"),
+    ],
+)
+def test_a_secret_is_known_by_what_stands_before_it(place, secret):
+    assert redact(place.format(secret)) == place.format("[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "密码使用 Argon2Hasher 加密",
+        '"密码至少需要8个字符"',
+        f'new PublicKey("{noise(44)}")',
+        'new Event("checkoutSessionCompleted")',
+        "Client(session=boto3_session_for_s3_v2)",
+        "connect.sid=${COOKIE}",
+    ],
+)
+def test_their_lookalikes_stay(text):
+    assert redact(text) == text

@@ -102,7 +102,7 @@ def _examine(text: str, lowered: bytes, at: int, path: str) -> tuple[Span | None
         return (first, last), last
     cut_short = len(match["word"]) == _MAX_WORD
     word = match["word"].lstrip("/") if is_random(found.value) else match["word"]  # base64 may start like a path
-    if pattern(_EXPRESSION).match(word) or not _is_secret_word(found):
+    if not _is_secret_word(found) or pattern(_EXPRESSION).match(word):
         return None, last if cut_short else end
     if cut_short and (rest := pattern(f"{_WORD}*+").match(text, last)):
         last = rest.end()
@@ -133,14 +133,15 @@ def _is_secret_literal(found: _Assignment) -> bool:
 
 def _is_secret_word(found: _Assignment) -> bool:
     kind, lead, name, gap, value, _, path = found
-    if len(value) < 4 or gap == "(" or "," in gap or is_placeholder(value):
-        return False
-    # A version, or a part of a colon-separated record such as `no-pass:7:4:…`.
-    if pattern(r"[~^]?\d+(?:\.\d+){2}$|\d+:\d+:").match(value):
+    if len(value) < 4 or gap == "(" or "," in gap:
         return False
     # In code, an unquoted word is a variable, unless it stands in a string or a comment.
-    if path.rpartition(".")[2] in _CODE and not pattern(r"""["'`#]|//|^\s*\*""").search(lead):
-        return len(value) >= 20 and is_random(value)
+    is_text = any(mark in lead for mark in ('"', "'", "`", "#", "//")) or lead.lstrip().startswith("*")
+    if path.rpartition(".")[2] in _CODE and not is_text and not (len(value) >= 20 and is_random(value)):
+        return False
+    # A version, or a part of a colon-separated record such as `no-pass:7:4:…`.
+    if is_placeholder(value) or pattern(r"[~^]?\d+(?:\.\d+){2}$|\d+:\d+:").match(value):
+        return False
     if is_random(value):
         return True
     flag = name.startswith(("--", "-storepass", "-keypass")) and gap in (" ", "=")

@@ -70,6 +70,8 @@ _BEFORE_HEX = (
     r"""(?i)(?:(?:api|secret|access|the)[ _-]?key|secret|token|salt|pepper|sessionid)"""
     r"""(?:_(?!id|sha|hash|digest)[a-z]{1,12})?(?: is)?["']? ?[=:> ] ?["']?\Z"""
 )
+#   MAILGUN=…    new Stripe("…")    client = Resend("…")
+_SERVICE = r"(?:^|[\s:+-])[A-Z][A-Z\d_]+=.?\Z|(?:new|=) (?:\w+\.)*[A-Z]\w+\(.\Z"
 #   ?code=…    "d": "…" of a JSON Web Key
 _TELLING_PLACE = r"""[?&]code=\Z|"(?:d|p|q|dp|dq|qi)": ?"\Z"""
 
@@ -126,7 +128,7 @@ def _generated_secrets(text: str, runs: list[Span]) -> Iterator[Span]:
     """Yield random words of no known provider. Most are ids or checksums, so a prefix or a name must say more."""
     for start, end in runs:
         word = text[start:end]
-        if _is_hex_key(word) or _is_variable_set_to_key(text, start, end):
+        if _is_hex_key(word) or _is_set_to_key(text, start, end):
             yield start, end
         before = text[max(start - _NEAR, 0) : start]
         if len(word) in _HEX_LENGTHS and not word.strip("0123456789abcdef") and pattern(_BEFORE_HEX).search(before):
@@ -144,16 +146,15 @@ def _is_hex_key(word: str) -> bool:
     return is_marked and pattern(_HEX_KEY).fullmatch(word) is not None
 
 
-def _is_variable_set_to_key(text: str, start: int, end: int) -> bool:
-    """Tell a line of a .env file whose name says nothing, such as MAILGUN=…, by its random value."""
-    if not text.endswith(("=", '="', "='"), 0, start):
-        return False
-    variable = pattern(r"(?:^|[\s:+-])([A-Z][A-Z\d_]+)=.?\Z").search(text[max(start - _NEAR, 0) : start])
+def _is_set_to_key(text: str, start: int, end: int) -> bool:
+    """Tell a key by its random value, where a variable or a client has only the name of its service."""
     word = text[start:end]
-    has_both_cases = not word.islower() and not word.isupper()
-    if not variable or not _HARMLESS.isdisjoint(words(variable[1])):
+    if not text.endswith(("=", '="', "='", '("', "('"), 0, start) or word.islower() or word.isupper():
         return False
-    return word.isalnum() and has_both_cases and is_random(word)
+    if not word.isalnum() or not is_random(word):
+        return False
+    service = pattern(_SERVICE).search(text[max(start - _NEAR, 0) : start])
+    return service is not None and _HARMLESS.isdisjoint(words(service[0]))
 
 
 def _is_part_of_code(text: str, start: int, end: int) -> bool:

@@ -4,6 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from context_harness.base.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import AnyStr
+
 MARK = "[REDACTED]"
 Span = tuple[int, int]
 # Split where its case or digits change, a random value has "words" that are on average shorter than these.
@@ -34,7 +39,7 @@ def pattern(source: str) -> "re.Pattern[str]":
     return re.compile(source, re.ASCII)
 
 
-def places(literal: bytes, data: bytes) -> Iterator[int]:
+def places(literal: "AnyStr", data: "AnyStr") -> Iterator[int]:
     at = data.find(literal)
     while at >= 0:
         yield at
