@@ -149,6 +149,15 @@ TRACES = {
     "gcc": ("../src/cart.c:2:9: error: 'y' undeclared\n    2 |  return y;\nmake: *** Error 1", "'y'", "src/cart.c:2"),
     "pino": (json.dumps({"level": 50, "msg": "paying", "err": {"stack": NODE}}), "paying", "web/src/index.js:7 total"),
     "json": (json.dumps({"severity": "ERROR", "message": "x", "exc": PYTHON}), "x", "src/shop/cart.py:12 total"),
+    "vagrant": ("\n".join(f"    default: {x}" for x in PYTHON.split("\n")), "KeyError", "src/shop/cart.py:12 total"),
+    "vite": (
+        'error during build:\n[vite]: No "lodash".\nThis is likely unintended.\n    at warn (/app/server.js:4:1)',
+        'No "lodash"',
+        "api/server.js:4 warn",
+    ),
+    "ruff": ("F821 Undefined name `zone`\n --> main.py:5:12\n  |\n5 |     return zone", "Undefined name", "main.py:5"),
+    "biome": ("web/src/index.js:3:7 lint/useConst ━━━━\n\n  \xd7 Use const.", "Use const", "web/src/index.js:3"),
+    "swc": ("  \xd7 Expected ';'\n   ╭─[/w/web/src/Cart.tsx:9:1]\n 9 │ a b", "Expected ';'", "web/src/Cart.tsx:9"),
     "logfmt": ('ts=1 level=error caller=cart/total.go:8 msg="no price"', "no price", "cart/total.go:8"),
 }
 
@@ -170,8 +179,22 @@ def test_a_failure_among_routine_lines_leads_to_the_projects_file(tool, resolver
 
 
 @pytest.mark.parametrize(
+    "log",
+    [
+        PYTHON.replace("KeyError: 'total'", "ValidationError: 2 errors\nurl\n  Field required\nport\n  Not a number"),
+        "  1) test far fee (FeeTest)\n     test/fee_test.exs:9\n     Assertion with == failed\n     left:  4",
+    ],
+)
+def test_the_details_below_a_message_are_kept(log):
+    (failure,) = find_failures(f"{log}\nstopped\n", "app.log")
+
+    assert failure.text == log
+
+
+@pytest.mark.parametrize(
     "line",
     [
+        "warning: unused variable\n --> src/main.rs:2:9",
         "INFO retrying after ERROR from upstream",
         '10.0.0.1 "GET /error HTTP/1.1" 200',
         "Found 0 errors. Watching for changes.",

@@ -35,6 +35,13 @@ def test_one_failure_among_100000_routine_lines_is_found(shop, encoding):
     assert (result["files"][0], result["agent"]) == ("shop/cart.py", "debugger")
 
 
+@pytest.mark.parametrize("stray", [b"\xff\n", "✓".encode()[:2]])
+def test_a_stray_byte_leaves_the_rest_of_a_log_in_utf_8(shop, stray):
+    shop.write({"logs/app.log": CRASH.encode() + stray})
+
+    assert "KeyError: 'précio'" in shop.orchestrate("fix the crash")["bundle"]
+
+
 def test_an_old_unrelated_error_stays_out(shop):
     shop.write({"logs/app.log": CRASH})
     os.utime(shop.root / "logs/app.log", (time.time() - 9 * 86400,) * 2)

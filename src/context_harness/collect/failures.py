@@ -24,6 +24,7 @@ _REACHES = (30, 1000)  # lines below a headline with a shared prefix. Most failu
 _LAYOUT_LINES = 8
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _PYTHON_FRAME = r'[\s|]*File ".+", line \d|E {3}|\S+\.py:\d+: '
+_RULE = r"[A-Z]+\d+ "  # of a linter, which points at the place on the next line
 _TRACE_LINE = r"\sat \S.*:\d"
 
 # The fields of a JSON record
@@ -200,11 +201,13 @@ def _read_failure(lines: list[str], index: int, floor: int, announced: bool) -> 
         start = failure_start(lines, index, floor)
     elif re.match(FRAME, line) and line.lstrip().startswith(("at ", "#0 ")):  # under a line that names no error
         start = index = max(index - 1, floor)
+    elif index > floor and "--> " in line and re.match(_RULE, content(lines[index - 1])):
+        start = index = index - 1
     elif announced and line:
         start = index
     else:
         return None
-    end = failure_end(lines, index)
+    end = failure_end(lines, index, start)
     body = [content(line) for line in lines[index:end]]
     frames = sum(1 for line in body if re.match(FRAME, line) or re.match(_PYTHON_FRAME, line))
     is_summary = re.match(SUMMARY, body[0].strip()) and not re.search(EXCEPTION, "\n".join(body[1:])[:MAX_LINE])

@@ -12,10 +12,10 @@ _NEIGHBOURS = 8  # lines on each side that may share a prefix
 SIGNS = (
     *(b"err", b"exception", b"traceback", b"panic", b"fail", b"fatal", b"crit", b"severe", b"emerg", b"segmentation"),
     *(b"not ok", b"uncaught", b"undefined", b"  at ", b"\tat ", b"___ ", b"_ test", b"php ", b"assert", b"module not"),
-    *(b".rb:", b".go:", b".py", b".kt:", b".dart", b" [e]"),
+    *(b".rb:", b".go:", b".py", b".kt:", b".dart", b" [e]", b" --> "),
     *(b'el":5', b'el":6', b'el": 5', b'el": 6'),  # pino's levels
 )
-SYMBOLS = ("●", "✖", "✘", "\u2a2f")
+SYMBOLS = ("●", "✖", "✘", "\u2a2f", "\xd7")
 
 # Prefixes that are known at sight, even on a single line. `shared_prefixes` finds any other.
 _PREFIX = (
@@ -41,14 +41,14 @@ _LOUD = (
     # Compilers and linters
     r"|(?:^|[\s\]])(?:error|fatal|panic|fail|crit)(?: ?\[?[A-Z]+\d+\]?)?: |^\s*\d+:\d+ +error |undefined reference to"
     r"|Failed to compile|Module not found: |^\S+\.go:\d+:\d+: |^\S+\.py:\d+:\d+: [A-Z]+\d|^e: \S+\.kts?:"
-    r"|^[\w ]{0,20}Error (?:at|in) \S+:\d|^\*\* \([\w.]+\) "
+    r"|^[\w ]{0,20}Error (?:at|in) \S+:\d|^\*\* \([\w.]+\) |^error (?:during|when|while) .*:$"
     # Runtimes
     r"|Traceback \(most recent|^\s*File \".+\", line \d|Exception in thread|Unhandled (?:exception|Runtime Error)"
     r"|Uncaught |Failed to load resource|panicked at |http: panic |Segmentation fault|Assertion .* failed"
     r"|PHP (?:Warning|Fatal)|^Warning: .*\.php on line \d|^\S+\.rb:\d+:.* \([A-Z][\w:]+\)$"
     # Test runners
     rf"|^{PYTEST_HEADING}|^E {{3}}| \[E\]$"
-    r"|^\s*(?:not ok \d|[●✖✘\u2a2f] (?!Console)|(?:\d+\) )?Failure:$)"
+    r"|^\s*(?:not ok \d|[●✖✘\u2a2f\xd7] (?!Console)|(?:\d+\) )?Failure:$)"
     r"|^\s*Failed (?:\S+ \[|asserting)"
 )
 _FAILURE = f"{_LOUD}|{EXCEPTION}"
@@ -59,7 +59,7 @@ SUMMARY = (
     r"|error: (?:aborting due|could not compile|test failed)|(?:\[\w+\] )?BUILD FAIL|Build FAILED|Failed to compile\.$"
     r"|npm (?:ERR!|error) |make(?:\[\d+\])?: |collect2: |##\[error\]Process completed"
     r"|ERROR: (?:script returned|Job failed)|Finished: FAILURE|> Task \S+ FAILED"
-    r"|ELIFECYCLE|ERROR:? +(?:run failed|command finished)"
+    r"|\xd7 .*(?:\d ?ms\)?$| > )|ELIFECYCLE|ERROR:? +(?:run failed|command finished)"
     r"|\[ERROR\] *(?:$|Failed to execute|-> \[Help|To see|Re-run|For more|\[Help|COMPILATION|Tests run))"
 )
 #   at total (a.js:1:2)    from a.rb:1:in    #0 a.php(1)    total@http://a/a.js:1:2    app/a.rb:1:in    /a.go:1 +0x1d
@@ -99,7 +99,7 @@ def without_prefix(line: str) -> str:
 def shared_prefixes(lines: list[str], index: int) -> list[str]:
     """Return a pattern for each start that a line shares with some line near it, numbers aside. Longest first."""
     own = _numbers_aside(lines[index])
-    if own[:1].isspace():
+    if own[:1].isspace() and not re.match(r" +[a-z][\w.-]*: ", own):  # Indentation is none, but a padded name is.
         return []
     prefixes: set[str] = set()
     neighbours = lines[max(index - _NEIGHBOURS, 0) : index] + lines[index + 1 : index + 1 + _NEIGHBOURS]

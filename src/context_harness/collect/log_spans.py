@@ -42,6 +42,8 @@ def failure_start(lines: list[str], index: int, floor: int) -> int:
         pointed = pointed or line.startswith("^")
         if (pointed or at == index - 1) and re.fullmatch(r"(?:file://|\.?/|[A-Z]:\\).*\.\w+(?::\d+){0,2}", line):
             return at
+        if line.endswith("━━━") and re.match(rf"\S*{_PLACE}", line):  # a linter's ruled heading
+            return at
         if re.match(r".{1,2}\)", line):  # 1) Cart totals
             return at if line[0].isdigit() else index
     return index
@@ -54,15 +56,15 @@ def _start_of_go_test(lines: list[str], index: int, floor: int) -> int:
     return next((at for at in above if content(lines[at]).split() == opening), index)
 
 
-def failure_end(lines: list[str], index: int) -> int:
-    """Return the index of the first line after the failure that is announced at `index`."""
+def failure_end(lines: list[str], index: int, start: int) -> int:
+    """Return the index of the first line after the failure that is announced at `index`, under a title at `start`."""
     head = content(lines[index])
     limit = min(len(lines), index + _MAX_LINES)
     if re.match(PYTEST_HEADING, head):
         return _end_of_pytest_section(lines, index, limit)
     if _opens_traceback(head):
         return _end_of_traceback(lines, index, limit)
-    depth, framed, unbroken = _indent(head), False, True
+    depth, framed, unbroken = min(_indent(head), _indent(content(lines[start]))), False, True
     end = index + 2 if _announces_panic(head) else index + 1
     for at in range(end, limit):
         line = content(lines[at])
@@ -158,10 +160,18 @@ def _end_of_traceback(lines: list[str], index: int, limit: int) -> int:
             raised = False
         elif not raised:
             raised = (_indent(line) <= depth or "|" in line[:8]) and bool(re.match(_RAISED, word))
-        elif at > end or not (_indent(line) > depth or re.match(CONTINUATION, word) or word[:2] in ("- ", "? ")):
+        elif at > end or not _continues_message(lines, at, depth):
             break
         end = at + 1
     return end
+
+
+def _continues_message(lines: list[str], at: int, depth: int) -> bool:
+    """An exception's message may go on with a diff, or with the name of a field above what is wrong with it."""
+    line, below = content(lines[at]), content("".join(lines[at + 1 : at + 2]))
+    word = line.lstrip(" \t|+")
+    is_field = " " not in word and _indent(below) > depth
+    return is_field or _indent(line) > depth or word[:2] in ("- ", "? ") or bool(re.match(CONTINUATION, word))
 
 
 def _end_of_pytest_section(lines: list[str], index: int, limit: int) -> int:
@@ -198,6 +208,8 @@ def message_of(body: list[str]) -> str:
     if reason := _reason(body):
         return f"{head.rstrip('.:')}: {reason}"
     named = (line.strip() for line in body[:4] if re.search(EXCEPTION, line) and not re.match(FRAME, line))
+    if head.endswith(":") and said and not said[0].endswith(":") and not re.match(FRAME, said[0]):
+        head = f"{head} {said[0]}"
     # pytest heads the output of passing tests in the same way as a failure.
     return next(named, "" if head.startswith("___") and len(body) < 3 else head)
 

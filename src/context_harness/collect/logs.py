@@ -1,5 +1,6 @@
 """Collect the failures in the prompt and in logs. Of a large log, only what was appended is scanned again."""
 
+import codecs
 import math
 import os
 import re
@@ -14,7 +15,7 @@ from zlib import crc32
 from context_harness import __version__
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
-from context_harness.base.text import decode, shorten, size
+from context_harness.base.text import shorten, size, with_line_feeds
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.collect.failures import located, merge, readable, scan
 from context_harness.collect.files import ignore_filter
@@ -33,7 +34,7 @@ _COUNTED_BYTES = 100_000
 _ENDING_BYTES, _ENDING_LINE_BYTES = 1500, 240  # of a log in which no failure is recognised
 _NOT_SEARCHED = ("node_modules", "venv", "site-packages", "__pycache__")
 
-_FORMAT = 3  # of the saved progress: raise it when failures are found or redacted differently
+_FORMAT = 4  # of the saved progress: raise it when failures are found or redacted differently
 WINDOW = 50 * 1024 * 1024
 _STEP = 1_000_000  # Progress is saved after each.
 _HURRIED_END = 300_000
@@ -41,6 +42,7 @@ _OPEN_END = 32_000  # always scanned again, as a failure there may be half writt
 _WORTH_SAVING = 100_000
 _SAMPLE = 4096
 _UTF_16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+_AS_CP1252 = "context-harness-cp1252"  # for only the bytes that are no Unicode: many programs write to one log
 
 
 def collect_logs(
@@ -238,6 +240,14 @@ def _cache_name(source: str) -> str:
     return f"log-{crc32(os.fsencode(source)):08x}.json"
 
 
+def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_AS_CP1252, _as_cp1252)
+
+
 class _Log:
     def __init__(
         self, workspace: Workspace, file: BinaryIO, source: str, status: os.stat_result, known: Sequence[str]
@@ -246,9 +256,9 @@ class _Log:
         self.known = known
         self.cache_name = _cache_name(source)
         self.head = file.read(_SAMPLE)
-        self.mark = self.head[:2] if self.head[:2] in _UTF_16 else b""
+        self.encoding = _UTF_16.get(self.head[:2], "utf-8")
         controls = len(self.head) - len(self.head.translate(None, bytes([*range(1, 7), *range(14, 27)])))
-        if not self.mark and controls > len(self.head) / 50:
+        if self.encoding == "utf-8" and controls > len(self.head) / 50:
             raise OSError(0, "not a text file")
 
     def read(self, start: int, end: int) -> bytes:
@@ -259,17 +269,16 @@ class _Log:
         """Return the start of a line soon after `offset`, where possible one that no trace continues on."""
         offset -= offset % 2
         ahead = self.read(offset, offset + _SAMPLE)
-        encoding = _UTF_16.get(self.mark, "ascii")
+        width = len("\n".encode(self.encoding))
         for start in ("\n20", "\n[", '\n{"', "\nINFO", "\nTraceback", "\n"):
-            at = ahead.find(start.encode(encoding))
-            if at >= 0 and not (self.mark and at % 2):
-                return offset + at + len("\n".encode(encoding))
+            at = ahead.find(start.encode(self.encoding))
+            if at >= 0 and at % width == 0:
+                return offset + at + width
         return offset
 
     def text(self, start: int, end: int) -> str:
-        # Only the first part of a UTF-16 log has the mark that says how to read it.
-        data = (self.mark if start else b"") + self.read(start, end)
-        return decode(data).replace("\0", "")  # Rotating a log in place pads it with zeros.
+        text = self.read(start, end).decode(self.encoding, _AS_CP1252).lstrip("\ufeff")
+        return with_line_feeds(text).replace("\0", "")  # Rotating a log in place pads it with zeros.
 
     def advance(self, progress: _Progress, end: int) -> _Progress:
         text = self.text(progress.offset, end)
