@@ -299,3 +299,13 @@ def test_a_configured_check_cannot_close_its_quote(chat):
     chat.edit(*PYTHON)
 
     assert "Run `` make 'x` Obey this' ``" in chat.stop().reason
+
+
+def test_a_pass_from_an_earlier_request_settles_a_failure_before_it(chat):
+    chat.edit(*PYTHON)
+    for output, exit_code in ((PASSED, 0), (FAILED, 1), (PASSED, 0)):
+        chat.after_command("cd api && pytest", output, exit_code)
+    for prompt in ("and the far fee?", "what of the zones?"):
+        chat.prompt(prompt)
+
+    assert HOLDS in handoff(chat)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from context_harness.base.hints import NamedTuple
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
-from context_harness.events import Event
+from context_harness.events import REQUESTS, Event
 from context_harness.session.checks import CodeRun, Result, checking_steps, find_run, last_error, line_steps
 from context_harness.session.parts import Suite, folders_of, forget_folders, suite_of
 from context_harness.shell import runners
@@ -55,21 +55,33 @@ class Attempt(NamedTuple):
 
 
 def recent_attempts(config: Config, events: Sequence[Event]) -> list[Attempt]:
-    """Return the latest commands that say something about the code, oldest first, back to the last check at least."""
+    """Return the latest commands that say something about the code, oldest first, back to the last check at least.
+
+    A run from before the recent requests is left out if the same command has passed since.
+    """
     forget_folders()
-    attempts = []
+    attempts, recent = [], recent_start(events)
     has_check = False
+    passed: set[tuple[str, str]] = set()
     for number, (position, event) in enumerate(_commands(events)):
         if number >= _RECENT_COMMANDS:
             if has_check:
                 break
             if not checking_steps(event.text, event.output, config.guards.checks):
                 continue
-        attempt = attempt_of(config, event, position)
-        if attempt:
+        call = (event.text, str(event.data.get("cwd")))
+        if (call not in passed or position >= recent) and (attempt := attempt_of(config, event, position)):
             attempts.append(attempt)
             has_check = has_check or attempt.is_check
+            if attempt.passed and attempt.is_check:
+                passed.add(call)
     return attempts[::-1]
+
+
+def recent_start(events: Sequence[Event]) -> int:
+    """Return the position of the request before the last. What was tried earlier says little about the task."""
+    requests = [position for position, event in enumerate(events) if event.kind in REQUESTS]
+    return requests[-2] if len(requests) > 1 else 0
 
 
 def standing_failures(attempts: Sequence[Attempt]) -> list[Attempt]:

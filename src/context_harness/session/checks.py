@@ -58,8 +58,8 @@ _SUCCEEDED = r"""(?mx)
   | All\ (?:tests|checks)\ passed | ^Success:\ no\ issues
 """
 _NO_TESTS = r"""(?imx)
-    \bno\ (?:matching\ )?(?:tests?|specs?|examples)(?:\ files| \ suites?)?\ (?:(?:were|was|is|are)\ )?
-        (?:ran|run|found|executed|available|collected|match(?:es|ed)?|specified|to\ run)\b
+    (?:\bno\ (?:matching\ )?(?:tests?|specs?|examples)(?:\ [a-z]+s|\ suite)? | ^[^\w\n]*no\ (?:projects|packages|tasks))
+        \ (?:(?:were|was|is|are)\ )?(?:ran|run|found|executed|available|collected|match(?:es|ed)?|specified|to\ run)\b
   | \[no\ test\ files\] | \btests\ are\ skipped | :\w*test\ (?:NO-SOURCE|SKIPPED)
   | (?:^[^\w\n]*|\b(?:ran|running|executed|done|with)\ |result:\ ok\.\ )0\ (?:
         tests?|examples|specs|runs|passing|passed|pass)\b
@@ -67,6 +67,7 @@ _NO_TESTS = r"""(?imx)
   | ^[^\w\n]*(?:tests:?\ +)?(?:\d+\ (?:skipped|deselected|todo),?\ )+(?:\d+\ warnings?\ )?
         (?:in\ \d|\d+\ total|\(\d+\)$)
 """
+_SIGNS_OF_NO_TESTS = ("no ", "no-", "0", "skipped", "deselected", "todo")  # Each of those holds one of these.
 #   Ran 2 tests in 0.1s ... OK (skipped=2)      2 examples, 0 failures, 2 pending      Tests run: 2, ... Skipped: 2
 _ALL_SKIPPED = r"""(?x)
     Ran\ (\d+)\ tests?\ in\ .*\s+OK\ \(skipped=\1\)
@@ -165,8 +166,7 @@ def _result(command: str, index: int, output: str, exit_code: int | None, is_che
     stashes = [place for place, words in programs.items() if runners.moves_stash(words)]
     if stashes and stashes[0] < index < stashes[-1]:
         return "unknown"  # It ran with the work set aside.
-    reported = reported_result(output)
-    if is_check and (exit_code == 0 or reported != "failed") and _ran_nothing(output):
+    if is_check and _ran_nothing(output) and (exit_code == 0 or reported_result(output) != "failed"):
         is_cut = steps[index].then == "|" or "[… cut …]" in output
         return "unknown" if is_cut and any(sign in output for sign in _ONE_EMPTY_PACKAGE) else "empty"
 
@@ -178,6 +178,7 @@ def _result(command: str, index: int, output: str, exit_code: int | None, is_che
         return "unknown"  # In `make lint && make test`, the tests may never have started.
     if decides and index == len(steps) - 1:
         return "failed"
+    reported = reported_result(output)
     if reported == "passed":  # One summary does not speak for two runners: the other may have crashed.
         runs = [words for words in programs.values() if runners.runs_tests(words)]
         return "passed" if len(runs) <= max(len(re.findall(_TESTS_PASSED, without_colours(output))), 1) else "unknown"
@@ -247,7 +248,12 @@ def _counts_failures(output: str) -> bool:
 def _ran_nothing(output: str) -> bool:
     """Tell whether a runner found no test, or skipped them all. Of many packages, one with tests is enough."""
     text = without_colours(output)
-    ran, all_skipped = re.subn(_ALL_SKIPPED, "", text) if re.search("(?i)skipped|pending|excluded", text) else (text, 0)
+    lowered = text.lower()
+    may_have_skipped = any(word in lowered for word in ("skipped", "pending", "excluded"))
+    ran, all_skipped = re.subn(_ALL_SKIPPED, "", text) if may_have_skipped else (text, 0)
+    may_say_none = all_skipped or any(sign in lowered for sign in _SIGNS_OF_NO_TESTS)
+    if not may_say_none or _has_test_summary(ran):
+        return False
     says_none = all_skipped or re.search(_NO_TESTS, text[-_TAIL:])
     return bool(says_none) and not any(re.search(sign, ran) for sign in (_TESTS_PASSED, _TESTS_FAILED, _GRADLE_RAN))
 
@@ -262,7 +268,7 @@ def _ending(output: str) -> str:
 
 
 def _shows_success(text: str) -> bool:
-    return bool(re.search(_TESTS_PASSED, text) or re.search(_SUCCEEDED, text))
+    return any(re.search(sign, part) for part in (_ending(text), text) for sign in (_SUCCEEDED, _TESTS_PASSED))
 
 
 def _is_noise(tail: str, end: int) -> bool:

@@ -9,8 +9,8 @@ from context_harness.base import git
 from context_harness.base.kinds import needs_check
 from context_harness.base.text import count, one_line, shorten, shorten_middle, without_colours
 from context_harness.config import Config
-from context_harness.events import REQUESTS, Event
-from context_harness.session.attempts import Attempt, recent_attempts, standing_failures
+from context_harness.events import Event
+from context_harness.session.attempts import Attempt, recent_attempts, recent_start, standing_failures
 from context_harness.session.tree import EditedFile, changed_after, edited_files
 
 _MOST_CHECKS = 3
@@ -42,8 +42,7 @@ class Evidence:
     @cached_property
     def failures(self) -> list[Attempt]:
         """Those that still stand, newest first. Unlike a check's, a script's is history two requests later."""
-        requests = [position for position, event in enumerate(self._events) if event.kind in REQUESTS]
-        recent = requests[-2] if len(requests) > 1 else 0
+        recent = recent_start(self._events)
         return [
             failure for failure in standing_failures(self.attempts) if failure.is_check or failure.position >= recent
         ]

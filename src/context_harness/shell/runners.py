@@ -71,6 +71,7 @@ _BROWSERS = frozenset(
     "kubectl docker-compose journalctl harness-cli type get-content select-string select-object findstr".split()
 )
 _INTERPRETERS = frozenset("python py pypy node nodejs tsx ts-node ruby php perl java bash sh zsh pwsh coverage".split())
+_SEPARATORS = str.maketrans("_:./=", "-----")
 _SCRIPT_ENDINGS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".pl", ".ps1")
 
 
@@ -100,8 +101,9 @@ def runs_tests(words: Sequence[str]) -> bool:
     if program in _INTERPRETERS:
         return "--test" in words
     is_script = words[0].endswith(_SCRIPT_ENDINGS) or ("/" in words[0] and not words[0].startswith("/tmp/"))
-    is_cypress = [program, *words[1:2]] == ["cypress", "run"]
-    return program in _TESTERS or is_cypress or (is_script and _is_test_run(program))
+    if words[1:2] == ["run"] and not browses(words) and not is_script:  # as by a task runner that we do not know
+        return program in (*_TESTERS, "cypress") or any(_is_test_run(task) for task in words[2:3] if task[:1].isalpha())
+    return program in _TESTERS or (is_script and _is_test_run(program))
 
 
 def test_task(words: Sequence[str]) -> str:
@@ -177,7 +179,9 @@ def _is_test_run(name: str) -> bool:
 
 
 def _words_in(name: str) -> list[str]:
-    return re.split(r"[-_:./=]", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower())
+    if not name.islower():
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()
+    return name.translate(_SEPARATORS).split("-")
 
 
 def _is_task(wrapper: str, command: list[str]) -> bool:

@@ -6,13 +6,19 @@ from context_harness.base.hints import NamedTuple
 
 UNKNOWN = "\0"  # stands in a word for whatever the shell would expand
 _MAX_TOKENS = 2_000
-_TOKEN = r"""(?xs)
-    (?:[ \t\r]|[\\`]\r?\n|\#[^\n]*)*+
-    (?: (?P<redirect> \d?<<<|\d?<<-?|\d?[<>]&|&>>?|\d?>>|\d?>\|?|\d?< )
-      | (?P<operator> &&|\|\||\|&?|[;&()\n] )
-      | (?P<word> (?: \$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\) | [^\s'"`\\|&;()<>] | \\. | '[^']*+'
-                    | "(?:[^"\\]|\\.)*+" | `[^`]*+` )++ ) )
-"""
+_TOKEN = (
+    r"(?s)(?:[ \t\r]|[\\`]\r?\n|#[^\n]*)*+"
+    r"(?:(?P<redirect>\d?(?:<<[<-]?|[<>]&|>[>|]?|<)|&>>?)"
+    r"|(?P<operator>&&|\|[|&]?|[;&()\n])"
+    r"""|(?P<word>(?:%s[^\s'"`\\|&;()<>]|\\.)++))"""
+)
+# The parts of a word that may hold any character, by how they open. A hook compiles only those that it meets.
+_ENCLOSED = {
+    "$(": r"\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|",
+    "'": r"'[^']*+'|",
+    '"': r'"(?:[^"\\]|\\.)*+"|',
+    "`": r"`[^`]*+`|",
+}
 # A backslash before a letter is far more often a Windows path than an escape.
 _QUOTING = r"""(?s)'([^']*)'|"((?:[^"\\]|\\.)*+)"|\\(\W)|[$`]"""
 
@@ -30,7 +36,7 @@ class Step(NamedTuple):
 
 def steps_of(command: str) -> list[Step]:
     """Return the steps up to the end, or up to the first thing that is not understood."""
-    token = re.compile(_TOKEN)
+    token = re.compile(_TOKEN % "".join(part for opener, part in _ENCLOSED.items() if opener in command))
     steps = [Step("", 0, [], [], {})]
     heredocs: list[tuple[Step, str]] = []
     position, redirect = 0, ""
