@@ -6,7 +6,7 @@ import re
 from functools import reduce
 from operator import eq, ge, gt, le, lt, ne
 
-from context_harness.guards.commands.analysis import ENTRIES, FILES, MATCH_COST, SOME, UNKNOWN, WORD_COST, is_vague
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, WORD_COST, is_vague
 from context_harness.guards.commands.interpreter import Leave, Model, Shell, Status, both, either, negation
 from context_harness.guards.commands.interpreter.follow import follow_text
 from context_harness.guards.commands.interpreter.simple import run
@@ -260,19 +260,7 @@ def _compare(shell: Shell, left: str, operator: str, right: str, with_patterns: 
 
         return (matches(left, right) if with_patterns else left == right) != (operator == "!=")
     if operator == "=~":
-        return _match(shell, left, right)
+        shell.assign("BASH_REMATCH", UNKNOWN)
     if operator in _NUMBER_TESTS and left.isdecimal() and right.isdecimal() and len(left + right) < 20:
         return bool(_NUMBER_TESTS[operator](int(left), int(right)))
     return None
-
-
-def _match(shell: Shell, subject: str, pattern: str) -> Status:
-    from context_harness.guards.commands.interpreter.patterns import MAX_SUBJECT, compiled
-
-    shell.analysis.step(MATCH_COST * len(subject))
-    if len(subject) > MAX_SUBJECT or not (regex := compiled(pattern)):
-        shell.assign("BASH_REMATCH", UNKNOWN)
-        return None
-    found = regex.search(subject)
-    shell.assign("BASH_REMATCH", *([found[0], *found.groups("")] if found else []))
-    return bool(found)

@@ -66,10 +66,6 @@ class Expander:
         pieces = filter(None, self._pieces(word, split=False))
         return "".join(escape(piece.text).replace("/", slash) if piece.quoted else piece.text for piece in pieces)
 
-    def regex(self, word: Word) -> str:
-        pieces = filter(None, self._pieces(word, split=False))
-        return "".join(re.escape(piece.text) if piece.quoted else piece.text for piece in pieces)
-
     def _pieces(self, word: Word, split: bool) -> Pieces:
         pieces: Pieces = []
         for place, part in enumerate(word):

@@ -1,9 +1,6 @@
-"""The rarer expansions: a{b,c} and {1..3}, the operators of ${name...}, and everyday arithmetic."""
+"""The rarer expansions: a{b,c} and {1..3}, the operators of ${name...}, and $((...))."""
 
-import math
-import operator
 import re
-from collections.abc import Callable
 
 from context_harness.guards.commands.analysis import COPY_COST, UNKNOWN, WORD_COST, Analysis, TooComplex
 from context_harness.guards.commands.interpreter import Shell
@@ -15,22 +12,8 @@ _RANGE = r"(\d{1,9})\.\.(\d{1,9})(?:\.\.\d+)?|([a-zA-Z])\.\.([a-zA-Z])"
 _MAX_LENGTH = 20_000
 _RANGE_ITEMS = 26  # enough to know what a long run does
 _MAX_MATCHED = 1000  # longer values would take quadratic time
-_ARITHMETIC_TOKEN = r"\w+|\+\+|--|&&|\|\||[-+*<>=!]=|\S"
 _ASSIGNED = r"\b(\w+)\s*+(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))|(?:\+\+|--)\s*+(\w+)"
 _MAX_EXPRESSION = 500
-_LEVELS: tuple[dict[str, Callable[[int, int], int]], ...] = (  # the loosest first
-    {",": lambda _, right: right},
-    {"||": lambda left, right: bool(left or right)},
-    {"&&": lambda left, right: bool(left and right)},
-    {"==": operator.eq, "!=": operator.ne},
-    {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    {"+": operator.add, "-": operator.sub},
-    {
-        "*": operator.mul,
-        "/": lambda left, right: int(left / right),
-        "%": lambda left, right: int(math.fmod(left, right)),
-    },
-)
 
 
 def expand_braces(word: Word, analysis: Analysis) -> list[Word]:
@@ -136,65 +119,10 @@ def _replace(value: str, operator: str, argument: str) -> str:
 
 
 def calculate(shell: Shell, expression: str) -> str:
-    """Return an expression's value, having made its assignments."""
+    """Return the value of a number or a variable. Arithmetic is not done, so what it assigns becomes unknown."""
     shell.analysis.step(COPY_COST * len(expression))
-    assigned = re.findall(_ASSIGNED, expression[:_MAX_EXPRESSION])
-    may_skip_one = assigned and ("&&" in expression or "||" in expression)
-    if len(expression) <= _MAX_EXPRESSION and not may_skip_one:
-        calculation = _Calculation(shell, expression)
-        try:
-            value = calculation.value()
-            if not calculation.rest:
-                return str(value)
-        except (ValueError, IndexError, ZeroDivisionError):
-            pass
-    for names in assigned:
+    for names in re.findall(_ASSIGNED, expression[:_MAX_EXPRESSION]):
         shell.assign("".join(names), UNKNOWN)
-    return UNKNOWN
-
-
-class _Calculation:
-    def __init__(self, shell: Shell, expression: str) -> None:
-        self.shell = shell
-        self.rest: list[str] = re.findall(_ARITHMETIC_TOKEN, expression)[::-1]
-
-    def value(self, level: int = 0) -> int:
-        if level == len(_LEVELS):
-            return self._operand()
-        result = self.value(level + 1)
-        while sign := self._take(*_LEVELS[level]):
-            result = _checked(_LEVELS[level][sign](result, self.value(level + 1)))
-        return result
-
-    def _take(self, *tokens: str) -> str:
-        return self.rest.pop() if self.rest and self.rest[-1] in tokens else ""
-
-    def _operand(self) -> int:
-        if sign := self._take("!", "-"):
-            return int(not self._operand()) if sign == "!" else -self._operand()
-        if self._take("("):
-            inner = self.value()
-            self._take(")")
-            return inner
-        before, name = self._take("++", "--"), self.rest.pop()
-        if not name.isidentifier():
-            return _checked(int(name, 0))
-        if self._take("="):
-            return self._store(name, self.value(1))
-        old = _checked(int(self.shell.value(name) or 0))
-        if sign := self._take("+=", "-="):
-            return self._store(name, old + self.value(1) * (1 if sign == "+=" else -1))
-        if sign := before or self._take("++", "--"):
-            new = self._store(name, old + (1 if sign == "++" else -1))
-            return new if before else old
-        return old
-
-    def _store(self, name: str, value: int) -> int:
-        self.shell.assign(name, str(value))
-        return value
-
-
-def _checked(value: int) -> int:
-    if abs(value) >= 2**63:
-        raise ValueError("The shell would overflow.")
-    return int(value)
+    term = expression.strip()
+    value = shell.value(term, "0") if term.isidentifier() else term
+    return str(int(value)) if re.fullmatch(r"-?[0-9]{1,18}", value) else UNKNOWN

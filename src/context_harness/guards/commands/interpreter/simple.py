@@ -51,7 +51,7 @@ def follow_simple(shell: Shell, words: list[Word]) -> Status:
 def _arguments(shell: Shell, words: list[Word]) -> list[str]:
     expand = expander(shell)
     if _spelling(words[0]) == "[[":
-        after = {"=": expand.pattern, "==": expand.pattern, "!=": expand.pattern, "=~": expand.regex}
+        after = {"=": expand.pattern, "==": expand.pattern, "!=": expand.pattern}
         return ["[[", *(after.get(_spelling(before), expand.text)(word) for before, word in pairwise(words))]
     fields = [field for word in words for field in expand.fields(word)]
     if not fields:

@@ -6,7 +6,7 @@ from context_harness.shell import program_name
 
 _OUTPUTS = (
     "echo printf cat tee sort uniq tac tr base64 pwd dirname basename realpath readlink mktemp printenv which "
-    "head tail grep sed cut rev seq whoami logname id getent ls mkdir ln"
+    "head tail grep sed cut whoami logname id getent ls mkdir ln"
 )
 _DISK_TOOLS = (
     "dd mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs newfs wipefs shred blkdiscard parted fdisk gdisk cfdisk sfdisk "

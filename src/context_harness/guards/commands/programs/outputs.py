@@ -9,7 +9,6 @@ from context_harness.guards.commands.interpreter import Model, Shell, Status
 from context_harness.guards.commands.interpreter.words import unescape
 from context_harness.shell import Options, parse_options
 
-_MAX_NUMBERS = 20
 Lines = list[str]
 _MAX_TEXT = 20_000
 _MAX_SCRIPT = 500
@@ -105,16 +104,6 @@ def print_path(shell: Shell, arguments: list[str]) -> Status:
             path = shell.locate(operand)
     shell.write(path + "\n")
     return None if UNKNOWN in path else True
-
-
-def seq(shell: Shell, arguments: list[str]) -> Status:
-    bounds = arguments[1:]
-    numbers = range(0)
-    if len(bounds) in (1, 2) and all(word.isdecimal() and len(word) < 9 for word in bounds):
-        first = int(bounds[0]) if len(bounds) == 2 else 1
-        numbers = range(first, int(bounds[-1]) + 1)
-    shell.write("".join(f"{number}\n" for number in numbers) if 0 < len(numbers) <= _MAX_NUMBERS else UNKNOWN)
-    return None
 
 
 def user(shell: Shell, arguments: list[str]) -> Status:
@@ -265,13 +254,11 @@ _FILTERS: dict[str, tuple[Callable[[Shell, Options, Lines], Lines | None], str, 
     "grep": (_grep, "-e", "-E -F -i -q -v -x"),
     "sed": (_sed, "-e", "-E -r"),
     "cut": (_cut, "-b -c -d -f", ""),
-    "rev": (lambda shell, options, lines: [line[::-1] for line in lines], "", ""),
     **dict.fromkeys(("awk", "gawk"), (_awk, "-e -F", "")),
 }
 _MODELS: dict[str, Model] = {
     "echo": echo,
     "printf": printf,
-    "seq": seq,
     "ls": ls,
     **dict.fromkeys(_FILTERS, filter_lines),
     **dict.fromkeys(("cat", "tee", "sort", "uniq", "tac", "tr", "base64"), pass_on),
