@@ -17,7 +17,7 @@ _STOPPED_CODES = (124, 130, 137, 143, -2, -9, -15)  # `timeout`, Ctrl-C and kill
 _SHELLS = ("bash", "sh", "zsh", "pwsh", "powershell", "cmd")
 _SCRIPT_OPTIONS = ("-c", "-lc", "-ec", "-command", "/c")
 # What Cargo and Go say of one package. If the rest of the output was cut off, other packages may have had tests.
-_ONE_EMPTY_PACKAGE = ("; 0 filtered out", "[no test files]")
+_ONE_EMPTY_PACKAGE = ("; 0 filtered out", "[no test files]", "--- SKIP")
 
 _TAIL = 6000  # characters
 _SUMMARY_LINES = 12
@@ -33,6 +33,7 @@ _FAILED = r"""(?mx)
 """
 # Each of those holds one of these, so a hook need not compile it for a clean run.
 _SIGNS_OF_FAILURE = ("fail", "err", "exception", "not ok", "traceback", "panic", "***", "no module", "not found")
+_SIGNS_OF_A_SUMMARY = ("pass", "fail", "ok", "done", "success")
 # Some tests ran, and these passed.
 _TESTS_PASSED = r"""(?mx)
     \b[1-9]\d{0,6}\ (?:tests?\ )?(?:passed|passing|pass$)                                  # pytest, Jest, Mocha, Cargo
@@ -42,7 +43,8 @@ _TESTS_PASSED = r"""(?mx)
   | ^[#ℹ]\ pass\ [1-9] | ^\ 0\ fail\n(?:.*\n)?Ran\ [1-9] | ^DONE\ [1-9]\d*\ tests?(?:,\ \d+\ skipped)?\ in
   | Tests\ run:\ [1-9]\d*,\ Failures:\ 0,\ Errors:\ 0 | ^Passed!\ | \+[1-9]\d*(?:\ ~\d+)?:\ All\ tests\ passed
   | 100%\ tests\ passed | \[\ \ PASSED\ \ \]\ [1-9] | Test\ run\ with\ [1-9]\d*\ tests?\ .*passed
-  | ^Test\ case\ .*\ passed
+  | ^Test\ case\ .*\ passed | All\ (?:tests|specs)\ passed(?:\ \(|!\ +\d) | ^TOTAL:\ [1-9]\d*\ SUCCESS
+  | succeeded:?\ [1-9]\d*,\ failed:?\ 0\b | failed:\ 0,\ succeeded:\ [1-9]                  # ScalaTest, .NET
 """
 # Some tests ran, and these failed.
 _TESTS_FAILED = r"""(?mx)
@@ -61,13 +63,15 @@ _NO_TESTS = r"""(?imx)
     (?:\bno\ (?:matching\ )?(?:tests?|specs?|examples)(?:\ [a-z]+s|\ suite)? | ^[^\w\n]*no\ (?:projects|packages|tasks))
         \ (?:(?:were|was|is|are)\ )?(?:ran|run|found|executed|available|collected|match(?:es|ed)?|specified|to\ run)\b
   | \[no\ test\ files\] | \btests\ are\ skipped | :\w*test\ (?:NO-SOURCE|SKIPPED)
-  | (?:^[^\w\n]*|\b(?:ran|running|executed|done|with)\ |result:\ ok\.\ )0\ (?:
-        tests?|examples|specs|runs|passing|passed|pass)\b
-  | ^[#ℹ]\ (?:tests|pass)\ 0$ | tests\ run:\ 0\b | ^1\.\.0$
-  | ^[^\w\n]*(?:tests:?\ +)?(?:\d+\ (?:skipped|deselected|todo),?\ )+(?:\d+\ warnings?\ )?
-        (?:in\ \d|\d+\ total|\(\d+\)$)
+  | (?:^[^\w\n]*|\b(?:ran|running|executed|done|with)\ )0\ (?:tests?|examples|specs|runs|pass|of)\b
+  | \b0\ (?:passed|passing|assertions,) | \b(?:passed|succeeded|assertions|tests\ run):\ +0\b | \+0\ ~\d
+  | ^[#ℹ]\ (?:tests|pass)\ 0$ | ^1\.\.0$ | ^no\ tests(?:\ yet)?\W?$
+  | ^[^\w\n]*(?:tests:?\ +)?(?:\d+\ (?:skipped|deselected|todo|xfailed),?\ ?)+(?:\d+\ warnings?\ )?
+        (?:in\ \d|\d+\ total|\(\d+\)$|$)
+  | ^make:\ (?:nothing\ to\ be\ done\ for\ .(?:test|check)|.(?:test|check).\ is\ up\ to\ date)
 """
-_SIGNS_OF_NO_TESTS = ("no ", "no-", "0", "skipped", "deselected", "todo")  # Each of those holds one of these.
+# Each of those holds one of these.
+_SIGNS_OF_NO_TESTS = ("no ", "no-", "0", "skipped", "deselected", "todo", "xfailed", "make: ")
 #   Ran 2 tests in 0.1s ... OK (skipped=2)      2 examples, 0 failures, 2 pending      Tests run: 2, ... Skipped: 2
 _ALL_SKIPPED = r"""(?x)
     Ran\ (\d+)\ tests?\ in\ .*\s+OK\ \(skipped=\1\)
@@ -75,7 +79,10 @@ _ALL_SKIPPED = r"""(?x)
   | Tests\ run:\ (\d+),\ Failures:\ 0,\ Errors:\ 0,\ Skipped:\ \3\b
 """
 _GRADLE_RAN = r"(?m)^> Task \S*:test\w*(?: UP-TO-DATE| FROM-CACHE)?$"  # It prints no count.
-_INTERRUPTED = r"(?m)^!+ KeyboardInterrupt !+$|^KeyboardInterrupt$|^signal: (?:interrupt|killed)$"
+_INTERRUPTED = r"""(?mx)
+    ^(?:!+\ KeyboardInterrupt\ !+|KeyboardInterrupt|signal:\ (?:interrupt|killed)|Terminated|Killed)$
+  | ^\ *\d+\ interrupted$ | Interrupt\ again\ to
+"""
 
 #   E   KeyError: 'zero'          TypeError [ERR_X]: x is not a function          E   assert 1 == 2
 #   cart.rb:3:in 'total': key not found (KeyError)
@@ -163,6 +170,8 @@ def _result(command: str, index: int, output: str, exit_code: int | None, is_che
     earlier = [words for place, words in programs.items() if place < index]
     if exit_code in _STOPPED_CODES or _was_interrupted(output):
         return "interrupted"
+    if runners.detaches(steps[index].words):
+        return "running"
     stashes = [place for place, words in programs.items() if runners.moves_stash(words)]
     if stashes and stashes[0] < index < stashes[-1]:
         return "unknown"  # It ran with the work set aside.
@@ -179,12 +188,33 @@ def _result(command: str, index: int, output: str, exit_code: int | None, is_che
     if decides and index == len(steps) - 1:
         return "failed"
     reported = reported_result(output)
+    if reported == "passed" and _may_hide_failures(steps, index, output):
+        return "unknown"
     if reported == "passed":  # One summary does not speak for two runners: the other may have crashed.
         runs = [words for words in programs.values() if runners.runs_tests(words)]
         return "passed" if len(runs) <= max(len(re.findall(_TESTS_PASSED, without_colours(output))), 1) else "unknown"
     if reported == "failed" or decides:
         return "failed"
     return "running" if steps[index].then == "&" else "unknown"
+
+
+def _may_hide_failures(steps: list[Step], index: int, output: str) -> bool:
+    """Go and Cargo sum up each package alone, so `| head` or `| grep ok` can leave only those that passed."""
+    if steps[index].then != "|" or runners.language_of(runners.unwrap(steps[index].typed)) not in ("go", "rust"):
+        return False
+    program, *arguments = (
+        " ".join(word for step in steps[index + 1 : index + 2] for word in step.words).lower().split(" ")
+    )
+    if program == "head":
+        limit = next((word.lstrip("-n") for word in arguments if word.lstrip("-n").isdecimal()), "10")
+        return len(output.splitlines()) >= int(limit[:9])
+    wanted = " ".join(arguments)
+    return (
+        program in ("grep", "rg")
+        and ("ok" in wanted or "pass" in wanted)
+        and "fail" not in wanted
+        and "-v" not in wanted
+    )
 
 
 def _decides_exit_code(steps: list[Step], index: int) -> bool:
@@ -235,7 +265,7 @@ def reported_result(output: str) -> str:
 def _has_test_summary(output: str) -> bool:
     """Tell whether the output ends with a test runner's count, whichever command printed it."""
     ending = _ending(output)
-    has_words = any(word in ending.lower() for word in ("pass", "fail", "ok", "done"))  # Spares a hook two patterns.
+    has_words = any(word in ending.lower() for word in _SIGNS_OF_A_SUMMARY)
     return has_words and bool(re.search(_TESTS_PASSED, ending) or re.search(_TESTS_FAILED, ending))
 
 
@@ -248,6 +278,8 @@ def _counts_failures(output: str) -> bool:
 def _ran_nothing(output: str) -> bool:
     """Tell whether a runner found no test, or skipped them all. Of many packages, one with tests is enough."""
     text = without_colours(output)
+    if "--- SKIP" in text and "--- PASS" not in text and "--- FAIL" not in text:  # Go says "ok" all the same.
+        return True
     lowered = text.lower()
     may_have_skipped = any(word in lowered for word in ("skipped", "pending", "excluded"))
     ran, all_skipped = re.subn(_ALL_SKIPPED, "", text) if may_have_skipped else (text, 0)
@@ -259,7 +291,8 @@ def _ran_nothing(output: str) -> bool:
 
 
 def _was_interrupted(output: str) -> bool:
-    return ("nterrupt" in output or "signal" in output) and bool(re.search(_INTERRUPTED, _ending(output)))
+    has_words = any(word in output for word in ("nterrupt", "signal", "Terminated", "Killed"))
+    return has_words and bool(re.search(_INTERRUPTED, _ending(output)))
 
 
 def _ending(output: str) -> str:

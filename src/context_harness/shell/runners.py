@@ -57,8 +57,9 @@ _ALSO_TESTING = {
 }
 _ONLY_LOOKING = frozenset(
     "-h --help --version --collect-only --co --fixtures --list -list --listTests --list-tests "
-    "--no-run --dry-run --init".split()
+    "--no-run --dry-run --init --showConfig --clearCache --setup-plan -run=^$".split()
 )
+_ONLY_LOOKING_FOR = {"make": {"-n"}, "go": {"-c"}, "tox": {"-l", "list"}, "nox": {"-l"}, "vitest": {"list", "bench"}}
 _HANDS_OVER = frozenset("-- run exec -c --command --run".split())  # how a wrapper that we do not know ends its part
 _ANALYSERS = frozenset(
     "mypy pyright ruff flake8 pylint tsc eslint biome rubocop phpstan golangci-lint shellcheck pre-commit gcc g++ "
@@ -134,7 +135,18 @@ def language_of(words: Sequence[str]) -> str:
 def only_looks(words: Sequence[str]) -> bool:
     """Tell whether an option makes a runner describe the tests instead of running them."""
     skips = ("-DskipTests", "-Dmaven.test.skip", "build-for-testing")
-    return not _ONLY_LOOKING.isdisjoint(words) or any(word.startswith(skips) for word in words)
+    if words[0] in ("tox", "nox") and words[-1] in (*_CHORES, "docs", "mypy", "typing"):  # one environment of many
+        return True
+    looking = _ONLY_LOOKING.union(_ONLY_LOOKING_FOR.get(words[0], ()))
+    return any(word.replace("'", "") in looking or word.startswith(skips) for word in words)
+
+
+def detaches(words: Sequence[str]) -> bool:
+    """Tell whether a wrapper only starts its command, as `docker exec -d` does."""
+    wrapped = split_wrapper(list(words))
+    if wrapped and wrapped.name.startswith(("docker", "podman")):
+        return wrapped.options.has("-d", "--detach")
+    return wrapped is not None and wrapped.name == "setsid" and wrapped.options.has("-f", "--fork")
 
 
 def browses(words: Sequence[str]) -> bool:
