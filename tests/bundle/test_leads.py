@@ -13,7 +13,7 @@ def test_a_rename_lists_every_file_that_uses_the_name_in_any_style(shop):
     assert "`apply_discount` is in 43 files:" in bundle
     assert [n for n in range(40) if f"src/shop{n}.py:2\n" not in bundle] == []
     assert "web/cart.js:1\n" in bundle
-    assert "src/other.py" not in bundle.partition("## Code")[0]
+    assert "src/other.py" not in bundle.partition("It is also a part of")[0]
 
 
 def test_users_that_do_not_fit_are_counted(shop):
@@ -53,7 +53,7 @@ def test_a_dependency_gets_its_manifest_line_and_its_users(shop):
 
     assert "### web/package.json:" in bundle
     assert '"@tanstack/react-query": "^5.1.0"' in bundle
-    assert "`react-query` is in 1 file:\n```\nweb/a.ts:1\n" in bundle
+    assert "`react-query` is imported in 1 file:\n```\nweb/a.ts:1\n" in bundle
 
 
 @pytest.mark.parametrize(
@@ -90,3 +90,100 @@ def test_a_feature_is_shown_the_most_similar_commit_and_where_it_stands_today(sh
 
     assert " Add a notification provider for Slack\n  src/registry.py:5\n  src/slack.py (new)\n" in bundle
     assert "Slack(retries=3)" in bundle
+
+
+def test_a_rename_finds_accessors_and_names_the_longer_names(shop):
+    finder = "Owner findByLastNameLike(String text);\n"
+    shop.commit({"Person.java": "String lastName;\n", "Page.java": "p.getLastName();\n", "Owners.java": finder})
+    shop.commit({"web/types.gen.ts": "last_name: string\n"})
+
+    bundle = shop.orchestrate("rename lastName to surname")["bundle"]
+
+    assert "3 files:\n```\nPage.java:1\nPerson.java:1\nweb/types.gen.ts:1 (generated or vendored)\n" in bundle
+    assert "findByLastNameLike Owners.java:1\n" in bundle
+
+
+def test_a_longer_name_that_is_a_secret_is_not_listed(shop):
+    shop.commit({"src/keys.py": 'PASSWORD = "cart_total_x9Fq2LmZ81"\n'})
+
+    assert "x9Fq2LmZ81" not in shop.orchestrate("rename cart_total to total")["bundle"]
+
+
+def test_a_rename_does_not_hide_the_rest_of_the_task(shop):
+    shop.commit({"src/view.py": "cart_total([])\n"})
+
+    bundle = shop.orchestrate("rename cart_total to total, and notify newsletter readers only once")["bundle"]
+
+    assert "`cart_total` is in 2 files" in bundle
+    assert "reader.notify()" in bundle
+
+
+def test_a_dependency_gets_every_line_that_declares_it(shop):
+    manifest = {"dependencies": {f"@lumen/part{n}": "^2.0.0" for n in range(20)}}
+    shop.commit({"package.json": manifest, "web/a.ts": 'import "./lumen"\n', "web/b.ts": 'import "@lumen/part1"\n'})
+
+    bundle = shop.orchestrate("bump lumen to v3")["bundle"]
+
+    assert [n for n in range(20) if f'"@lumen/part{n}"' not in bundle] == []
+    assert "`lumen` is imported in 1 file:\n```\nweb/b.ts:1\n" in bundle
+
+
+def test_a_dependency_without_imports_says_so_and_gets_its_version(shop):
+    pom = "<lumen.version>2.1</lumen.version>\n" + "<!-- a comment -->\n" * 90 + "<artifactId>lumen</artifactId>\n"
+    shop.commit({"pom.xml": pom, "layout.html": '<script src="/lumen/all.js"></script>\n'})
+
+    bundle = shop.orchestrate("upgrade lumen")["bundle"]
+
+    assert "No import of `lumen` was found." in bundle
+    assert "`lumen` is also named in 1 file:\n```\nlayout.html:1\n" in bundle
+    assert "<lumen.version>2.1" in bundle
+
+
+def test_a_python_package_is_found_under_the_name_of_its_module(shop):
+    shop.commit({"requirements.txt": "pyjwt==2.3\n", "src/tokens.py": "import jwt\n"})
+
+    assert "`jwt` is imported in 1 file:\n```\nsrc/tokens.py:1\n" in shop.orchestrate("upgrade pyjwt")["bundle"]
+
+
+def test_a_quoted_text_brings_its_line_though_other_code_has_more_of_its_words(shop):
+    helper = "def check_email_password{0}(email, password):\n    return message(incorrect(password), email)\n\n\n"
+    shop.commit({f"src/email_password{n}.py": "".join(map(helper.format, range(30))) for n in range(12)})
+    shop.commit({"src/door.py": "def enter():\n    raise Refused('Incorrect email or password')\n"})
+
+    bundle = shop.orchestrate('reword the "Incorrect email or password" message', "--budget", 2000)["bundle"]
+
+    assert "raise Refused(" in bundle
+
+
+def test_how_to_run_it_gets_the_sections_that_say_so(shop):
+    readme = "# Shop\n\nA shop.\n\n## Sponsors\n\nAcme pays.\n\n## Tour\n\n" + "It sells things.\n\n" * 400
+    guide = "## Style\n\nUse tabs.\n\n## Local setup\n\n```\nmake db\n\n# then\nmake serve\n```\n"
+    shop.commit({"README.md": readme, "development.md": guide})
+
+    bundle = shop.orchestrate("how do I run this locally?")["bundle"]
+
+    assert "A shop." in bundle
+    assert "make db\n\n# then\nmake serve" in bundle
+    assert "Acme" not in bundle
+    assert "Use tabs" not in bundle
+
+
+@pytest.mark.parametrize(
+    "task", ["how does the app's installer work?", "explain this project\nabove all the installer"]
+)
+def test_a_question_about_one_part_is_searched_for(shop, task):
+    shop.commit({"src/installer.py": "def run_installer():\n    pass\n"})
+
+    assert "src/installer.py" in shop.orchestrate(task)["bundle"]
+
+
+@pytest.mark.parametrize("task", ["clean this up", "make it faster", "looks good?"])
+def test_a_vague_task_gets_the_work_in_hand_and_a_warning(shop, task):
+    shop.commit({"src/misc.py": "def clean_up():\n    'Make it look good, and fast.'\n"})
+    shop.write({"src/mailer.py": "def send_newsletter(readers):\n    return readers\n"})
+
+    bundle = shop.orchestrate(task)["bundle"]
+
+    assert "The task names nothing to search for" in bundle
+    assert "+    return readers" in bundle
+    assert "misc.py" not in bundle

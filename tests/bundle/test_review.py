@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -74,6 +75,11 @@ def test_the_words_can_narrow_a_review(branch):
         ("Add an endpoint to create a PR", ""),
         ("Review how the workers work", ""),
         ("Review the changes since the last commit", "uncommitted"),
+        ("is this ready to merge?", "branch"),
+        ("any bugs in my changes?", "branch"),
+        ("write tests for my changes", "branch"),
+        ("what changed in the last 3 commits?", "since HEAD~3"),
+        ("review my branch against release/2.0.", "since release/2.0"),
     ],
 )
 def test_only_a_task_about_the_change_is_a_review(task, review):
@@ -146,3 +152,41 @@ def test_a_review_with_a_subject_also_gets_the_code_that_it_names(branch):
 
     assert "+FAR = 19" in bundle
     assert "def apply_discount" in bundle
+
+
+def test_the_words_can_name_the_base(branch):
+    named = branch.orchestrate("review my changes since first")["bundle"]
+    unknown = branch.orchestrate("review my changes since yesterday")["bundle"]
+
+    assert "since `first`: 1 commit and uncommitted work" in named
+    assert "since `main`: 2 commits" in unknown
+
+
+def test_with_nothing_uncommitted_it_says_that_the_last_commit_stands_in(shop):
+    shop.commit({"src/fees.py": "FEES = 4\n"})
+
+    bundle = shop.orchestrate("review changes since the last commit")["bundle"]
+
+    assert "Nothing is uncommitted, so this shows the last commit." in bundle
+
+
+def test_a_fault_on_this_branch_gets_both_the_code_and_the_change(branch):
+    bundle = branch.orchestrate("Check why the coupon discount fails on this branch")["bundle"]
+
+    assert "def apply_discount" in bundle
+    assert "+FAR = 19" in bundle
+
+
+@pytest.mark.parametrize("indent", [1, 2])
+def test_a_notebooks_diff_is_of_its_cells_without_their_outputs(shop, indent):
+    def notebook(code, output):
+        outputs = [{"data": {"image/png": output * 20_000, "text/plain": [output, output]}}]
+        return json.dumps({"cells": [{"cell_type": "code", "outputs": outputs, "source": [code]}]}, indent=indent)
+
+    shop.commit({"churn.ipynb": notebook("rate = 1", "OLDER")})
+    shop.write({"churn.ipynb": notebook("rate = 2", "NEWER")})
+
+    bundle = shop.orchestrate("review my changes")["bundle"]
+
+    assert re.search(r'- +"rate = 1"\n\+ +"rate = 2"', bundle)
+    assert "NEWER" not in bundle

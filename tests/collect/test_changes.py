@@ -89,6 +89,21 @@ def test_a_submodule_gives_its_own_edits_commits_and_new_files(project):
         }
 
 
+def test_a_submodules_commit_on_the_branch_is_not_called_uncommitted(project):
+    project.commit({"a.py": "a = 1\n"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", project.root.as_uri(), "lib")
+    project.commit()
+    project.git("switch", "-qc", "raise")
+    project.write({"lib/a.py": "a = 2\n"})
+    project.git("-C", "lib", "commit", "-qam", "Raise a")
+    project.commit()
+    project.write({"lib/b.py": "b = 1\n"})
+
+    changes = changes_of(project)
+
+    assert (set(changes.paths), changes.uncommitted) == ({"lib/a.py", "lib/b.py"}, {"lib/b.py"})
+
+
 def test_the_users_diff_settings_change_nothing(project):
     project.commit({"a.py": "\na = 1\n", ".gitattributes": "*.py diff=odd\n"})
     for setting in ("noprefix=true", "external=false", "odd.textconv=false", "context=0", "suppressBlankEmpty=true"):

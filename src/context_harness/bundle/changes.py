@@ -15,7 +15,7 @@ from context_harness.collect.logs import PROMPT
 from context_harness.collect.records import Failure
 from context_harness.index.words import terms
 from context_harness.rank.failures import coverage, subject_terms
-from context_harness.rank.intent import intent
+from context_harness.rank.intent import intent, other_words, says
 from context_harness.session.subject import has_subject
 
 Weighed = Sequence[tuple[Failure, float]]
@@ -40,9 +40,15 @@ _LEAST_DIFF_BYTES = 700  # Less than this says too little of a file, so fewer fi
 _SOURCE_SHARES = 3  # A source file gets this many times the room of a test or a document.
 _SLACK_BYTES = 6  # for the blank line, and a longer fence
 
-_CHANGE_WORDS = (
-    r"\b(?:branch|pr|mr|(?:pull|merge) request|commit\w*|change[sd]?|diffs?|patch|edits|my work|rama|cambios)\b"
-)
+_CHANGE_WORDS = """branch pr mr pull-request merge-request commit* change changes changed diff diffs patch edits my-work
+    ready-to-merge ready-to-ship rama cambios"""
+_THE_CHANGE = """my-change* these-changes recent-change* last-change* latest-change* my-commit* recent-commit*
+    last-commit latest-commit my-branch this-branch my-diff this-diff my-pr this-pr mis-cambios ultimo-cambio
+    ultimos-cambios ultimo-commit"""
+_SINCE_LAST_COMMIT = "since-last-commit since-the-last-commit since-my-last-commit since-the-latest-commit"
+_LAST_COMMIT = "last-commit latest-commit previous-commit ultimo-commit"
+_UNCOMMITTED = """uncommitted staged unstaged working-tree working-copy commit-message to-commit before-commit*
+    before-i-commit"""
 _DESCRIBES_CHANGE = (
     r"^(?:please |help me |can you )?(?:open|create|raise|write|draft|suggest|give me)(?: \w+){0,2}"
     r" (?:pr|mr|(?:pull|merge) request|commit message)(?: description| summary| title| body| for .*|\W*$)"
@@ -50,33 +56,46 @@ _DESCRIBES_CHANGE = (
     r" (?:branch|pr|pull request)\b"
 )
 # With these words alone, a review has no subject but the change.
-_REVIEW_WORDS = """review look over check audit summarize summarise describe explain write draft suggest give open
-    create raise branch pr mr pull merge request commit message description summary title body change diff patch edit
-    work code last latest previous current uncommitted staged since before after ready ship push please help all any bug
-    mistake issue problem new so far revisa cambios rama mis"""
-_RECENT = r"(?i)\b(?:last|latest|recent|my|[uú]ltimos?) (?:commit|change|cambio)"
+_REVIEW_WORDS = """review look looks over check audit summarize summarise describe explain write draft suggest give open
+    create raise branch pr mr pull merge request commit commits committing message description summary title body
+    change changes changed diff diffs patch edits work code last latest recent previous current uncommitted staged
+    since against vs compared before after ready ship push please help all any anything bug bugs mistakes issues
+    problems wrong good ok see test tests document new so far revisa cambios rama mis"""
 
 
 def review_asked_for(task: str, has_base: bool) -> Review:
     """Tell which change a task wants looked over. "Review the login code" is about code, and wants none."""
-    opening, asked = task.lower().partition("\n")[0][:300], intent(task)
-    is_review = asked == "reviewer" and (re.search(_CHANGE_WORDS, opening) or not has_subject(task))
-    if has_base:
-        return "branch" if is_review or asked not in ("debugger", "implementer", "refactorer") else ""
-    if not is_review and not re.search(_DESCRIBES_CHANGE, opening):
+    title = task.partition("\n")[0][:300]
+    if has_base and intent(task) not in ("debugger", "implementer", "refactorer"):
+        return "branch"
+    if not _wants_review(task, title):
         return ""
-    if re.search(r"\bsince (?:the |my )?(?:last|latest|previous) commit", opening):
+    if has_base:
+        return "branch"
+    if says(title, _SINCE_LAST_COMMIT):
         return "uncommitted"
-    if re.search(r"\b(?:last|latest|previous|[uú]ltimo) commit\b", opening):
+    if says(title, _LAST_COMMIT):
         return "last commit"
-    if re.search(r"uncommitted|staged|working (?:tree|copy)|commit message|(?:to|before(?: i)?) commit", opening):
+    if says(title, _UNCOMMITTED):
         return "uncommitted"
-    return "branch"
+    if latest := re.search(r"(?i)\b(?:last|latest) (\d+) commits", title):
+        return f"since HEAD~{latest[1]}"
+    named = re.search(r"(?i)\b(?:since|against|vs\.?|compared (?:to|with)) (?:the )?`?(\w[\w./~^-]*\w)", title)
+    return f"since {named[1]}" if named else "branch"
 
 
-def names_only_the_change(task: str) -> bool:
+def _wants_review(task: str, title: str) -> bool:
+    if intent(task) == "reviewer" and (says(title, _CHANGE_WORDS) or not has_subject(task)):
+        return True
+    if says(title, _THE_CHANGE) and not other_words(task, _REVIEW_WORDS):  # "any bugs in my changes?"
+        return True
+    return says(title, _CHANGE_WORDS) and bool(re.search(_DESCRIBES_CHANGE, title.lower()))
+
+
+def names_only_the_change(task: str, changes: Changes) -> bool:
     """Tell "review my branch" from "review my branch for races in the cache", whose words also lead to code."""
-    return set(terms(task[:2000])) <= set(terms(_REVIEW_WORDS))
+    refs = f"{changes.branch} {changes.fork.name if changes.fork else ''}"
+    return not other_words(task, " ".join([_REVIEW_WORDS, *re.findall(r"\w+", refs)]))
 
 
 def review_blocks(task: str, changes: Changes, file_scores: Mapping[str, float], room: int) -> list[Block]:
@@ -112,10 +131,13 @@ def review_blocks(task: str, changes: Changes, file_scores: Mapping[str, float],
     return blocks + [Block("changes", texts[file], _ASKED_FOR) for file in diffs if file in texts]
 
 
-def related_blocks(task: str, changes: Changes, weighed: Weighed, file_scores: Mapping[str, float]) -> list[Block]:
+def related_blocks(
+    task: str, changes: Changes, weighed: Weighed, file_scores: Mapping[str, float], is_vague: bool
+) -> list[Block]:
     """Return a block for each hunk that bears on the task, and one line for the rest."""
     subject = subject_terms(task)
-    is_asked_for = bool(re.search(_RECENT, task[:500])) or not (task.strip() or changes.committed)
+    # With nothing else to go by, the work in hand is the likeliest subject.
+    is_asked_for = says(task, _THE_CHANGE) or ((is_vague or not task.strip()) and not changes.committed)
     suspects = {frame.path for failure, _ in weighed for frame in failure.frames} | changes.uncommitted
     files = [file for file in changes.files if is_asked_for or file.path in suspects or file.path in file_scores]
     valued = []

@@ -1,13 +1,12 @@
-"""Sections that a task's own words call for: the project, a dependency, the uses of a name, and a precedent."""
+"""Sections that a task's own words call for: a dependency, the uses of a name or a text, and a precedent."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
 from typing import NamedTuple
 
-from context_harness.base.kinds import DEPENDENCY_FILES, SOURCE, kind_of
+from context_harness.base.kinds import BUILT, DEPENDENCY_FILES, DOC, SOURCE, kind_of
 from context_harness.base.text import count, fence, one_line, size
 from context_harness.base.workspace import Workspace
 from context_harness.bundle import Block, Excerpt, Part
@@ -20,12 +19,14 @@ from context_harness.collect.project import (
     find_imports,
     find_uses,
     manifests_among,
+    name_parts,
 )
-from context_harness.index.database import Index, stem_of
+from context_harness.index.database import Index, kind_of_id, stem_of
 from context_harness.index.words import terms
-from context_harness.rank.intent import describes_symptom, intent
+from context_harness.rank.intent import intent, is_about_a_fault, other_words, says
 from context_harness.rank.query import Query
 from context_harness.rank.searches import Precedent, ScreenText, screen_texts, similar_commits
+from context_harness.session.subject import is_question
 
 _ASKED_FOR, _USEFUL, _IN_PASSING = 0.9, 0.1, 0.01  # a lead's value, by how much the task is about it
 _ALL_USES, _SOME_USES = 400, 30  # how many files are read for a name
@@ -37,28 +38,31 @@ _PRECEDENTS, _LEADING_FILES = 8, 5
 _PRECEDENT_FILES = 12
 _PRECEDENT_LINES = 8
 _PRECEDENT_VALUE = 0.025  # of each place that a wholly similar commit changed
-_MAP_FOLDERS = 30
-_README_BYTES = 4500
-_MANIFEST_LINES = 45
-_NO_TEXT = r"\s*(?:$|\[?!\[|</?(?:img|a|div|picture|source)\b)"
+_LONGER_NAMES, _OTHER_USERS = 8, 12
+_QUOTED_PLACES = 4  # A text that is on more lines than this points at none of them.
+_SURE_TEXT = 0.5  # the strength from which words without quotation marks are taken for a text on the screen
+_FURTHER_WORDS = 2  # such as a new name and its class. A task with more is also about something else.
 
-_PROJECT = r"\b(?:project|repo|repository|code ?base|app|application|architecture|stack|locally|proyecto)\b"
+_PROJECT = """project repo repository codebase code-base app application architecture stack locally proyecto
+    how-do-i how-to"""
 # With these words alone, a question is about the project as a whole.
 _PROJECT_WORDS = """project repo repository code codebase base app application architecture stack tech locally
-    technology overview tour structure structured organized organised layout laid out explain describe summarize
-    summarise give show tell walk through understand new here about purpose work start started get getting run build
-    install set up setup dev development environment use used written language framework main high level quick brief
-    whole all piece part fit together please just cloned onboard look first entry point proyecto explica hace trata"""
+    technology technologies overview tour structure structured organized organised layout laid out explain describe
+    summarize summarise give show tell walk through understand new here about purpose work works start started get
+    getting run running build built tests install set up setup dev development environment use uses used using written
+    language languages framework frameworks main high level quick brief whole all pieces parts fit together please just
+    cloned onboard look first entry point proyecto explica hace trata"""
 _NOT_A_NAME = "the a an all our this field function method class variable column property prop component type model"
 _RENAMES = rf"(?i)\b(?:rename|renombra\w*) (?:(?:{_NOT_A_NAME.replace(' ', '|')}) )*(.{{2,80}}?)(?: (?:to|a|->|→) |$)"
-_ASKS_FOR_USES = (
-    r"(?i)\brenam|\brenombr|\b(?:callers?|usages?|uses|references) (?:of|to)\b|\b(?:who|what) (?:calls|uses)\b"
-    r"|\bwhere\b.*\b(?:used?|called)\b|\beverywhere\b"
-)
-_ABOUT_DEPENDENCY = (
-    r"(?i)\b(?:upgrad\w+|downgrad\w+|bump\w*|dependenc\w+|pin|uninstall|migrate (?:from|off|away)|switch from"
-    r"|(?:what|which) version|to (?:v?\d|(?:the )?latest)\S*|get rid of|replace .* with)(?!\w)"
-)
+_RENAMING = "renam* renombr*"
+_ASKS_FOR_USES = """caller-of callers-of usage-of usages-of uses-of references-to who-calls who-uses what-calls
+    what-uses everywhere"""
+_ABOUT_DEPENDENCY = """upgrad* downgrad* bump* dependenc* pin uninstall migrate-from migrate-off migrate-away
+    switch-from what-version which-version to-latest to-the-latest get-rid-of ^replace"""
+_TO_A_VERSION = r" to v?\d"
+_LOOKUP_WORDS = f"""{_NOT_A_NAME} find list show call calls called caller callers usage usages use uses used references
+    everywhere rename renombra upgrade update downgrade bump pin dependency package library version latest get rid
+    replace please"""
 #   `total`     total()     tax_due     addPet     OrderLine     (but not cart_view.py)
 _IDENTIFIER = (
     r"`(?:[\w.]+\.)?(\w{3,})(?:\(\))?`|\b(\w{3,})\(\)"
@@ -78,73 +82,117 @@ class Leads(NamedTuple):
     value: float = 0  # of those two
     precedents: tuple[PastChange, ...] = ()  # the most similar first
     screen_texts: tuple[ScreenText, ...] = ()  # where a locale file holds text that the task quotes
-
-    @property
-    def focus(self) -> list[str]:
-        """The files that the task is about, if its words settle that. Other code would only mislead."""
-        if self.project_paths:
-            return _project_files(self.project_paths)
-        if self.value < _ASKED_FOR:
-            return []
-        declared = self.dependency.lines if self.dependency else {}
-        return [*declared, *(path for uses in self.uses for path in uses.lines)]
+    quoted_lines: tuple[Excerpt, ...] = ()  # where the code itself does
+    focus: tuple[str, ...] = ()  # the files that answer the task, if it speaks of nothing else
 
 
 def collect_leads(workspace: Workspace, index: Index, task: str, query: Query) -> Leads:
     """Follow up the first line of a task. Nothing is read for a lead that it does not call for."""
     title = task.partition("\n")[0][:300]
-    is_bug = intent(title) == "debugger" or describes_symptom(title)
-    if not is_bug and re.search(_PROJECT, title.lower()) and set(terms(title)) <= set(terms(_PROJECT_WORDS)):
-        return Leads(project_paths=tuple(index.paths()))
+    is_bug = is_about_a_fault(title)
+    if not is_bug and says(title, _PROJECT) and not other_words(task, _PROJECT_WORDS):
+        paths = index.paths()
+        readmes = [path for path in paths if path.lower().partition(".")[0] == "readme"]
+        return Leads(project_paths=tuple(paths), focus=(*readmes, *manifests_among(paths)))
 
-    wants_uses = not is_bug and bool(re.search(_ASKS_FOR_USES, title))
-    wants_dependency = bool(re.search(_ABOUT_DEPENDENCY, title)) or (wants_uses and not re.search(_RENAMES, title))
-    dependency = _named_dependency(workspace, index, title, wants_dependency)
-    if dependency and wants_dependency:
-        imports = find_imports(workspace, dependency.name, _may_import(index, dependency.name), _ALL_USES)
-        return Leads(dependency=dependency, uses=(imports,), value=_USEFUL if is_bug else _ASKED_FOR)
+    renames = says(title, _RENAMING)
+    asks_where = says(title, _ASKS_FOR_USES) or (says(title, "where") and says(title, "use used called"))
+    wants_uses = not is_bug and (renames or asks_where)
+    wants_dependency = says(title, _ABOUT_DEPENDENCY) or re.search(_TO_A_VERSION, title) or (wants_uses and not renames)
+    manifests = manifests_among(index.paths()) if wants_dependency else []
+    if dependency := find_dependency(workspace, manifests, _package_words(index, title)):
+        leads = Leads(dependency=dependency, uses=_users(workspace, index, dependency), value=_USEFUL)
+        return leads if is_bug else _asked_for(leads, task)
 
-    most = _ALL_USES if wants_uses else _SOME_USES
-    found = (find_uses(workspace, name, index.files_with(name), most) for name in _names(title, wants_uses))
+    found = (_uses_of(workspace, index, name, wants_uses) for name in _names(title, wants_uses))
     uses = tuple(uses for uses in found if len(uses.lines) > 1 or (uses.lines and wants_uses))
     if uses and wants_uses:
-        return Leads(uses=uses, value=_ASKED_FOR)
-    if dependency and len(importers := _may_import(index, dependency.name)) <= _SOME_USES:
-        uses = uses or (find_imports(workspace, dependency.name, importers, _SOME_USES),)
-    else:  # A word that is all over the project, such as "text", does not mean the package of that name.
-        dependency = None
-    is_feature = intent(title) in ("implementer", "") and not is_bug
-    precedents = _precedents(workspace, index, query) if is_feature else ()
-    value = _USEFUL if intent(title) in ("implementer", "refactorer") and not dependency else _IN_PASSING
-    return Leads((), dependency, uses, value, precedents, tuple(screen_texts(index, query)))
+        return _asked_for(Leads(uses=uses), task)
+    if dependency := _dependency_in_passing(workspace, index, title):
+        uses = uses or (find_imports(workspace, dependency.name, _may_import(index, dependency.name), _SOME_USES),)
+    is_feature = not is_bug and (intent(title) == "implementer" or not (intent(title) or is_question(title)))
+    return Leads(
+        dependency=dependency,
+        uses=uses,
+        value=_USEFUL if intent(title) in ("implementer", "refactorer") and not dependency else _IN_PASSING,
+        precedents=_precedents(workspace, index, query) if is_feature else (),
+        screen_texts=tuple(
+            text for text in screen_texts(index, query) if query.quotations or text.strength >= _SURE_TEXT
+        ),
+        quoted_lines=tuple(_quoted_lines(index, query)),
+    )
+
+
+def _asked_for(leads: Leads, task: str) -> Leads:
+    """Put the uses first. If the task asks for nothing else, code that matches its words does so by chance."""
+    names = re.findall(r"\w+", " ".join(uses.name for uses in leads.uses))
+    paths = [*(leads.dependency.lines if leads.dependency else ()), *(p for uses in leads.uses for p in uses.lines)]
+    is_all = len(other_words(task, " ".join([_LOOKUP_WORDS, *names]))) <= _FURTHER_WORDS
+    return leads._replace(value=_ASKED_FOR, focus=tuple(paths) if is_all else ())
 
 
 def _names(title: str, wants_uses: bool) -> list[str]:
     """Return the identifiers in a line. What is being renamed or looked for may be a plain word."""
-    renamed = re.search(_RENAMES, title)
+    renamed = re.search(_RENAMES, title) if says(title, _RENAMING) else None
     text = renamed[1] if renamed else title
     names = ["".join(groups) for groups in re.findall(_IDENTIFIER, text)]
     if not names and wants_uses:
-        ordinary = f"{_NOT_A_NAME} find list show who caller call usage use used reference everywhere"
-        words = [word for word in re.findall(r"\w{3,}", text) if set(terms(word)) - set(terms(ordinary))]
+        words = [word for word in re.findall(r"\w{3,}", text) if other_words(word, _LOOKUP_WORDS)]
         # "the owner's telephone field" and "Owner.telephone" end in the name, "the title of an item" starts with it.
-        names = words[:1] if re.search(r" (?:of|on|in) ", text) else words[-1:]
+        names = words[:1] if says(text, "of on in") else words[-1:]
     return list(dict.fromkeys(names))[:_NAMES]
 
 
-def _named_dependency(workspace: Workspace, index: Index, title: str, is_wanted: bool) -> Dependency | None:
-    if is_wanted:
-        manifests = manifests_among(index.paths())
-    else:  # Quicker, but blind to a manifest that is named after its project.
-        manifests = manifests_among([file.path for file in index.files("name", set(map(stem_of, DEPENDENCY_FILES)))])
+def _uses_of(workspace: Workspace, index: Index, name: str, is_wanted: bool) -> Uses:
+    if not is_wanted:
+        return find_uses(workspace, name, index.files_with(name), _SOME_USES)
+    # Its words, one by one, also find the files that have it only within a longer name.
+    candidates = [*index.files_with(name), *index.files_with(" ".join(name_parts(name)))]
+    return find_uses(workspace, name, list(dict.fromkeys(candidates)), _ALL_USES)
+
+
+def _package_words(index: Index, title: str) -> list[str]:
     own_words = {"version", "name", "python", *re.findall(r"[\w-]+", index.fact("project") or "")}
-    words = [word for word in re.findall(r"@?\w[\w./@-]*\w", title) if terms(word) and word.lower() not in own_words]
-    return find_dependency(workspace, manifests, words)
+    return [word for word in re.findall(r"@?\w[\w./@-]*\w", title) if terms(word) and word.lower() not in own_words]
+
+
+def _dependency_in_passing(workspace: Workspace, index: Index, title: str) -> Dependency | None:
+    """A word that is all over the project, such as "text", does not mean the package of that name."""
+    words = _package_words(index, title)
+    holders = {number for word in words for number in index.holders("body", " ".join(terms(word)), _SOME_USES)}
+    manifests = [file.path for file in index.files("name", set(map(stem_of, DEPENDENCY_FILES))) if file.id in holders]
+    dependency = find_dependency(workspace, manifests_among(manifests), words)
+    return dependency if dependency and len(_may_import(index, dependency.name)) <= _SOME_USES else None
+
+
+def _users(workspace: Workspace, index: Index, dependency: Dependency) -> tuple[Uses, Uses]:
+    """Return the files that import a dependency, and the others that name it, such as templates and settings."""
+    imports = find_imports(workspace, dependency.name, _may_import(index, dependency.name), _ALL_USES)
+    if not imports.lines and (module := re.match(r"py(?:thon-)?(\w+)", dependency.name)):  # pyjwt, python-dotenv
+        imports = find_imports(workspace, module[1], _may_import(index, module[1]), _ALL_USES)
+    known = {*imports.lines, *dependency.lines}
+    others = [path for path in index.files_with(dependency.name) if path not in known and kind_of(path) != DOC]
+    return imports, find_uses(workspace, dependency.name, others, _OTHER_USERS)._replace(how="also named in")
 
 
 def _may_import(index: Index, name: str) -> list[str]:
     """An import may spell the name otherwise, but keeps its last word."""
     return index.files_with(re.findall(r"\w+", name)[-1])
+
+
+def _quoted_lines(index: Index, query: Query) -> Iterator[Excerpt]:
+    """Yield the few lines of source that hold a text which the first line quotes."""
+    title = " ".join(terms(query.title_line))
+    for quotation in query.quotations:
+        holders = index.holders("body", quotation, _SOME_USES) if " " in quotation and quotation in title else []
+        places = [
+            (file.path, number)
+            for file in index.files("id", [number for number in holders if kind_of_id(number) == SOURCE])
+            for number, line in enumerate(index.content(file.id).lines, 1)
+            if f" {quotation} " in f" {line} "
+        ]
+        for path, number in places if len(places) <= _QUOTED_PLACES else ():
+            yield Excerpt(path, number - 8, number + 4, _ASKED_FOR / len(places))
 
 
 def _precedents(workspace: Workspace, index: Index, query: Query) -> tuple[PastChange, ...]:
@@ -156,87 +204,42 @@ def _precedents(workspace: Workspace, index: Index, query: Query) -> tuple[PastC
     )
 
 
-def project_parts(leads: Leads, lines: FileLines) -> list[Part]:
-    """Return a map of the folders, and the start of the README and of each manifest."""
-    if not leads.project_paths:
-        return []
-    parts: list[Part] = [Block("project", _map(leads.project_paths), _ASKED_FOR, essential=True)]
-    for place, path in enumerate(leads.focus):
-        if "readme" in path.lower():
-            parts += _readme_excerpts(path, lines[path])
-        else:
-            parts.append(Excerpt(path, 1, _MANIFEST_LINES, _ASKED_FOR / (1 + place) ** 2))
-    return parts
-
-
-def _readme_excerpts(path: str, lines: list[str]) -> Iterator[Excerpt]:
-    """Yield the first paragraphs, each with its heading. Badges and pictures say nothing to a model."""
-    room, heading = _README_BYTES, 0
-    numbered = enumerate(lines, 1)
-    for is_text, group in groupby(numbered, key=lambda pair: not re.match(_NO_TEXT, pair[1])):
-        paragraph = dict(group)
-        first, last = min(paragraph), max(paragraph)
-        if is_text and first == last and paragraph[first].startswith("#"):
-            heading = first
-        elif is_text and room > 0:
-            last = min(last, first + _MANIFEST_LINES)
-            yield Excerpt(path, first, last, _ASKED_FOR * room / _README_BYTES, signatures=(heading,))
-            room -= size("\n".join(paragraph.values()))
-
-
-def _project_files(paths: tuple[str, ...]) -> list[str]:
-    readmes = sorted((path for path in paths if path.lower().partition(".")[0] == "readme"), key=len)
-    return readmes[:1] + manifests_among(paths)[:4]
-
-
-def _map(paths: tuple[str, ...]) -> str:
-    """List the folders with their main kinds of file, opening the fullest until the list is long enough."""
-    groups = {"": [path for path in paths if not path.startswith(".")]}
-    closed: set[str] = set()
-    while opened := [folder for folder in groups if folder not in closed]:
-        folder = max(opened, key=lambda folder: sum(kind_of(path) == SOURCE for path in groups[folder]))
-        inner: dict[str, list[str]] = {}
-        for path in groups[folder]:
-            name, slash, _ = path.removeprefix(folder).partition("/")
-            inner.setdefault(folder + name + slash if slash else folder, []).append(path)
-        closed.add(folder)
-        if not folder or (len(groups) + len(inner) <= _MAP_FOLDERS and len(groups[folder]) > _MAP_FOLDERS // 3):
-            del groups[folder]
-            groups |= inner
-    rows = []
-    for folder in sorted(sorted(groups, key=lambda folder: -len(groups[folder]))[:_MAP_FOLDERS]):
-        names = sorted(path.removeprefix(folder) for path in groups[folder])
-        endings = Counter("." + name.rpartition(".")[2] for name in names if "." in name.rpartition("/")[2])
-        if folder and len(names) > 2:
-            content = " ".join([count(len(names), "file"), *(ending for ending, _ in endings.most_common(2))])
-        else:
-            content = one_line(", ".join(names), 300)
-        rows.append(f"{folder or './'}  {content}")
-    return fence("\n".join(rows))
-
-
-def use_parts(leads: Leads, room: int) -> list[Part]:
+def use_parts(leads: Leads, lines: FileLines, room: int) -> list[Part]:
     """Return the lines that declare the dependency, and the files that use it, an identifier or a quoted text."""
-    parts: list[Part] = []
+    parts: list[Part] = list(leads.quoted_lines)
     is_asked_for = leads.value >= _ASKED_FOR
     for path, numbers in leads.dependency.lines.items() if leads.dependency else ():
         below = 1 if path.endswith(".xml") else 0  # There the version has a line of its own.
-        parts += (Excerpt(path, number, number + below, leads.value, pinned=is_asked_for) for number in numbers[:8])
+        parts += (Excerpt(path, at, at + below, leads.value, pinned=is_asked_for) for at in numbers)
     for found in leads.screen_texts[:_NAMES]:
         users = ", ".join(file.path for file in found.users[:_LINES_NAMED])
-        text = f"The text at {found.path}:{found.line} has the key {one_line(found.key, 80)}"
-        parts.append(Block("uses", fence(f"{text}, used in {users}" if users else text), _USEFUL))
-        parts.append(Excerpt(found.path, found.line, found.line, _USEFUL))
+        more = f" and {len(found.users) - _LINES_NAMED} more" if len(found.users) > _LINES_NAMED else ""
+        text = f"The text at {found.path}:{found.line} has the key {one_line(found.key, 80)}, used in {users}{more}"
+        parts += (Block("uses", fence(text), _USEFUL), Excerpt(found.path, found.line, found.line, _USEFUL))
+    if is_asked_for and leads.dependency and not leads.uses[0].lines:
+        parts.append(Block("uses", f"No import of `{leads.dependency.name}` was found.", leads.value))
     for uses in leads.uses:
         if uses.lines:
             limit = room // (1 + len(leads.uses)) if is_asked_for else _LIST_BYTES
             text, short = _use_list(uses, limit), _use_list(uses, _SHORT_LIST_BYTES)
             parts.append(Block("uses", text, leads.value, short, whole=is_asked_for))
         if is_asked_for and not leads.dependency:
+            parts += _longer_names(uses, lines)
+            # Where the task is also about something else, these leave most of the room to that.
+            value = _USEFUL if leads.focus else _IN_PASSING
             for place, (path, numbers) in enumerate(uses.lines.items(), 1):
                 for order, number in enumerate(numbers[:_LINES_QUOTED], 1):
-                    parts.append(Excerpt(path, number - 1, number + 1, _USEFUL / (place + order)))
+                    parts.append(Excerpt(path, number - 1, number + 1, value / (place + order)))
     return parts
+
+
+def _longer_names(uses: Uses, lines: FileLines) -> list[Block]:
+    """A word that is not in the file as it may be quoted is a secret, or a part of one."""
+    first = uses.longer[:_LONGER_NAMES]
+    rows = [f"{name} {path}:{at}" for name, path, at in first if name in "".join(lines[path][at - 1 : at])]
+    if len(uses.longer) > _LONGER_NAMES:
+        rows.append(f"[… {count(len(uses.longer) - _LONGER_NAMES, 'more name')}]")
+    return [Block("uses", "It is also a part of these names:\n" + fence("\n".join(rows)), _USEFUL)] if rows else []
 
 
 def _use_list(uses: Uses, room: int) -> str:
@@ -244,7 +247,8 @@ def _use_list(uses: Uses, room: int) -> str:
     rows = []
     for path, numbers in uses.lines.items():
         more = f" and {len(numbers) - _LINES_NAMED} more" if len(numbers) > _LINES_NAMED else ""
-        rows.append((f"{path}:{','.join(map(str, numbers[:_LINES_NAMED]))}{more}", 1))
+        built = " (generated or vendored)" if kind_of(path) == BUILT else ""
+        rows.append((f"{path}:{','.join(map(str, numbers[:_LINES_NAMED]))}{more}{built}", 1))
     if sum(size(row) + 1 for row, _ in rows) > room:
         folders: dict[str, list[str]] = {}
         for path in uses.lines:
@@ -261,7 +265,7 @@ def _use_list(uses: Uses, room: int) -> str:
     if left:
         shown.append(f"[… {count(left, 'more file')}]")
     unread = f", and perhaps in {uses.unread:,} more that were not read" if uses.unread else ""
-    return f"`{uses.name}` is in {count(len(uses.lines), 'file')}{unread}:\n" + fence("\n".join(shown))
+    return f"`{uses.name}` is {uses.how} {count(len(uses.lines), 'file')}{unread}:\n" + fence("\n".join(shown))
 
 
 def best_precedent(leads: Leads, ranked: Sequence[str]) -> PastChange | None:

@@ -48,13 +48,17 @@ def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> 
     notices = [f"Some changes are missing, or only named. {gap}" for gap in collected.changes.gaps]
     if collected.changes.review and not (collected.changes.files or collected.changes.gaps):
         notices.append("No change was found to review. `orchestrate --base REF` compares with any commit.")
+    elif collected.changes.review == "uncommitted" and collected.changes.committed:
+        notices.append("Nothing is uncommitted, so this shows the last commit.")
     if was_searched_for and why_partial and NOT_YET in ranking.skipped:
         notices.append(f"Partial: only the likeliest files were searched, as {why_partial}.")
     named = {mention.file.path: mention.file.skipped for mention in collected.query.mentions if not mention.as_module}
     for path, reason in named.items():
         if reason and reason not in (OUTSIDE, NOT_YET):
             notices.append(f"{path} is not quoted ({reason}).")
-    if was_searched_for and not collected.focus:
+    if collected.is_vague and not collected.focus:
+        notices.append(f"The task names nothing to search for. {_ADVICE}")
+    elif was_searched_for and not collected.focus:
         if ranking.is_weak and not best_precedent(collected.leads, ranking.paths):
             notices.append(f"Nothing matches the task well, so any path below is a weak guess. {_ADVICE}")
         elif ranking.confidence < _UNCERTAIN or _is_one_word(collected):
@@ -101,7 +105,7 @@ def room_for_sections(start: str, budget: int) -> int:
 
 def further_files(collected: Collected, ranking: Ranking) -> dict[str, str]:
     """Return a line for each likely file, best first: its path, and the names in it that match best."""
-    if collected.has_nothing_to_search_for or (collected.focus and ranking.is_weak):
+    if collected.has_nothing_to_search_for or collected.leads.focus or (collected.is_review and ranking.is_weak):
         return {}
     likely = set(ranking.likely) - set(collected.focus)
     lines = {}

@@ -7,11 +7,12 @@ from context_harness.base.text import age, fence, size
 from context_harness.bundle import Block, Briefing, Part
 from context_harness.bundle.changes import Weighed, names_only_the_change, related_blocks, review_blocks
 from context_harness.bundle.cuts import failure_excerpt
-from context_harness.bundle.leads import Leads, best_precedent, precedent_parts, project_parts, use_parts
+from context_harness.bundle.leads import Leads, best_precedent, precedent_parts, use_parts
 from context_harness.bundle.pack import FileLines
 from context_harness.collect.changes import Changes
 from context_harness.collect.logs import PROMPT
 from context_harness.collect.records import Logs
+from context_harness.rank.intent import other_words
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import Ranking
 
@@ -19,6 +20,9 @@ _FIRST_FAILURE_BYTES, _FAILURE_BYTES, _SHORT_FAILURE_BYTES = 1800, 900, 350
 _LIKELY_FAILURE = 0.5
 _HEADING_BYTES = 20
 _DIFF_SHARE = 0.7  # of the room, in a review whose words also lead to code
+_VAGUE_WORDS = """make clean cleanup up tidy refactor simplify improve optimize optimise polish fix finish help please
+    better fast faster quicker nicer cleaner simpler prettier slow good ok okay right wrong broken look looks work
+    works working doesn not code things stuff something everything all bit more too now just any ideas thoughts think"""
 
 
 class Collected(NamedTuple):
@@ -37,14 +41,22 @@ class Collected(NamedTuple):
         return bool(self.changes.review and self.changes.files)
 
     @property
-    def has_nothing_to_search_for(self) -> bool:
-        """Whatever matches "review my branch" or "explain this project" does so by chance."""
-        return bool(self.leads.project_paths) or (self.is_review and names_only_the_change(self.task))
+    def is_vague(self) -> bool:
+        """Tell whether there is nothing to go by but words such as "clean this up"."""
+        has_work = self.briefing.blocks or self.briefing.query or self.briefing.excerpts
+        has_more = has_work or self.failures or self.is_review
+        return bool(self.task) and not has_more and not other_words(self.task, _VAGUE_WORDS)
 
     @property
-    def focus(self) -> list[str]:
+    def has_nothing_to_search_for(self) -> bool:
+        """Whatever matches "review my branch" or "explain this project" does so by chance."""
+        is_only_review = self.is_review and names_only_the_change(self.task, self.changes)
+        return is_only_review or bool(self.leads.project_paths) or self.is_vague
+
+    @property
+    def focus(self) -> tuple[str, ...]:
         """The files that the task is about, where that is known without a search."""
-        return list(self.changes.paths) if self.is_review else self.leads.focus
+        return self.changes.paths if self.is_review else self.leads.focus
 
 
 def section_parts(collected: Collected, ranking: Ranking, lines: FileLines, room: int) -> list[Part]:
@@ -55,10 +67,18 @@ def section_parts(collected: Collected, ranking: Ranking, lines: FileLines, room
         *first,
         *collected.briefing.excerpts,
         *_change_blocks(collected, ranking, room),
-        *project_parts(collected.leads, lines),
-        *use_parts(collected.leads, room),
+        *_project_parts(collected, lines),
+        *use_parts(collected.leads, lines, room),
         *precedent_parts(best_precedent(collected.leads, ranking.paths), lines),
     ]
+
+
+def _project_parts(collected: Collected, lines: FileLines) -> list[Part]:
+    if not collected.leads.project_paths:
+        return []
+    from context_harness.bundle.overview import overview_parts
+
+    return overview_parts(collected.task, collected.leads.project_paths, lines)
 
 
 def _error_blocks(weighed: Weighed) -> list[Block]:
@@ -88,4 +108,4 @@ def _change_blocks(collected: Collected, ranking: Ranking, room: int) -> list[Bl
     if collected.is_review:
         room = room if collected.has_nothing_to_search_for else int(room * _DIFF_SHARE)
         return review_blocks(collected.task, collected.changes, scores, room)
-    return related_blocks(collected.task, collected.changes, collected.failures, scores)
+    return related_blocks(collected.task, collected.changes, collected.failures, scores, collected.is_vague)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from threading import Thread
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
@@ -25,8 +25,9 @@ _SUBJECT_BYTES = 100
 _DEFAULT_BRANCHES = ("main", "master", "trunk")
 _LONG_LIVED = (*_DEFAULT_BRANCHES, "develop", "HEAD")  # A remote's HEAD names its default branch, whatever that is.
 
-# What a review is of. Empty: the task is no review, and a change matters only where it bears on the task.
-Review = Literal["", "branch", "uncommitted", "last commit"]
+# What a review is of: "branch", "uncommitted", "last commit", or "since " and a word that may be a REF.
+# Empty: the task is no review, and a change matters only where it bears on the task.
+Review = str
 
 
 class Fork(NamedTuple):
@@ -87,11 +88,15 @@ def typed_base(workspace: Workspace, ref: str) -> Fork:
     """Return where HEAD left the REF of `--base`."""
     if not workspace.has_git:
         raise HarnessError("--base needs a git repository. Leave it out here.")
+    if fork := _left_at(workspace, ref):
+        return fork
+    raise HarnessError(f'--base: git knows no branch, tag or commit "{one_line(ref, 80)}". Check it, or fetch it.')
+
+
+def _left_at(workspace: Workspace, ref: str) -> Fork | None:
     commit = "" if ref.startswith("-") else _answer(workspace, "rev-parse", "--verify", "--quiet", ref + "^{commit}")
-    if not commit:
-        raise HarnessError(f'--base: git knows no branch, tag or commit "{one_line(ref, 80)}". Check it, or fetch it.')
     # A shallow clone may hold both ends and not the history between them.
-    return Fork(_answer(workspace, "merge-base", "HEAD", commit) or commit, one_line(ref, 80))
+    return Fork(_answer(workspace, "merge-base", "HEAD", commit) or commit, one_line(ref, 80)) if commit else None
 
 
 def collect_changes(
@@ -121,7 +126,7 @@ def collect_changes(
     fork, commits = None, list[str]()
     try:
         if status.head and (fork := base or _fork(workspace, branch, status.head, review)):
-            commits = _commits(workspace, f"-{_COMMITS}", f"{fork.commit}..HEAD")
+            commits = _commits(workspace, f"-{_COMMITS}", "--no-merges", f"{fork.commit}..HEAD")
         elif status.head and not (changed or untracked):  # A first commit is left out: all of a project is no change.
             commits = _commits(workspace, "-1", "--min-parents=1", "HEAD^!")
     except git.GitTimeout as error:
@@ -138,6 +143,8 @@ def collect_changes(
     read = _latest_written(workspace, untracked, named)[: _REVIEWED_NEW_FILES if review else _READ_NEW_FILES]
     files += map(reader.untracked, read)
     files += (ChangedFile(path, "new") for path in untracked)
+    submodules = tuple(f"{path}/" for path in changed[:_DIFFED_FILES])
+    dirty = {*changed, *untracked, *(file.path for file in files if file.path.startswith(submodules))}
 
     if fork and not review:
         files += reader.between(fork.commit, "HEAD")
@@ -151,15 +158,16 @@ def collect_changes(
     for file in list(distinct.values()):
         if file.was in distinct and not distinct[file.was].state:  # `git status` lists both names.
             del distinct[file.was]
-    submodules = tuple(f"{path}/" for path in changed[:_DIFFED_FILES])
-    dirty = {*changed, *untracked}
-    uncommitted = frozenset(path for path in distinct if path in dirty or path.startswith(submodules))
+    uncommitted = frozenset(dirty.intersection(distinct))
     gaps = tuple(dict.fromkeys(reader.gaps))
     return Changes(tuple(distinct.values()), uncommitted, tuple(commits), branch, fork, review, gaps, reader.has_more)
 
 
 def _fork(workspace: Workspace, branch: str, head: str, review: Review) -> Fork | None:
     """Return where this branch left the default one. On that one itself, a review is of what is not pushed yet."""
+    ref = review.partition("since ")[2]
+    if ref and (named := _left_at(workspace, ref) or _left_at(workspace, f"origin/{ref}")):
+        return named
     is_default = branch in _DEFAULT_BRANCHES
     if review in ("uncommitted", "last commit") or (not review and (is_default or branch == git.DETACHED)):
         return None

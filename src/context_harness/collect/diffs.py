@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from itertools import groupby
 from typing import NamedTuple
 
 from context_harness.base import git
@@ -30,6 +31,8 @@ _ENTRY = (
 )
 #   3→1→cart.py␀        3→1→␀old.py␀new.py␀        -→-→logo.png␀
 _SIZE = r"(?<=\0)(?P<added>\d+|-)\t(?P<removed>\d+|-)\t(?:\0[^\0]+\0)?(?P<path>[^\0]+)"
+#   +    "total = df.sum()\n",      A cell's lines are indented by four or eight spaces, and outputs by more or less.
+_CELL_LINE = rb'[-+ ](?: {4}| {8})"(?:[^"\\]|\\.)*+",?\r?$'
 
 
 class Hunk(NamedTuple):
@@ -105,6 +108,8 @@ class DiffReader:
         path = folder + entry["path"]
         was = folder + entry["was"] if entry["was"] else ""
         lines = (int(counted["added"]), int(counted["removed"])) if counted and counted["added"] != "-" else None
+        if path.endswith(".ipynb"):
+            body = _without_outputs(body)
         if len(body) > _FILE_BYTES or reason_to_skip(path) or reason_to_skip(was):
             body = b""
         return ChangedFile(
@@ -169,6 +174,19 @@ class DiffReader:
             return self.workspace.contains(path) and is_generated(decode(read_bytes(self.workspace.path(path), 600)))
         except OSError:
             return False
+
+
+def _without_outputs(body: bytes) -> bytes:
+    """Return the hunks of a notebook's patch that change a cell, with only the cells' own lines."""
+    hunks = []
+    for hunk in body.split(b"\n@@ "):
+        header, *lines = hunk.split(b"\n")
+        kept = [header]
+        for is_cell, run in groupby(lines, key=lambda line: bool(re.match(_CELL_LINE, line))):
+            kept += run if is_cell else [b" [outputs and metadata cut]"]
+        if any(line.startswith((b"+", b"-")) for line in kept[1:]):
+            hunks.append(b"\n".join(kept))
+    return b"\n@@ ".join(hunks)
 
 
 def _patch_bodies(patches: bytes, is_cut: bool) -> dict[str, bytes]:

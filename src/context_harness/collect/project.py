@@ -26,12 +26,15 @@ _IMPORT = (
     r"""^\s*(?:import|from|use|using|require|export|@import|#include)\b|require\(|\bfrom ["']"""
     r"""|^\s*(?:\w+ )?"[\w./-]+"$"""  # in one of Go's lists of imports
 )
+_OWN_MODULE = r"""(?:from|import|require)[ (]+["'](?:\.|[~@#]+/)"""  # from "./cart"     from "@/cart"
 
 
 class Uses(NamedTuple):
     name: str
     lines: dict[str, list[int]]  # by path, source files first
     unread: int  # further files that may use it
+    how: str = "in"  # as in "`total` is in 3 files"
+    longer: tuple[tuple[str, str, int], ...] = ()  # other names that hold it, each with its first path and line
 
 
 class Dependency(NamedTuple):
@@ -60,10 +63,11 @@ def find_dependency(workspace: Workspace, manifests: Sequence[str], words: Seque
         exact = [entry for entry in declared if name in (entry[2], *entry[2].lstrip("@").split("/"))]
         # "spring boot" also means spring-boot-starter-web, but "user" does not mean user-event.
         in_part = [entry for entry in declared if "-" in name and name in entry[2].replace(".", "-")]
-        lines: dict[str, list[int]] = {}
-        for path, number in dict.fromkeys(entry[:2] for entry in exact or in_part):
-            lines.setdefault(path, []).append(number)
-        if lines:
+        if found := {entry[:2] for entry in exact or in_part}:
+            found.update((path, number) for path, text in texts.items() for number in _version_lines(text, name))
+            lines: dict[str, list[int]] = {}
+            for path, number in sorted(found):
+                lines.setdefault(path, []).append(number)
             return Dependency(name, lines)
     return None
 
@@ -79,32 +83,52 @@ def _declarations(manifest: str, name: str) -> Iterator[tuple[int, str]]:
                     yield number, match[match.lastindex or 0]
 
 
+def _version_lines(manifest: str, name: str) -> Iterator[int]:
+    """Maven and Gradle often set the version apart, as in <lumen.version>2.1</lumen.version>."""
+    words = [*name.split("-"), "version"]
+    return (number for number, line in enumerate(manifest.split("\n"), 1) if all(word in line for word in words))
+
+
+def name_parts(name: str) -> list[str]:
+    return re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+", name) or [re.escape(name)]
+
+
 def find_uses(workspace: Workspace, name: str, candidates: Sequence[str], most: int) -> Uses:
-    """Find an identifier in any style: `full_name` is also `fullName`, and plain `phone` is also in `getPhone`."""
-    parts = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+", name) or [re.escape(name)]
-    if len(parts) > 1 or not name.isalpha():
-        pattern = rf"(?i)\b_*{'[_-]?'.join(parts)}_*\b"
+    """Find an identifier in any style: `full_name` is also `getFullName`, and plain `phone` is also in `phoneBook`."""
+    parts = name_parts(name)
+    if len(parts) == 1 and name.isalpha():
+        within = rf"(?:(?<![A-Za-z])(?:{name.lower()}|{name.upper()})|{name.capitalize()}|\b{name})s?(?![a-z])"
+        whole = within
     else:
-        pattern = rf"(?:(?<![A-Za-z])(?:{name.lower()}|{name.upper()})|{name.capitalize()}|\b{name})s?(?![a-z])"
-    return _matching_lines(workspace, name, pattern, candidates, most)
+        within = rf"(?i){'[_-]?'.join(parts)}"
+        whole = rf"(?i)\b(?:get|set|is|has)?_*{'[_-]?'.join(parts)}_*\b"
+    lines: dict[str, list[int]] = {}
+    longer: dict[str, tuple[str, str, int]] = {}
+    for path, number, line in _matching_lines(workspace, within, candidates, most):
+        if re.search(whole, line):
+            lines.setdefault(path, []).append(number)
+        for word in re.findall(r"\w+", line[:500]):
+            if re.search(within, word) and not re.search(whole, word):
+                longer.setdefault(word, (word, path, number))
+    return Uses(name, lines, max(len(candidates) - most, 0), longer=tuple(longer.values()))
 
 
 def find_imports(workspace: Workspace, name: str, candidates: Sequence[str], most: int) -> Uses:
-    """Find the lines that import a dependency."""
-    spelled = "[-_./]?".join(map(re.escape, name.split("-")))
-    pattern = rf"(?i)(?<![\w-]){spelled}(?![\w-])"
-    if "-" in name:  # spring-boot is imported as org.springframework.boot
-        pattern = rf"(?i)(?<![\w-]){spelled.replace('[-_./]?', '[a-z]*[-_./]?')}(?![a-z])"
-    return _matching_lines(workspace, name, pattern, candidates, most, only=_IMPORT)
+    """Find the lines that import a dependency, even spring-boot as org.springframework.boot."""
+    spelled = "[a-z]*[-_./]?".join(map(re.escape, name.split("-")))
+    pattern = rf"(?i)(?<![\w-]){spelled}" + ("(?![a-z])" if "-" in name else r"(?![\w-])")
+    lines: dict[str, list[int]] = {}
+    for path, number, line in _matching_lines(workspace, pattern, candidates, most):
+        if re.search(_IMPORT, line[:500]) and not re.search(_OWN_MODULE, line[:500]):
+            lines.setdefault(path, []).append(number)
+    return Uses(name, lines, max(len(candidates) - most, 0), "imported in")
 
 
 def _matching_lines(
-    workspace: Workspace, name: str, pattern: str, candidates: Sequence[str], most: int, only: str = ""
-) -> Uses:
+    workspace: Workspace, pattern: str, candidates: Sequence[str], most: int
+) -> Iterator[tuple[str, int, str]]:
+    """Yield each line with its path and number, from the source files first."""
     search = re.compile(pattern).search
-    lines = {}
     for path in sorted(candidates, key=lambda path: (kind_of(path), path))[:most]:
         numbered = enumerate(optional_text(workspace, path).split("\n"), 1)
-        if found := [number for number, line in numbered if search(line) and re.search(only, line[:500])]:
-            lines[path] = found
-    return Uses(name, lines, max(len(candidates) - most, 0))
+        yield from ((path, number, line) for number, line in numbered if search(line))

@@ -114,10 +114,10 @@ def says(task: str, phrases: str) -> bool:
 
 
 def other_words(task: str, known: str) -> list[str]:
-    """Return a task's words that are neither fillers nor forms of known ones. Stems would take "worker" for "work"."""
+    """Return a task's words that are neither fillers nor known. Stems would take "worker" for "work"."""
     vocabulary = set(known.lower().split())
     words = re.findall(r"\w+", task[: 10 * _OPENING].lower())
-    return [word for word in words if not _is_form_of(word, vocabulary) and not word.isdigit() and terms(word)]
+    return [word for word in words if word not in vocabulary and terms(word)]
 
 
 def intent(task: str) -> str:
@@ -151,14 +151,11 @@ def split_request(task: str) -> tuple[str, str]:
     """Split a task into the opening words that only state the request, such as "please add a", and the rest."""
     vocabulary, end = set(_REQUEST_WORDS.split()), 0
     for word, gap in re.findall(r"([^ ,:]*)([ ,:]*)", task[:_OPENING]):
-        if not gap or not _is_form_of(word.lower(), vocabulary):
+        roots = (word.lower().removesuffix(ending) for ending in ("", "s", "es", "d", "ed", "ing"))
+        if not gap or vocabulary.isdisjoint(roots):
             break
         end += len(word + gap)
     return task[:end], task[end:]
-
-
-def _is_form_of(word: str, vocabulary: set[str]) -> bool:
-    return any(word.removesuffix(ending) in vocabulary for ending in ("", "s", "es", "d", "ed", "ing"))
 
 
 def _opening(task: str) -> str:
