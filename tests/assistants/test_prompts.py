@@ -45,6 +45,8 @@ def test_machine_text_is_not_the_persons(message):
         "<acme-preamble>\nYou are running inside Acme.\n</acme-preamble>\n{}",
         "<ide_opened_file>a.py</ide_opened_file>\n{} <acme_metadata>1</acme_metadata>",
         "<timestamp>Monday</timestamp>\n<open_files>a.py</open_files>\n<user_query>\n{}\n</user_query>",
+        "<acme>\nYou are working inside Acme.\n</acme>\n<systemReminder>Be brief.</systemReminder>\n{}",
+        "<browser_tab>/cart</browser_tab>\n\n## My request for Codex:\n{}",
         '<channel source="chat" user="dev">{}</channel>',
         "# Files mentioned by the user:\n\n## a.png: /tmp/a.png\n\n## My request for Codex:\n{}",
         "{}\n\nNote: The user's next message may contain a correction.",

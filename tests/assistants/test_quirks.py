@@ -273,6 +273,19 @@ def test_codexs_plan_counts_once_it_is_accepted(shop, at_home):
     assert events[0] == ("plan", "Use files", {"approved": True})
 
 
+def test_a_command_that_codex_left_running_keeps_its_place_before_the_reply(shop, at_home):
+    items = [
+        {"type": "function_call", "name": "exec_command", "arguments": '{"cmd": "npm start"}', "call_id": "c"},
+        {"type": "function_call_output", "call_id": "c", "output": "Process running with session ID 7\nOutput:\n"},
+        {"type": "message", "role": "assistant", "content": "It runs."},
+    ]
+    rows = [{"type": "response_item", "payload": item} for item in items]
+
+    events = told(append_rows(shop.home / "chat.jsonl", {"type": "session_meta"}, *rows), at_home)
+
+    assert [text for _, text, _ in events] == ["npm start", "It runs."]
+
+
 def test_geminis_plan_comes_from_its_file(shop, at_home):
     shop.write({"plans/cache.md": "Use Redis"})
     result = f"Plan rejected. User feedback: no Redis\n\nThe plan is stored at: {shop.root / 'plans/cache.md'}\nRevise."

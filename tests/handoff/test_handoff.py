@@ -246,3 +246,17 @@ def test_a_long_plan_leaves_room_for_the_persons_words(project):
     listed = section(handoff(project)).partition("**The plan")[0]
 
     assert [text for text in said if text not in listed] == []
+
+
+def test_a_step_that_was_announced_and_a_failure_that_was_overtaken_are_left_out(project):
+    chat = fix_the_cart(project)
+    chat.reply("Good. Now let me add the tests.")
+    chat.prompt("round the total too")
+    chat.run("pytest tests/test_cart.py", FAILURE, exit_code=1)
+    chat.edit("cart.py", "return", "return +")
+    chat.run("pytest")
+    chat.reply("It is rounded.")
+
+    text = project.run("handoff").stdout
+
+    assert "let me add" not in text and "An earlier attempt failed" not in text

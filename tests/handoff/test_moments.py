@@ -49,6 +49,7 @@ def test_continue_brings_the_whole_handoff_with_code_once(project, assistant):
             "जारी रखो",
         ),
         "I hit my limit. Carry on with it",
+        *("contnue", "take it from here", "请继续之前的工作", "继续但不要改测试", "昨日の作業を続けて"),
         "what did we do yesterday?",
         "write a PR description for this branch",
     ],
@@ -68,6 +69,8 @@ def test_asking_to_go_on_is_known_in_many_languages(prompt):
             "Show where Claude was configured",
             "review the privacy policy wording",
             "update the fixtures",
+            *("不要继续", "続けないで", "添加一个继续按钮到结账页面", "forget the previous session", "container"),
+            "pick up location is missing from the form",
             "ニュースレターを翻訳して",
         ),
     ],
@@ -164,6 +167,39 @@ def test_a_side_question_is_no_news_and_does_not_displace_the_work(project, asid
 
     assert TASK in text[:400] and "teapot" not in text
     assert first.prompt("round it too") == ""
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("prompt", "fix teh"), ("reply", "Your message is cut off.")],
+        [("prompt", "sdfg")],
+        [("prompt", "how do I centre a div"), ("reply", "Flex."), ("prompt", "and down the page"), ("reply", "Align.")],
+        [("prompt", "start the dev server"), ("run", "npm run dev"), ("reply", "It runs.")],
+    ],
+)
+def test_a_slip_a_chat_or_a_chore_does_not_displace_the_work(project, steps):
+    fix_the_cart(project).reply("Half way.")
+    side = Chat(project, "two")
+    for step, text in steps:
+        getattr(side, step)(text)
+
+    assert TASK in told(Chat(project, "three").prompt("continue"))[:400]
+
+
+def test_a_note_from_the_terminal_stays_with_its_work(project):
+    fix_the_cart(project).reply("Half way.")
+    project.run("note", "ask Jo about rounding")
+    project.run("note", "the newsletter greeting is formal")
+    other = Chat(project, "two")
+    other.prompt(OTHER)
+    other.edit("mail.py", "return address", "return 'Hola'")
+
+    text = told(Chat(project, "three").prompt("continue"))
+
+    assert "is formal" in text and "ask Jo" not in text
+    assert "ask Jo" not in told(Chat(project, "four").prompt("/harness rename the signup form"))
+    assert "ask Jo" in project.run("handoff", "--session", "one").stdout
 
 
 def test_a_diagnosis_after_finished_work_is_what_continues(project):

@@ -75,6 +75,49 @@ def test_rules_outlast_acknowledgements_side_questions_and_pastes():
     assert "thanks" not in text and "worker=150" not in text and cutting.CUT in text
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "  The exporter must never write to the\n  billing tables, whatever happens.\n",
+        "बिलिंग की तालिकाओं में कभी कुछ नहीं लिखना है\n",
+    ],
+)
+def test_a_rule_amid_a_paste_is_no_paste_for_being_indented_or_in_another_script(rule):
+    paste = "".join(f"    rows[{n}] = fetch({n});\n" for n in range(200))
+
+    assert rule in said(work_of(f"the export dies:\n{paste}{rule}{paste}"), 600)
+
+
+def test_work_that_began_with_a_plan_has_its_title_for_a_goal():
+    plan = "plan", {"text": "# Add a wishlist\n1. Model", "data": {"approved": True}}
+
+    work = work_of(plan, "make the heart red", "commit the heart")
+
+    assert work.goal == "Add a wishlist"
+    assert words.lead(work, 3000).endswith("The work began with:\n```\nAdd a wishlist\n```")
+
+
+def test_a_remark_in_mid_turn_brings_what_was_agreed_and_not_the_step_it_broke_into():
+    agreed = "make the export faster", reply("Shall I drop the thumbnails?"), "yes, all of them"
+
+    lead = words.lead(work_of(*agreed, reply("Let me edit the exporter:"), "let's skip the logo"), 3000)
+
+    assert "Shall I drop the thumbnails?" in lead and "Let me edit" not in lead
+
+
+@pytest.mark.parametrize("answer", ["ok, but what happens to the thumbnails?", "1. cache\n2. no queue"])
+def test_an_objection_or_a_list_of_answers_accepts_no_option(answer):
+    assert "Use a cache" not in said(work_of("make the export faster", reply(OPTIONS + "Which?"), answer), 3000)
+
+
+def test_a_cut_plan_has_no_fence_without_its_code():
+    plan = "".join(f"## Step {n}\n```sh\n" + "run --all;\n" * 40 + "```\n" for n in range(5))
+
+    text = cutting.outlined(plan, 120)
+
+    assert "## Step 4" in text and "```" not in text
+
+
 def test_dialog_answers_are_kept_and_a_rejected_plan_is_not():
     work = work_of(
         "build the wishlist page",

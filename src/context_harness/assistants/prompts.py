@@ -12,19 +12,18 @@ from context_harness.events import Event, EventData
 
 # Programs wrap their text in tags. A name of several words, such as `ide_selection`, is theirs if it has one of these.
 _MACHINE_WORDS = frozenset(
-    """aborted additional attached bash caveat datetime diagnostics environment hook ide injected internal local
-    metadata notice notification reminder reminders shell skill skills snapshot steering subagent system teammate
-    workspace""".split()  # noqa: SIM905
+    """aborted additional attached bash caveat collaboration datetime deferred diagnostics environment hook ide injected
+    internal local metadata notice notification plugins reminder reminders shell skill skills snapshot steering subagent
+    system teammate workspace""".split()  # noqa: SIM905
 )
 # People write tags too, such as <task> or <StatusBar>, so other names are listed one by one.
 _MACHINE_TAGS = frozenset(
-    """command-message EnvironmentContext git_status heartbeat reminder scratchpad session_context skill timestamp
-    user_action user_info user_instructions""".split()  # noqa: SIM905
+    """command-message EnvironmentContext git_status heartbeat reminder scratchpad session_context skill system
+    timestamp user_action user_info user_instructions""".split()  # noqa: SIM905
 )
-# Or its text speaks to the model about the person.
-_TO_THE_MODEL = (
-    r"(?i)\s*you are (?:running|working|operating|in|inside)\b|\s*the user (?:has|opened|selected|is viewing)\b"
-)
+# Or its text speaks to the model, or of the person.
+_TO_THE_MODEL = r"(?i)\s*you are (?:running|working|operating|in|inside)\b"
+_OF_THE_PERSON = r"(?i)\s*the user (?:has|opened|selected|is viewing)\b"
 # What stands in one of these is the person's, and all around it is not.
 _WRAPPER = r"(?i)<(?:user[-_]?(?:query|request|message|prompt|input)[ >]|channel source=)"
 _REQUEST_HEADING = r"(?m)^#+ My request(?: for \w+)?:"
@@ -71,7 +70,7 @@ def user_words(text: str) -> str:
     text = text.lstrip("\ufeff").strip()
     if text.startswith(_PLAN_OPENINGS):
         return text.partition(_PLAN_FEEDBACK)[2].strip()
-    if "My request" in text and text.startswith("# "):
+    if "My request" in text and text.startswith(("# ", "<")):
         text = re.split(_REQUEST_HEADING, text, maxsplit=1)[-1].strip()
     if "</" in text:
         text = _without_machine_blocks(text)
@@ -198,14 +197,18 @@ def _without(text: str, blocks: list[tuple[str, int, int]]) -> str:
 
 def _is_machines(name: str, block: str) -> bool:
     words = _words_of(name)
-    if len(words) == 1 or name in _MACHINE_TAGS:
-        return name in _MACHINE_TAGS
+    if name in _MACHINE_TAGS or (len(words) > 1 and not _MACHINE_WORDS.isdisjoint(words)):
+        return True
     if name in ("command-args", "harness-task", "pasted_content"):
         return False
-    return not _MACHINE_WORDS.isdisjoint(words) or bool(re.match(_TO_THE_MODEL, block.partition(">")[2]))
+    text = block.partition(">")[2]
+    return bool(re.match(_TO_THE_MODEL, text) or (len(words) > 1 and re.match(_OF_THE_PERSON, text)))
 
 
 def _words_of(name: str) -> list[str]:
+    """Split `ide_selection` and `systemReminder`. A name such as `SystemStatus` is a component in someone's code."""
+    if name[0].islower():
+        name = "".join(f"_{letter}" if letter.isupper() else letter for letter in name)
     return name.lower().replace("-", "_").split("_")
 
 

@@ -12,7 +12,7 @@ from context_harness.session.branches import lineage
 from context_harness.session.conversations import Session, Work, speaks_of
 from context_harness.session.journal import Journal
 from context_harness.session.state import State, findings, latest_state
-from context_harness.session.subject import asks_to_go_on, has_subject
+from context_harness.session.subject import asks_to_go_on, has_subject, subject_words
 
 _RANKER_WEIGHT_WITHOUT_TASK = 0.3  # What the last assistant read says more than a search for the task's words.
 _LABEL_BYTES = 300
@@ -56,7 +56,8 @@ def brief(
     is_related = is_related or speaks_of(request, state.work.events)
     if not is_related and state.work.followed and not is_its_own:
         line = [Block("handoff", unfinished_work(state), 1, essential=True)] if state.is_unfinished else []
-        return Briefing(task, (*line, *note_blocks(state)))
+        notes = [note for note in state.notes if subject_words([note.text]) & subject_words([request])]
+        return Briefing(task, (*line, *note_blocks(notes)))
     # Only a hook knows the conversation. A command that a model ran may come from a new one.
     knows_the_words = bool(is_its_own and conversation and len(state.work.followed) == 1)
     briefing = words_and_state(config, state, not request, _KNOWN_WORDS_SHARE if knows_the_words else _WORDS_SHARE)
@@ -143,7 +144,8 @@ def words_and_state(
     room = max(room - sum(size(block.text) for block in plan), for_messages)
     blocks = opening_blocks(state, config.handoff.max_age_hours, heading)
     if messages:
-        whole, short = (_labelled(listed(messages, limit, paste_room=third)) for limit in (room, room // 2))
+        limits = (room, min(room, 2 * third))  # The smaller comes before all else that is known of the work.
+        whole, short = (_labelled(listed(messages, limit, paste_room=third)) for limit in limits)
         blocks.append(Block("handoff", whole, 1, short, essential=True, whole=True))
     return Briefing(blocks=(*blocks, *plan, *state_blocks(state, lead)), lead=lead)
 

@@ -5,9 +5,10 @@ Lines that were read, edited or spoken of score higher, the more so the more rec
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from context_harness.base import git
 from context_harness.base.kinds import is_test
@@ -18,7 +19,7 @@ from context_harness.collect.failures import find_failures
 from context_harness.collect.files import ignore_filter, list_files
 from context_harness.collect.frames import PathResolver
 from context_harness.events import REQUESTS, Event
-from context_harness.index.outline import outline
+from context_harness.handoff.nesting import Nesting
 from context_harness.session.entrance import read_start
 from context_harness.session.state import State
 from context_harness.session.subject import only_goes_on
@@ -56,7 +57,11 @@ _IMPORT_BYTES = 700  # More than these must earn their room.
 _STRETCH = 6  # lines
 _EXCERPTS = 60
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{2,}"
+#   line 12     cart.py:12-20
+_LINE_NUMBERS = r"(?i)(?:\bl[ií]nea?s? |(?<![\w.-])([\w.-]{1,80}+):)(\d{1,6})(?: ?[-–] ?(\d{1,6}))?"
 _IMPORTS = ("import ", "from ", "use ", "using ", "#include")
+
+_Visit = tuple[Event, float]  # a read or an edit, and its weight
 
 
 class _File:
@@ -64,10 +69,10 @@ class _File:
         self.path = path
         self.text = text
         self.lines = text.split("\n")
-        self.definitions = outline(path, text)
+        self.nesting = Nesting(self.lines)
         self.scores = [0.0] * (len(self.lines) + 1)
-        head = self.lines[: self.definitions[0].start] if self.definitions else []
-        imports = [number for number, line in enumerate(head, 1) if line.startswith(_IMPORTS)]
+        head = takewhile(lambda number: not self.nesting.name_at(number), range(1, len(self.lines) + 1))
+        imports = [number for number in head if self.lines[number - 1].startswith(_IMPORTS)]
         self.imports = range(imports[0], imports[-1] + 1) if imports else range(0)
 
     def lines_with(self, name: str) -> list[int]:
@@ -77,10 +82,6 @@ class _File:
         likely = ((number, line) for number, line in enumerate(self.lines, 1) if name in line)
         return [number for number, line in likely if name in re.findall(_NAME, line[:300])]
 
-    def signatures(self, line: int) -> tuple[int, ...]:
-        """Return the lines that open the definitions around a line."""
-        return tuple(around.signature_line for around in self.definitions if around.start < line <= around.end)
-
     def add_score(self, start: int, end: int, amount: float, reach: int = 4) -> None:
         """Add to the score of a range, and less and less to the lines around it."""
         for line in range(max(start - reach, 1), min(end + reach, len(self.lines)) + 1):
@@ -88,14 +89,14 @@ class _File:
 
 
 def next_lines(workspace: Workspace, state: State) -> list[Excerpt]:
-    events = state.work.events
-    said = _recent_words(events, state.work.task)
-    interest = _file_interest(events, said)
+    reads, edits = list(_visits(state.work.events, "read")), list(_visits(state.work.events, "edit"))
+    said = _recent_words(state.work.events, state.work.task)
+    interest = _file_interest([*reads, *edits], said)
     best = _quotable(workspace, sorted(interest, key=lambda path: -interest[path])[: 4 * _FILES])[:_FILES]
     best = [path for path in best if interest[path] >= _LEAST_SHARE * interest[best[0]]]
     files = {path: _File(path, decode(data)) for path in best if (data := read_start(workspace, path))}
-    _score_reads(files, events)
-    _score_edits(files, events)
+    _score_reads(files, reads)
+    _score_edits(files, edits)
     _score_frames(files, state, workspace)
     is_on_tests = all(is_test(path) for path in interest)
     created = {file.path for file in state.files if file.edits[0].data.get("whole") and file.fate == "new"}
@@ -110,10 +111,11 @@ def next_lines(workspace: Workspace, state: State) -> list[Excerpt]:
         factor *= WEIGHTS["test file"] if is_test(file.path) and not is_on_tests else 1
         stretches += [(score * factor, file, start, end) for score, start, end in _stretches(file)]
     stretches.sort(key=lambda stretch: -stretch[0])
+    most = stretches[0][0] if stretches else 0
     return [
-        Excerpt(file.path, start, end, WEIGHTS["best excerpt"] * score / stretches[0][0], file.signatures(start))
+        Excerpt(file.path, start, end, WEIGHTS["best excerpt"] * score / most, file.nesting.signatures(start))
         for score, file, start, end in stretches[:_EXCERPTS]
-        if score > WEIGHTS["least excerpt"] * stretches[0][0]
+        if score > WEIGHTS["least excerpt"] * most
     ]
 
 
@@ -141,51 +143,51 @@ def _recent_words(events: Sequence[Event], task: str) -> list[tuple[str, float]]
     return [(task[:4000], WEIGHTS["task"])] + [(t, WEIGHTS["word decay"] ** age) for age, t in enumerate(texts[::-1])]
 
 
-def _visits(events: Sequence[Event], kind: str) -> Iterator[tuple[Event, float]]:
-    """Yield recent reads or edits with their weight. The hits of one search share one weight and one age."""
+def _visits(events: Sequence[Event], kind: str) -> Iterator[_Visit]:
+    """Yield recent reads or edits, the newest first. The hits of one search share one weight and one age."""
     calls: dict[Hashable, list[Event]] = defaultdict(list)
-    requests_before: dict[Hashable, int] = {}
+    requests_since: dict[Hashable, int] = {}
     requests = 0
-    for position, event in enumerate(events):
-        if event.kind in REQUESTS and not only_goes_on(event.text):
+    for position, event in enumerate(reversed(events)):
+        if event.kind in REQUESTS and requests < _REQUESTS_THAT_AGE and not only_goes_on(event.text):
             requests += 1
         elif event.kind == kind and event.path:
             key: Hashable = (event.id, event.time) if event.data.get("search") else position
+            if len(calls) == _RECENT_READS and key not in calls:
+                break
             calls[key].append(event)
-            requests_before[key] = requests
+            requests_since[key] = requests
     weight = 1.0
-    for key in list(calls)[: -_RECENT_READS - 1 : -1]:
-        call = calls[key]
+    for key, call in calls.items():
         is_search = bool(call[0].data.get("search"))
         share = WEIGHTS["search hit"] / math.sqrt(len(call)) if is_search else 1
-        share *= WEIGHTS["request decay"] ** min(requests - requests_before[key], _REQUESTS_THAT_AGE)
-        for event in call[:50]:
+        share *= WEIGHTS["request decay"] ** requests_since[key]
+        for event in call[-50:]:
             yield event, weight * share
         weight *= WEIGHTS["read decay"] ** (WEIGHTS["glance"] if is_search or is_test(call[0].path) else 1)
 
 
-def _file_interest(events: Sequence[Event], said: Sequence[tuple[str, float]]) -> dict[str, float]:
+def _file_interest(visits: Iterable[_Visit], said: Sequence[tuple[str, float]]) -> dict[str, float]:
     interest: dict[str, float] = defaultdict(float)
-    for kind in ("read", "edit"):
-        for event, weight in _visits(events, kind):
-            is_aside = event.data.get("whole") or is_test(event.path)
-            interest[event.path] += weight * (WEIGHTS["test file"] if is_aside else 1)
+    for event, weight in visits:
+        is_aside = event.data.get("whole") or is_test(event.path)
+        interest[event.path] += weight * (WEIGHTS["test file"] if is_aside else 1)
     for path in interest:
         interest[path] += sum(weight for text, weight in said if path.rpartition("/")[2] in text)
     return interest
 
 
-def _score_reads(files: dict[str, _File], events: Sequence[Event]) -> None:
-    for event, weight in _visits(events, "read"):
+def _score_reads(files: dict[str, _File], reads: Iterable[_Visit]) -> None:
+    for event, weight in reads:
         if file := files.get(event.path):
             start, end = max(event.start, 1), min(event.end or len(file.lines), len(file.lines))
             focus = min(_FOCUSED_LINES / max(end - start + 1, 1), 1)
             file.add_score(start, end, WEIGHTS["read"] * weight * focus)
 
 
-def _score_edits(files: dict[str, _File], events: Sequence[Event]) -> None:
+def _score_edits(files: dict[str, _File], edits: Iterable[_Visit]) -> None:
     """Find each edit by its text: later edits have moved its lines."""
-    for event, weight in _visits(events, "edit"):
+    for event, weight in edits:
         if file := files.get(event.path):
             places = [(file.text.find(text), text) for text in (event.new, event.old) if text.strip()]
             found = [(file.text.count("\n", 0, at) + 1, text.count("\n")) for at, text in places if at >= 0]
@@ -218,10 +220,10 @@ def _score_mentions(file: _File, said: Sequence[tuple[str, float]], share: float
             if 0 < (times := file.text.count(quote)) <= 3:
                 for line in (number for number, line in enumerate(file.lines, 1) if quote in line):
                     file.add_score(line, line, WEIGHTS["quoted code"] * weight * share / times, 5)
-    _score_definitions(file, interest)
     by_line: dict[int, float] = defaultdict(float)
     for name, weight in interest.items():
         lines = file.lines_with(name)
+        _score_definitions(file, [number for number in lines if file.nesting.name_at(number) == name], weight)
         for number in lines:
             by_line[number] += min(weight, WEIGHTS["one name"]) / len(lines)
     for number, amount in by_line.items():
@@ -241,12 +243,12 @@ def _score_imports(file: _File, share: float) -> None:
         )
 
 
-def _score_definitions(file: _File, names: dict[str, float]) -> None:
-    namesakes = Counter(definition.name for definition in file.definitions)
-    for definition in file.definitions:
-        if weight := min(names.get(definition.name, 0) / namesakes[definition.name], WEIGHTS["one name"]):
-            focus = min(_FOCUSED_LINES / (definition.end - definition.start + 1), 1)
-            file.add_score(definition.start, definition.end, WEIGHTS["named definition"] * weight * focus)
+def _score_definitions(file: _File, namesakes: list[int], weight: float) -> None:
+    for start in namesakes:
+        end = file.nesting.end_of(start)
+        focus = min(_FOCUSED_LINES / (end - start + 1), 1)
+        share = min(weight / len(namesakes), WEIGHTS["one name"])
+        file.add_score(start, end, WEIGHTS["named definition"] * share * focus)
 
 
 @lru_cache
@@ -262,7 +264,8 @@ def _code_names(text: str) -> set[str]:
 
 def _line_numbers(text: str, path: str) -> Iterator[tuple[int, int]]:
     name = path.rpartition("/")[2]
-    found = re.findall(r"(?i)(?:\bl[ií]nea?s? |(?<![\w.-])([\w.-]{1,80}+):)(\d{1,6})(?: ?[-–] ?(\d{1,6}))?", text)
+    has_numbers = f"{name}:" in text or "line" in text.lower() or "línea" in text.lower()
+    found = re.findall(_LINE_NUMBERS, text) if has_numbers else []
     for start, end in [(start, end) for named, start, end in found if named in ("", name)][:10]:
         yield int(start), max(int(start), int(end or 0))
 

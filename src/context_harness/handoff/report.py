@@ -4,22 +4,22 @@ import time
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from context_harness.base.text import age, count, fence, one_line, shorten, size
+from context_harness.base.text import age, count, fence, one_line, shorten
 from context_harness.bundle import Block
 from context_harness.events import REQUESTS, Event
-from context_harness.handoff.cutting import CUT, outlined
+from context_harness.handoff.cutting import both_ends, outlined
 from context_harness.handoff.words import leans_on_a_reply
 from context_harness.session.attempts import Attempt
 from context_harness.session.conversations import title_of
 from context_harness.session.evidence import code, failure_lines, name_some, outcome
-from context_harness.session.state import State, findings
+from context_harness.session.state import State, announces_a_step, findings
 from context_harness.session.subject import has_subject
 
 _STINTS = 3
 _REPORTS = 2
 _FINDING, _LAST_REPLY, _OTHER_REPLY = 0.9, 0.5, 0.3  # the values of replies
 _EARLIER_STINT = 0.6  # what its finding is worth beside that of the next one
-_REQUESTS_UNTIL_OLD = 4  # after which a plan has probably been carried out or changed
+_REQUESTS_UNTIL_OLD = 4  # after which a plan or a report has probably been overtaken
 _OLD_PLAN_BYTES = 1500
 _NOTES = 12
 _OTHERS = 4
@@ -72,7 +72,7 @@ def state_blocks(state: State, lead: str) -> list[Block]:
     """Return the rest of the handoff. A reply that stands whole in the `lead` is not repeated."""
     return [
         *_replies(state, " ".join(lead.split())),
-        *note_blocks(state),
+        *note_blocks(state.notes),
         *_progress(state),
         *_runs(state),
         *_asides(state),
@@ -98,7 +98,7 @@ def _replies(state: State, lead: str) -> Iterator[Block]:
         when = f", {count(since, 'request')} ago" if since else ""
         label = f"**{who} {'said last' if reply is replies[-1] else 'said'}{when}:**"
         limits = (2000, 700) if value > _LAST_REPLY else (900, 400)
-        long, short = (f"{label}\n{fence(_both_ends(reply.text.strip(), limit))}" for limit in limits)
+        long, short = (f"{label}\n{fence(both_ends(reply.text.strip(), limit))}" for limit in limits)
         # What the person has just accepted is the job that is left to do.
         is_accepted = bool(value == _FINDING and since == 1 and request and leans_on_a_reply(request.text))
         yield _block(long, value, short, is_essential)._replace(whole=is_accepted)
@@ -107,7 +107,8 @@ def _replies(state: State, lead: str) -> Iterator[Block]:
 def _chosen_replies(state: State, is_unanswered: bool) -> dict[int, tuple[float, bool]]:
     """Return, by `id`, each reply's value and whether it is essential. A later rule overrides an earlier one."""
     events = [event for event in state.work.events if event.kind in (*REQUESTS, "reply", "edit") and event.assistant]
-    chosen = {id(reply): (_OTHER_REPLY, False) for reply in _reports(events)[-_REPORTS:]}
+    reports = [reply for reply in _reports(events)[-_REPORTS:] if state.requests_since(reply) <= _REQUESTS_UNTIL_OLD]
+    chosen = {id(reply): (_OTHER_REPLY, False) for reply in reports if not announces_a_step(reply.text)}
     # A stint is what one conversation did before another took over.
     stints = [list(stint) for _, stint in groupby(events, lambda event: (event.assistant, event.conversation))]
     spoken = [found for stint in stints[-2 * _STINTS :] if (found := findings(stint, 2))][-_STINTS:]
@@ -133,34 +134,24 @@ def _reports(events: list[Event]) -> list[Event]:
     return reports
 
 
-def _both_ends(text: str, limit: int) -> str:
-    """Return a reply's start, which has its finding, and its end, which has its proposal. Cuts fall between words."""
-    if size(text) <= limit:
-        return text
-    end = text.encode(errors="replace")[-limit // 3 :].decode(errors="ignore")
-    start = shorten(text, limit - size(end) - size(CUT) - 2, "")
-    return f"{start.rsplit(maxsplit=1)[0]} {CUT} {end.split(maxsplit=1)[-1]}"
-
-
 def _quote(label: str, text: str, limit: int) -> str:
     return f"{label}\n{fence(shorten(text, limit))}"
 
 
-def note_blocks(state: State) -> Iterator[Block]:
-    if len(state.notes) > _NOTES:
-        yield _block(f"{count(len(state.notes) - _NOTES, 'earlier note')}: see `harness-cli status --json`.", 0.5)
-    for note in state.notes[-_NOTES:]:
+def note_blocks(notes: list[Event]) -> Iterator[Block]:
+    if len(notes) > _NOTES:
+        yield _block(f"{count(len(notes) - _NOTES, 'earlier note')}: see `harness-cli status --json`.", 0.5)
+    for note in notes[-_NOTES:]:
         title = f"Note from {title_of(note.assistant)}" if note.assistant else "Note"  # A model's is not the user's.
         label = f"**{title}** ({age(time.time() - note.time)}):"
-        yield _block(_quote(label, note.text, 2000), 1, _quote(label, note.text, 400), note in state.notes[-3:])
-    if state.diagnosis:
-        text, orchestrator = state.diagnosis
-        yield _block(
-            _quote(f"**Earlier opinion of the {one_line(orchestrator, 40)} model**, unverified:", text, 600), 0.5
-        )
+        yield _block(_quote(label, note.text, 2000), 1, _quote(label, note.text, 400), note in notes[-3:])
 
 
 def _progress(state: State) -> Iterator[Block]:
+    if state.diagnosis:
+        text, orchestrator = state.diagnosis
+        label = f"**Earlier opinion of the {one_line(orchestrator, 40)} model**, unverified:"
+        yield _block(_quote(label, text, 600), 0.5)
     if state.todo:
         keeper, last = state.work.of_kind("todo")[-1], state.work.last_worker
         label = "**Still on the to-do list:**"
@@ -199,9 +190,9 @@ def _runs(state: State) -> Iterator[Block]:
     runs = [attempt for attempt in evidence.attempts if attempt.runs_code and attempt.position >= since]
     told = {attempt.command for attempt in (*failures, *evidence.checks[:_FAILURES])}
     wrong = next((attempt for attempt in reversed(runs) if attempt.error), None)
-    reruns = [run for run in runs if wrong and run.command == wrong.command and run.position > wrong.position]
-    if wrong and all(wrong.error != failure.error for failure in failures) and not any(run.passed for run in reruns):
-        if not reruns:
+    later = [run for run in runs if wrong and run.position > wrong.position]
+    if wrong and all(wrong.error != failure.error for failure in failures) and not _is_overtaken(wrong, later):
+        if all(run.command != wrong.command for run in later):
             told.add(wrong.command)
         earlier = f"{code(wrong.command)} gave {code(wrong.error, 300)}"
         yield _block(f"**An earlier attempt failed**, before later runs: {earlier}.", 0.6, essential=True)
@@ -212,6 +203,14 @@ def _runs(state: State) -> Iterator[Block]:
     if lines := [_run_line(attempt) for attempt in repeatable[:5]]:
         label = f"**{'Also ran' if told else 'Ran'}**, newest first:"
         yield _block("\n".join([label, *lines]), 0.6, "\n".join([label, *lines[:3]]), essential=True)
+
+
+def _is_overtaken(wrong: Attempt, later: list[Attempt]) -> bool:
+    """The same command has passed since, or a check that holds it, or several others."""
+    passed = [run for run in later if run.passed]
+    checks = [run.command for run in passed if run.is_check]
+    is_repeated = any(run.command == wrong.command for run in passed)
+    return is_repeated or len(checks) > 1 or any(command in wrong.command for command in checks)
 
 
 def _run_line(attempt: Attempt) -> str:

@@ -7,8 +7,19 @@ from itertools import islice, takewhile
 from context_harness.assistants.prompts import user_words
 from context_harness.base.text import fence, one_line, shorten, size
 from context_harness.events import PERSONS_WORDS, REQUESTS, Event
-from context_harness.handoff.cutting import CUT, SHORT_BYTES, Piece, Worth, fitted, may_be_a_firm_rule, pieces_of, tidy
-from context_harness.session.conversations import Work, title_of
+from context_harness.handoff.cutting import (
+    CUT,
+    SHORT_BYTES,
+    Piece,
+    Worth,
+    both_ends,
+    first_words,
+    fitted,
+    may_be_a_firm_rule,
+    pieces_of,
+    tidy,
+)
+from context_harness.session.conversations import Work, goal_of, title_of
 from context_harness.session.subject import has_subject, is_question, only_goes_on
 
 _PROPOSAL_BYTES, _OLD_PROPOSAL_BYTES = 640, 200
@@ -16,7 +27,7 @@ _MOST_MESSAGES = 200  # More could not fit, so of the earlier ones only firm rul
 _RECENT_REQUESTS = 2
 _OPENING_CHARACTERS = 20
 _BARE_WORDS = 20
-_WISH = r"(?i)\b(?:can|could|should|shall|would) (?:we|you|it)\b|\b(?:what|how) about\b|\bwhy not\b|[.!] \w"
+_WISH = r"(?i)\b(?:can|could|should|shall|would) (?:we|you|it)\b|\b(?:what|how) (?:about|if)\b|\bwhy not\b|[.!] \w"
 _ACCEPTS = (
     r"(?i)^\W*(?:(?:y|yes|yeah|yep|yup|ok|okay|sure|s[ií]|sim|oui|ja|да|agreed|go|let'?s|both|all|options?|sounds"
     r"|(?:please )?(?:do|fix|implement|apply|add|try) (?:it|that|this|them|those|both|all|options?))\b|#?\d|[a-d]\W*$)"
@@ -29,31 +40,39 @@ _ORDINALS = {"first": "1", "second": "2", "third": "3"}
 
 
 def lead(work: Work, room: int) -> str:
-    """Return what stands under Task: the last request, what it refers to, and the goal."""
+    """Return what stands under Task: the last request, what it refers to, and how the work began."""
     request = work.current_request
     if not request or not (text := _typed(request)):
         return ""
     asked = f" to {title_of(request.assistant)}" if request.assistant else ""
     parts = [f"The user's latest request{asked}, quoted:\n{fence(fitted(text, room, room // 3))}"]
-    before = _before(work.requests, request)
-    goal = next((event for event in before if has_subject(_typed(event))), None)
-    later = (_typed(event) for event in takewhile(lambda event: event is not goal, reversed(before)))
-    recent = list(islice(filter(_says_something, later), _RECENT_REQUESTS))
-    position = len(_before(work.events, request))
-    is_bare = leans_on_a_reply(text)
-    proposal = _proposal(work, position, min(room // 3, _PROPOSAL_BYTES)) if size(text) <= SHORT_BYTES else ""
-    answered = [f"The assistant had just said:\n{fence(proposal)}"] if proposal else []
-    if is_bare:
-        parts += answered
-    # A short request is often a remark on the way to what was asked just before.
-    if size(text) <= SHORT_BYTES and recent:
-        lines = "\n".join(f"- {one_line(fitted(words, min(room // 9, 240)), 240)}" for words in recent)
-        parts.append(f"The requests before it, newest first:\n{fence(lines)}")
-    if not is_bare and len(text.split()) <= _BARE_WORDS and "?" in proposal[-200:]:
-        parts += answered
+    earlier = _before(work.events, request)
+    goal = goal_of(event._replace(text=_typed(event)) for event in earlier)
+    if size(text) <= SHORT_BYTES:
+        parts += _context(work, len(earlier), goal, room)
     if goal:
-        parts.append(f"The goal at the start:\n{fence(one_line(_typed(goal), min(room // 7, SHORT_BYTES)))}")
+        parts.append(f"The work began with:\n{fence(one_line(goal, min(room // 7, SHORT_BYTES)))}")
     return "\n".join(parts)
+
+
+def _context(work: Work, position: int, goal: str, room: int) -> list[str]:
+    """A short request is often an answer, or a remark on the way to what was asked just before."""
+    text, proposal_room = _typed(work.events[position]), min(room // 3, _PROPOSAL_BYTES)
+    before = [earlier for earlier in reversed(range(position)) if work.events[earlier].kind in REQUESTS]
+    since_the_goal = takewhile(lambda words: words != goal, (_typed(work.events[earlier]) for earlier in before))
+    recent = islice(filter(_says_something, since_the_goal), _RECENT_REQUESTS)
+    lines = "\n".join(f"- {both_ends(' '.join(words.split()), min(room // 6, 240))}" for words in recent)
+    parts = [f"The requests before it, newest first:\n{fence(lines)}"] if lines else []
+    if proposal := _proposal(work, position, proposal_room):
+        answered = f"The assistant had just said:\n{fence(proposal)}"
+        if leans_on_a_reply(text):
+            return [answered, *parts]
+        return [*parts, answered] if len(text.split()) <= _BARE_WORDS and "?" in proposal[-200:] else parts
+    # It broke into a turn, so what the person had agreed to is still being done.
+    is_agreed = before and leans_on_a_reply(_typed(work.events[before[0]]))
+    if is_agreed and (proposal := _proposal(work, before[0], proposal_room)):
+        parts.append(f"The request before it answered:\n{fence(proposal)}")
+    return parts
 
 
 def messages_of(work: Work, under_task: Event | None = None) -> list[list[Piece]]:
@@ -86,7 +105,8 @@ def leans_on_a_reply(text: str) -> bool:
     """Tell whether a request means little without what was said before it: "yes", "option 2", "let's do that"."""
     if not has_subject(text):
         return True
-    is_short = len(text.split()) <= _BARE_WORDS
+    is_objection = " but " in text and text.endswith("?")
+    is_short = len(text.split()) <= _BARE_WORDS and not is_objection
     picks = re.search(_OPTION, text) if size(text) <= SHORT_BYTES else None
     return bool(is_short and re.search(_ACCEPTS, text)) or bool(picks and picks.start() < _OPENING_CHARACTERS)
 
@@ -112,11 +132,13 @@ def _proposal(work: Work, position: int, room: int) -> str:
     if not said or said.kind != "reply" or said.data.get("agent"):
         return ""
     reply = tidy(said.text)
+    if reply.endswith(":"):  # It announced a step, and proposed nothing.
+        return ""
     if size(reply) <= room:
         return reply
     if picked := _option(reply, work.events[position].text):
         return f"{CUT}\n{shorten(picked, room)}"
-    start = shorten(reply.partition("\n")[0], room // 4, "") if room > SHORT_BYTES else ""
+    start = first_words(reply.partition("\n")[0], room // 4) if room > SHORT_BYTES else ""
     if not start and "?" in reply.rpartition("```")[2]:  # In so little room, the end of a listing says nothing.
         reply = "\n" + reply.rpartition("```")[2]
     end = reply.encode(errors="replace")[size(start) - room :].decode(errors="ignore")
@@ -126,6 +148,8 @@ def _proposal(work: Work, position: int, room: int) -> str:
 
 def _option(reply: str, answer: str) -> str:
     """Return the item of the reply's last list that an answer such as "option 2" picks."""
+    if not reply or "\n2." in answer:  # A list of answers picks no single item.
+        return ""
     found = re.search(_OPTION, answer[:80])
     label = (
         (found[1] or found[2])
@@ -147,14 +171,14 @@ def _message(work: Work, position: int, text: str) -> list[Piece]:
         return [
             Piece(f"[asked: {one_line(str(event.data.get('question', '')), 200)}] {shorten(text, 600)}", Worth.RULE)
         ]
-    accepts = size(text) <= SHORT_BYTES and (re.search(_ACCEPTS, text) or re.search(_OPTION, text))
+    accepts = size(text) <= SHORT_BYTES and (re.match(_ACCEPTS, text) or re.search(_OPTION, text))
     proposal = _proposal(work, position, _OLD_PROPOSAL_BYTES) if accepts and leans_on_a_reply(text) else ""
     if "?" in proposal or _option(proposal.removeprefix(CUT), text):
         answered = Piece(f" [in answer to: {' '.join(proposal.split())}]", Worth.PROPOSAL)
         return [*pieces_of(text, Worth.REQUEST if has_subject(text) else Worth.PROPOSAL), answered]
     if not has_subject(text):
         return pieces_of(text, Worth.ACKNOWLEDGEMENT)
-    is_aside = is_question(text) and _was_only_answered(work.events, position)
+    is_aside = _was_only_answered(work.events, position) and is_question(text)
     # "Could we keep it local?" is a wish, however it is answered.
     is_aside = is_aside and not re.search(_WISH, text)
     return pieces_of(text, Worth.SIDE_QUESTION if is_aside else Worth.REQUEST)
@@ -162,9 +186,6 @@ def _message(work: Work, position: int, text: str) -> list[Piece]:
 
 def _was_only_answered(events: Sequence[Event], position: int) -> bool:
     """Tell whether the turn that starts here brought a reply and no edit."""
-    kinds = set()
-    for later in range(position + 1, len(events)):
-        if events[later].kind in REQUESTS:
-            break
-        kinds.add(events[later].kind)
+    later = (events[later].kind for later in range(position + 1, len(events)))
+    kinds = set(takewhile(lambda kind: kind not in REQUESTS, later))
     return "reply" in kinds and "edit" not in kinds

@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
@@ -49,9 +48,9 @@ def last_commit_is_wip(workspace: Workspace) -> bool:
 
 def _made_by(workspace: Workspace, name: str, first_name: str, created: float) -> float:
     """Return when, within the second that its log gives, a branch was made. Scripts do much in one second."""
-    with suppress(OSError):
-        if (written := os.stat(_log_path(workspace, f"refs/heads/{name}")).st_mtime) < created + 1:
-            return written
+    log = _log_path(workspace, f"refs/heads/{name}")
+    if os.path.isfile(log) and (written := os.path.getmtime(log)) < created + 1:
+        return written
     visited = [entered for when, _, entered in _checkouts(workspace) if when == created]
     return created + 1 if visited[-1:] == [first_name] else created
 

@@ -50,7 +50,7 @@ class Conversation:
 
     @property
     def goal(self) -> str:
-        return _goal(self.requests)
+        return goal_of(self.events) or _first_text(self.requests)
 
     @property
     def started(self) -> float:
@@ -88,18 +88,22 @@ class Conversation:
 
     @cached_property
     def standing(self) -> Literal["work", "start", "aside"]:
-        """An aside only asked a few questions. A start may become work: it looked into a fault, or used no tool yet."""
+        """An aside is a few questions or a slip of the keys. A start may become work: a diagnosis, chat or chore."""
         kinds = {event.kind for event in self.events}
         took_over = any(event.data.get("form") == "full" for event in self.events)
         texts = [request.text for request in self.requests]
-        if self.stop or took_over or kinds & {"edit", "plan", "todo", "task"} or not 0 < len(texts) <= _SIDE_REQUESTS:
+        if took_over or kinds & {"edit", "plan", "todo", "task"} or not 0 < len(texts) <= _SIDE_REQUESTS:
             return "work"
         looks = sum(event.kind in ("read", "command") for event in self.events)
         is_diagnosis = looks >= _DIAGNOSIS_STEPS or any(map(names_trouble, texts))
-        if all(is_question(text) or not has_subject(text) for text in texts):
-            return "start" if is_diagnosis else "aside"
-        is_chat = len(texts) == 1 and "reply" in kinds and not looks
-        return "start" if is_chat and not is_diagnosis and not orders_a_change(texts[0]) else "work"
+        least_words = 1 if looks or self.stop else 2
+        orders = [text for text in texts if not is_question(text) and len(subject_words([text])) >= least_words]
+        if self.stop and (orders or is_diagnosis or looks):
+            return "work"
+        if not orders:
+            return "start" if is_diagnosis or self.stop else "aside"
+        is_over = "reply" in kinds and "read" not in kinds
+        return "start" if is_over and not is_diagnosis and not any(map(orders_a_change, orders)) else "work"
 
 
 class Work(NamedTuple):
@@ -116,7 +120,7 @@ class Work(NamedTuple):
     @property
     def goal(self) -> str:
         """What the person set out to do."""
-        return _goal(self.requests)
+        return goal_of(self.events) or _first_text(self.requests)
 
     @property
     def current_request(self) -> Event | None:
@@ -127,8 +131,7 @@ class Work(NamedTuple):
     @property
     def task(self) -> str:
         """What the person wants now: their last request that can be understood alone."""
-        requests = self.requests
-        return next((request.text for request in reversed(requests) if has_subject(request.text)), _goal(requests))
+        return next((request.text for request in reversed(self.requests) if has_subject(request.text)), "") or self.goal
 
     @property
     def last_worker(self) -> Conversation | None:
@@ -159,7 +162,7 @@ class Session:
         self.events = events
         self._branches = branches
         self._originals = originals_of(events)
-        self._loose: list[tuple[int, Event]] = []  # from the terminal, and so part of any work
+        self._loose: list[tuple[int, Event]] = []  # from the terminal
         found: dict[tuple[str, str], Conversation] = {}
         latest: dict[str, Conversation] = {}
         for position, event in enumerate(events):
@@ -213,7 +216,7 @@ class Session:
         if head in here:  # Work that went on on another branch stays there.
             family = {c for c in family if c in here or (c and head and c.last < head.first)}
         followed = [c for c in self.conversations if c in family and c is not without]
-        loose = [e for _, e in self._loose if self._is_here(_branch(e), e.time) or e.kind != "note"]
+        loose = [event for at, event in self._loose if event.kind != "note" or self._is_note_on(followed, at)]
         own = {id(event) for events in (loose, *(c.events for c in followed)) for event in events}
         others = [c for c in self.conversations if c in here and c not in family and c.assistant]
         return Work(followed, others, [event for event in self.events if id(event) in own])
@@ -231,6 +234,22 @@ class Session:
         in_assistants = [conversation for conversation in candidates if conversation.assistant]
         real = [conversation for conversation in in_assistants if conversation.standing == "work"]
         return _last(real or in_assistants or candidates)
+
+    def _is_note_on(self, work: list[Conversation], position: int) -> bool:
+        """A note from the terminal is about the work that was then in hand, and about any that it speaks of."""
+        note, in_hand = self.events[position], self._in_hand[position]
+        is_about = in_hand is None or any(c.id == in_hand or speaks_of(note.text, c.events) for c in work)
+        return is_about and self._is_here(_branch(note), note.time)
+
+    @cached_property
+    def _in_hand(self) -> list[str | None]:
+        """For each event, the id of the conversation that had last worked, or been named in a handoff by hand."""
+        ids = {id(event): c.id for c in self.candidates() if c.standing != "aside" for event in c.events}
+        ids |= {id(e): self._original(str(e.data["continues"])) for _, e in self._loose if "continues" in e.data}
+        found: list[str | None] = []
+        for event in self.events:
+            found.append(ids.get(id(event), found[-1] if found else None))
+        return found
 
     def _is_here(self, branch: str, started: float) -> bool:
         return not branch or self._branches is None or started <= self._branches.get(branch, -1)
@@ -286,6 +305,16 @@ def speaks_of(request: str, events: Sequence[Event]) -> bool:
     return shared >= needed > 0
 
 
+def goal_of(events: Iterable[Event]) -> str:
+    """Return the first request with a subject, or the title of the plan with which a conversation was started."""
+    for event in events:
+        if event.kind == "plan" and event.data.get("approved"):
+            return event.text.strip().partition("\n")[0].lstrip("# ")
+        if event.kind in REQUESTS and has_subject(event.text):
+            return event.text
+    return ""
+
+
 def title_of(assistant: str) -> str:
     return ASSISTANTS[assistant].title if assistant in ASSISTANTS else " ".join(assistant.split())[:40] or "Terminal"
 
@@ -308,10 +337,8 @@ def _last(conversations: Sequence[Conversation]) -> Conversation | None:
     return conversations[-1] if conversations else None
 
 
-def _goal(requests: Sequence[Event]) -> str:
-    return next(
-        (request.text for request in requests if has_subject(request.text)), requests[0].text if requests else ""
-    )
+def _first_text(events: Sequence[Event]) -> str:
+    return events[0].text if events else ""
 
 
 def _edited(events: Iterable[Event]) -> set[str]:

@@ -1,6 +1,5 @@
 """The state of a piece of work: its events, read against the working tree."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -177,7 +176,15 @@ def findings(events: Sequence[Event], most: int) -> list[Event]:
     return [reply for _, reply in sorted(scores.values(), key=lambda pair: -pair[0])[:most]]
 
 
+def announces_a_step(reply: str) -> bool:
+    """Tell a remark in mid-turn from a reply that ends one."""
+    last_sentence = " ".join(reply[-300:].lower().split()).rpartition(". ")[2]
+    is_announced = last_sentence.startswith(_ANNOUNCES) and not last_sentence.startswith("let me know")
+    return last_sentence.endswith(":") or (is_announced and not last_sentence.endswith("?"))
+
+
 def _substance(reply: str) -> float:
-    sentences = re.split(r"(?<=[.!:])\s+", reply[:1000].lower())
-    said = " ".join(sentence for sentence in sentences if not sentence.startswith(_ANNOUNCES))
+    spaced = " ".join(reply[:1000].lower().split())
+    sentences = spaced.replace("! ", ". ").replace(": ", ". ").split(". ")
+    said = ". ".join(sentence for sentence in sentences if not sentence.startswith(_ANNOUNCES))
     return min(len(said), 400) / 200 * (2 if any(word in said for word in _EXPLAINS) else 1)

@@ -6,6 +6,7 @@ Words choose how much to say, never whether there is work. A language that is no
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from context_harness.assistants import ASSISTANTS
 
@@ -20,16 +21,19 @@ _GO_ON_VERBS = frozenset(
     fortsæt jatka pokracuj""".split()
 )
 _GO_ON_OPENINGS = (
-    "go on|keep going|keep working|keep at it|pick up|pick it up|pick this up|take over|back to work|get back to"
+    "keep going|keep working|keep at it|pick it up|pick this up|pick it back up|pick this back up|take it from here"
+    "|back to work|back to it|get back to"
     "|what s next|what is next|what s left|what is left|catch me up|mach weiter|mach bitte weiter|fahr fort|fahre fort"
     "|ga verder|ga door|vai avanti|andiamo avanti|adelante|on continue|on reprend|vas y|tiep tuc"
 ).split("|")
+_GO_ON_OR_OTHER = ("go on", "keep on", "pick up", "take over")  # as in "pick up location is missing"
 _WHERE_WERE_WE = (
     "where were we|where was i|where are we|left off|leave off|we stopped|did we stop|were we doing|were we working"
     "|was i working|was i doing|we were doing|we were working|nos quedamos|lo dejamos|donde estabamos|donde ibamos"
     "|que estabamos|onde paramos|onde parou|onde estavamos|en etions|en etait|en est on|wo waren wir|wo wir aufgehort"
     "|stehen geblieben|stehengeblieben|dove eravamo|waar waren we|gdzie skonczylismy|czym skonczylismy|nerede kaldik"
     "|nerede kalmistik|мы остановились|ми зупинилися|ми зупинились|sampai mana|den dau roi"
+    "|where did we get|were you working|were you doing"
 ).split("|")
 # These point back only in a request that has next to no subject of its own.
 _POINTING_BACK = (
@@ -42,7 +46,9 @@ _GO_ON_SIGNS = (
     "继续|繼續|接着|接著|到哪|続け|続き|つづけ|つづき|続行|再開|どこまで"
     "|계속|이어서|어디까지|जारी|आगे बढ़|कहाँ थे|कहां थे|تابع|استمر|أكمل|اكمل|واصل|أين توقفنا|أين كنا|ادامه|המשך|ทำต่อ"
 ).split("|")
-_PARTICLES = r"ください|お願いします|해\s?주세요|해\s?줘|रखें|रखो|[请請吧啊了做干我们們てをしる해\W]"
+_PARTICLES = r"ください|お願いします|해\s?주세요|해\s?줘|रखें|रखो|[请請吧啊了做干你我们們てをしる해\W]"
+_NOT_BEFORE, _NOT_AFTER = ("不要", "不用", "不必", "别", "別", "لا", "אל", "อย่า"), ("ない", "しない", "하지", "मत")
+_SIGNS_BESIDE = 3  # Further from both ends of a clause, a sign is part of another request.
 _FILLERS = frozenset(
     """ok okay so now please pls and then hi hey hello alright right well yes yeah sure just let s lets us can could you
     we i to want would like thanks great good morning por favor vale bueno hola puedes vamos a pode bitte lass uns
@@ -59,6 +65,9 @@ _ABOUT_WORK = frozenset(
     step again retry plan progress recap si sim oui ja да""".split()
 )
 _ASSISTANT_NAMES = frozenset(assistant.short_name for assistant in ASSISTANTS.values())
+_GO_ON_PHRASES = (*_GO_ON_OPENINGS, *_GO_ON_OR_OTHER, *_WHERE_WERE_WE)
+_BESIDE_GO_ON = _GO_ON_VERBS | _FILLERS | _AFTER_GO_ON | _ASSISTANT_NAMES
+_ALL_GO_ON_WORDS = _BESIDE_GO_ON.union(" ".join(_GO_ON_PHRASES).split())
 _DID = frozenset(
     "did doing working left started found said suggested proposed wrote made changed stopped hit ran".split()
 )
@@ -94,7 +103,9 @@ def subject_words(texts: Iterable[str]) -> set[str]:
     """Return the words that could tell this work from another, with identifiers split and plurals dropped."""
     words: set[str] = set()
     for text in texts:
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|https?://[^/\s]+", " ", text[:4000])
+        spaced = text[:4000]
+        if "://" in spaced or not spaced[1:].islower():
+            spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|https?://[^/\s]+", " ", spaced)
         words.update(word for word in _plain(spaced, 4000).split() if len(word) > 2 and not word.isdecimal())
         if not text.isascii():  # Chinese and Japanese have no spaces, so each pair of signs counts as a word.
             words.update(run[at : at + 2] for run in re.findall(_IDEOGRAPHS, spaced) for at in range(len(run) - 1))
@@ -110,23 +121,28 @@ def only_goes_on(text: str) -> bool:
     """Tell whether a request says "continue" and nothing more."""
     if len(text) > _LONG_CHARACTERS:
         return False
-    if signs := [sign for sign in _GO_ON_SIGNS if sign in text]:
+    if not text.isascii() and (signs := [sign for sign in _GO_ON_SIGNS if sign in text]):
         return not re.sub(_PARTICLES, "", text.replace(signs[0], ""))
     plain = _plain(text)
-    phrases = _phrases_in(plain, [*_GO_ON_OPENINGS, *_WHERE_WERE_WE])
-    known = _GO_ON_VERBS | _FILLERS | _AFTER_GO_ON | _ASSISTANT_NAMES | set(" ".join(phrases).split())
-    return known.issuperset(plain.split()) and bool(phrases or _GO_ON_VERBS.intersection(plain.split()))
+    words = set(plain.split())
+    if not words <= _ALL_GO_ON_WORDS:
+        return _is_mistyped_continue(plain)
+    phrases = _phrases_in(plain, _GO_ON_PHRASES)
+    return words <= _BESIDE_GO_ON.union(" ".join(phrases).split()) and bool(phrases or words & _GO_ON_VERBS)
 
 
 def asks_to_go_on(text: str) -> bool:
     """Tell whether a conversation's first request leans on work that is already under way."""
     words = _plain(text).split()
     opening = " ".join(words[:_OPENING_WORDS])
-    if _phrases_in(opening, _WHERE_WERE_WE) or any(sign in text[:40] for sign in _GO_ON_SIGNS):
+    clauses = re.split(r"[.,;:!?\n，。！？、]", text[:200])[:3]
+    if opening.startswith(("forget ", "ignore ")):
+        return False
+    if only_goes_on(text) or _phrases_in(opening, _WHERE_WERE_WE) or any(map(_has_sign_of_going_on, clauses)):
         return True
     if any(word in _ASSISTANT_NAMES and not _DID.isdisjoint(words[at + 1 : at + 4]) for at, word in enumerate(words)):
         return True
-    if any(_opens_with_going_on(_plain(clause).split()) for clause in re.split(r"[.,;:!?\n]", text[:200])[:3]):
+    if any(_opens_with_going_on(_plain(clause).split()) for clause in clauses):
         return True
     if phrases := _phrases_in(opening, _POINTING_BACK):
         return len(subject_words([text]) - subject_words(phrases)) <= 1
@@ -155,8 +171,22 @@ def names_trouble(text: str) -> bool:
     return any(f" {word}" in opening for word in _TROUBLE)
 
 
-def _phrases_in(plain: str, phrases: list[str]) -> list[str]:
-    return [phrase for phrase in phrases if f" {phrase} " in f" {plain} "]
+def _phrases_in(plain: str, phrases: Iterable[str]) -> list[str]:
+    return [phrase for phrase in phrases if phrase in plain and f" {phrase} " in f" {plain} "]
+
+
+def _is_mistyped_continue(plain: str) -> bool:
+    """One of its letters may be missing, doubled or out of place."""
+    return plain.startswith("c") and len(set(plain)) >= 6 and set(plain) <= set("continue")
+
+
+def _has_sign_of_going_on(clause: str) -> bool:
+    for sign in _GO_ON_SIGNS:
+        if sign in clause:
+            before, _, after = (part.strip() for part in clause.partition(sign))
+            beside = min(len(re.sub(_PARTICLES, "", part)) for part in (before, after))
+            return beside <= _SIGNS_BESIDE and not before.endswith(_NOT_BEFORE) and not after.startswith(_NOT_AFTER)
+    return False
 
 
 def _opens_with_going_on(words: list[str]) -> bool:
@@ -164,6 +194,8 @@ def _opens_with_going_on(words: list[str]) -> bool:
         words = words[1:]
     if f"{' '.join(words)} ".startswith(tuple(f"{opening} " for opening in _GO_ON_OPENINGS)):
         return True
+    if " ".join(words[:2]) in _GO_ON_OR_OTHER:
+        return len(words) == 2 or words[2] in _AFTER_GO_ON or words[2] in _ASSISTANT_NAMES
     if not words or words[0] not in _GO_ON_VERBS:
         return False
     if len(words) == 1 or words[1] in _AFTER_GO_ON:
@@ -173,6 +205,7 @@ def _opens_with_going_on(words: list[str]) -> bool:
     return words[0] not in ("resume", "carry", "cont")
 
 
+@lru_cache(maxsize=16)
 def _plain(text: str, limit: int = 200) -> str:
     """Return the start of a text in lower case, without accents or punctuation."""
     text = text[:limit].casefold()

@@ -134,7 +134,7 @@ def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
         data["cwd"] = folder
     output = "" if any(ours in line for ours in _PRINT_OUR_BUNDLE) else call.output
     command = Event("command", text=line, output=output, exit_code=exit_code, data=data)
-    lowered = line.lower()
+    lowered = line.lower().replace("| head ", "").replace("| tail ", "")  # These only cut another step's output.
     if ".env" not in lowered and not any(f"{w} " in lowered or f"{w}<" in lowered for w in _FILE_WORDS.split()):
         return [command]
     from context_harness.assistants.tools.shell import shell_events

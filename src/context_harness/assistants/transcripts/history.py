@@ -54,7 +54,7 @@ class History:
         self.position: int | str = 0  # of the current record, from which an item without an id gets one
         self._recent: deque[_Entry] = deque()
         self._weight = 0
-        self._begun_this_turn: set[str] = set()
+        self._begun_this_turn: dict[str, int] = {}  # for each call, the count when it began
         self._todos: dict[str, Json] = {}
         self._last_reply: _Entry | None = None  # among the old items, until a prompt shows that it matters
         self._first: list[_Entry] = []
@@ -107,7 +107,7 @@ class History:
         """Hold a call until its result. One that never gets any is left out: it may not have run."""
         if action_of(call):
             self.waiting[call.id] = call
-            self._begun_this_turn.add(call.id)
+            self._begun_this_turn[call.id] = self.count
             if len(self.waiting) > _MAX_WAITING:
                 del self.waiting[next(iter(self.waiting))]
 
@@ -138,12 +138,15 @@ class History:
     def items(self) -> list[Event | ToolCall]:
         old = [entry for entries in self._old.values() for entry in entries.values()]
         old += [self._last_reply] if self._last_reply else []
-        entries = sorted([*self._first, *old, *self._recent], key=lambda entry: entry.number)
         # A plan that awaits its answer and a command that still runs are worth knowing of, unlike other open calls.
         # Each has an id of its own, so that a later reading can still add how it ended.
-        calls = [call for call in self.waiting.values() if call.id in self._begun_this_turn]
-        worth = [call._replace(id=f"{call.id}:open") for call in calls if call.outcome or action_of(call) == "plan"]
-        return [*(entry.item for entry in entries), *worth]
+        still_open = [
+            _Entry(self._begun_this_turn[call.id], call._replace(id=f"{call.id}:open"), 0)
+            for call in self.waiting.values()
+            if call.id in self._begun_this_turn and (call.outcome or action_of(call) == "plan")
+        ]
+        entries = sorted([*still_open, *self._first, *old, *self._recent], key=lambda entry: entry.number)
+        return [entry.item for entry in entries]
 
     def _with_whole_list(self, call: ToolCall) -> ToolCall:
         """Some to-do tools send only the items that changed."""
