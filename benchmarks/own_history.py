@@ -25,8 +25,8 @@ from context_harness.base.errors import HarnessError
 
 BUDGET = 10_000
 WINDOW_LINES = 40
-FIX_LIMITS = (3, 60)  # files, and lines
-FEATURE_LIMITS = (8, 600)
+FIX_LIMITS = (1, 3, 60)  # the fewest files, the most, and the most lines
+FEATURE_LIMITS = (2, 8, 600)
 SOURCE = re.compile(
     r"\.(py|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|swift|[ch](c|h|pp|xx)?|cs|rb|php|sh|lua|dart|exs?"
     r"|html|erb|s?css)$"
@@ -79,13 +79,13 @@ def find_cases(repository, name, features):
 
 
 def changed_lines(repository, parent, commit, features):
-    """Return the lines of each source file that a commit changed or inserted after, or {} if it is too large."""
-    most_files, most_lines = FEATURE_LIMITS if features else FIX_LIMITS
+    """Return the lines of each source file that a commit changed or inserted after, or {} if its size does not suit."""
+    fewest_files, most_files, most_lines = FEATURE_LIMITS if features else FIX_LIMITS
     fields = git(repository, "diff-tree", "-r", "-z", "--name-status", parent, commit).split("\0")
     changes = {path: status for status, path in zip(fields[::2], fields[1::2], strict=False) if is_source(path)}
     if features:  # No search can find a file that does not exist yet.
         changes = {path: status for path, status in changes.items() if status != "A"}
-    if len(changes) > most_files or set(changes.values()) != {"M"}:
+    if not fewest_files <= len(changes) <= most_files or set(changes.values()) != {"M"}:
         return {}
     sites, size = {}, 0
     for path in changes:
