@@ -25,6 +25,7 @@ _LAYOUT_LINES = 8
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _PYTHON_FRAME = r'[\s|]*File ".+", line \d|E {3}|\S+\.py:\d+: '
 _RULE = r"[A-Z]+\d+ "  # of a linter, which points at the place on the next line
+_POINTER = "--> "
 _TRACE_LINE = r"\sat \S.*:\d"
 
 # The fields of a JSON record
@@ -173,7 +174,7 @@ def _read_without(prefix: str, lines: list[str], index: int, taken: set[int]) ->
         return record
     rest = lines[index][head.end() : MAX_LINE].strip()
     announced = log_lines.starts_failure(head[0])  # as by "[ERROR] " before every line
-    if not (announced or log_lines.starts_failure(rest) or re.match(FRAME, rest)):
+    if not (announced or log_lines.starts_failure(rest) or re.match(FRAME, rest) or rest.startswith(_POINTER)):
         return None
     for reach in _REACHES:
         near = range(max(index - _LINES_ABOVE, 0), min(index + reach, len(lines)))
@@ -201,7 +202,7 @@ def _read_failure(lines: list[str], index: int, floor: int, announced: bool) -> 
         start = failure_start(lines, index, floor)
     elif re.match(FRAME, line) and line.lstrip().startswith(("at ", "#0 ")):  # under a line that names no error
         start = index = max(index - 1, floor)
-    elif index > floor and "--> " in line and re.match(_RULE, content(lines[index - 1])):
+    elif index > floor and _POINTER in line and re.match(_RULE, content(lines[index - 1])):
         start = index = index - 1
     elif announced and line:
         start = index

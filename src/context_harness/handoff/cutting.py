@@ -87,6 +87,8 @@ def outlined(plan: str, room: int) -> str:
             piece.worth = Worth.REQUEST
         elif piece.worth > Worth.DETAIL and _worth_by_wording(piece.text) < Worth.FIRM_RULE:
             piece.worth = Worth.DETAIL
+    if _size(pieces) > room:  # A cut could part a fence from its code, or from its twin.
+        pieces = [piece for piece in pieces if not piece.text.lstrip().startswith("```")]
     _cut([pieces], room, room)
     return _joined(pieces)
 
