@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from support.installed import ALL
@@ -51,7 +52,8 @@ def test_every_kind_of_hook_fires_and_doctor_shows_it(project, name):
 def test_a_teammate_without_the_program_can_work(project, name):
     project.run("init", *ALL)
     assistant = RealAssistant(project, name)
-    assistant.env["PATH"] = assistant.env["PATH"].partition(":")[2]
+    folders = assistant.env["PATH"].split(":")
+    assistant.env["PATH"] = ":".join(folder for folder in folders if not shutil.which("harness-cli", path=folder))
 
     run = assistant.ask("hello", [{"shell": "command -v harness-cli || echo absent$((1+1))"}, {"text": "Done."}])
 
