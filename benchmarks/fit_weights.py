@@ -23,7 +23,7 @@ from context_harness.base.workspace import Workspace
 from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.index.database import Index
 from context_harness.rank import ranker, weights
-from context_harness.rank.passages import read_file, read_passages
+from context_harness.rank.passages import chunk_signals
 from context_harness.rank.query import read_query
 
 BUG_REPORTS = ("lite", "js")
@@ -63,11 +63,13 @@ def questions_of(case, folder):
     def of_files(entries):
         return [question([entry.signals for entry in entries], [entry.file.path in sites for entry in entries])]
 
-    chunks = []
-    for file in index.files("path", sites)[:2]:
-        passages = [] if file.skipped else read_passages(query, read_file(index, query, file))
-        right = [any(p.chunk.start <= n <= p.chunk.end + 1 for n in sites[file.path]) for p in passages]
-        chunks.append(question([passage.signals for passage in passages], right)._replace(answers=sum(right)))
+    def of_chunks(reading):
+        chunks, columns = reading.content.chunks, chunk_signals(query, reading)
+        options = [{name: column[at] for name, column in columns.items() if at in column} for at in range(len(chunks))]
+        right = [any(chunk.start <= line <= chunk.end + 1 for line in sites[reading.path]) for chunk in chunks]
+        return question(options, right)._replace(answers=sum(right))
+
+    chunks = [of_chunks(reading) for reading in readings.values() if reading.path in sites]
     index.close()
     is_found = any(entry.file.path in sites for entry in files[:5])
     return {

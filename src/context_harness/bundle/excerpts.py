@@ -9,7 +9,7 @@ from context_harness.bundle.sections import Collected
 from context_harness.config.settings import DEFAULT_BUDGET
 from context_harness.index.words import key, terms
 from context_harness.orchestrators.base import Candidate, Choice
-from context_harness.rank.passages import Passage
+from context_harness.rank.passages import Passage, title_share
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import RankedFile, Ranking
 
@@ -50,7 +50,7 @@ def propose_excerpts(ranking: Sequence[RankedFile], query: Query) -> list[Propos
         best = max(ranked.passages, key=lambda pair: pair[1], default=(None,))[0]
         for passage, share in ranked.passages:
             chunk = passage.chunk
-            is_scrap = chunk.size < _SCRAP and not passage.hits  # such as the brace that ends a class
+            is_scrap = chunk.size < _SCRAP and not passage.has_terms  # such as the brace that ends a class
             if (is_scrap or ranked.chance * share < _NEGLIGIBLE) and passage is not best and not lines:
                 continue
             focus = next((line for line in lines if chunk.start <= line <= chunk.end), 0)
@@ -150,14 +150,14 @@ def _whole_definitions(ranking: Sequence[RankedFile], query: Query) -> Iterator[
     for ranked in ranking[:3]:
         groups: dict[int, list[tuple[Passage, float]]] = {}
         for passage, share in ranked.passages:
-            groups.setdefault(passage.chunk.owner, []).append((passage, share))
+            if passage.around and key(passage.around[0].name) in query.title_names:
+                groups.setdefault(passage.chunk.owner, []).append((passage, share))
         for group in groups.values():
-            _, around, signals, _ = group[0][0]
-            is_subject = (
-                signals.get("name_title_words", 0) >= _MAIN_SUBJECT and key(around[0].name) in query.title_names
-            )
-            if is_subject and len(group) > 1 and around[0].end - around[0].start < _WHOLE_LINES:
-                value = _WHOLE * ranked.chance * sum(share for _, share in group)
+            around = group[0][0].around
+            of_title = title_share(query, terms(around[0].name))
+            if of_title >= _MAIN_SUBJECT and len(group) > 1 and around[0].end - around[0].start < _WHOLE_LINES:
+                least = of_title if key(around[0].name) in query.code_names else 0  # Then it is no word by chance.
+                value = _WHOLE * ranked.chance * max(sum(share for _, share in group), least)
                 signatures = tuple(definition.signature_line for definition in around[1:2])
                 size = sum(passage.chunk.size for passage, _ in group)
                 yield Excerpt(ranked.file.path, around[0].start, around[0].end, value, signatures, size=size)

@@ -110,11 +110,15 @@ class Index:
         query = f"SELECT id, path, size, skipped FROM files WHERE skipped = '' ORDER BY id % {_KINDS}, path LIMIT ?"
         return [File(*row) for row in self.execute(query, (limit,))]
 
-    def skipped(self) -> list[tuple[str, str]]:
-        return self.execute("SELECT skipped, path FROM files WHERE skipped != '' ORDER BY 1, 2").fetchall()
+    def skipped(self) -> dict[str, list[str]]:
+        """Return the files that are not searched, by the reason."""
+        rows = self.execute("SELECT skipped, json_group_array(path) FROM files WHERE skipped != '' GROUP BY 1")
+        return {reason: sorted(json.loads(paths)) for reason, paths in rows}
 
-    def skipped_as(self, reason: str) -> list[str]:
-        return [path for (path,) in self.execute("SELECT path FROM files WHERE skipped = ? ORDER BY 1", (reason,))]
+    def count_searchable(self) -> int:
+        """Both counts come from small indexes, so neither reads a table."""
+        statement = "SELECT (SELECT count(*) FROM files) - count(*) FROM files WHERE skipped != ''"
+        return int(self.execute(statement).fetchone()[0])
 
     def content(self, number: int) -> Content:
         (body,) = self.execute("SELECT terms FROM body WHERE rowid = ?", (number,)).fetchone()

@@ -130,7 +130,7 @@ class Update:
             self._add(progress)
             for name, value in facts.items():
                 index.set_fact(name, value)
-            index.set_fact("searchable", index.execute("SELECT count(*) FROM layouts").fetchone()[0])
+            index.set_fact("searchable", index.count_searchable())
             index.set_fact("project", project_name(self.workspace))
             return finish_history() if finish_history else True
 
@@ -204,7 +204,7 @@ def admit(index: Index, workspace: Workspace, paths: Collection[str]) -> bool:
 def translations_with(index: Index, workspace: Workspace, words: Collection[str]) -> list[str]:
     """Return the translations, of those that are not indexed, that hold the most of these words."""
     counts: Counter[str] = Counter()
-    for path in index.skipped_as(TRANSLATIONS) if words else ():
+    for path in index.skipped().get(TRANSLATIONS, []) if words else ():
         with suppress(OSError):
             text = with_letters(decode(read_bytes(workspace.path(path), _SKIMMED_BYTES))).lower()
             counts[path] = sum(word in text for word in words)

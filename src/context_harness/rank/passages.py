@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,22 +13,34 @@ from context_harness.rank.query import Query
 from context_harness.rank.searches import frame_weight
 
 _USUAL_CHUNK = 700  # characters
+_PHRASE_HITS = 3
+# Each signal's values, by the place of the chunk in its file. A chunk that is not listed has 0.
+Columns = dict[str, dict[int, float]]
 
 
 class Reading(NamedTuple):
     path: str
     content: Content
     texts: list[str]  # each chunk's terms
-    hits: list[dict[str, int]]  # how often each chunk has each of the task's terms
+    hits: dict[int, dict[str, float]]  # by the place of a chunk: how strongly it has each of the task's terms
     parents: list[int]  # for each definition, the place of the one around it, or -1
     names: dict[int, list[str]]  # the terms of each definition's name, by its place, if the task has one of them
 
 
+class Passage(NamedTuple):
+    chunk: Chunk
+    around: list[Definition]  # innermost first
+    has_terms: bool  # of the task
+
+
 def read_file(index: Index, query: Query, file: File) -> Reading:
     content = lines, definitions, chunks = index.content(file.id)
-    wanted = query.terms.keys()
+    wanted = set(query.terms)
     texts = ["".join(lines[chunk.start - 1 : chunk.end]) for chunk in chunks]
-    hits = [_counted(filter(query.terms.__contains__, text.split())) for text in texts]
+    hits = {}
+    for place, text in enumerate(texts):
+        if found := sorted(wanted.intersection(text.split())):
+            hits[place] = _strengths(found, f" {text} ", chunks[place])
     names = {
         place: parts
         for place, definition in enumerate(definitions)
@@ -39,104 +50,134 @@ def read_file(index: Index, query: Query, file: File) -> Reading:
     return Reading(file.path, content, texts, hits, parents(definitions), names)
 
 
-def _counted(found: Iterable[str]) -> dict[str, int]:
-    """Counter's constructor costs more than counting a chunk's few hits."""
-    counts: dict[str, int] = {}
+def _strengths(found: list[str], text: str, chunk: Chunk) -> dict[str, float]:
+    """Return what the uses of each term say, from 0 to 1. As in BM25, a large chunk needs more of them."""
+    half = (1 + chunk.size / _USUAL_CHUNK) / 2
+    strengths = {}
     for term in found:
-        counts[term] = counts.get(term, 0) + 1
-    return counts
+        times = text.count(f" {term} ")
+        strengths[term] = times / (times + half)
+    return strengths
 
 
-class Passage(NamedTuple):
-    chunk: Chunk
-    around: list[Definition]  # innermost first
-    signals: dict[str, float]
-    hits: dict[str, int]  # of the task's terms
+def passage_at(reading: Reading, place: int) -> Passage:
+    chunk = reading.content.chunks[place]
+    around, owner = [], chunk.owner
+    while owner >= 0:
+        around.append(reading.content.definitions[owner])
+        owner = reading.parents[owner]
+    return Passage(chunk, around, place in reading.hits)
 
 
-def read_passages(query: Query, reading: Reading) -> list[Passage]:
-    """Return each chunk of a file with its signals."""
-    content = reading.content
-    # A word that fills the file says little about where in it to look.
-    spread = Counter(chain.from_iterable(reading.hits))
-    total = len(content.chunks)
-    local = {term: math.log(1 + total / chunks) / math.log(1 + total) for term, chunks in spread.items()}
+def chunk_signals(query: Query, reading: Reading) -> Columns:
+    """A large file has hundreds of chunks, so each signal is worked out for all of them at once."""
+    columns = _shape_signals(reading) | _word_signals(query, reading)
+    return columns | _name_signals(query, reading) | _quotation_signals(query, reading)
+
+
+def _shape_signals(reading: Reading) -> Columns:
+    """New code goes at the end of a file, a long definition or a table. Faults gather where code decides."""
+    _, definitions, chunks = reading.content
+    owners = {place: definitions[chunk.owner] for place, chunk in enumerate(chunks) if chunk.owner >= 0}
+    later = [place for place, owner in owners.items() if chunks[place].start > owner.signature_line]
+    branches = (text.count(" els") + text.count(" elif") for text in reading.texts)  # "else", stemmed
+    return {
+        "size": {place: math.log(chunk.size / _USUAL_CHUNK) for place, chunk in enumerate(chunks)},
+        "prose": {place: 1 for place, chunk in enumerate(chunks) if chunk.is_prose},
+        "ends_file": {len(chunks) - 1: 1} if chunks else {},
+        "ends_definition": {place: 1 for place in later if chunks[place].end >= owners[place].end},
+        "opens_definition": dict.fromkeys(owners.keys() - later, 1),
+        "table": {place: 1 for place, owner in owners.items() if owner.is_value},
+        "branches": {place: math.log1p(count) for place, count in enumerate(branches) if count},
+    }
+
+
+def _word_signals(query: Query, reading: Reading) -> Columns:
+    """A word that fills the file says little about where in it to look. A chunk beside a good one is likelier too."""
+    total = len(reading.texts)
+    spread = Counter(chain.from_iterable(reading.hits.values()))
+    local = {term: math.log(1 + total / chunks) for term, chunks in spread.items()}
+    task = _scaled_matches(reading, {term: local[term] * query.terms[term] for term in local})
+    title = _scaled_matches(reading, {term: local[term] * query.title.get(term, 0) for term in local})
+    return {
+        "task_local": task,
+        "title_local": title,
+        "words": {place: math.log1p(sum(found.values())) for place, found in reading.hits.items()},
+        "neighbour": {place: max(task.get(place - 1, 0), task.get(place + 1, 0)) for place in range(total)},
+    }
+
+
+def matches(reading: Reading, weights: dict[str, float]) -> dict[int, float]:
+    """Return the weight of the terms in each chunk that has any."""
+    values = {}
+    for place, found in reading.hits.items():
+        value = 0.0
+        for term, strength in found.items():
+            value += weights[term] * strength
+        values[place] = value
+    return values
+
+
+def _scaled_matches(reading: Reading, weights: dict[str, float]) -> dict[int, float]:
+    values = matches(reading, weights)
+    best = max(values.values(), default=0) or 1
+    return {place: value / best for place, value in values.items()}
+
+
+def title_share(query: Query, parts: list[str]) -> float:
+    """Return how much of the first line's weight a name's terms have."""
+    return sum(query.title.get(part, 0) for part in dict.fromkeys(parts)) / max(sum(query.title.values()), 1)
+
+
+def _name_signals(query: Query, reading: Reading) -> Columns:
+    """Return what the name of each chunk's definition says, and the names of those around it."""
+    in_code, task_words, title_words = {}, {}, {}
+    named = set()
+    for owner, parts in reading.names.items():
+        name = key(reading.content.definitions[owner].name)
+        distinct = dict.fromkeys(parts)
+        in_code[owner] = min(query.code_names.get(name, 0), 2)
+        task_words[owner] = math.log1p(sum(query.terms.get(part, 0) for part in distinct) / math.sqrt(len(distinct)))
+        title_words[owner] = title_share(query, parts)
+        if in_code[owner] or name in query.title_names:
+            named.add(owner)
+    outer_named: dict[int, float] = {}
+    outer_title_words: dict[int, float] = {}
+    for owner, outer in enumerate(reading.parents):
+        if outer in named or outer in outer_named:
+            outer_named[owner] = 1
+        if outer in title_words or outer in outer_title_words:
+            outer_title_words[owner] = title_words.get(outer, 0) + outer_title_words.get(outer, 0)
+    by_owner = {
+        "name_in_code": in_code,
+        "name_task_words": task_words,
+        "name_title_words": title_words,
+        "outer_named": outer_named,
+        "outer_title_words": outer_title_words,
+    }
+    owners = list(enumerate(chunk.owner for chunk in reading.content.chunks))
+    return {
+        name: {place: values[owner] for place, owner in owners if owner in values} for name, values in by_owner.items()
+    }
+
+
+def _quotation_signals(query: Query, reading: Reading) -> Columns:
+    """Return where the task's messages, pasted code and stack frames are."""
+    columns: Columns = {"phrase": {}, "pasted": {}, "frame": {}}
+    for place, found in reading.hits.items() if query.phrases else ():
+        if len(found) >= _PHRASE_HITS:
+            spaced = " ".join(reading.texts[place].split())
+            columns["phrase"][place] = math.log1p(sum(map(spaced.__contains__, query.phrases)))
+    pasted = _pasted_lines(query, reading.content) if query.lines else []
     frames = [(depth, frame.line) for depth, frame in enumerate(query.frames) if frame.path == reading.path]
-    pasted = _pasted_lines(query, content) if query.lines else []
-    names = _Names(query, reading)
-
-    passages = []
-    for chunk, text, found in zip(content.chunks, reading.texts, reading.hits, strict=True):
-        around, signals = names[chunk.owner]
-        signals = signals | {"size": math.log(chunk.size / _USUAL_CHUNK)}
-        if chunk.is_prose:
-            signals["prose"] = 1
-        if branches := text.count(" els") + text.count(" elif"):  # "else", stemmed: faults gather where code decides.
-            signals["branches"] = math.log1p(branches)
-        if found:
-            signals |= _word_signals(query, chunk, found, local)
-        if len(found) >= 3 and query.phrases:
-            spaced = " ".join(text.split())
-            signals["phrase"] = math.log1p(sum(map(spaced.__contains__, query.phrases)))
-        if pasted:
-            signals["pasted"] = math.log1p(sum(chunk.start <= line <= chunk.end for line in pasted))
-        if frames and (depths := [depth for depth, line in frames if chunk.start <= line <= chunk.end]):
-            signals["frame"] = frame_weight(min(depths))
-        passages.append(Passage(chunk, around, signals, found))
-    _compare_within_file(passages)
-    return passages
-
-
-def presence(times: int, chunk: Chunk) -> float:
-    """Return what so many uses of a term say, from 0 to 1. As in BM25, a large chunk needs more of them."""
-    return times / (times + (1 + chunk.size / _USUAL_CHUNK) / 2)
-
-
-def _word_signals(query: Query, chunk: Chunk, found: dict[str, int], local: dict[str, float]) -> dict[str, float]:
-    title = task = 0.0
-    for term, times in found.items():
-        weight = presence(times, chunk) * local[term]
-        task += weight * query.terms[term]
-        title += weight * query.title.get(term, 0)
-    return {"title_local": title, "task_local": task, "words": math.log1p(len(found))}
-
-
-class _Names(dict[int, tuple[list[Definition], dict[str, float]]]):
-    """For each definition: it and those around it, and what their names say."""
-
-    def __init__(self, query: Query, reading: Reading) -> None:
-        self.query, self.reading = query, reading
-        self.title_weight = max(sum(query.title.values()), 1)
-        self[-1] = [], {}
-
-    def __missing__(self, owner: int) -> tuple[list[Definition], dict[str, float]]:
-        query, definition = self.query, self.reading.content.definitions[owner]
-        outer, of_outer = self[self.reading.parents[owner]]
-        signals = {"name_in_code": min(query.code_names.get(key(definition.name), 0), 2)}
-        if parts := dict.fromkeys(self.reading.names.get(owner, ())):
-            signals["name_title_words"] = sum(query.title.get(part, 0) for part in parts) / self.title_weight
-            weight = sum(query.terms.get(part, 0) for part in parts)
-            signals["name_task_words"] = math.log1p(weight / math.sqrt(len(parts)))
-        if outer:
-            is_named = of_outer["name_in_code"] or key(outer[0].name) in query.title_names
-            signals["outer_named"] = 1 if is_named else of_outer.get("outer_named", 0)
-            signals["outer_title_words"] = of_outer.get("name_title_words", 0) + of_outer.get("outer_title_words", 0)
-        self[owner] = [definition, *outer], signals
-        return self[owner]
+    for place, chunk in enumerate(reading.content.chunks) if pasted or frames else ():
+        if count := sum(chunk.start <= line <= chunk.end for line in pasted):
+            columns["pasted"][place] = math.log1p(count)
+        if depths := [depth for depth, line in frames if chunk.start <= line <= chunk.end]:
+            columns["frame"][place] = frame_weight(min(depths))
+    return columns
 
 
 def _pasted_lines(query: Query, content: Content) -> list[int]:
     lines = list(map(str.strip, content.lines))
     return [lines.index(line) + 1 for line in query.lines.intersection(lines) if not line.startswith("import")]
-
-
-def _compare_within_file(passages: list[Passage]) -> None:
-    """Scale the local signals by the file's best. A chunk beside a good one is likelier too."""
-    for name in ("title_local", "task_local"):
-        matching = [passage.signals for passage in passages if name in passage.signals]
-        best = max((signals[name] for signals in matching), default=0) or 1
-        for signals in matching:
-            signals[name] /= best
-    tasks = [passage.signals.get("task_local", 0) for passage in passages]
-    for passage, before, after in zip(passages, [0, *tasks], [*tasks[1:], 0], strict=False):
-        passage.signals["neighbour"] = max(before, after)

@@ -3,13 +3,13 @@
 import heapq
 import math
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from context_harness.base.kinds import BUILT, CONFIG, DATA, LOCALE, SOURCE
 from context_harness.index.database import File, Index, kind_of_id, stem_of
 from context_harness.index.update import OURS
-from context_harness.rank.passages import Passage, Reading, read_file, read_passages
+from context_harness.rank.passages import Passage, Reading, chunk_signals, passage_at, read_file
 from context_harness.rank.query import Query
 from context_harness.rank.rerank import changed_together, compare_leaders, path_signals, uses_leader
 from context_harness.rank.searches import SEARCHES, Values
@@ -22,6 +22,7 @@ _LEADERS_WITH_NEIGHBOURS = 12
 READ_CLOSELY = 10  # and as many again, while they come to no more than this many bytes
 _READ_BYTES = 300_000
 _FILES_WITH_PASSAGES = 12
+_PASSAGES, _PASSAGES_OF_EACH_FILE = 400, 3
 _LIKELY = 0.008  # With less of the best file's chance, a file is not worth the reader's time.
 _PERHAPS_MEANT = 0.5  # a failing test, or nginx.conf for "raise the nginx timeout"
 _WEAK = 0.3  # confidence
@@ -66,18 +67,16 @@ def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> R
 
     named = {mention.file.path for mention in query.mentions} | {frame.path for frame in query.frames}
     for place, ranked in enumerate(files):
-        reading = readings.get(ranked.file)
         is_likely = place < max(listed, _FILES_WITH_PASSAGES) and ranked.chance >= _LIKELY * files[0].chance
-        if reading and (is_likely or for_model or reading.path in named):
-            files[place] = ranked._replace(passages=_ranked_passages(query, reading), term_lines=reading.content.lines)
+        if not (is_likely or for_model or ranked.file.path in named):
+            readings.pop(ranked.file, None)
+    files = _with_passages(query, files, readings)
 
     paths = [ranked.file.path for ranked in files]
     if len(paths) < listed:
         paths += (file.path for file in index.any_files(listed))
-    skipped: dict[str, list[str]] = {}
-    for reason, path in index.skipped():
-        if reason != OURS:
-            skipped.setdefault(reason, []).append(path)
+    skipped = index.skipped()
+    skipped.pop(OURS, None)
     return Ranking(files, list(dict.fromkeys(paths))[:listed], skipped, _confidence(query, files))
 
 
@@ -180,9 +179,32 @@ def _with_chances(files: list[RankedFile], total: float = 1) -> list[RankedFile]
     return [ranked._replace(chance=total * chance) for ranked, chance in zip(files, chances, strict=True)]
 
 
-def _ranked_passages(query: Query, reading: Reading) -> list[tuple[Passage, float]]:
-    passages, weights = read_passages(query, reading), weights_for(CHUNKS, query.report)
-    return list(zip(passages, _softmax([weigh(passage.signals, weights) for passage in passages]), strict=True))
+def _with_passages(query: Query, files: list[RankedFile], readings: Mapping[File, Reading]) -> list[RankedFile]:
+    """Give the files that were read their chunks: the likeliest of all, each file's best, and those in a trace."""
+    shares = {file: _chunk_shares(query, reading) for file, reading in readings.items()}
+    chances = ([ranked.chance * share for share in shares.get(ranked.file, ())] for ranked in files)
+    least = min(sorted(chain.from_iterable(chances))[-_PASSAGES:], default=0)
+    with_passages = []
+    for ranked in files:
+        if own := shares.get(ranked.file):
+            reading = readings[ranked.file]
+            enough = min(least, ranked.chance * min(sorted(own)[-_PASSAGES_OF_EACH_FILE:]))
+            is_in_trace = any(frame.path == reading.path for frame in query.frames)
+            places = [place for place, share in enumerate(own) if ranked.chance * share >= enough or is_in_trace]
+            passages = [(passage_at(reading, place), own[place]) for place in places]
+            ranked = ranked._replace(passages=passages, term_lines=reading.content.lines)
+        with_passages.append(ranked)
+    return with_passages
+
+
+def _chunk_shares(query: Query, reading: Reading) -> list[float]:
+    scores = [0.0] * len(reading.texts)
+    weights = weights_for(CHUNKS, query.report)
+    for name, column in chunk_signals(query, reading).items():
+        weight = weights.get(name, 0)
+        for place, value in column.items():
+            scores[place] += weight * value
+    return _softmax(scores)
 
 
 def _softmax(scores: list[float]) -> list[float]:

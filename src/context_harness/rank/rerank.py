@@ -3,14 +3,14 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 
 from context_harness.base.kinds import SOURCE
 from context_harness.index.database import Commit, File, Index, kind_of_id, path_terms, stem_of, usual_name
 from context_harness.index.words import key, terms
-from context_harness.rank.passages import Reading, presence
+from context_harness.rank.passages import Reading, matches
 from context_harness.rank.query import Query
 from context_harness.rank.searches import Values, by_id, faded, recent_work
 
@@ -89,10 +89,10 @@ def _name_terms(path: str) -> list[str]:
 def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence[float]) -> list[dict[str, float]]:
     """Return each file's signals. `chances` are what the search gave them."""
     # A word that every leader has cannot choose between them.
-    files = Counter(chain.from_iterable(set().union(*reading.hits) for reading in readings))
+    files = Counter(chain.from_iterable(set().union(*reading.hits.values()) for reading in readings))
     title = {t: rarity * math.log((len(readings) + 1) / files[t]) for t, rarity in query.title.items() if t in files}
-    chunks = Counter(chain.from_iterable(hits for reading in readings for hits in reading.hits))
-    total = sum(len(reading.hits) for reading in readings)
+    chunks = Counter(chain.from_iterable(hits for reading in readings for hits in reading.hits.values()))
+    total = sum(len(reading.texts) for reading in readings)
     telling = {
         term: query.emphasis[term] * math.sqrt(rarity * math.log(1 + total / (chunks[term] + 0.5)))
         for term, rarity in query.rarity.items()
@@ -111,19 +111,23 @@ def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence
 
 def _chunk_matches(query: Query, reading: Reading, title: dict[str, float]) -> dict[str, float]:
     """Long comments and docstrings do not count."""
-    matches, best_title = [], 0.0
-    for chunk, hits in zip(reading.content.chunks, reading.hits, strict=True):
-        if hits and not chunk.is_prose:
-            matches.append(sum([query.terms[term] * presence(times, chunk) for term, times in hits.items()]))
-            best_title = max(best_title, sum([title[term] for term in hits if term in title]))
-    density = sum(matches) / (_FEW_CHUNKS + len(reading.hits))
-    return {"best_chunk": max(matches, default=0), "best_title_chunk": best_title, "density": density}
+    chunks = reading.content.chunks
+    code = {place: match for place, match in matches(reading, query.terms).items() if not chunks[place].is_prose}
+    return {
+        "best_chunk": max(code.values(), default=0),
+        "best_title_chunk": _most_in_one_chunk(title, [reading.hits[place] for place in code]),
+        "density": sum(code.values()) / (_FEW_CHUNKS + len(chunks)),
+    }
+
+
+def _most_in_one_chunk(weights: Mapping[str, float], hits: Iterable[Iterable[str]]) -> float:
+    return max((sum(weights.get(term, 0) for term in found) for found in set(map(tuple, hits))), default=0)
 
 
 def _title_coverage(query: Query, reading: Reading) -> dict[str, float]:
     """Unlike the other matches, this is not relative to the best file, so it can tell that all are poor."""
-    shared = [sum([query.title[term] for term in hits if term in query.title]) for hits in reading.hits if hits]
-    return {"title_in_one_chunk": max(shared, default=0) / (sum(query.title.values()) or 1)}
+    shared = _most_in_one_chunk(query.title, reading.hits.values())
+    return {"title_in_one_chunk": shared / (sum(query.title.values()) or 1)}
 
 
 def _best_name(query: Query, reading: Reading, telling: dict[str, float]) -> float:

@@ -234,10 +234,11 @@ def _entries_in_task(index: Index, query: Query, file: File) -> Iterator[_Locale
     outer = parents(keys)
     groups = set(outer)
     title, markup = set(terms(query.title_line)), set(terms(_LOCALE_MARKUP))
+    quoted = set(" ".join(query.quotations).split())
     least = 2 if re.search(_ON_SCREEN, query.title_line) else 3
     for place, entry in enumerate(keys):
         found = [] if place in groups else " ".join(lines[entry.start - 1 : entry.end]).split()
-        if query.terms.keys().isdisjoint(found):
+        if len(title.intersection(found)) < least and quoted.isdisjoint(found):
             continue
         _, _, after_key = " ".join(found).partition(" ".join(terms(entry.name)) or " ")
         text = set(after_key.split()) - markup
