@@ -51,6 +51,7 @@ def test_every_kind_of_hook_fires_and_doctor_shows_it(project, name):
 @pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "copilot"])
 def test_a_teammate_without_the_program_can_work(project, name):
     project.run("init", *ALL)
+    (project.home / ".profile").unlink()  # Some assistants start a login shell, which would find the program there.
     assistant = RealAssistant(project, name)
     folders = assistant.env["PATH"].split(":")
     assistant.env["PATH"] = ":".join(folder for folder in folders if not shutil.which("harness-cli", path=folder))
