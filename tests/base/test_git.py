@@ -1,5 +1,4 @@
 import os
-import sys
 import time
 
 import pytest
@@ -32,14 +31,13 @@ def test_the_usual_index_is_read_without_git(project, monkeypatch):
     assert git.tracked_under(Workspace(str(project.root)), FOLDER) == {"sessions/año.jsonl", "config.json"}
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs git's file:// transport")
 @pytest.mark.parametrize("git_knows_no_lazy_fetch", ["1", "0"])
 def test_a_blobless_clone_is_never_fetched(project, git_knows_no_lazy_fetch):
     project.commit({"a.txt": "first\n"})
     project.commit({"a.txt": "second\n"})
     project.git("config", "uploadpack.allowfilter", "true")
     clone = project.home / "clone"
-    project.git("clone", "-q", "--filter=blob:none", project.root.as_uri(), str(clone))
+    project.git("clone", "-q", "--no-local", "--filter=blob:none", ".", str(clone))
 
     with pytest.raises(git.GitError):
         git.run(str(clone), "show", "HEAD~:a.txt", env={"GIT_NO_LAZY_FETCH": git_knows_no_lazy_fetch})

@@ -121,7 +121,7 @@ def test_with_nothing_to_review_it_says_so(shop):
 def test_a_clone_without_blobs_names_the_files_and_fetches_nothing(shop):
     shop.commit({"src/mailer.py": "def send_newsletter(readers):\n    pass\n"})
     shop.git("config", "uploadpack.allowfilter", "true")
-    shop.git("clone", "-q", "--filter=blob:none", shop.root.as_uri(), "../partial")
+    shop.git("clone", "-q", "--no-local", "--filter=blob:none", ".", "../partial")
     packs = shop.root.parent / "partial/.git/objects/pack"
     before = set(packs.iterdir())
 

@@ -51,7 +51,7 @@ def test_before_the_first_commit_everything_is_new(project):
 def test_a_shallow_clone_and_a_worktree(project):
     project.commit({"a.py": "a = 1\n"})
     project.commit({"a.py": "a = 2\n"})
-    project.git("clone", "-q", "--depth=1", project.root.as_uri(), "../shallow")
+    project.git("clone", "-q", "--no-local", "--depth=1", ".", "../shallow")
     project.git("worktree", "add", "-q", "--detach", "../other")
 
     assert changes_of(project, folder="../shallow").paths == ()
@@ -76,7 +76,7 @@ def test_a_merge_shows_its_conflict_and_then_what_it_brought(project):
 
 def test_a_submodule_gives_its_own_edits_commits_and_new_files(project):
     project.commit({"a.py": "a = 1\n"})
-    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", project.root.as_uri(), "lib")
+    project.add_submodule(project.root, "lib")
     project.commit()
     project.write({"lib/a.py": "a = 2\n"})
     project.git("-C", "lib", "commit", "-qam", "Raise a")
@@ -91,7 +91,7 @@ def test_a_submodule_gives_its_own_edits_commits_and_new_files(project):
 
 def test_a_submodules_commit_on_the_branch_is_not_called_uncommitted(project):
     project.commit({"a.py": "a = 1\n"})
-    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", project.root.as_uri(), "lib")
+    project.add_submodule(project.root, "lib")
     project.commit()
     project.git("switch", "-qc", "raise")
     project.write({"lib/a.py": "a = 2\n"})

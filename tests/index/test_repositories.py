@@ -27,7 +27,7 @@ def test_an_empty_repository_and_one_without_commits(project, files):
 
 def test_a_shallow_clone_a_worktree_and_a_detached_head(shop):
     shop.commit({"más notas.txt": "x"})
-    shop.git("clone", "-q", "--depth=1", shop.root.as_uri(), "../shallow clone")
+    shop.git("clone", "-q", "--no-local", "--depth=1", ".", "../shallow clone")
     shop.git("worktree", "add", "-q", "--detach", "../árbol")
 
     for folder in ("../shallow clone", "../árbol"):
@@ -47,7 +47,7 @@ def test_a_merge_in_progress(shop):
 
 def test_a_submodule_is_searched_and_followed_as_it_changes(shop):
     shop.git("clone", "-q", ".", "../library")
-    shop.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", (shop.root / "../library").as_posix(), "lib")
+    shop.add_submodule(shop.root / "../library", "lib")
     shop.commit()
     shop.orchestrate(TASK)
     shop.write({"lib/src/mailer.py": "def rotate_turbine():\n    pass\n"})

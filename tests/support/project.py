@@ -5,6 +5,7 @@ import os
 import subprocess
 import sysconfig
 from pathlib import Path
+from unittest import SkipTest
 
 CHECKOUT = Path(__file__).parents[2]
 SCRIPTS = sysconfig.get_path("scripts")
@@ -43,6 +44,11 @@ class Project:
 
     def configure(self, **settings):
         self.write({".context-harness/config.json": settings})
+
+    def add_submodule(self, source, name):
+        if os.environ.get("UNDER_WINE"):
+            raise SkipTest("`git submodule` is a shell script, and Wine has no shell for it")
+        self.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", source.as_posix(), name)
 
     def git(self, *arguments):
         done = subprocess.run(["git", *arguments], cwd=self.root, env=self.env, capture_output=True, encoding="utf-8")
