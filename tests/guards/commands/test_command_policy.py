@@ -18,17 +18,15 @@ def cases(name):
 
 ACCIDENTS = cases("accidents.txt") + cases("more_accidents.txt")
 TABLES = {"refused.txt": "deny", "asked.txt": "ask", "unchecked.txt": "unchecked", "passed.txt": None}
+SYSTEM_FOLDER_GLOBS = {"rm -rf /et?", "rm -rf /u*/ "}
 
 
 @pytest.mark.parametrize(("command", "action"), [(line, TABLES[name]) for name in TABLES for line in cases(name)])
 def test_each_command_gets_exactly_the_verdict_of_its_table(unchanging, command, action):
+    if command in SYSTEM_FOLDER_GLOBS and os.name != "posix":
+        pytest.skip("a glob is matched on the disk, which has no /etc or /usr here")
+
     assert unchanging.action(command) == action
-
-
-@pytest.mark.skipif(os.name != "posix", reason="a glob is matched on the disk, which has no /etc or /usr here")
-@pytest.mark.parametrize("command", ["rm -rf /et?", "rm -rf /u*/ "])
-def test_a_glob_that_matches_a_system_folder_is_refused(unchanging, command):
-    assert unchanging.action(command) == "deny"
 
 
 @pytest.mark.parametrize("line", ACCIDENTS)
