@@ -18,8 +18,6 @@ from context_harness.base.workspace import Workspace
 from context_harness.hooks import serve
 from context_harness.hooks.run import HookRun
 
-posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX")
-
 
 def with_stdin_left_open(project, arguments, data=b"", env=None):
     reading, writing = os.pipe()
@@ -82,7 +80,7 @@ def test_kiro_0_x_gives_its_prompt_in_the_environment(shop, flag):
     assert faults(shop) == []
 
 
-@posix
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no os.openpty")
 def test_a_terminal_is_not_read(shop):
     keyboard, terminal = os.openpty()
     os.write(keyboard, b'{"hook_event_name": "Stop"}\n')
@@ -125,7 +123,7 @@ def test_a_broken_config_and_a_deleted_folder_still_give_a_bundle(shop):
     assert "len(prices)" in chat.prompt("/harness average_price crashes").context
 
 
-@posix
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on file size to stand in for a full disk")
 def test_a_full_disk_lets_the_prompt_through(shop):
     import resource
 
@@ -200,9 +198,11 @@ def test_fields_of_any_type_raise_nothing(shop, monkeypatch):
     monkeypatch.setenv("HOME", str(shop.home))
     generator = random.Random(int(os.environ.get("FUZZ_SEED", 1)))
     junk = [None, 1, -1.5, True, "", "\0", "\ud800", "a" * 5000, [], [None], [{}], {}, {"command": 1}, {"path": []}]
-    for path in sorted([*SAMPLES.glob("*/hook-*"), *SAMPLES.glob("*/payloads/[A-Za-d]*.json")]):
+    paths = [*SAMPLES.glob("*/hook-*"), *SAMPLES.glob("*/payloads/*.json")]
+    for path in sorted(path for path in paths if path.stem != "environment-by-event"):
         name = path.relative_to(SAMPLES).as_posix()
-        host, event = name.split("/")[0], (path.stem + "-").split("-")[1]
+        host = name.split("/")[0]
+        event = path.stem.split("-")[1] if path.stem.startswith("hook-") else ""
         for _ in range(8):
             payload = json.loads(sample(shop, name).replace(b"/harness", b""))
             inner = generator.choice([payload, *(value for value in payload.values() if isinstance(value, dict))])

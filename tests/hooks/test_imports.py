@@ -1,3 +1,4 @@
+import os
 import pickle
 
 import pytest
@@ -7,19 +8,10 @@ from context_harness.base import hints
 
 SLOW_IMPORTS = {
     *("click", "jinja2", "git", "pathspec", "requests", "charset_normalizer", "tree_sitter", "sqlite3", "pathlib"),
-    *(
-        "dataclasses",
-        "datetime",
-        "hashlib",
-        "shutil",
-        "tempfile",
-        "logging",
-        "threading",
-        "uuid",
-        "subprocess",
-        "typing",
-    ),
+    *("dataclasses", "datetime", "hashlib", "shutil", "tempfile", "logging", "uuid", "typing"),
 }
+if os.name == "posix":  # Windows has no posix_spawn, so it needs these two to start git.
+    SLOW_IMPORTS |= {"subprocess", "threading"}
 
 
 class Ours(hints.NamedTuple):
