@@ -283,7 +283,8 @@ def test_another_branchs_work_stays_out(project):
 def test_a_conversation_keeps_its_session_through_a_rebase_a_pause_and_a_new_session_elsewhere(project):
     chat = fix_the_cart(project)
     project.commit()
-    project.git("-c", "sequence.editor=echo break >", "rebase", "-q", "-i", "HEAD~1")
+    with pytest.raises(AssertionError, match="execution failed"):  # The failed step leaves the rebase open.
+        project.git("rebase", "-q", "--exec", "false", "HEAD~1")
     assert TASK in Chat(project, "two").prompt("continue")
     chat.prompt("during the rebase")
     project.git("rebase", "--abort")
