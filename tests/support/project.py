@@ -10,7 +10,8 @@ from unittest import SkipTest
 CHECKOUT = Path(__file__).parents[2]
 SCRIPTS = sysconfig.get_path("scripts")
 HARNESS = os.path.join(SCRIPTS, "harness-cli")
-INHERITED = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "TEMP", "TMP", "TMPDIR")
+# Under Wine, OpenSSL cannot start without WINEUSERNAME.
+INHERITED = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "TEMP", "TMP", "TMPDIR", "WINEUSERNAME")
 
 
 class Project:
