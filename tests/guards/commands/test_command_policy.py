@@ -2,6 +2,8 @@
 
 import os
 import random
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -34,6 +36,14 @@ def test_work_data_and_the_teams_rules(team, line):
     expected, _, command = line.partition(" ")
 
     assert (team.action(command) or "pass") == expected
+
+
+def test_a_machine_that_loads_code_slowly_gives_the_same_verdict(team, monkeypatch):
+    monkeypatch.delitem(sys.modules, "context_harness.guards.team", raising=False)
+    monkeypatch.setattr(time, "process_time", lambda: len(sys.modules))  # Each import takes a second.
+
+    assert team.action("find . -name '*.pyc' -delete") is None
+    assert "context_harness.guards.team" in sys.modules
 
 
 def test_nothing_that_a_rule_concerns_skips_the_interpreter():

@@ -77,11 +77,15 @@ class Analysis:
         self._steps = 0
         self._clock = time.process_time
         self._deadline = 0.0
+        self._last_reading = 0.0
+        self._modules_loaded = 0
 
     def allow(self, seconds: float, size: int) -> None:
         """Grant processor time, so that a busy machine gives the same verdict. A giant text gets real time instead."""
         self._clock = time.monotonic if size > _GIANT else time.process_time
-        self._deadline = self._clock() + seconds
+        self._last_reading = self._clock()
+        self._modules_loaded = len(sys.modules)
+        self._deadline = self._last_reading + seconds
 
     def step(self, size: int = 0) -> None:
         """Account for a little work, or for handling `size` characters."""
@@ -92,7 +96,13 @@ class Analysis:
                 raise TooComplex
 
     def is_late(self, margin: float = 0) -> bool:
-        return self._clock() + margin > self._deadline
+        now = self._clock()
+        # On a slow machine, loading our own code would use up the time of a short command. So it is not counted.
+        if len(sys.modules) != self._modules_loaded:
+            self._deadline += now - self._last_reading
+        self._last_reading = now
+        self._modules_loaded = len(sys.modules)
+        return now + margin > self._deadline
 
     def refuse(self, guard: Guard, reason: str) -> None:
         """If this guard only warns, go on: a later part of the command may meet one that blocks."""
