@@ -31,6 +31,7 @@ _HARMLESS_WRAPPERS = (
 # Unless the command holds one of these words, which may be in quotes.
 _NOT_HARMLESS_WITH = {"find": ("-delete", "-exec", "-ok"), "make": (*ERASING_WORDS, *TIDYING_WORDS)}
 _LITERAL = r"""(?s)'[^']*'|"(?:[^"\\$`]|\\.)*"|\\."""
+_MAX_PLAIN = 5_000  # characters. Longer text is left to the interpreter, which has a time limit.
 
 
 def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault) -> Verdict | None:
@@ -73,6 +74,8 @@ def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFau
 
 def is_plainly_harmless(command: str, shell: str = "bash") -> bool:
     """Tell whether a command needs no interpreter: it expands nothing, writes no file and runs only _HARMLESS."""
+    if len(command) > _MAX_PLAIN:
+        return False
     text = command
     if shell == "bash" and any(quote in text for quote in "'\"\\"):
         text = re.sub(_LITERAL, "_", text)

@@ -46,6 +46,14 @@ def test_a_machine_that_loads_code_slowly_gives_the_same_verdict(team, monkeypat
     assert "context_harness.guards.team" in sys.modules
 
 
+def test_a_long_command_is_left_to_the_interpreter_and_its_time_limit(unchanging):
+    command = "echo a; " * 700
+
+    assert is_plainly_harmless(command[:800])
+    assert not is_plainly_harmless(command)
+    assert unchanging.action(command) is None
+
+
 def test_nothing_that_a_rule_concerns_skips_the_interpreter():
     concerned = cases("refused.txt") + cases("asked.txt")
     concerned += [line[4:] for line in ACCIDENTS if line.startswith("ask ")]
