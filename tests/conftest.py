@@ -3,8 +3,17 @@ import signal
 import pytest
 from support.project import Project
 
+from context_harness.base import git
+
 # A background job ignores Ctrl-C, and so would every program that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def forget_the_deadline():
+    """A hook's deadline for git lasts as long as its process, which here goes on to other tests."""
+    yield
+    git.share_deadline(None)
 
 
 @pytest.fixture

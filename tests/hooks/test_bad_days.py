@@ -196,6 +196,7 @@ def test_no_secret_reaches_our_folder(shop):
 def test_fields_of_any_type_raise_nothing(shop, monkeypatch):
     monkeypatch.chdir(shop.root)
     monkeypatch.setenv("HOME", str(shop.home))
+    monkeypatch.setenv("USERPROFILE", str(shop.home))
     generator = random.Random(int(os.environ.get("FUZZ_SEED", 1)))
     junk = [None, 1, -1.5, True, "", "\0", "\ud800", "a" * 5000, [], [None], [{}], {}, {"command": 1}, {"path": []}]
     paths = [*SAMPLES.glob("*/hook-*"), *SAMPLES.glob("*/payloads/*.json")]
