@@ -15,11 +15,15 @@ drive=$WINDOWS_CACHE/wine/drive_c
 export WINEPREFIX=$WINDOWS_CACHE/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml=;winedbg.exe=d;ucrtbase=n,b'
 export LC_ALL=C.UTF-8 # Wine reads file names in this encoding. Windows programs still see code page 1252.
 
+# With random addresses, about one start in 10,000 of Debian's Wine finds its heap where Windows keeps shared data.
+fixed_addresses=(setarch -R)
+"${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=() # Some containers do not allow it.
+
 # Under Wine, Python cannot start on a standard stream that is a Linux file, so each goes through a pipe.
 windows() {
   # Wine's services keep the streams of whichever program starts them, and a pipe would then never close.
   if wineserver -p120 </dev/null >/dev/null 2>&1; then wine wineboot </dev/null >/dev/null 2>&1; fi
-  : | wine 'C:\Python\python.exe' -I -S "$checkout/.ci/windows-start.py" "${profile##*/}" "$@" 2>&1 | cat
+  : | "${fixed_addresses[@]}" wine 'C:\Python\python.exe' -I -S "$checkout/.ci/windows-start.py" "${profile##*/}" "$@" 2>&1 | cat
 }
 
 install_checkout() {
