@@ -52,12 +52,11 @@ def test_a_hanging_git_status_is_given_up_and_other_commands_still_answer(projec
     project.git("config", "core.fsmonitor", str(monitor))
     workspace = Workspace(str(project.root))
     git.share_deadline(time.monotonic() + 0.2)
-    try:
-        assert git.status_if_any(workspace) is None
-        assert git.timed_out() == ["git status"]
-    finally:
-        git.share_deadline(None)
 
+    assert git.status_if_any(workspace) is None
+    assert git.timed_out() == ["git status"]
+
+    git.share_deadline(None)
     assert git.run(workspace.root, "ls-files") == b"a.txt\n"
 
 
