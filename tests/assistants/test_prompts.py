@@ -3,6 +3,7 @@ import random
 import pytest
 
 from context_harness.assistants.prompts import reported_events, user_words
+from context_harness.events import JobEnd
 
 WORDS = "keep the old rounding"
 NOTICE = """<task-notification>
@@ -95,7 +96,7 @@ def test_a_plan_that_starts_a_fresh_conversation_is_an_approved_plan():
 
     [plan] = reported_events(f"Implement the following plan:\n\n# Plan\n\n1. Round\n\n{ending}")
 
-    assert (plan.kind, plan.text, plan.data) == ("plan", "# Plan\n\n1. Round", {"approved": True})
+    assert (plan.kind, plan.text, plan.approved) == ("plan", "# Plan\n\n1. Round", True)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,7 @@ def test_a_notice_gives_the_end_of_its_job(tmp_path, status, ending, exit_code, 
 
     [end] = reported_events(NOTICE.format(file=tmp_path / "b1.output", status=status, ending=ending))
 
-    assert (end.kind, end.output, end.exit_code, end.data) == ("job_end", "1 failed\n", exit_code, {"job": "b1"} | data)
+    assert end == JobEnd(output="1 failed\n", exit_code=exit_code, job="b1", **data)
 
 
 def test_a_notice_reads_no_file_but_its_jobs_own(tmp_path):

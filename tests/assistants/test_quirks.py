@@ -12,7 +12,7 @@ from support.histories import CONFIG, CURSOR_ID, append_rows, claude_row, claude
 from support.hosts import SAMPLES, Answer, Chat, faults, sample
 
 from context_harness.assistants.tools import ToolCall, events_of, place, with_result
-from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_events
+from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_conversation
 from context_harness.base.workspace import Workspace
 from context_harness.handoff.launch import launch_command
 
@@ -35,10 +35,14 @@ def recorded(project, kind, *fields):
     return [tuple(event.get(field) for field in fields) for event in project.journal() if event["kind"] == kind]
 
 
+def details(event):
+    common = ("assistant", "conversation", "time", "host_id", "text", "path", "old", "new", "start", "end", "output")
+    return {name: value for name, value in event.fields().items() if name not in common}
+
+
 def told(path, workspace):
-    return [
-        (e.kind, e.text or e.path, dict(e.data)) for e in read_events(open_transcript(str(path), workspace), workspace)
-    ]
+    events = read_conversation(open_transcript(str(path), workspace), workspace).events
+    return [(event.kind, getattr(event, "path", event.text), details(event)) for event in events]
 
 
 def test_cursors_failing_check_does_not_pass_the_done_guard(shop):
@@ -143,7 +147,7 @@ def test_vs_codes_saved_conversation_is_found(shop, at_home):
 
     [found] = find_transcripts(at_home)
 
-    assert [event.text or event.path for event in read_events(found, at_home)] == ["fix it", "src/cart.py"]
+    assert [event.text or event.path for event in read_conversation(found, at_home).events] == ["fix it", "src/cart.py"]
     assert find_transcripts(at_home, since=found.updated + 1) == []
 
 
@@ -210,9 +214,9 @@ def test_devins_work_is_not_credited_to_claude_code(shop):
 
 
 def test_opencodes_export_is_a_transcript(at_home):
-    events = read_events(open_transcript(str(SAMPLES / "opencode/export.json"), at_home), at_home)
+    events = told(SAMPLES / "opencode/export.json", at_home)
 
-    assert [(event.kind, event.exit_code) for event in events] == [
+    assert [(kind, fields.get("exit_code")) for kind, _, fields in events] == [
         ("prompt", None),
         ("command", 0),
         ("command", 1),
@@ -292,7 +296,7 @@ def test_geminis_plan_comes_from_its_file(shop, at_home):
 
     plan, answer = events_of(with_result(ToolCall("exit_plan_mode", {}, assistant="gemini"), result), at_home)
 
-    assert (plan.text, plan.data, answer.text) == ("Use Redis", {"approved": False}, "no Redis")
+    assert (plan.text, details(plan), answer.text) == ("Use Redis", {"approved": False}, "no Redis")
 
 
 @pytest.mark.parametrize(
@@ -320,7 +324,7 @@ def test_geminis_plan_comes_from_its_file(shop, at_home):
 def test_an_answer_in_a_dialog_comes_with_its_question(at_home, host, tool, arguments, result):
     [event] = events_of(with_result(ToolCall(tool, arguments, assistant=host), result), at_home)
 
-    assert (event.kind, event.text, event.data) == ("answer", "Files", {"question": "Which store?"})
+    assert (event.kind, event.text, details(event)) == ("answer", "Files", {"question": "Which store?"})
 
 
 BACKGROUND, INTERRUPTED = {"background": True, "job": "7"}, {"interrupted": True}
@@ -350,13 +354,13 @@ BACKGROUND, INTERRUPTED = {"background": True, "job": "7"}, {"interrupted": True
 def test_a_command_that_did_not_finish_has_no_exit_code(at_home, host, tool, result, failed, data):
     [event] = events_of(with_result(ToolCall(tool, {"command": "pytest"}, assistant=host), result, failed), at_home)
 
-    assert (event.exit_code, event.data) == (None, data)
+    assert (event.exit_code, details(event)) == (None, data)
 
 
 def test_a_command_has_its_folder(shop, at_home):
     calls = [ToolCall("Bash", {"command": "pytest"}, cwd=str(cwd)) for cwd in (shop.root, shop.root / "src", shop.home)]
 
-    assert [events_of(call, at_home)[0].data for call in calls] == [{}, {"cwd": "src"}, {"cwd_outside": True}]
+    assert [events_of(call, at_home)[0].cwd for call in calls] == [".", "src", ".."]
 
 
 @pytest.mark.parametrize("path", ["/c/Work/a.py", "\\\\?\\c:\\Work\\a.py", "/c%3A/Work/a.py", "file:///c%3A/Work/a.py"])

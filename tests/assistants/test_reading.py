@@ -9,7 +9,7 @@ from support.histories import CURSOR_ID, LAYOUTS, SAMPLES, append_rows, claude_r
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, events_of, with_result
-from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_events
+from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_conversation
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 
@@ -189,6 +189,10 @@ def test_a_transcript_without_times_falls_in_between_what_hooks_recorded(project
     assert [kind for kind in kinds if kind in ("prompt", "command", "edit")] == ["prompt", "command", "edit", "prompt"]
 
 
+def is_sound(event):
+    return all(isinstance(getattr(event, name), str) for name, default in event.defaults.items() if default == "")
+
+
 def damaged(value, rng):
     if rng.random() < 0.04:
         return rng.choice(
@@ -209,12 +213,12 @@ def test_a_damaged_transcript_gives_sound_events_or_a_message(project, monkeypat
     for _ in range(ROUNDS):
         path.write_text("".join(json.dumps(damaged(row, rng)) + "\n" for row in rows))
         try:
-            events += read_events(open_transcript(str(path), workspace), workspace)
+            events += read_conversation(open_transcript(str(path), workspace), workspace).events
         except HarnessError as error:
             assert "known format" in str(error)
 
     assert events
-    assert all(isinstance(text, str) for e in events for text in (e.text, e.path, e.old, e.new, e.output, e.id))
+    assert all(map(is_sound, events))
 
 
 def damaged_cell(cell, rng):
@@ -264,12 +268,10 @@ def test_a_damaged_database_or_document_gives_sound_events_or_none(project, monk
     for _ in range(ROUNDS):
         damage(rng)
         for transcript in find_transcripts(workspace):
-            events += read_events(transcript, workspace)
+            events += read_conversation(transcript, workspace).events
 
     assert events
-    assert all(
-        isinstance(text, str) for e in events for text in (e.conversation, e.text, e.path, e.old, e.new, e.output, e.id)
-    )
+    assert all(map(is_sound, events))
 
 
 def test_opencodes_database_is_read_up_to_an_undo_and_even_if_damaged(project, monkeypatch):
@@ -290,7 +292,9 @@ def test_opencodes_database_is_read_up_to_an_undo_and_even_if_damaged(project, m
             database.executemany("INSERT INTO part VALUES (?, ?, ?)", parts)
 
     def read():
-        return [event.text for found in find_transcripts(workspace) for event in read_events(found, workspace)]
+        return [
+            event.text for found in find_transcripts(workspace) for event in read_conversation(found, workspace).events
+        ]
 
     assert read() == ["run the tests", "echo 3 passed"]
     damage, rng = database_damager(path), random.Random(1)
@@ -307,7 +311,7 @@ def test_any_tool_with_damaged_arguments_and_result_gives_sound_events(project, 
     for tool in [*ASSISTANTS[host].load("hooks").TOOLS.actions] * (ROUNDS // 5):
         call = with_result(ToolCall(tool, damaged(arguments, rng), assistant=host), damaged(result, rng))
 
-        assert all(isinstance(event.text + event.output + event.path, str) for event in events_of(call, workspace))
+        assert all(map(is_sound, events_of(call, workspace)))
 
 
 def test_a_partial_update_keeps_the_rest_of_a_to_do_list(project):

@@ -4,6 +4,7 @@ import pytest
 
 from context_harness.assistants.tools import ToolCall, events_of, with_result
 from context_harness.base.workspace import Workspace
+from context_harness.events import Edit, Visit
 
 PATCH = """*** Begin Patch
 *** Update File: src/a.py
@@ -83,7 +84,7 @@ def test_a_read_by_shell_has_the_lines_that_were_shown(workspace, command, outpu
     ],
 )
 def test_only_a_plain_edit_by_shell_counts_and_in_its_place(workspace, command, exit_code, expected):
-    assert [event.path or event.kind for event in shell(workspace, command, "", exit_code)] == expected
+    assert [getattr(event, "path", event.kind) for event in shell(workspace, command, "", exit_code)] == expected
 
 
 def test_a_secret_file_is_kept_out_of_commands(workspace):
@@ -106,11 +107,11 @@ def test_a_check_that_only_loads_a_secret_file_keeps_its_output(workspace, comma
 def test_a_patch_gives_one_edit_for_each_hunk(workspace):
     events = events_of(ToolCall("apply_patch", {"command": PATCH}, assistant="codex"), workspace)
 
-    assert [(event.path, event.old, event.new, dict(event.data)) for event in events] == [
-        ("src/a.py", "line 1\nline 2", "line 1\ntwo", {}),
-        ("src/a.py", "line 9", "nine", {}),
-        ("src/new.py", "", "fresh\n", {"whole": True}),
-        ("src/b-1-c.py", "", "", {"deleted": True}),
+    assert [event.replace(assistant="") for event in events] == [
+        Edit(path="src/a.py", old="line 1\nline 2", new="line 1\ntwo"),
+        Edit(path="src/a.py", old="line 9", new="nine"),
+        Edit(path="src/new.py", new="fresh\n", whole=True),
+        Edit(path="src/b-1-c.py", deleted=True),
     ]
 
 
@@ -119,7 +120,7 @@ def test_a_multi_edit_gives_each_of_its_edits(workspace):
 
     events = events_of(ToolCall("MultiEdit", {"file_path": "src/a.py", "edits": edits}), workspace)
 
-    assert [(event.old, event.new, dict(event.data)) for event in events] == [("a", "b", {}), ("c", "", {"all": True})]
+    assert [(event.old, event.new, event.all) for event in events] == [("a", "b", False), ("c", "", True)]
 
 
 @pytest.mark.parametrize(
@@ -174,4 +175,4 @@ def test_any_command_line_gives_exactly_one_command(workspace):
         events = shell(workspace, command + ";x", output, rng.choice([0, 1, None]))
 
         assert [event.kind for event in events].count("command") == 1
-        assert all(0 <= event.start <= event.end for event in events)
+        assert all(0 <= event.start <= event.end for event in events if isinstance(event, Visit))

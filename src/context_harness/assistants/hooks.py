@@ -48,6 +48,11 @@ class HookCall(NamedTuple):
     cut_short: str = ""  # why a turn did not end normally
     can_continue: bool = True  # this stop may be blocked
     in_transcript: bool = False  # hooks saw little of this turn, so the rest is to be read there
+    unsaved: bool = False  # the host marks this run as one that it does not save
+    scripted: bool = False  # the host says that a program started this run
+    images: int = 0  # attached to a prompt
+    title: str = ""  # at a stop: the host's own name for the conversation
+    project: str = ""  # the folder in which the host says that the conversation began
 
     @property
     def cause(self) -> Cause | None:
@@ -132,6 +137,7 @@ def with_common_fields(hook: HookCall, payload: Payload, project_variable: str =
     return hook._replace(
         conversation=text_at(payload, "session_id", "sessionId")[:200],
         folders=(text_at(payload, "cwd"), os.environ.get(project_variable, "")),
+        project=os.environ.get(project_variable, ""),
         text=text_at(payload, "prompt") if hook.phase == "prompt" else "",
         can_continue=not payload.get("stop_hook_active"),
     )

@@ -8,7 +8,7 @@ import re
 
 from context_harness.assistants.invocation import is_follow_up, parse_invocation
 from context_harness.base.text import BUNDLE_TITLE
-from context_harness.events import Event, EventData
+from context_harness.events import Event, JobEnd, Plan, Prompt, Request, Task
 
 # Programs wrap their text in tags. A name of several words, such as `ide_selection`, is theirs if it has one of these.
 _MACHINE_WORDS = frozenset(
@@ -91,12 +91,12 @@ def without_bundle(text: str) -> str:
     return "\n".join(filter(None, (before.strip(), *own)))
 
 
-def user_event(text: str) -> Event | None:
+def user_event(text: str) -> Request | None:
     """Return the person's words as a prompt or a task, if there are any."""
     words = user_words(text)
     if invocation := parse_invocation(words):
-        return Event("task", text=invocation.task) if invocation.task else None
-    return Event("prompt", text=words) if words else None
+        return Task(text=invocation.task) if invocation.task else None
+    return Prompt(text=words) if words else None
 
 
 def reported_events(text: str) -> list[Event]:
@@ -104,13 +104,13 @@ def reported_events(text: str) -> list[Event]:
     text = text.strip()
     if text.startswith(_PLAN_OPENINGS):
         plan = re.split(_PLAN_ENDING, text.partition("\n")[2].partition(_PLAN_FEEDBACK)[0])[0]
-        return [Event("plan", text=plan.strip(), data={"approved": True})]
+        return [Plan(text=plan.strip(), approved=True)]
     #   [Terminal 4f2a notification: command completed with exit code 1.]
     if text.startswith("[Terminal ") and (
         found := re.match(r"\[Terminal (\S+) notification: command completed(.*)\]", text)
     ):
         output = text.partition("Terminal output:")[2].strip()
-        return [Event("job_end", output=output, exit_code=_exit_code(found[2]), data={"job": found[1]})]
+        return [JobEnd(output=output, exit_code=_exit_code(found[2]), job=found[1])]
     notices = text.split("<task-notification>")[1:_MAX_TAGS] if text.startswith(("<", "[")) else []
     return [_job_end(notice) for notice in notices if _between(notice, "summary").startswith("Background command")]
 
@@ -124,13 +124,11 @@ def _job_end(notice: str) -> Event:
     job, status = _between(notice, "task-id"), _between(notice, "status")
     # The summary quotes the command, which could itself speak of an exit code.
     exit_code = _exit_code(_between(notice, "summary").rpartition('"')[2])
-    data: EventData = {"job": job}
-    if status not in ("completed", "failed"):
-        data["interrupted"], exit_code = True, None
-    elif status == "failed" and exit_code is None:
-        data["failed"] = True
     output = _job_output(_between(notice, "output-file"), job)
-    return Event("job_end", id=_between(notice, "tool-use-id"), output=output, exit_code=exit_code, data=data)
+    end = JobEnd(host_id=_between(notice, "tool-use-id"), job=job, output=output)
+    if status not in ("completed", "failed"):
+        return end.replace(interrupted=True)
+    return end.replace(exit_code=exit_code, failed=status == "failed" and exit_code is None)
 
 
 def _exit_code(text: str) -> int | None:

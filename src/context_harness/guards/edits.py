@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from context_harness.events import Event
+from context_harness.events import Edit, Event
 from context_harness.guards.seen import Seen, file_text, fingerprint, without_returns
 from context_harness.guards.verdict import Verdict
 
@@ -17,7 +17,9 @@ _MAX_PLACES = 200
 
 def judge_edits(seen: Seen, events: Sequence[Event]) -> Verdict | None:
     """Judge a tool call's edits before they are made. A new file, an append and a deletion of a file pass."""
-    edits = [event for event in events if event.kind == "edit" and event.path.rpartition("/")[2] not in _INSTRUCTIONS]
+    edits = [
+        event for event in events if isinstance(event, Edit) and event.path.rpartition("/")[2] not in _INSTRUCTIONS
+    ]
     findings = []
     for path in dict.fromkeys(edit.path for edit in edits):
         if not (text := file_text(seen.workspace, path)):
@@ -36,7 +38,7 @@ def judge_edits(seen: Seen, events: Sequence[Event]) -> Verdict | None:
     )
 
 
-def _unread(edit: Event, text: str, marks: list[int], known: set[int]) -> Iterator[int]:
+def _unread(edit: Edit, text: str, marks: list[int], known: set[int]) -> Iterator[int]:
     """Return the numbers of the unseen lines that an edit removes or rewrites. Its context does not count."""
     for first, last, new in _places(edit, text, marks):
         kept = Counter(map(fingerprint, new.split("\n")))
@@ -51,16 +53,16 @@ def _unread(edit: Event, text: str, marks: list[int], known: set[int]) -> Iterat
         yield from (index + 1 for index in lost if marks[index] not in known)
 
 
-def _places(edit: Event, text: str, marks: list[int]) -> Iterator[tuple[int, int, str]]:
+def _places(edit: Edit, text: str, marks: list[int]) -> Iterator[tuple[int, int, str]]:
     """Return each span of lines that an edit replaces, from 0 and open-ended, with the text that takes its place."""
     old, new = without_returns(edit.old), without_returns(edit.new)
-    if edit.data.get("whole") and (new or not edit.data.get("shell")):
+    if edit.whole and (new or not edit.shell):
         yield 0, len(marks), new
-    elif edit.data.get("insert"):
+    elif edit.insert:
         yield edit.start - 1, edit.start - 1, new
     elif not old.strip():
         return
-    elif text.count(old) == 1 or (edit.data.get("all") and old in text):
+    elif text.count(old) == 1 or (edit.all and old in text):
         at = text.find(old)
         for _ in range(min(text.count(old), _MAX_PLACES)):
             start, end = text.rfind("\n", 0, at) + 1, (text + "\n").find("\n", at + len(old.removesuffix("\n")))

@@ -15,7 +15,7 @@ from context_harness.base.files import read_bytes
 from context_harness.base.text import with_line_feeds
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
-from context_harness.events import Event
+from context_harness.events import Edit, Event, Visit
 
 MAX_FILE_BYTES = 2_000_000
 _SHOWN_CHARACTERS = 100_000
@@ -56,7 +56,7 @@ class Seen:
 
     def add(self, events: Sequence[Event], shown: str = "", command: str = "") -> None:
         """Remember reads and edits that have just happened, and any text that the model was shown or wrote."""
-        touched = [event for event in events if event.kind in ("read", "edit")]
+        touched = [event for event in events if isinstance(event, Visit)]
         sights = []
         for path in dict.fromkeys(event.path for event in touched):
             text = file_text(self.workspace, path)
@@ -101,8 +101,8 @@ def _key(name: str) -> int:
     return zlib.crc32(name.encode("utf-8", "replace"))
 
 
-def _lines_of(event: Event, text: str, lines: list[str]) -> list[str]:
-    if event.kind == "read":
+def _lines_of(event: Visit, text: str, lines: list[str]) -> list[str]:
+    if not isinstance(event, Edit):
         return lines[max(event.start - 1, 0) : event.end or None]
     if not event.old and not event.new:  # such as `sed -i`: which lines it wrote is not known
         return lines
@@ -113,7 +113,7 @@ def _lines_of(event: Event, text: str, lines: list[str]) -> list[str]:
     while at >= 0 and len(known) < 10_000:
         end = text.find("\n", at + len(new))
         known += text[text.rfind("\n", 0, at) + 1 : end if end >= 0 else None].split("\n")
-        at = text.find(new, end) if end >= 0 and event.data.get("all") else -1
+        at = text.find(new, end) if end >= 0 and event.all else -1
     return known
 
 

@@ -108,7 +108,9 @@ def _judge_protected(config: Config, call: ToolCall, command: str) -> Verdict | 
     """Judge an edit tool, or a patch given to the shell. The command guard knows the shell's other ways to write."""
     if not config.guards.protected or (command and "apply_patch" not in command):
         return None
-    paths = [event.path for event in events_of(call, config.workspace) if event.kind == "edit"]
+    from context_harness.events import Edit
+
+    paths = [event.path for event in events_of(call, config.workspace) if isinstance(event, Edit)]
     if not paths:
         return None
     from context_harness.guards.team import protected_among, protected_reason

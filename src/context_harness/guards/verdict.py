@@ -9,7 +9,7 @@ from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 
 if TYPE_CHECKING:
-    from context_harness.events import Event
+    from context_harness.events import GuardVerdict
 
 _COMMAND_BYTES = 20_000
 _WARNINGS = "cache/warnings"
@@ -29,16 +29,15 @@ class Verdict(NamedTuple):
     action: Literal["deny", "ask", "warn", "unchecked"]  # the last two let the assistant go on
     reason: str  # the fact, and the way forward
 
-    def as_event(self, command: str = "") -> "Event":
+    def as_event(self, command: str = "") -> "GuardVerdict":
         from context_harness.base.text import shorten_middle
-        from context_harness.events import Event
+        from context_harness.events import GuardVerdict
 
-        data: dict[str, str] = {"guard": self.guard, "action": self.action}
         if command:
             from context_harness.redact import redact
 
-            data["command"] = shorten_middle(redact(shorten_middle(command, _COMMAND_BYTES)), 1_000)
-        return Event("verdict", text=self.reason, data=data)
+            command = shorten_middle(redact(shorten_middle(command, _COMMAND_BYTES)), 1_000)
+        return GuardVerdict(text=self.reason, guard=self.guard, action=self.action, command=command)
 
 
 def strongest(config: Config, verdicts: Iterable[Verdict]) -> Verdict | None:

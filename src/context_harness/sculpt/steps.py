@@ -9,7 +9,7 @@ from context_harness.assistants.tools import action_of, arguments_of, events_of,
 from context_harness.assistants.tools.call import as_string
 from context_harness.base.text import one_line
 from context_harness.config import Config
-from context_harness.events import Event
+from context_harness.events import Command, Edit, Read, Visit
 from context_harness.redact import is_secret_file, redact
 from context_harness.session.checks import CodeRun, find_run
 
@@ -29,8 +29,8 @@ class ToolStep(NamedTuple):
     result: str  # as the model got it
     output: str  # without the host's wrapping
     failed: bool
-    reads: list[Event]
-    edits: list[Event]
+    reads: list[Read]
+    edits: list[Edit]
     run: CodeRun | None  # the test, script or build that it ran
     is_secret: bool
 
@@ -87,14 +87,16 @@ class ContextReader:
         call = exchange.call
         calls = [call] if action_of(call) or not exchange.inner else exchange.inner
         events = [event for each in calls for event in events_of(each, self.config.workspace)]
-        commands = [event for event in events if event.kind == "command"]
-        reads = [event for event in events if event.kind == "read" and not event.data.get("search")]
-        edits = [event for event in events if event.kind == "edit"]
+        commands = [event for event in events if isinstance(event, Command)]
+        reads = [event for event in events if isinstance(event, Read) and not event.search]
+        edits = [event for event in events if isinstance(event, Edit)]
         runs = [find_run(c.text, c.output, c.exit_code, self.config.guards.checks) for c in commands]
         run = next(filter(None, reversed(runs)), None)
         kind = "shell" if commands else str(action_of(calls[0]) or "other")
         arguments = call.input if isinstance(call.input, str) else json.dumps(call.input, ensure_ascii=False)
-        paths = [event.path for event in events if event.path] + [as_string(arguments_of(call).get("path"))]
+        paths = [event.path for event in events if isinstance(event, Visit)] + [
+            as_string(arguments_of(call).get("path"))
+        ]
         subject = "; ".join(filter(None, map(shell_command, calls))) or (paths[0] if kind != "search" else "")
         output = "\n".join(each.output for each in calls) or exchange.result or ""
         # The event of a command that showed a secret file has no output.

@@ -13,6 +13,7 @@ from context_harness.assistants.transcripts.rows import first_rows, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.git import DETACHED
 from context_harness.base.workspace import Workspace
+from context_harness.events import Compact, Reply, Thought
 
 _NAME_LENGTH = 200  # A longer folder name is cut, and ends in a hash.
 _MAX_MARKS = 100_000
@@ -55,7 +56,7 @@ def _read(transcript: Transcript, history: History) -> None:
         elif row.get("type") == "assistant":
             _assistant(row, history)
         elif row.get("subtype") == "compact_boundary":
-            history.add("compact", "", row.get("timestamp"))
+            history.add(Compact, "", row.get("timestamp"))
         elif dig(row, "attachment", "type") == "queued_command":  # typed while the assistant was working
             queue.hand_over(row["attachment"], text_of(dig(row, "attachment", "prompt")), row.get("timestamp"))
         elif dig(row, "data", "type") == "agent_progress":
@@ -171,10 +172,10 @@ def _assistant(row: Json, history: History) -> None:
     elif dig(row, "message", "model") != "<synthetic>":
         for block in as_objects(content):
             if block.get("type") == "thinking":
-                history.add("thought", as_string(block.get("thinking")), when)
+                history.add(Thought, as_string(block.get("thinking")), when)
             elif block.get("type") == "tool_use":
                 history.begin(history.call(block.get("name"), block.get("input"), block.get("id"), row.get("cwd")))
-        history.add("reply", text_of(content), when)
+        history.add(Reply, text_of(content), when)
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

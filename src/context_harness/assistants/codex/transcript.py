@@ -28,7 +28,7 @@ from context_harness.assistants.transcripts.history import History, TranscriptFo
 from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.workspace import Workspace
-from context_harness.events import Event
+from context_harness.events import Compact, Plan, Reply, Thought
 
 _MARKERS = (b'"user"', b'"user_message"', b'"FileChange"', b"apply_patch", b"update_plan", b"thread_rolled_back")
 _DECISIONS = (b"request_user_input", b'"Plan"')
@@ -67,7 +67,7 @@ def _read(transcript: Transcript, history: History) -> None:
         elif row.get("type") == "event_msg":
             rollout.event(payload, when)
         elif row.get("type") == "compacted":
-            history.add("compact", "", when)
+            history.add(Compact, "", when)
 
 
 class _Rollout:
@@ -84,9 +84,9 @@ class _Rollout:
             if not origins or any(str(origin).startswith(("user.", "unknown")) for origin in origins):
                 self._prompt(item.get("content"), when)
         elif kind == "message" and item.get("role") == "assistant":
-            history.add("reply", text_of(item.get("content")), when)
+            history.add(Reply, text_of(item.get("content")), when)
         elif kind == "reasoning":
-            history.add("thought", text_of(item.get("summary")), when)
+            history.add(Thought, text_of(item.get("summary")), when)
         elif item.get("name") == "write_stdin":
             process = str(as_object(item.get("arguments")).get("session_id"))
             self.running[as_string(item.get("call_id"))] = self.running.get(process, "")
@@ -115,7 +115,7 @@ class _Rollout:
         parts = [text for text in texts_of(content) if not text.startswith(("<image ", "<image>", "</image>"))]
         text = parts[0] if len(parts) == 1 else "\n".join(filter(user_words, parts))
         if self.plan and text.strip() == _APPROVAL:
-            self.history.add_call_events([Event("plan", text=self.plan, data={"approved": True})], "", when)
+            self.history.add_call_events([Plan(text=self.plan, approved=True)], "", when)
         if self.history.prompt(text, when):
             self.turns.append(count)
             self.plan = ""
@@ -138,7 +138,7 @@ class _Rollout:
         if kind in ("UserMessage", "user_message"):
             self._prompt(item.get("content"), when)
         elif kind in ("AgentMessage", "agent_message"):
-            history.add("reply", text_of(item.get("content")), when)
+            history.add(Reply, text_of(item.get("content")), when)
         elif kind == "Plan":
             self.plan = as_string(item.get("text")).strip()
         elif kind in ("CommandExecution", "FileChange"):
@@ -157,7 +157,7 @@ class _Rollout:
         for path, change in as_object(item.get("changes")).items():
             text = as_string(dig(change, "unified_diff") or dig(change, "content"))
             edits = file_edits(as_string(dig(change, "type")), path, text, as_string(dig(change, "move_path")))
-            self.history.add_call_events([e._replace(path=join(folder, e.path)) for e in edits], item.get("id"), when)
+            self.history.add_call_events([e.replace(path=join(folder, e.path)) for e in edits], item.get("id"), when)
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

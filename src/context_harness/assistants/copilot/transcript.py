@@ -10,7 +10,7 @@ from context_harness.assistants.transcripts.history import History, TranscriptFo
 from context_harness.assistants.transcripts.rows import first_rows, holding, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.workspace import Workspace
-from context_harness.events import Event
+from context_harness.events import Compact, JobEnd, Reply, Thought
 
 _MARKERS = (
     b'"user.message"',
@@ -53,19 +53,19 @@ def _read(transcript: Transcript, history: History) -> None:
         if kind == "user.message" and data.get("source") in (None, "user") and not from_subagent:
             history.prompt(as_string(data.get("content")), when)
         elif kind == "assistant.message" and not from_subagent:
-            history.add("thought", as_string(data.get("reasoningText")), when)
-            history.add("reply", as_string(data.get("content")), when)
+            history.add(Thought, as_string(data.get("reasoningText")), when)
+            history.add(Reply, as_string(data.get("content")), when)
         elif kind == "tool.execution_start":
             history.begin(history.call(data.get("toolName"), data.get("arguments"), data.get("toolCallId")))
         elif kind == "tool.execution_complete":
             history.finish(data.get("toolCallId"), data.get("result"), data.get("success") is False, when)
         elif kind == "session.compaction_complete":
-            history.add("compact", "", when)
+            history.add(Compact, "", when)
         elif kind in ("session.error", "abort") and not from_subagent:
             history.stop(as_string(data.get("message")) or INTERRUPTED, when)
         elif dig(data, "kind", "type") == "shell_completed":
             job, exit_code = as_string(data["kind"].get("shellId")), as_number(data["kind"].get("exitCode"))
-            history.add_call_events([Event("job_end", exit_code=exit_code, data={"job": job})], "", when)
+            history.add_call_events([JobEnd(exit_code=exit_code, job=job)], "", when)
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

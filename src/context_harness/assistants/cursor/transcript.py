@@ -21,6 +21,7 @@ from context_harness.assistants.transcripts.rows import holding, rows
 from context_harness.assistants.transcripts.saved import Database, Transcript, is_database
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
+from context_harness.events import Reply, Thought
 
 _MARKERS = (b'"user"', b'Replace"', b'Write"', b'"ApplyPatch"', b'"Delete"')
 _MAX_DEPTH = 12
@@ -68,7 +69,7 @@ def _read(transcript: Transcript, history: History) -> None:
         if row.get("role") == "user":
             history.prompt(text)
         elif row.get("role") == "assistant":
-            history.add("reply", text.rstrip().removesuffix("[REDACTED]"))
+            history.add(Reply, text.rstrip().removesuffix("[REDACTED]"))
             for block in as_objects(content):
                 history.done(_with_saved_result(history.call(block.get("name"), block.get("input")), results))
         elif row.get("type") == "turn_ended" and row.get("status") != "success":
@@ -125,8 +126,8 @@ def _read_database(transcript: Transcript, history: History) -> None:
         if bubble.get("type") == _USER:
             history.prompt(as_string(bubble.get("text")), when)
             continue
-        history.add("thought", as_string(dig(bubble, "thinking", "text")), when)
-        history.add("reply", as_string(bubble.get("text")), when)
+        history.add(Thought, as_string(dig(bubble, "thinking", "text")), when)
+        history.add(Reply, as_string(bubble.get("text")), when)
         if call := _call(bubble, history):
             history.done(call, when)
 

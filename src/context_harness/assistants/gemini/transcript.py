@@ -12,6 +12,7 @@ from context_harness.assistants.transcripts.rows import first_rows, rows
 from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
+from context_harness.events import Compact, Reply, Thought
 
 _OPEN_MESSAGES = 8
 _MAX_MARKS = 100_000
@@ -96,7 +97,7 @@ class _Messages:
                 self.settle(0)
                 skipped = listed if self.history.count else listed[: index + 2]
                 self.marks |= {as_string(old.get("id")): self.history.count for old in skipped}
-                self.history.add("compact", "", message.get("timestamp"))
+                self.history.add(Compact, "", message.get("timestamp"))
 
     def settle(self, keep: int) -> None:
         while len(self.open) > keep:
@@ -124,8 +125,8 @@ def _add(message: Json, history: History) -> None:
     elif kind == "info" and message.get("content") == "Request cancelled.":
         history.stop(INTERRUPTED, when)
     elif kind == "gemini":
-        history.add("thought", text_of([idea.get("description") for idea in as_objects(message.get("thoughts"))]), when)
-        history.add("reply", text_of(message.get("content")), when)
+        history.add(Thought, text_of([idea.get("description") for idea in as_objects(message.get("thoughts"))]), when)
+        history.add(Reply, text_of(message.get("content")), when)
         for tool in as_objects(message.get("toolCalls")):
             if tool.get("status") in ("success", "error"):
                 _add_call(tool, history, tool.get("timestamp", when))

@@ -24,6 +24,7 @@ from context_harness.assistants.transcripts.rows import holding, rows
 from context_harness.assistants.transcripts.saved import Database, Transcript, is_database
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
+from context_harness.events import Reply, Thought
 
 _MARKERS = (b'"user"', b'"Prompt"', b'write"', b'"str_replace"', b'"fs_append"', b'"delete_file"', b"todo_list")
 _CUT_SHORT = {"cancelled": INTERRUPTED, "error": FAILED}
@@ -83,7 +84,7 @@ def _add(payload: Json, history: History, when: object) -> None:
     if kind == "user":
         history.prompt(text_of(content), when)
     elif kind == "assistant":
-        history.add("thought" if payload.get("operationType") == "Reasoning" else "reply", text_of(content), when)
+        history.add(Thought if payload.get("operationType") == "Reasoning" else Reply, text_of(content), when)
     elif kind == "tool_call":
         history.begin(history.call(payload.get("toolName"), payload.get("args"), payload.get("toolCallId")))
     elif kind == "tool_result":
@@ -100,7 +101,7 @@ def _add_v2(kind: object, data: Json, history: History) -> None:
     if kind == "Prompt":
         history.prompt(text, when)
     elif kind == "AssistantMessage":
-        history.add("reply", text, when)
+        history.add(Reply, text, when)
     for block in blocks:
         tool = block.get("data")
         if block.get("kind") == "toolUse":
@@ -174,7 +175,7 @@ def _add_exchange(entry: Json, history: History) -> None:
             history.finish(result.get("tool_use_id"), result.get("content"), result.get("status") == "Error", when)
         history.prompt(as_string(dig(said, "prompt")), when)
     for answer in as_object(entry.get("assistant")).values():
-        history.add("reply", as_string(dig(answer, "content")), when)
+        history.add(Reply, as_string(dig(answer, "content")), when)
         for tool in as_objects(dig(answer, "tool_uses")):
             history.begin(history.call(tool.get("name"), tool.get("args"), tool.get("id")))
 

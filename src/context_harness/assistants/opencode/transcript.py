@@ -9,6 +9,7 @@ from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Database, Transcript, is_database
 from context_harness.base.workspace import Workspace
+from context_harness.events import Compact, Reply, Thought
 
 _RECENT_MESSAGES = 3_000
 _SESSIONS = "SELECT id, directory, time_created, time_updated FROM session WHERE parent_id IS NULL"
@@ -37,7 +38,7 @@ def _read(transcript: Transcript, history: History) -> None:
         if about.get("role") == "user":
             history.prompt(typed_text(parts), when)
         elif about.get("summary") is True:
-            history.add("compact", "", when)
+            history.add(Compact, "", when)
         else:
             for part in parts:
                 _add(part, history, when)
@@ -77,9 +78,7 @@ def _messages(transcript: Transcript) -> Iterator[Json]:
 def _add(part: Json, history: History, when: object) -> None:
     kind, state = part.get("type"), as_object(part.get("state"))
     if kind in ("text", "reasoning"):
-        history.add(
-            "reply" if kind == "text" else "thought", as_string(part.get("text")), dig(part, "time", "end") or when
-        )
+        history.add(Reply if kind == "text" else Thought, as_string(part.get("text")), dig(part, "time", "end") or when)
     elif state.get("status") == "completed":
         call = history.call(part.get("tool"), state.get("input"), part.get("callID"))
         history.done(with_result(call, state), dig(state, "time", "end") or when)

@@ -1,5 +1,7 @@
 """The events of a tool call, by what the tool does: run, read, search, edit or keep a to-do list."""
 
+from collections.abc import Sequence
+
 from context_harness.assistants.tools.call import (
     Json,
     ToolCall,
@@ -16,7 +18,7 @@ from context_harness.assistants.tools.call import (
 from context_harness.assistants.tools.edits import argument_edit, patch_edits, with_former
 from context_harness.assistants.tools.place import Place, join
 from context_harness.assistants.tools.reads import asked_lines, quoted_reads, search_reads
-from context_harness.events import Event, EventData
+from context_harness.events import Answer, Command, Edit, Event, JobEnd, Plan, Read, Reply, Todo
 
 _EDITING = ("edit", "append", "delete", "patch")
 _CLOSED = ("completed", "cancelled", "done", "deleted")
@@ -31,6 +33,7 @@ def events_at(call: ToolCall, place: Place) -> list[Event]:
     action, arguments = action_of(call), arguments_of(call)
     if action is None or (call.failed and not _ran(call)):
         return []
+    events: Sequence[Event]
     if action == "shell":
         events = _command(call, arguments, place)
     elif action == "read":
@@ -44,14 +47,19 @@ def events_at(call: ToolCall, place: Place) -> list[Event]:
     elif action in ("question", "plan"):
         events = decisions_of(call)
     elif action == "agent":
-        events = [Event("reply", text=call.output, data={"agent": True})] if call.output.strip() else []
+        events = [Reply(text=call.output, subagent=True)] if call.output.strip() else []
     else:
-        events = [edit._replace(path=path) for edit in edits_of(call) if (path := place.relative(edit.path, call.cwd))]
-    origin: Json = {"assistant": call.assistant, "conversation": call.conversation, "time": call.time, "id": call.id}
-    return [event._replace(**origin) for event in events]
+        events = [edit.replace(path=path) for edit in edits_of(call) if (path := place.relative(edit.path, call.cwd))]
+    origin: Json = {
+        "assistant": call.assistant,
+        "conversation": call.conversation,
+        "time": call.time,
+        "host_id": call.id,
+    }
+    return [event.replace(**origin) for event in events]
 
 
-def edits_of(call: ToolCall) -> list[Event]:
+def edits_of(call: ToolCall) -> list[Edit]:
     """Return the edits of an editing tool, with paths as the host wrote them."""
     action = action_of(call)
     if action not in _EDITING or call.failed:
@@ -60,7 +68,7 @@ def edits_of(call: ToolCall) -> list[Event]:
     if action == "patch":
         edits = list(patch_edits(command_line(arguments.get("patch", arguments.get("command")))))
     elif action == "delete":
-        edits = [Event("edit", path=as_string(arguments.get("path")), data={"deleted": True})]
+        edits = [Edit(path=as_string(arguments.get("path")), deleted=True)]
     else:
         edits = [argument_edit(part, action == "append") for part in _parts(call, arguments, "edits")]
     if call.former and len(edits) == 1:
@@ -73,12 +81,11 @@ def decisions_of(call: ToolCall) -> list[Event]:
     arguments = arguments_of(call)
     if action_of(call) == "question":
         answers = [] if call.failed else _answers(arguments, call.output)
-        return [Event("answer", text=answer, data={"question": question}) for question, answer in answers if answer]
-    data: EventData = {"approved": bool(arguments["approved"])} if "approved" in arguments else {}
-    plan = Event("plan", text=as_string(arguments.get("plan")).strip(), data=data)
-    feedback = Event(
-        "answer", text=as_string(arguments.get("feedback")).strip(), data={"question": "Approve the plan?"}
-    )
+        return [Answer(text=answer, question=question) for question, answer in answers if answer]
+    plan = Plan(text=as_string(arguments.get("plan")).strip())
+    if "approved" in arguments:
+        plan = plan.replace(approved=bool(arguments["approved"]))
+    feedback = Answer(text=as_string(arguments.get("feedback")).strip(), question="Approve the plan?")
     return [event for event in (plan, feedback) if event.text]
 
 
@@ -100,18 +107,15 @@ def _ran(call: ToolCall) -> bool:
     return action_of(call) == "shell" and (call.exit_code is not None or bool(call.outcome))
 
 
-def _outcome(call: ToolCall) -> EventData:
-    data: EventData = {"job": call.job} if call.job else {}
-    if call.outcome:
-        data[call.outcome] = True
-    return data
+def _outcome(call: ToolCall) -> Json:
+    return {"job": call.job, "failed": call.outcome == "failed", "interrupted": call.outcome == "interrupted"}
 
 
 def _job_end(call: ToolCall) -> list[Event]:
     """Return the end of a background command, if the tool that looked at it or stopped it saw one."""
     if call.outcome == "background" or (call.exit_code is None and not call.outcome):
         return []
-    return [Event("job_end", output=call.output, exit_code=call.exit_code, data=_outcome(call))]
+    return [JobEnd(output=call.output, exit_code=call.exit_code, **_outcome(call))]
 
 
 def _parts(call: ToolCall, arguments: Json, key: str) -> list[Json]:
@@ -125,15 +129,11 @@ def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
         return []
     if arguments.get("background") is True and not call.outcome:
         call = call._replace(outcome="background")
-    data = _outcome(call)
     exit_code = None if call.outcome else call.exit_code
     folder = place.relative(cwd) if cwd else "."
-    if folder is None:
-        data["cwd_outside"] = True
-    elif folder != ".":
-        data["cwd"] = folder
     output = "" if any(ours in line for ours in _PRINT_OUR_BUNDLE) else call.output
-    command = Event("command", text=line, output=output, exit_code=exit_code, data=data)
+    command = Command(text=line, output=output, exit_code=exit_code, cwd=folder or "..", **_outcome(call))
+    command = command.replace(background=call.outcome == "background")
     lowered = line.lower().replace("| head ", "").replace("| tail ", "")  # These only cut another step's output.
     if ".env" not in lowered and not any(f"{w} " in lowered or f"{w}<" in lowered for w in _FILE_WORDS.split()):
         return [command]
@@ -142,7 +142,7 @@ def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
     return shell_events(command, cwd, place, failed=bool(exit_code) or call.outcome in ("failed", "interrupted"))
 
 
-def _reads(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
+def _reads(call: ToolCall, arguments: Json, place: Place) -> list[Read]:
     reads = []
     for part in _parts(call, arguments, "reads"):
         if part.get("mode") in ("Directory", "Search", "Image"):
@@ -150,11 +150,11 @@ def _reads(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
         for name in as_list(part.get("paths")) or [part.get("path")]:
             if as_string(name) and (path := place.relative(name, call.cwd)) and path != ".":
                 start, end = call.lines or asked_lines(part, path, place)
-                reads.append(Event("read", path=path, start=start, end=end))
+                reads.append(Read(path=path, start=start, end=end))
     return reads
 
 
-def _searches(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
+def _searches(call: ToolCall, arguments: Json, place: Place) -> list[Read]:
     if arguments.get("output_mode") in ("count", "files_with_matches"):
         return []
     targets = as_list(arguments.get("paths")) or [arguments.get("paths", arguments.get("path"))]
@@ -167,8 +167,7 @@ def _todos(arguments: Json) -> list[Event]:
     todos = arguments.get("todos")
     if arguments.get("merge"):  # Only the items that changed, which is all that a hook is told.
         return [
-            Event("todo", text=_todo_text(item), data={"item": str(item.get("id")), "closed": _is_closed(item)})
-            for item in as_objects(todos)
+            Todo(text=_todo_text(item), item=str(item.get("id")), closed=_is_closed(item)) for item in as_objects(todos)
         ]
     if isinstance(todos, str):  # a Markdown check list
         texts = [line.partition("[ ]")[2] for line in todos.splitlines()]
@@ -176,7 +175,7 @@ def _todos(arguments: Json) -> list[Event]:
         texts = [_todo_text(item) for item in as_objects(todos) if not _is_closed(item)]
     else:
         return []
-    return [Event("todo", text="\n".join(" ".join(text.split()) for text in texts if text.strip()))]
+    return [Todo(text="\n".join(" ".join(text.split()) for text in texts if text.strip()))]
 
 
 def _todo_text(item: Json) -> str:

@@ -4,26 +4,26 @@ import re
 from collections.abc import Iterator
 
 from context_harness.assistants.tools.call import Json, as_number, as_string
-from context_harness.events import Event
+from context_harness.events import Edit
 
 _SECTIONS = {"*** Update File:": "update", "*** Add File:": "add", "*** Delete File:": "delete"}
 
 
-def argument_edit(arguments: Json, append: bool = False) -> Event:
+def argument_edit(arguments: Json, append: bool = False) -> Edit:
     """Return the replacement, insertion or whole new file that one set of arguments asks for."""
     old, new = as_string(arguments.get("old")), as_string(arguments.get("new", arguments.get("content")))
     line = as_number(arguments.get("insert_line"))
-    edit = Event("edit", path=as_string(arguments.get("path")), old=old, new=new)
+    edit = Edit(path=as_string(arguments.get("path")), old=old, new=new)
     if old:
-        return edit._replace(data={"all": True}) if arguments.get("all") is True else edit
+        return edit.replace(all=True) if arguments.get("all") is True else edit
     if line is not None and line >= 0:
-        return edit._replace(start=line + 1, end=line + max(len(new.splitlines()), 1), data={"insert": True})
+        return edit.replace(start=line + 1, end=line + max(len(new.splitlines()), 1), insert=True)
     if append or arguments.get("command") in ("append", "insert"):
-        return edit._replace(data={"append": True})
-    return edit._replace(data={"whole": True}) if isinstance(arguments.get("content"), str) else edit
+        return edit.replace(append=True)
+    return edit.replace(whole=True) if isinstance(arguments.get("content"), str) else edit
 
 
-def patch_edits(patch: str) -> Iterator[Event]:
+def patch_edits(patch: str) -> Iterator[Edit]:
     """Return an edit for each hunk of a patch in the `*** Begin Patch` format."""
     sections: list[tuple[str, str, list[str]]] = []
     for line in patch.replace("\r\n", "\n").partition("\n*** End Patch")[0].split("\n"):
@@ -38,18 +38,18 @@ def patch_edits(patch: str) -> Iterator[Event]:
         yield from file_edits(kind, path, content if kind == "add" else "\n".join(lines), moved)
 
 
-def file_edits(kind: str, path: str, text: str, moved: str = "") -> list[Event]:
+def file_edits(kind: str, path: str, text: str, moved: str = "") -> list[Edit]:
     """Return what a patch does to one file: `text` is the content of an added file, or else its hunks."""
     if kind == "add":
-        return [Event("edit", path=path, new=text, data={"whole": True})]
-    deleted = [Event("edit", path=path, data={"deleted": True})]
+        return [Edit(path=path, new=text, whole=True)]
+    deleted = [Edit(path=path, deleted=True)]
     if kind == "delete":
         return deleted
-    edits = [edit._replace(path=moved or path) for edit in hunk_edits(text)] or [Event("edit", path=moved or path)]
+    edits = [edit.replace(path=moved or path) for edit in hunk_edits(text)] or [Edit(path=moved or path)]
     return deleted + edits if moved else edits
 
 
-def hunk_edits(diff: str) -> Iterator[Event]:
+def hunk_edits(diff: str) -> Iterator[Edit]:
     """Return each hunk's old and new text, context included, and the new text's lines where the heading has them."""
     before, *hunks = ("\n" + diff.removesuffix("\n")).split("\n@@")
     # A patch may leave out its first `@@`; a unified diff has its file names there.
@@ -62,14 +62,14 @@ def hunk_edits(diff: str) -> Iterator[Event]:
         #   @@ -12,3 +14,4 @@
         numbered = re.match(r" -[\d,]+ \+(\d{1,9})", heading) if heading.startswith(" -") and new else None
         start, end = (int(numbered[1]), int(numbered[1]) + len(new) - 1) if numbered else (0, 0)
-        yield Event("edit", old="\n".join(old), new="\n".join(new), start=start, end=end)
+        yield Edit(old="\n".join(old), new="\n".join(new), start=start, end=end)
 
 
-def with_former(edit: Event, former: str) -> Event:
+def with_former(edit: Edit, former: str) -> Edit:
     """Complete an edit from the whole file as it was: what an overwrite removed, or where a replacement stands."""
-    if edit.data.get("whole"):
-        return edit._replace(old=former)
+    if edit.whole:
+        return edit.replace(old=former)
     if not edit.old or former.count(edit.old) != 1:
         return edit
     start = former.count("\n", 0, former.index(edit.old)) + 1
-    return edit._replace(start=start, end=start + edit.new.removesuffix("\n").count("\n"))
+    return edit.replace(start=start, end=start + edit.new.removesuffix("\n").count("\n"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from context_harness.assistants.tools.call import Json, as_list, as_number
 from context_harness.assistants.tools.place import Place
-from context_harness.events import Event
+from context_harness.events import Read
 
 WHOLE = (0, 0)
 _MAX_HITS = 2_000
@@ -33,7 +33,7 @@ def listed_lines(output: str) -> tuple[int, int] | None:
     return (int(numbers[0]), int(numbers[-1])) if numbers and int(numbers[0]) <= int(numbers[-1]) else None
 
 
-def search_reads(output: str, place: Place, cwd: str, only_file: str | None = None) -> list[Event]:
+def search_reads(output: str, place: Place, cwd: str, only_file: str | None = None) -> list[Read]:
     """Return the lines in the numbered output of grep or ripgrep. Lines with no path belong to `only_file`."""
     hits: dict[str, list[int]] = {}
     for path, number in _hits(output.split("\n", _MAX_HITS)[:_MAX_HITS]):
@@ -42,7 +42,7 @@ def search_reads(output: str, place: Place, cwd: str, only_file: str | None = No
     return [event for path, numbers in hits.items() for event in _runs(path, numbers)][:_MAX_RUNS]
 
 
-def quoted_reads(output: str, path: str, place: Place) -> list[Event]:
+def quoted_reads(output: str, path: str, place: Place) -> list[Read]:
     """Return the lines of a file that an output without line numbers quotes, found in the file as it is now."""
     lines = place.lines(path)
     positions: dict[str, int] = {}
@@ -81,11 +81,11 @@ def _hits(lines: list[str]) -> Iterator[tuple[str, int]]:
                 yield matched, int(found[1])
 
 
-def _runs(path: str, numbers: Iterable[int]) -> list[Event]:
+def _runs(path: str, numbers: Iterable[int]) -> list[Read]:
     runs: list[list[int]] = []
     for number in sorted(set(numbers) - {0}):
         if runs and runs[-1][1] == number - 1:
             runs[-1][1] = number
         else:
             runs.append([number, number])
-    return [Event("read", path=path, start=start, end=end, data={"search": True}) for start, end in runs]
+    return [Read(path=path, start=start, end=end, search=True) for start, end in runs]

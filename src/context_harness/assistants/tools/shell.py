@@ -1,13 +1,13 @@
 """The files that a shell command plainly wrote, and the lines that it showed, as `nl cart.py | sed -n 10,40p` does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from itertools import pairwise
 
 from context_harness.assistants.tools.edits import patch_edits
 from context_harness.assistants.tools.place import Place, join
 from context_harness.assistants.tools.reads import WHOLE, quoted_reads, search_reads
-from context_harness.events import Event
+from context_harness.events import Command, Edit, Event, Read, Visit
 from context_harness.redact import is_secret_file
 from context_harness.shell.steps import UNKNOWN, Step, steps_of
 
@@ -31,12 +31,12 @@ _MAX_FILES = 50
 _MAX_RANGES = 50
 
 
-def shell_events(command: Event, cwd: str, place: Place, failed: bool) -> list[Event]:
+def shell_events(command: Command, cwd: str, place: Place, failed: bool) -> list[Event]:
     """Return a command's event with its reads and edits, in the order in which they happened."""
-    pipelines = list(_pipelines(steps_of(command.text), cwd))
+    pipelines = [(steps, join(cwd, steps[0].folder)) for steps in _pipelines(steps_of(command.text))]
     alone = len([steps for steps, _ in pipelines if any(map(_is_search, steps))]) == 1
-    before: list[Event] = []
-    after: list[Event] = []
+    before: list[Visit] = []
+    after: list[Visit] = []
     ran = plain = True
     at_work = doubtful = False
     for number, (steps, folder) in enumerate(pipelines, 1):
@@ -49,31 +49,23 @@ def shell_events(command: Event, cwd: str, place: Place, failed: bool) -> list[E
             before, after, at_work = before + after, [], True
         if ran and not (failed and number == len(pipelines)):
             edits = [edit for index in range(len(steps)) if plain for edit in _edits(steps[: index + 1], folder, place)]
-            found = edits or _pipeline_reads(steps, folder, command.output, place, alone)
-            (after if at_work else before).extend(e._replace(data={**e.data, "shell": True}) for e in found)
+            found: Sequence[Visit] = edits or _pipeline_reads(steps, folder, command.output, place, alone)
+            (after if at_work else before).extend(visit.replace(shell=True) for visit in found)
     if any(_shows_secrets(step, folder, place) for steps, folder in pipelines for step in steps):
-        command = command._replace(output="")
-    if any(edit.kind == "edit" and is_secret_file(edit.path) for edit in before + after):
-        command = command._replace(text="(a command that wrote a secret file)")
+        command = command.replace(output="")
+    if any(isinstance(visit, Edit) and is_secret_file(visit.path) for visit in before + after):
+        command = command.replace(text="(a command that wrote a secret file)")
     return [*before, command, *after]
 
 
-def _pipelines(steps: list[Step], cwd: str) -> Iterator[tuple[list[Step], str]]:
-    """Return each pipeline with the folder that it runs in."""
+def _pipelines(steps: list[Step]) -> list[list[Step]]:
     grouped: list[list[Step]] = []
     for step in steps:
         if step.after == "|" and grouped:
             grouped[-1].append(step)
         else:
             grouped.append([step])
-    folders = [cwd]  # one for each open bracket
-    for pipeline in grouped:
-        first = pipeline[0]
-        folders = (folders + folders[-1:] * first.depth)[: first.depth + 1]
-        yield pipeline, folders[-1]
-        if _program(first) in ("cd", "pushd", "popd", "set-location"):
-            targets = [word for word in first.words[1:] if not word.startswith("-")]
-            folders[-1] = join(folders[-1], targets[-1] if targets else UNKNOWN)
+    return grouped
 
 
 def _shows_secrets(step: Step, cwd: str, place: Place) -> bool:
@@ -87,11 +79,11 @@ def _shows_secrets(step: Step, cwd: str, place: Place) -> bool:
     return any(map(is_secret_file, [*names, *_named_files(wildcards, cwd, place)]))
 
 
-def _edits(steps: list[Step], cwd: str, place: Place) -> list[Event]:
+def _edits(steps: list[Step], cwd: str, place: Place) -> list[Edit]:
     """Return what the last of these piped steps wrote."""
     step, name = steps[-1], _program(steps[-1])
     if name in ("sed", "perl") and any(map(_is_in_place, step.words[1:])):
-        return [Event("edit", path=path) for path in _named_files(step.words[1:], cwd, place)]
+        return [Edit(path=path) for path in _named_files(step.words[1:], cwd, place)]
     if name == "apply_patch":
         edits = list(patch_edits(step.redirects.get("<<") or step.words[-1]))
     elif name == "tee" and _program(steps[0]) in _WRITERS | {"tee"}:
@@ -104,7 +96,7 @@ def _edits(steps: list[Step], cwd: str, place: Place) -> list[Event]:
         edits = [_written(path, step, sign == ">>") for sign, path in step.redirects.items() if sign in (">", ">>")]
     else:
         return []
-    return [edit._replace(path=path) for edit in edits if (path := place.relative(edit.path, cwd))]
+    return [edit.replace(path=path) for edit in edits if (path := place.relative(edit.path, cwd))]
 
 
 def _powershell_path(words: list[str]) -> str:
@@ -120,9 +112,9 @@ def _is_in_place(word: str) -> bool:
     return word.startswith("--in-place") or (word[:1] == "-" and word[1:].lstrip("0123456789Eeprnslzwu")[:1] == "i")
 
 
-def _written(path: str, source: Step, append: bool) -> Event:
+def _written(path: str, source: Step, append: bool) -> Edit:
     content = source.redirects.get("<<", "") if _program(source) in ("cat", "tee") else ""
-    return Event("edit", path=path, new=content, data={"append" if append else "whole": True})
+    return Edit(path=path, new=content, append=append, whole=not append)
 
 
 def _program(step: Step) -> str:
@@ -145,7 +137,7 @@ def _named_files(words: list[str], cwd: str, place: Place) -> list[str]:
     return list(dict.fromkeys(files))
 
 
-def _pipeline_reads(steps: list[Step], cwd: str, output: str, place: Place, alone: bool) -> list[Event]:
+def _pipeline_reads(steps: list[Step], cwd: str, output: str, place: Place, alone: bool) -> list[Read]:
     """Return what a pipeline showed. `alone` says that no other search wrote into the same output."""
     if not all(_program(step) in _READERS for step in steps) or not {">", ">>"}.isdisjoint(steps[-1].redirects):
         return []
@@ -156,7 +148,7 @@ def _pipeline_reads(steps: list[Step], cwd: str, output: str, place: Place, alon
     reads = []
     for path in files:
         if all(_program(step) in _PRINTERS and len(step.words) <= len(files) + 1 for step in steps):
-            reads.append(Event("read", path=path))
+            reads.append(Read(path=path))
         else:
             reads += _filtered(path, steps, output, place)
     return reads
@@ -166,7 +158,7 @@ def _is_search(step: Step) -> bool:
     return _program(step) in _SEARCHERS
 
 
-def _searched(files: list[str], cwd: str, output: str, place: Place, alone: bool) -> list[Event]:
+def _searched(files: list[str], cwd: str, output: str, place: Place, alone: bool) -> list[Read]:
     only_file = files[0] if len(files) == 1 else None
     reads = search_reads(output, place, join(cwd, "."), only_file if alone else None)
     if only_file and not any(read.path == only_file for read in reads):
@@ -174,7 +166,7 @@ def _searched(files: list[str], cwd: str, output: str, place: Place, alone: bool
     return reads
 
 
-def _filtered(path: str, steps: list[Step], output: str, place: Place) -> list[Event]:
+def _filtered(path: str, steps: list[Step], output: str, place: Place) -> list[Read]:
     """Apply each step to the file's line numbers. Where one is too clever, look for the output in the file."""
     total = len(place.lines(path))
     shown = [range(1, total + 1)]
@@ -184,7 +176,7 @@ def _filtered(path: str, steps: list[Step], output: str, place: Place) -> list[E
             return quoted_reads(output, path, place)
         shown = [shown[0][cut] for cut in cuts[:_MAX_RANGES]]
     spans = [WHOLE if len(lines) == total else (lines[0], lines[-1]) for lines in shown if lines]
-    return [Event("read", path=path, start=start, end=end) for start, end in spans]
+    return [Read(path=path, start=start, end=end) for start, end in spans]
 
 
 def _cuts(name: str, words: list[str]) -> list[slice] | None:

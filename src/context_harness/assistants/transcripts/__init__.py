@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools.actions import edits_of, events_at
@@ -14,15 +14,21 @@ from context_harness.assistants.transcripts.saved import Transcript, belongs, do
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
-from context_harness.events import PERSONS_WORDS, Event
+from context_harness.events import PERSONS_WORDS, Edit, Event, Outcome, Plan, Thought, Visit
 
-__all__ = ["Transcript", "find_transcripts", "open_transcript", "read_events"]
+__all__ = ["Conversation", "Transcript", "find_transcripts", "open_transcript", "read_conversation"]
 
 _FULL_CHARACTERS = 2_000_000  # of the newest work; older events lose their long texts, which would cost redaction
 _SHORT_CHARACTERS = 500
 _THOUGHTS = 20
 _MAX_PATHS = 200
 _MAX_DEPTH = 40
+
+
+class Conversation(NamedTuple):
+    events: list[Event]  # in order; of a rewound turn, only its edits and commands, which may not have been undone
+    dropped: list[str]  # the person's words in each prompt that was rewound or blocked
+    parent: str  # the id of the conversation that this one was forked or imported from, or continues
 
 
 def find_transcripts(
@@ -58,8 +64,8 @@ def open_transcript(path: str, workspace: Workspace) -> Transcript:
     raise HarnessError(f"{path} {_why_unknown(start, head)}")
 
 
-def read_events(transcript: Transcript, workspace: Workspace) -> Iterator[Event]:
-    """Return a conversation's events in order: its recent work in full, and the essentials of what came before."""
+def read_conversation(transcript: Transcript, workspace: Workspace) -> Conversation:
+    """Return a conversation: its recent work in full, and the essentials of what came before."""
     history = History(transcript)
     try:
         _format(transcript.assistant).read(transcript, history)
@@ -68,7 +74,8 @@ def read_events(transcript: Transcript, workspace: Workspace) -> Iterator[Event]
     items = history.items()
     place = Place(workspace, _recorded_root(transcript.folder, items, workspace))
     events = [event for item in items for event in _events(item, place)]
-    return (e._replace(assistant=transcript.assistant, conversation=transcript.conversation) for e in _thinned(events))
+    events = [event.replace(assistant=transcript.assistant, conversation=transcript.conversation) for event in events]
+    return Conversation(_thinned(events), history.dropped, history.parent)
 
 
 def _format(name: str) -> TranscriptFormat:
@@ -92,26 +99,31 @@ def _why_unknown(start: bytes, head: list[Json] | None) -> str:
 def _events(item: Event | ToolCall, place: Place) -> list[Event]:
     if isinstance(item, ToolCall):
         return events_at(item, place)
-    if not item.path:
+    if not isinstance(item, Visit):
         return [item]
-    return [item._replace(path=path)] if (path := place.relative(item.path)) else []
+    return [item.replace(path=path)] if (path := place.relative(item.path)) else []
 
 
 def _thinned(events: list[Event]) -> list[Event]:
     kept, room, thoughts = [], _FULL_CHARACTERS, 0
     for event in reversed(events):
-        if event.kind == "thought":
+        if isinstance(event, Thought):
             thoughts += 1
             if thoughts > _THOUGHTS:
                 continue
-        if room < 0 and event.kind not in (*PERSONS_WORDS, "plan"):
-            event = event._replace(text=both_ends(event.text, _SHORT_CHARACTERS))
-            if len(event.old) + len(event.new) > _SHORT_CHARACTERS:
-                event = event._replace(old="", new="")
-            event = event._replace(output=_ending(event.output))
-        room -= len(event.text) + len(event.output) + len(event.old) + len(event.new)
+        if room < 0 and not isinstance(event, (*PERSONS_WORDS, Plan)):
+            event = _shortened(event)
+        room -= sum(len(value) for value in event.fields().values() if isinstance(value, str))
         kept.append(event)
     return kept[::-1]
+
+
+def _shortened(event: Event) -> Event:
+    if isinstance(event, Edit) and len(event.old) + len(event.new) > _SHORT_CHARACTERS:
+        return event.replace(old="", new="")
+    if isinstance(event, Outcome):
+        event = event.replace(output=_ending(event.output))
+    return event.replace(text=both_ends(event.text, _SHORT_CHARACTERS))
 
 
 def _ending(output: str) -> str:
@@ -146,9 +158,9 @@ def _recorded_root(folder: str, items: list[Event | ToolCall], workspace: Worksp
 def _named_paths(items: list[Event | ToolCall]) -> list[str]:
     paths = []
     for item in items:
-        if isinstance(item, Event):
+        if isinstance(item, Visit):
             paths.append(portable(item.path))
-        else:
+        elif isinstance(item, ToolCall):
             names = [as_string(arguments_of(item).get("path")), *(edit.path for edit in edits_of(item))]
             paths += [join(item.cwd, name) for name in names if name]
     return list(dict.fromkeys(paths))

@@ -22,7 +22,7 @@ from context_harness.assistants.tools.place import join
 from context_harness.assistants.transcripts.saved import Transcript, seconds
 from context_harness.base.text import shorten_middle
 from context_harness.base.workspace import Workspace
-from context_harness.events import PERSONS_WORDS, Event, Kind
+from context_harness.events import PERSONS_WORDS, Compact, Edit, Event, Plan, Reply, Stop
 
 _RECENT_ITEMS = 1_500
 _RECENT_CHARACTERS = 12_000_000
@@ -49,6 +49,8 @@ class History:
 
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
+        self.dropped: list[str] = []  # prompts that were rewound or blocked
+        self.parent = ""
         self.waiting: dict[str, ToolCall] = {}  # calls that have no result yet
         self.count = 0  # of items so far: a mark to rewind to
         self.position: int | str = 0  # of the current record, from which an item without an id gets one
@@ -66,37 +68,33 @@ class History:
         if (event := user_event(text)) is None:
             return False
         self._begun_this_turn.clear()
-        return self.add(event.kind, event.text, when)
+        return self.add(type(event), event.text, when)
 
     def notice(self, text: str, when: object = None) -> None:
         """Add what a user message that a program wrote reports."""
         for event in reported_events(text):
-            last = self._recent[-1].item if self._recent else None
-            if not (
-                isinstance(last, Event) and (last.kind, last.text, last.data) == (event.kind, event.text, event.data)
-            ):
-                self.add_call_events([event], event.id, when)
+            if not self._repeats(event):
+                self.add_call_events([event], event.host_id, when)
 
     def stop(self, why: str, when: object = None) -> None:
         """Add the early end of a turn. Of several notes on one end, the first says most."""
-        last = self._recent[-1].item if self._recent else None
-        if why.strip() and not (isinstance(last, Event) and last.kind == "stop"):
-            self.add_call_events([Event("stop", text=_bounded(why.strip()), data={"cause": cause_of(why)})], "", when)
+        if why.strip() and not isinstance(self._last(), Stop):
+            self.add_call_events([Stop(text=_bounded(why.strip()), cause=cause_of(why))], "", when)
 
-    def add(self, kind: Kind, text: str, when: object = None) -> bool:
+    def add(self, kind: type[Event], text: str, when: object = None) -> bool:
         """Add a message, unless it is empty or the host has merely noted it twice."""
-        text = _bounded(text.strip())
-        last = self._recent[-1].item if self._recent else None
-        if (not text and kind != "compact") or (isinstance(last, Event) and (last.kind, last.text) == (kind, text)):
+        event = kind(text=_bounded(text.strip()))
+        if (not event.text and kind is not Compact) or self._repeats(event):
             return False
-        self._keep(Event(kind, text=text, time=seconds(when), id=self._id(text)), len(text))
+        self.add_call_events([event], "", when)
         return True
 
     def add_call_events(self, events: list[Event], call_id: object, when: object) -> None:
         """Add what a host reports of a call in a form of its own."""
         for event in events:
-            event = event._replace(id=as_string(call_id) or self._id(event.path or event.text), time=seconds(when))
-            self._keep(event, len(event.old) + len(event.new) + len(event.text))
+            content = "".join(value for value in event.fields().values() if isinstance(value, str))
+            host_id = as_string(call_id) or self._id(event.path if isinstance(event, Edit) else event.text)
+            self._keep(event.replace(host_id=host_id, time=seconds(when)), len(content))
 
     def call(self, name: object, arguments: Any, call_id: object = None, cwd: object = None) -> ToolCall:
         folder = as_string(cwd) or self.transcript.folder
@@ -148,6 +146,13 @@ class History:
         entries = sorted([*still_open, *self._first, *old, *self._recent], key=lambda entry: entry.number)
         return [entry.item for entry in entries]
 
+    def _last(self) -> Event | ToolCall | None:
+        return self._recent[-1].item if self._recent else None
+
+    def _repeats(self, event: Event) -> bool:
+        last = self._last()
+        return isinstance(last, Event) and last.replace(host_id=event.host_id, time=event.time) == event
+
     def _with_whole_list(self, call: ToolCall) -> ToolCall:
         """Some to-do tools send only the items that changed."""
         arguments = arguments_of(call)
@@ -180,25 +185,25 @@ class History:
                 self._remember("todo", "", entry)
             elif action_of(item) in ("question", "plan"):
                 for decision in decisions_of(item):
-                    self._retire(entry._replace(item=decision._replace(id=item.id, time=item.time)))
+                    self._retire(entry._replace(item=decision.replace(host_id=item.id, time=item.time)))
             for edit in edits_of(item):
                 self._retire(
-                    entry._replace(item=edit._replace(path=join(item.cwd, edit.path), id=item.id, time=item.time))
+                    entry._replace(item=edit.replace(path=join(item.cwd, edit.path), host_id=item.id, time=item.time))
                 )
-        elif item.kind == "edit":
-            self._remember("edit", item.path, entry._replace(item=item._replace(old="", new="", start=0, end=0)))
-        elif item.kind == "reply":
-            self._last_reply = entry._replace(item=item._replace(text=both_ends(item.text, _OLD_TEXT_CHARACTERS)))
-        elif item.kind == "plan":
+        elif isinstance(item, Edit):
+            self._remember("edit", item.path, entry._replace(item=item.replace(old="", new="", start=0, end=0)))
+        elif isinstance(item, Reply):
+            self._last_reply = entry._replace(item=item.replace(text=both_ends(item.text, _OLD_TEXT_CHARACTERS)))
+        elif isinstance(item, Plan):
             self._remember("plan", entry.number, entry)
-        elif item.kind in PERSONS_WORDS:
+        elif isinstance(item, PERSONS_WORDS):
             if self._last_reply:  # A bare "yes" means nothing without it.
                 self._remember("reply", self._last_reply.number, self._last_reply)
                 self._last_reply = None
             if len(self._first) < _FIRST_PROMPTS:
                 self._first.append(entry)
             else:
-                item = item._replace(text=both_ends(item.text, _OLD_TEXT_CHARACTERS))
+                item = item.replace(text=both_ends(item.text, _OLD_TEXT_CHARACTERS))
                 self._remember("words", (entry.number, item.text), entry._replace(item=item))
 
     def _remember(self, kind: str, key: Hashable, entry: _Entry) -> None:
