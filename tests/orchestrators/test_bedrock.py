@@ -1,4 +1,5 @@
 import pytest
+from support.model_servers import Response, aws_error
 
 TASK = "the cart total skips the last item"
 
@@ -69,3 +70,22 @@ def test_a_clone_cannot_switch_bedrock_on(shop, bedrock):
     assert (shop.orchestrate(TASK)["orchestrator"], bedrock.requests) == ("mock", [])
     shop.run("trust")
     assert shop.orchestrate(TASK)["orchestrator"] == "bedrock"
+
+
+@pytest.mark.parametrize(
+    "block",
+    [{"toolUse": {"toolUseId": "t", "name": "answer", "input": {"keep": ["c2"]}}}, {"text": '{"keep": ["c2"]}'}],
+)
+@pytest.mark.parametrize(
+    "refusal", ['tool_choice: type "tool" is not supported.', "No toolConfig.toolChoice.tool field."]
+)
+def test_a_model_that_cannot_be_forced_to_use_the_tool_is_asked_without_force(bedrock, ask, refusal, block):
+    def respond(request):
+        if "toolChoice" in request.json["toolConfig"]:
+            return aws_error(400, "ValidationException", refusal)
+        return Response(200, {"output": {"message": {"role": "assistant", "content": [block]}}})
+
+    bedrock.respond = respond
+
+    assert ask("bedrock").choice.keep == ["c2"]
+    assert len(bedrock.requests) == 2

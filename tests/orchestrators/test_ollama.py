@@ -194,3 +194,9 @@ def test_a_session_start_loads_the_model_and_runs_none_of_the_projects_code(shop
 
     ollama.wait_for(2)
     assert [(chat["messages"], chat["options"]) for chat in ollama.chats] == [([], {"num_ctx": 4096})]
+
+
+def test_a_fenced_answer_of_a_model_that_ignores_the_format_is_used(ollama, ask):
+    ollama.failure = Response(200, {"message": {"content": 'Here it is:\n```json\n{"keep": ["c2"]}\n```'}})
+
+    assert ask("ollama").choice.keep == ["c2"]

@@ -7,7 +7,7 @@ import pytest
 from support.model_servers import FakeOpenAI, Response, completion
 
 from context_harness.config.trust import is_loopback
-from context_harness.models.base import ModelError
+from context_harness.models.base import ModelError, estimate_tokens
 from context_harness.models.openai import base_url
 
 TASK = "the cart total skips the last item"
@@ -115,6 +115,38 @@ def test_a_prompt_that_is_too_long_is_shortened_once(shop, openai, status):
 
     first, second = (len(request.data) for request in openai.requests)
     assert (second < first, result["orchestrator"]) == (True, "mock")
+
+
+def reply(finish_reason, **message):
+    return Response(200, {"choices": [{"finish_reason": finish_reason, "message": message}]})
+
+
+@pytest.mark.parametrize(
+    "cut", [{"content": '{"diagnosis": "Guests have no'}, {"content": None, "reasoning_content": '{"keep": ["c1"]} or'}]
+)
+def test_an_answer_that_ran_out_of_room_is_asked_for_again(openai, ask, cut):
+    replies = [reply("length", **cut), completion(ANSWER)]
+    openai.respond = lambda request: replies.pop(0)
+
+    assert ask("openai").choice.keep == ["c2"]
+
+
+def test_the_prompt_leaves_room_for_all_the_tokens_that_are_asked_for(shop, openai):
+    steps = "".join(f"    total = skip_last_item_{number}(cart, total)\n" for number in range(30))
+    shop.commit({f"shop/cart_{number}.py": f"def cart_total_{number}(cart):\n{steps}" for number in range(40)})
+
+    shop.orchestrate(TASK, "--orchestrator", "openai")
+
+    request = openai.requests[0].json
+    prompt_tokens = sum(estimate_tokens(message["content"]) for message in request["messages"])
+    assert 3_500 < prompt_tokens + request["max_tokens"] <= 4_096
+
+
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
+def test_an_answer_that_is_filed_under_reasoning_is_used(openai, ask, field):
+    openai.failure = reply("stop", content="", **{field: ANSWER})
+
+    assert ask("openai").choice.keep == ["c2"]
 
 
 def test_doctor_asks_a_question_without_the_projects_code(shop, openai):

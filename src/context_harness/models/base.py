@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from context_harness.base.errors import HarnessError
-from context_harness.base.text import one_line
+from context_harness.base.text import json_object, one_line
 from context_harness.redact import redact
 
 Schema = Mapping[str, Any]
@@ -91,8 +91,19 @@ def says_too_long(complaint: str) -> bool:
     return bool(re.search(r"context.(?:length|size|window)|too long|too many (?:input )?tokens", complaint.lower()))
 
 
+def json_answer(text: object) -> dict[str, Any] | None:
+    """Return the JSON object in a model's text. Where no schema is enforced, thoughts or a fence may surround it."""
+    if not isinstance(text, str):
+        return None
+    if not text.lstrip().startswith("{"):
+        text = text.rpartition("</think>")[2]
+    return json_object(text[text.find("{") : text.rfind("}") + 1])
+
+
 def token_count(reported: object) -> int:
-    return reported if isinstance(reported, int) and reported > 0 else 0
+    if isinstance(reported, int) and reported > 0:
+        return reported
+    return 0
 
 
 def estimate_tokens(text: str) -> int:

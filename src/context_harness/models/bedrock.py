@@ -14,6 +14,7 @@ from context_harness.models.base import (
     TooLong,
     Unavailable,
     foreign_line,
+    json_answer,
     says_too_long,
     token_count,
 )
@@ -25,6 +26,10 @@ _PROFILES = {"us-gov-": "", "us-": "us.", "eu-": "eu.", "ap-": "apac.", "ca-": "
 _TOOL = "answer"
 _THINKING_TOKENS = 700  # Nova may think aloud before it calls the tool, and fails if that uses up its tokens.
 _DENIED = ("AccessDeniedException", "UnrecognizedClientException", "ExpiredTokenException")
+
+
+class _CannotBeForced(ModelError):
+    """The model does not let a request choose its tool."""
 
 
 def default_model(region: str) -> str:
@@ -51,19 +56,17 @@ class BedrockClient:
         inference = {"maxTokens": answer_tokens + _THINKING_TOKENS}
         if "amazon.nova" in self.model:  # Its tool calls are unreliable otherwise. Some other models refuse any value.
             inference["temperature"] = 0
-        reply = self._converse(
-            system=[{"text": system}],
-            messages=[{"role": "user", "content": [{"text": prompt}]}],
-            inferenceConfig=inference,
-            toolConfig={"tools": [{"toolSpec": tool}], "toolChoice": {"tool": {"name": _TOOL}}},
-        )
-        usage = reply.get("usage", {})
-        for block in reply.get("output", {}).get("message", {}).get("content", []):
-            if isinstance(value := block.get("toolUse", {}).get("input"), dict):
-                return Answer(value, token_count(usage.get("inputTokens")), token_count(usage.get("outputTokens")))
-        reason = reply.get("stopReason", "none given")
-        failure = TooLong if reason == "model_context_window_exceeded" else ModelError
-        raise failure(f"Bedrock's reply holds no answer (stop reason: {foreign_line(reason, 60)}).")
+        request = {
+            "system": [{"text": system}],
+            "messages": [{"role": "user", "content": [{"text": prompt}]}],
+            "inferenceConfig": inference,
+        }
+        tools = {"tools": [{"toolSpec": tool}]}
+        try:
+            reply = self._converse(**request, toolConfig={**tools, "toolChoice": {"tool": {"name": _TOOL}}})
+        except _CannotBeForced:
+            reply = self._converse(**request, toolConfig=tools)
+        return _answer(reply)
 
     def _converse(self, **request: object) -> Any:
         from botocore.config import Config
@@ -98,8 +101,28 @@ class BedrockClient:
             )
         if status in (408, 429) or status >= 500:
             return Unavailable(f"Bedrock is busy or failing ({words}). Try again later.")
-        failure = TooLong if says_too_long(message) else ModelError
-        return failure(f"Bedrock refused the request ({words}). Check that {self.region} offers {self.model}.")
+        refused = f"Bedrock refused the request ({words}). Check that {self.region} offers {self.model}."
+        if says_too_long(message):
+            return TooLong(refused)
+        if re.search(r"tool.?choice", message, re.IGNORECASE):
+            return _CannotBeForced(refused)
+        return ModelError(refused)
+
+
+def _answer(reply: Any) -> Answer:
+    """Return the tool's input. A model that was not forced to call it may have answered in text."""
+    blocks = reply.get("output", {}).get("message", {}).get("content", [])
+    calls = [block.get("toolUse", {}).get("input") for block in blocks]
+    texts = [json_answer(block.get("text")) for block in blocks]
+    usage = reply.get("usage", {})
+    for value in calls + texts:
+        if isinstance(value, dict):
+            return Answer(value, token_count(usage.get("inputTokens")), token_count(usage.get("outputTokens")))
+    reason = reply.get("stopReason", "none given")
+    no_answer = f"Bedrock's reply holds no answer (stop reason: {foreign_line(reason, 60)})."
+    if reason == "model_context_window_exceeded":
+        raise TooLong(no_answer)
+    raise ModelError(no_answer)
 
 
 def open_session(region: str) -> Any:

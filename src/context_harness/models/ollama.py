@@ -11,7 +11,6 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
-from context_harness.base.text import json_object
 from context_harness.config import Config, load_config
 from context_harness.config.trust import is_loopback, is_trusted, ollama_host
 from context_harness.models.base import (
@@ -22,6 +21,7 @@ from context_harness.models.base import (
     TooLong,
     Unavailable,
     foreign_line,
+    json_answer,
     says_too_long,
     token_count,
 )
@@ -63,14 +63,15 @@ class OllamaClient:
             raise ModelError(f"Ollama refused the request with {reply.complaint()}. Try another ollama.model.")
         body = self._checked(reply)
         message = body.get("message")
-        value = json_object(message.get("content")) if isinstance(message, dict) else None
         prompt_tokens = token_count(body.get("prompt_eval_count"))
-        if value is None and prompt_tokens + answer_tokens > self.window:
+        if isinstance(message, dict) and (value := json_answer(message.get("content"))) is not None:
+            return Answer(value, prompt_tokens, token_count(body.get("eval_count")))
+        if prompt_tokens + answer_tokens > self.window:
             raise TooLong("The prompt left no room for the answer. Raise ollama.window.")
-        if value is None:
-            fault = "was cut short" if body.get("done_reason") == "length" else "is not the JSON that was asked for"
-            raise ModelError(f"The answer of {foreign_line(self.model)} {fault}. Try another ollama.model.")
-        return Answer(value, prompt_tokens, token_count(body.get("eval_count")))
+        fault = "is not the JSON that was asked for"
+        if body.get("done_reason") == "length":
+            fault = "was cut short"
+        raise ModelError(f"The answer of {foreign_line(self.model)} {fault}. Try another ollama.model.")
 
     def load(self) -> None:
         """Bring the model into memory, with the window that `ask` uses: another would load it again."""

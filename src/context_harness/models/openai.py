@@ -16,6 +16,7 @@ from context_harness.models.base import (
     TooLong,
     Unavailable,
     foreign_line,
+    json_answer,
     says_too_long,
     token_count,
 )
@@ -36,7 +37,8 @@ class OpenAIClient:
         """A setting that needs trust has it, or the config would not hold it."""
         self.url = base_url(settings.url or OpenAISettings().url)
         self.model = settings.model
-        self.window = _HOSTED_WINDOW if self.url.startswith("https:") else _LOCAL_WINDOW
+        self._server_window = _HOSTED_WINDOW if self.url.startswith("https:") else _LOCAL_WINDOW
+        self.window = self._server_window - _THINKING_TOKENS
         self._key = _read_key(settings.key_variable)
         self._deadline = deadline
         if is_loopback(self.url) and self.model.lower().endswith(CLOUD_ENDINGS):
@@ -61,11 +63,33 @@ class OpenAIClient:
             reply = self._post(request)
         if reply.status != 200 or reply.body is None or reply.body.get("error"):
             raise self._refusal(reply)
-        return _answer(reply.body)
+        return self._answer(reply.body)
+
+    def _answer(self, body: dict[str, Any]) -> Answer:
+        match body:
+            case {"choices": [{"message": dict(message)} as choice, *_]}:
+                was_cut = choice.get("finish_reason") == "length"
+            case _:
+                raise ModelError("The reply is not the JSON that was asked for. Check openai.model and openai.url.")
+        value = json_answer(message.get("content"))
+        if value is None and was_cut:
+            raise self._too_long("The answer was cut short.")
+        if value is None:  # LM Studio files some models' whole answer under their reasoning.
+            value = json_answer(message.get("reasoning_content") or message.get("reasoning"))
+        if value is None:
+            raise ModelError("The answer is not the JSON that was asked for. Try another openai.model.")
+        usage = body.get("usage")
+        if not isinstance(usage, dict):
+            return Answer(value)
+        return Answer(value, token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens")))
+
+    def _too_long(self, said: str) -> TooLong:
+        return TooLong(f"{said} Load the model with a window of {self._server_window:,} tokens or more.")
 
     def _post(self, request: dict[str, Any]) -> HttpReply:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        data, is_hosted = json.dumps(request).encode(), self.url.startswith("https:") and not is_loopback(self.url)
+        data = json.dumps(request).encode()
+        is_hosted = self.url.startswith("https:") and not is_loopback(self.url)
         try:
             reply = post(self.url + _ROUTE, data, self._deadline, headers, use_proxy=is_hosted)
         except NoConnection as error:
@@ -79,7 +103,7 @@ class OpenAIClient:
         if reply.status in (401, 403):
             return ModelError(f"{said} Set openai.key_variable to the name of a variable that holds a valid key.")
         if reply.status == 413 or says_too_long(reply.complaint()):
-            return TooLong(f"{said} Load the model with a window of {self.window:,} tokens or more.")
+            return self._too_long(said)
         if reply.status in (408, 429) or reply.status >= 500:
             return Unavailable(f"{said} Try again later.")
         if reply.status == 200 and reply.body is None:
@@ -113,17 +137,3 @@ def _refused_field(reply: HttpReply, request: dict[str, Any]) -> str:
     if reply.status not in (400, 422) or says_too_long(complaint):
         return ""
     return next((field for field in _OTHER_FORMS if field in request and field in complaint), "")
-
-
-def _answer(body: dict[str, Any]) -> Answer:
-    match body:
-        case {"choices": [{"message": {"content": str(content)}}, *_]}:
-            # A server that does not enforce the schema may leave thoughts or a fence around the JSON.
-            text = content.rpartition("</think>")[2]
-            value = json_object(text[text.find("{") : text.rfind("}") + 1])
-        case _:
-            value = None
-    if value is None:
-        raise ModelError("The answer was cut short, or is not the JSON that was asked for. Try another openai.model.")
-    usage = body["usage"] if isinstance(body.get("usage"), dict) else {}
-    return Answer(value, token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens")))
