@@ -6,7 +6,6 @@ from mcp import Client, StdioServerParameters
 from support.project import HARNESS
 from support.work import fix_the_cart
 
-from context_harness.base import retired
 from context_harness.base.workspace import Workspace
 from context_harness.mcp import make_server
 
@@ -90,15 +89,6 @@ def test_only_the_users_setting_takes_a_tool_away(project):
 
     assert lists == [["bundle", "history"]] * 2
     assert "switched `bundle` off" in result
-
-
-def test_a_retired_tool_stays_and_names_its_replacement(project, monkeypatch):
-    monkeypatch.setitem(retired.MCP_TOOLS, "context", "`bundle`")
-
-    lists, results = talk(make_server(Workspace(str(project.root)), "mcp"), ("context", {"query": "any"}))
-
-    assert lists[0] == ["bundle", "note", "history", "context"]
-    assert results == ["`context` is retired, and did nothing. Use `bundle` instead."]
 
 
 def test_a_server_started_in_the_home_folder_asks_for_the_project(folder):

@@ -11,7 +11,6 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from context_harness import __version__
-from context_harness.base import retired
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import MAX_PROMPT_BYTES, count, fence, size
 from context_harness.base.workspace import Workspace
@@ -78,7 +77,6 @@ def make_server(workspace: Workspace, assistant: str) -> MCPServer:
     server = MCPServer("context-harness", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = Tools(workspace, assistant)
     offered: dict[str, Callable[..., str]] = {"bundle": tools.bundle, "note": tools.note, "history": tools.history}
-    offered |= {name: _no_op(name, replacement) for name, replacement in retired.MCP_TOOLS.items()}
     switched_off = _switched_off(workspace)
     for name, tool in offered.items():
         if name not in switched_off:
@@ -121,11 +119,3 @@ def _reporting(workspace: Workspace, name: str, tool: Callable[_Arguments, str])
             raise ToolError("Context Harness has a bug here, which `harness-cli doctor` shows.") from error
 
     return call
-
-
-def _no_op(name: str, replacement: str) -> Callable[[], str]:
-    def tool() -> str:
-        return retired.notice(name, replacement)
-
-    tool.__doc__ = f"Retired. Use {replacement} instead."
-    return tool

@@ -195,8 +195,6 @@ def _git_status(config: Config, call: git.Call | None) -> tuple[git.Status | Non
         return None, []
     try:
         call = call or git.start_status(config.workspace)
-        import charset_normalizer  # noqa: F401 (Reading a file needs it, and it can load while git works.)
-
         return git.finish_status(call), []
     except git.GitError as error:
         return None, [f"Changes and history are left out. {error}"]

@@ -167,7 +167,7 @@ def report(command: Sequence[str], finished: Finished) -> RunReport:
     known = env_values(workspace)
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     line = redact(without_colours(join(command)), known=known)
-    output = redact(without_colours(decode(finished.output, _console_code_page())), known=known).rstrip("\n")
+    output = redact(without_colours(decode(finished.output, code_page=_console_code_page())), known=known).rstrip("\n")
     text = output if size(output) <= _WHOLE_BYTES else _shortened(output, finished.exit_code != 0)
     summary = f"Exit code {finished.exit_code}."
     ending = _FAILED if finished.exit_code else _PASSED

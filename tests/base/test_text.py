@@ -16,9 +16,13 @@ def test_unicode_is_always_read_as_it_was_written(encoding):
         assert decode(text.encode(encoding)) == text
 
 
+def test_one_stray_byte_spoils_no_other_letter():
+    assert decode("日本 ".encode() + b"caf\xe9 \x81") == "日本 café \ufffd"
+
+
 def test_what_is_no_unicode_is_read_in_the_code_page():
     assert decode("año: 5 €".encode("cp1252")) == "año: 5 €"
-    assert decode("encontró el año".encode("cp850"), "cp850") == "encontró el año"
+    assert decode("encontró el año".encode("cp850"), code_page="cp850") == "encontró el año"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@ import os
 import random
 import shutil
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,17 +49,6 @@ def test_an_unknown_flag_is_ignored_and_an_unknown_event_is_reported(shop):
     assert [event["text"] for event in shop.journal()] == ["hello"]
     assert "'Teleport'" in faults(shop)[0]
     assert list(last_fired(Workspace(str(shop.root)))["codex"]) == ["UserPromptSubmit"]
-
-
-def test_a_retired_event_does_nothing_and_names_its_replacement(shop):
-    script = (
-        "from context_harness import hooks; hooks.HOOK_EVENTS['Old'] = 'Stop';"
-        "hooks.run_hook(['--assistant', 'codex', '--event', 'Old'])"
-    )
-
-    output = subprocess.check_output([sys.executable, "-c", script], input=b"{}", cwd=shop.root, env=shop.env)
-
-    assert json.loads(output) == {"systemMessage": "`Old` is retired, and did nothing. Use Stop instead."}
 
 
 def test_stdin_left_open_is_read_as_far_as_the_payload(shop):
@@ -224,3 +212,13 @@ def test_a_session_start_warms_the_chosen_model(shop):
             if not ollama.requests:
                 time.sleep(0.05)
         assert (answer.done.stdout, len(ollama.requests) > 0) == ("", True)
+
+
+def test_a_guard_judges_a_payload_with_a_bad_byte(shop):
+    payload = Chat(shop, "claude-code").payload(
+        "PreToolUse", tool_name="Bash", tool_input={"command": "rm -rf .git #?"}
+    )
+
+    done = shop.run("hook", "--assistant", "claude-code", stdin=json.dumps(payload).encode().replace(b"?", b"\xff"))
+
+    assert '"deny"' in done.stdout

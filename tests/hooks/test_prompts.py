@@ -184,8 +184,6 @@ def test_the_session_view_follows_the_conversation_that_speaks(shop):
     [
         lambda text: text.encode("utf-16"),
         lambda text: text.encode("cp1252"),
-        lambda text: text.encode().decode("cp1252").encode(),
-        lambda text: text.encode().decode("cp850").encode(),
     ],
 )
 def test_a_payload_that_powershell_passed_on_in_another_encoding_is_understood(tmp_path, encode):

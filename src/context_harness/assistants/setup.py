@@ -46,10 +46,6 @@ class HookFile(NamedTuple):
             return None
         return ANY if ANY in needed else "|".join(needed)
 
-    def with_events(self, **events: Mapping[Feature, str]) -> "HookFile":
-        """Return the file with some events described differently, as an earlier release had them."""
-        return self._replace(events={**self.events, **events})
-
 
 class TextFile(NamedTuple):
     """A file that is wholly ours, rendered from templates/install/."""
@@ -99,8 +95,6 @@ class Setup(NamedTuple):
     shell_syntax: bool = True  # False where the exit code matters, or the line may run without a shell
     takes_links: bool = True  # it loads a project's hook file that is reached through a link
     instructions: tuple[str, ...] = ()  # the user's own instruction files, of which one gets our paragraph
-    # What earlier releases wrote. `init` upgrades such entries; any that it does not know are the user's, and stay.
-    earlier_hook_files: tuple[HookFile, ...] = ()
     off_switches: tuple[OffSwitch, ...] = ()
     flags: tuple[str, ...] = ()  # for each hook line
 
@@ -113,7 +107,6 @@ class Setup(NamedTuple):
 
         return self._replace(
             hook_files=tuple(map(moved_hooks, self.hook_files)),
-            earlier_hook_files=tuple(map(moved_hooks, self.earlier_hook_files)),
             texts=tuple(text._replace(path=moved(text.path)) for text in self.texts if text.is_for_user),
             approval=self.user_approval or self.approval,
             instructions=(),  # They would go to the model in every folder, project or not.

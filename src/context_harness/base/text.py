@@ -1,5 +1,6 @@
 """Text as people save it, and as a bundle quotes it."""
 
+import codecs
 import json
 import re
 
@@ -15,14 +16,19 @@ _ESCAPE = (
 )
 
 
-def decode(data: bytes, code_page: str = "cp1252") -> str:
-    """Return a log or source file as text, with no BOM and with LF line ends. `code_page` is for what is no Unicode."""
-    from charset_normalizer import from_bytes
+def decode(data: bytes | bytearray, encoding: str = "", code_page: str = "cp1252") -> str:
+    """Return a file, payload or output as text, with no BOM and with LF line ends. This never fails.
 
-    encodings = ["utf_8", "utf_16", "utf_32", code_page, "latin_1"]
-    # With an empty sample to judge by, the first encoding that is valid wins. Colour codes would sway a real one.
-    match = from_bytes(data, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False).best()
-    return with_line_feeds(str(match).lstrip("\ufeff"))
+    `encoding` is for a piece from the middle of a file, which has no BOM to go by. Bytes that are not Unicode are
+    read in `code_page`, as older Windows programs write them.
+    """
+
+    def read_stray_bytes(error: Any) -> tuple[str, int]:
+        return error.object[error.start : error.end].decode(code_page, "replace"), error.end
+
+    codecs.register_error(code_page, read_stray_bytes)
+    text = data.decode(encoding or json.detect_encoding(data), errors=code_page)
+    return with_line_feeds(text.lstrip("\ufeff"))
 
 
 def with_line_feeds(text: str) -> str:

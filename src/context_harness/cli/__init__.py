@@ -9,7 +9,6 @@ import sys
 import click
 
 from context_harness import __version__
-from context_harness.base import retired
 from context_harness.base.errors import HarnessError
 
 _COMMANDS = (
@@ -47,7 +46,7 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
-            return _retired(cmd_name) if cmd_name in retired.COMMANDS else None
+            return None
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
 
@@ -80,16 +79,6 @@ def _with_examples(error: click.UsageError) -> click.UsageError:
     if not examples:
         return error
     return click.UsageError("\n".join([error.format_message(), "Use it like this:", *examples]), error.ctx)
-
-
-def _retired(name: str) -> click.Command:
-    """Return a command that takes any arguments, and only says what replaced it."""
-    return click.Command(
-        name,
-        callback=lambda: click.echo(retired.notice(name, retired.COMMANDS[name]), err=True),
-        context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
-        add_help_option=False,
-    )
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

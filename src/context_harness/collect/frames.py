@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 
 from context_harness.base.files import read_bytes
-from context_harness.base.text import shorten_middle
+from context_harness.base.text import decode, shorten_middle
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import is_plain_name
 from context_harness.collect.records import Frame
@@ -164,7 +164,7 @@ class PathResolver:
     def _head(self, path: str) -> str:
         try:
             inside = self._workspace.contains(path)
-            return read_bytes(self._workspace.path(path), 4000).decode("utf-8", "replace") if inside else ""
+            return decode(read_bytes(self._workspace.path(path), 4000)) if inside else ""
         except OSError:
             return ""
 

@@ -1,6 +1,5 @@
 """Collect the failures in the prompt and in logs. Of a large log, only what was appended is scanned again."""
 
-import codecs
 import math
 import os
 import re
@@ -15,7 +14,7 @@ from zlib import crc32
 from context_harness import __version__
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
-from context_harness.base.text import shorten, size, with_line_feeds
+from context_harness.base.text import decode, shorten, size
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.collect.failures import located, merge, readable, scan
 from context_harness.collect.files import ignore_filter
@@ -42,7 +41,6 @@ _OPEN_END = 32_000  # always scanned again, as a failure there may be half writt
 _WORTH_SAVING = 100_000
 _SAMPLE = 4096
 _UTF_16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
-_AS_CP1252 = "context-harness-cp1252"  # for only the bytes that are no Unicode: many programs write to one log
 
 
 def collect_logs(
@@ -240,14 +238,6 @@ def _cache_name(source: str) -> str:
     return f"log-{crc32(os.fsencode(source)):08x}.json"
 
 
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(_AS_CP1252, _as_cp1252)
-
-
 class _Log:
     def __init__(
         self, workspace: Workspace, file: BinaryIO, source: str, status: os.stat_result, known: Sequence[str]
@@ -277,8 +267,8 @@ class _Log:
         return offset
 
     def text(self, start: int, end: int) -> str:
-        text = self.read(start, end).decode(self.encoding, _AS_CP1252).lstrip("\ufeff")
-        return with_line_feeds(text).replace("\0", "")  # Rotating a log in place pads it with zeros.
+        text = decode(self.read(start, end), self.encoding)
+        return text.replace("\0", "")  # Rotating a log in place pads it with zeros.
 
     def advance(self, progress: _Progress, end: int) -> _Progress:
         text = self.text(progress.offset, end)

@@ -6,7 +6,7 @@ from context_harness.base.workspace import Workspace
 DEFAULT_BUDGET = 10_000
 MIN_BUDGET = 500
 MAX_BUDGET = 1_000_000
-GUARDS = ("commands", "unread_edits", "done")
+GUARDS = ("commands", "data", "unread_edits", "done")
 LOCAL_ORCHESTRATORS = ("mock", "ollama", "openai")  # they stay on this machine unless given another address
 
 

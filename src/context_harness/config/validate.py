@@ -8,7 +8,7 @@ from context_harness.base.hints import Any
 from context_harness.config.settings import GUARDS, MAX_BUDGET, MIN_BUDGET, Config
 
 _MODES = ("block", "warn", "off")
-_GUARD_MODES = [f"guards.{guard}" for guard in (*GUARDS, "data")]
+_GUARD_MODES = [f"guards.{guard}" for guard in GUARDS]
 _RANGES = {
     "budget": (MIN_BUDGET, MAX_BUDGET),
     "context_sources.max_files": (1, 200),

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from context_harness.assistants import ASSISTANTS
 from context_harness.base import state
 from context_harness.base.files import read_bytes
-from context_harness.base.text import with_line_feeds
+from context_harness.base.text import decode, with_line_feeds
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import Event
@@ -40,7 +40,9 @@ def file_text(workspace: Workspace, path: str) -> str:
         data = read_bytes(workspace.path(path), MAX_FILE_BYTES + 1)
     except OSError:
         return ""
-    return "" if len(data) > MAX_FILE_BYTES or b"\0" in data else without_returns(data.decode("utf-8-sig", "replace"))
+    if len(data) > MAX_FILE_BYTES or b"\0" in data:
+        return ""
+    return without_returns(decode(data))
 
 
 def without_returns(text: str) -> str:

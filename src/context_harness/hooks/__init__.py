@@ -11,7 +11,6 @@ from context_harness import __version__
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hooks import HookCall, Payload, Phase, load_hooks, receive, text_at, true_caller
 from context_harness.base.errors import HarnessError
-from context_harness.base.retired import HOOK_EVENTS, notice
 from context_harness.hooks.run import HookRun
 from context_harness.hooks.stdin import read_payload
 
@@ -44,10 +43,6 @@ def serve(run: HookRun, payload: Payload, named_event: str = "") -> None:
     host = load_hooks(assistant)
     event = text_at(payload, "hook_event_name", "hookEventName") or named_event
     run.hook = host.read(HookCall(assistant, event, host.events.get(event, "ignored")), payload)
-    if event in HOOK_EVENTS:
-        message = notice(event, HOOK_EVENTS[event])
-        run.reply = run.reply._replace(notice=message)
-        raise HarnessError(message)
     if event not in host.events:
         raise HarnessError(f"The event {event[:80]!r} is not one that we use. Run `harness-cli init`, or remove it.")
     if run.hook.phase != "ignored" and run.begin(route=f"{run.named} {named_event} {event}"):

@@ -7,6 +7,7 @@ import time
 
 from context_harness.assistants.hooks import Payload
 from context_harness.base.errors import HarnessError
+from context_harness.base.text import decode
 
 MAX_BYTES = 64_000_000
 _PAUSE_SECONDS = 0.02
@@ -48,32 +49,9 @@ def _drain(data: bytearray, ended: _thread.LockType) -> None:
 
 def _parse(data: bytearray) -> Payload | None:
     try:
-        text = _decoded(data)
-        payload = json.loads(text, strict=False)
-        if isinstance(payload, dict) and (codec := _misread_as(payload.get("cwd"))):
-            payload = json.loads(
-                json.dumps(payload, ensure_ascii=False).encode(codec, "replace").decode(errors="replace")
-            )
+        payload = json.loads(decode(data), strict=False)
     except (ValueError, RecursionError):
         return None
-    return payload if isinstance(payload, dict) else None
-
-
-def _decoded(data: bytearray) -> str:
-    """A PowerShell wrapper may pass a payload on as UTF-16, or in its code page."""
-    try:
-        return data.decode(json.detect_encoding(data)).lstrip("\ufeff")
-    except UnicodeDecodeError:
-        text = data.decode("utf-8", "replace").lstrip("\ufeff")
-        is_mostly_utf_8 = any(character > "\x7f" and character != "\ufffd" for character in set(text))
-        return text if is_mostly_utf_8 else data.decode("cp1252", "replace")
-
-
-def _misread_as(folder: object) -> str:
-    """Such a wrapper may also have read UTF-8 in its code page. Return the one that makes the project's path exist."""
-    if not isinstance(folder, str) or folder.isascii() or os.path.isdir(folder):
-        return ""
-    for codec in ("cp1252", "cp850", "cp437"):
-        if os.path.isdir(folder.encode(codec, "replace").decode(errors="replace")):
-            return codec
-    return ""
+    if isinstance(payload, dict):
+        return payload
+    return None

@@ -63,13 +63,9 @@ class HookEntries(NamedTuple):
         return states
 
     def _is_as_written(self, event: str, entry: object) -> bool:
-        """Tell whether `init` writes such an entry, or did in an earlier release, under any settings and anywhere."""
-        forms = [self.file, *(file for file in self.setup.earlier_hook_files if file.path == self.file.path)]
-        return any(
-            _portable(entry) == _portable(self._replace(file=file).wanted(event, features))
-            for file in forms
-            for features in _subsets(list(file.events.get(event, ())))
-        )
+        """Tell whether `init` writes such an entry, under any settings and on any machine."""
+        choices = _subsets(list(self.file.events.get(event, ())))
+        return any(_portable(entry) == _portable(self.wanted(event, features)) for features in choices)
 
 
 def document(text: str) -> dict[str, Any]:

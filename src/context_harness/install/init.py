@@ -93,6 +93,5 @@ def _add_launcher(plan: Plan, source: str) -> None:
 
 def _sync(plan: Plan, part: Part, features: Collection[Feature]) -> None:
     part.sync(plan, features)
-    for state, problem in problems_of(part, part.states(plan, features)):
-        advice = "" if state == "newer" else " To get ours, remove it and run this again."
-        plan.notes.append(f"{problem} It was kept.{advice}")
+    for _, problem in problems_of(part, part.states(plan, features)):
+        plan.notes.append(f"{problem} It was kept. To get ours, remove it and run this again.")

@@ -16,12 +16,11 @@ WINDOWS = sys.platform == "win32"
 # Without it, a teammate who lacks the program is blocked: Gemini refuses the prompt, and Copilot the tool.
 # cmd knows no `;`. Thanks to the first space it passes three more arguments, which a hook ignores.
 _TAIL = " ; exit 0"
-_EARLIER_TAILS = (" 2>/dev/null || true", "; exit 0")
 _MENTION = re.compile(r"""harness-cli(?:\.exe)?["']? hook\b""", re.IGNORECASE)
 _PLAIN_LINE = re.compile(
     r"""(?P<word>(?:& )?(?P<program>(?:"[^"]*"|'[^']*'|[^\s"';|&])++))"""
     r"(?P<arguments> hook --assistant [\w-]+(?: --event \w+)?(?: --user)?)"
-    rf"(?:{'|'.join(map(re.escape, (_TAIL, *_EARLIER_TAILS)))})?"
+    rf"(?:{_TAIL})?"
 )
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:/|//")
 

@@ -17,7 +17,6 @@ _MEANINGS: dict[State, str] = {
     "outdated": "is outdated",
     "unneeded": "is no longer needed",
     "changed": "was changed by hand",
-    "newer": "comes from a newer release",
     "foreign": "there is not ours",
 }
 

@@ -18,7 +18,7 @@ RECEIPT = "install.json"
 _COMMITS_SEARCHED = 200
 
 # How something that is installed compares with what is wanted.
-State = Literal["current", "missing", "outdated", "unneeded", "changed", "newer", "foreign"]
+State = Literal["current", "missing", "outdated", "unneeded", "changed", "foreign"]
 
 
 class PlannedFile(NamedTuple):

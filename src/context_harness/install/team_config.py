@@ -12,9 +12,6 @@ from context_harness.install.jsonc import is_blank, loads
 from context_harness.install.plan import Plan
 from context_harness.orchestrators import warms_up
 
-# The first config leaves `data` out: it blocks by default, and a teammate's 0.1.0 does not know it.
-GUARDS_WITH_A_MODE = (*GUARDS, "data")
-
 
 def sync(plan: Plan, strict: bool) -> None:
     """Write a config if there is none. In the user's own, change nothing but the guards that --strict asks for."""
@@ -22,19 +19,16 @@ def sync(plan: Plan, strict: bool) -> None:
     if not strict and os.path.lexists(plan.workspace.path(TEAM_FILE)):
         return
     text = plan.read(TEAM_FILE)
-    new = (
-        first_config(plan.workspace, strict)
-        if text is None
-        else _tightened(text, settings_in(plan.workspace, TEAM_FILE))
-    )
+    if text is None:
+        new = first_config(plan.workspace, strict)
+    else:
+        new = _tightened(text)
     if new != text:
         before = _before(plan)
         plan.write(TEAM_FILE, new)
         plan.receipt.files[TEAM_FILE] = {"before": before, "after": new}
     local = settings_in(plan.workspace, LOCAL_FILE)
-    if strict and (
-        loose := [guard for guard in GUARDS_WITH_A_MODE if local.get(f"guards.{guard}", "block") != "block"]
-    ):
+    if strict and (loose := [guard for guard in GUARDS if local.get(f"guards.{guard}", "block") != "block"]):
         plan.notes.append(f"{LOCAL_FILE} overrides --strict for: {', '.join(loose)}.")
 
 
@@ -82,11 +76,10 @@ def _words(text: str) -> str:
     return "".join(text.split())
 
 
-def _tightened(text: str, settings: dict[str, object]) -> str:
+def _tightened(text: str) -> str:
     text = "{}\n" if is_blank(text) else text
-    for guard in GUARDS_WITH_A_MODE:
-        if guard in GUARDS or f"guards.{guard}" in settings:
-            text = jsonc.put(text, _as_written(loads(text), guard), "block")
+    for guard in GUARDS:
+        text = jsonc.put(text, _as_written(loads(text), guard), "block")
     return text
 
 

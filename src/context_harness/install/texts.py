@@ -19,8 +19,7 @@ from context_harness.install.jsonc import loads, newline_of
 from context_harness.install.lines import Program
 from context_harness.install.plan import Plan, State
 
-# Raise it with every change to templates/install/, so that an older release leaves the newer text alone.
-REVISION = 2
+_REVISION = 2  # of the stamp's form; the checksum alone tells one text from another
 PLACEHOLDER = "@stamp@"
 _STAMP = re.compile(r"context-harness revision (\d{1,6}), checksum ([0-9a-f]{8})")
 _COMMAND = re.compile(r'\[\s*"(?:[^"\\\n]|\\.)*",\s*"hook"(?:,\s*"[\w-]+")+,?\s*\]')  # ["harness-cli", "hook", ...]
@@ -29,9 +28,9 @@ _END = re.compile(r"<!-- context-harness: end[^>]{0,100}-->")
 _SHARED = "AGENTS.md"  # Claude Code reads it only while there is no CLAUDE.md.
 
 
-def stamp(text: str, revision: int = REVISION) -> str:
+def stamp(text: str) -> str:
     """Fill in the placeholder of a rendered template."""
-    return text.replace(PLACEHOLDER, f"context-harness revision {revision}, checksum {_checksum(text)}")
+    return text.replace(PLACEHOLDER, f"context-harness revision {_REVISION}, checksum {_checksum(text)}")
 
 
 def render_stamped(template: str, **values: object) -> str:
@@ -49,8 +48,6 @@ def _text_states(text: str | None, wanted: str | None) -> dict[str, State]:
         return {"": "changed"}
     if wanted is None:
         return {"": "unneeded"}
-    if int(found[1]) > REVISION:
-        return {"": "newer"}
     return {"": "current" if found[0] in wanted else "outdated"}
 
 

@@ -4,6 +4,7 @@ import os
 from functools import lru_cache
 
 from context_harness.base.files import read_bytes
+from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.redact.assigned import kind_of_name
 from context_harness.redact.phrases import phrased_secrets
@@ -29,9 +30,7 @@ def env_values(workspace: Workspace) -> tuple[str, ...]:
             data = read_bytes(path, _MAX_BYTES) if workspace.contains(path) else b""
         except OSError:
             continue
-        # Secrets are ASCII, so this also reads UTF-16, without the time that loading a decoder takes.
-        text = data.replace(b"\0", b"").decode("utf-8", "ignore").lstrip("\ufeff")
-        for name, *spellings in pattern(_SETTING).findall(text):
+        for name, *spellings in pattern(_SETTING).findall(decode(data)):
             values.update(_secret_parts(name, "".join(spellings)))
     return tuple(sorted(values))
 

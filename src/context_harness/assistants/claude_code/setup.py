@@ -22,7 +22,6 @@ _HOOKS = HookFile(
 
 SETUP = Setup(
     hook_files=(_HOOKS,),
-    earlier_hook_files=(_HOOKS.with_events(PostToolUse={"journal": _WORK}),),
     # A command, not a skill: Cursor loads .claude/skills too, and would list /harness twice.
     texts=(TextFile(".claude/commands/harness.md", "skill.md", "command"),),
     instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),

@@ -36,7 +36,6 @@ _HOOKS = HookFile(
 
 SETUP = Setup(
     hook_files=(_HOOKS,),
-    earlier_hook_files=(_HOOKS.with_events(postToolUse={"journal": _WORK, "edits": _SEARCH}),),
     texts=(TextFile(".github/skills/harness/SKILL.md", "skill.md", "skill"),),
     approval="Trust the folder. Then type /harness and a task.",
     windows_shell="powershell",

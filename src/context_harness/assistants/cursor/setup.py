@@ -22,13 +22,6 @@ _HOOKS = HookFile(
 
 SETUP = Setup(
     hook_files=(_HOOKS,),
-    earlier_hook_files=(
-        _HOOKS.with_events(
-            preToolUse={"edits": "Write"},
-            postToolUse={"journal": "Read", "edits": "Grep|Write"},
-            afterShellExecution={"journal": ANY},
-        ),
-    ),
     texts=(
         TextFile(".cursor/skills/harness/SKILL.md", "skill.md", "skill"),
         TextFile(".cursor/rules/context-harness.mdc", "cursor-rule.mdc", "rule", "journal", is_for_user=False),

@@ -19,7 +19,6 @@ _HOOKS = HookFile(
 
 SETUP = Setup(
     hook_files=(_HOOKS,),
-    earlier_hook_files=(_HOOKS.with_events(AfterTool={"journal": _WORK, "edits": _SEARCH}),),
     texts=(TextFile(".gemini/commands/harness.toml", "gemini-command.toml", "command"),),
     approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
     user_approval="Start it anew, and trust the folder. Then type /harness and a task.",

@@ -7,8 +7,7 @@ from typing import Any
 
 from context_harness.assistants.setup import ANY, Hook, HookFile, Setup, TextFile, UserFolder, matching
 
-_EARLIER_SHELL = "execute_bash|execute_pwsh|shell"
-_SHELL = f"{_EARLIER_SHELL}|execute_cmd|control_bash_process|control_pwsh_process"
+_SHELL = "execute_bash|execute_pwsh|shell|execute_cmd|control_bash_process|control_pwsh_process"
 _EDIT = "fs_write|fs_append|str_replace|delete_file|write"
 
 
@@ -63,10 +62,6 @@ _IDE_0 = (
 
 SETUP = Setup(
     hook_files=(_IDE_1_AND_CLI_V3, _CLI_V2),
-    earlier_hook_files=(
-        _IDE_1_AND_CLI_V3.with_events(PreToolUse={"commands": _EARLIER_SHELL}, PostToolUse={"journal": _EARLIER_SHELL}),
-        _CLI_V2.with_events(preToolUse={"commands": "execute_bash"}, postToolUse={"journal": "execute_bash"}),
-    ),
     texts=(
         *(text._replace(is_for_user=False) for text in _IDE_0),
         TextFile(".kiro/skills/harness/SKILL.md", "skill.md", "skill"),

@@ -14,13 +14,12 @@ from context_harness.base.findings import Finding
 from context_harness.base.text import age, count, shorten
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import LOCAL_FILE, TEAM_FILE, Config, read_config, settings_in
-from context_harness.config.settings import GuardSettings
+from context_harness.config.settings import GUARDS, GuardSettings
 from context_harness.faults import recent_faults
 from context_harness.index.storage import index_health
 from context_harness.install.detect import set_up_in
 from context_harness.install.doctor.assistants import check_assistants
 from context_harness.install.plan import UserPlan
-from context_harness.install.team_config import GUARDS_WITH_A_MODE
 from context_harness.orchestrators.choose import check_orchestrator
 from context_harness.redact import redact
 from context_harness.session.store import all_sessions, latest_session
@@ -66,7 +65,7 @@ def check_config(config: Config) -> Iterator[Finding]:
 
 def check_guards(config: Config) -> Iterator[Finding]:
     guards = config.guards
-    modes = ", ".join(f"{guard}={getattr(guards, guard)}" for guard in GUARDS_WITH_A_MODE)
+    modes = ", ".join(f"{guard}={getattr(guards, guard)}" for guard in GUARDS)
     rules = f"{count(len(guards.deny), 'denied command')}, {count(len(guards.protected), 'protected pattern')}"
     checks = ", ".join(guards.checks) or "well-known test runners only"
     yield Finding("guards", "ok", f"Where an assistant runs their hooks: {modes}; {rules}; checks: {checks}.")
@@ -89,7 +88,7 @@ def _cloned_settings(workspace: Workspace) -> dict[str, tuple[str, object]]:
 
 def _weakens(key: str, value: object) -> bool:
     guard = key.removeprefix("guards.")
-    if guard in GUARDS_WITH_A_MODE:
+    if guard in GUARDS:
         return _STRENGTH.index(str(value)) < _STRENGTH.index(getattr(GuardSettings(), guard))
     return key == "user_hooks" and not value
 

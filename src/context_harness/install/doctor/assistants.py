@@ -160,7 +160,6 @@ class _Checkup:
             fix = {
                 "changed": f"Nothing, if you meant it. To get ours, remove it and run {self.init}.",
                 "foreign": f"Rename it, then run {self.init}.",
-                "newer": "Upgrade context-harness.",
             }.get(state, f"Run {self.init}.")
             is_fatal = state == "missing" and "missing" in self._states(part, ["prompt"]).values()
             yield Finding(self.name, "fail" if is_fatal else "warn", problem, fix)
