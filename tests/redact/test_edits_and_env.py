@@ -46,3 +46,13 @@ def test_only_the_secret_values_of_env_files_are_known(folder, name, encoding):
     folder.write({name: ENV.replace("\n", "\r\n").encode(encoding), ".env.example": "SECRET=Sample12345\n"})
 
     assert env_values(Workspace(str(folder.root))) == ("Hn3kQ8vTz1Lr", "hunter2", "winter is coming")
+
+
+@pytest.mark.parametrize("other_folders", [0, 300])
+def test_an_env_file_is_found_at_any_depth(project, other_folders):
+    project.write({f"pages/{number}/index.html": "" for number in range(other_folders)})
+    project.write({"z/apps/web/api/.env": "MAILGUN=Hn3kQ8vTz1Lr\n", "z/apps/web/jobs/package.json": "{}"})
+    assert env_values(Workspace(str(project.root))) == ("Hn3kQ8vTz1Lr",)
+
+    project.write({"z/apps/web/jobs/.env": "QUEUE=Zt5pW2mKx9Qd\n"})
+    assert env_values(Workspace(str(project.root))) == ("Hn3kQ8vTz1Lr", "Zt5pW2mKx9Qd")

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 
 from context_harness.base.text import without_escapes
 from context_harness.redact.assigned import assigned_secrets
-from context_harness.redact.env import env_values
+from context_harness.redact.env import env_values, is_distinctive
 from context_harness.redact.phrases import phrased_secrets
 from context_harness.redact.shaped import shaped_secrets
+from context_harness.redact.typed import answered_passwords, typed_passwords
 from context_harness.redact.values import MARK, Span, is_mixed, is_random, pattern
 
-__all__ = ["env_values", "is_secret_file", "redact", "redact_edit"]
+__all__ = ["env_values", "is_secret_file", "redact", "redact_answer", "redact_edit", "secrets_in"]
 
 _SECRET_NAMES = (
     *(".env", ".envrc", ".flaskenv", ".dev.vars", ".netrc", "_netrc", ".pgpass", "pgpass.conf", ".htpasswd"),
@@ -36,6 +37,7 @@ _FILE_SECTION = (
     r"|^(\S{1,200})((?:\n\d+[:-].*)+)"
 )
 _SECTION_VALUE = r"(?m)^(?:[ +-]|\d+[:-])?(?:export )?[\w.]+ ?= ?(\S.*)"
+_PROSE = (".md", ".txt", ".rst", ".adoc")
 _PLACES_JUDGED = 20  # of an edit's text in its file
 _SURROUNDINGS = 300  # characters on each side
 
@@ -50,7 +52,24 @@ def redact(text: str, path: str = "", known: Sequence[str] = ()) -> str:
         text = _mark_coloured_secrets(text, path, known)
     cleaned = _mark_secrets(text, path, known)
     # Removing one secret can change how its neighbour reads, and later passes must find nothing more.
-    return text if cleaned is text else _mark_secrets(cleaned, path, ())
+    if cleaned is text:
+        return text
+    return _mark_secrets(cleaned, path, ())
+
+
+def redact_answer(question: str, answer: str) -> str:
+    """Return an answer without the secret that `question`, an assistant's reply or dialog, asked for.
+
+    Other secrets are left to `redact`.
+    """
+    return _marked(answer, list(answered_passwords(question, answer)))
+
+
+def secrets_in(text: str, question: str = "") -> list[str]:
+    """Return the secrets in a person's words, to pass as `known` for the commands and replies that may repeat them."""
+    spans = [*_secrets(text, "", ()), *answered_passwords(question, text)]
+    values = {text[start:end] for start, end in spans}
+    return sorted(filter(is_distinctive, values))
 
 
 def redact_edit(old: str, new: str, path: str, file_text: str, known: Sequence[str] = ()) -> tuple[str, str]:
@@ -85,7 +104,13 @@ def _mark_coloured_secrets(text: str, path: str, known: Sequence[str]) -> str:
     """A colour between a name and its value hides the pair. Only the lines that hold a secret lose their colours."""
     bare = without_escapes(text)
     versions = zip(text.split("\n"), bare.split("\n"), _mark_secrets(bare, path, known).split("\n"), strict=True)
-    return "\n".join(coloured if marked == plain else marked for coloured, plain, marked in versions)
+    lines = []
+    for coloured, plain, marked in versions:
+        if marked == plain:
+            lines.append(coloured)
+        else:
+            lines.append(marked)
+    return "\n".join(lines)
 
 
 def _mark_secrets(text: str, path: str, known: Sequence[str]) -> str:
@@ -98,6 +123,8 @@ def _secrets(text: str, path: str, known: Sequence[str]) -> Iterator[Span]:
     yield from shaped_secrets(text, plain)
     yield from phrased_secrets(text, lowered)
     yield from assigned_secrets(text, lowered, path)
+    if not path or path.endswith(_PROSE):
+        yield from typed_passwords(text, lowered)
     if not path and b".env" in lowered:
         yield from _values_of_secret_files(text)
     for value in known:
@@ -118,13 +145,15 @@ def _values_of_secret_files(text: str) -> Iterator[Span]:
 
 
 def _marked(text: str, spans: list[Span]) -> str:
+    if not spans:
+        return text
     pieces: list[str] = []
     done = 0
     for start, end in sorted(spans):
         if start > done or not pieces:
             pieces += [text[done:start], MARK]
         done = max(done, end)
-    return "".join([*pieces, text[done:]]) if spans else text
+    return "".join([*pieces, text[done:]])
 
 
 def is_secret_file(path: str) -> bool:
