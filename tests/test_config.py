@@ -96,3 +96,56 @@ def test_a_check_copied_from_a_web_page_is_the_plain_command(project):
     project.configure(guards={"checks": "make\xa0verify"})
 
     assert load_config(project.root).guards.checks == ("make verify",)
+
+
+BROKEN = [
+    '{SETTING, "budget": "10k"}',
+    '{"orchestartor": "mock", SETTING}',
+    "{SETTING,}",
+    '{\n  // "user_hooks": true, "commands": "off"\n  "budget": 900\n  SETTING',
+    '```json\n{"context_sources": {"error_logs": ["var\\logs/*.log"]}, SETTING}\n```',
+]
+
+
+def opts_out(project):
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": "/harness fix Zebra Bank"}
+    answer = project.hook("claude-code", payload, "--user").stdout
+    stored = b"".join(path.read_bytes() for path in project.home.rglob("*") if path.is_file())
+    return not answer and b"Zebra" not in stored
+
+
+@pytest.mark.parametrize("text", BROKEN)
+def test_an_opt_out_holds_in_a_broken_file(project, text):
+    project.write({CONFIG: text.replace("SETTING", '"user_hooks": false')})
+
+    assert opts_out(project)
+
+
+@pytest.mark.parametrize(
+    ("team", "local", "expected"),
+    [
+        ("{oops", '{"user_hooks": false}', True),
+        ('{"user_hooks": false}', "{oops", True),
+        ('{"user_hooks": "false"}', "", True),
+        ("{'userHooks': False}", "", True),
+        ('{"user_hooks": false,}', '{"user_hooks": true}', False),
+        ("{oops", "", False),
+    ],
+)
+def test_an_opt_out_holds_beside_a_broken_file_or_when_mistyped(project, team, local, expected):
+    project.write({CONFIG: team, LOCAL: local})
+
+    assert opts_out(project) == expected
+
+
+@pytest.mark.parametrize("text", BROKEN)
+def test_the_teams_guard_rules_hold_in_a_broken_file(project, text):
+    project.write({CONFIG: text.replace("SETTING", '"guards": {"done": "maybe", "deny": [7, "npm publish"]}')})
+
+    def answer(command):
+        payload = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
+        return project.hook("claude-code", payload).stdout
+
+    assert '"deny"' in answer("npm publish")
+    assert '"deny"' in answer("rm -rf .git")
+    assert '"deny"' not in answer("npm test")

@@ -14,7 +14,7 @@ from context_harness import __version__
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import MAX_PROMPT_BYTES, count, fence, size
 from context_harness.base.workspace import Workspace
-from context_harness.config import read_config
+from context_harness.config import config_despite_mistakes, read_config
 from context_harness.faults import record_fault
 from context_harness.history.search import describe, path_in_project, search_history
 from context_harness.pipeline import Request, make_bundle
@@ -91,10 +91,8 @@ def make_server(workspace: Workspace, assistant: str) -> MCPServer:
 
 
 def _switched_off(workspace: Workspace) -> set[str]:
-    try:
-        return {name.lower() for name in read_config(workspace).mcp.disabled_tools}
-    except HarnessError:  # The list stays as it is, and each call says what is wrong with the config.
-        return set()
+    config, _ = config_despite_mistakes(workspace)
+    return {name.lower() for name in config.mcp.disabled_tools}
 
 
 def _checked(text: str, what: str) -> str:

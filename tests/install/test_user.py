@@ -168,3 +168,18 @@ def test_uninstall_in_a_project_says_how_to_opt_out(project):
 @pytest.mark.parametrize("words", [["init", "--user", "--strict"], ["uninstall", "--user", "--purge"]])
 def test_options_for_one_project_are_refused(project, words):
     project.run(*words, exit_code=2)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on file size to stand in for a full disk")
+@pytest.mark.parametrize("rules", [5, 200])
+def test_a_hard_linked_file_survives_a_full_disk(project, rules):
+    settings = project.home / ".claude/settings.json"
+    settings.parent.mkdir()
+    text = json.dumps({"hooks": {}, "permissions": {"allow": [f"Bash(tool{n}:*)" for n in range(rules)]}}, indent=2)
+    settings.write_text(text)
+    os.link(settings, project.home / "dotfiles.json")
+
+    done = run_line(project, "ulimit -f 1; harness-cli init --user --assistant claude-code")
+
+    assert b"settings.json was left alone" in done.stderr
+    assert settings.read_text() == text

@@ -7,7 +7,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.text import decode
 from context_harness.base.workspace import find_workspace
 from context_harness.cli.common import TextCommand, read_stdin, warn
-from context_harness.config import Config, read_config
+from context_harness.config import config_despite_mistakes
 from context_harness.guards.commands import judge_command
 
 _MAX_BYTES = 4_000_000
@@ -38,11 +38,9 @@ def guard(text: str, shell: str) -> None:
         harness-cli guard 'git reset --hard'
     """
     workspace = find_workspace()
-    try:
-        config = read_config(workspace)
-    except HarnessError as error:
-        warn([f"{error} The command guard stays on."])
-        config = Config(workspace)
+    config, mistake = config_despite_mistakes(workspace)
+    if mistake:
+        warn([f"{mistake} The command guard stays on."])
     if config.guards.commands != "block":
         warn([f'guards.commands is "{config.guards.commands}", so its rules stop nothing in this project.'])
 

@@ -1,4 +1,4 @@
-"""From a config file's bytes to checked values, or to an error that names the line."""
+"""From a config file's text to checked values, or to an error that names the line."""
 
 import json
 import re
@@ -9,18 +9,20 @@ from context_harness.config.settings import GUARDS, MAX_BUDGET, MIN_BUDGET, Conf
 
 _MODES = ("block", "warn", "off")
 _GUARD_MODES = [f"guards.{guard}" for guard in GUARDS]
-_RANGES = {
+_RANGES: dict[str, tuple[float, float]] = {
     "budget": (MIN_BUDGET, MAX_BUDGET),
     "context_sources.max_files": (1, 200),
     "ollama.window": (1024, 131_072),
+    **{f"{section}.timeout": (0.01, 3600) for section in ("ollama", "openai", "bedrock")},
 }
-_TIMEOUT_RANGE = (0.01, 3600)
 _WHOLE_NUMBERS = ("budget", "context_sources.max_files", "ollama.window", "sculpt.max_tokens")
 _SETTINGS = {name: value for name, value in Config._field_defaults.items() if name != "warnings"}
 _SECTIONS = {name: value._asdict() for name, value in _SETTINGS.items() if hasattr(value, "_asdict")}
 _DEFAULTS = {name: value for name, value in _SETTINGS.items() if name not in _SECTIONS} | {
     f"{section}.{name}": value for section, values in _SECTIONS.items() for name, value in values.items()
 }
+_COMMENT_KEYS = ("$", "//", "_")
+_QUOTES = "\"'‘’“”"
 _NO_COMMENTS = 'JSON allows no comments. Remove it, or make it a key that starts with "//"'
 _BY_NEXT_CHARACTER = {
     "/": _NO_COMMENTS,
@@ -29,6 +31,13 @@ _BY_NEXT_CHARACTER = {
     "\xa0": "this is a no-break space, as copied from a web page. Type a plain one",
     **dict.fromkeys("'‘’“”", 'JSON needs straight double quotes, as in "mock"'),
 }
+# What must hold even in a broken file: the settings that protect something or switch something off.
+_SAFEGUARDS = (
+    *(key for key in _DEFAULTS if key.startswith("guards.")),
+    *("user_hooks", "handoff.auto", "mcp.disabled_tools", "context_sources.recent_diffs"),
+)
+# A comment, a string in any quotes, a bare word or a sign.
+_TOKEN = r"""(?P<comment>(?://|#).*|/\*[\s\S]*?\*/)|"(?:\\.|[^"\n])*"|'[^'\n]*'|[“‘][^”’\n]*[”’]|[\w.-]+|[][{}:=]"""
 
 
 class _Members(list[tuple[str, Any]]):
@@ -38,16 +47,13 @@ class _Members(list[tuple[str, Any]]):
 class ConfigFile:
     """One file's settings in `values`, under dotted names such as `guards.done`."""
 
-    def __init__(self, name: str, data: bytes) -> None:
+    def __init__(self, name: str, text: str) -> None:
         self.name = name
+        self.text = text
         self.values: dict[str, Any] = {}
         self.warnings: list[str] = []
         try:
-            self.text = data.decode(json.detect_encoding(data))
             document = json.loads(self.text.rstrip() or "{}", object_pairs_hook=_Members)
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise HarnessError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
         except json.JSONDecodeError as error:
             raise HarnessError(f"{name}, {_syntax_mistake(error)}") from None
         except (RecursionError, ValueError):
@@ -59,7 +65,7 @@ class ConfigFile:
     def _take(self, members: _Members, prefix: str) -> None:
         for written, value in members:
             key = prefix + written.strip().lower()
-            if value is None or written.startswith(("$", "//", "_")):
+            if value is None or written.startswith(_COMMENT_KEYS):
                 continue
             if key in _SECTIONS:
                 if not isinstance(value, _Members):
@@ -83,8 +89,53 @@ class ConfigFile:
 
     def _error(self, written: str, problem: str) -> HarnessError:
         found = re.search(rf'"{re.escape(written)}"\s*:', self.text)
-        line = self.text.count("\n", 0, found.start() if found else 0) + 1
+        line = 1
+        if found:
+            line += self.text.count("\n", 0, found.start())
         return HarnessError(f"{self.name}, line {line}: {problem}")
+
+
+def safeguards_in(text: str) -> dict[str, Any]:
+    """Pick the safeguards out of a file that is no valid config, and perhaps no JSON."""
+    tokens = [token[0] for token in re.finditer(_TOKEN, text) if not token["comment"]]
+    values: dict[str, Any] = {}
+    for at, sign in enumerate(tokens[1:-1], start=1):
+        name = _unquoted(tokens[at - 1]).strip().lower()
+        if sign not in (":", "=") or name.startswith(_COMMENT_KEYS):
+            continue
+        key, word = _nearest_key(name), _unquoted(tokens[at + 1]).strip().lower()
+        if key not in _SAFEGUARDS or word in ("null", "{"):
+            continue
+        if isinstance(_DEFAULTS[key], tuple):
+            values[key] = values.get(key, ()) + _strings(key, _listed(tokens[at + 1 :]))
+        elif isinstance(_DEFAULTS[key], bool):
+            values[key] = values.get(key, True) and word in ("true", "yes", "on", "1")
+        elif word in _MODES:
+            values[key] = word
+    return values
+
+
+def _listed(tokens: list[str]) -> list[str]:
+    """Return the strings of the list that the tokens begin with, or their first string."""
+    if tokens[0] != "[":
+        tokens = tokens[:1]
+    strings = []
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+        if token in ("]", "}") or following == ":":
+            break
+        if token[0] in _QUOTES:
+            strings.append(_unquoted(token))
+    return strings
+
+
+def _unquoted(token: str) -> str:
+    text = token.strip(_QUOTES)
+    if token.startswith('"'):
+        try:
+            text = json.loads(token)
+        except ValueError:  # a lone backslash
+            pass
+    return text.replace("\0", "")
 
 
 def _syntax_mistake(error: json.JSONDecodeError) -> str:
@@ -133,25 +184,32 @@ def _string(key: str, value: object) -> str:
         return mode
     if not isinstance(value, str) or "\0" in value:
         raise ValueError("a string")
-    return value.strip().lower() if key == "orchestrator" else value.strip()
+    if key == "orchestrator":
+        value = value.lower()
+    return value.strip()
 
 
 def _strings(key: str, value: Any) -> tuple[str, ...]:
     items = value if type(value) is list else [value]
     if not all(isinstance(item, str) and "\0" not in item for item in items):
         raise ValueError("a list of strings")
-    if key in (
-        "guards.checks",
-        "guards.deny",
-    ):  # A command copied from a web page would never match the one that is run.
+    if key in ("guards.checks", "guards.deny"):
+        # A command copied from a web page would never match the one that is run.
         items = [item.replace("\xa0", " ") for item in items]
     return tuple(item.strip() for item in items if item.strip())
 
 
 def _number(key: str, value: Any) -> float:
-    low, high = _TIMEOUT_RANGE if key.endswith(".timeout") else _RANGES.get(key, (0, 10**12))
-    whole = key in _WHOLE_NUMBERS
-    if type(value) not in (int, float) or not low <= value <= high or (whole and value % 1):
-        quotes = ", without quotes" if isinstance(value, str) else ""
-        raise ValueError(f"a {'whole ' if whole else ''}number from {low:,} to {high:,}{quotes}")
-    return int(value) if whole else value
+    low, high = _RANGES.get(key, (0, 10**12))
+    expected = f"number from {low:,} to {high:,}"
+    if isinstance(value, str):
+        expected += ", without quotes"
+    is_in_range = type(value) in (int, float) and low <= value <= high
+    if key in _WHOLE_NUMBERS:
+        if not is_in_range or value % 1:
+            raise ValueError(f"a whole {expected}")
+        return int(value)
+    if not is_in_range:
+        raise ValueError(f"a {expected}")
+    number: float = value
+    return number

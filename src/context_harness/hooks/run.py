@@ -11,7 +11,7 @@ from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.workspace import Workspace, find_workspace
-from context_harness.config import Config, read_config
+from context_harness.config import Config, config_despite_mistakes
 
 if TYPE_CHECKING:
     from context_harness.events import Event
@@ -154,11 +154,10 @@ class HookRun:
         workspace = _find_project(self.hook.folders)
         if self.for_user and (workspace.is_home or not workspace.has_git):
             return None, None
-        try:
-            config = read_config(workspace)
-        except HarnessError as error:
-            return Config(workspace, warnings=(f"{error} Until then, hooks use the default settings.",)), error
-        return (None if self.for_user and not config.user_hooks else config), None
+        config, mistake = config_despite_mistakes(workspace)
+        if self.for_user and not config.user_hooks:
+            return None, None
+        return config, mistake
 
     def _watch(self) -> None:
         least = _seconds_asked_for()

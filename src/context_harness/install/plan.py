@@ -239,12 +239,22 @@ def _read_only(path: str) -> str:
 
 def _save(path: str, data: bytes) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    if os.path.exists(path) and os.stat(path).st_nlink > 1:  # Replacing it would part it from its hard links.
-        with open(path, "r+b") as file:
-            file.write(data)
-            file.truncate()
-    else:
+    if not os.path.exists(path) or os.stat(path).st_nlink == 1:
         write_atomic(path, data)
+        return
+    # Replacing the file would part it from its hard links.
+    original = read_bytes(path)
+    try:
+        _overwrite(path, data)
+    except BaseException:  # The old text needs no more room than it had, even on a full disk.
+        _overwrite(path, original)
+        raise
+
+
+def _overwrite(path: str, data: bytes) -> None:
+    with open(path, "r+b") as file:
+        file.write(data)
+        file.truncate()
 
 
 def _lines(text: str | None) -> list[str]:
