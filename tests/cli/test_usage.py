@@ -1,6 +1,7 @@
 """What a person meets on a first try, or after a slip."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -29,11 +30,13 @@ def on_a_terminal(project, *arguments, typed=b"", env=None):
     return shown.decode()
 
 
-def test_no_command_s_summary_is_cut(project):
-    summaries = project.run("--help", env={"COLUMNS": "80"}).stdout.partition("Commands:\n")[2].splitlines()
+def test_help_lists_everyday_commands_first_and_each_on_one_line(project):
+    listing = project.run("--help", env={"COLUMNS": "80"}).stdout.partition("Everyday commands:\n")[2]
+    everyday, set_up, other = (re.findall(r"(?m)^  (\S*)", group) for group in listing.split("\n\n"))
 
-    assert len(summaries) >= 13
-    assert [line for line in summaries if line.endswith("...")] == []
+    assert ("status" in everyday, "init" in set_up, "hook" in other) == (True, True, True)
+    assert all(everyday + set_up + other)
+    assert "..." not in listing
 
 
 def test_a_misspelt_command_names_the_nearest(project):
@@ -115,7 +118,16 @@ def test_no_description_has_a_comma_at_which_fish_would_cut_it(project):
     assert [row for row in commands + options if row.count(",") > 1] == []
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("install", "init"), ("bundle", "orchestrate"), ("help", "--help")])
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("install", "init"),
+        ("bundle", "orchestrate"),
+        ("help", "--help"),
+        ("export", "handoff --export FILE"),
+        ("serach", "history"),
+    ],
+)
 def test_another_tools_word_names_ours(project, typed, meant):
     assert f"Did you mean '{meant}'?" in project.run(typed, exit_code=2).stderr
 

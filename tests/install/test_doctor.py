@@ -23,7 +23,7 @@ def test_a_fresh_set_up_is_healthy_and_the_check_changes_nothing(project):
     project.run("init", *ALL)
     before = snapshot(project)
 
-    report = project.run("doctor").stdout
+    report = project.run("doctor", "--verbose").stdout
 
     assert report.endswith("\n0 failures, 0 warnings.\n")
     assert report.count("with a test payload") == report.count("No hook has fired yet") == len(ASSISTANTS)
@@ -46,10 +46,10 @@ def test_it_shows_when_each_hook_last_fired_and_what_exists(project):
     project.run("init", "--assistant", "claude-code")
     project.hook("claude-code", {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": "/harness total"})
 
-    report = project.run("doctor").stdout
+    report = project.run("doctor", "--verbose").stdout
 
     assert "Last fired: UserPromptSubmit just now." in report
-    assert "index         1 file" in report
+    assert "index         2 files" in report
     assert "sessions      1 kept" in report
 
 
@@ -334,8 +334,17 @@ def test_protected_paths_without_their_hook_are_a_warning(project):
 def test_hooks_that_fired_only_before_they_changed_are_not_taken_as_working(project):
     project.run("init", "--assistant", "codex")
     project.hook("codex", {"hook_event_name": "Stop", "session_id": "a"})
-    assert "None has fired since" not in project.run("doctor").stdout
+    assert "None has fired since" not in project.run("doctor", "--verbose").stdout
 
     os.utime(project.root / ".codex/hooks.json", (time.time() + 5,) * 2)
 
-    assert "None has fired since its settings changed. Trust the folder and approve" in project.run("doctor").stdout
+    report = project.run("doctor", "--verbose").stdout
+    assert "None has fired since its settings changed. Trust the folder and approve" in report
+
+
+def test_only_what_needs_attention_is_shown_unless_asked(project):
+    short, verbose = project.run("doctor").stdout, project.run("doctor", "--verbose").stdout
+
+    rows = [line.split()[:3] for line in short.splitlines() if line.startswith(("ok", "warn"))]
+    assert rows == [["warn", "hooks", "No"], ["ok", str(verbose.count("\nok")), "checks"]]
+    assert "mock: the built-in rules" in verbose

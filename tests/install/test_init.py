@@ -30,7 +30,7 @@ def test_three_assistants_are_always_set_up_and_others_when_found(project):
     output = project.run("init", cwd="src", env=env).stdout
 
     folders = {path.name for path in project.root.glob(".*")}
-    assert folders == {".git", ".context-harness", ".kiro", ".cursor", ".claude"}
+    assert folders == {".git", ".gitignore", ".context-harness", ".kiro", ".cursor", ".claude"}
     assert "Created .cursor/hooks.json" in output
     assert "fit to commit" in output
 
@@ -130,7 +130,7 @@ def test_everything_written_is_known_as_ours_and_nothing_is_written_elsewhere(pr
 
     written = [line[3:] for line in project.git("status", "--porcelain", "-uall").splitlines()]
     assert len(written) >= 19
-    assert [path for path in written if not is_own_file(path)] == []
+    assert [path for path in written if not is_own_file(path)] == [".gitignore"]
     assert sorted(path.name for path in project.home.iterdir()) == [".gitconfig", ".profile", "work"]
     assert not any(str(project.home) in project.read(path) or SCRIPTS in project.read(path) for path in written)
 

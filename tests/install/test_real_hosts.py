@@ -44,7 +44,7 @@ def test_every_kind_of_hook_fires_and_doctor_shows_it(project, name):
 
     RealAssistant(project, name).ask("hello", [{"shell": "echo hi"}, {"text": "Done."}])
 
-    [fired] = re.findall("Last fired: (.*)", project.run("doctor").stdout)
+    [fired] = re.findall("Last fired: (.*)", project.run("doctor", "--verbose").stdout)
     assert len(fired.split(", ")) == 4, "the prompt, before and after the command, and the stop"
 
 

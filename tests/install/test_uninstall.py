@@ -3,6 +3,7 @@ import os
 import random
 import shutil
 
+import pathspec
 import pytest
 from support.installed import ALL, hooks, snapshot
 
@@ -235,3 +236,37 @@ def test_purge_deletes_the_refs_of_abandoned_work_once_no_work_tree_needs_them(p
 
     assert f"Removed {ref} (was " in project.run("uninstall", "--purge", cwd="../other").stdout
     assert project.git("for-each-ref") == before
+
+
+@pytest.mark.parametrize("rules", [None, b"", b"dist/", b"dist/\n\n", b"\xef\xbb\xbfdist/\r\n*.log\r\n"])
+@pytest.mark.parametrize("is_clone", [False, True])
+def test_the_root_gitignore_covers_our_private_files_until_uninstall(project, rules, is_clone):
+    if rules is not None:
+        project.write({".gitignore": rules})
+    project.commit()
+    before = snapshot(project)
+
+    project.run("init", "--assistant", "codex")
+    spec = pathspec.GitIgnoreSpec.from_lines(project.read(".gitignore").splitlines())  # as Hatchling reads it
+    names = ["session.json", "active-bundle.md", "config.local.json", "config.json"]
+    assert [name for name in names if not spec.match_file(f".context-harness/{name}")] == ["config.json"]
+    assert "Nothing to change" in project.run("init", "--assistant", "codex").stdout
+
+    if is_clone:
+        project.commit()
+        for receipt in project.root.rglob("install.json"):
+            receipt.unlink()
+    project.run("uninstall")
+    assert snapshot(project) == before
+
+
+def test_uninstall_leaves_no_private_file_for_git_to_pick_up(project):
+    project.run("init", "--assistant", "codex")
+    project.run("orchestrate", "--prompt", "Zebra Bank wants a discount")
+    project.write({".context-harness/config.local.json": {"budget": 900}})
+    (project.root / ".context-harness/.gitignore").unlink(missing_ok=True)
+
+    project.run("uninstall")
+
+    assert project.git("status", "--porcelain") == ""
+    assert not (project.root / ".context-harness/session.json").exists()

@@ -52,7 +52,7 @@ def test_where_it_does_not_apply_it_writes_nothing_and_doctor_says_so(folder, pl
         assert fire(folder, folder.home / CLAUDE, event, prompt="/harness fix it", **REMOVAL).strip() in ("", "{}")
 
     assert snapshot(folder, folder.home) == before
-    assert "Those of `init --user` do nothing here" in folder.run("doctor").stdout
+    assert "Those of `init --user` do nothing here" in folder.run("doctor", "--verbose").stdout
 
 
 @pytest.mark.parametrize(("name", "file"), [("claude-code", CLAUDE), ("codex", ".codex/hooks.json")])
@@ -108,7 +108,6 @@ def test_a_dry_run_writes_nothing(project):
 @posix
 def test_only_the_assistants_that_the_user_has_are_set_up(project):
     env = {"PATH": path_with_git_only(project)}
-    assert "--assistant" in project.run("init", "--user", env=env, exit_code=1).stderr
     write_home(project, {".cursor/argv.json": "{}", ".vscode/extensions/github.copilot-chat-1.0/package.json": "{}"})
 
     done = project.run("init", "--user", env=env, cwd=project.home)
@@ -183,3 +182,13 @@ def test_a_hard_linked_file_survives_a_full_disk(project, rules):
 
     assert b"settings.json was left alone" in done.stderr
     assert settings.read_text() == text
+
+
+def test_with_no_assistant_it_succeeds_and_says_what_to_do_next(project):
+    before = snapshot(project, project.home)
+    path = path_with_git_only(project)
+
+    done = project.run("init", "--user", env={"PATH": path})
+
+    assert "init --user --assistant NAME" in done.stdout
+    assert {name for name in snapshot(project, project.home) if not name.startswith("bare-path")} == set(before)

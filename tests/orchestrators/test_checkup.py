@@ -94,7 +94,7 @@ def test_doctor_says_why_the_last_bundle_fell_back(shop, ollama):
     ollama.failure = Response(500, {"error": "out of memory"})
     shop.orchestrate("the cart total skips the last item")
 
-    report = shop.run("doctor", exit_code=None).stdout
+    report = shop.run("doctor", "--verbose", exit_code=None).stdout
 
     assert "llama3.2 is ready" in report
     assert "out of memory" in report

@@ -152,5 +152,5 @@ def test_an_answer_that_is_filed_under_reasoning_is_used(openai, ask, field):
 def test_doctor_asks_a_question_without_the_projects_code(shop, openai):
     shop.configure(orchestrator="openai")
 
-    assert "openai: answered a test question" in shop.run("doctor", exit_code=None).stdout
+    assert "openai: answered a test question" in shop.run("doctor", "--verbose", exit_code=None).stdout
     assert b"basket" not in openai.requests[0].data

@@ -89,9 +89,9 @@ def test_an_overlong_prompt_is_refused_and_not_cut(real, server):
 
 
 def test_doctor_tells_a_pulled_model_from_a_missing_one(real):
-    assert "smol is ready" in real.run("doctor", exit_code=None).stdout
+    assert "smol is ready" in real.run("doctor", "--verbose", exit_code=None).stdout
     real.configure(orchestrator="ollama")
-    assert "ollama pull llama3.2" in real.run("doctor", exit_code=1).stdout
+    assert "ollama pull llama3.2" in real.run("doctor", "--verbose", exit_code=1).stdout
 
 
 def test_the_same_server_answers_as_openai(real, server):

@@ -55,7 +55,7 @@ def test_in_the_name_of_a_branch(project):
     status = project.json("status")
 
     assert status["branch"] == status["earlierSessions"][0]["branch"] == "fix/rotate-[REDACTED]"
-    assert NOISE not in json.dumps(status) + project.run("doctor").stdout + kept(project)
+    assert NOISE not in json.dumps(status) + project.run("doctor", "--verbose").stdout + kept(project)
 
 
 def test_a_value_of_env_wherever_it_turns_up(project):

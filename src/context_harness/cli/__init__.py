@@ -11,22 +11,20 @@ import click
 from context_harness import __version__
 from context_harness.base.errors import HarnessError
 
-_COMMANDS = (
-    "orchestrate",
-    "handoff",
-    "status",
-    "history",
-    "note",
-    "run",
-    "init",
-    "uninstall",
-    "doctor",
-    "trust",
-    "guard",
-    "sculpt",
-    "mcp",
-    "hook",
-)
+# As --help lists them. Each is the function of that name in the module of that name.
+_GROUPS = {
+    "Everyday commands": (
+        "status",
+        "handoff",
+        "history",
+        "note",
+        "orchestrate",
+        "run",
+    ),
+    "Set-up commands": ("init", "doctor", "trust", "uninstall"),
+    "Other commands": ("guard", "sculpt", "mcp", "hook"),
+}
+_COMMANDS = [name for names in _GROUPS.values() for name in names]
 # Words that other tools have taught people, and ours for them.
 _OUR_WORDS = {
     "help": "--help",
@@ -34,8 +32,11 @@ _OUR_WORDS = {
     **dict.fromkeys(("install", "setup"), "init"),
     **dict.fromkeys(("remove", "clean"), "uninstall"),
     **dict.fromkeys(("bundle", "context"), "orchestrate"),
-    **dict.fromkeys(("search", "log", "sessions"), "history"),
-    **dict.fromkeys(("switch", "continue"), "handoff"),
+    **dict.fromkeys(("search", "find", "list", "log", "sessions"), "history"),
+    "show": "history --show ID",
+    **dict.fromkeys(("switch", "continue", "resume"), "handoff"),
+    **dict.fromkeys(("export", "share"), "handoff --export FILE"),
+    "import": "handoff --import FILE",
     "check": "doctor",
 }
 
@@ -47,8 +48,13 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
-        return command
+        return _load(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for title, names in _GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), _load(name).get_short_help_str(100)) for name in names])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -65,16 +71,27 @@ class _LazyGroup(click.Group):
             raise _with_examples(error) from None
 
 
+def _load(name: str) -> click.Command:
+    command: click.Command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+    return command
+
+
 def _meant_command(word: str) -> str:
     from difflib import get_close_matches
 
-    return _OUR_WORDS.get(word) or next(iter(get_close_matches(word, _COMMANDS, 1)), "")
+    meanings = _OUR_WORDS | {name: name for name in _COMMANDS}
+    nearest = get_close_matches(word, meanings, n=1)
+    if not nearest:
+        return ""
+    return meanings[nearest[0]]
 
 
 def _with_examples(error: click.UsageError) -> click.UsageError:
-    """Add the examples from a command's help where the words given do not have its shape at all."""
+    """Add the examples from a command's help to an error about a missing or an extra argument."""
     is_misshapen = isinstance(error, click.MissingParameter) or "unexpected extra argument" in error.message
-    lines = (error.ctx.command.help or "").splitlines() if error.ctx and is_misshapen else []
+    if not error.ctx or not is_misshapen:
+        return error
+    lines = (error.ctx.command.help or "").splitlines()
     examples = [f"    {line.strip()}" for line in lines if line.strip().startswith("harness-cli ")]
     if not examples:
         return error
@@ -112,12 +129,19 @@ def run_cli(arguments: list[str]) -> int:
     except HarnessError as error:
         message = str(error)
     except OSError as error:
-        advice = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Correct that"
-        place = f" ({error.filename})" if error.filename else ""
-        message = f"{error.strerror or error}{place}. {advice}, then run this again."
+        message = _explained(error)
     except Exception as error:
         if os.environ.get("HARNESS_DEBUG"):
             raise
         message = f"harness-cli has a bug: {error!r}. Run it with HARNESS_DEBUG=1 for the details to report."
     click.echo(f"Error: {message}", err=True)
     return 1
+
+
+def _explained(error: OSError) -> str:
+    cause = error.strerror or str(error)
+    if error.filename:
+        cause += f" ({error.filename})"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"{cause}. Free some space, then run this again."
+    return f"{cause}. Correct that, then run this again."

@@ -8,7 +8,7 @@ import click
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.errors import HarnessError
-from context_harness.base.text import MAX_PROMPT_BYTES, decode, size
+from context_harness.base.text import MAX_PROMPT_BYTES, decode
 
 ASSISTANT = click.Choice(list(ASSISTANTS), case_sensitive=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -18,10 +18,8 @@ class TextCommand(click.Command):
     """A command whose argument is free text, which may look like options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # No option's name has a space, so "- first point" is text. A leading space tells click so.
-        args = [f" {word}" if word[:1] == "-" and " " in word.partition("=")[0] else word for word in args]
         try:
-            return super().parse_args(ctx, args)
+            return super().parse_args(ctx, [_as_text(word) for word in args])
         except click.BadParameter:
             raise
         except click.UsageError as error:
@@ -29,6 +27,13 @@ class TextCommand(click.Command):
             raise click.UsageError(
                 f"{message}. If it is part of TEXT, put all of that in single quotes.", ctx
             ) from None
+
+
+def _as_text(word: str) -> str:
+    """No option's name has a space, so "- first point" is text. A leading space tells click so."""
+    if word.startswith("-") and " " in word.partition("=")[0]:
+        return f" {word}"
+    return word
 
 
 def read_stdin(limit: int, what: str) -> bytes:
@@ -40,10 +45,13 @@ def read_stdin(limit: int, what: str) -> bytes:
 
 def text_or_stdin(value: str, what: str) -> str:
     """Return an argument, or standard input for `-`. Refuse more than 1 MB without reading the rest."""
-    data = read_stdin(MAX_PROMPT_BYTES + 1, what) if value == "-" else b""
-    if max(len(data), size(value)) > MAX_PROMPT_BYTES:
+    if value == "-":
+        data = read_stdin(MAX_PROMPT_BYTES + 1, what)
+    else:
+        data = value.encode("utf-8", "replace")
+    if len(data) > MAX_PROMPT_BYTES:
         raise HarnessError(f"The {what} is larger than 1 MB. Shorten it; a log can go to `orchestrate --log FILE`.")
-    return decode(data) if value == "-" else value.encode("utf-8", "replace").decode()
+    return decode(data)
 
 
 def warn(warnings: Iterable[str]) -> None:

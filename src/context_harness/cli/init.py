@@ -51,16 +51,33 @@ def init(
         raise click.UsageError("--minimal installs no guards, so it cannot go with --strict.")
     if user and (strict or launcher):
         raise click.UsageError("--strict and --launcher change one project, so they cannot go with --user.")
-    options = InitOptions(assistants, minimal, strict, dry_run, launcher.read() if launcher else "")
-    installed = init_user(options) if user else init_project(find_workspace(), options)
+    options = InitOptions(assistants, minimal, strict, dry_run)
+    if launcher:
+        options = options._replace(launcher=launcher.read())
+    if user:
+        installed = init_user(options)
+    else:
+        installed = init_project(find_workspace(), options)
 
     show_changes(installed.plan, dry_run)
-    if not installed.plan.changes and not installed.plan.problems:
+    if not installed.chosen:
+        _show_how_to_begin()
+    elif not installed.plan.changes and not installed.plan.problems:
         titles = ", ".join(ASSISTANTS[name].title for name in installed.chosen)
         click.echo(f"Nothing to change. Set up already: {titles}.")
     elif installed.changed and not dry_run:
         _show_next_steps(installed, user)
     show_trouble(installed.plan)
+
+
+def _show_how_to_begin() -> None:
+    from context_harness.install.lines import find_program
+
+    init = f"{find_program().word} init --user"
+    click.echo("Context Harness is ready, but found no assistant to set up. Next, do one of these:")
+    click.echo(f"  Install your assistant, then run: {init}")
+    click.echo(f"  Or name it now: {init} --assistant NAME")
+    click.echo(f"NAME is one of {', '.join(ASSISTANTS)}.")
 
 
 def _show_next_steps(installed: "Installed", user: bool) -> None:

@@ -12,6 +12,7 @@ from context_harness.install import detect, team_config
 from context_harness.install.lines import Program, find_program, own_program
 from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
 from context_harness.install.plan import Plan, UserPlan
+from context_harness.install.texts import IGNORE_FILE, add_ignore_rules
 
 
 class InitOptions(NamedTuple):
@@ -19,7 +20,7 @@ class InitOptions(NamedTuple):
     minimal: bool
     strict: bool
     dry_run: bool
-    launcher: str  # the source of scripts/harness-cli.py, if the project is to get a copy
+    launcher: str = ""  # the source of scripts/harness-cli.py, if the project is to get a copy
 
 
 class Installed(NamedTuple):
@@ -38,10 +39,14 @@ def init_project(workspace: Workspace, options: InitOptions) -> Installed:
     program = find_program()
     chosen = list(dict.fromkeys(options.assistants)) or detect.chosen_by_default(plan)
     features = team_config.features(workspace, options.strict)
+    if options.minimal:
+        features = {"prompt"}
 
     with plan.reporting(TEAM_FILE):
         team_config.sync(plan, options.strict)
-    changed = _set_up(plan, chosen, program, {"prompt"} if options.minimal else features)
+    with plan.reporting(IGNORE_FILE):
+        add_ignore_rules(plan)
+    changed = _set_up(plan, chosen, program, features)
     if options.launcher:
         _add_launcher(plan, options.launcher)
     if program.is_personal:
@@ -59,10 +64,10 @@ def init_user(options: InitOptions) -> Installed:
     plan = UserPlan()
     program = own_program()  # by its full path, which works whatever PATH an IDE has
     chosen = list(dict.fromkeys(options.assistants)) or detect.chosen_by_default(plan)
-    if not chosen:
-        raise HarnessError("No assistant was found on this machine. Name yours, as in `--assistant claude-code`.")
-    # Any project may switch any feature on.
-    changed = _set_up(plan, chosen, program, {"prompt"} if options.minimal else get_args(Feature))
+    features = set(get_args(Feature))  # Any project may switch any of them on.
+    if options.minimal:
+        features = {"prompt"}
+    changed = _set_up(plan, chosen, program, features)
     if not options.dry_run:
         plan.save_receipt()
         plan.apply()

@@ -45,8 +45,8 @@ class Receipt(NamedTuple):
     It holds no copy of an assistant's settings. It stays on this machine; another clone asks git's history.
     """
 
-    # By path. For a hook file, its keys or None; for an instruction file, whether it existed; for the config, its
-    # text "before" and "after".
+    # By path. For a hook file, its keys or None; for a file that we add lines to, whether it existed; for the
+    # config, its text "before" and "after".
     files: dict[str, Any]
     folders: list[str]  # those that were there, and empty
 

@@ -1,6 +1,6 @@
-"""The texts that we install: files of our own, and a paragraph in one of the user's, such as CLAUDE.md.
+"""The texts that we install: files of our own, a paragraph in the user's CLAUDE.md, and rules in .gitignore.
 
-Each carries a stamp, which tells an outdated text from one that the user changed, in any clone.
+The first two carry a stamp, which tells an outdated text from one that the user changed, in any clone.
 """
 
 import os
@@ -14,6 +14,7 @@ from context_harness.assistants.setup import Feature
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.templating import render_template
+from context_harness.base.workspace import FOLDER
 from context_harness.install.hook_entries import lines_in
 from context_harness.install.jsonc import loads, newline_of
 from context_harness.install.lines import Program
@@ -25,6 +26,8 @@ _STAMP = re.compile(r"context-harness revision (\d{1,6}), checksum ([0-9a-f]{8})
 _COMMAND = re.compile(r'\[\s*"(?:[^"\\\n]|\\.)*",\s*"hook"(?:,\s*"[\w-]+")+,?\s*\]')  # ["harness-cli", "hook", ...]
 _BEGIN = "<!-- context-harness: begin -->"
 _END = re.compile(r"<!-- context-harness: end[^>]{0,100}-->")
+IGNORE_FILE = ".gitignore"
+_IGNORE_RULES = f"# context-harness: only the team's settings are shared\n/{FOLDER}/*\n!/{FOLDER}/config.json"
 _SHARED = "AGENTS.md"  # Claude Code reads it only while there is no CLAUDE.md.
 
 
@@ -37,18 +40,22 @@ def render_stamped(template: str, **values: object) -> str:
     return stamp(render_template(f"install/{template}", stamp=PLACEHOLDER, **values))
 
 
-def _text_states(text: str | None, wanted: str | None) -> dict[str, State]:
+def _text_states(text: str | None, wanted: str, is_needed: bool) -> dict[str, State]:
     """Compare an installed text with the one that is wanted. The result is empty if we have no business there."""
     found = _STAMP.search(text or "")
+    if not found and not is_needed:
+        return {}
     if text is None:
-        return {"": "missing"} if wanted else {}
+        return {"": "missing"}
     if not found:
-        return {"": "foreign"} if wanted else {}
+        return {"": "foreign"}
     if not _is_unchanged(text):
         return {"": "changed"}
-    if wanted is None:
+    if not is_needed:
         return {"": "unneeded"}
-    return {"": "current" if found[0] in wanted else "outdated"}
+    if found[0] not in wanted:
+        return {"": "outdated"}
+    return {"": "current"}
 
 
 def _is_unchanged(text: str) -> bool:
@@ -71,7 +78,7 @@ class OwnFile(NamedTuple):
     is_plug_in: bool = False
 
     def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
-        return _text_states(plan.read(self.path), self.text if self.feature in features else None)
+        return _text_states(plan.read(self.path), self.text, self.feature in features)
 
     def is_installed(self, plan: Plan) -> bool:
         return _is_unchanged(plan.read(self.path) or "")
@@ -81,7 +88,9 @@ class OwnFile(NamedTuple):
         if text and self.is_plug_in and (found := _COMMAND.search(text)):
             path, *arguments = loads(found[0])
             return [" ".join([Program(path).word, *arguments])]
-        return lines_in(loads(text)) if text and self.is_hook else []
+        if text and self.is_hook:
+            return lines_in(loads(text))
+        return []
 
     def sync(self, plan: Plan, features: Collection[Feature]) -> None:
         state = self.states(plan, features).get("")
@@ -102,9 +111,10 @@ class Paragraph(NamedTuple):
 
     def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
         _, ours, _ = _split(plan, self.path)
-        states = _text_states(ours, self._text(plan) if self.is_wanted and "journal" in features else None)
-        has_lost_its_stamp = ours and states.get("", "foreign") == "foreign"
-        return {"": "changed"} if has_lost_its_stamp else states
+        states = _text_states(ours, self._text(plan), self.is_wanted and "journal" in features)
+        if ours and not _STAMP.search(ours):
+            return {"": "changed"}
+        return states
 
     def is_installed(self, plan: Plan) -> bool:
         _, ours, _ = _split(plan, self.path)
@@ -124,8 +134,7 @@ class Paragraph(NamedTuple):
         elif state == "outdated":
             plan.write(self.path, before + text + after)
         elif state == "unneeded":
-            rest = _joined(before, after, newline)
-            plan.write(self.path, rest if rest or self._existed(plan) else None)
+            _write_rest(plan, self.path, _joined(before, after, newline), _BEGIN)
 
     def remove(self, plan: Plan) -> None:
         self.sync(plan, ())
@@ -133,14 +142,9 @@ class Paragraph(NamedTuple):
     def _text(self, plan: Plan) -> str:
         """A file that we create imports AGENTS.md, so as not to hide one that comes later."""
         _, ours, _ = _split(plan, self.path)
-        imports = f"@{_SHARED}" in ours if ours else plan.read(self.path) is None
+        imports = plan.read(self.path) is None or f"@{_SHARED}" in (ours or "")
         imports = imports and plan.resolve(self.path) != _SHARED
         return render_stamped("instructions.md", program=self.program, import_agents=imports, for_user=False).rstrip()
-
-    def _existed(self, plan: Plan) -> bool:
-        if self.path in plan.receipt.files:
-            return bool(plan.receipt.files[self.path])
-        return plan.committed_without(self.path, lambda text: _BEGIN in text) is not None
 
 
 def paragraphs(paths: tuple[str, ...], plan: Plan, program: str) -> list[Paragraph]:
@@ -180,19 +184,58 @@ def _split(plan: Plan, path: str) -> tuple[str, str | None, str]:
     start = text.find(_BEGIN)
     if start < 0:
         return text, None, ""
-    end = found.end() if (found := _END.search(text, start)) else len(text)
-    return text[:start], text[start:end], text[end:]
+    end = _END.search(text, start)
+    if not end:
+        return text[:start], text[start:], ""
+    return text[:start], text[start : end.end()], text[end.end() :]
+
+
+def add_ignore_rules(plan: Plan) -> None:
+    """Keep our folder's private files out of git, and out of packages: Hatchling reads no other ignore file."""
+    before = plan.read(IGNORE_FILE)
+    text = before or ""
+    lines = {line.strip().strip("/") for line in text.splitlines()}
+    if lines.isdisjoint((FOLDER, f"{FOLDER}/*")):
+        newline = newline_of(text)
+        plan.write(IGNORE_FILE, _appended(text, _IGNORE_RULES.replace("\n", newline), newline))
+        plan.receipt.files[IGNORE_FILE] = before is not None
+
+
+def remove_ignore_rules(plan: Plan) -> None:
+    try:
+        text = plan.read(IGNORE_FILE) or ""
+    except HarnessError:  # Then `init` could not add them either.
+        return
+    newline = newline_of(text)
+    before, ours, after = text.partition(_IGNORE_RULES.replace("\n", newline))
+    if ours:
+        _write_rest(plan, IGNORE_FILE, _joined(before, after, newline), f"/{FOLDER}/*")
+
+
+def _write_rest(plan: Plan, path: str, rest: str, mark: str) -> None:
+    """Write what is left of a file without our text, which `mark` tells. Delete it if it only ever held that."""
+    existed = plan.receipt.files.get(path)
+    if not rest and existed is None:
+        existed = plan.committed_without(path, lambda text: mark in text) is not None
+    if rest or existed:
+        plan.write(path, rest)
+    else:
+        plan.write(path, None)
 
 
 def _appended(text: str, paragraph: str, newline: str) -> str:
     """A file that ends without a line break still does so afterwards: that is how `_joined` knows."""
     if not text:
         return paragraph + newline
-    return text + newline + paragraph + newline if text.endswith("\n") else text + newline * 2 + paragraph
+    if text.endswith("\n"):
+        return text + newline + paragraph + newline
+    return text + newline * 2 + paragraph
 
 
 def _joined(before: str, after: str, newline: str) -> str:
     """Close the gap that a paragraph leaves, taking the line breaks that came with it."""
     if not after:
         return before.removesuffix(newline).removesuffix(newline)
-    return (before.removesuffix(newline) if before.endswith("\n" + newline) else before) + after.removeprefix(newline)
+    if before.endswith("\n" + newline):
+        before = before.removesuffix(newline)
+    return before + after.removeprefix(newline)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base import git, state
+from context_harness.base.files import write_atomic
 from context_harness.base.workspace import FOLDER, REFS, Workspace
 from context_harness.config import LOCAL_FILE, TEAM_FILE
 from context_harness.install import team_config
@@ -14,9 +15,11 @@ from context_harness.install.detect import holds_ours, is_set_up, set_up_in
 from context_harness.install.lines import NAME, Program
 from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
 from context_harness.install.plan import RECEIPT, Plan, UserPlan
+from context_harness.install.texts import IGNORE_FILE, remove_ignore_rules
 
-_REBUILDABLE = ("cache", RECEIPT)
-_SESSIONS = ("sessions", "session.json", "active-bundle.md", "runs")
+_VIEWS = ("session.json", "active-bundle.md")  # With our ignore rules gone, a package would take them along.
+_REBUILDABLE = ("cache", RECEIPT, *_VIEWS)
+_SESSIONS = ("sessions", "runs", *_VIEWS)
 _BUSY_SECONDS = 5
 
 
@@ -33,6 +36,8 @@ def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purg
         _remove(plan, launcher_part(""))
         with plan.reporting(TEAM_FILE):
             team_config.remove(plan)
+        with plan.reporting(IGNORE_FILE):
+            remove_ignore_rules(plan)
     refs = _refs_to_delete(plan) if purge else {}
     if not dry_run:
         plan.apply()
@@ -42,10 +47,14 @@ def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purg
         names += _REBUILDABLE
     if purge:
         names += _SESSIONS
-    names = [name for name in names if os.path.lexists(workspace.state(name)) and not os.path.islink(workspace.state())]
+    if os.path.islink(workspace.state()):
+        names = []
+    names = [name for name in dict.fromkeys(names) if os.path.lexists(workspace.state(name))]
     if not dry_run:
         names = [name for name in names if _delete(plan, name)]
         _delete_folder_if_unused(workspace)
+        if none_left:
+            _keep_local_config_ignored(workspace)
         for ref in refs:
             git.run(workspace.root, "update-ref", "--no-deref", "-d", ref)
     if none_left and workspace.has_git and set_up_in(UserPlan()):
@@ -110,6 +119,14 @@ def _delete_folder_if_unused(workspace: Workspace) -> None:
         state.remove(workspace, ".gitignore")
     if not os.listdir(workspace.state()):
         os.rmdir(workspace.state())
+
+
+def _keep_local_config_ignored(workspace: Workspace) -> None:
+    """The rules in the root .gitignore did that until now."""
+    rules = workspace.path(f"{FOLDER}/.gitignore")
+    is_there = workspace.relative(LOCAL_FILE) == LOCAL_FILE and os.path.exists(workspace.path(LOCAL_FILE))
+    if is_there and not os.path.lexists(rules):
+        write_atomic(rules, "*\n!/config.json\n")
 
 
 def _refs_to_delete(plan: Plan) -> dict[str, str]:

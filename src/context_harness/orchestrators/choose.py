@@ -77,7 +77,7 @@ def check_orchestrator(config: Config) -> "list[Finding]":
 
     name = plain_name(config.orchestrator)
     config = config._replace(orchestrator=name)
-    fix = f'Do as that says, or set "orchestrator" to "{DEFAULT}", which answers meanwhile.'
+    fix = f'Do as that says, or set "orchestrator" to "{DEFAULT}": the built-in rules, which answer meanwhile.'
     try:
         require_known(name)
         works = run_provider(config, lambda provider: provider.check(), _CHECK_SECONDS)

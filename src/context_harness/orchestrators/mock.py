@@ -11,4 +11,4 @@ class MockOrchestrator(Provider):
         return Choice([each.id for each in candidates if each.pinned or each.score >= task.least_score])
 
     def check(self) -> str:
-        return "needs no model"
+        return "the built-in rules, which need no model"
