@@ -22,7 +22,7 @@ class _Fields:
     """A frozen dataclass in all but cost. An instance holds only the fields that were given."""
 
     kind: ClassVar[str] = ""
-    defaults: "ClassVar[dict[str, Any]]" = {}
+    defaults: ClassVar[dict[str, Any]] = {}  # noqa: RUF012
 
     def __init_subclass__(cls, kind: str = "") -> None:
         cls.defaults = cls.defaults | {name: getattr(cls, name) for name in cls.__annotations__}

@@ -11,15 +11,15 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from context_harness import __version__
-from context_harness.base import retired
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import MAX_PROMPT_BYTES, count, fence, size
 from context_harness.base.workspace import Workspace
-from context_harness.config import read_config
+from context_harness.config import config_despite_mistakes, read_config
 from context_harness.faults import record_fault
+from context_harness.handoff.by_hand import add_note
 from context_harness.history.search import describe, path_in_project, search_history
 from context_harness.pipeline import Request, make_bundle
-from context_harness.session.store import add_note
+from context_harness.record import Record, cause_of
 
 _Arguments = ParamSpec("_Arguments")
 _LISTED_SESSIONS = 10
@@ -55,7 +55,10 @@ class Tools:
 
     def note(self, text: Annotated[str, Field(description="A few sentences.")]) -> str:
         """Leave a finding, a failed attempt or the next step for whoever continues this work, in any assistant."""
-        add_note(read_config(self.workspace), _checked(text, "note"), self.assistant)
+        record = Record(read_config(self.workspace))
+        add_note(record, _checked(text, "note"), self.assistant)
+        if record.failure:
+            raise HarnessError(f"The note was not saved: {cause_of(record.failure)}.")
         return "Noted. Every later handoff of this session carries it."
 
     def history(
@@ -78,7 +81,6 @@ def make_server(workspace: Workspace, assistant: str) -> MCPServer:
     server = MCPServer("context-harness", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = Tools(workspace, assistant)
     offered: dict[str, Callable[..., str]] = {"bundle": tools.bundle, "note": tools.note, "history": tools.history}
-    offered |= {name: _no_op(name, replacement) for name, replacement in retired.MCP_TOOLS.items()}
     switched_off = _switched_off(workspace)
     for name, tool in offered.items():
         if name not in switched_off:
@@ -93,10 +95,8 @@ def make_server(workspace: Workspace, assistant: str) -> MCPServer:
 
 
 def _switched_off(workspace: Workspace) -> set[str]:
-    try:
-        return {name.lower() for name in read_config(workspace).mcp.disabled_tools}
-    except HarnessError:  # The list stays as it is, and each call says what is wrong with the config.
-        return set()
+    config, _ = config_despite_mistakes(workspace)
+    return {name.lower() for name in config.mcp.disabled_tools}
 
 
 def _checked(text: str, what: str) -> str:
@@ -121,11 +121,3 @@ def _reporting(workspace: Workspace, name: str, tool: Callable[_Arguments, str])
             raise ToolError("Context Harness has a bug here, which `harness-cli doctor` shows.") from error
 
     return call
-
-
-def _no_op(name: str, replacement: str) -> Callable[[], str]:
-    def tool() -> str:
-        return retired.notice(name, replacement)
-
-    tool.__doc__ = f"Retired. Use {replacement} instead."
-    return tool

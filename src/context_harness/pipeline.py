@@ -4,14 +4,15 @@ A new section is a function and a line in `bundle/sections.py`. If it needs new 
 its `Collected` and fill that in `_collect`.
 """
 
+import os
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from context_harness.base import git, state
+from context_harness.base import git
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import Busy
 from context_harness.base.text import MAX_PROMPT_BYTES, size, without_escapes
+from context_harness.base.workspace import FOLDER
 from context_harness.bundle import Briefing, Excerpt
 from context_harness.bundle.changes import Weighed, review_asked_for
 from context_harness.bundle.excerpts import (
@@ -40,9 +41,10 @@ from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.collect.logs import PROMPT, collect_logs
 from context_harness.collect.own_files import is_own_file
 from context_harness.config import Config
-from context_harness.events import Event, EventData
-from context_harness.handoff.briefing import brief
-from context_harness.index.database import Index, new_index
+from context_harness.events import BundleMade
+from context_harness.handoff.briefing import brief, record_task
+from context_harness.handoff.card import Reader
+from context_harness.index.database import Index
 from context_harness.index.storage import IndexFault, WaitMode, current_index
 from context_harness.index.update import Progress, admit, translations_with
 from context_harness.orchestrators import plain_name, reads_code
@@ -52,12 +54,11 @@ from context_harness.rank.failures import weigh_failures
 from context_harness.rank.intent import recommend_role
 from context_harness.rank.query import Query, read_query
 from context_harness.rank.ranker import Ranking, rank_files
+from context_harness.record import Record, cause_of
+from context_harness.record.journal import Journal
 from context_harness.redact import env_values, redact
-from context_harness.session.journal import Journal
-from context_harness.session.store import open_session
-from context_harness.session.view import write_view
+from context_harness.work.view import BUNDLE_VIEW, write_session_view, write_view
 
-_BUNDLE_FILE = "active-bundle.md"
 _LEADING_FAILURES = 3
 _STEERING_WEIGHT = 0.45  # A failure that is less likely than this is shown, but does not steer the ranking.
 _HOOK_SECONDS = 25  # by when a model must have chosen; hooks are installed with 30
@@ -73,11 +74,10 @@ class Request(NamedTuple):
     budget: int = 0  # 0: as configured
     new_session: bool = False
     in_hook: bool = False  # A prompt is waiting, so no step does long work.
-    handoff: bool = False
     explain: bool = False
     progress: Progress | None = None
-    status: git.Call | None = None  # a `git status` that the caller started before it loaded this module
-    briefing: Briefing | None = None  # from a caller that reads and writes the session itself
+    status: git.SharedStatus | None = None  # one that the caller started before it loaded this module
+    record: Record | None = None  # the caller's, if it has opened one
 
 
 class Result(NamedTuple):
@@ -102,7 +102,8 @@ class _Start(NamedTuple):
     time: float
     status: git.Status | None
     changes: PendingChanges
-    journal: Journal | None
+    record: Record
+    journal: Journal
     briefing: Briefing
     task: str
     warnings: list[str]
@@ -162,63 +163,39 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
         warnings=[without_escapes(warning) for warning in (*notices.quoting, *notices.own)],
         explanation="\n".join(explain(ranking, packed, size(bundle), budget)) if request.explain else "",
     )
-    return result._replace(warnings=result.warnings + _save(config, request, start.journal, result, chosen.diagnosis))
+    return result._replace(warnings=result.warnings + _save(config, request, start, result, chosen.diagnosis))
 
 
 def _start(config: Config, request: Request) -> _Start:
     started = time.monotonic()
     base = typed_base(config.workspace, request.base) if request.base else None
-    journal = None if request.briefing else _record_task(config, request)  # First, so that slow git cannot lose it.
-    status, warnings = _git_status(config, request.status)
-    briefing = request.briefing or Briefing()
-    if journal:
-        briefing = brief(
-            config,
-            journal,
-            status=status,
-            assistant=request.assistant,
-            conversation=request.conversation,
-            prompt=request.prompt,
-            for_handoff=request.handoff,
-        )
-    task = request.prompt or briefing.task
+    record = request.record or Record(config)
+    shared = request.status or git.SharedStatus(config.workspace)
+    reader = Reader(request.assistant, request.conversation)
+    journal = record_task(record, shared, reader, request.prompt, request.new_session)
+    status, warnings = _git_status(config, shared)
+    briefing = brief(record, journal, shared, reader, request.prompt, request.new_session)
+    task = briefing.task
     changes = PendingChanges(config, status, review_asked_for(task, has_base=bool(base)), base)
-    if journal and journal.failure:
-        warnings.append(_not_saved(journal.failure))
-    if not task and not request.handoff:
+    if not task:
         warnings.append("No task was given, so this shows only recent failures and changes.")
-    return _Start(started, status, changes, journal, briefing, task, warnings)
+    return _Start(started, status, changes, record, journal, briefing, task, warnings)
 
 
-def _git_status(config: Config, call: git.Call | None) -> tuple[git.Status | None, list[str]]:
+def _git_status(config: Config, shared: git.SharedStatus) -> tuple[git.Status | None, list[str]]:
     if not config.workspace.has_git:
         return None, []
     try:
-        call = call or git.start_status(config.workspace)
-        import charset_normalizer  # noqa: F401 (Reading a file needs it, and it can load while git works.)
-
-        return git.finish_status(call), []
+        return git.finish_status(shared.start() or git.start_status(config.workspace)), []
     except git.GitError as error:
         return None, [f"Changes and history are left out. {error}"]
-
-
-def _record_task(config: Config, request: Request) -> Journal:
-    """A full or read-only disk costs the record, but neither the bundle nor what can be read of the session."""
-    journal = open_session(config, request.new_session, request.in_hook, request.assistant, request.conversation)
-    if request.prompt:
-        journal.remember(Event("task", request.assistant, request.conversation, text=request.prompt))
-    return journal
 
 
 def _open_index(
     config: Config, request: Request, start: _Start, fault: IndexFault | None
 ) -> AbstractContextManager[tuple[Index, str]]:
     """Return the index to search, with the reason if it is partial."""
-    if not start.briefing.ranker_weight:  # The handoff knows its lines, so there is nothing to search for.
-        return nullcontext((new_index(":memory:"), ""))
     wait_mode: WaitMode = "background" if request.in_hook else "wait"
-    if request.handoff:
-        wait_mode = "none"
     words = f"{start.task}\n{start.briefing.query}"
     return current_index(config, start.status, words, wait_mode, request.progress, fault)
 
@@ -273,28 +250,22 @@ def _choose(
     return _Chosen(excerpts, choice.role or role, choice.diagnosis, orchestrator), list(warnings)
 
 
-def _save(config: Config, request: Request, journal: Journal | None, result: Result, diagnosis: str) -> list[str]:
-    """Write the bundle and record it in the session. Return the warnings."""
-    if not journal or journal.failure:
-        with suppress(OSError):  # Either the caller keeps the session, or the user knows that we cannot write.
-            state.write(config.workspace, _BUNDLE_FILE, result.bundle)
-        return []
-    data: EventData = {
-        "role": result.agent,
-        "reduction_pct": result.reduction_pct,
-        "orchestrator": result.orchestrator,
-        "diagnosis": diagnosis,
-        "snippets": [list(snippet) for snippet in result.snippets],
-    }
-    try:
-        state.write(config.workspace, _BUNDLE_FILE, result.bundle)
-        journal.append(Event("bundle", request.assistant, request.conversation, data=data))
-        write_view(config, journal, quick=request.in_hook)
-    except (OSError, Busy) as error:
-        return [_not_saved(error)]
+def _save(config: Config, request: Request, start: _Start, result: Result, diagnosis: str) -> list[str]:
+    """Record the bundle, and write the views. Return the warnings: a full disk costs the record, not the bundle."""
+    made = BundleMade(
+        assistant=request.assistant,
+        conversation=request.conversation,
+        role=result.agent,
+        reduction_pct=result.reduction_pct,
+        orchestrator=result.orchestrator,
+        diagnosis=diagnosis,
+        snippets=tuple(map(list, result.snippets)),
+    )
+    start.journal.add(made)
+    workspace = config.workspace
+    if not workspace.is_read_only and (not request.in_hook or os.path.isdir(workspace.path(FOLDER))):
+        write_view(workspace, BUNDLE_VIEW, result.bundle)
+        write_session_view(start.record, start.journal, with_checks=not request.in_hook)
+    if start.record.failure and not request.in_hook:
+        return [f"This bundle was not saved: {cause_of(start.record.failure)}."]
     return []
-
-
-def _not_saved(error: OSError | Busy) -> str:
-    cause = str(error.strerror) if isinstance(error, OSError) else "another run holds the journal"
-    return f"This bundle was not saved: {cause.rstrip('.')}."

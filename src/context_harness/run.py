@@ -24,10 +24,11 @@ from context_harness.base.workspace import Workspace, find_workspace
 from context_harness.bundle.cuts import failure_excerpt
 from context_harness.collect.failures import find_failures
 from context_harness.config import load_config
-from context_harness.events import Event
+from context_harness.events import Command
+from context_harness.handoff.by_hand import work_in_hand
+from context_harness.record import Record
 from context_harness.redact import env_values, redact
-from context_harness.session.store import open_session
-from context_harness.session.view import write_view
+from context_harness.work.view import write_session_view
 
 HEAD_BYTES = 1_000_000
 TAIL_BYTES = 9_000_000
@@ -167,7 +168,7 @@ def report(command: Sequence[str], finished: Finished) -> RunReport:
     known = env_values(workspace)
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     line = redact(without_colours(join(command)), known=known)
-    output = redact(without_colours(decode(finished.output, _console_code_page())), known=known).rstrip("\n")
+    output = redact(without_colours(decode(finished.output, code_page=_console_code_page())), known=known).rstrip("\n")
     text = output if size(output) <= _WHOLE_BYTES else _shortened(output, finished.exit_code != 0)
     summary = f"Exit code {finished.exit_code}."
     ending = _FAILED if finished.exit_code else _PASSED
@@ -182,9 +183,8 @@ def report(command: Sequence[str], finished: Finished) -> RunReport:
         return RunReport(output, summary, [f"The log could not be saved, so all of it is above. {error}"])
     summary += f" Full log ({count(len(output.splitlines()), 'line')}): {os.path.relpath(log)}"
     exit_code = None if finished.stopped else finished.exit_code
-    data = {} if folder == "." else {"cwd": folder}
     try:
-        _record(Event("command", text=line, output=text, exit_code=exit_code, data=data))
+        _record(Command(text=line, output=text, exit_code=exit_code, cwd=folder))
     except (OSError, HarnessError) as error:
         return RunReport(text, summary, [f"The result was not added to the session. {error}"])
     return RunReport(text, summary, [])
@@ -202,14 +202,16 @@ def _console_code_page() -> str:
 def _shows_a_secret_file(line: str, output: str, workspace: Workspace) -> bool:
     """Apply the rule for an assistant's commands, whose events then have no output."""
     events = events_of(ToolCall("Bash", {"command": line}, output[:100], cwd=os.getcwd()), workspace)
-    return any(event.kind == "command" and not event.output for event in events)
+    return any(isinstance(event, Command) and not event.output for event in events)
 
 
-def _record(event: Event) -> None:
-    config = load_config()
-    journal = open_session(config)
-    journal.append(event)
-    write_view(config, journal)
+def _record(command: Command) -> None:
+    record = Record(load_config())
+    journal = work_in_hand(record)
+    journal.add(command)
+    if journal.failure:
+        raise journal.failure
+    write_session_view(record, journal, with_checks=True)
 
 
 def _shortened(output: str, failed: bool) -> str:

@@ -52,7 +52,7 @@ def test_where_it_does_not_apply_it_writes_nothing_and_doctor_says_so(folder, pl
         assert fire(folder, folder.home / CLAUDE, event, prompt="/harness fix it", **REMOVAL).strip() in ("", "{}")
 
     assert snapshot(folder, folder.home) == before
-    assert "Those of `init --user` do nothing here" in folder.run("doctor").stdout
+    assert "Those of `init --user` do nothing here" in folder.run("doctor", "--verbose").stdout
 
 
 @pytest.mark.parametrize(("name", "file"), [("claude-code", CLAUDE), ("codex", ".codex/hooks.json")])
@@ -108,7 +108,6 @@ def test_a_dry_run_writes_nothing(project):
 @posix
 def test_only_the_assistants_that_the_user_has_are_set_up(project):
     env = {"PATH": path_with_git_only(project)}
-    assert "--assistant" in project.run("init", "--user", env=env, exit_code=1).stderr
     write_home(project, {".cursor/argv.json": "{}", ".vscode/extensions/github.copilot-chat-1.0/package.json": "{}"})
 
     done = project.run("init", "--user", env=env, cwd=project.home)
@@ -168,3 +167,28 @@ def test_uninstall_in_a_project_says_how_to_opt_out(project):
 @pytest.mark.parametrize("words", [["init", "--user", "--strict"], ["uninstall", "--user", "--purge"]])
 def test_options_for_one_project_are_refused(project, words):
     project.run(*words, exit_code=2)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on file size to stand in for a full disk")
+@pytest.mark.parametrize("rules", [5, 200])
+def test_a_hard_linked_file_survives_a_full_disk(project, rules):
+    settings = project.home / ".claude/settings.json"
+    settings.parent.mkdir()
+    text = json.dumps({"hooks": {}, "permissions": {"allow": [f"Bash(tool{n}:*)" for n in range(rules)]}}, indent=2)
+    settings.write_text(text)
+    os.link(settings, project.home / "dotfiles.json")
+
+    done = run_line(project, "ulimit -f 1; harness-cli init --user --assistant claude-code")
+
+    assert b"settings.json was left alone" in done.stderr
+    assert settings.read_text() == text
+
+
+def test_with_no_assistant_it_succeeds_and_says_what_to_do_next(project):
+    before = snapshot(project, project.home)
+    path = path_with_git_only(project)
+
+    done = project.run("init", "--user", env={"PATH": path})
+
+    assert "init --user --assistant NAME" in done.stdout
+    assert {name for name in snapshot(project, project.home) if not name.startswith("bare-path")} == set(before)

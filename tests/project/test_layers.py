@@ -14,8 +14,9 @@ LAYERS = [
     "api pipeline",
     "handoff orchestrators bundle",
     "rank models",
-    "session",
-    "collect index assistants",
+    "work",
+    "record",
+    "collect index assistants wording",
     "shell",
     "events faults config redact base",
 ]

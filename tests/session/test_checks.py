@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from context_harness.session.checks import find_run, last_error
+from context_harness.record.checks import find_run, last_error
 
 
 def find_check(*arguments):

@@ -23,6 +23,8 @@ class Assistant(NamedTuple):
     can_ask: bool = False  # it enforces an "ask" answer before a command
     context_limit: int = 10_000  # bytes of a hook's text that reach the model uncut
     fires_twice: bool = False  # it may run two of our hooks for one event
+    reads_our_files: bool = True  # its read tool opens a file in git's folder
+    hides_subagents_parent: bool = False  # a subagent has a conversation id of its own, and names no other
     has_bash_on_windows: bool = True  # its tool named for bash runs bash there, not PowerShell
     unread_edits_aside: str = ""  # why the guard against unread edits stands aside there, if it does
     guard_limits: tuple[tuple[str, str], ...] = ()  # a guard that is on, and where it still may not protect
@@ -72,6 +74,7 @@ _ROWS = (
         files=(".cursor/hooks.json", ".cursor/rules/context-harness.mdc", ".cursor/skills/harness/SKILL.md"),
         always_set_up=True,
         fires_twice=True,
+        hides_subagents_parent=True,
         unread_edits_aside="Cursor does not say which lines it read, and reads a file as part of every edit.",
         guard_limits=(("done", "`cursor-agent -p` fires no stop hook."),),
     ),
@@ -100,6 +103,7 @@ _ROWS = (
         files=(".gemini/commands/harness.toml", ".gemini/settings.json"),
         can_sculpt=True,
         context_limit=900_000,
+        reads_our_files=False,
     ),
     Assistant(
         "copilot",
@@ -123,3 +127,9 @@ _ROWS = (
     ),
 )
 ASSISTANTS = {assistant.name: assistant for assistant in _ROWS}
+
+
+def title_of(assistant: str) -> str:
+    if assistant in ASSISTANTS:
+        return ASSISTANTS[assistant].title
+    return " ".join(assistant.split())[:40] or "Terminal"

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Mapping
-from functools import lru_cache
 
 from context_harness.base import background
 from context_harness.base.errors import HarnessError
@@ -25,8 +24,6 @@ _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 # While git rebases or bisects, HEAD is detached and one of these names the branch.
 _BRANCH_FILES = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 _LEAST_SECONDS = 0.05  # enough to collect the output of a process that has ended
-_INDEX_HEADER = 12  # bytes: "DIRC", the version and the number of entries
-_ENTRY_HEADER = 62  # bytes before an entry's path: its stat, its SHA-1 and two of flags
 
 _deadline: float | None = None
 _timed_out: list[str] = []
@@ -179,12 +176,54 @@ def status_if_any(workspace: Workspace, seconds: float = 30) -> Status | None:
         return None
 
 
+class SharedStatus:
+    """One `git status` for all that a request needs, started when it is first wanted."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.call: Call | None = None
+
+    def start(self) -> Call | None:
+        """Have git work while we do."""
+        try:
+            if not self.call and self._workspace.has_git:
+                self.call = start_status(self._workspace)
+        except GitError:
+            pass
+        return self.call
+
+    def result(self) -> Status | None:
+        try:
+            return finish_status(call) if (call := self.start()) else None
+        except GitError:
+            return None
+
+
+def committed_bytes(workspace: Workspace, paths: list[str]) -> dict[str, bytes]:
+    """Return those of these files that the last commit holds, as it holds them."""
+    plain = [path for path in paths if "\n" not in path]
+    asked = b"".join(b"HEAD:%s\n" % os.fsencode(path) for path in plain)
+    try:
+        printed = run(workspace.root, "cat-file", "--batch", stdin=asked, seconds=2) if plain else b""
+    except GitError:
+        return {}
+    found, position = {}, 0
+    for path in plain:
+        end = printed.index(b"\n", position)
+        length = printed[position:end].rpartition(b" ")[2]  # or "missing"
+        position = end + 1
+        if length.isdigit():
+            found[path] = printed[position : position + int(length)]
+            position += int(length) + 1
+    return found
+
+
 def branch(workspace: Workspace) -> str:
     """Return the branch, DETACHED, or "" without git. Every hook asks, so this reads HEAD and starts no process."""
     if not workspace.has_git:
         return ""
     try:
-        head = read_bytes(os.path.join(git_folder(workspace), "HEAD")).decode("utf-8", "replace").strip()
+        head = read_bytes(os.path.join(workspace.git_folder, "HEAD")).decode("utf-8", "replace").strip()
         if head == "ref: refs/heads/.invalid":  # the reftable format keeps HEAD elsewhere
             return run(workspace.root, "branch", "--show-current").decode("utf-8", "replace").strip() or DETACHED
     except (OSError, GitError):
@@ -195,7 +234,7 @@ def branch(workspace: Workspace) -> str:
 def _interrupted_branch(workspace: Workspace) -> str:
     for name in _BRANCH_FILES:
         try:
-            text = read_bytes(os.path.join(git_folder(workspace), name)).decode("utf-8", "replace").strip()
+            text = read_bytes(os.path.join(workspace.git_folder, name)).decode("utf-8", "replace").strip()
         except OSError:
             continue
         is_commit = len(text) >= 40 and not text.strip("0123456789abcdef")
@@ -204,62 +243,13 @@ def _interrupted_branch(workspace: Workspace) -> str:
     return DETACHED
 
 
-def git_folder(workspace: Workspace) -> str:
-    """Return the folder with this work tree's HEAD and index. Raise OSError if that cannot be read."""
-    folder = workspace.path(".git")
-    if os.path.isfile(folder):  # a worktree or submodule
-        return workspace.path(os.fsdecode(read_bytes(folder)).removeprefix("gitdir:").strip())
-    return folder
-
-
-def tracked_under(workspace: Workspace, folder: str) -> frozenset[str]:
-    """Return the tracked paths in a hidden top-level folder, relative to it. Every hook asks.
-
-    They are in lower case, as some file systems do not tell the cases apart.
-    """
+def paths_from(workspace: Workspace, *arguments: str) -> set[str]:
+    """Return the paths that a quick `-z` command prints; none if it fails."""
     try:
-        index = os.path.join(git_folder(workspace), "index")
-        status = os.stat(index)
-    except OSError:
-        return frozenset()
-    return _tracked_under(workspace.root, folder, index, (status.st_mtime_ns, status.st_size, status.st_ino))
-
-
-@lru_cache(maxsize=4)
-def _tracked_under(root: str, folder: str, index: str, _version: object) -> frozenset[str]:
-    try:
-        paths = _first_paths(index, last=os.fsencode(folder[:2]) + b"\xff")
-    except (OSError, ValueError, IndexError):
-        try:
-            paths = split_paths(run(root, "ls-files", "-z", "--", f":(icase){folder}"))
-        except GitError:  # The index is damaged, which that of a fresh clone is not.
-            paths = []
-    halves = (path.casefold().partition("/") for path in paths if not path.endswith("/"))
-    return frozenset(rest for top, _, rest in halves if top == folder)
-
-
-def _first_paths(index: str, last: bytes) -> list[str]:
-    """Read git's sorted index up to a path, to spare a process. Raise ValueError for any but the usual formats."""
-    if any(name.startswith("sharedindex.") for name in os.listdir(os.path.dirname(index))):
-        raise ValueError("a split index")
-    data = read_bytes(index, 200_000)
-    if data[:8] not in (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3"):
-        raise ValueError("a compressed or damaged index")
-    paths = []
-    entry = _INDEX_HEADER
-    for _ in range(int.from_bytes(data[8:_INDEX_HEADER])):
-        start = entry + _ENTRY_HEADER
-        flags = int.from_bytes(data[start - 2 : start])
-        if flags & 0x4000:  # Two more bytes of flags follow.
-            start += 2
-        path = data[start : data.index(b"\0", start)]
-        if not path or len(path) != flags & 0xFFF:
-            raise ValueError("an index with longer hashes")
-        if path > last:
-            break
-        paths.append(os.fsdecode(path))
-        entry += (start - entry + len(path)) // 8 * 8 + 8  # Zeros pad an entry to a multiple of eight bytes.
-    return paths
+        printed = run(workspace.root, "--literal-pathspecs", *arguments, seconds=2)
+    except GitError:
+        return set()
+    return {path.lstrip("\n") for path in split_paths(printed)} - {""}
 
 
 def is_tracked(workspace: Workspace, path: str) -> bool:

@@ -1,9 +1,14 @@
 """Where the project is, and where our files go in it. Paths are strings: pathlib costs a hook 6 ms."""
 
 import os
+from functools import cached_property
 
-FOLDER = ".context-harness"
+from context_harness.base.files import read_bytes
+
+FOLDER = ".context-harness"  # in the work tree: the settings and the views
+RECORD = "context-harness"  # in git's folder
 REFS = "refs/context-harness/"
+_OF_ONE_TREE = ("cache", "runs", "install.json")  # These go when git removes their work tree.
 
 
 class Workspace:
@@ -12,6 +17,39 @@ class Workspace:
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
         self.has_git = _is_work_tree(self.root)
+        self.git_folder = ""  # with this work tree's HEAD and index
+        self.common_folder = ""  # git's, for all work trees of the repository
+        self.record = self.own = os.path.join(self.root, FOLDER)  # what all work trees share, and this one's caches
+        self.is_read_only = False  # a hook sets this where it must leave no trace
+        if self.has_git:
+            self.git_folder = _followed(self.root, ".git", "gitdir:") or self.path(".git")
+            self.common_folder = _followed(self.git_folder, "commondir") or self.git_folder
+            self.record = os.path.join(self.common_folder, RECORD)
+            self.own = os.path.join(self.git_folder, RECORD)
+
+    @property
+    def name(self) -> str:
+        """Git's name for a linked work tree; empty for the main one."""
+        if self.git_folder == self.common_folder:
+            return ""
+        return os.path.basename(self.git_folder)
+
+    def sibling(self, name: str) -> "Workspace | None":
+        """Return the repository's work tree of that name, unless it has been removed."""
+        if name == self.name:
+            return self
+        marker = self.common_folder
+        if name:
+            marker = _followed(os.path.join(self.common_folder, "worktrees", name), "gitdir")
+        other = Workspace(os.path.dirname(marker))
+        return other if marker and other.common_folder == self.common_folder else None
+
+    @cached_property
+    def other_trees(self) -> "list[Workspace]":
+        """The repository's other work trees."""
+        linked = os.path.join(self.common_folder, "worktrees")
+        names = sorted(os.listdir(linked)) if self.has_git and os.path.isdir(linked) else []
+        return [tree for name in ["", *names] if name != self.name and (tree := self.sibling(name))]
 
     @property
     def is_home(self) -> bool:
@@ -22,9 +60,10 @@ class Workspace:
         """Return the absolute path of a project file."""
         return os.path.join(self.root, relative)
 
-    def state(self, *parts: str) -> str:
-        """Return the path of one of our own files, to show it. `state.py` reads and writes them."""
-        return os.path.join(self.root, FOLDER, *parts)
+    def state(self, name: str) -> str:
+        """Return the path of one of our own files, such as "journals/a.jsonl". `state.py` reads and writes them."""
+        parts = name.split("/")
+        return os.path.join(self.own if parts[0] in _OF_ONE_TREE else self.record, *parts)
 
     def contains(self, path: str) -> bool:
         """Tell whether a path, with its links followed, stays in the project."""
@@ -50,14 +89,16 @@ class Workspace:
 
 
 def find_workspace(start: str | None = None) -> Workspace:
-    """Return the work tree around `start`; without one, the nearest folder that we have used, or `start` itself."""
+    """Return the work tree around `start`; without one, the nearest folder that we have used, or `start` itself.
+
+    The search stops below the home folder: a dotfile repository there must not join every project under it.
+    """
+    home = os.path.realpath(os.path.expanduser("~"))
     folders = [os.path.realpath(start or os.getcwd())]
     while not _is_work_tree(folders[-1]):
         parent = os.path.dirname(folders[-1])
-        if parent == folders[-1]:
-            # A stray run in the home folder must not swallow every project under it.
-            home = os.path.realpath(os.path.expanduser("~"))
-            used = (f for f in folders[:-1] if f != home and os.path.isdir(os.path.join(f, FOLDER)))
+        if parent in (folders[-1], home):
+            used = (folder for folder in folders if os.path.isdir(os.path.join(folder, FOLDER)))
             return Workspace(next(used, folders[0]))
         folders.append(parent)
     return Workspace(folders[-1])
@@ -79,3 +120,14 @@ def _is_same_file(one: str, other: str) -> bool:
 def _is_work_tree(folder: str) -> bool:
     marker = os.path.join(folder, ".git")
     return os.path.isfile(marker) or os.path.isfile(os.path.join(marker, "HEAD"))
+
+
+def _followed(folder: str, name: str, label: str = "") -> str:
+    """Return the path that one of git's pointer files holds, or "". Asking git would cost every hook a process."""
+    pointer = os.path.join(folder, name)
+    try:
+        target = os.fsdecode(read_bytes(pointer, 4096)).removeprefix(label).strip()
+    except OSError:
+        return ""
+    path = os.path.realpath(os.path.join(folder, target)) if target and "\0" not in target else ""
+    return path if os.path.exists(path) else ""

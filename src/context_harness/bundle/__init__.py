@@ -40,6 +40,7 @@ class Briefing(NamedTuple):
     blocks: tuple[Block, ...] = ()
     excerpts: tuple[Excerpt, ...] = ()  # where the work was heading
     query: str = ""  # further words to rank by, such as the last findings
+    authors: dict[str, str] = {}  # noqa: RUF012
     ranker_weight: float = 1.0  # scales the ranker's own excerpts against `excerpts`; at 0 nothing is searched
     lead: str = ""  # finished Markdown that stands under "Task" in place of the task
 

@@ -16,7 +16,7 @@ from context_harness.collect.records import Failure
 from context_harness.index.words import terms
 from context_harness.rank.failures import coverage, subject_terms
 from context_harness.rank.intent import intent, other_words, says
-from context_harness.session.subject import has_subject
+from context_harness.wording import is_bare
 
 Weighed = Sequence[tuple[Failure, float]]
 
@@ -85,7 +85,7 @@ def review_asked_for(task: str, has_base: bool) -> Review:
 
 
 def _wants_review(task: str, title: str) -> bool:
-    if intent(task) == "reviewer" and (says(title, _CHANGE_WORDS) or not has_subject(task)):
+    if intent(task) == "reviewer" and (says(title, _CHANGE_WORDS) or is_bare(task)):
         return True
     if says(title, _THE_CHANGE) and not other_words(task, _REVIEW_WORDS):  # "any bugs in my changes?"
         return True

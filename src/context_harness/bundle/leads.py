@@ -26,7 +26,6 @@ from context_harness.index.words import terms
 from context_harness.rank.intent import intent, is_about_a_fault, other_words, says
 from context_harness.rank.query import Query
 from context_harness.rank.searches import Precedent, ScreenText, screen_texts, similar_commits
-from context_harness.session.subject import is_question
 
 _ASKED_FOR, _USEFUL, _IN_PASSING = 0.9, 0.1, 0.01  # a lead's value, by how much the task is about it
 _ALL_USES, _SOME_USES = 400, 30  # how many files are read for a name
@@ -110,7 +109,7 @@ def collect_leads(workspace: Workspace, index: Index, task: str, query: Query) -
         return _asked_for(Leads(uses=uses), task)
     if dependency := _dependency_in_passing(workspace, index, title):
         uses = uses or (find_imports(workspace, dependency.name, _may_import(index, dependency.name), _SOME_USES),)
-    is_feature = not is_bug and (intent(title) == "implementer" or not (intent(title) or is_question(title)))
+    is_feature = not is_bug and (intent(title) == "implementer" or not (intent(title) or title.endswith("?")))
     return Leads(
         dependency=dependency,
         uses=uses,

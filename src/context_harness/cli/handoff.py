@@ -1,12 +1,8 @@
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from context_harness.cli.common import ASSISTANT, json_option, print_json, text_or_stdin, warn
-
-if TYPE_CHECKING:
-    from context_harness.config import Config
 
 _FILE = click.Path(readable=False)
 
@@ -52,42 +48,38 @@ def handoff(
     if launch and not receiver:
         raise click.UsageError("--launch needs --to NAME, the assistant to start.")
 
+    from context_harness.base.git import SharedStatus
     from context_harness.config import load_config
+    from context_harness.handoff import by_hand
     from context_harness.handoff import launch as launcher
-    from context_harness.handoff.briefing import briefing_if_unsaved
-    from context_harness.handoff.sources import Source, gather
-    from context_harness.pipeline import Request, make_bundle
+    from context_harness.record import Record
 
-    config = load_config()
+    record = Record(load_config())
+    status = SharedStatus(record.workspace)
     command = launcher.launch_command(receiver) if launch and receiver else []
     note = text_or_stdin(message or "", "message")
-    if import_from:
-        _say(_import(config, import_from, note), as_json)
+    source = by_hand.Source(sender or "", transcript or "", session or "", new_session)
+    if import_from or export_to:
+        from context_harness.history.sharing import export_work, import_work
+
+        if import_from:
+            _say(import_work(record, import_from, note), as_json)
+        elif export_to:
+            chosen = by_hand.gather(record, status, source, receiver or "", note, pick=False)
+            warn(by_hand.warnings_of(record, chosen))
+            _say(export_work(record, chosen.work.journal.events() if chosen.work else [], export_to), as_json)
         return
-    if session and export_to:
-        _say(_export_past(config, session, export_to, note), as_json)
-        return
+
+    result = by_hand.hand_off(record, status, source, receiver or "", note)
     if session:
-        _pick_up(config, session)
-    source = Source(sender or "", transcript or "", new_session, is_chosen=bool(session))
-    journal, warnings = gather(config, source, receiver or "", note)
-    if export_to:
-        from context_harness.history.sharing import export_work
-        from context_harness.session.state import current_state
-
-        warn(warnings)
-        _say(export_work(config, current_state(config, journal).work.events, export_to), as_json)
-        return
-
-    result = make_bundle(config, Request(handoff=True, briefing=briefing_if_unsaved(config, journal)))
-    warnings += result.warnings
-    warn(warnings)
+        click.echo(f'Picked up {by_hand.find_session(record, session).id}. Type "continue" in any assistant.', err=True)
+    warn(result["warnings"])
     if as_json:
-        print_json({**result.as_json(), "warnings": warnings})
+        print_json(result)
     elif command:
-        sys.exit(launcher.launch(config.workspace, command))
+        sys.exit(launcher.launch(record.workspace, command, result["bundle"]))
     else:
-        click.echo(result.bundle, nl=False)
+        click.echo(result["bundle"], nl=False)
 
 
 def _at_most_one(options: dict[str, str | bool | None]) -> None:
@@ -97,39 +89,6 @@ def _at_most_one(options: dict[str, str | bool | None]) -> None:
     given = [name for name, value in options.items() if value]
     if len(given) > 1:
         raise click.UsageError(f"Give {given[0]} or {given[1]}, not both.")
-
-
-def _pick_up(config: "Config", name: str) -> None:
-    from context_harness.handoff.sources import pick_up
-    from context_harness.history import find_past_work
-
-    past = find_past_work(config.workspace, name)
-    pick_up(config, past.work, past.record.file)
-    click.echo(f'Picked up {past.id}. Type "continue" in any assistant.', err=True)
-
-
-def _export_past(config: "Config", name: str, file: str, note: str) -> str:
-    from context_harness.events import Event
-    from context_harness.history import find_past_work
-    from context_harness.history.sharing import export_work
-    from context_harness.session.entrance import storable
-
-    notes = [storable(Event("note", text=note.strip()))] if note.strip() else []
-    return export_work(config, [*find_past_work(config.workspace, name).work.events, *notes], file)
-
-
-def _import(config: "Config", file: str, note: str) -> str:
-    from context_harness.history.sharing import import_work
-    from context_harness.session.evidence import name_some
-    from context_harness.session.state import current_state
-    from context_harness.session.store import add_note, open_session
-
-    said = import_work(config, file)
-    if note.strip():
-        add_note(config, note)
-    state = current_state(config, open_session(config))
-    missing = [edited.path for edited in state.files if state.fate(edited) == "missing"]
-    return f"{said}\nEdits that this work tree lacks: {name_some(missing, 10)}." if missing else said
 
 
 def _say(message: str, as_json: bool) -> None:

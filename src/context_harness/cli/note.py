@@ -14,7 +14,13 @@ def note(text: tuple[str, ...], assistant: str | None) -> None:
         harness-cli note "the cache is not the cause: it fails with the cache off"
     """
     from context_harness.config import load_config
-    from context_harness.session.store import add_note
+    from context_harness.handoff.by_hand import add_note
+    from context_harness.record import Record
+    from context_harness.work.relay import relay_line, require_a_hook
 
-    add_note(load_config(), text_or_stdin(" ".join(text), "note"), assistant or "")
+    record = Record(load_config())
+    added = add_note(record, text_or_stdin(" ".join(text), "note"), assistant or "")
+    if record.failure:
+        require_a_hook(record, "The note")
+        click.echo(relay_line("note", text=added.text))
     click.echo("Noted.")

@@ -5,9 +5,10 @@ from context_harness.cli.common import json_option, print_json, warn
 
 def _session_ids(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
     from context_harness.base.workspace import find_workspace
-    from context_harness.session.store import all_sessions
+    from context_harness.config import Config
+    from context_harness.record import Record
 
-    return [journal.id for journal in all_sessions(find_workspace()) if journal.id.startswith(start)]
+    return [work_id for work_id in Record(Config(find_workspace())).ids() if work_id.startswith(start)]
 
 
 @click.command()
@@ -24,18 +25,19 @@ def status(resume: str | None, as_json: bool) -> None:
     \b
     Examples:
         harness-cli status
-        harness-cli status --resume 20260314-0915
+        harness-cli status --resume 7f3a91
     """
     from context_harness.config import load_config
     from context_harness.handoff.status import read_status, status_text
-    from context_harness.session.store import find_session, resume_session
-    from context_harness.session.view import write_view
+    from context_harness.record import Record
 
-    config = load_config()
-    warn(config.warnings)
+    record = Record(load_config())
+    warn(record.config.warnings)
     if resume is not None:
-        write_view(config, resume_session(find_session(config.workspace, resume)))
+        from context_harness.handoff.by_hand import resume_session
+
+        resume_session(record, resume)
     if as_json:
-        print_json(read_status(config))
+        print_json(read_status(record))
     else:
-        click.echo(status_text(read_status(config)))
+        click.echo(status_text(read_status(record)))

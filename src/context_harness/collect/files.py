@@ -109,10 +109,7 @@ def _private_rules(repository: Workspace) -> str:
     files = [os.path.join(settings, "git", "ignore")]
     with suppress(git.GitError):  # Git can often still read its settings.
         files.append(os.fsdecode(git.run(repository.root, "config", "--path", "core.excludesFile")).strip())
-    with suppress(OSError):
-        folder = git.git_folder(repository)
-        shared = os.path.join(folder, _text_of(os.path.join(folder, "commondir")).strip())  # of a linked worktree
-        files.append(os.path.join(shared, "info", "exclude"))
+    files.append(os.path.join(repository.common_folder, "info", "exclude"))
     return "\n".join(map(_text_of, files))
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from context_harness.assistants import ASSISTANTS
 from context_harness.base import state
 from context_harness.base.files import read_bytes
-from context_harness.base.text import with_line_feeds
+from context_harness.base.text import decode, with_line_feeds
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import Edit, Event, Visit
@@ -40,7 +40,9 @@ def file_text(workspace: Workspace, path: str) -> str:
         data = read_bytes(workspace.path(path), MAX_FILE_BYTES + 1)
     except OSError:
         return ""
-    return "" if len(data) > MAX_FILE_BYTES or b"\0" in data else without_returns(data.decode("utf-8-sig", "replace"))
+    if len(data) > MAX_FILE_BYTES or b"\0" in data:
+        return ""
+    return without_returns(decode(data))
 
 
 def without_returns(text: str) -> str:
@@ -52,7 +54,7 @@ class Seen:
 
     def __init__(self, workspace: Workspace, assistant: str, conversation: str) -> None:
         self.workspace = workspace
-        self._name = f"sessions/{assistant}-{zlib.crc32(conversation.encode()):08x}.seen"
+        self._name = f"cache/seen/{assistant}-{zlib.crc32(conversation.encode()):08x}.seen"
 
     def add(self, events: Sequence[Event], shown: str = "", command: str = "") -> None:
         """Remember reads and edits that have just happened, and any text that the model was shown or wrote."""
@@ -139,6 +141,6 @@ def _unlabelled(line: str) -> Iterable[str]:
 
 
 def _expire(workspace: Workspace) -> None:
-    for name, stat in state.files(workspace, "sessions").items():
+    for name, stat in state.files(workspace, "cache/seen").items():
         if name.endswith(".seen") and time.time() - stat.st_mtime > _EXPIRY_SECONDS:
-            state.remove(workspace, f"sessions/{name}")
+            state.remove(workspace, f"cache/seen/{name}")

@@ -2,7 +2,7 @@
 
 from context_harness.base.hints import NamedTuple
 from context_harness.base.workspace import Workspace
-from context_harness.session.watch import read_listing, turn_listings
+from context_harness.record.watch import read_listing, turn_listings
 
 
 class TurnStart(NamedTuple):

@@ -1,27 +1,54 @@
-"""When a handoff is due, and what it says. Every prompt asks the question here, so this module loads little."""
+"""What a conversation is told. Every prompt asks here, so this module loads little.
 
+| A conversation                        | It gets                                      | From          |
+|---------------------------------------|----------------------------------------------|---------------|
+| opens with "continue", or names an id | the handoff, and a line for other candidates | going_on.py   |
+| opens with `/harness`                 | a short account beside the bundle            | briefing.py   |
+| opens in any other way                | the card                                     | card.py       |
+| is back after others have worked      | what is new since its last turn, once        | news.py       |
+| has been compacted                    | the person's words and the state of the work | news.py       |
+"""
+
+import re
 import time
 
-from context_harness.events import WORK, Event
+from context_harness.events import TOOL_USE, Compact, Edit, Event, Reply, Stop, Told
+from context_harness.record import Record
+from context_harness.record.journal import Journal
 
-_PAUSE_SECONDS = 30 * 60  # long enough to have worked in an assistant whose hooks we do not have
+PAUSE_SECONDS = 30 * 60  # long enough to have worked in an assistant whose hooks we do not have
+#   7f3a91      20260314-091500123-9bf8bf28cd64.2      an assistant's own id for a conversation
+_ID = r"(?<![\w#/-])(?=[\w-]*\d)(?:[0-9a-f]{6}|\w[\w-]{14,80}(?:\.\d{1,3})?)(?![\w/-])"
+_MOST_NAMES = 5
 
 
-def may_be_behind(turn: list[Event] | None, assistant: str, conversation: str) -> bool:
-    """Tell, from the events since its last request, whether a conversation might need to be told anything."""
-    if turn is None:
+def named_work(record: Record, request: str) -> Journal | None:
+    """Return the work that a request names by its id, or by that of one of its conversations."""
+    for name in re.findall(_ID, request[:2_000])[:_MOST_NAMES]:
+        if record.has(name):
+            return record.journal(name)
+        if journal := record.journal_of_any(name):
+            return journal
+    return None
+
+
+def awaits_restoring(own_turn: list[Event]) -> bool:
+    """Tell whether a compaction took no text, so that this prompt has to bring the person's words back."""
+    was_restored = any(isinstance(event, Told) and event.form == "restored" for event in own_turn)
+    return not was_restored and any(isinstance(event, Compact) and event.restore for event in own_turn)
+
+
+def was_away(own_turn: list[Event]) -> bool:
+    """Tell whether a conversation's last turn ended at a usage limit, or a while ago."""
+    last = own_turn[-1]
+    return (isinstance(last, Stop) and last.cause == "limit") or time.time() - last.time > PAUSE_SECONDS
+
+
+def may_have_news(record: Record, journal: Journal, turn: list[Event]) -> bool:
+    """Tell cheaply whether anyone else has taken this work on, or has edited here, since the turn's request."""
+    asked = turn[0]
+    if any(event.conversation != asked.conversation and isinstance(event, (Reply, *TOOL_USE)) for event in turn):
         return True
-    for event in turn:
-        is_own = event.assistant == assistant and event.conversation in (conversation, "")
-        if is_own and (event.data.get("restore") or event.data.get("form") == "pointer"):
-            return True
-        if not is_own and event.assistant and event.kind in WORK:
-            return True
-    return was_away(turn)
-
-
-def was_away(events: list[Event]) -> bool:
-    """Tell whether a conversation's last events ended at a usage limit, or a while ago."""
-    if any(event.data.get("cause") == "limit" for event in events[-1:]):
-        return True
-    return bool(events) and time.time() - events[-1].time > _PAUSE_SECONDS
+    others = (record.journal(work_id) for work_id in record.ids(asked.time - 1))
+    edits = (edit for other in others if other.id != journal.id for edit in other.of_kind(Edit))
+    return any(edit.time > asked.time and edit.worktree == record.workspace.name for edit in edits)

@@ -8,10 +8,11 @@ import subprocess
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.background import user_environment
 from context_harness.base.errors import HarnessError
-from context_harness.base.workspace import FOLDER, Workspace, find_workspace
+from context_harness.base.workspace import Workspace, find_workspace
+from context_harness.work.view import BUNDLE_VIEW, write_view
 
 _PROMPT = (
-    f"[Context Harness] Continue the work handed off in {FOLDER}/active-bundle.md. Read that file first. "
+    f"[Context Harness] Continue the work handed off in {BUNDLE_VIEW}. Read that file first. "
     "If your file tool refuses it because git ignores it, print it with the shell."
 )
 
@@ -32,8 +33,10 @@ def launch_command(assistant: str) -> list[str]:
     return [program, *options, _PROMPT]
 
 
-def launch(workspace: Workspace, command: list[str]) -> int:
+def launch(workspace: Workspace, command: list[str], handoff: str) -> int:
     """Hand over the terminal, in the project's root: some assistants load their hooks only there."""
+    if not write_view(workspace, BUNDLE_VIEW, handoff):
+        raise HarnessError(f'{BUNDLE_VIEW} cannot be written. Start the assistant yourself, and type "continue".')
     if os.name == "posix":
         os.chdir(workspace.root)
         os.execv(command[0], command)

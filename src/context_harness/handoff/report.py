@@ -1,238 +1,327 @@
-"""The state of the work: who worked and why they stopped, what they found, edited and ran, and what still fails."""
+"""A piece of work, told in order and each thing once: the live request, the dialogue, the last turn, and the state."""
 
 import time
-from collections.abc import Iterator
-from itertools import groupby, pairwise
+from collections.abc import Sequence
 
-from context_harness.base.text import age, count, fence, one_line, shorten
-from context_harness.bundle import Block
-from context_harness.events import REQUESTS, Event
-from context_harness.handoff.cutting import both_ends, outlined
-from context_harness.handoff.words import leans_on_a_reply
-from context_harness.session.attempts import Attempt
-from context_harness.session.conversations import title_of
-from context_harness.session.evidence import code, failure_lines, name_some, outcome
-from context_harness.session.state import State, announces_a_step, findings
-from context_harness.session.subject import has_subject
+from context_harness import events
+from context_harness.assistants import title_of
+from context_harness.base import git
+from context_harness.base.hints import NamedTuple
+from context_harness.base.text import BUNDLE_TITLE, age, code, count, name_some, one_line, size, without_escapes
+from context_harness.events import Command, Event, Plan, Reply, Request
+from context_harness.handoff.card import Reader, entry
+from context_harness.handoff.fit import Piece, Room, Section
+from context_harness.record import Record, markdown
+from context_harness.wording import is_bare, only_goes_on
+from context_harness.work import Work
+from context_harness.work.choice import Recent
+from context_harness.work.edits import FATES, edited_files
+from context_harness.work.evidence import Evidence, with_job_results
 
-_STINTS = 3
-_REPORTS = 2
-_FINDING, _LAST_REPLY, _OTHER_REPLY = 0.9, 0.5, 0.3  # the values of replies
-_EARLIER_STINT = 0.6  # what its finding is worth beside that of the next one
-_REQUESTS_UNTIL_OLD = 4  # after which a plan or a report has probably been overtaken
-_OLD_PLAN_BYTES = 1500
-_NOTES = 12
-_OTHERS = 4
-_FAILURES = 3
+_ACCEPTING_BYTES = 200  # A request up to this long may lean on the reply before it.
+_MOST_TURNS = 400  # More could not fit, even in a line each.
+_MOST_COMMANDS = 8
+_MOST_OTHERS = 3
 
 
-def opening_blocks(state: State, max_age_hours: float, heading: str) -> list[Block]:
-    """Say who worked, when, and why they stopped."""
-    work, last = state.work, state.work.last_worker
-    if not last or not last.assistant or not heading:
-        return []
-    idle = time.time() - last.updated
-    titles = ", then ".join(dict.fromkeys(c.title for c in sorted(work.followed, key=lambda c: c.first) if c.assistant))
-    sentences = [f"{heading} {titles}; last active {age(idle)}."]
-    if last.stop:
-        reason = f": {code(last.stop.text, 160)}" if last.stop.text else ""
-        sentences.append(f"{last.title} was {work.ending}{reason}.")
-    elif last.is_in_mid_turn:
-        sentences.append(f"{last.title}'s last turn has no end on record, so its request may be half done.")
-    elif last.has_work:
-        sentences.append(f"{last.title} had ended its turn.")
-    by_hand = [event.data for event in work.of_kind("handoff") if not event.assistant and event.data.get("continues")]
-    named = by_hand[-1] if by_hand else {}
-    if any(event.data.get("adopted") for event in work.events):
-        sentences.append("This work was imported from another work tree, where its commands ran.")
-        sentences.append("`harness-cli history --show ID` has the lines of edits that are missing here.")
-    elif named.get("branch") and named.get("continues") == last.id:
-        sentences.append(f"It is history from another branch, {code(str(named['branch']))}.")
-    elif idle > max_age_hours * 3600:
-        sentences.append("It is history: the project may have moved on.")
-    return [_block(" ".join(sentences), 1, essential=True)]
+class Report(NamedTuple):
+    text: str
+    snippets: list[tuple[str, int, int]]  # the lines of today's files that it quotes
 
 
-def plan_blocks(state: State, room: int) -> list[Block]:
-    if not (plan := state.plan):
-        return []
-    since = state.requests_since(plan)
-    label = "**The plan that the user approved**"
-    if not plan.data.get("approved"):
-        label = "**A plan that was proposed**, with no approval on record"
-    elif since:
-        label += f", {count(since, 'request')} ago; parts may be done or overridden"
-    if since >= _REQUESTS_UNTIL_OLD:
-        room = min(room, _OLD_PLAN_BYTES)
-    text, short = (f"{label}:\n{fence(outlined(plan.text, limit))}" for limit in (room, room // 2))
-    return [Block("handoff", text, 0.95, short, essential=True, whole=True)]
+class Draft:
+    """All that could be told of some work, in sections. `fitted` decides how much of each piece is."""
+
+    def __init__(self, record: Record, work: Work, status: git.Status | None, reader: Reader) -> None:
+        self.record, self.work, self.status, self.reader = record, work, status, reader
+        self.evidence = Evidence(record, work, status)
+        self.task = Section("")
+        self.about = Section("", is_quoted=False)
+        self.dialogue = Section("**The dialogue so far**, oldest first. Later words override earlier ones.", True, True)
+        self.last_turn = Section("**Since that request**, step by step:", marks_gaps=True)
+        self.outside = Section("**What came from outside** in earlier turns, oldest first:")
+        self.commands = Section("**Commands that worked here:**")
+        self.todo = Section("**Still on the to-do list:**")
+        self.state = Section("", is_quoted=False)
+        self.failures = Section("**Still failing:**")
+        self.others = Section("**Separate conversations**, not part of this work:", is_quoted=False)
+        # The same pieces by what they are, the newest first.
+        self.words: list[Piece] = []
+        self.accepted: list[Piece] = []
+        self.conclusions: list[Piece] = []
+        self.remarks: list[Piece] = []
+        self.steps: list[Piece] = []
+        self.fetched: list[Piece] = []
+
+    def add_dialogue(self, with_task: bool) -> None:
+        """Without a task of its own, the last request stands in the dialogue like the others."""
+        turns = _turns(with_job_results(self.record.config, self.work.events))
+        turns = [*turns[:1], *turns[1:][-_MOST_TURNS:]]
+        for number, turn in enumerate(turns):
+            following = turns[number + 1][0] if number + 1 < len(turns) else None
+            if following or not with_task:
+                self._add_earlier_turn(turn, following)
+            else:
+                self._add_last_turn(turn)
+        self._add_commands([event for turn in turns for event in turn], told=turns[-1] if turns and with_task else [])
+        for pieces in (self.words, self.accepted, self.conclusions, self.remarks, self.steps, self.fetched):
+            pieces.reverse()
+
+    def add_about(self, heading: str) -> None:
+        """Say who worked, when, why they stopped, and where the rest is."""
+        work, last = self.work, self.work.last_worker
+        sentences = []
+        if last and heading:
+            titles = ", then ".join(dict.fromkeys(chat.title for chat in work.chats))
+            sentences.append(f"{heading} {titles}; last active {age(time.time() - work.updated)}.")
+            if last.stop:
+                reason = f": {code(last.stop.text, 160)}" if last.stop.text else ""
+                sentences.append(f"{last.title} was {work.ending}{reason}.")
+            elif last.is_in_mid_turn:
+                sentences.append(f"{last.title}'s last turn has no end on record, so its request may be half done.")
+            elif last.has_work:
+                sentences.append(f"{last.title} had ended its turn.")
+        if any(event.source == "teammate" for event in work.events):
+            sentences.append("It was imported: a teammate's words are not this user's.")
+        sentences.append(f"All of it, with what is cut here: {self.reader.way_to(work)}")
+        self.about.add(" ".join(sentences), whole=True)
+
+    def add_state(self) -> None:
+        work, evidence = self.work, self.evidence
+        if work.todo:
+            self.todo.add("\n".join(work.todo), head_share=1)
+        if skills := work.of(events.Skill):
+            since = sum(request.time > skills[-1].time + 1 for request in work.requests)
+            when = f", begun {count(since, 'request')} ago" if since else ""
+            self.state.add(f"**Skill:** {code(skills[-1].text, 100)}{when}.", whole=True)
+        self._add_files()
+        failures = evidence.failures[:3]
+        if sentences := evidence.sentences(with_error=evidence.check not in failures):
+            self.state.add("**Checks:** " + " ".join(sentences), whole=True)
+        for failure in failures:
+            from context_harness.record.checks import failure_lines
+
+            is_outdated = any(isinstance(event, events.Edit) for event in evidence.events[failure.position :])
+            label = f"$ {one_line(failure.command, 220)}" + (" (not run since later edits)" if is_outdated else "")
+            self.failures.add(
+                failure_lines(failure.event.output, failure.error) if failure.error else "", f"{label}\n "
+            )
+        if git.timed_out():
+            self.state.add("git took too long, so what became of the edits is not known.", whole=True)
+
+    def add_others(self, recent: Recent) -> None:
+        others = [work for work in recent.here if work.id != self.work.id and not work.is_robots]
+        others = [work for work in others if not work.is_slight or work.updated > self.work.updated][:_MOST_OTHERS]
+        uncommitted = recent.uncommitted(others)
+        for work in others:
+            self.others.add(entry(work, uncommitted[work.id], self.reader, quote_bytes=70), whole=True)
+
+    def fitted(self, room: Room) -> None:
+        """Give out the room. The person's words come first; then whatever is nearer to where the work stopped."""
+        budget = room.free
+        room.give(self.task.pieces, budget // 8)
+        room.give(self.about.pieces)
+        room.give(self.words[-1:] + self.words, 250, in_all=budget * 0.5)
+        room.give(self.state.pieces)
+        room.give(self.conclusions[:1], 700)
+        room.give(self.failures.pieces, 450, in_all=900)
+        room.give(self.todo.pieces, 500)
+        room.give(self.others.pieces, in_all=budget * 0.08)
+        room.give(self.words[-1:] + self.words, 700, in_all=budget * 0.25)
+        room.give(self.task.pieces, budget // 3)
+        room.give(self.accepted[:1], 2_000)
+        room.give(self.steps, 200, in_all=budget * 0.15)
+        room.give(self.commands.pieces, in_all=600)
+        room.give(self.fetched, 900, in_all=budget * 0.15)
+        room.give(self.remarks, 350, in_all=budget * 0.12)
+        room.give(self.accepted, 500, in_all=budget * 0.1)
+        room.give(self.conclusions[:2], 1_600)
+        room.give(self.words, 2_000)
+        room.give(self.conclusions, 400)
+
+    def fill(self, room: Room) -> None:
+        """Spend what is left on the pieces that are still cut, the newest first."""
+        for each in (1_000, 2_500, 20_000):
+            for pieces in (self.task.pieces, self.words, self.accepted, self.conclusions, self.fetched, self.remarks):
+                room.give(pieces, each)
+            room.give([*self.failures.pieces, *self.todo.pieces], each)
+            room.give(self.steps, 300)
+
+    def sections(self) -> list[str]:
+        order = (self.about, self.dialogue, self.last_turn, self.outside, self.commands, self.todo)
+        return list(filter(None, map(str, (*order, self.state, self.failures, self.others))))
+
+    def _add_earlier_turn(self, turn: list[Event], following: Event | None) -> None:
+        closing = _closing_replies(turn)
+        is_accepted = isinstance(following, Request) and size(following.text) <= _ACCEPTING_BYTES
+        for event in turn:
+            if isinstance(event, Reply) and event.id in closing:
+                piece = self.dialogue.add(event.text, f"{markdown.speaker(event)}: ")
+                self.conclusions.append(piece)
+                if (
+                    is_accepted
+                    and following
+                    and event.id == closing[-1]
+                    and (is_bare(following.text) or "?" in event.text[-200:])
+                ):
+                    self.accepted.append(piece)
+            elif isinstance(event, Reply) and event.subagent:
+                self.conclusions.append(self.dialogue.add(event.text, f"{markdown.speaker(event)}: "))
+            elif fetched := _fetched(event):
+                self.fetched.append(self.outside.add(*fetched))
+            elif isinstance(event, events.Stop) and event.cause == "interrupt":
+                self.words.append(self.dialogue.add("[The user interrupted this turn.]", whole=True))
+            else:
+                self._add_words(self.dialogue, event)
+
+    def _add_last_turn(self, turn: list[Event]) -> None:
+        if isinstance(request := turn[0], Request):
+            whose = "A teammate's" if request.source == "teammate" else "The user's"
+            to = f" to {title_of(request.assistant)}" if request.assistant else ""
+            self.task.heading = f"{whose} latest request{to}, quoted:"
+            self.task.add(markdown.said(request))
+            turn = turn[1:]
+        closing = _closing_replies(turn)
+        last_line = ""
+        for event in turn:
+            if isinstance(event, Reply):
+                piece = self.last_turn.add(event.text, f"{markdown.speaker(event)}: ")
+                (self.conclusions if event.id in closing or event.subagent else self.remarks).append(piece)
+            elif fetched := _fetched(event):
+                self.fetched.append(self.last_turn.add(*fetched))
+            elif (line := markdown.action(event)) and line != last_line and not _only_looks(event):
+                last_line = line
+                self.steps.append(self.last_turn.add(_gist(event), f"- {one_line(line, 240)}\n ", head_share=0.3))
+            else:
+                self._add_words(self.last_turn, event)
+
+    def _add_words(self, section: Section, event: Event) -> None:
+        """Add what the person said or decided, and notes."""
+        who = markdown.person(event)
+        match event:
+            case Request() if not only_goes_on(event.text):
+                self.words.append(section.add(markdown.said(event), f"{who}: "))
+            case events.Answer():
+                self.words.append(section.add(event.text, f"{who}, asked {code(event.question, 200)}: "))
+            case events.Note():
+                self.words.append(section.add(event.text, f"{markdown.speaker(event)}: "))
+            case Plan() if event is not self.work.of(Plan)[-1] or event.approved is False:
+                fate = "rejected" if event.approved is False else "since replaced by a later plan"
+                self.conclusions.append(section.add(f"[A plan, {fate}.]", whole=True))
+            case Plan():
+                self.accepted.append(section.add(event.text, f"{markdown.speaker(event)}: "))
+                self.conclusions.append(self.accepted[-1])
+            case events.BundleMade() if event.diagnosis.strip():
+                label = f"Opinion of the {one_line(event.orchestrator, 40)} model, unverified: "
+                self.conclusions.append(section.add(event.diagnosis, label))
+
+    def _add_commands(self, happened: Sequence[Event], told: Sequence[Event]) -> None:
+        """List the commands whose last run passed, the most used first. Inline scripts are too long to repeat."""
+        runs: dict[str, list[Command]] = {}
+        for event in happened:
+            if isinstance(event, Command) and event.core and len(event.core) <= 160 and "<<" not in event.core:
+                runs.setdefault(event.core, []).append(event)
+        worked = [own for own in reversed(runs.values()) if own[-1].result != "failed" and not own[-1].error]
+        for own in sorted(worked, key=len, reverse=True)[:_MOST_COMMANDS]:
+            if own[-1].source != "teammate" and own[-1] not in told:
+                self.commands.add(one_line(own[-1].core, 200), whole=True)
+
+    def _add_files(self) -> None:
+        """Say where the work is, and what became of each edit there."""
+        here, place = self.record.workspace, self.work.place
+        files, where = self.evidence.files, ""
+        tree = here.sibling(place.worktree) if place.source != "teammate" else here
+        if tree and tree is not here:
+            files = edited_files(tree, self.work, git.status_if_any(tree, 2))
+            where = f", in the work tree {code(here.relative(tree.root) or tree.root, 300)}"
+        if place.branch:
+            now = git.branch(here)
+            other = f" This work tree is on {code(now, 100)}." if now != place.branch else ""
+            self.state.add(f"**Branch:** {code(place.branch, 100)}{where}.{other}", whole=True)
+        by_fate: dict[str, list[str]] = {}
+        for file in files:
+            by_fate.setdefault(FATES[file.fate], []).append(file.path)
+        if files:
+            groups = [name_some(paths, 15) + (f" ({fate})" if fate else "") for fate, paths in by_fate.items()]
+            self.state.add(f"**Edited:** {'; '.join(groups)}.", whole=True)
+        if elsewhere := list(dict.fromkeys(event.text for event in reversed(self.work.of(events.Elsewhere)))):
+            self.state.add(f"**Edited in other repositories:** {name_some(elsewhere, 8)}.", whole=True)
+        reads = [read.path for read in reversed(self.work.of(events.Read)) if not read.search]
+        if unedited := [path for path in dict.fromkeys(reads) if path not in self.work.edited]:
+            self.state.add(f"**Read last:** {name_some(unedited, 5)}.", whole=True)
 
 
-def state_blocks(state: State, lead: str) -> list[Block]:
-    """Return the rest of the handoff. A reply that stands whole in the `lead` is not repeated."""
-    return [
-        *_replies(state, " ".join(lead.split())),
-        *note_blocks(state.notes),
-        *_progress(state),
-        *_runs(state),
-        *_asides(state),
-    ]
+def handoff(recent: Recent, work: Work, status: git.Status | None, reader: Reader, opening: str = "") -> Report:
+    """Return all that fits the budget, with the code where the work stopped and a line for each other candidate."""
+    from context_harness.handoff.code import Code
+
+    record = recent.record
+    draft = Draft(record, work, status, reader)
+    draft.add_about("Work so far by")
+    draft.add_dialogue(with_task=True)
+    draft.add_state()
+    draft.add_others(recent)
+    head = f"{opening}\n{BUNDLE_TITLE}".lstrip()
+    room = Room(record.config.budget - size(f"{head}\n\n## Task\n\n\n## Handoff\n\n"))
+    draft.fitted(room)
+    quoted = Code(record.workspace, work, draft.evidence, status)
+    quoted.fitted(room)
+    draft.fill(room)
+    task = [f"## Task\n{draft.task}"] if str(draft.task) else []
+    text = "\n\n".join([head, *task, "## Handoff", *draft.sections(), *quoted.sections()])
+    return Report(without_escapes(text) + "\n", quoted.snippets)
 
 
-def _block(text: str, value: float, short: str = "", essential: bool = False) -> Block:
-    return Block("handoff", text, value, short if short != text else "", essential)
+def account(record: Record, work: Work, status: git.Status | None, reader: Reader, heading: str, budget: int) -> str:
+    """Return the dialogue and the state of the work, with no code, in at most `budget` bytes."""
+    draft = Draft(record, work, status, reader)
+    draft.add_about(heading)
+    draft.add_dialogue(with_task=False)
+    draft.add_state()
+    room = Room(budget)
+    draft.fitted(room)
+    draft.fill(room)
+    return without_escapes("\n\n".join(draft.sections()))
 
 
-def _replies(state: State, lead: str) -> Iterator[Block]:
-    """Quote, in the order in which they were made, the replies that say most about the work."""
-    request, last = state.work.current_request, state.work.last_worker
-    is_unanswered = bool(last and (last.is_in_mid_turn or last.stop))
-    chosen = _chosen_replies(state, is_unanswered)
-    replies = state.work.of_kind("reply")
-    for reply in replies:
-        if id(reply) not in chosen or f"``` {' '.join(reply.text.split())} ```" in lead:
-            continue
-        value, is_essential = chosen[id(reply)]
-        since = state.requests_since(reply)
-        who = f"A subagent of {title_of(reply.assistant)}" if reply.data.get("agent") else title_of(reply.assistant)
-        when = f", {count(since, 'request')} ago" if since else ""
-        label = f"**{who} {'said last' if reply is replies[-1] else 'said'}{when}:**"
-        limits = (2000, 700) if value > _LAST_REPLY else (900, 400)
-        long, short = (f"{label}\n{fence(both_ends(reply.text.strip(), limit))}" for limit in limits)
-        # What the person has just accepted is the job that is left to do.
-        is_accepted = bool(value == _FINDING and since == 1 and request and leans_on_a_reply(request.text))
-        yield _block(long, value, short, is_essential)._replace(whole=is_accepted)
+def _turns(happened: Sequence[Event]) -> list[list[Event]]:
+    """Split at each request. A bare "continue" starts no turn: it goes on with the one before."""
+    turns: list[list[Event]] = []
+    for event in happened:
+        is_request = isinstance(event, Request) and bool(event.text.strip() or event.images)
+        if not turns or (is_request and not only_goes_on(event.text)):
+            turns.append([])
+        turns[-1].append(event)
+    return turns
 
 
-def _chosen_replies(state: State, is_unanswered: bool) -> dict[int, tuple[float, bool]]:
-    """Return, by `id`, each reply's value and whether it is essential. A later rule overrides an earlier one."""
-    events = [event for event in state.work.events if event.kind in (*REQUESTS, "reply", "edit") and event.assistant]
-    reports = [reply for reply in _reports(events)[-_REPORTS:] if state.requests_since(reply) <= _REQUESTS_UNTIL_OLD]
-    chosen = {id(reply): (_OTHER_REPLY, False) for reply in reports if not announces_a_step(reply.text)}
-    # A stint is what one conversation did before another took over.
-    stints = [list(stint) for _, stint in groupby(events, lambda event: (event.assistant, event.conversation))]
-    spoken = [found for stint in stints[-2 * _STINTS :] if (found := findings(stint, 2))][-_STINTS:]
-    for distance, (best, *others) in zip(reversed(range(len(spoken))), spoken, strict=True):
-        if distance:
-            chosen[id(best)] = _FINDING * _EARLIER_STINT**distance, distance == 1
-            continue
-        last = next(event for event in reversed(events) if event.kind == "reply")
-        chosen |= {id(reply): (_OTHER_REPLY, False) for reply in (best, *others)}
-        chosen[id(last)] = _LAST_REPLY, True
-        if best is last or is_unanswered or not state.requests_since(best):
-            chosen[id(best)] = _FINDING, True
-    return chosen
+def _closing_replies(turn: Sequence[Event]) -> list[str]:
+    """Return the ids of the last reply before each "continue", and of the last of all. Others are remarks."""
+    last: dict[int, str] = {}
+    requests = 0
+    for event in turn:
+        requests += isinstance(event, Request)
+        if isinstance(event, Reply) and not event.subagent:
+            last[requests] = event.id
+    return list(last.values())
 
 
-def _reports(events: list[Event]) -> list[Event]:
-    """Return the reply that ended each turn with an edit: it says what was done."""
-    reports, has_edited = [], False
-    for event, following in pairwise(events):
-        has_edited = event.kind == "edit" or (has_edited and event.kind not in REQUESTS)
-        if has_edited and event.kind == "reply" and following.kind in REQUESTS:
-            reports.append(event)
-    return reports
+def _fetched(event: Event) -> tuple[str, str] | None:
+    """Return the text and the label of what an event brought from outside the project."""
+    if isinstance(event, events.Fetched):
+        return event.text, f"- {markdown.action(event)}\n "
+    if isinstance(event, Command) and event.purpose == "fetch" and event.output.strip():
+        return event.output, f"- Ran {code(event.text, 160)}\n "
+    return None
 
 
-def _quote(label: str, text: str, limit: int) -> str:
-    return f"{label}\n{fence(shorten(text, limit))}"
+def _only_looks(event: Event) -> bool:
+    """The next model reads and searches for itself."""
+    return isinstance(event, events.Read) or (isinstance(event, Command) and event.purpose == "browse")
 
 
-def note_blocks(notes: list[Event]) -> Iterator[Block]:
-    if len(notes) > _NOTES:
-        yield _block(f"{count(len(notes) - _NOTES, 'earlier note')}: see `harness-cli status --json`.", 0.5)
-    for note in notes[-_NOTES:]:
-        title = f"Note from {title_of(note.assistant)}" if note.assistant else "Note"  # A model's is not the user's.
-        label = f"**{title}** ({age(time.time() - note.time)}):"
-        yield _block(_quote(label, note.text, 2000), 1, _quote(label, note.text, 400), note in notes[-3:])
-
-
-def _progress(state: State) -> Iterator[Block]:
-    if state.diagnosis:
-        text, orchestrator = state.diagnosis
-        label = f"**Earlier opinion of the {one_line(orchestrator, 40)} model**, unverified:"
-        yield _block(_quote(label, text, 600), 0.5)
-    if state.todo:
-        keeper, last = state.work.of_kind("todo")[-1], state.work.last_worker
-        label = "**Still on the to-do list:**"
-        if last and last.id != keeper.conversation:
-            label = f"**{title_of(keeper.assistant)}'s to-do list**, from before {last.title}'s work:"
-        yield _block(_quote(label, "\n".join(state.todo), 1000), 0.7, _quote(label, "\n".join(state.todo), 600), True)
-    if state.files:
-        files = [state.describe(file) for file in state.files]
-        yield _block(f"**Edited:** {name_some(files, 30)}.", 1, f"**Edited:** {name_some(files, 12)}.", essential=True)
-    elif any(conversation.has_work for conversation in state.work.followed):
-        yield _block("**Edited:** nothing is recorded.", 0.5)
-    edited = {file.path for file in state.files}
-    reads = [e.path for e in reversed(state.work.of_kind("read")) if e.path not in edited and not e.data.get("search")]
-    if reads:
-        yield _block(f"**Read:** {name_some(list(dict.fromkeys(reads)), 6)}.", 0.3, essential=True)
-
-
-def _runs(state: State) -> Iterator[Block]:
-    evidence = state.evidence
-    failures = evidence.failures[:_FAILURES]
-    if sentences := evidence.sentences(with_error=evidence.check not in failures):
-        yield _block("**Checks:** " + " ".join(sentences), 1, essential=True)
-    for number, failure in enumerate(failures):
-        edits = any(event.kind == "edit" for event in state.work.events[failure.position :])
-        label = "**Still failing:**" if failure.is_check else "**Ended with an error:**"
-        if edits:
-            label = "**Failed, and not run since later edits:**"
-        long = short = f"{label} {code(failure.command)}"
-        if failure.error:
-            long, short = f"{long}\n{fence(failure_lines(failure))}", f"{short}\n{fence(shorten(failure.error, 300))}"
-        yield _block(long, 0.9 / (number + 1), short, essential=True)
-
-    # What was tried for an earlier request says little about this one.
-    requests = [position for position, event in enumerate(state.work.events) if event.kind in REQUESTS]
-    since = requests[-2] if len(requests) > 1 else 0
-    runs = [attempt for attempt in evidence.attempts if attempt.runs_code and attempt.position >= since]
-    told = {attempt.command for attempt in (*failures, *evidence.checks[:_FAILURES])}
-    wrong = next((attempt for attempt in reversed(runs) if attempt.error), None)
-    later = [run for run in runs if wrong and run.position > wrong.position]
-    if wrong and all(wrong.error != failure.error for failure in failures) and not _is_overtaken(wrong, later):
-        if all(run.command != wrong.command for run in later):
-            told.add(wrong.command)
-        earlier = f"{code(wrong.command)} gave {code(wrong.error, 300)}"
-        yield _block(f"**An earlier attempt failed**, before later runs: {earlier}.", 0.6, essential=True)
-    latest = {attempt.command: attempt for attempt in runs if attempt.command not in told}
-    recent = sorted(latest.values(), key=lambda attempt: -attempt.position)
-    # Code typed on the command line is too long to repeat, so a script that can be run again says more.
-    repeatable = [attempt for attempt in recent if len(attempt.command) <= 220 and "\n" not in attempt.command]
-    if lines := [_run_line(attempt) for attempt in repeatable[:5]]:
-        label = f"**{'Also ran' if told else 'Ran'}**, newest first:"
-        yield _block("\n".join([label, *lines]), 0.6, "\n".join([label, *lines[:3]]), essential=True)
-
-
-def _is_overtaken(wrong: Attempt, later: list[Attempt]) -> bool:
-    """The same command has passed since, or a check that holds it, or several others."""
-    passed = [run for run in later if run.passed]
-    checks = [run.command for run in passed if run.is_check]
-    is_repeated = any(run.command == wrong.command for run in passed)
-    return is_repeated or len(checks) > 1 or any(command in wrong.command for command in checks)
-
-
-def _run_line(attempt: Attempt) -> str:
-    return f"- {code(attempt.command)}: {outcome(attempt)}" + (f", {code(attempt.error, 160)}" if attempt.error else "")
-
-
-def _asides(state: State) -> Iterator[Block]:
-    verdicts = [event for event in state.work.of_kind("verdict") if event.data.get("guard") != "done"]
-    if lines := list(dict.fromkeys(f"{v.data.get('action', 'warn')}: {one_line(v.text, 220)}" for v in verdicts))[-3:]:
-        yield _block("**Guards:**\n" + fence("\n".join(lines)), 0.5)
-    acted = [event for event in state.work.of_kind("decision") if event.data.get("action") != "pass_through"]
-    if lines := [f"{event.data.get('action')}: {one_line(event.text, 220)}" for event in acted[-2:]]:
-        yield _block("**Sculpting:**\n" + fence("\n".join(lines)), 0.5)
-    # "Continue" may have meant one of these, so those that edited come first, with the way to get them.
-    others = [other for other in state.work.others if other.has_edited or has_subject(other.goal)]
-    others.sort(key=lambda other: (not other.has_edited, -other.last))
-    lines = []
-    for other in others[:_OTHERS]:
-        how = f" (`{other.handoff_command}` has it)" if other.has_edited else ""
-        lines.append(f"- {other.title}, {age(time.time() - other.updated)}: {code(other.goal or 'no prompt', 80)}{how}")
-    if len(others) > _OTHERS:
-        lines.append(f"- and {len(others) - _OTHERS} more")
-    if lines:
-        label = "**Separate conversations** on this branch, not part of this work:"
-        yield _block("\n".join([label, *lines]), 0.5, f"{label}\n{lines[0]}", essential=others[0].has_edited)
+def _gist(event: Event) -> str:
+    """Return what a step printed, where its line does not say enough."""
+    if not isinstance(event, Command) or (event.purpose == "check" and event.result == "passed"):
+        return ""
+    return event.error or event.output

@@ -2,111 +2,113 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
+from context_harness.assistants import title_of
 from context_harness.assistants.hook_log import last_fired
 from context_harness.base import git
-from context_harness.base.errors import HarnessError
 from context_harness.base.text import age, count, one_line, without_escapes
-from context_harness.config import Config
-from context_harness.events import REQUESTS
+from context_harness.config import TEAM_FILE, Config
+from context_harness.events import Command, Edit, Event, GuardVerdict, Request, SculptDecision
+from context_harness.record import Record
 from context_harness.redact import redact
-from context_harness.session.branches import lineage
-from context_harness.session.conversations import Conversation, Session, title_of
-from context_harness.session.evidence import Evidence
-from context_harness.session.journal import Journal
-from context_harness.session.state import FATES, latest_state
-from context_harness.session.store import all_sessions, current_session
-from context_harness.session.view import view_of
+from context_harness.work import Chat, Work, all_work, read_work
+from context_harness.work.choice import Recent
+from context_harness.work.edits import FATES
+from context_harness.work.evidence import Evidence
+from context_harness.work.view import BUNDLE_VIEW, view_of
 
 _LISTED = 10
 VERDICT_ACTIONS = {"deny": "refused", "ask": "asked the user", "warn": "warned", "unchecked": "could not check"}
 
 
-def read_status(config: Config) -> dict[str, Any]:
-    journal = current_session(config)
-    earlier = [other for other in all_sessions(config.workspace) if not journal or other.id != journal.id]
+def read_status(record: Record) -> dict[str, Any]:
+    shared = git.SharedStatus(record.workspace)
+    here = Recent(record, shared).here
+    session: dict[str, Any] = {"sessionId": None, "assistantsUsed": []}
+    if here:
+        session = _session(record, read_work(here[0].journal), here[1:], shared.result())
+    earlier = (work for work in all_work(record) if work.id != session["sessionId"])
+    listed = list(islice(earlier, _LISTED))
     return {
-        "branch": redact(git.branch(config.workspace)),
-        **(_session(config, journal) if journal else {"sessionId": None, "assistantsUsed": []}),
-        "setUp": _set_up(config),
-        "earlierSessions": [_earlier(other) for other in earlier[:_LISTED]],
-        "earlierSessionCount": len(earlier),
+        "branch": redact(git.branch(record.workspace)),
+        **session,
+        "setUp": _set_up(record.config),
+        "earlierSessions": [_earlier(work) for work in listed],
+        "earlierSessionCount": len(listed) + sum(1 for _ in earlier),
     }
 
 
-def _session(config: Config, journal: Journal) -> dict[str, Any]:
-    session = Session(journal.recent_events(), lineage(config.workspace))
-    state = latest_state(config, session, git.status_if_any(config.workspace))
-    work = state.work
-    verdicts = [event for event in session.events if event.kind == "verdict"][-_LISTED:]
-    decisions = [event for event in session.events if event.kind == "decision"][-_LISTED:]
-    return view_of(journal, session, state) | {
+def _session(record: Record, work: Work, others: list[Work], status: git.Status | None) -> dict[str, Any]:
+    evidence = Evidence(record, work, status)
+    timeline = [_stint(each, chat, each is work) for each in [work, *others] for chat in each.chats]
+    verdicts = [verdict for each in [work, *others] for verdict in each.of(GuardVerdict)]
+    return view_of(work, evidence.sentences()) | {
         "task": work.task,
         "goal": work.goal,
-        "timeline": [_stint(c, c in work.followed) for c in sorted(session.conversations, key=lambda c: c.first)],
-        "edits": [{"path": file.path, "state": state.fate(file)} for file in state.files],
-        "lastCheck": _check(state.evidence),
-        "checkSummary": " ".join(state.evidence.sentences()),
-        "failing": [{"command": failure.command, "error": failure.error} for failure in state.evidence.failures],
-        "notes": [{"time": note.time, "assistant": note.assistant, "text": note.text} for note in state.notes],
-        "verdicts": [{**event.data, "time": event.time, "reason": event.text} for event in verdicts],
-        "decisions": [{**event.data, "time": event.time, "reason": event.text} for event in decisions],
+        "timeline": sorted(timeline, key=lambda stint: stint["started"]),
+        "edits": [{"path": file.path, "state": file.fate} for file in evidence.files],
+        "lastCheck": _check(evidence),
+        "checkSummary": " ".join(evidence.sentences()),
+        "failing": [{"command": failure.command, "error": failure.error} for failure in evidence.failures],
+        "notes": [{"time": note.time, "assistant": note.assistant, "text": note.text} for note in work.notes],
+        "verdicts": [_with_reason(verdict) for verdict in sorted(verdicts, key=lambda each: each.time)[-_LISTED:]],
+        "decisions": [_with_reason(decision) for decision in work.of(SculptDecision)[-_LISTED:]],
     }
 
 
-def _stint(conversation: Conversation, is_followed: bool) -> dict[str, Any]:
-    kinds = Counter(event.kind for event in conversation.events)
+def _with_reason(event: GuardVerdict | SculptDecision) -> dict[str, Any]:
+    own = {name: getattr(event, name) for name in event.defaults if name not in Event.defaults}
+    return {name: value for name, value in own.items() if value != ""} | {"time": event.time, "reason": event.text}
+
+
+def _stint(work: Work, chat: Chat, is_followed: bool) -> dict[str, Any]:
+    own = Work(work.journal, chat.events)
     return {
-        "assistant": conversation.assistant,
-        "conversation": conversation.id,
-        "started": conversation.started,
-        "updated": conversation.updated,
-        "task": one_line(conversation.goal, 200),
-        "edits": kinds["edit"],
-        "commands": kinds["command"],
+        "assistant": chat.assistant,
+        "conversation": chat.id,
+        "started": own.started,
+        "updated": own.updated,
+        "task": one_line(own.goal or next((request.text for request in own.of(Request)), ""), 200),
+        "edits": len(own.of(Edit)),
+        "commands": len(own.of(Command)),
         "followed": is_followed,
-        "imported": bool(conversation.events[0].data.get("adopted")),
-        "stopped": conversation.stop.text if conversation.stop else "",
+        "imported": chat.events[0].source == "teammate",
+        "stopped": chat.stop.text if chat.stop else "",
     }
 
 
 def _check(evidence: Evidence) -> dict[str, Any] | None:
-    if not evidence.check:
+    if not (check := evidence.check):
         return None
     return {
-        "command": evidence.check.command,
-        "result": evidence.check.result,
-        "time": evidence.check.event.time,
-        "holds": evidence.check.result in ("passed", "failed") and not evidence.changed_since_check,
-        "changedSince": evidence.changed_since_check,
+        "command": check.command,
+        "result": check.result,
+        "time": check.event.time,
+        "holds": check.result in ("passed", "failed") and not evidence.changed_since(check),
+        "changedSince": evidence.changed_since(check),
     }
 
 
 def _set_up(config: Config) -> dict[str, Any]:
     workspace = config.workspace
     return {
-        "config": os.path.isfile(workspace.state("config.json")),
+        "config": os.path.isfile(workspace.path(TEAM_FILE)),
         "orchestrator": config.orchestrator,
-        "bundle": os.path.isfile(workspace.state("active-bundle.md")),
+        "bundle": os.path.isfile(workspace.path(BUNDLE_VIEW)),
         "hooksLastFired": {name: max(times.values()) for name, times in last_fired(workspace).items() if times},
     }
 
 
-def _earlier(journal: Journal) -> dict[str, Any]:
-    try:
-        asked = Session(journal.events(REQUESTS))
-        task = one_line(asked.follow(asked.latest()).goal, 200)
-        return {
-            "sessionId": journal.id,
-            "branch": redact(str(journal.header().get("branch", ""))),
-            "updated": journal.updated(),
-            "task": task,
-        }
-    except (HarnessError, OSError):
-        return {"sessionId": journal.id, "branch": "", "updated": 0, "task": "(this release cannot read it)"}
+def _earlier(work: Work) -> dict[str, Any]:
+    return {
+        "sessionId": work.id,
+        "branch": work.place.branch,
+        "updated": work.updated,
+        "task": one_line(work.goal, 200),
+    }
 
 
 def status_text(status: dict[str, Any]) -> str:
@@ -175,7 +177,7 @@ def _earlier_lines(status: dict[str, Any]) -> list[str]:
         for s in listed
     ]
     if status["earlierSessionCount"] > len(listed):
-        lines.append(f"and {status['earlierSessionCount'] - len(listed)} more in .context-harness/sessions/")
+        lines.append(f"and {status['earlierSessionCount'] - len(listed)} more, which `harness-cli history` lists")
     return [*lines, "Resume one with `harness-cli status --resume SESSION`."] if lines else []
 
 

@@ -28,4 +28,4 @@ def on_before_tool(run: HookRun) -> None:
             run.reply = Reply(warning)
         else:
             keep_warning(run.config.workspace, hook.assistant, hook.conversation, warning)
-    run.record(verdict.as_event(command))
+    run.add(verdict.as_event(command))

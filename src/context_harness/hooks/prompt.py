@@ -1,83 +1,189 @@
-"""A prompt: `/harness` gets the bundle, and any other at most a handoff."""
+"""A prompt: `/harness` gets the bundle, "continue" the handoff, and any other opening the card."""
 
 import os
 import time
+import zlib
 
+from context_harness import handoff
 from context_harness.assistants.hooks import Reply
 from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, size
-from context_harness.events import Event
-from context_harness.guards.seen import Seen, watches_reads
-from context_harness.handoff import may_be_behind
+from context_harness.events import TOOL_USE, Event, Prompt, Read, Request, Told
 from context_harness.hooks.run import HookRun
-from context_harness.session import view
-from context_harness.session.entrance import admitted
-from context_harness.session.journal import LOCK_SECONDS
-from context_harness.session.store import HURRIED_SECONDS
-from context_harness.session.watch import list_at_turn
+from context_harness.record import cause_of
+from context_harness.record.journal import LOCK_SECONDS, Journal
+from context_harness.record.watch import list_at_turn
+from context_harness.wording import asks_to_go_on, is_bare, only_goes_on
 
 if TYPE_CHECKING:
-    from context_harness.handoff.automatic import Due
-    from context_harness.pipeline import Result
+    from collections.abc import Iterable
 
 _MODEL_SECONDS = 28  # The orchestrator falls back before this; only a stuck plug-in meets it.
-_TRANSCRIPT_SECONDS = 5  # for a prompt whose handoff must first be read from a transcript
+_HANDOFF_SECONDS = 5  # for a prompt whose answer may first have to be read from a transcript
+_HURRIED_SECONDS = 0.3  # for a lock, while the answer is not ready
 _NO_BUNDLE = "Context Harness could not build the bundle in time. `harness-cli doctor` says why."
-
-
-class _SharedStatus:
-    """One `git status` for all that this prompt needs, started when it is first wanted."""
-
-    def __init__(self, run: HookRun) -> None:
-        self._workspace = run.config.workspace
-        self.call: git.Call | None = None
-
-    def start(self) -> git.Call | None:
-        try:
-            if not self.call and self._workspace.has_git:
-                self.call = git.start_status(self._workspace)
-        except git.GitError:  # The bundle will say so.
-            pass
-        return self.call
-
-    def result(self) -> git.Status | None:
-        try:
-            return git.finish_status(call) if (call := self.start()) else None
-        except git.GitError:
-            return None
+_NOTHING_TO_CONTINUE = "Context Harness: found no work to continue on this branch. `harness-cli history` lists all."
 
 
 def on_prompt(run: HookRun) -> None:
     hook = run.hook
     if is_follow_up(hook.text) or run.is_duplicate(hook.raw_text or hook.text):
         return
-    run.record(*hook.events)
-    if not hook.text.strip():
+    if not hook.text.strip() and not hook.images:
+        run.add(*hook.events)
         return
-    status = _SharedStatus(run)
+    status = git.SharedStatus(run.config.workspace)
+    run.record.wait_for_locks(_HURRIED_SECONDS)
     try:
         if invocation := parse_invocation(hook.text):
-            _give_bundle(run, invocation, status.start())  # Git works while the pipeline loads.
+            status.start()  # Git works while the pipeline loads.
+            _give_bundle(run, invocation, status)
         else:
             _take_prompt(run, status)
         _note_what_was_shown(run)
-    finally:  # Last, so that its git does not slow the answer.
+    finally:  # The answer is ready, so what a busy lock held back can wait for it now.
+        run.record.wait_for_locks(LOCK_SECONDS)
+        run.record.save()
+        _say_if_nothing_is_saved(run)
         list_at_turn(run.config.workspace, hook.conversation, status.call.collected() if status.call else b"")
 
 
-def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) -> None:
+def _take_prompt(run: HookRun, status: git.SharedStatus) -> None:
+    hook, record = run.hook, run.record
+    journal = record.journal_of(hook.assistant, hook.conversation)
+    turn = journal.last_turn(hook.assistant, hook.conversation) if journal else []
+    if journal and not hook.conversation and not _is_still_the_same(run, journal, turn):
+        record.bind(journal := record.start(), hook.assistant, "")
+        turn = []
+    prompt = Prompt(time=time.time(), text=hook.text, scripted=hook.scripted, images=hook.images)
+    goes_on = run.config.handoff.auto and asks_to_go_on(prompt.text)
+    named = handoff.named_work(record, prompt.text) if run.config.handoff.auto and (goes_on or not turn) else None
+    if named and journal and named.id == journal.id:
+        named = None
+    if named or (goes_on and (not turn or _has_not_begun(run))):
+        _go_on(run, prompt, named, status)
+    else:
+        run.add(prompt, *hook.events)
+        if hook.in_transcript:
+            run.read_transcript()
+        if turn:
+            _catch_up(run, run.journal(), turn, status)
+        else:
+            _give_card(run, status)
+    if not turn and run.has_broken_config:  # Or the team's own rules would lapse unnoticed.
+        run.add_notice(f"Context Harness: {run.config.warnings[0]}")
+    if run.reply.context or not turn:  # Otherwise the view can wait for the stop.
+        run.write_view()
+
+
+def _is_still_the_same(run: HookRun, journal: Journal, turn: list[Event]) -> bool:
+    """A conversation that its host gives no id is taken for a new one once another has spoken, or after a pause."""
+    others_asked = any(isinstance(event, Request) for event in turn[1:])
+    return bool(turn) and not others_asked and not handoff.was_away(turn) and run.record.ids()[:1] == [journal.id]
+
+
+def _has_not_begun(run: HookRun) -> bool:
+    """Tell whether "continue" can only mean other work: this conversation has said no more than "hi", and did nothing.
+
+    One that was handed work has begun, unless it was rewound to before that.
+    """
+    journal, conversation = run.journal(), run.hook.conversation
+    if not all(is_bare(request.text) for request in journal.of_kind(Request) if request.conversation == conversation):
+        return False
+    own = [event for event in journal.events() if event.conversation == conversation]
+    if not any(isinstance(event, Told) and event.form == "handoff" for event in own):
+        return not any(isinstance(event, TOOL_USE) for event in own)
+    run.read_transcript()
+    return not any(told.form == "handoff" and told.conversation == conversation for told in journal.of_kind(Told))
+
+
+def _go_on(run: HookRun, prompt: Prompt, named: Journal | None, status: git.SharedStatus) -> None:
+    """Hand over the work that was named, or else the one that "continue" means."""
+    status.start()
+    run.allow(_HANDOFF_SECONDS)
+    is_recorded = not only_goes_on(prompt.text)
+    if is_recorded:  # First, so that nothing can lose the person's words.
+        run.add(prompt)
+    from context_harness.handoff import going_on
+
+    reader = run.reader()
+    recent, work = going_on.choose(run.record, status, reader, named)
+    for problem in recent.problems[:1]:
+        run.record_failure(HarnessError(problem))
+    if not work:
+        _give_card(run, status)
+        cause = f"Context Harness: {recent.problems[0]}" if recent.problems else _NOTHING_TO_CONTINUE
+        run.add_notice(cause)
+        return
+    run.reply = Reply(going_on.pointer(work, reader), going_on.notice(work, reader))
+    run.record.take_up(work.journal, reader.assistant, reader.conversation)
+    if not is_recorded:
+        run.add(prompt)
+    report = going_on.hand_over(recent, work, status, reader)
+    run.reply = run.reply._replace(context=report.text)
+    _note_quotes(run, report.snippets)
+
+
+def _give_card(run: HookRun, status: git.SharedStatus) -> None:
+    if not run.config.handoff.auto:
+        return
+    own = run.record.journal_of(run.hook.assistant, run.hook.conversation)
+    without = own.id if own else ""
+    has_work = any(work_id != without for work_id in run.record.ids())
+    if has_work:
+        status.start()  # Git works while the journals are read.
+    from context_harness.handoff.card import card
+    from context_harness.work.choice import Recent
+
+    recent = Recent(run.record, status, without)
+    if not has_work or (doubtful := recent.unanswered()):
+        from context_harness.handoff.sources import Saved
+
+        run.allow(_HANDOFF_SECONDS)
+        saved = Saved(run.record)
+        if saved.import_these(doubtful) if has_work else saved.import_newest(without=run.hook.conversation):
+            recent = Recent(run.record, status, without)
+    run.reply = Reply(card(recent, run.reader()))
+
+
+def _catch_up(run: HookRun, journal: Journal, turn: list[Event], status: git.SharedStatus) -> None:
+    """Tell a running conversation what it has lost in a compaction, or missed since its last turn."""
+    own_turn = [event for event in turn if event.conversation == run.hook.conversation]
+    if handoff.awaits_restoring(own_turn):
+        from context_harness.handoff.news import restored
+
+        run.reply = Reply(restored(run.record, journal, status, run.reader()))
+        run.add(Told(form="restored"))
+        return
+    if not run.config.handoff.auto:
+        return
+    has_imported = False
+    if handoff.was_away(own_turn):
+        from context_harness.handoff.sources import Saved
+
+        run.allow(_HANDOFF_SECONDS)
+        has_imported = Saved(run.record, since=own_turn[-1].time).import_newest(without=run.hook.conversation)
+    if has_imported or handoff.may_have_news(run.record, journal, turn):
+        from context_harness.handoff.news import news
+
+        if text := news(run.record, journal, turn[0], status, run.reader()):
+            run.reply = Reply(text, "Context Harness: passed on what others did since this conversation's last turn.")
+            run.add(Told(form="news"))
+
+
+def _give_bundle(run: HookRun, invocation: Invocation, status: git.SharedStatus) -> None:
     config, hook = run.config, run.hook
     run.reply = Reply(notice=_NO_BUNDLE)
     from context_harness.orchestrators import reads_code
 
     if reads_code(config.orchestrator):
         run.allow(_MODEL_SECONDS)
-    from context_harness.pipeline import Request, make_bundle
+    from context_harness import pipeline
 
-    request = Request(
+    request = pipeline.Request(
         prompt=shorten_middle(invocation.task, MAX_PROMPT_BYTES),
         assistant=hook.assistant,
         conversation=hook.conversation,
@@ -85,9 +191,10 @@ def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) 
         new_session=invocation.new_session,
         in_hook=True,
         status=status,
+        record=run.record,
     )
     try:
-        result = make_bundle(config, request)
+        result = pipeline.make_bundle(config, request)
     except Exception as error:
         cause = str(error) if isinstance(error, HarnessError | OSError) else "`harness-cli doctor` says why."
         run.reply = Reply(notice=f"Context Harness could not build the bundle: {cause}")
@@ -95,95 +202,28 @@ def _give_bundle(run: HookRun, invocation: Invocation, status: git.Call | None) 
     files = count(len({snippet.path for snippet in result.snippets}), "file")
     notice = f"Context Harness added a bundle of {size(result.bundle):,} bytes, quoting {files}."
     run.reply = Reply(result.bundle, " ".join([notice, *result.warnings]))
-    _note_quotes(run, result)
+    run.add(*hook.events)
+    _note_quotes(run, result.snippets)
 
 
-def _take_prompt(run: HookRun, status: _SharedStatus) -> None:
-    """Record an ordinary prompt, then tell its conversation whatever it has missed."""
-    config, hook, journal = run.config, run.hook, run.journal()
-    [prompt] = run.own(Event("prompt", time=time.time(), text=hook.text))
-    turn = journal.since_last_request(hook.assistant, hook.conversation)
-    is_behind = may_be_behind(turn, hook.assistant, hook.conversation)
-    if turn is None:
-        from context_harness.handoff.automatic import session_for
-
-        run.move_to(journal := session_for(config, journal, prompt, status.result))
-    journal.lock_seconds = HURRIED_SECONDS
-    journal.remember(prompt)
-    try:
-        if isinstance(journal.failure, OSError):
-            _say_nothing_is_saved(run, prompt, status, journal.failure)
-        elif is_behind:
-            _catch_up(run, prompt, status)
-    finally:
-        journal.lock_seconds = LOCK_SECONDS
-        journal.remember()  # The answer is ready, so what a busy lock held back can wait for it now.
-    if turn is None and run.has_broken_config:  # Or the team's own rules would lapse unnoticed.
-        run.add_notice(f"Context Harness: {config.warnings[0]}")
-    if is_behind or not view.is_current(journal, turn or []):
-        view.write_view(config, journal, quick=True)
-
-
-def _catch_up(run: HookRun, prompt: Event, status: _SharedStatus) -> None:
-    from context_harness.handoff.automatic import at_prompt
-    from context_harness.session.subject import asks_to_go_on
-
-    if asks_to_go_on(prompt.text):
-        status.start()  # Git works while the journal is read.
-
-    def before_reading(due: "Due | None") -> None:
-        run.allow(_TRANSCRIPT_SECONDS)
-        run.reply = _without_code(due)
-
-    due = at_prompt(run.config, run.journal(), prompt, status.result, before_reading)
-    run.reply = _without_code(due)
-    if not due:
+def _say_if_nothing_is_saved(run: HookRun) -> None:
+    """Tell the person, once a day in a conversation. The mark is an empty file, which needs no room."""
+    if not isinstance(failure := run.record.failure, OSError) or run.hook.unsaved:
         return
-    try:
-        if due.form == "full":
-            _add_code(run, due, prompt, status)
-    finally:
-        run.journal().remember(*run.own(due.as_event(run.reply.context)))
-
-
-def _without_code(due: "Due | None") -> Reply:
-    """Return the answer that stands if time runs out before a better one is ready."""
-    return Reply(due.without_code(), due.notice()) if due else Reply()
-
-
-def _add_code(run: HookRun, due: "Due", prompt: Event, status: _SharedStatus) -> None:
-    from context_harness.handoff.briefing import with_code
-    from context_harness.pipeline import Request, make_bundle
-
-    [request_text] = (event.text for event in admitted(run.config.workspace, [prompt], ""))
-    opening = due.opening + "\n"
-    budget = run.config.budget - size(opening)
-    briefing = with_code(run.config, due.state, due.briefing, request_text, searches=False)
-    request = Request(
-        orchestrator="mock", budget=budget, in_hook=True, handoff=True, status=status.call, briefing=briefing
-    )
-    result = make_bundle(run.config, request)
-    run.reply = run.reply._replace(context=opening + result.bundle)
-    _note_quotes(run, result)
-
-
-def _say_nothing_is_saved(run: HookRun, prompt: Event, status: _SharedStatus, failure: OSError) -> None:
-    """Hand off what can be read, and tell the user, once in a conversation."""
-    from context_harness.handoff.automatic import is_first_failure
-
-    if not is_first_failure(run.config.workspace, prompt):
-        return
-    try:
-        _catch_up(run, prompt, status)
-    finally:
-        cause = str(failure.strerror).rstrip(".")
+    who = f"{run.config.workspace.root} {run.hook.assistant} {run.hook.conversation} {time.strftime('%j')}"
+    name = f"context-harness-not-recorded-{zlib.crc32(who.encode('utf-8', 'replace')):08x}"
+    temporary = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"  # `tempfile` refuses a full disk.
+    if not os.path.lexists(os.path.join(temporary, name)):
+        try:
+            os.close(os.open(os.path.join(temporary, name), os.O_CREAT | os.O_EXCL, 0o600))
+        except OSError:
+            pass
+        cause = cause_of(failure)
         run.add_notice(f"Context Harness cannot write to its folder, so this conversation is not recorded: {cause}.")
 
 
-def _note_quotes(run: HookRun, result: "Result") -> None:
-    if watches_reads(run.config, run.hook.assistant):
-        quoted = [Event("read", path=path, start=start, end=end) for path, start, end in result.snippets]
-        Seen(run.config.workspace, run.hook.assistant, run.hook.conversation).add(quoted)
+def _note_quotes(run: HookRun, snippets: "Iterable[tuple[str, int, int]]") -> None:
+    run.note_seen([Read(path=path, start=start, end=end) for path, start, end in snippets])
 
 
 def _note_what_was_shown(run: HookRun) -> None:
@@ -191,9 +231,6 @@ def _note_what_was_shown(run: HookRun) -> None:
     workspace, hook = run.config.workspace, run.hook
     cwd = next(filter(os.path.isdir, hook.folders), "")
     paths = dict.fromkeys(workspace.relative(name, cwd) for name in hook.attachments if name)
-    reads = [Event("read", path=path) for path in paths if path and os.path.isfile(workspace.path(path))]
-    run.record(*reads)
-    if watches_reads(run.config, hook.assistant):
-        Seen(workspace, hook.assistant, hook.conversation).add(
-            reads, f"{hook.raw_text or hook.text}\n{run.reply.context}"
-        )
+    reads = [Read(path=path) for path in paths if path and os.path.isfile(workspace.path(path))]
+    run.add(*reads)
+    run.note_seen(reads, f"{hook.raw_text or hook.text}\n{run.reply.context}")

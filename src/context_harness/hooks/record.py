@@ -1,40 +1,43 @@
 """The hooks that mostly record: a start, a finished tool, a reply, the end of a turn, and a compaction."""
 
+import re
+import time
 from collections.abc import Callable
 
+from context_harness import events
 from context_harness.assistants.hooks import Phase, Reply
 from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.assistants.tools import action_of, events_of, shell_command
-from context_harness.events import Event
-from context_harness.guards.seen import Seen, watches_reads
+from context_harness.base import git, state
+from context_harness.events import Command, Edit, Event, Stop
 from context_harness.guards.verdict import Verdict, keep_warning, take_warning
 from context_harness.hooks.run import HookRun
-from context_harness.session.journal import Journal, expire, expire_hourly
-from context_harness.session.watch import list_after_command, may_edit
+from context_harness.record.journal import Journal
+from context_harness.record.watch import list_after_command
+
+_LAST_EXPIRY = "cache/expired"
+_WORK_FILE = r"context-harness/work/([\w.-]+)\.md"
 
 
 def on_start(run: HookRun) -> None:
     from context_harness.orchestrators import warm_up
 
     warm_up(run.config)
-    expire(run.config.workspace)
 
 
 def on_compacting(run: HookRun) -> None:
     """This event takes no context, so the next prompt restores it."""
     if not run.is_duplicate():
-        run.record(Event("compact", data={"restore": True}))
+        run.add(events.Compact(restore=True))
 
 
 def on_compacted(run: HookRun) -> None:
-    from context_harness.handoff.automatic import after_compaction
+    from context_harness.handoff.news import restored
 
     if run.is_duplicate():
         return
-    due = after_compaction(run.config, run.journal(), run.hook.assistant, run.hook.conversation)
-    text = due.without_code() if due else ""
-    run.reply = Reply(text)
-    run.record(Event("compact"), *([due.as_event(text)] if due else []))
+    run.reply = Reply(restored(run.record, run.journal(), git.SharedStatus(run.config.workspace), run.reader()))
+    run.add(events.Compact(), events.Told(form="restored"))
 
 
 def on_after_tool(run: HookRun) -> None:
@@ -43,75 +46,108 @@ def on_after_tool(run: HookRun) -> None:
         return
     if run.hook.takes_context:
         run.reply = Reply(take_warning(workspace, run.hook.assistant, run.hook.conversation))
-    events, command = events_of(call, workspace), shell_command(call)
+    happened, command = events_of(call, workspace), shell_command(call)
     if action_of(call) == "shell" and not command and call.output:  # Some builds of Kiro name no command.
-        events = [Event("command", output=call.output, exit_code=call.exit_code)]
-    if watches_reads(run.config, call.assistant):
-        Seen(workspace, call.assistant, call.conversation).add(events, call.output, command)
+        happened = [Command(output=call.output, exit_code=call.exit_code)]
+    run.note_seen(happened, call.output, command)
     # Two hooks may describe one call differently, but they agree on its command or its files.
-    if events and not run.is_duplicate(command or " ".join(sorted({f"{e.kind} {e.path}" for e in events}))):
-        run.record(*events)
-        if any(event.kind == "command" for event in events):
-            list_after_command(workspace, command)
+    files = sorted({f"{event.kind} {getattr(event, 'path', '')}" for event in happened})
+    if not happened or run.is_duplicate(command or " ".join(files)):
+        return
+    if "harness" in command:
+        _finish_our_command(run, command, call.output)
+    for event in run.add(*happened):
+        if isinstance(event, Command):
+            list_after_command(workspace, event)
+
+
+def _finish_our_command(run: HookRun, command: str, output: str) -> None:
+    """Do what a command of ours could not: it may have run in a sandbox, and does not know its conversation."""
+    from context_harness.work.relay import our_subcommands, relayed
+
+    for line in relayed(command, output):
+        if line["command"] == "note" and isinstance(text := line.get("text"), str):
+            run.add(events.Note(text=text))
+    handed = re.search(_WORK_FILE, output.partition("\n## Handoff\n")[2])
+    if handed and "handoff" in our_subcommands(command) and run.record.has(handed[1]):
+        run.record.take_up(run.record.journal(handed[1]), run.hook.assistant, run.hook.conversation)
+        run.add(events.Told(form="handoff"))
 
 
 def on_reply(run: HookRun) -> None:
     if run.hook.text.strip() and not run.is_duplicate(run.hook.text):
-        run.record(Event("reply", text=run.hook.text))
+        run.add(events.Reply(text=run.hook.text))
 
 
 def on_stop(run: HookRun) -> None:
-    from context_harness.session.view import write_view
-
     hook = run.hook
     if run.is_duplicate(f"{hook.can_continue} {hook.cut_short}"):
         return
-    journal = run.journal()
     # First, so that no later step can lose these, and the transcript's copies of them are known as such.
     if hook.text.strip():
-        run.record(Event("reply", text=hook.text))
+        run.add(events.Reply(text=hook.text))
     if hook.cause:
-        run.record(Event("stop", text=hook.cut_short, data={"cause": hook.cause}))
-    if hook.in_transcript:
-        from context_harness.session.merge import import_last_turn
+        run.add(Stop(text=hook.cut_short, cause=hook.cause))
+    turn = _own_turn(run)
+    if hook.in_transcript or (not turn and run.journal().size()):  # No hook saw its prompt, as after a plan's approval.
+        run.read_transcript()
+        turn = _own_turn(run) or run.journal().events()
+    if hook.title and hook.title not in (title.text for title in run.journal().of_kind(events.Title)):
+        run.add(events.Title(text=hook.title))
+    # Most turns change nothing, and then there is no evidence to weigh.
+    has_edited = any(isinstance(event, Edit) or (isinstance(event, Command) and event.may_edit) for event in turn)
+    verdict = None
+    if has_edited:
+        from context_harness.work.turns import settle_turn
 
-        try:
-            import_last_turn(journal, hook.assistant, hook.conversation)
-        except Exception as error:  # A host's private format must not cost us the stop.
-            run.record_failure(error)
-    has_edited = _may_have_edited(journal.since_last_request(hook.assistant, hook.conversation, ("read", "thought")))
+        status = git.SharedStatus(run.config.workspace)
+        journal = settle_turn(run.record, run.journal(), turn, status)
+        verdict = None if hook.cause else _judge(run, journal, status)
     if not hook.cause:
-        _end_turn(run, _judge(run, journal) if has_edited else None)
-    write_view(run.config, journal, quick=not has_edited)
-    expire_hourly(run.config.workspace)
+        _end_turn(run, verdict)
+    run.write_view(with_checks=has_edited)
+    _expire_hourly(run)
 
 
-def _may_have_edited(turn: list[Event] | None) -> bool:
-    """Most turns change nothing, and then there is no evidence to weigh."""
-    return turn is None or any(e.kind == "edit" or (e.kind == "command" and may_edit(e.text)) for e in turn)
+def _own_turn(run: HookRun) -> list[Event]:
+    turn = run.journal().last_turn(run.hook.assistant, run.hook.conversation)
+    return [event for event in turn if event.conversation == run.hook.conversation]
 
 
-def _end_turn(run: HookRun, verdict: Verdict | None) -> None:
-    if not verdict:
-        run.record(Event("stop"))
-    elif verdict.action == "deny":
-        run.record(verdict.as_event())  # First, because a block that is not on record could repeat.
-        run.reply = Reply(decision="continue", reason=f"{FOLLOW_UP} {verdict.reason}")
-    else:
-        run.reply = Reply(notice=f"Context Harness: {verdict.reason}")
-        run.record(verdict.as_event(), Event("stop"))
-    if verdict and run.config.guards.done == "warn":  # Telling the model now would cost a turn.
-        warning = f"{FOLLOW_UP} Warning only. This was noted as your last turn ended: {verdict.reason}"
-        keep_warning(run.config.workspace, run.hook.assistant, run.hook.conversation, warning)
-
-
-def _judge(run: HookRun, journal: Journal) -> Verdict | None:
+def _judge(run: HookRun, journal: Journal, status: git.SharedStatus) -> Verdict | None:
     if run.config.guards.done == "off":
         return None
     from context_harness.guards.done import judge_stop
 
     may_block = run.config.guards.done == "block" and run.hook.can_continue
-    return judge_stop(run.config, journal, run.hook.assistant, run.hook.conversation, may_block)
+    listed = status.result() if status.call else None  # Git is asked only after a script.
+    return judge_stop(run.record, journal, run.hook.conversation, listed, may_block)
+
+
+def _end_turn(run: HookRun, verdict: Verdict | None) -> None:
+    if not verdict:
+        if run.journal().size() or run.journal().unsaved:
+            run.add(Stop())
+    elif verdict.action == "deny":
+        run.add(verdict.as_event())
+        if not run.record.failure:  # A block that is not on record could repeat.
+            run.reply = Reply(decision="continue", reason=f"{FOLLOW_UP} {verdict.reason}")
+    else:
+        run.reply = Reply(notice=f"Context Harness: {verdict.reason}")
+        run.add(verdict.as_event(), Stop())
+    if verdict and run.config.guards.done == "warn":  # Telling the model now would cost a turn.
+        warning = f"{FOLLOW_UP} Warning only. This was noted as your last turn ended: {verdict.reason}"
+        keep_warning(run.config.workspace, run.hook.assistant, run.hook.conversation, warning)
+
+
+def _expire_hourly(run: HookRun) -> None:
+    """No prompt waits for a stop, and every assistant reports one."""
+    last = state.stat(run.config.workspace, _LAST_EXPIRY)
+    if not last or abs(time.time() - last.st_mtime) > 3600:
+        from context_harness.record.expiry import expire
+
+        state.touch(run.config.workspace, _LAST_EXPIRY)
+        expire(run.config)
 
 
 HANDLERS: dict[Phase, Callable[[HookRun], None]] = {

@@ -3,6 +3,7 @@
 import _thread
 import os
 import time
+from collections.abc import Sequence
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hook_log import is_duplicate, note_call
@@ -10,12 +11,15 @@ from context_harness.assistants.hooks import HookCall, Output, Reply, load_hooks
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING
-from context_harness.base.workspace import Workspace, find_workspace
-from context_harness.config import Config, read_config
+from context_harness.base.workspace import FOLDER
+from context_harness.config import Config, config_despite_mistakes
+from context_harness.hooks.project import project_of
 
 if TYPE_CHECKING:
     from context_harness.events import Event
-    from context_harness.session.journal import Journal
+    from context_harness.handoff.card import Reader
+    from context_harness.record import Record
+    from context_harness.record.journal import Journal
 
 PROMPT_SECONDS = 1.85  # 2 s, less starting and exiting
 # No prompt waits for these, and giving up would lose an event or leave a command unchecked.
@@ -34,7 +38,7 @@ class HookRun:
         self.seconds = PROMPT_SECONDS
         self.has_broken_config = False
         self._route = ""
-        self._journal: Journal | None = None
+        self._record: Record | None = None
         self._started = time.monotonic()
         self._answering = _thread.allocate_lock()
 
@@ -79,34 +83,70 @@ class HookRun:
             self.record_failure(error)
             return False
 
+    @property
+    def record(self) -> "Record":
+        from context_harness.record import Record  # The guard of a harmless command needs none.
+
+        self._record = self._record or Record(self.config)
+        return self._record
+
     def journal(self) -> "Journal":
-        """Return this conversation's journal."""
-        from context_harness.session.store import open_session
+        """Return this conversation's work. A subagent with an id of its own works for the turn that is open."""
+        record, assistant, conversation = self.record, self.hook.assistant, self.hook.conversation
+        may_be_subagent = self.hook.phase == "after_tool" and ASSISTANTS[assistant].hides_subagents_parent
+        if may_be_subagent and not record.membership(assistant, conversation):
+            from context_harness.work.choice import Recent
 
-        if not self._journal:
-            self._journal = open_session(
-                self.config, assistant=self.hook.assistant, conversation=self.hook.conversation
-            )
-        return self._journal
+            if parent := Recent(record, git.SharedStatus(record.workspace)).in_mid_turn(assistant):
+                record.bind(parent, assistant, conversation)
+        return record.open_for(assistant, conversation)
 
-    def move_to(self, journal: "Journal") -> None:
-        self._journal = journal
-
-    def own(self, *events: "Event") -> "list[Event]":
-        """Return events as this conversation's, with a note of the files that have changed."""
-        from context_harness.session.watch import observe
-
+    def add(self, *events: "Event") -> "list[Event]":
+        """Record events as this conversation's, and return them as they are kept."""
+        if not events:
+            return []
         assistant, conversation = self.hook.assistant, self.hook.conversation
-        own = [event._replace(assistant=assistant, conversation=conversation) for event in events]
-        return observe(self.config.workspace, conversation, own)
+        return self.journal().add(*(event.replace(assistant=assistant, conversation=conversation) for event in events))
 
-    def record(self, *events: "Event") -> None:
-        from context_harness.session.store import claim_branch
+    def reader(self) -> "Reader":
+        from context_harness.handoff.card import Reader
 
-        if events:
-            self.journal().append(*self.own(*events))
-        if any(event.kind == "edit" for event in events):  # Its work is now in front of whoever comes to this branch.
-            claim_branch(self.journal())
+        return Reader(self.hook.assistant, self.hook.conversation, next(filter(None, self.hook.folders), ""))
+
+    def read_transcript(self) -> None:
+        """Add what only the host has saved. Its private format must not cost us the rest of the hook."""
+        from context_harness.record.transcripts import import_conversation
+
+        try:
+            import_conversation(self.record, self.hook.assistant, self.hook.conversation)
+        except Exception as error:
+            self.record_failure(error)
+
+    def note_seen(self, visits: "Sequence[Event]", shown: str = "", command: str = "") -> None:
+        """Tell the guard against unread edits which lines this conversation has seen."""
+        is_guarded = self.config.guards.unread_edits != "off" and not ASSISTANTS[self.hook.assistant].unread_edits_aside
+        if is_guarded and not self.config.workspace.is_read_only:
+            from context_harness.guards.seen import Seen
+
+            Seen(self.config.workspace, self.hook.assistant, self.hook.conversation).add(visits, shown, command)
+
+    def write_view(self, with_checks: bool = False) -> None:
+        """Keep `session.json` current. A hook never makes its folder: `init` and typed commands do."""
+        workspace = self.config.workspace
+        journal = self.record.journal_of(self.hook.assistant, self.hook.conversation)
+        if journal and os.path.isdir(workspace.path(FOLDER)) and not workspace.is_read_only:
+            from context_harness.work.view import write_session_view
+
+            write_session_view(self.record, journal, with_checks)
+
+    def finish(self) -> None:
+        """Let `doctor` name what an answer or the record lacks."""
+        if self._record and self._record.failure:
+            self.record_failure(self._record.failure)
+        if slow := git.timed_out():
+            advice = "Try `git config core.untrackedCache true`, or set HARNESS_HOOK_SECONDS to allow more."
+            message = f"{' and '.join(slow)} took too long, so an answer lacked details. {advice}"
+            self.record_failure(HarnessError(message))
 
     def add_notice(self, notice: str) -> None:
         self.reply = self.reply._replace(notice=f"{notice} {self.reply.notice}".strip())
@@ -125,14 +165,6 @@ class HookRun:
         except Exception:  # With the folder gone, there is nowhere left to report to.
             pass
 
-    def note_slow_git(self) -> None:
-        """Let `doctor` name git, where an answer lacked something because of it."""
-        if slow := git.timed_out():
-            advice = "Try `git config core.untrackedCache true`, or set HARNESS_HOOK_SECONDS to allow more."
-            self.record_failure(
-                HarnessError(f"{' and '.join(slow)} took too long, so an answer lacked details. {advice}")
-            )
-
     def answer(self) -> int:
         """Print the answer in the host's form and return the exit code. A second caller waits for the exit."""
         self._answering.acquire()
@@ -148,17 +180,16 @@ class HookRun:
 
     def _settings(self) -> tuple[Config | None, HarnessError | None]:
         """Return the project's settings and what is wrong with them. None: a user's hook has no business here."""
-        named = [folder for folder in self.hook.folders if folder]
-        if self.for_user and named and not any(map(os.path.isdir, named)):
+        workspace = project_of(self.hook, self.for_user)
+        if not workspace:
             return None, None
-        workspace = _find_project(self.hook.folders)
-        if self.for_user and (workspace.is_home or not workspace.has_git):
+        config, mistake = config_despite_mistakes(workspace)
+        if self.for_user and not config.user_hooks:
             return None, None
-        try:
-            config = read_config(workspace)
-        except HarnessError as error:
-            return Config(workspace, warnings=(f"{error} Until then, hooks use the default settings.",)), error
-        return (None if self.for_user and not config.user_hooks else config), None
+        is_guard = self.hook.phase == "before_tool"
+        if workspace.is_read_only and not is_guard and self.for_user and not self.hook.unsaved:
+            return None, None
+        return config, mistake
 
     def _watch(self) -> None:
         least = _seconds_asked_for()
@@ -175,16 +206,6 @@ def _seconds_asked_for() -> float:
         return float(os.environ.get("HARNESS_HOOK_SECONDS", 0))
     except ValueError:
         return 0
-
-
-def _find_project(folders: tuple[str, ...]) -> Workspace:
-    """A model may have moved into another repository or out of any, so prefer a project that we have served."""
-    found = []
-    for folder in filter(os.path.isdir, folders):
-        found.append(find_workspace(folder))
-        if os.path.isdir(found[-1].state()):
-            return found[-1]
-    return next((workspace for workspace in found if workspace.has_git), None) or (found or [find_workspace()])[0]
 
 
 def _describe(error: Exception) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from context_harness.base.kinds import TEST, kind_of
 from context_harness.base.text import count
-from context_harness.events import Event
+from context_harness.events import Read
 from context_harness.sculpt.steps import ModelContext, ToolStep
 
 CACHED_PRICE = 0.1  # of the list price of input
@@ -109,7 +109,7 @@ def _is_superseded(step: ToolStep, later: list[ToolStep]) -> bool:
     return step.kind in ("shell", "search") and any(other.subject == step.subject for other in shown)
 
 
-def _covers(newer: Event, read: Event) -> bool:
+def _covers(newer: Read, read: Read) -> bool:
     return newer.path == read.path and (not newer.end or (newer.start <= read.start and 0 < read.end <= newer.end))
 
 

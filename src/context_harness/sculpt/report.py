@@ -11,15 +11,15 @@ from context_harness.assistants.sculpt import EditableHistory, load_headless
 from context_harness.assistants.transcripts import open_transcript
 from context_harness.base.text import count
 from context_harness.config import Config
-from context_harness.events import Event
+from context_harness.events import Event, SculptDecision
 from context_harness.models.base import foreign_line
+from context_harness.record import Record
+from context_harness.record.transcripts import import_transcript
 from context_harness.redact import redact
 from context_harness.sculpt import ACTIONS, Decision, Ending
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.steps import ModelContext, brief
-from context_harness.session.merge import import_transcript
-from context_harness.session.store import open_session
-from context_harness.session.view import write_view
+from context_harness.work.view import write_session_view
 
 _BARS = "▁▂▃▄▅▆▇█"
 _CHART_ROWS = 4
@@ -44,24 +44,28 @@ def resume_command(assistant: str, conversation: str, path: str, folder: str = "
 class DecisionLog:
     def __init__(self, config: Config, assistant: str) -> None:
         self.config, self.assistant = config, assistant
-        self.journal = open_session(config)
+        self.record = Record(config)
         self.decisions: list[dict[str, Any]] = []
 
     def decide(self, conversation: str, turn: int, decision: Decision, **facts: Any) -> None:
         reason = redact(decision.reason)
         data: dict[str, Any] = {"turn": turn, "action": decision.action, "by": decision.by, "tokens": decision.tokens}
         data |= {"cost": round(decision.cost, 6), **facts}
-        self.journal.append(Event("decision", self.assistant, conversation, text=reason, data=data))
+        self.add(SculptDecision(text=reason, **data), conversation)
+        if copy := facts.get("copy"):
+            self.record.bind(self.record.open_for(self.assistant, conversation), self.assistant, copy)
         self.decisions.append({"reason": reason, **data})
 
     def add(self, event: Event, conversation: str) -> None:
-        self.journal.append(event._replace(assistant=self.assistant, conversation=conversation))
+        journal = self.record.open_for(self.assistant, conversation)
+        journal.add(event.replace(assistant=self.assistant, conversation=conversation))
+        write_session_view(self.record, journal)
 
     def take_in(self, path: str) -> None:
         """Journal a conversation, so that a handoff has what is about to be hidden, and works whatever happens next."""
         if path:
-            import_transcript(self.journal, open_transcript(path, self.config.workspace))
-        write_view(self.config, self.journal)
+            transcript = open_transcript(path, self.config.workspace)
+            write_session_view(self.record, import_transcript(self.record, transcript, transcript.branch), True)
 
 
 class SculptReport(NamedTuple):

@@ -8,7 +8,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.text import count, fence
 from context_harness.base.workspace import REFS
 from context_harness.config import Config
-from context_harness.events import Event
+from context_harness.events import Stop
 from context_harness.redact import redact
 from context_harness.sculpt import Decision, SculptOptions
 from context_harness.sculpt.ledger import Ledger
@@ -176,7 +176,7 @@ class LiveRun:
         self.record.take_in(path)
         self._decide(last)
         if last.outcome != "done":
-            self.record.add(Event("stop", text=f"{last.outcome}: {last.reason}"), conversation)
+            self.record.add(Stop(text=f"{last.outcome}: {last.reason}"), conversation)
         return SculptReport(
             self.name,
             last.outcome,

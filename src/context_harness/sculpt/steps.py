@@ -10,8 +10,8 @@ from context_harness.assistants.tools.call import as_string
 from context_harness.base.text import one_line
 from context_harness.config import Config
 from context_harness.events import Command, Edit, Read, Visit
+from context_harness.record.checks import CodeRun, find_run
 from context_harness.redact import is_secret_file, redact
-from context_harness.session.checks import CodeRun, find_run
 
 RESUME_PROMPT = "continue"
 CHARS_PER_TOKEN = 4

@@ -10,7 +10,7 @@ from context_harness.config import load_config
 from context_harness.events import Event
 from context_harness.guards.turns import Turns
 from context_harness.session.store import open_session
-from context_harness.session.watch import list_at_turn
+from context_harness.record.watch import list_at_turn
 
 RESTORE = "git restore src/app.py"
 

@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Set
 
-from context_harness.base.errors import HarnessError
 from context_harness.base.git import GitError
 from context_harness.base.text import count
 from context_harness.base.workspace import FOLDER
@@ -147,17 +146,8 @@ def _check_ignored(git: Git, options: Options) -> None:
 
 def _check_journals(git: Git, place: str, program: str, way_out: str = "Leave that folder, or ask the user.") -> None:
     workspace = git.shell.analysis.config.workspace
-    if not is_within(canonical(workspace.state("sessions")), place) and not place.endswith(".jsonl"):
-        return
-    from context_harness.session.store import all_sessions
-
-    doomed = (journal for journal in all_sessions(workspace) if is_within(canonical(journal.path), place))
-    try:
-        holds_work = any(journal.events(("prompt", "task", "note", "edit")) for journal in doomed)
-    except (OSError, HarnessError):  # A newer release may have written it.
-        holds_work = True
-    if holds_work:
-        fact = f"`{program}` would delete the journals in {FOLDER}/sessions, the only record of the work so far."
+    if is_within(canonical(workspace.state("journals")), place) and os.path.isdir(workspace.state("journals")):
+        fact = f"`{program}` would delete the journals in {FOLDER}, the only record of the work so far."
         git.shell.analysis.ask("commands", f"{fact} {way_out}")
 
 

@@ -7,10 +7,10 @@ A part is a folder with a manifest of its own, such as package.json. The project
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
-from context_harness.base.hints import NamedTuple
+from context_harness.base.hints import Any, NamedTuple
 from context_harness.base.kinds import extension_of, manifest_language
 from context_harness.base.workspace import Workspace
 from context_harness.shell import runners
@@ -49,6 +49,9 @@ class Suite(NamedTuple):
     targets: frozenset[str]  # the files, folders or modules that it was limited to
     filters: frozenset[str]
 
+    def as_stored(self) -> list[Any]:
+        return [list(self.parts), self.language, self.name, sorted(self.targets), sorted(self.filters)]
+
     def covers(self, workspace: Workspace, path: str) -> bool:
         """Tell whether a pass says anything about a file."""
         if not any(_is_within(path, part) for part in self.parts):
@@ -78,18 +81,15 @@ class Suite(NamedTuple):
         )
 
 
-def folders_of(workspace: Workspace, steps: Sequence[Step], start: str) -> list[str]:
-    """Return the folder in which each step of a line runs. One outside the project is ".."."""
-    found, folders = [], [start]  # one for each open bracket
-    for step in steps:
-        folders = (folders + folders[-1:] * step.depth)[: step.depth + 1]
-        found.append(folders[-1])
-        if step.words[0].lower() in ("cd", "pushd", "set-location"):
-            # A host may report the folder after the `cd`. In `(cd a) && (cd b)`, the steps show no closing bracket.
-            targets = (os.path.join(workspace.path(folder), step.words[-1]) for folder in reversed(folders))
-            if target := next(filter(os.path.isdir, targets), None):
-                folders[-1] = workspace.relative(target) or ".."
-    return found
+def stored_suites(stored: tuple[Any, ...]) -> list[Suite]:
+    """Return the suites of a recorded check, leaving out any that is damaged."""
+    suites = []
+    for fields in stored:
+        match fields:
+            case [list(parts), str(language), str(name), list(targets), list(filters)]:
+                picked = (frozenset(map(str, targets)), frozenset(map(str, filters)))
+                suites.append(Suite(tuple(map(str, parts)), language, name, *picked))
+    return suites
 
 
 def suite_of(workspace: Workspace, step: Step, folder: str) -> Suite:
@@ -108,26 +108,8 @@ def suite_of(workspace: Workspace, step: Step, folder: str) -> Suite:
     )
 
 
-def forget_folders() -> None:
-    """Look at the project afresh: the MCP server outlives changes to its layout."""
-    for cached in (_manifests, _project_languages, _top_folders):
-        cached.cache_clear()
-
-
 def part_of(workspace: Workspace, path: str) -> str:
     return next((folder for folder in _folders_above(path) if _is_part(workspace, folder)), "")
-
-
-def in_nested_worktree(workspace: Workspace, path: str) -> bool:
-    """Assistants keep other checkouts inside the project. What happens there is no change to this one."""
-    for folder in _folders_above(path)[:-1]:
-        try:
-            with open(workspace.path(f"{folder}/.git"), "rb") as link:
-                if b"/worktrees/" in link.read(2000):
-                    return True
-        except OSError:
-            continue
-    return False
 
 
 def _suite_name(words: list[str], task: str) -> str:

@@ -13,8 +13,7 @@ from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import FOLDER, Workspace
-from context_harness.events import REQUESTS, Event
-from context_harness.redact import is_secret_file
+from context_harness.events import Command, Edit, Event, Request
 
 HEAD = "HEAD"  # among the checksums, the start of the commit's id as a number
 FIRST_TIME = "@"  # after a file's key: its time in milliseconds when it was first watched
@@ -26,17 +25,15 @@ _MOST_LISTED = 50  # of changed files, and of untracked ones: the files that wer
 _LARGEST_BYTES = 1_000_000
 _LISTING_BYTES = 100_000
 _LISTING_SECONDS = 30  # A slow git is not started again before this.
-_GIT_WRITES = frozenset({"apply", "am", "cherry-pick", "revert", "mv", "rm"})  # The rest only move finished work about.
 
 
 def observe(workspace: Workspace, conversation: str, events: list[Event]) -> list[Event]:
-    """Return a hook's events, with the tree's state on the last. A request gets all of it, the others what is new."""
-    if not any(event.kind in (*REQUESTS, "edit", "command") for event in events):
+    """Return a hook's events with checksums: all of them for a request or a check, else those that changed."""
+    if not any(isinstance(event, Request | Edit | Command) for event in events):
         return events
     owner, head, known = _load(workspace)
-    is_request = any(event.kind in REQUESTS for event in events)
     listing = _latest_listing(workspace)
-    edited = [event.path for event in events if event.kind == "edit"]
+    edited = [event.path for event in events if isinstance(event, Edit)]
     listed = [*listing.changed[:_MOST_LISTED], *listing.untracked[:_MOST_LISTED]] if listing else []
     paths = [path for path in dict.fromkeys([*edited, *listed, *known]) if path and not path.startswith(FOLDER + "/")]
     files = {path: _look_at(workspace, path, known.get(path)) for path in paths[:_MOST_FILES]}
@@ -45,16 +42,21 @@ def observe(workspace: Workspace, conversation: str, events: list[Event]) -> lis
     # When a file that git has just listed was changed tells which command did it. Later writes would hide that.
     new = [path for path in files if path not in known and path not in edited]
     tree = {key_of(path) + FIRST_TIME: files[path][2] // 1_000_000 for path in new if files[path][0]}
-    if is_request or owner != conversation:
-        known, head = {}, 0
+    everything = tree | {key_of(path): facts[0] for path, facts in files.items()} | {HEAD: head_now}
     tree |= {key_of(path): facts[0] for path, facts in files.items() if known.get(path, [None])[0] != facts[0]}
-    if head_now != head:
-        tree[HEAD] = head_now
-    if files != known or head_now != head:
+    if (conversation, head_now, files) != (owner, head, known):
         state.save_cache(workspace, _WATCHED, [conversation, head_now, files])
-    # An empty note still shows that a hook looked.
-    earlier = [_with_note(event, {}) if event.kind == "command" else event for event in events[:-1]]
-    return [*earlier, _with_note(events[-1], tree)]
+
+    noted = []
+    for event in events:
+        if isinstance(event, Request) or (isinstance(event, Command) and event.purpose == "check"):
+            event = event.replace(checksums=everything)
+        elif event is events[-1]:
+            event = event.replace(checksums=tree if owner == conversation else everything)
+        elif isinstance(event, Command):  # An empty note still shows that a hook looked.
+            event = event.replace(checksums={})
+        noted.append(event)
+    return noted
 
 
 def watched_paths(workspace: Workspace) -> list[str]:
@@ -70,31 +72,10 @@ def checksum(workspace: Workspace, path: str) -> int:
     return _look_at(workspace, path, None)[0]
 
 
-def may_edit(command: str) -> bool:
-    """Tell whether files that changed while a command ran are its work, and not the user's or a test's by-products."""
-    from context_harness.shell import parse_options, runners
-    from context_harness.shell.steps import steps_of
-
-    for step in steps_of(command):
-        words = runners.unwrap(step.typed) or ["true"]
-        if words[0] == "git":
-            writes = not _GIT_WRITES.isdisjoint(parse_options(words, "-C -c", interspersed=False).operands[:1])
-        else:
-            in_place = words[0] in ("sed", "awk") and parse_options(words).has("-i", "--in-place")
-            passes_on = words[0] in ("xargs", "tee") or "-exec" in words
-            writes = in_place or passes_on or not (runners.browses(words) or runners.runs_tests(words))
-        targets = {step.redirects.get(">"), step.redirects.get(">>")} - {None, "/dev/null"}
-        if writes or (targets and not runners.runs_tests(words)):
-            return True
-    return False
-
-
-def _with_note(event: Event, tree: dict[str, int]) -> Event:
-    return event._replace(data={**event.data, "tree": tree})
-
-
 def _look_at(workspace: Workspace, path: str, known: list[int] | None) -> list[int]:
     """Return a file's checksum, size and times. It is read only if those differ from what is known; 0 is no file."""
+    from context_harness.redact import is_secret_file
+
     try:
         status = os.lstat(workspace.path(path))
         stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
@@ -118,8 +99,8 @@ def _load(workspace: Workspace) -> tuple[str, int, dict[str, list[int]]]:
             return "", 0, {}
 
 
-def list_after_command(workspace: Workspace, command: str) -> None:
-    if "git " not in command and not may_edit(command):
+def list_after_command(workspace: Workspace, command: Command) -> None:
+    if "git " not in command.text and not command.may_edit:
         return
     names = _listing_names(workspace)
     last = state.stat(workspace, f"{_LISTINGS}/{names[-1]}") if names else None

@@ -6,9 +6,9 @@ from functools import lru_cache
 from itertools import pairwise
 
 from context_harness.base.hints import Literal, NamedTuple, get_args
-from context_harness.base.text import without_colours
+from context_harness.base.text import shorten, shorten_middle, without_colours
 from context_harness.shell import runners
-from context_harness.shell.steps import Step, steps_of
+from context_harness.shell.steps import Step, steps_of, within
 
 # "empty": no test ran. Of several checks on one line, the first of these that applies is the line's result.
 Result = Literal["failed", "interrupted", "running", "unknown", "empty", "passed"]
@@ -31,7 +31,7 @@ _FAILED = r"""(?mx)
   | \*\*\ TEST\ FAILED | Some\ tests\ failed | ^Failed!
   | BUILD\ FAIL | test\ result:\ FAILED | ^make(?:\[\d+\])?:\ \*\*\* | :\ No\ module\ named\ | command\ not\ found
 """
-# Each of those holds one of these, so a hook need not compile it for a clean run.
+# Every match of _FAILED has one of these in it, so a hook need not compile that pattern for a clean run.
 _SIGNS_OF_FAILURE = ("fail", "err", "exception", "not ok", "traceback", "panic", "***", "no module", "not found")
 _SIGNS_OF_A_SUMMARY = ("pass", "fail", "ok", "done", "success")
 # Some tests ran, and these passed.
@@ -70,7 +70,7 @@ _NO_TESTS = r"""(?imx)
         (?:in\ \d|\d+\ total|\(\d+\)$|$)
   | ^make:\ (?:nothing\ to\ be\ done\ for\ .(?:test|check)|.(?:test|check).\ is\ up\ to\ date)
 """
-# Each of those holds one of these.
+# Every match of _NO_TESTS has one of these in it.
 _SIGNS_OF_NO_TESTS = ("no ", "no-", "0", "skipped", "deselected", "todo", "xfailed", "make: ")
 #   Ran 2 tests in 0.1s ... OK (skipped=2)      2 examples, 0 failures, 2 pending      Tests run: 2, ... Skipped: 2
 _ALL_SKIPPED = r"""(?x)
@@ -92,6 +92,10 @@ _RAISED = rf"(?m)^(?:{_LEAD})?({_EXCEPTION}|(?<=E   ) *assert .*|\S+\.rb:\d+:.*E
 # Jest indents the error of a failed test, but so does a warning that quotes one and carries on.
 _INDENTED = rf"(?m)^ {{1,8}}({_EXCEPTION})$"
 _COMPLAINT = r"(?im)^.{0,200}?(?:\berror\b|\bpanic|\bfatal\b|\bexpected\b|no module named|not found|--- FAIL).*$"
+#   FAILED tests/test_cart.py::test_total      --- FAIL: TestTotal      ● cart > totals      test total ... FAILED
+_FAILED_TEST = r"(?m)^ {0,4}((?:FAILED|FAIL:?|ERROR:?|--- FAIL:|●|not ok) .+|test \S+ \.\.\. FAILED)$"
+_PLACE = r"\w\.\w{1,6}(?::|\(|\", line |,? line )\d+"
+_LINES_BELOW = 8
 
 
 class CodeRun(NamedTuple):
@@ -138,7 +142,7 @@ def line_steps(command: str, depth: int = 0) -> list[Step]:
         words = runners.unwrap(step.typed)
         is_script = len(words) > 2 and words[0] in _SHELLS and words[1].lower() in _SCRIPT_OPTIONS and depth < 3
         if is_script and (inner := line_steps(" ".join(words[2:]), depth + 1)):
-            inner = [each._replace(depth=each.depth + step.depth + 1) for each in inner]
+            inner = [each._replace(folder=within(step.folder, each.folder)) for each in inner]
             steps += [*inner[:-1], inner[-1]._replace(then=step.then)]
         else:
             steps.append(step)
@@ -250,6 +254,31 @@ def last_error(output: str, failed: bool) -> str:
         return failures[0].message
     lines = re.findall(_COMPLAINT, text)[:1] or text.strip().splitlines()[-1:]
     return lines[0].strip() if lines else ""
+
+
+def failure_lines(output: str, error: str) -> str:
+    """Return the error with the lines that lead to it, its reason and place, and the names of the tests that failed."""
+    lines = without_colours(output).rstrip().split("\n")
+    holding = [number for number, line in enumerate(lines) if error in line]
+    in_the_body = [number for number in holding if not re.match(_FAILED_TEST, lines[number])]
+    if not holding:  # The error was put together from a headline and the reason below it.
+        from context_harness.collect.failures import find_failures
+
+        whole = [found.text for found in find_failures("\n".join(lines), "output") if found.message == error]
+        return shorten_middle(whole[0] if whole else error, 1000)
+    at = (in_the_body or holding)[-1]
+    below = lines[at + 1 : at + 1 + _LINES_BELOW]
+    place = next((number for number, line in enumerate(below) if re.search(_PLACE, line)), 0)
+    if not in_the_body:  # A test's name says nothing of why it failed.
+        place = len(below)
+    around = [
+        *(shorten(line, 160) for line in lines[max(at - 3, 0) : at] if line.strip()),
+        shorten(lines[at], 300),
+        *(shorten(line, 160) for line in below[: place + 1] if line.strip()),
+    ]
+    names = [shorten(name, 160) for name in re.findall(_FAILED_TEST, "\n".join(lines))[:4]]
+    names = [name for name in names if not any(name[:100] in line for line in around)]
+    return shorten_middle("\n".join([*around, "[…]", *names] if names else around), 1500)
 
 
 def reported_result(output: str) -> str:

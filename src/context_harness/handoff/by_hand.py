@@ -1,0 +1,145 @@
+"""`harness-cli handoff` and `note`: the same as hooks do, for a person or a model at a terminal."""
+
+import time
+
+from context_harness.assistants import title_of
+from context_harness.assistants.transcripts import find_transcripts, open_transcript
+from context_harness.base import git
+from context_harness.base.errors import HarnessError
+from context_harness.base.hints import Any, NamedTuple
+from context_harness.base.text import age, size
+from context_harness.events import BundleMade, Event, Note, Picked
+from context_harness.handoff.card import Reader
+from context_harness.handoff.going_on import Chosen, choose
+from context_harness.handoff.report import handoff
+from context_harness.handoff.sources import Saved
+from context_harness.record import Record, cause_of
+from context_harness.record.journal import Journal
+from context_harness.work import Work, all_work, find_journal, read_work
+from context_harness.work.choice import Recent
+from context_harness.work.view import BUNDLE_VIEW, write_session_view, write_view
+
+
+class Source(NamedTuple):
+    assistant: str = ""  # take this one's newest conversation
+    path: str = ""  # or this transcript
+    session: str = ""  # or the work with this id
+    new_session: bool = False  # only a saved conversation counts, and not what else is on record
+
+
+def gather(
+    record: Record, status: git.SharedStatus, source: Source, receiver: str, note: str, pick: bool = True
+) -> Chosen:
+    """Return the work to hand to `receiver`, with a note for them. With `pick`, the next "continue" means it too."""
+    chosen = choose(record, status, Reader(), _named(record, source))
+    if not chosen.work and not note.strip():
+        return chosen
+    journal = chosen.work.journal if chosen.work else record.start()
+    notes = [Note(text=note.strip())] if note.strip() else []
+    is_chosen = pick and any(source)  # Merely printing the handoff chooses nothing.
+    journal.add(*([Picked(to=receiver)] if is_chosen else []), *notes)
+    return chosen._replace(work=read_work(journal))
+
+
+def hand_off(record: Record, status: git.SharedStatus, source: Source, receiver: str, note: str) -> dict[str, Any]:
+    """Write the handoff to `active-bundle.md`, and return what `handoff --json` prints."""
+    started = time.monotonic()
+    recent, found = gather(record, status, source, receiver, note)
+    work = found or Work(record.start(), [])
+    report = handoff(recent, work, status.result(), Reader(receiver))
+    write_view(record.workspace, BUNDLE_VIEW, report.text)
+    if found:
+        write_session_view(record, work.journal, with_checks=True)
+    quoted = [path for path, _, _ in report.snippets]
+    whole = max(work.journal.size(), size(report.text))
+    return {
+        "bundle": report.text,
+        "files": list(dict.fromkeys([*quoted, *work.edited])),
+        "snippets": [{"path": path, "start": start, "end": end} for path, start, end in report.snippets],
+        "agent": next((bundle.role for bundle in reversed(work.of(BundleMade))), "general"),
+        "orchestrator": "mock",
+        "latency_ms": round(1000 * (time.monotonic() - started)),
+        "reduction_pct": round(100 * (1 - size(report.text) / whole), 1),
+        "warnings": [*record.config.warnings, *warnings_of(record, Chosen(recent, found))],
+    }
+
+
+def warnings_of(record: Record, chosen: Chosen) -> list[str]:
+    warnings = list(chosen.recent.problems)
+    if record.failure:
+        warnings.append(f"This handoff has what could be read, but nothing more was saved: {cause_of(record.failure)}.")
+    if not chosen.work:
+        advice = "Name a conversation with --from or --transcript."
+        if earlier := next(all_work(record), None):
+            when = age(time.time() - earlier.updated)
+            advice = f"To go on with the session from {when}, run `harness-cli handoff --session {earlier.id}`."
+        hours = record.config.handoff.max_age_hours
+        warnings.append(f"No work from the last {hours:g} hours was found for this branch. {advice}")
+    return warnings
+
+
+def find_session(record: Record, name: str) -> Journal:
+    """Return the work that an id names, bringing it in if only an assistant has saved it."""
+    if journal := find_journal(record, name):
+        return journal
+    start = name.strip().lower()
+    trees = [record.workspace, *record.workspace.other_trees] if start else []
+    saved = [each for tree in trees for each in find_transcripts(tree) if each.conversation.lower().startswith(start)]
+    recorded = {
+        work.id for work in all_work(record) if any(c.id.lower().startswith(start) for c in work.chats if start)
+    }
+    if len(recorded) == 1:
+        return record.journal(recorded.pop())
+    if len(saved) == 1:
+        return Saved(record).take(saved[0])
+    problem = f"{max(len(saved), len(recorded))} sessions start" if saved or recorded else "No session starts"
+    raise HarnessError(f"{problem} with {name!r}. `harness-cli history` lists their ids.")
+
+
+def resume_session(record: Record, name: str) -> None:
+    """Make some work what "continue" means on this branch."""
+    journal = find_session(record, name)
+    journal.add(Picked())
+    if journal.failure:
+        raise HarnessError(f"The choice was not saved: {cause_of(journal.failure)}.")
+    write_session_view(record, journal, with_checks=True)
+
+
+def work_in_hand(record: Record, assistant: str = "") -> Journal:
+    """Return the work that a command belongs to: that of the conversation that ran it, or what "continue" means."""
+    recent = Recent(record, git.SharedStatus(record.workspace))
+    return recent.running_this_command(assistant) or next((work.journal for work in recent.here), record.start())
+
+
+def add_note(record: Record, text: str, assistant: str = "") -> Event:
+    """Record a note in the work in hand, whose every later handoff carries it. See `record.failure` afterwards."""
+    if not text.strip():
+        raise HarnessError('The note is empty. Give its text, as in `harness-cli note "the cache is not the cause"`.')
+    journal = work_in_hand(record, assistant)
+    [note] = journal.add(Note(assistant=assistant, text=text.strip()))
+    if not journal.failure:
+        write_session_view(record, journal, with_checks=True)
+    return note
+
+
+def _named(record: Record, source: Source) -> Journal | None:
+    if source.session:
+        return find_session(record, source.session)
+    if not (source.path or source.assistant or source.new_session):
+        return None
+    saved = Saved(record)
+    if source.path:
+        return saved.take(open_transcript(source.path, record.workspace))
+    if not source.assistant:
+        return next((saved.take(transcript) for transcript in saved.here()), None) or record.start()
+    # Of an assistant that the person named, any conversation will do.
+    own = [transcript for transcript in saved.here() if transcript.assistant == source.assistant]
+    transcript = next(iter(own or find_transcripts(record.workspace, source.assistant)), None)
+    recent = Recent(record, git.SharedStatus(record.workspace)).here
+    recorded = max((w for w in recent if source.assistant in w.assistants), key=lambda w: w.updated, default=None)
+    if transcript and not (recorded and recorded.updated > transcript.updated):
+        return saved.take(transcript)
+    if recorded:
+        return recorded.journal
+    cause = " ".join(saved.problems) or f"{title_of(source.assistant)} has no saved conversation for this project."
+    raise HarnessError(f"{cause} Name a file with --transcript, or leave out --from.")

@@ -1,0 +1,105 @@
+"""The card: a few lines on recent work, each of which leads to that work's file. The model chooses."""
+
+import os
+import time
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.invocation import FOLLOW_UP
+from context_harness.base import state
+from context_harness.base.hints import NamedTuple
+from context_harness.base.text import age, name_some, one_line, size
+from context_harness.wording import is_bare
+from context_harness.work import Work
+from context_harness.work.choice import Recent
+
+CARD_BYTES = 1_200
+BACKGROUND = f"{FOLLOW_UP} Background, not a request."
+_OPENING = f"{BACKGROUND} Recent work here, newest first. If the request builds on one, read its file first."
+_ENTRIES = 4
+_QUOTE_BYTES = (110, 85, 60, 45)  # tried in turn, until every entry fits
+
+
+class Reader(NamedTuple):
+    """Who is being told."""
+
+    assistant: str = ""
+    conversation: str = ""
+    folder: str = ""  # from which it names files; empty for the project's root
+
+    def path_to(self, work: Work) -> str:
+        journal, workspace = work.journal, work.journal.workspace
+        if not state.stat(workspace, journal.markdown_name):
+            journal.write_markdown()
+        path = workspace.state(journal.markdown_name)
+        if os.path.realpath(self.folder or workspace.root) == workspace.root:
+            path = workspace.relative(path) or path
+        return path.replace(os.sep, "/")
+
+    def way_to(self, work: Work) -> str:
+        """Return where the whole of some work is, with a command where the path is of no use."""
+        if work.journal.unsaved and not work.journal.size():
+            return f"`harness-cli history --show {work.chats[-1].id if work.chats else work.id}`"
+        if self.assistant in ASSISTANTS and ASSISTANTS[self.assistant].reads_our_files:
+            return self.path_to(work)
+        return f"{self.path_to(work)}, or run `harness-cli history --show {work.id}`"
+
+
+def card(recent: Recent, reader: Reader, opening: str = _OPENING) -> str:
+    """Return the latest few pieces of work, finished or not; nothing if there is none."""
+    latest = [work for work in recent.latest(2 * _ENTRIES) if _has_something_to_say(work)]
+    listed = [work for work in latest if not work.is_robots][:_ENTRIES] or latest[:1]
+    # A run of short chats must not push out the last real work.
+    real = [work for work in latest if not work.is_slight]
+    if real and real[0] not in listed:
+        listed[-1] = real[0]
+    return entries(listed, recent.uncommitted(listed), reader, opening)
+
+
+def entries(works: list[Work], uncommitted: dict[str, list[str]], reader: Reader, opening: str) -> str:
+    while works:
+        for quote_bytes in _QUOTE_BYTES:
+            text = "\n".join([opening, *(entry(work, uncommitted[work.id], reader, quote_bytes) for work in works)])
+            if size(text) <= CARD_BYTES:
+                return text
+        works = works[:-1]
+    return ""
+
+
+def entry(work: Work, uncommitted: list[str], reader: Reader, quote_bytes: int) -> str:
+    """Return when, who, the branch, how it ended and the main files; then the goal, the last request and the file."""
+    facts = [age(time.time() - work.updated), who_worked(work)]
+    if work.place.branch:
+        facts.append(f"on {one_line(work.place.branch, 40)}")
+    if work.ending:
+        facts.append(work.ending)
+    line = ", ".join(facts)
+    if files := uncommitted or work.edited:
+        most = 2 if size(", ".join(files[:2])) <= quote_bytes else 1
+        line += f"; {'uncommitted' if uncommitted else 'edited'}: {name_some(files, most)}"
+    quotes = [_quoted(goal, quote_bytes)] if (goal := goal_of(work)) else []
+    if work.task not in (goal, "") and not is_bare(work.task):
+        quotes.append(f"last: {_quoted(work.task, quote_bytes)}")
+    said = "; ".join(quotes) + ". " if quotes else ""
+    return f"- {line}.\n  {said}{reader.way_to(work)}"
+
+
+def who_worked(work: Work) -> str:
+    title = work.last_worker.title if work.last_worker else "Terminal"
+    if work.is_teammates:
+        return f"a teammate's {title}"
+    return f"a script's {title}" if work.is_robots else title
+
+
+def goal_of(work: Work) -> str:
+    """Return what to call some work. A single word, such as "ok", names nothing."""
+    if work.title or len(work.goal.split()) > 1 or not is_bare(work.goal):
+        return work.title or work.goal
+    return work.notes[-1].text if work.notes else ""
+
+
+def _has_something_to_say(work: Work) -> bool:
+    return bool(work.edited) or (bool(goal_of(work)) and not (work.is_slight and is_bare(goal_of(work))))
+
+
+def _quoted(text: str, limit: int) -> str:
+    return '"' + one_line(text, limit).replace('"', "'") + '"'

@@ -1,0 +1,156 @@
+"""The code where the work stopped: the failing place, the diff in progress, or else the lines that were being read."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from context_harness.base import git
+from context_harness.base.text import fence, shorten, size
+from context_harness.base.workspace import Workspace
+from context_harness.collect.source import Unusable, read_source
+from context_harness.events import Edit, Event, Read, Reply, Request, Thought
+from context_harness.handoff.fit import Room
+from context_harness.wording import only_goes_on
+from context_harness.work import Work
+from context_harness.work.evidence import Evidence
+
+_HEADING = "## Code"
+_LEAST_BYTES = 300
+_AROUND_A_FRAME = 6  # lines
+_MOST_LINES = 60  # of one read; of a longer one, only the places that were then spoken of are quoted
+_AFTER_A_NAME = 30
+_DIFFED_FILES, _DIFF_BYTES = 3, 2_500
+_RECENT_READS = 8
+_LINE_BYTES = 300
+
+
+class Code:
+    def __init__(self, workspace: Workspace, work: Work, evidence: Evidence, status: git.Status | None) -> None:
+        self._workspace, self._evidence, self._status = workspace, evidence, status
+        since_request = takewhile(lambda e: not isinstance(e, Request) or only_goes_on(e.text), reversed(work.events))
+        self._turn: list[Event] = list(since_request)  # the newest first
+        self._is_cut_off = work.was_cut_off or not work.edited
+        self._files: dict[str, list[str]] = {}
+        self._quoted: dict[str, set[int]] = {}
+        self._diffs: list[str] = []
+
+    def fitted(self, room: Room) -> None:
+        if room.free < _LEAST_BYTES:
+            return
+        free = room.free
+        for path, line in self._failing_places():
+            self._quote(path, line - _AROUND_A_FRAME, line + _AROUND_A_FRAME, free)
+        for diff in self._diffs_in_progress():
+            if self._size() + size(diff) + 2 <= free and sum(map(size, [diff, *self._diffs])) <= _DIFF_BYTES:
+                self._diffs.append(diff)
+        for path, start, end in self._last_reads() if self._is_cut_off else ():
+            self._quote(path, start, end, free)
+        room.free -= self._size()
+
+    @property
+    def snippets(self) -> list[tuple[str, int, int]]:
+        found: list[tuple[str, int, int]] = []
+        for path, numbers in self._quoted.items():
+            starts = sorted(number for number in numbers if number - 1 not in numbers)
+            ends = sorted(number for number in numbers if number + 1 not in numbers)
+            found += [(path, start, end) for start, end in zip(starts, ends, strict=True)]
+        return found
+
+    def sections(self) -> list[str]:
+        quotes = []
+        for path, start, end in self.snippets:
+            lines = "\n".join(self._files[path][start - 1 : end])
+            quotes.append(f"`{path}:{start}-{end}`\n{fence(lines)}")
+        return [_HEADING, *self._diffs, *quotes] if quotes or self._diffs else []
+
+    def _size(self) -> int:
+        return sum(size(section) + 2 for section in self.sections())
+
+    def _quote(self, path: str, start: int, end: int, free: int) -> None:
+        """Quote some lines, or as many of their first as fit."""
+        before = self._quoted.get(path, set())
+        start, end = max(start, 1), min(end, len(self._lines(path)))
+        while end - start >= min(_AROUND_A_FRAME, len(self._lines(path)) - 1) and end >= start:
+            self._quoted[path] = before | set(range(start, end + 1))
+            if self._size() <= free:
+                return
+            end -= _AROUND_A_FRAME
+        self._quoted[path] = before
+
+    def _lines(self, path: str) -> list[str]:
+        if path not in self._files:
+            try:
+                text = read_source(self._workspace, path) if self._may_travel(path) else ""
+            except Unusable:
+                text = ""
+            self._files[path] = [shorten(line, _LINE_BYTES) for line in text.removesuffix("\n").split("\n") if text]
+        return self._files[path]
+
+    def _may_travel(self, path: str) -> bool:
+        """An assistant may read any file, but a handoff goes to another: only what no rule ignores."""
+        workspace = self._workspace
+        if workspace.relative(path) != path or (workspace.has_git and not self._status):
+            return False
+        if not workspace.has_git or os.path.isfile(workspace.path(".harnessignore")):
+            from context_harness.collect.files import ignore_filter, list_files
+
+            if ignore_filter(workspace)(path) or (not workspace.has_git and path not in list_files(workspace, None)):
+                return False
+        if not self._status or path in self._status.changed or path in self._status.untracked:
+            return True
+        return bool(git.paths_from(workspace, "ls-files", "-z", "--", path))
+
+    def _failing_places(self) -> Iterator[tuple[str, int]]:
+        for run in self._evidence.failures[:1]:
+            from context_harness.collect.failures import find_failures
+            from context_harness.collect.files import list_files
+            from context_harness.collect.frames import PathResolver
+
+            resolver = PathResolver(lambda: list_files(self._workspace, self._status), self._workspace)
+            for failure in find_failures(run.event.output, "output", resolver)[:1]:
+                yield from [(frame.path, frame.line) for frame in failure.frames if frame.path and frame.line][:2]
+
+    def _diffs_in_progress(self) -> Iterator[str]:
+        edited = dict.fromkeys(event.path for event in self._turn if isinstance(event, Edit))
+        changed = self._status.changed if self._status and self._status.head else ()
+        if paths := [path for path in edited if path in changed and self._may_travel(path)][:_DIFFED_FILES]:
+            from context_harness.collect.diffs import DiffReader
+
+            files = {file.path: file for file in DiffReader(self._workspace).between("HEAD", paths=paths)}
+            for path in paths:
+                if path in files and files[path].size <= _DIFF_BYTES and (hunks := files[path].read_hunks()):
+                    yield f"`{path}`, uncommitted:\n" + fence("\n".join(hunk.text for hunk in hunks), "diff")
+
+    def _last_reads(self) -> Iterator[tuple[str, int, int]]:
+        """Yield the places that the turn last spoke of in the files that it read, and then the lines that it read."""
+        from context_harness.base.kinds import is_test
+
+        reads = [event for event in self._turn if isinstance(event, Read) and not event.search][:_RECENT_READS]
+        reads.sort(key=lambda read: is_test(read.path))
+        said = [event.text[-1_500:] for event in self._turn if isinstance(event, Reply | Thought)][:3]
+        for read in reads:
+            lines = self._lines(read.path)
+            start, end = max(read.start, 1), min(read.end or len(lines), len(lines))
+            if end - start < _MOST_LINES:
+                yield read.path, start, end
+                continue
+            for line in _spoken_of(lines, start, end, said):
+                yield read.path, line - _AROUND_A_FRAME, line + _AFTER_A_NAME
+        for read in reads[:1]:
+            yield read.path, read.start, read.end or len(self._lines(read.path))
+
+
+def _spoken_of(lines: list[str], start: int, end: int, said: list[str]) -> list[int]:
+    """Return the lines that were named by number, quoted, or that define a name which was."""
+    found = []
+    for text in said:
+        found += [int(number) for number in re.findall(r"(?i)\blines? (\d{1,6})", text)]
+        for quote in re.findall(r"`([^`\n]{4,120})`|\b(\w*[a-z](?:_|[A-Z])\w+)", text):
+            name = "".join(quote).removesuffix("()")
+            uses = [number for number in range(start, end + 1) if name in lines[number - 1]]
+            definition = rf"\b(?:def|class|function|func|fn) (?:\(.*?\) )?{re.escape(name)}\b"
+            defining = [number for number in uses if re.search(definition, lines[number - 1])]
+            if len(defining or uses) == 1:
+                found += defining or uses
+    return [number for number in dict.fromkeys(found) if start <= number <= end][:3]

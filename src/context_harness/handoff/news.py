@@ -1,0 +1,54 @@
+"""What a running conversation is told: what others did since its last turn, or its own work after a compaction."""
+
+from context_harness.base import git
+from context_harness.base.text import size
+from context_harness.events import Edit, Event, Note, Request
+from context_harness.handoff.card import BACKGROUND, Reader, entries
+from context_harness.record import Record
+from context_harness.record.journal import Journal
+from context_harness.work import Work, all_work, read_work
+
+_NEWS = f"{BACKGROUND} What others have done here since your last turn. Files that you read before may have changed."
+_RESTORED = f"{BACKGROUND} This conversation's work, as recorded before the compaction."
+_SEPARATE_WORKS = 3
+
+
+def news(record: Record, journal: Journal, since: Event, status: git.SharedStatus, reader: Reader) -> str:
+    """Return, in full, how others took this work on after a request; and a line for other work that edited here."""
+    here = record.workspace.name
+    separate = []
+    for work in all_work(record, since.time - 1):
+        edits = [edit for edit in work.of(Edit) if edit.time > since.time and edit.worktree == here]
+        if work.id != journal.id and any(edit.source != "teammate" for edit in edits):
+            separate.append((work, list(dict.fromkeys(edit.path for edit in reversed(edits)))))
+    listed = separate[:_SEPARATE_WORKS]
+    own = _taken_on(journal, since, reader)
+    opening = "**Separate conversations**, not part of this work:" if own else _NEWS
+    lines = entries([work for work, _ in listed], {work.id: [] for work, _ in listed}, reader, opening)
+    if not own:
+        return lines
+    from context_harness.handoff.report import account
+
+    budget = record.config.budget - size(f"{_NEWS}\n\n\n\n{lines}")
+    return f"{_NEWS}\n\n{account(record, own, status.result(), reader, 'New work by', budget)}\n\n{lines}".strip()
+
+
+def restored(record: Record, journal: Journal, status: git.SharedStatus, reader: Reader) -> str:
+    from context_harness.handoff.report import account
+
+    work = read_work(journal)
+    if work.is_empty:
+        return ""
+    budget = record.config.budget - size(f"{_RESTORED}\n\n")
+    return f"{_RESTORED}\n\n{account(record, work, status.result(), reader, '', budget)}"
+
+
+def _taken_on(journal: Journal, since: Event, reader: Reader) -> Work | None:
+    """Return what other conversations added to this work after an event. A subagent, with no request, is no other."""
+    events = read_work(journal).events
+    later = events[next((place for place, event in enumerate(events) if event.id == since.id), len(events)) :]
+    others = {(event.assistant, event.conversation) for event in events if isinstance(event, Request)}
+    others -= {(reader.assistant, reader.conversation), (reader.assistant, ""), ("", "")}
+    theirs = [e for e in later if (e.assistant, e.conversation) in others or (isinstance(e, Note) and not e.assistant)]
+    work = Work(journal, theirs)
+    return work if any(chat.has_work for chat in work.chats) else None

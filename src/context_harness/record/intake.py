@@ -1,0 +1,119 @@
+"""On its way into a journal, an event is stamped, read and capped, and loses what must not be kept."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+
+from context_harness import events
+from context_harness.base import git
+from context_harness.base.files import read_bytes
+from context_harness.base.hints import TYPE_CHECKING, Any
+from context_harness.base.text import BUNDLE_TITLE, decode, shorten_middle
+from context_harness.base.workspace import Workspace
+from context_harness.config import Config
+from context_harness.events import Command, Edit, Event, Visit
+from context_harness.record.watch import observe
+
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    _Kind = TypeVar("_Kind", bound=Event)
+
+_CAPS = {"output": 8_000, "old": 4_000, "new": 4_000}  # in bytes, by field
+_TEXT_CAPS = {"thought": 4_000, "fetched": 8_000, "note": 1_000_000}  # by kind
+_USUAL_CAP = 20_000
+_NAMES = ("assistant", "conversation", "host_id", "id", "source", "worktree", "path", "cwd", "work", "copy")  # no prose
+# Only the ends of a giant text are kept, so only they are searched for secrets, with a wide margin.
+_REDACTED_BYTES = 200_000
+_FILE_BYTES = 2_000_000
+_WITH_BRANCH = (events.Request, Edit, events.Note, events.Picked)
+
+
+def admitted(config: Config, new: Iterable[Event], earlier: Callable[[], list[Event]] = list) -> list[Event]:
+    """Return events as the record keeps them. `earlier` gives the last events before them."""
+    workspace = config.workspace
+    kept: list[Event] = []
+    typed: list[str] = []  # secrets that the person gave, which a later command or reply may repeat
+    for event in new:
+        if isinstance(event, events.PERSONS_WORDS) and event.source != "teammate":
+            from context_harness.redact import redact_answer, secrets_in
+
+            question = _question_before(event, kept or earlier())
+            typed += secrets_in(event.text[:_REDACTED_BYTES], question)
+            event = event.replace(text=redact_answer(question, event.text))
+        event = event.replace(id=event.id or os.urandom(5).hex(), time=round(event.time or time.time(), 3))
+        if not event.worktree and event.source != "teammate":
+            event = event.replace(worktree=workspace.name)
+        if isinstance(event, _WITH_BRANCH) and not event.source and not event.branch:
+            event = event.replace(branch=git.branch(workspace))
+        if event.text or event.branch or isinstance(event, Visit | events.Outcome | events.BundleMade):
+            event = _cleaned(config, event, typed)
+        kept.append(event)
+    if kept and not kept[-1].late and not kept[-1].source:
+        return observe(workspace, kept[-1].conversation, kept)
+    return kept
+
+
+def _question_before(words: Event, earlier: list[Event]) -> str:
+    """Return what the assistant had just said or asked: a bare password shows only as the answer to that."""
+    if isinstance(words, events.Answer):
+        return words.question
+    last = next((event for event in reversed(earlier) if isinstance(event, events.Reply | events.Request)), None)
+    return last.text if isinstance(last, events.Reply) else ""
+
+
+def _cleaned(config: Config, event: Event, typed: list[str]) -> Event:
+    from context_harness.redact import env_values
+
+    workspace = config.workspace
+    known = (*env_values(workspace), *typed)
+    if os.path.isfile(workspace.path(".harnessignore")):  # Most projects have none, and are spared the import.
+        from context_harness.record.private import without_private_text
+
+        event = without_private_text(workspace, event)
+    if isinstance(event, Edit) and (event.old or event.new):
+        event = _judged_in_its_line(event, workspace, known)
+    event = storable(event, known)
+    if isinstance(event, Command):
+        from context_harness.record.commands import read_command
+
+        event = read_command(config, event)
+    return event
+
+
+def storable(event: "_Kind", known: tuple[str, ...] = ()) -> "_Kind":
+    """Return an event within its caps, and without secrets. `known` are values that are secret here."""
+    from context_harness.redact import is_secret_file, redact
+
+    path = event.path if isinstance(event, Visit) else ""
+    texts: dict[str, Any] = {name: value for name, value in event.fields().items() if isinstance(value, str)}
+    if isinstance(event, Edit) and is_secret_file(path):
+        texts |= {"old": "", "new": ""}
+    if not isinstance(event, Command) and BUNDLE_TITLE in event.text:
+        from context_harness.assistants.prompts import without_bundle
+
+        texts["text"] = without_bundle(event.text)
+    caps = _CAPS | {"text": _TEXT_CAPS.get(event.kind, _USUAL_CAP)}
+    for name in texts.keys() - _NAMES:
+        cap = caps.get(name, _USUAL_CAP)
+        searched = shorten_middle(texts[name], max(cap, _REDACTED_BYTES))
+        texts[name] = shorten_middle(redact(searched, path, known), cap)
+    return event.replace(**texts)
+
+
+def _judged_in_its_line(edit: Edit, workspace: Workspace, known: tuple[str, ...]) -> Edit:
+    """An edit of only a value does not show that the value is a password. The rest of its line does."""
+    from context_harness.redact import redact_edit
+
+    if edit.whole or len(edit.old) + len(edit.new) > _REDACTED_BYTES:
+        return edit
+    old, new = redact_edit(edit.old, edit.new, edit.path, text_of_file(workspace, edit.path), known)
+    return edit.replace(old=old, new=new)
+
+
+def text_of_file(workspace: Workspace, path: str) -> str:
+    """Return a project file with its secrets still in it; nothing if it cannot be read."""
+    try:
+        return decode(read_bytes(workspace.path(path), _FILE_BYTES)) if workspace.contains(path) else ""
+    except OSError:
+        return ""

@@ -1,0 +1,232 @@
+"""One piece of work on disk: a header line, then one event a line. Only joining, forgetting and expiry rewrite it."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+
+from context_harness.base import state
+from context_harness.base.errors import HarnessError
+from context_harness.base.files import Busy, Lock
+from context_harness.base.hints import TYPE_CHECKING, Any
+from context_harness.base.text import json_object
+from context_harness.config import Config
+from context_harness.events import KINDS, Command, Event, Read, Request, Retracted, Thought
+from context_harness.record import markdown
+from context_harness.record.intake import admitted
+
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    _Kind = TypeVar("_Kind", bound=Event)
+
+FORMAT_VERSION = 2
+JOURNALS = "journals"
+LOCK_SECONDS = 10
+_DETAILS = (Read, Command, Thought)  # most of a journal's bulk, and soon out of date
+_TAIL_BYTES = 32_000
+_OPTIONAL_TYPES = {"exit_code": int, "approved": bool, "checksums": dict}  # of the fields whose default is None
+_LAST_TIME = 32e9  # Later times, and NaN, cannot be printed everywhere.
+_OVERLAP_SECONDS = 5  # Hooks that run at once may be written in another order than they were stamped.
+
+
+class Journal:
+    """The file appears with its first event. `facts` then go into its header."""
+
+    def __init__(self, config: Config, work_id: str, **facts: Any) -> None:
+        self.config, self.workspace = config, config.workspace
+        self.id = work_id
+        self.lock_seconds: float = LOCK_SECONDS
+        self.unsaved: list[Event] = []  # kept for this process, and read as if they were in the file
+        self.failure: OSError | Busy | None = None  # why they are not
+        self._facts = facts
+
+    @property
+    def name(self) -> str:
+        return f"{JOURNALS}/{self.id}.jsonl"
+
+    @property
+    def markdown_name(self) -> str:
+        return f"work/{self.id}.md"
+
+    def header(self) -> dict[str, Any]:
+        """Return `version`, `id` and `created`, and `joined` if its events have moved. Refuse a later format."""
+        header = json_object(next(self.lines(), b"")) or {}
+        version = header.get("version", FORMAT_VERSION)
+        if version != FORMAT_VERSION:
+            raise HarnessError(
+                f"{self.workspace.state(self.name)} is in format {version}, newer than this release reads, and was "
+                "left untouched. Upgrade context-harness, or start other work with --new-session."
+            )
+        return header
+
+    def size(self) -> int:
+        file = state.stat(self.workspace, self.name)
+        return file.st_size if file else 0
+
+    def lines(self, offset: int = 0) -> Iterator[bytes]:
+        if self.size():
+            with state.open_to_read(self.workspace, self.name) as file:
+                file.seek(offset)
+                yield from file
+
+    def events(self, detail_bytes: float = float("inf")) -> list[Event]:
+        """Return the events in order. Reads, commands and thoughts come only from the last `detail_bytes`."""
+        self.header()
+        details, left = _openings(_DETAILS), self.size()
+        lines = []
+        for line in self.lines():
+            left -= len(line)
+            if left < detail_bytes or not line.startswith(details):
+                lines.append(line)
+        return _settled([*parsed(lines), *self.unsaved])
+
+    def of_kind(self, *kinds: "type[_Kind]") -> "list[_Kind]":
+        """Return some kinds of event in order, without parsing the rest."""
+        self.header()
+        wanted = _openings((*kinds, Retracted))
+        events = _settled([*parsed(line for line in self.lines() if line.startswith(wanted)), *self.unsaved])
+        return [event for event in events if isinstance(event, kinds)]
+
+    def tail(self, length: int = _TAIL_BYTES) -> list[Event]:
+        """Return the last events that were written. It costs no more in a long journal."""
+        return _settled([*parsed(self.lines(max(self.size() - length, 0))), *self.unsaved])
+
+    def last_turn(self, assistant: str, conversation: str) -> list[Event]:
+        """Return a conversation's last request and what anyone wrote after it, but for reads and thoughts."""
+        self.header()
+        requests, skipped = _openings((Request,)), _openings((Read, Thought))
+        size, length = self.size(), _TAIL_BYTES
+        while True:
+            lines = list(self.lines(max(size - length, 0)))
+            for start in reversed(range(len(lines))):
+                asked = next(parsed([lines[start]]), None) if lines[start].startswith(requests) else None
+                if asked and (asked.assistant, asked.conversation) == (assistant, conversation):
+                    return list(parsed(line for line in lines[start:] if not line.startswith(skipped)))
+            if length >= size:
+                return []
+            length *= 16
+
+    def add(self, *events: Event) -> list[Event]:
+        """Record events, and return them as they are kept.
+
+        Where the disk or a lock refuses, `failure` says so, and the next call tries them again.
+        """
+        kept = admitted(self.config, events, self.tail)
+        self.unsaved += kept
+        try:
+            if self.unsaved:
+                with self.lock():
+                    self.append(self.unsaved)
+        except (OSError, Busy) as error:
+            self.failure = error
+        else:
+            self.unsaved, self.failure = [], None
+        return kept
+
+    def lock(self) -> Lock:
+        """Return the lock that every writer of any journal holds."""
+        return state.lock(self.workspace, "write.lock", self.lock_seconds)
+
+    def append(self, events: list[Event], durable: bool = False) -> None:
+        """Write events that have been admitted. Hold the lock."""
+        if isinstance(joined := self.header().get("joined"), str):  # Another hook has just moved this work.
+            self.id = joined
+        data = b"".join(map(line_of, events))
+        with state.open_to_append(self.workspace, self.name) as file:
+            is_new = not file.seek(0, os.SEEK_END)
+            if is_new:
+                data = self.header_line(**self._facts) + data
+            else:
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":  # After a kill or a full disk, a cut line must not swallow the next record.
+                    data = b"\n" + data
+            file.write(data)
+            if durable:  # Worth its milliseconds only before another copy is deleted.
+                file.flush()
+                os.fsync(file.fileno())
+        changes_the_past = any(event.source or isinstance(event, Retracted) for event in events)
+        self.write_markdown(None if changes_the_past else events)
+
+    def header_line(self, **facts: Any) -> bytes:
+        return _as_line({"version": FORMAT_VERSION, "id": self.id, "created": round(time.time(), 3)} | facts)
+
+    def replace(self, lines: Iterable[bytes]) -> None:
+        """Rewrite the file, header and all, keeping its time: that orders the work. Hold the lock."""
+        before = state.stat(self.workspace, self.name)
+        state.write(self.workspace, self.name, b"".join(lines), durable=True)
+        if before:
+            state.touch(self.workspace, self.name, before.st_mtime)
+
+    def write_markdown(self, added: list[Event] | None = None) -> None:
+        """Bring the readable file up to date: extend it by the `added` events, or else write it anew."""
+        try:
+            if added is None or not state.stat(self.workspace, self.markdown_name):
+                state.write(self.workspace, self.markdown_name, markdown.whole(self.id, self.events()))
+            elif text := "".join(map(markdown.section, added)):
+                with state.open_to_append(self.workspace, self.markdown_name) as file:
+                    file.write(text.encode("utf-8", "replace"))
+        except OSError:  # It is only a view. One that lacks something must go, so that it is written anew.
+            try:
+                state.remove(self.workspace, self.markdown_name)
+            except OSError:
+                pass
+
+
+def line_of(event: Event) -> bytes:
+    return _as_line({"kind": event.kind} | event.fields())
+
+
+def parsed(lines: Iterable[bytes]) -> Iterator[Event]:
+    """Skip cut lines and unknown kinds. A field of the wrong type counts as absent, so no reader has to doubt one."""
+    for line in lines:
+        record = json_object(line.decode("utf-8", "replace")) or {}
+        if kind := KINDS.get(str(record.get("kind"))):
+            yield typed(kind, record)
+
+
+def typed(kind: "type[_Kind]", record: dict[str, Any]) -> "_Kind":
+    fields: dict[str, Any] = {}
+    for name, value in record.items():
+        if name not in kind.defaults:
+            continue
+        wanted = _OPTIONAL_TYPES.get(name) or type(kind.defaults[name])
+        if type(value) is wanted:
+            fields[name] = value
+        elif (type(value), wanted) in ((list, tuple), (int, float)):
+            fields[name] = tuple(value) if wanted is tuple else float(value)
+    if not 0 <= fields.get("time", 0) < _LAST_TIME:
+        del fields["time"]
+    return kind(**fields)
+
+
+def _as_line(record: dict[str, Any]) -> bytes:
+    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace") + b"\n"
+
+
+def _openings(kinds: tuple[type[Event], ...]) -> tuple[bytes, ...]:
+    """Return how the lines of these kinds start, which tells them apart without parsing."""
+    return tuple(f'{{"kind":"{name}"'.encode() for name, kind in KINDS.items() if issubclass(kind, kinds))
+
+
+def _settled(events: list[Event]) -> list[Event]:
+    """Return the events that stand, each once and in order.
+
+    What hooks recorded keeps the journal's order, whatever the clock said. Late events are placed by their time, but
+    never move back past a point at which the clock was set back.
+    """
+    gone = {str(name) for event in events if isinstance(event, Retracted) for name in event.ids}
+    placed: list[tuple[int, float, int, Event]] = []
+    times_set_back, latest = 0, 0.0
+    for event in events:
+        if event.id and event.id in gone:
+            continue
+        gone.add(event.id)  # A move that was killed halfway is made again, and leaves copies.
+        if event.late:
+            placed.append((times_set_back, event.time, len(placed), event))
+            continue
+        if 0 < event.time < latest - _OVERLAP_SECONDS:
+            times_set_back, latest = times_set_back + 1, 0.0
+        latest = max(latest, event.time)
+        placed.append((times_set_back, latest, len(placed), event))
+    return [event for *_, event in sorted(placed)]

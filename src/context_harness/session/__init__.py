@@ -1,1 +1,0 @@
-"""The journal, and the state of the work derived from it."""

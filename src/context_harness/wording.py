@@ -1,0 +1,56 @@
+# ruff: noqa: SIM905
+"""The one thing that we read from a request's words: whether it asks to go on. A miss costs only the card."""
+
+import re
+
+from context_harness.assistants import ASSISTANTS
+from context_harness.base.text import size
+
+_GO_ON = """continue|continuing|resume|proceed|carry on|go on|keep going|keep working|pick up|pick it up|pick this up
+|take over|where were we|where was i|where did we leave off|where we left off|what s next|what s left
+|continua|continúa|continuar|continuemos|sigue|sigamos|prossiga|continuez|continuons|reprends|weiter|weitermachen
+|mach weiter|continuiamo|prosegui|ga verder|kontynuuj|devam|devam et|продолжи|продолжай|продолжить|продолжаем
+|продовжуй|lanjutkan|tiếp tục|fortsätt|fortsett|fortsæt|jatka|pokračuj|जारी रखें|تابع|استمر|המשך|ทำต่อ"""
+_GO_ON_UNSPACED = ("继续", "繼續", "続けて", "続きを", "続行", "계속")  # These scripts join a word to the next.
+_POLITE = frozenset(
+    "ok okay so now please pls and then hi hey yes let s lets can could you we just por favor bitte 请".split()
+)
+# What follows "continue" in a request to go on, as against "continue statements are skipped" or "resume upload".
+_LINKS = frozenset(
+    "with the from where on and but what this that it our my your work session con el la mit avec".split()
+)
+_NAMES = frozenset(assistant.short_name for assistant in ASSISTANTS.values())
+_OPENING_CHARACTERS = 200
+_BARE_BYTES, _BARE_WORDS = 24, 3
+
+
+def asks_to_go_on(request: str) -> bool:
+    """Tell whether a request opens with "continue" or the like. More may follow."""
+    rest = _after_going_on(request)
+    if rest is None:
+        return False
+    return not rest or rest[0] in _LINKS | _POLITE | _NAMES | {"|"} or rest[0].endswith("ing")
+
+
+def only_goes_on(request: str) -> bool:
+    """Tell whether a request says "continue" and nothing more."""
+    rest = _after_going_on(request) if len(request) < _OPENING_CHARACTERS else None
+    return rest is not None and set(rest) <= _LINKS | _POLITE | _NAMES | {"|", "left", "off", "working", "stopped"}
+
+
+def is_bare(request: str) -> bool:
+    """Tell whether a request is too short to be understood alone, such as "ok", "2" or "yes, go ahead"."""
+    return (size(request) <= _BARE_BYTES and len(request.split()) <= _BARE_WORDS) or only_goes_on(request)
+
+
+def _after_going_on(request: str) -> list[str] | None:
+    """Return the words after an opening "continue", with "|" for a pause; None if it opens otherwise."""
+    opening = request[:_OPENING_CHARACTERS].casefold().strip()
+    if opening.removeprefix("请").startswith(_GO_ON_UNSPACED):
+        return [] if len(opening) <= 8 else ["|", opening]
+    words = re.sub(r"[.,;:!?\n—–-]+", " | ", opening).replace("'", " ").replace("’", " ").split()
+    while words and words[0] in _POLITE | {"|"}:
+        words = words[1:]
+    line = " ".join(words) + " "
+    phrases = [phrase.strip() for phrase in _GO_ON.split("|") if line.startswith(f"{phrase.strip()} ")]
+    return line[len(max(phrases, key=len)) :].split() if phrases else None
