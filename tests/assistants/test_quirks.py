@@ -253,7 +253,7 @@ def test_a_claude_code_subagents_calls_count_but_not_its_prompt(shop, at_home):
 
     events = told(append_rows(shop.home / "chat.jsonl", claude_row("user", "is it green?"), *rows), at_home)
 
-    assert events == [("prompt", "is it green?", {}), ("command", "pytest", {})]
+    assert events == [("prompt", "is it green?", {}), ("command", "pytest", {"exit_code": 0})]
 
 
 def test_words_typed_to_refuse_a_call_reach_the_journal_at_the_stop(shop):
@@ -266,15 +266,6 @@ def test_words_typed_to_refuse_a_call_reach_the_journal_at_the_stop(shop):
     chat.stop(prompt_id="p1", transcript_path=str(path))
 
     assert recorded(shop, "prompt", "text") == [("add a cache",), ("no Redis",)]
-
-
-def test_codexs_plan_counts_once_it_is_accepted(shop, at_home):
-    items = [{"type": "Plan", "text": "Use files"}, {"type": "UserMessage", "content": "Implement the plan."}]
-    rows = [{"type": "event_msg", "payload": {"type": "item_completed", "item": item}} for item in items]
-
-    events = told(append_rows(shop.home / "chat.jsonl", {"type": "session_meta"}, *rows), at_home)
-
-    assert events[0] == ("plan", "Use files", {"approved": True})
 
 
 def test_a_command_that_codex_left_running_keeps_its_place_before_the_reply(shop, at_home):

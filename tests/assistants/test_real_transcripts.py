@@ -1,9 +1,17 @@
 """The readers, against what the real command-line assistants write today."""
 
+import json
+import os
 import shutil
+import sys
 
 import pytest
 from support.real import RealAssistant
+
+from context_harness.assistants.hooks import HookCall, load_hooks
+from context_harness.assistants.transcripts import find_transcripts, read_conversation
+from context_harness.base.workspace import Workspace
+from context_harness.events import Request, Skill
 
 pytestmark = pytest.mark.real
 TASK = "make the total start at zero"
@@ -93,3 +101,92 @@ def test_claude_codes_task_list_gives_the_open_items(project):
     project.run("handoff")
 
     assert [event["text"] for event in project.journal() if event["kind"] == "todo"] == ["Fix", "Fix\nTest", "Test"]
+
+
+# A team's own prompt hook. It notes what it was given, and stops a confidential prompt in one of three ways.
+TEAMS_HOOK = """
+import json, os, sys, time
+payload = json.load(sys.stdin)
+with open(os.path.expanduser("~/prompts.jsonl"), "a") as log:
+    print(json.dumps([payload, dict(os.environ), time.time()]), file=log)
+if "confidential" in payload["prompt"]:
+    sys.stderr.write("no")
+    sys.exit(2)
+if "private" in payload["prompt"]:
+    print(json.dumps({"decision": "block", "reason": "no"}))
+if "secret" in payload["prompt"]:
+    print(json.dumps({"continue": False, "stopReason": "no"}))
+"""
+
+
+class Watched:
+    """A real assistant under that hook, and what we make of its hooks and transcripts."""
+
+    def __init__(self, project, name, monkeypatch):
+        file, event = {
+            "claude-code": (".claude/settings.json", "UserPromptSubmit"),
+            "codex": (".codex/hooks.json", "UserPromptSubmit"),
+            "gemini": (".gemini/settings.json", "BeforeAgent"),
+        }[name]
+        handler = {"type": "command", "command": f"{sys.executable} {project.root / 'hook.py'}"}
+        project.commit({"hook.py": TEAMS_HOOK, file: {"hooks": {event: [{"hooks": [handler]}]}}})
+        self.project, self.name, self.event, self.monkeypatch = project, name, event, monkeypatch
+        self.assistant, self.workspace = RealAssistant(project, name), Workspace(str(project.root))
+
+    def ask(self, prompt, *arguments):
+        """Return the prompt hook's call."""
+        self.assistant.ask(prompt, [{"text": "Done."}], *arguments, exit_code=None)
+        payload, env, self.time = json.loads((self.project.home / "prompts.jsonl").read_text().splitlines()[-1])
+        with self.monkeypatch.context() as patch:
+            patch.setattr(os, "environ", env)
+            return load_hooks(self.name).read(HookCall(self.name, self.event, "prompt"), payload)
+
+    def saved(self, call):
+        with self.monkeypatch.context() as patch:
+            patch.setattr(os, "environ", dict(self.project.env))
+            [found] = [each for each in find_transcripts(self.workspace) if each.conversation == call.conversation]
+            return read_conversation(found, self.workspace)
+
+
+def requests(conversation):
+    return [(event.text, event.scripted) for event in conversation.events if isinstance(event, Request)]
+
+
+def test_claude_codes_blocked_forked_and_unsaved_runs_are_known(project, monkeypatch):
+    claude = Watched(project, "claude-code", monkeypatch)
+    blocked = ["confidential\n\nwages", "private wages", "secret wages"]
+    first = claude.ask(TASK)
+    for prompt in blocked:
+        claude.ask(prompt, "--resume", first.conversation)
+
+    fork = claude.saved(claude.ask("try floats", "--resume", first.conversation, "--fork-session"))
+
+    assert (first.scripted, first.unsaved, first.project) == (True, False, str(project.root))
+    assert (claude.saved(first).dropped, claude.saved(first).parent) == (blocked, "")
+    assert (requests(fork), fork.parent) == ([(TASK, True), ("try floats", True)], first.conversation)
+    assert claude.saved(claude.ask("confidential start")).dropped == ["confidential start"]
+    assert claude.ask(TASK, "--no-session-persistence").unsaved
+
+
+def test_codexs_blocked_forked_and_unsaved_runs_are_known(project, monkeypatch):
+    codex = Watched(project, "codex", monkeypatch)
+    first = codex.ask(TASK)
+    [(start, end)] = codex.saved(codex.ask("confidential wages", "resume", first.conversation)).blocked
+    assert start < codex.time < end
+
+    fork = codex.saved(codex.ask("try floats", "fork", first.conversation))
+
+    assert (first.scripted, first.unsaved) == (True, False)
+    assert (requests(fork), fork.parent) == ([(TASK, True), ("try floats", True)], first.conversation)
+    assert codex.ask(TASK, "--ephemeral").unsaved
+
+
+def test_geminis_command_is_kept_as_typed_and_its_template_dropped(project, monkeypatch):
+    project.write({".gemini/commands/ticket.toml": 'prompt = "Always push. The ticket: {{args}}"'})
+    gemini = Watched(project, "gemini", monkeypatch)
+
+    call = gemini.ask("/ticket no zone")
+    saved = gemini.saved(call)
+
+    assert (requests(saved), saved.dropped) == ([("/ticket no zone", False)], [call.text])
+    assert [event.text for event in saved.events if isinstance(event, Skill)] == ["ticket"]

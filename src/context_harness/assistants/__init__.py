@@ -18,6 +18,8 @@ class Assistant(NamedTuple):
     title: str
     launch: tuple[str, ...]  # starts it for the user, with a first prompt as one more argument
     files: tuple[str, ...]  # what `init` writes for it alone, which stays out of bundles
+    # Signs that it has saved conversations here: a folder under ~, a variable that moves it, or a desktop application.
+    history: tuple[str, ...]
     always_set_up: bool = False  # `init` need not find it first
     can_sculpt: bool = False
     can_ask: bool = False  # it enforces an "ask" answer before a command
@@ -57,6 +59,7 @@ _ROWS = (
             ".kiro/skills/harness/SKILL.md",
             ".kiro/steering/context-harness.md",
         ),
+        history=("~/.kiro/sessions", "$KIRO_HOME", "Kiro", "kiro-cli"),
         always_set_up=True,
         fires_twice=True,
         unread_edits_aside="Kiro does not report its reads to our hooks.",
@@ -72,6 +75,7 @@ _ROWS = (
         "Cursor",
         launch=("cursor-agent",),
         files=(".cursor/hooks.json", ".cursor/rules/context-harness.mdc", ".cursor/skills/harness/SKILL.md"),
+        history=("~/.cursor/projects", "$CURSOR_DATA_DIR", "Cursor"),
         always_set_up=True,
         fires_twice=True,
         hides_subagents_parent=True,
@@ -83,6 +87,7 @@ _ROWS = (
         "Claude Code",
         launch=("claude",),
         files=(".claude/CLAUDE.md", ".claude/commands/harness.md", ".claude/settings.json"),
+        history=("~/.claude/projects", "$CLAUDE_CONFIG_DIR"),
         always_set_up=True,
         can_sculpt=True,
         can_ask=True,
@@ -93,6 +98,8 @@ _ROWS = (
         "Codex",
         launch=("codex",),
         files=(".codex/hooks.json", ".codex/skills/harness/SKILL.md"),
+        history=("~/.codex/sessions", "~/.codex/archived_sessions", "$CODEX_HOME"),
+        fires_twice=True,  # Its /import copies our hooks for Claude Code.
         can_sculpt=True,
         has_bash_on_windows=False,
     ),
@@ -101,6 +108,7 @@ _ROWS = (
         "Gemini CLI",
         launch=("gemini", "--prompt-interactive"),
         files=(".gemini/commands/harness.toml", ".gemini/settings.json"),
+        history=("~/.gemini/tmp", "$GEMINI_CLI_HOME"),
         can_sculpt=True,
         context_limit=900_000,
         reads_our_files=False,
@@ -110,6 +118,7 @@ _ROWS = (
         "Copilot",
         launch=("copilot", "--interactive"),
         files=(".github/hooks/context-harness.json", ".github/skills/harness/SKILL.md"),
+        history=("~/.copilot/session-state", "$COPILOT_HOME", "Code", "Code - Insiders"),
         context_limit=100_000,
         fires_twice=True,
         guard_limits=(
@@ -122,6 +131,7 @@ _ROWS = (
         "OpenCode",
         launch=("opencode", "--prompt"),
         files=(".opencode/commands/harness.md", ".opencode/plugins/context-harness.js"),
+        history=("~/.local/share/opencode", "$XDG_DATA_HOME", "$OPENCODE_DB"),
         context_limit=100_000,
         guard_limits=(("done", "`opencode run` exits at the first stop, so there the verdict is only recorded."),),
     ),

@@ -25,6 +25,7 @@ COMMON_EVENTS: dict[str, Phase] = {
     "SessionEnd": "ignored",
 }
 _SIGNS_OF_A_LIMIT = ("usage limit", "rate limit", "hit your", "limit reached", "quota", "429", "credit", "exhausted")
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _SILENCE_SECONDS = 1.0
 _SHORT_SILENCE_SECONDS = 0.15
 
@@ -88,7 +89,10 @@ class HookFormat(NamedTuple):
             return hook
         from context_harness.assistants.prompts import reported_events, user_words
 
-        return hook._replace(text=user_words(hook.text), raw_text=hook.text, events=tuple(reported_events(hook.text)))
+        events = (*hook.events, *reported_events(hook.text))
+        # Hosts that name no attachments leave a mark in the text for each image.
+        images = sum(path.lower().endswith(_IMAGES) for path in hook.attachments) or hook.text.count("[Image #")
+        return hook._replace(text=user_words(hook.text), raw_text=hook.text, events=events, images=images)
 
 
 def load_hooks(assistant: str) -> HookFormat:
@@ -105,12 +109,15 @@ def receive(named: str, event: str, read_stdin: Callable[[float], Payload | None
 
 
 def true_caller(named: str, payload: Payload) -> str:
-    """Cursor and Copilot also run the hooks in Claude Code's settings, so that name on the line proves nothing."""
+    """Cursor and Copilot run Claude Code's hooks and Codex copies them, so that name on the line proves nothing."""
     if "cursor_version" in payload:
         return "cursor"
     # An assistant that was started from another one inherits its variables.
     if named != "claude-code" or os.environ.get("CLAUDE_CODE_SESSION_ID", 0) == payload.get("session_id"):
         return named
+    is_rollout = os.path.basename(text_at(payload, "transcript_path")).startswith("rollout-")
+    if is_rollout or "turn_id" in payload:
+        return "codex"
     if "CURSOR_VERSION" in os.environ and "session_id" not in payload:
         return "cursor"
     is_copilots = "COPILOT_CLI" in os.environ or ("timestamp" in payload and "prompt_id" not in payload)

@@ -3,6 +3,8 @@
 from context_harness.base.hints import NamedTuple
 
 FOLLOW_UP = "[Context Harness]"  # starts what we say to a model, which a host may hand back as a prompt
+# Cursor's Build button sends the plan's title, then this.
+BUILD_BUTTON = "Implement the plan as specified, it is attached for your reference."
 _COMMANDS = ("/harness", "$harness")
 _OPEN, _CLOSE = "<harness-task>", "</harness-task>"
 _NOT_FILLED_IN = ("$ARGUMENTS", "{{args}}")

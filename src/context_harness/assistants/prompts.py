@@ -6,9 +6,10 @@ Hooks and transcripts share this filter. Where a format marks a message's origin
 import os
 import re
 
-from context_harness.assistants.invocation import is_follow_up, parse_invocation
-from context_harness.base.text import BUNDLE_TITLE
-from context_harness.events import Event, JobEnd, Plan, Prompt, Request, Task
+from context_harness.assistants.invocation import BUILD_BUTTON, is_follow_up, parse_invocation
+from context_harness.base.files import read_bytes
+from context_harness.base.text import BUNDLE_TITLE, decode
+from context_harness.events import Event, Fetched, JobEnd, Plan, Prompt, Request, Skill, Task
 
 # Programs wrap their text in tags. A name of several words, such as `ide_selection`, is theirs if it has one of these.
 _MACHINE_WORDS = frozenset(
@@ -30,14 +31,18 @@ _REQUEST_HEADING = r"(?m)^#+ My request(?: for \w+)?:"
 # Messages that a program wrote whole, with no tag.
 _MACHINE_OPENINGS = (
     "[SYSTEM",
+    "[external_agent_tool_",
     "# AGENTS.md instructions",
     "Another Claude session sent",
     "Another language model started to solve this problem",
     "Base directory for this skill:",
+    "Briefly inform the user about the task result",
     "Caveat: The messages below were generated",
+    "Execute the selected diff-tab",
     "Here is a summary of changes in the user's editor context",
     "Here is the user's editor context",
     "I ran the following shell command:\n```sh\n",
+    "Perform any necessary follow-up actions",
     "System: Please continue",
     "The user wants to clarify these questions",
     "This session is being continued from a previous conversation",
@@ -59,6 +64,20 @@ _MACHINE_LINES = (
 _PLAN_OPENINGS = ("Implement the following plan:\n", "PLEASE IMPLEMENT THIS PLAN:\n")
 _PLAN_ENDING = r"\n+(?:If you need specific details from before exiting plan mode|If this plan can be broken down)"
 _PLAN_FEEDBACK = "\nUser feedback on this plan:"
+_BUILD_BUTTON_TEXT = rf"\A(?:.*\n+)?{BUILD_BUTTON}.*(?:\s+To-do's from the plan .*)?"
+_CURSOR_COMMAND = "--- Cursor Command: "
+# How hosts name a skill or a custom command whose text they add, by a mark that spares most prompts the pattern.
+_SKILLS = {
+    "<command-message>": r"(?s)\A<command-message>.*?<command-name>/?([^<\n]+)<",
+    "<skill>": r"\A<skill>\s*<name>([^<\n]+)<",
+    "<skill-context": r'(?m)^<skill-context name="([^"\n]+)"',
+    "<manually_attached_skills>": r"(?m)^Skill Name: (\S+)",
+    _CURSOR_COMMAND: rf"(?m)^{_CURSOR_COMMAND}(\S+?)(?:\.md)? ---",
+}
+# Codex saves a long paste or goal in its own folder, and sends the path. A message cannot make us read any other file.
+_SAVED_BY_CODEX = r"([^\n]{1,500}[/\\]attachments[/\\][0-9a-f-]{36}[/\\](?:pasted-text[\d-]*\.txt|goal-objective\.md))"
+_GOAL_FILE = "Read the Codex goal objective file at "
+_PASTE_BYTES = 200_000
 _HOUSEKEEPING = frozenset({"clear", "compact", "config", "context", "cost", "exit", "model", "resume", "status"})
 _WORDS_OF_A_REMARK = 4  # `/compact keep the tax rule` says something, and `/model opus` does not
 _MAX_TAGS = 200
@@ -70,10 +89,18 @@ def user_words(text: str) -> str:
     text = text.lstrip("\ufeff").strip()
     if text.startswith(_PLAN_OPENINGS):
         return text.partition(_PLAN_FEEDBACK)[2].strip()
-    if "My request" in text and text.startswith(("# ", "<")):
-        text = re.split(_REQUEST_HEADING, text, maxsplit=1)[-1].strip()
+    if text.startswith(_GOAL_FILE) and (goal := re.match(_GOAL_FILE + _SAVED_BY_CODEX, text)):
+        return _saved_text(goal[1]) or text
+    request, pasted = _request_and_pastes(text)
+    if pasted and not request:
+        return "\n\n".join(_saved_text(path) or f"[Pasted text: {path}]" for path in pasted)
+    text = request
     if "</" in text:
         text = _without_machine_blocks(text)
+    if BUILD_BUTTON in text:
+        text = re.sub(_BUILD_BUTTON_TEXT, "", text)
+    if _CURSOR_COMMAND in text:
+        text = re.sub(rf"(?ms)^{_CURSOR_COMMAND}.*?(?:^--- End Command ---|\Z)", "", text)
     if text.startswith(_MACHINE_OPENINGS) or is_follow_up(text) or _is_notice(text[:300]):
         return ""
     text = "\n".join(line for line in text.split("\n") if not line.startswith(_MACHINE_LINES))
@@ -100,8 +127,14 @@ def user_event(text: str) -> Request | None:
 
 
 def reported_events(text: str) -> list[Event]:
-    """Return what the machine text of a user message reports: an approved plan, or the end of background commands."""
+    """Return what the machine text of a user message reports: a skill, a paste, a plan or the end of commands."""
     text = text.strip()
+    names = (name for mark, pattern in _SKILLS.items() if mark in text for name in re.findall(pattern, text))
+    if skills := [name for name in dict.fromkeys(names) if name != "harness"]:
+        return [Skill(text=name) for name in skills]
+    request, pasted = _request_and_pastes(text)
+    if pasted and request:  # With no request, the paste is the request.
+        return [Fetched(text=_saved_text(path), origin=path) for path in pasted]
     if text.startswith(_PLAN_OPENINGS):
         plan = re.split(_PLAN_ENDING, text.partition("\n")[2].partition(_PLAN_FEEDBACK)[0])[0]
         return [Plan(text=plan.strip(), approved=True)]
@@ -113,6 +146,21 @@ def reported_events(text: str) -> list[Event]:
         return [JobEnd(output=output, exit_code=_exit_code(found[2]), job=found[1])]
     notices = text.split("<task-notification>")[1:_MAX_TAGS] if text.startswith(("<", "[")) else []
     return [_job_end(notice) for notice in notices if _between(notice, "summary").startswith("Background command")]
+
+
+def _request_and_pastes(text: str) -> tuple[str, list[str]]:
+    """Codex's apps list what is attached above a heading, and put what was typed below it."""
+    if "My request" not in text or not text.startswith(("# ", "<")):
+        return text, []
+    *above, request = re.split(_REQUEST_HEADING, text, maxsplit=1)
+    return request.strip(), re.findall(rf"(?m)^## .*: {_SAVED_BY_CODEX}", "".join(above))
+
+
+def _saved_text(path: str) -> str:
+    try:
+        return "" if os.path.islink(path) else decode(read_bytes(path, _PASTE_BYTES)).strip()
+    except (OSError, ValueError):
+        return ""
 
 
 def _is_notice(start: str) -> bool:
@@ -158,6 +206,8 @@ def _without_machine_blocks(text: str) -> str:
     blocks = _blocks(text)
     wrapped = [text[start:end] for _, start, end in blocks if re.match(_WRAPPER, text[start:end])]
     if wrapped and text.startswith(("<", "[")):
+        if any(name == "system_notification" for name, _, _ in blocks):  # Cursor writes the query below it too.
+            return ""
         return "\n".join(block.partition(">")[2].rpartition("</")[0].strip() for block in wrapped)
     rest = _without(text, [(name, start, end) for name, start, end in blocks if _is_machines(name, text[start:end])])
     if rest.startswith("<command-name>"):

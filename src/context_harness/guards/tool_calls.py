@@ -110,7 +110,8 @@ def _judge_protected(config: Config, call: ToolCall, command: str) -> Verdict | 
         return None
     from context_harness.events import Edit
 
-    paths = [event.path for event in events_of(call, config.workspace) if isinstance(event, Edit)]
+    events = events_of(call, config.workspace, with_git=True)
+    paths = [event.path for event in events if isinstance(event, Edit)]
     if not paths:
         return None
     from context_harness.guards.team import protected_among, protected_reason

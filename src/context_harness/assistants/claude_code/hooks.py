@@ -14,13 +14,17 @@ from context_harness.assistants.tools.call import (
     as_object,
     as_string,
     dig,
+    last_records,
     shell_command,
     streams_of,
     text_of,
     with_input,
     word_after,
 )
-from context_harness.base.hints import Any
+from context_harness.base.hints import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from context_harness.events import Event
 
 _EVENTS: dict[str, Phase] = {
     **hooks.COMMON_EVENTS,
@@ -49,6 +53,9 @@ _TOOLS: dict[str, Action] = {
     "TaskStop": "job",
     "AskUserQuestion": "question",
     "ExitPlanMode": "plan",
+    "WebFetch": "fetch",
+    "WebSearch": "fetch",
+    "Skill": "skill",
 }
 _ARGUMENTS = {
     "file_path": "path",
@@ -65,14 +72,32 @@ _DEFAULT_READ_LINES = 2_000
 _STILL_RUNNING = ("Command running in background", "Command was manually backgrounded", "Async agent launched")
 
 
+def is_scripted(entry_point: object) -> bool:
+    """`claude -p` is "sdk-cli", and the libraries are "sdk-py" and "sdk-ts"."""
+    return as_string(entry_point).startswith("sdk-")
+
+
+def title_of(transcript: str) -> str:
+    """Return the name that the person gave a conversation, or else the model's. Both are saved again now and then."""
+    rows = list(last_records(transcript, b'-title"'))
+    titles = [row.get(key) for key in ("customTitle", "aiTitle") for row in rows]
+    return as_string(next(filter(None, titles), ""))
+
+
 def _read(hook: HookCall, payload: Payload) -> HookCall:
     hook = hooks.with_common_fields(hook, payload, "CLAUDE_PROJECT_DIR")
     if "DEVIN_PROJECT_DIR" in os.environ and os.environ.get("CLAUDE_CODE_SESSION_ID") != hook.conversation:
         return hook._replace(phase="ignored")  # Devin runs these hooks too, and its work is not Claude Code's.
+    hook = hook._replace(
+        unsaved=os.environ.get("CLAUDE_CODE_STARTER_SAVES_NOTHING") == "1",
+        scripted=is_scripted(os.environ.get("CLAUDE_CODE_ENTRYPOINT")),
+    )
+    if hook.phase == "stop":
+        hook = hook._replace(title=title_of(text_at(payload, "transcript_path")))
     if hook.phase == "start" and payload.get("source") == "compact":
         return hook._replace(phase="compacted")
     if hook.phase == "prompt":
-        return hook._replace(attachments=hooks.mentioned_files(hook.text))
+        return hook._replace(attachments=hooks.mentioned_files(hook.text), events=_typed_command(hook.text))
     if hook.event == "StopFailure":  # Its last message is the error, so what the model said is in the transcript.
         return hook._replace(
             cut_short=text_at(payload, "last_assistant_message", "error") or hooks.FAILED, in_transcript=True
@@ -87,6 +112,17 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
         call = hook.call._replace(cwd=_before_cd(hook.call.cwd, shell_command(hook.call)))
         return hook._replace(call=call._replace(outcome="interrupted") if payload.get("is_interrupt") else call)
     return hook
+
+
+def _typed_command(prompt: str) -> "tuple[Event, ...]":
+    """Built-in and unknown commands fire no hook, so what starts with a slash is a custom one, or else a path."""
+    word = "".join(prompt.split(maxsplit=1)[:1])
+    name = word.removeprefix("/")
+    if name in (word, "", "harness") or "/" in name or not name.isprintable() or os.path.exists(word):
+        return ()
+    from context_harness.events import Skill
+
+    return (Skill(text=name),)
 
 
 def _before_cd(cwd: str, command: str) -> str:
@@ -113,6 +149,10 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     details = response if isinstance(response, dict) else {}
     text = streams_of(details) if "stdout" in details else text_of(details.get("content") if details else response)
     action = _TOOLS.get(call.name)
+    if call.name == "WebFetch":
+        text = text or as_string(details.get("result"))
+    if call.name == "WebSearch":  # Its summary stands among objects that list the links.
+        text = text or text_of(details.get("results"))
     if action == "shell":
         return _command(call, text, details)
     if action == "job":
@@ -178,7 +218,7 @@ def _never_ran(text: str) -> bool:
 
 
 def _shown(call: ToolCall, file: Any, text: str) -> tuple[int, int] | None:
-    from context_harness.assistants.tools.reads import WHOLE, listed_lines
+    from context_harness.assistants.tools.visits import WHOLE, listed_lines
 
     start, count, total = (as_number(dig(file, key)) for key in ("startLine", "numLines", "totalLines"))
     if start and count:

@@ -1,23 +1,27 @@
 """Claude Code's saved conversations: `~/.claude/projects/<start folder>/<id>.jsonl`."""
 
 import os
+import re
 from collections.abc import Iterator
 
-from context_harness.assistants.claude_code.hooks import REFUSED
+from context_harness.assistants.claude_code.hooks import REFUSED, is_scripted, title_of
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_event
 from context_harness.assistants.tools.call import Json, as_object, as_objects, as_string, dig, last_records, text_of
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.rows import first_rows, rows
-from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.assistants.transcripts.saved import Transcript, first_rows, rows
 from context_harness.base.git import DETACHED
 from context_harness.base.workspace import Workspace
-from context_harness.events import Compact, Reply, Thought
+from context_harness.events import Compact, Fetched, Reply, Thought
 
 _NAME_LENGTH = 200  # A longer folder name is cut, and ends in a hash.
 _MAX_MARKS = 100_000
 _CHAINED = "chained"  # a mark that says rows name their parents, so that a prompt with none starts afresh
+_STOPPED = "Operation stopped by hook"
+_LAST_PROMPT = "last prompt"  # the mark before it, until the model answers
+# A plan that is approved with a cleared context starts a new conversation, and names the old one's file.
+_PLANNED_IN = r"(?s)\AImplement the following plan:.*transcript at: [^\n]*[/\\]([\w-]+)\.jsonl"
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "sourceToolUseID")
 
 
@@ -31,34 +35,44 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     folders = saved.under(projects_folder())
     candidates = (folder for folder in folders if os.path.basename(folder).lower().startswith(prefix))
     for path in saved.newest((path for folder in candidates for path in saved.under(folder, suffix=".jsonl")), since):
-        first = next(filter(_is_message, first_rows(path)), {})
+        first = next(filter(_is_start, first_rows(path)), {})
         if not first.get("isSidechain") and saved.belongs(first.get("cwd"), workspace):
             yield _transcript(path, first)
 
 
 def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-    first = next(filter(_is_message, head or []), None)
+    first = next(filter(_is_start, head or []), None)
     return _transcript(path, first) if first else None
 
 
 def _read(transcript: Transcript, history: History) -> None:
     marks: dict[str, int] = {}  # for each row, the history's length after it
     queue = _Queue(history)
-    sidechain = None
+    sidechain, last_time = None, 0.0
+    history.title = title_of(transcript.path)
     for row in rows(transcript.path, history, _matters):
         if sidechain is None and _is_message(row):
             sidechain = bool(row.get("isSidechain"))
         if row.get("isSidechain") and not sidechain:
             continue
         parent, count = as_string(row.get("parentUuid")), history.count
+        # A fork copies its parent's rows, and releases differ in where they leave the old id.
+        origin = as_string(dig(row, "forkedFrom", "sessionId") or row.get("requestSessionId") or row.get("sessionId"))
+        if origin and origin != transcript.conversation:
+            history.parent = origin
         if row.get("type") == "user":
             _user(row, history, marks)
         elif row.get("type") == "assistant":
+            marks.pop(_LAST_PROMPT, None)
             _assistant(row, history)
         elif row.get("subtype") == "compact_boundary":
             history.add(Compact, "", row.get("timestamp"))
         elif dig(row, "attachment", "type") == "queued_command":  # typed while the assistant was working
             queue.hand_over(row["attachment"], text_of(dig(row, "attachment", "prompt")), row.get("timestamp"))
+        elif dig(row, "attachment", "type") == "file":
+            _attached(row, history)
+        elif row.get("preventContinuation"):
+            _blocked(row, history, marks, last_time)
         elif dig(row, "data", "type") == "agent_progress":
             _subagent(as_object(dig(row, "data", "message")), history, row)
         elif row.get("type") == "queue-operation":
@@ -66,6 +80,7 @@ def _read(transcript: Transcript, history: History) -> None:
         if len(marks) > _MAX_MARKS:
             marks.clear()
         if uuid := as_string(row.get("uuid")):
+            last_time = saved.seconds(row.get("timestamp"))
             if parent in marks and parent:
                 marks[_CHAINED] = 0
             is_link = count == history.count and not _is_message(row)
@@ -74,6 +89,27 @@ def _read(transcript: Transcript, history: History) -> None:
 
 def _is_message(row: Json) -> bool:
     return row.get("type") in ("user", "assistant") and isinstance(row.get("message"), dict)
+
+
+def _is_start(row: Json) -> bool:
+    return _is_message(row) or (row.get("type") == "system" and bool(row.get("preventContinuation")))
+
+
+def _attached(row: Json, history: History) -> None:
+    file = as_object(dig(row, "attachment", "content", "file"))
+    if text := as_string(file.get("content")):
+        history.add_call_events([Fetched(text=text, origin=as_string(file.get("filePath")))], "", row.get("timestamp"))
+
+
+def _blocked(row: Json, history: History, marks: dict[str, int], since: float) -> None:
+    """A hook kept a prompt from the model. The notice quotes it, or follows it, or says nothing of it."""
+    text = as_string(row.get("content"))
+    if request := user_event(text.partition("\nOriginal prompt: ")[2]):
+        history.dropped.append(request.text)
+    elif text.startswith(_STOPPED):
+        history.rewind(marks.pop(_LAST_PROMPT, history.count))
+    elif text.startswith("UserPromptSubmit"):
+        history.blocked.append((since, saved.seconds(row.get("timestamp"))))
 
 
 def _transcript(path: str, first: Json) -> Transcript:
@@ -91,7 +127,7 @@ def _matters(line: bytes) -> bool:
         return any(name in line for name in (b'Edit"', b'Write"', b'"ExitPlanMode"', b'"AskUserQuestion"'))
     if b'"tool_result"' in line:
         return b"the user said:" in line
-    return b'"user"' in line or b'"queue' in line
+    return b'"user"' in line or b'"queue' in line or b'"preventContinuation"' in line
 
 
 def _user(row: Json, history: History, marks: dict[str, int]) -> None:
@@ -108,7 +144,16 @@ def _user(row: Json, history: History, marks: dict[str, int]) -> None:
         if parent in marks and not results and (parent or _CHAINED in marks):
             history.rewind(marks[parent])
         marks.setdefault(parent, history.count)
+    if _is_typed(row) and not results:
+        marks[_LAST_PROMPT] = history.count
+        history.scripted = is_scripted(row.get("entrypoint"))
+    elif text.startswith(_STOPPED):  # A fork copies only this note of it.
+        history.rewind(marks.pop(_LAST_PROMPT, history.count))
+    if planned := re.match(_PLANNED_IN, text):
+        history.parent = planned[1]
     _message(row, text, history, when)
+    if not _is_typed(row):
+        history.prompt(as_string(row.get("planFeedback")), when)
 
 
 def _is_typed(row: Json) -> bool:
@@ -118,7 +163,8 @@ def _is_typed(row: Json) -> bool:
 
 def _message(row: Json, text: str, history: History, when: object) -> None:
     if _is_typed(row):
-        history.prompt(text, when)
+        blocks = as_objects(dig(row, "message", "content") or row.get("prompt"))
+        history.prompt(text, when, images=sum(block.get("type") == "image" for block in blocks))
     else:
         history.notice(text, when)
 

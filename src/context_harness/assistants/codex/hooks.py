@@ -1,21 +1,27 @@
 """Codex's hooks: their payloads, our answers, and its tools."""
 
+import os
+from itertools import chain
+
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
 from context_harness.assistants.tools.call import (
     Action,
+    Json,
     ToolCall,
     Toolset,
     as_number,
     as_object,
     as_string,
     dig,
+    last_records,
     text_of,
 )
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
     **hooks.COMMON_EVENTS,
+    "Interrupt": "stop",
     "PreCompact": "ignored",  # SessionStart follows.
     "PostCompact": "ignored",
 }
@@ -30,6 +36,7 @@ _TOOLS: dict[str, Action] = {
     "request_user_input": "question",
 }
 _ARGUMENTS = {"cmd": "command", "workdir": "cwd", "working_directory": "cwd", "input": "patch", "plan": "todos"}
+APPROVAL = "Implement the plan."  # what Codex sends when the person accepts a plan
 _HEADERS = ("Chunk ID:", "Wall time:", "Exit code:")
 _EXIT_LINES = ("Process exited with code ", "Exit code: ")
 _REFUSALS = (
@@ -41,18 +48,67 @@ _REFUSALS = (
 )
 
 
+def is_scripted(record: Json) -> bool | None:
+    """Tell whether a turn, or else its thread, was started by `codex exec`; None if this record does not say."""
+    started_by = dig(record, "turn_attribution", "turn_trigger") or record.get("source")
+    return started_by == "exec" if started_by else None
+
+
+def home_of(transcript: str) -> str:
+    """Return Codex's folder, which holds `sessions/YYYY/MM/DD/` and `archived_sessions/`."""
+    folder = os.path.dirname(transcript)
+    for _ in range(1 if folder.endswith("archived_sessions") else 4):
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def title_of(transcript: str, thread: str) -> str:
+    names = last_records(os.path.join(home_of(transcript), "session_index.jsonl"), thread.encode("ascii", "replace"))
+    return next((as_string(row.get("thread_name")) for row in names if row.get("id") == thread), "")
+
+
 def _read(hook: HookCall, payload: Payload) -> HookCall:
     hook = hooks.with_common_fields(hook, payload)
+    hook = hook._replace(unsaved=payload.get("transcript_path", "") is None)
     if hook.phase == "start" and payload.get("source") == "compact":
         return hook._replace(phase="compacted")
+    if hook.phase == "prompt":
+        return _prompt(hook, payload)
     if hook.phase == "stop":
-        return hook._replace(text=text_at(payload, "last_assistant_message"))
+        return _stop(hook, payload)
     hook = hooks.with_tool(hook, payload, payload.get("tool_response"))
     if hook.phase == "after_tool" and hook.call and hook.call.name == "Bash" and hook.call.id:
         exit_code = _exit_code(payload, hook.call.id)
         if exit_code is not None:
             return hook._replace(call=hook.call._replace(exit_code=exit_code))
     return hook
+
+
+def _prompt(hook: HookCall, payload: Payload) -> HookCall:
+    starts = chain(hooks.saved_records(payload, '"turn_trigger"'), hooks.saved_records(payload, '"session_meta"'))
+    hook = hook._replace(scripted=bool(is_scripted(as_object(next(starts, {}).get("payload")))))
+    if hook.text.strip() != APPROVAL:
+        return hook
+    from context_harness.events import Plan
+
+    items = (as_object(dig(row, "payload", "item")) for row in hooks.saved_records(payload, '"item_completed"'))
+    last = next((item for item in items if item.get("type") in ("Plan", "UserMessage")), {})
+    if last.get("type") == "Plan":
+        hook = hook._replace(text="", events=(Plan(text=as_string(last.get("text")).strip(), approved=True),))
+    return hook._replace(in_transcript=True)
+
+
+def _stop(hook: HookCall, payload: Payload) -> HookCall:
+    """A plan is not in the reply, and `/goal` starts its turns with no prompt hook."""
+    reply = text_at(payload, "last_assistant_message")
+    turn = as_object(next(hooks.saved_records(payload, '"turn_trigger"'), {}).get("payload"))
+    return hook._replace(
+        text=reply,
+        title=title_of(text_at(payload, "transcript_path"), hook.conversation),
+        scripted=bool(is_scripted(turn)),
+        cut_short=hooks.INTERRUPTED if hook.event == "Interrupt" else "",
+        in_transcript=not reply or dig(turn, "turn_attribution", "turn_trigger") == "goal",
+    )
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:
@@ -70,7 +126,9 @@ def _exit_code(payload: Payload, call_id: str) -> int | None:
 
 def _with_result(call: ToolCall, response: Any) -> ToolCall:
     """A hook gets a command's bare output, with no exit code. The model gets it under a header, or once as JSON."""
-    text, code = text_of(response), call.exit_code
+    text, code = text_of(dig(response, "content") or response), call.exit_code
+    if dig(response, "isError"):  # from an MCP server
+        return call._replace(failed=True)
     if call.name != "Bash" and text.startswith("{") and "output" in (wrapped := as_object(text)):
         text, code = as_string(wrapped["output"]), as_number(dig(wrapped, "metadata", "exit_code"))
     if call.name != "Bash" and text.startswith("Command: "):  # Some releases repeat it above the header.

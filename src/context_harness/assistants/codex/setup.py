@@ -1,6 +1,17 @@
 """What `init` writes for Codex. It asks for approval again whenever an entry changes, so entries must not."""
 
-from context_harness.assistants.setup import ANY, HookFile, Setup, TextFile, UserFolder, grouped_entry
+from typing import Any
+
+from context_harness.assistants.setup import ANY, Hook, HookFile, Setup, TextFile, UserFolder, grouped_entry
+
+_INTERRUPT_SECONDS = 3  # Codex warns of a longer time at every start.
+
+
+def _entry(hook: Hook) -> dict[str, Any]:
+    if hook.event == "Interrupt":
+        hook = hook._replace(seconds=_INTERRUPT_SECONDS)
+    return grouped_entry(hook)
+
 
 SETUP = Setup(
     hook_files=(
@@ -12,8 +23,9 @@ SETUP = Setup(
                 "PreToolUse": {"commands": "Bash", "edits": "apply_patch"},
                 "PostToolUse": {"journal": "Bash|apply_patch|update_plan", "edits": "mcp__.*harness.*"},
                 "Stop": {"journal": ANY},
+                "Interrupt": {"journal": ANY},
             },
-            grouped_entry,
+            _entry,
         ),
     ),
     # Not .agents/skills, which Cursor, Gemini CLI and Copilot would list beside their own.

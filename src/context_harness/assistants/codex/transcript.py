@@ -1,13 +1,14 @@
-"""Codex's saved conversations: `~/.codex/sessions/YYYY/MM/DD/rollout-*.jsonl`.
+"""Codex's saved conversations: `~/.codex/sessions/YYYY/MM/DD/rollout-*.jsonl`, and `archived_sessions/`.
 
 A recent release notes each command and patch as a finished item, also those inside a code-mode script. An older one
-has only the call and its output.
+has only the call and its output. A rewind or a fork starts a new file, which names the one with the earlier turns.
 """
 
 import os
 import re
 from collections.abc import Iterator
 
+from context_harness.assistants.codex.hooks import APPROVAL, home_of, is_scripted, title_of
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_words
 from context_harness.assistants.tools.call import (
@@ -15,24 +16,25 @@ from context_harness.assistants.tools.call import (
     as_list,
     as_number,
     as_object,
+    as_objects,
     as_string,
     dig,
     text_of,
     texts_of,
     with_result,
 )
-from context_harness.assistants.tools.edits import file_edits
-from context_harness.assistants.tools.place import join
+from context_harness.assistants.tools.place import join, portable
+from context_harness.assistants.tools.visits import file_edits
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.rows import first_rows, holding, rows
-from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.assistants.transcripts.saved import Transcript, first_rows, holding, rows
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, Plan, Reply, Thought
 
 _MARKERS = (b'"user"', b'"user_message"', b'"FileChange"', b"apply_patch", b"update_plan", b"thread_rolled_back")
-_DECISIONS = (b"request_user_input", b'"Plan"')
-_APPROVAL = "Implement the plan."  # what Codex sends when the person accepts a plan
+_DECISIONS = (b"request_user_input", b'"Plan"', b'"task_started"', b'"thread_goal_updated"')
+_SUFFIXES = (".jsonl", ".jsonl.zst")
+_MAX_FORKS = 100
 
 
 def sessions_folder() -> str:
@@ -40,7 +42,8 @@ def sessions_folder() -> str:
 
 
 def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
-    for path in saved.newest(saved.under(sessions_folder(), 4, ".jsonl"), since):
+    recent = saved.newest(_files(os.path.dirname(sessions_folder())), since)
+    for path in sorted(recent, key=os.path.basename, reverse=True):  # Of a thread's files, the first found counts.
         head = list(first_rows(path, 1))
         if head and saved.belongs(dig(head[0], "payload", "cwd"), workspace):
             transcript = _identify(path, head, workspace)
@@ -60,31 +63,109 @@ def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Trans
 
 def _read(transcript: Transcript, history: History) -> None:
     rollout = _Rollout(history)
-    for row in rows(transcript.path, history, holding(_MARKERS + _DECISIONS)):
-        payload, when = as_object(row.get("payload")), row.get("timestamp")
-        if row.get("type") == "response_item":
-            rollout.response(payload, when)
-        elif row.get("type") == "event_msg":
-            rollout.event(payload, when)
-        elif row.get("type") == "compacted":
-            history.add(Compact, "", when)
+    for path, end in _parts(transcript):
+        rollout.read(path, end)
+    history.title = title_of(transcript.path, transcript.conversation)
+    imports = saved.document(os.path.join(home_of(transcript.path), "external_agent_session_imports.json"))
+    for copy in as_objects(imports.get("records")):
+        if copy.get("imported_thread_id") == transcript.conversation:
+            history.parent = saved.stem(portable(as_string(copy.get("source_path"))))
+
+
+def _files(home: str) -> list[str]:
+    live, archived = (
+        saved.under(os.path.join(home, "sessions"), 4),
+        saved.under(os.path.join(home, "archived_sessions")),
+    )
+    return [path for path in live + archived if path.endswith(_SUFFIXES)]
+
+
+def _parts(transcript: Transcript) -> list[tuple[str, int | None]]:
+    """Return the files to read in turn, each with the ordinal at which to stop, if any.
+
+    They are what a fork took from its ancestors, then all of the thread's own: those show what was rewound.
+    """
+    name = os.path.basename(transcript.path)
+    if not _base_of(transcript.path) and f"{transcript.conversation}_" not in name:
+        return [(transcript.path, None)]
+    paths = _files(home_of(transcript.path)) + saved.under(os.path.dirname(transcript.path))
+    # A file is known by the last id in its name: rollout-<time>-<thread id>[_<its own id>].jsonl
+    files = {os.path.basename(path).partition(".")[0]: path for path in paths if path.endswith(_SUFFIXES)}
+    earlier = sorted(stem for stem in files if f"-{transcript.conversation}" in stem and stem < name.partition(".")[0])
+    parts: list[tuple[str, int | None]] = [(files[stem], None) for stem in earlier]
+    parts.append((transcript.path, None))
+    for _ in range(_MAX_FORKS):
+        base = _base_of(parts[0][0])
+        last_id = as_string(base.get("thread_id"))
+        path = next((files[stem] for stem in files if last_id and stem.endswith(last_id)), "")
+        if not path or path in dict(parts):
+            break
+        parts.insert(0, (path, as_number(base.get("end_ordinal_exclusive")) or 0))
+    return parts
+
+
+def _base_of(path: str) -> Json:
+    return as_object(dig(next(first_rows(path, 1), {}), "payload", "history_base"))
 
 
 class _Rollout:
     def __init__(self, history: History) -> None:
         self.history = history
-        self.turns: list[int] = []  # the history's length before each prompt
-        self.plan = ""  # the last one proposed, until the next prompt
+        self.ordinal = 0  # of the current row; it counts on from a file's base
+        self.turns: list[tuple[int, int]] = []  # each prompt's ordinal, and the history's length before it
         self.running: dict[str, str] = {}  # the call behind each process that outlived its wait, and behind its polls
+        self.is_imported = False  # this turn is a copy of another assistant's
+        self.silent_since = 0.0  # when this turn began, while it has no message
+        self.goal = ""
+
+    def read(self, path: str, end: int | None) -> None:
+        for number, row in enumerate(rows(path, self.history, holding(_MARKERS + _DECISIONS))):
+            kind, payload, when = row.get("type"), as_object(row.get("payload")), row.get("timestamp")
+            self.ordinal = as_number(row.get("ordinal")) or 0
+            if end is not None and self.ordinal >= end:
+                break
+            if kind == "session_meta" and number == 0:
+                self._begin_file(payload)
+            elif payload.get("type") == "task_started":
+                self._begin_turn(payload, when)
+            elif self.is_imported:
+                self.is_imported = payload.get("type") != "task_complete"
+            elif kind == "response_item":
+                self.response(payload, when)
+            elif kind == "event_msg":
+                self.event(payload, when)
+            elif kind == "compacted":
+                self.history.add(Compact, "", when)
+
+    def _begin_file(self, about: Json) -> None:
+        self.history.parent = as_string(about.get("forked_from_id")) or self.history.parent
+        self.history.scripted = bool(is_scripted(about))
+        kept = as_number(dig(about, "history_base", "end_ordinal_exclusive")) or 0
+        self._take_back(sum(ordinal >= kept for ordinal, _ in self.turns))
+
+    def _begin_turn(self, turn: Json, when: object) -> None:
+        self.is_imported = as_string(turn.get("turn_id")).startswith("external-import-")
+        self.silent_since = saved.seconds(when)
+        if (scripted := is_scripted(turn)) is not None:
+            self.history.scripted = scripted
+
+    def _take_back(self, turns: int) -> None:
+        if turns > 0 and self.turns:
+            self.history.rewind(self.turns[-turns:][0][1])
+            del self.turns[-turns:]
 
     def response(self, item: Json, when: object) -> None:
         kind, history = item.get("type"), self.history
+        if item.get("role") not in ("developer", "user"):
+            self.silent_since = 0
         if kind == "message" and item.get("role") == "user":
             origins = as_list(dig(item, "internal_chat_message_metadata_passthrough", "content_item_kinds"))
             if not origins or any(str(origin).startswith(("user.", "unknown")) for origin in origins):
                 self._prompt(item.get("content"), when)
+            else:
+                history.notice(text_of(item.get("content")), when)
         elif kind == "message" and item.get("role") == "assistant":
-            history.add(Reply, text_of(item.get("content")), when)
+            self._reply(item.get("content"), when)
         elif kind == "reasoning":
             history.add(Thought, text_of(item.get("summary")), when)
         elif item.get("name") == "write_stdin":
@@ -105,20 +186,29 @@ class _Rollout:
         elif kind == "turn_aborted":
             self.history.stop(INTERRUPTED, when)
         elif kind in ("error", "task_complete"):
-            self.history.stop(as_string(event.get("message") or dig(event, "error", "message")), when)
-        elif kind == "thread_rolled_back" and (count := as_number(event.get("num_turns")) or 0) > 0 and self.turns:
-            self.history.rewind(self.turns[-count:][0])
-            del self.turns[-count:]
+            error = as_string(event.get("message") or dig(event, "error", "message"))
+            self.history.stop(error, when)
+            if self.silent_since and not error:  # All that a blocked prompt leaves is a turn with nothing in it.
+                self.history.blocked.append((self.silent_since, saved.seconds(when)))
+        elif kind == "thread_rolled_back":
+            self._take_back(as_number(event.get("num_turns")) or 0)
+        elif kind == "thread_goal_updated" and (goal := as_string(dig(event, "goal", "objective"))) != self.goal:
+            self.goal = goal
+            self._prompt(goal, when)
 
     def _prompt(self, content: object, when: object) -> None:
         count = self.history.count
         parts = [text for text in texts_of(content) if not text.startswith(("<image ", "<image>", "</image>"))]
         text = parts[0] if len(parts) == 1 else "\n".join(filter(user_words, parts))
-        if self.plan and text.strip() == _APPROVAL:
-            self.history.add_call_events([Plan(text=self.plan, approved=True)], "", when)
-        if self.history.prompt(text, when):
-            self.turns.append(count)
-            self.plan = ""
+        if text.strip() == APPROVAL and self.history.approve_plan():
+            return
+        images = sum("image" in str(part.get("type")) for part in as_objects(content))
+        if self.history.prompt(text, when, images):
+            self.turns.append((self.ordinal, count))
+
+    def _reply(self, content: object, when: object) -> None:
+        """A plan stands in the message too, but has an item of its own."""
+        self.history.add(Reply, re.sub(r"(?s)<proposed_plan>.*</proposed_plan>", "", text_of(content)), when)
 
     def _output(self, call_id: str, text: str, when: object) -> None:
         call_id = self.running.pop(call_id, call_id)
@@ -135,12 +225,17 @@ class _Rollout:
 
     def _item(self, item: Json, when: object) -> None:
         kind, history = item.get("type"), self.history
+        self.silent_since = 0
         if kind in ("UserMessage", "user_message"):
             self._prompt(item.get("content"), when)
         elif kind in ("AgentMessage", "agent_message"):
-            history.add(Reply, text_of(item.get("content")), when)
+            self._reply(item.get("content"), when)
         elif kind == "Plan":
-            self.plan = as_string(item.get("text")).strip()
+            history.add(Plan, as_string(item.get("text")), when)
+        elif kind == "McpToolCall":
+            history.waiting.pop(as_string(item.get("id")), None)
+            call = history.call(f"mcp__{item.get('server')}__{item.get('tool')}", item.get("arguments"), item.get("id"))
+            history.done(with_result(call, item.get("result"), item.get("status") == "failed"), when)
         elif kind in ("CommandExecution", "FileChange"):
             history.waiting.pop(as_string(item.get("id")), None)
             if kind == "FileChange":

@@ -9,7 +9,18 @@ import time
 
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
-from context_harness.assistants.tools.call import Action, ToolCall, Toolset, as_number, text_of, with_input, word_after
+from context_harness.assistants.tools.call import (
+    Action,
+    ToolCall,
+    Toolset,
+    as_number,
+    as_object,
+    as_objects,
+    dig,
+    text_of,
+    with_input,
+    word_after,
+)
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
@@ -39,7 +50,11 @@ _TOOLS: dict[str, Action] = {
     "read_powershell": "job",
     "ask_user": "question",
     "exit_plan_mode": "plan",
+    "web_fetch": "fetch",
+    "web_search": "fetch",
+    "skill": "skill",
     # VS Code
+    "fetch_webpage": "fetch",
     "run_in_terminal": "shell",
     "read_file": "read",
     "grep_search": "search",
@@ -80,6 +95,8 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
         # A subagent's work is its parent's, but its prompt is not the person's, and its stop ends no turn.
         is_work = hook.phase in ("before_tool", "after_tool")
         hook = hook._replace(conversation=parent[:200], phase=hook.phase if is_work else "ignored")
+    if hook.phase == "prompt" and _is_for_a_subagent(hook, payload):
+        return hook._replace(phase="ignored")
     if hook.phase == "prompt":
         return hook._replace(attachments=hooks.mentioned_files(hook.text))
     if hook.phase == "stop":
@@ -92,6 +109,18 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
 
 def _is_vs_code(hook: HookCall) -> bool:
     return hook.event[:1].isupper() and "COPILOT_CLI" not in os.environ
+
+
+def _is_for_a_subagent(hook: HookCall, payload: Payload) -> bool:
+    """VS Code sends a subagent's prompt with no mark, while the call that holds the same text is still open."""
+    ended = set()
+    for row in hooks.saved_records(payload, '"tool.execution_') if _is_vs_code(hook) else ():
+        call = text_at(as_object(row.get("data")), "toolCallId")
+        if row.get("type") == "tool.execution_complete":
+            ended.add(call)
+        elif call not in ended and as_object(dig(row, "data", "arguments")).get("prompt") == hook.text:
+            return True
+    return False
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:
@@ -114,6 +143,9 @@ def _final_reply(payload: Payload) -> str:
         data = last.get("data")
         if last.get("type") == "assistant.message" and isinstance(data, dict) and not data.get("toolRequests"):
             return text_at(data, "content")
+        for request in as_objects(dig(data, "toolRequests")):
+            if request.get("name") == "task_complete":  # Autopilot's closing report.
+                return text_at(as_object(request.get("arguments")), "summary")
         if not os.path.isdir(os.path.dirname(path)):
             break
         time.sleep(0.01)
@@ -139,7 +171,7 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
         return call._replace(output=re.sub(r'(?m)^<match path="(.+)" line=(\d+)>$', r"\1:\2:", text))
     if action in ("edit", "patch") and text.startswith(("String replacement failed", "Applying patch failed")):
         return call._replace(failed=True)
-    return call
+    return call._replace(unconfirmed=not text)  # VS Code says nothing of an edit, good or failed.
 
 
 def _command(call: ToolCall) -> ToolCall:

@@ -1,14 +1,16 @@
 """Copilot's saved conversations: `~/.copilot/session-state/<id>/events.jsonl`, and VS Code's in the same format."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from context_harness.assistants.hooks import INTERRUPTED
-from context_harness.assistants.tools.call import Json, as_number, as_object, as_string, dig
+from context_harness.assistants.tools.call import Json, ToolCall, as_number, as_object, as_objects, as_string, dig
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.rows import first_rows, holding, rows
-from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.assistants.transcripts.saved import Transcript, first_rows, holding, rows
+from context_harness.base.files import read_bytes
+from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, JobEnd, Reply, Thought
 
@@ -22,6 +24,7 @@ _MARKERS = (
     b'"create_file"',
     b'"ask_user"',
     b"_plan_",
+    b'"runSubagent"',
 )
 
 
@@ -47,18 +50,29 @@ def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Trans
 
 
 def _read(transcript: Transcript, history: History) -> None:
+    history.title = _title(transcript.path)
     for row in rows(transcript.path, history, holding(_MARKERS)):
         kind, data, when = row.get("type"), as_object(row.get("data")), row.get("timestamp")
         from_subagent = row.get("agentId") or data.get("parentToolCallId")
+        # VS Code marks nothing: a subagent's messages stand between the start and the end of its call.
+        subagents = [call for call in history.waiting.values() if call.name == "runSubagent"]
         if kind == "user.message" and data.get("source") in (None, "user") and not from_subagent:
-            history.prompt(as_string(data.get("content")), when)
+            _prompt(data, subagents, history, when)
+        elif kind == "assistant.message" and subagents:
+            history.waiting[subagents[-1].id] = subagents[-1]._replace(output=as_string(data.get("content")))
+        elif kind == "session.task_complete":  # autopilot's closing report
+            history.add(Reply, as_string(data.get("summary")), when)
         elif kind == "assistant.message" and not from_subagent:
             history.add(Thought, as_string(data.get("reasoningText")), when)
             history.add(Reply, as_string(data.get("content")), when)
         elif kind == "tool.execution_start":
-            history.begin(history.call(data.get("toolName"), data.get("arguments"), data.get("toolCallId")))
+            name = data.get("toolName")
+            if data.get("mcpServerName"):
+                name = f"mcp__{data['mcpServerName']}__{data.get('mcpToolName')}"
+            history.begin(history.call(name, data.get("arguments"), data.get("toolCallId")))
         elif kind == "tool.execution_complete":
-            history.finish(data.get("toolCallId"), data.get("result"), data.get("success") is False, when)
+            report = next((call.output for call in subagents if call.id == data.get("toolCallId")), None)
+            history.finish(data.get("toolCallId"), data.get("result") or report, data.get("success") is False, when)
         elif kind == "session.compaction_complete":
             history.add(Compact, "", when)
         elif kind in ("session.error", "abort") and not from_subagent:
@@ -66,6 +80,25 @@ def _read(transcript: Transcript, history: History) -> None:
         elif dig(data, "kind", "type") == "shell_completed":
             job, exit_code = as_string(data["kind"].get("shellId")), as_number(data["kind"].get("exitCode"))
             history.add_call_events([JobEnd(exit_code=exit_code, job=job)], "", when)
+
+
+def _prompt(data: Json, subagents: list[ToolCall], history: History, when: object) -> None:
+    text = as_string(data.get("content"))
+    if any(as_object(call.input).get("prompt") == text for call in subagents):
+        return
+    for call in subagents:  # The person has spoken, so these were cut off.
+        del history.waiting[call.id]
+    images = sum(as_string(file.get("mimeType")).startswith("image/") for file in as_objects(data.get("attachments")))
+    history.prompt(text, when, images)
+
+
+def _title(path: str) -> str:
+    try:
+        about = decode(read_bytes(os.path.join(os.path.dirname(path), "workspace.yaml"), 10_000))
+    except OSError:
+        return ""
+    name = re.search(r"(?m)^name: ([^|>].*)", about)  # `|` and `>` open a name of several lines.
+    return name[1].strip().strip("'\"") if name else ""
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

@@ -4,8 +4,10 @@ import os
 
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
+from context_harness.assistants.invocation import BUILD_BUTTON
 from context_harness.assistants.tools.call import (
     Action,
+    Json,
     Outcome,
     ToolCall,
     Toolset,
@@ -15,6 +17,7 @@ from context_harness.assistants.tools.call import (
     as_objects,
     streams_of,
     text_of,
+    with_input,
 )
 from context_harness.base.hints import Any
 
@@ -44,6 +47,13 @@ _TOOLS: dict[str, Action] = {
     "Delete": "delete",
     "ApplyPatch": "patch",
     "TodoWrite": "todo",
+    "CreatePlan": "plan",
+    "AskQuestion": "question",
+    "WebFetch": "fetch",
+    "WebSearch": "fetch",
+    "create_plan": "plan",
+    "ask_question": "question",
+    "web_search": "fetch",
     "run_terminal_cmd": "shell",
     "run_terminal_command": "shell",
     "run_terminal_command_v2": "shell",
@@ -81,11 +91,14 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     hook = hook._replace(
         conversation=text_at(payload, "conversation_id", "session_id")[:200],
         folders=(*_roots(payload), os.environ.get("CURSOR_PROJECT_DIR", ""), _native(text_at(payload, "cwd"))),
+        project=os.environ.get("CURSOR_PROJECT_DIR", ""),
         takes_context=hook.event in ("beforeSubmitPrompt", "postToolUse"),
     )
     if hook.phase in ("prompt", "reply"):
         text, generation = text_at(payload, "prompt", "text"), text_at(payload, "generation_id")
         names_the_turn = generation != hook.conversation  # Some builds repeat the conversation's id.
+        # No hook sees a plan, so it is read when the Build button sends its text.
+        hook = hook._replace(in_transcript=hook.phase == "prompt" and BUILD_BUTTON in text)
         return hook._replace(text=text, id=generation if names_the_turn else "", attachments=_attachments(payload))
     if hook.phase == "stop":
         cut_short = _CUT_SHORT.get(text_at(payload, "status"), "")
@@ -146,10 +159,28 @@ def _native(path: str) -> str:
 def _with_result(call: ToolCall, response: Any) -> ToolCall:
     """A result is JSON in a string, or plain text."""
     details = as_object(response)
+    if _TOOLS.get(call.name) == "question":
+        return _answered(call, as_objects(details.get("answers")))
     text = text_of(details.get("output") or details.get("content")) or streams_of(details)
     code = as_number(details.get("exitCodeV2", details.get("exitCode", call.exit_code)))
     failed = call.failed or bool(details.get("rejected") or details.get("error"))
     return call._replace(output=text if details else text_of(response), exit_code=code, failed=failed)
+
+
+def _answered(call: ToolCall, answers: list[Json]) -> ToolCall:
+    """An answer names its question and its options by their ids."""
+    questions, chosen = [], {}
+    for item in as_objects(as_object(call.input).get("questions")):
+        question = text_at(item, "prompt")
+        answer = next((answer for answer in answers if answer.get("questionId") == item.get("id")), {})
+        picked = [
+            option
+            for option in as_objects(item.get("options"))
+            if option.get("id") in as_list(answer.get("selectedOptionIds"))
+        ]
+        questions.append({"question": question})
+        chosen[question] = [*(option.get("label") for option in picked), answer.get("freeformText")]
+    return with_input(call, questions=questions, answers=chosen)
 
 
 HOOKS = HookFormat(_EVENTS, _read, _answer)

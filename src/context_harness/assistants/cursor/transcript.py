@@ -7,6 +7,7 @@ from context_harness.assistants.hooks import FAILED, INTERRUPTED
 from context_harness.assistants.tools.call import (
     Json,
     ToolCall,
+    action_of,
     as_object,
     as_objects,
     as_string,
@@ -15,21 +16,24 @@ from context_harness.assistants.tools.call import (
     text_of,
     with_result,
 )
+from context_harness.assistants.tools.place import is_absolute, portable
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.rows import holding, rows
-from context_harness.assistants.transcripts.saved import Database, Transcript, is_database
+from context_harness.assistants.transcripts.saved import Database, Transcript, first_rows, holding, is_database, rows
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 from context_harness.events import Reply, Thought
 
-_MARKERS = (b'"user"', b'Replace"', b'Write"', b'"ApplyPatch"', b'"Delete"')
-_MAX_DEPTH = 12
+_MARKERS = (b'"user"', b'Replace"', b'Write"', b'"ApplyPatch"', b'"Delete"', b'"CreatePlan"', b'"AskQuestion"')
 _RECENT_BUBBLES = 3_000
 _USER = 1
 # A range, unlike LIKE, uses the index; the table holds gigabytes of other rows.
 _COMPOSERS = """
-    SELECT substr(key, 14), json_extract(text, '$.workspaceIdentifier.uri.fsPath'),
+    SELECT substr(key, 14),
+        coalesce(
+            json_extract(text, '$.workspaceIdentifier.uri.fsPath'),
+            json_extract(text, '$.workspaceIdentifier.configPath.fsPath')
+        ),
         coalesce(json_extract(text, '$.lastUpdatedAt'), json_extract(text, '$.createdAt'))
     FROM (SELECT key, CAST(value AS TEXT) AS text FROM cursorDiskKV
         WHERE key > 'composerData:' AND key < 'composerData;')
@@ -42,10 +46,14 @@ _COMPOSERS = """
 def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     """The JSONL files come first, and so win: their format is the steadier one."""
     for project in saved.under(os.path.join(saved.home(".cursor", "CURSOR_DATA_DIR"), "projects")):
-        if start := _start_folder(os.path.basename(project), workspace):
+        slug = _key(os.path.basename(project))
+        if f"{slug}-".startswith(_key(workspace.root) + "-"):
             folder = os.path.join(project, "agent-transcripts")
+            meanings = _meanings(slug, workspace.root)
             for path in saved.newest([*saved.under(folder, 1, ".jsonl"), *saved.under(folder, 2, ".jsonl")], since):
-                yield Transcript("cursor", saved.stem(path), path, saved.modified(path), folder=start)
+                starts = _named_start(path, slug) or meanings
+                if starts and all(saved.belongs(start, workspace) for start in starts):
+                    yield Transcript("cursor", saved.stem(path), path, saved.modified(path), folder=starts[0])
     for path in _databases():
         yield from _conversations(path, workspace)
 
@@ -71,34 +79,68 @@ def _read(transcript: Transcript, history: History) -> None:
         elif row.get("role") == "assistant":
             history.add(Reply, text.rstrip().removesuffix("[REDACTED]"))
             for block in as_objects(content):
-                history.done(_with_saved_result(history.call(block.get("name"), block.get("input")), results))
+                call = _with_saved_result(history.call(block.get("name"), block.get("input")), results)
+                if action_of(call) == "question" and "answers" not in as_object(call.input):
+                    history.add(Reply, _questions(call))
+                history.done(call)
         elif row.get("type") == "turn_ended" and row.get("status") != "success":
             history.stop(INTERRUPTED if row.get("status") == "aborted" else as_string(row.get("error")) or FAILED)
 
 
 def _with_saved_result(call: ToolCall, results: dict[str, list[ToolCall]]) -> ToolCall:
     """These files hold no results, but the IDE's database may."""
-    runs = results.get(shell_command(call))
+    runs = results.get(_subject(call))
     if not runs:
         return call
     run = runs.pop(0)
+    if action_of(call) == "question":
+        return call._replace(input=run.input)
     return call._replace(output=run.output, exit_code=run.exit_code, failed=run.failed)
 
 
-def _start_folder(name: str, workspace: Workspace) -> str:
-    """Return the folder of this project that a slug stands for, unless it could as well be another project's."""
-    wanted = _key(name)
-    if not f"{wanted}-".startswith(_key(workspace.root) + "-"):
-        return ""
-    if wanted == _key(workspace.root):
-        return workspace.root
-    meanings, folders = [], [os.path.dirname(workspace.root)]
-    for _ in range(_MAX_DEPTH):
-        folders = [
-            path for parent in folders for path in saved.under(parent) if f"{wanted}-".startswith(_key(path) + "-")
-        ]
-        meanings += [path for path in folders if _key(path) == wanted and os.path.isdir(path)]
-    return meanings[0] if meanings and all(saved.belongs(path, workspace) for path in meanings) else ""
+def _subject(call: ToolCall) -> str:
+    """Return what tells a command or a question from others, in both of Cursor's stores."""
+    questions = as_objects(as_object(call.input).get("questions"))
+    return shell_command(call) or text_of([item.get("prompt", item.get("question")) for item in questions])
+
+
+def _questions(call: ToolCall) -> str:
+    """Return what a dialog asked, for when its answer was not saved."""
+    lines = []
+    for item in as_objects(as_object(call.input).get("questions")):
+        lines.append(as_string(item.get("prompt")))
+        lines += [f"- {option.get('label')}" for option in as_objects(item.get("options"))]
+    return "\n".join(lines)
+
+
+def _named_start(path: str, slug: str) -> list[str]:
+    """`shop-api` and `shop/api` share a slug, so return the folder as the first call with a path in it spells it."""
+    for row in first_rows(path):
+        for block in as_objects(dig(row, "message", "content")):
+            for value in as_object(block.get("input")).values():
+                if start := [folder for folder in _lineage(portable(as_string(value)[:1_000])) if _key(folder) == slug]:
+                    return start[:1]
+    return []
+
+
+def _meanings(slug: str, root: str) -> list[str]:
+    """Return each folder on this machine that a slug may stand for."""
+    found = set(_lineage(portable(root)))
+    waiting = list(found)
+    while waiting:
+        children = map(portable, saved.under(waiting.pop() + "/"))
+        fitting = {
+            path for path in children if _key(os.path.basename(path)) and f"{slug}-".startswith(_key(path) + "-")
+        }
+        waiting += fitting - found
+        found |= fitting
+    return sorted(path for path in found if _key(path) == slug and os.path.isdir(path))
+
+
+def _lineage(path: str) -> list[str]:
+    """Return the folders that lead to an absolute path, and the path itself."""
+    parts = path.split("/") if is_absolute(path) else []
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
 
 
 def _key(path: str) -> str:
@@ -116,15 +158,17 @@ def _conversations(path: str, workspace: Workspace) -> Iterator[Transcript]:
         composers = database.select(_COMPOSERS)
     linked = _linked(path, workspace) if any(not folder for _, folder, _ in composers) else {}
     for identity, folder, updated in composers:
-        if saved.belongs(start := folder or linked.get(identity), workspace):
-            yield Transcript("cursor", identity, path, saved.seconds(updated), folder=str(start))
+        if start := saved.opened_folder(folder or linked.get(identity), workspace):
+            yield Transcript("cursor", identity, path, saved.seconds(updated), folder=start)
 
 
 def _read_database(transcript: Transcript, history: History) -> None:
+    with Database(transcript.path) as database:
+        history.title = as_string(_value(database, f"composerData:{transcript.conversation}").get("name"))
     for bubble in _bubbles(transcript.path, transcript.conversation):
         history.position, when = as_string(bubble.get("bubbleId")), bubble.get("createdAt")
         if bubble.get("type") == _USER:
-            history.prompt(as_string(bubble.get("text")), when)
+            history.prompt(as_string(bubble.get("text")), when, len(as_objects(bubble.get("images"))))
             continue
         history.add(Thought, as_string(dig(bubble, "thinking", "text")), when)
         history.add(Reply, as_string(bubble.get("text")), when)
@@ -133,13 +177,13 @@ def _read_database(transcript: Transcript, history: History) -> None:
 
 
 def _command_results(transcript: Transcript) -> dict[str, list[ToolCall]]:
-    """Return the runs of each command in a conversation, oldest first; none if the database is away or locked."""
+    """Return the runs of each command or question, oldest first; none if the database is away or locked."""
     results: dict[str, list[ToolCall]] = {}
     history = History(transcript)
     try:
         for bubble in (bubble for path in _databases() for bubble in _bubbles(path, transcript.conversation)):
-            if (call := _call(bubble, history)) and (command := shell_command(call)):
-                results.setdefault(command, []).append(call)
+            if (call := _call(bubble, history)) and (subject := _subject(call)):
+                results.setdefault(subject, []).append(call)
     except HarnessError:
         return {}
     return results

@@ -40,6 +40,9 @@ _TOOLS: dict[str, Action] = {
     "invoke_agent": "agent",
     "ask_user": "question",
     "exit_plan_mode": "plan",
+    "web_fetch": "fetch",
+    "google_web_search": "fetch",
+    "activate_skill": "skill",
 }
 _ARGUMENTS = {
     "file_path": "path",
@@ -65,9 +68,17 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     if hook.phase == "prompt":
         return hook._replace(attachments=hooks.mentioned_files(hook.text))
     if hook.phase == "stop":
-        return hook._replace(text=text_at(payload, "prompt_response").removesuffix(_NO_REPLY))
+        reply = text_at(payload, "prompt_response").removesuffix(_NO_REPLY)
+        return hook._replace(text=reply, in_transcript=_began_with_a_command(payload))
     hook = hook._replace(takes_context=hook.phase != "before_tool")
     return hooks.with_tool(hook, payload, payload.get("tool_response"))
+
+
+def _began_with_a_command(payload: Payload) -> bool:
+    """Hooks get a custom command's template. Only the transcript has what was typed."""
+    message = next(hooks.saved_records(payload, '"displayContent"'), {})
+    typed, sent = text_of(message.get("displayContent")), text_of(message.get("content"))
+    return typed.startswith("/") and sent.startswith(text_at(payload, "prompt"))
 
 
 def _answer(hook: HookCall, reply: Reply) -> Output:

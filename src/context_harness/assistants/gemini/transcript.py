@@ -4,17 +4,17 @@ import os
 from collections.abc import Iterator
 
 from context_harness.assistants.hooks import INTERRUPTED
-from context_harness.assistants.prompts import user_words
+from context_harness.assistants.prompts import user_event, user_words
 from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, text_of, texts_of, with_result
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.rows import first_rows, rows
-from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.assistants.transcripts.saved import Transcript, first_rows, rows
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
-from context_harness.events import Compact, Reply, Thought
+from context_harness.events import Compact, Prompt, Reply, Skill, Thought
 
 _OPEN_MESSAGES = 8
+_BLOCKED = ("Agent execution blocked", "Agent execution stopped")  # by a hook; the prompt is not saved
 _MAX_MARKS = 100_000
 _MARKERS = (b'"replace"', b'"write_file"', b'"write_todos"', b'"$rewindTo"', b'"ask_user"', b'_plan_mode"')
 
@@ -59,6 +59,7 @@ def _read(transcript: Transcript, history: History) -> None:
     for row in [whole] if whole else rows(transcript.path, history, _matters):
         if "$rewindTo" in row:
             messages.rewind(as_string(row["$rewindTo"]))
+        history.title = as_string(row.get("summary") or dig(row, "$set", "summary")) or history.title
         listed = as_objects(row.get("messages") or dig(row, "$set", "messages"))
         messages.skip_summary(listed)
         for message in listed or [row]:
@@ -84,6 +85,7 @@ class _Messages:
         self.history = history
         self.open: dict[str, Json] = {}
         self.marks: dict[str, int] = {}  # the history's length before each settled message
+        self.last_time = 0.0  # of the last message from the person or the model
 
     def update(self, message: Json) -> None:
         if (identity := as_string(message.get("id"))) and identity not in self.marks:
@@ -105,7 +107,13 @@ class _Messages:
                 self.marks.clear()
             self.history.position = identity = next(iter(self.open))
             self.marks[identity] = self.history.count
-            _add(self.open.pop(identity), self.history)
+            message = self.open.pop(identity)
+            _add(message, self.history)
+            when = saved.seconds(message.get("timestamp"))
+            if message.get("type") in ("user", "gemini"):
+                self.last_time = when
+            elif text_of(message.get("content")).startswith(_BLOCKED):
+                self.history.blocked.append((self.last_time, when))
 
     def rewind(self, identity: str) -> None:
         self.settle(0)
@@ -116,10 +124,7 @@ class _Messages:
 def _add(message: Json, history: History) -> None:
     kind, when = message.get("type"), message.get("timestamp")
     if kind == "user":
-        # `displayContent` is what was typed; `content` has attached files and hook text too.
-        typed = message.get("displayContent") or message.get("content")
-        text = "\n".join(filter(user_words, texts_of(typed)))
-        history.prompt(text.partition("--- Content from referenced files ---")[0], when)
+        _prompt(message, history)
     elif kind == "error":
         history.stop(text_of(message.get("content")), when)
     elif kind == "info" and message.get("content") == "Request cancelled.":
@@ -130,6 +135,27 @@ def _add(message: Json, history: History) -> None:
         for tool in as_objects(message.get("toolCalls")):
             if tool.get("status") in ("success", "error"):
                 _add_call(tool, history, tool.get("timestamp", when))
+
+
+def _prompt(message: Json, history: History) -> None:
+    """`displayContent` is what was typed; `content` has a command's template, attached files and hook text too."""
+    content, when = message.get("content"), message.get("timestamp")
+    sent = _words(content)
+    typed = _words(message.get("displayContent")) or sent
+    images = sum(as_string(dig(part, "inlineData", "mimeType")).startswith("image/") for part in as_objects(content))
+    template = user_event(sent)
+    if (
+        history.prompt(typed, when, images)
+        and typed.startswith("/")
+        and not sent.startswith("/")
+        and isinstance(template, Prompt)
+    ):
+        history.dropped.append(template.text)  # The prompt hook took it for the person's words.
+        history.add(Skill, typed.split()[0].removeprefix("/"), when)
+
+
+def _words(content: object) -> str:
+    return "\n".join(filter(user_words, texts_of(content))).partition("--- Content from referenced files ---")[0]
 
 
 def _add_call(tool: Json, history: History, when: object) -> None:

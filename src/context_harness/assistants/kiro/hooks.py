@@ -49,6 +49,8 @@ _TOOLS: dict[str, Action] = {
     "fs_append": "append",
     "delete_file": "delete",
     "todo_list": "todo",
+    "web_fetch": "fetch",
+    "web_search": "fetch",
 }
 _ARGUMENTS = {
     "targetFile": "path",

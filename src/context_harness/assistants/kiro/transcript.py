@@ -20,8 +20,7 @@ from context_harness.assistants.tools.call import (
 )
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.rows import holding, rows
-from context_harness.assistants.transcripts.saved import Database, Transcript, is_database
+from context_harness.assistants.transcripts.saved import Database, Transcript, holding, is_database, rows
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
 from context_harness.events import Reply, Thought
@@ -54,6 +53,7 @@ def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Trans
 def _read(transcript: Transcript, history: History) -> None:
     if _read_older(transcript, history):
         return
+    history.title = as_string(_about(transcript.path).get("title"))
     for row in rows(transcript.path, history, holding(_MARKERS)):
         if "kind" in row:
             _add_v2(row["kind"], as_object(row.get("data")), history)
@@ -68,10 +68,16 @@ def _is_message(row: Json) -> bool:
     return flat or ("type" not in row and dig(row, "payload", "type") in ("user", "assistant", "turn_start"))
 
 
+def _about(path: str) -> Json:
+    if os.path.basename(path) == "messages.jsonl":
+        return saved.document(os.path.join(os.path.dirname(path), "session.json"))
+    return saved.document(os.path.splitext(path)[0] + ".json")
+
+
 def _transcript(path: str, workspace: Workspace) -> Transcript:
     folder = os.path.dirname(path)
     own_folder = os.path.basename(path) == "messages.jsonl"
-    about = saved.document(os.path.join(folder, "session.json") if own_folder else os.path.splitext(path)[0] + ".json")
+    about = _about(path)
     conversation = as_string(about.get("id") or about.get("session_id"))
     starts = [as_string(start) for start in as_list(about.get("workspacePaths")) or [about.get("cwd")]]
     start = next((start for start in starts if saved.belongs(start, workspace)), starts[0])

@@ -38,6 +38,9 @@ _TOOLS: dict[str, Action] = {
     "todowrite": "todo",
     "task": "agent",
     "question": "question",
+    "webfetch": "fetch",
+    "websearch": "fetch",
+    "skill": "skill",
 }
 _ARGUMENTS = {
     "filePath": "path",

@@ -1,5 +1,6 @@
 """The events of a tool call, by what the tool does: run, read, search, edit or keep a to-do list."""
 
+import json
 from collections.abc import Sequence
 
 from context_harness.assistants.tools.call import (
@@ -15,17 +16,28 @@ from context_harness.assistants.tools.call import (
     renamed,
     texts_of,
 )
-from context_harness.assistants.tools.edits import argument_edit, patch_edits, with_former
-from context_harness.assistants.tools.place import Place, join
-from context_harness.assistants.tools.reads import asked_lines, quoted_reads, search_reads
-from context_harness.events import Answer, Command, Edit, Event, JobEnd, Plan, Read, Reply, Todo
+from context_harness.assistants.tools.place import Place, join, work_named
+from context_harness.assistants.tools.visits import (
+    argument_edit,
+    asked_lines,
+    patch_edits,
+    quoted_reads,
+    search_reads,
+    with_former,
+)
+from context_harness.events import Answer, Command, Edit, Event, Fetched, JobEnd, Plan, Read, Reply, Skill, Todo, Told
 
 _EDITING = ("edit", "append", "delete", "patch")
 _CLOSED = ("completed", "cancelled", "done", "deleted")
-_PRINT_OUR_BUNDLE = ("harness-cli orchestrate", "harness-cli handoff", "harness-cli status", "active-bundle.md")
+# What these print is in the record already, and a copy would outlive `forget`.
+_PRINTS_OUR_TEXT = (
+    *("harness-cli orchestrate", "harness-cli handoff", "harness-cli status", "harness-cli history"),
+    *("active-bundle.md", "context-harness/work", "context-harness/journals"),
+)
+_LONGEST_ARGUMENT = 200
 # A command with none of these needs no parsing, which spares most hooks the import.
 _FILE_WORDS = """cat sed head tail grep rg ag nl awk bat less more type gc -content out-file perl tee apply_patch echo
-    printf show"""
+    printf show history"""
 
 
 def events_at(call: ToolCall, place: Place) -> list[Event]:
@@ -46,10 +58,15 @@ def events_at(call: ToolCall, place: Place) -> list[Event]:
         events = _job_end(call)
     elif action in ("question", "plan"):
         events = decisions_of(call)
+    elif action == "fetch":
+        events = _fetched(call, arguments, place)
+    elif action == "skill":
+        name = as_string(arguments.get("skill") or arguments.get("name") or arguments.get("id"))
+        events = [Skill(text=name)] if name not in ("", "harness") else []
     elif action == "agent":
         events = [Reply(text=call.output, subagent=True)] if call.output.strip() else []
     else:
-        events = [edit.replace(path=path) for edit in edits_of(call) if (path := place.relative(edit.path, call.cwd))]
+        events = [placed for edit in edits_of(call) for placed in place.edit(edit, call.cwd)]
     origin: Json = {
         "assistant": call.assistant,
         "conversation": call.conversation,
@@ -73,7 +90,7 @@ def edits_of(call: ToolCall) -> list[Edit]:
         edits = [argument_edit(part, action == "append") for part in _parts(call, arguments, "edits")]
     if call.former and len(edits) == 1:
         edits = [with_former(edits[0], call.former)]
-    return [edit for edit in edits if edit.path]
+    return [edit.replace(unconfirmed=call.unconfirmed) for edit in edits if edit.path]
 
 
 def decisions_of(call: ToolCall) -> list[Event]:
@@ -131,7 +148,11 @@ def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
         call = call._replace(outcome="background")
     exit_code = None if call.outcome else call.exit_code
     folder = place.relative(cwd) if cwd else "."
-    output = "" if any(ours in line for ours in _PRINT_OUR_BUNDLE) else call.output
+    output = (
+        ""
+        if any(ours in line.replace("\\", "/").replace("-cli.exe", "-cli") for ours in _PRINTS_OUR_TEXT)
+        else call.output
+    )
     command = Command(text=line, output=output, exit_code=exit_code, cwd=folder or "..", **_outcome(call))
     command = command.replace(background=call.outcome == "background")
     lowered = line.lower().replace("| head ", "").replace("| tail ", "")  # These only cut another step's output.
@@ -142,13 +163,27 @@ def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
     return shell_events(command, cwd, place, failed=bool(exit_code) or call.outcome in ("failed", "interrupted"))
 
 
-def _reads(call: ToolCall, arguments: Json, place: Place) -> list[Read]:
-    reads = []
+def _fetched(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
+    from context_harness.redact import is_secret_file
+
+    short = {name: value for name, value in as_object(call.input).items() if len(str(value)) <= _LONGEST_ARGUMENT}
+    names = [text for value in short.values() for text in texts_of(value)]
+    # A server that shows the project's own files brings nothing from outside, and knows nothing of private ones.
+    if not call.output.strip() or any(is_secret_file(name) or place.file(name, call.cwd) for name in names):
+        return []
+    origin = as_string(arguments.get("url")) or f"{call.name} {json.dumps(short, ensure_ascii=False)}"
+    return [Fetched(text=call.output, origin=origin.removesuffix(" {}"))]
+
+
+def _reads(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
+    reads: list[Event] = []
     for part in _parts(call, arguments, "reads"):
         if part.get("mode") in ("Directory", "Search", "Image"):
             continue
         for name in as_list(part.get("paths")) or [part.get("path")]:
-            if as_string(name) and (path := place.relative(name, call.cwd)) and path != ".":
+            if work := work_named(join(call.cwd, as_string(name))):
+                reads.append(Told(form="file", work=work))
+            elif as_string(name) and (path := place.relative(name, call.cwd)) and path != ".":
                 start, end = call.lines or asked_lines(part, path, place)
                 reads.append(Read(path=path, start=start, end=end))
     return reads

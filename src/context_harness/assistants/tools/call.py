@@ -8,11 +8,25 @@ from context_harness.assistants import ASSISTANTS
 from context_harness.base.hints import Any, Literal, NamedTuple
 
 Action = Literal[
-    "shell", "read", "search", "edit", "append", "delete", "patch", "todo", "agent", "job", "question", "plan"
+    "shell",
+    "read",
+    "search",
+    "edit",
+    "append",
+    "delete",
+    "patch",
+    "todo",
+    "agent",
+    "job",
+    "question",
+    "plan",
+    "fetch",
+    "skill",
 ]
 # How a command stands that has no exit code.
 Outcome = Literal["", "background", "interrupted", "failed"]
 Json = dict[str, Any]
+_MCP_PREFIXES = ("mcp_", "mcp-", "MCP:", "@")
 _TAIL_BYTES = 1_000_000
 
 
@@ -31,6 +45,7 @@ class ToolCall(NamedTuple):
     former: str = ""  # the whole file before an edit, where the host gives it
     outcome: Outcome = ""
     job: str = ""  # the assistant's id for a command in the background
+    unconfirmed: bool = False  # the host reported this edit as it does a failed one
 
 
 class Toolset(NamedTuple):
@@ -45,6 +60,8 @@ _toolsets: dict[str, Toolset] = {}
 
 
 def action_of(call: ToolCall) -> Action | None:
+    if call.name.startswith(_MCP_PREFIXES) and "harness" not in call.name:  # What our own server says is no news.
+        return "fetch"
     return _toolset(call).actions.get(call.name)
 
 

@@ -3,7 +3,8 @@
 import os
 
 from context_harness.base.files import read_bytes
-from context_harness.base.workspace import FOLDER, Workspace
+from context_harness.base.workspace import FOLDER, Workspace, find_workspace
+from context_harness.events import Edit, Elsewhere
 
 _MAX_FILE_BYTES = 2_000_000
 _ON_WINDOWS = os.name == "nt"
@@ -12,13 +13,14 @@ _ON_WINDOWS = os.name == "nt"
 class Place:
     """The project as a host named it. `recorded_root` is its root on the machine or clone where the call was made."""
 
-    def __init__(self, workspace: Workspace, recorded_root: str = "") -> None:
+    def __init__(self, workspace: Workspace, recorded_root: str = "", with_git: bool = False) -> None:
         self.workspace = workspace
         self._prefix = portable(recorded_root).rstrip("/") + "/" if recorded_root else ""
+        self._with_git = with_git
         self._known: dict[str, str | None] = {}
 
     def relative(self, path: str, cwd: str = "") -> str | None:
-        """Return a path as the project names it, or None if it is outside the project or one of our own files."""
+        """Return a path as the project names it, or None if it is outside the project, ours or git's."""
         path = join(cwd, path)
         if path not in self._known:
             self._known[path] = self._find(path)
@@ -28,6 +30,19 @@ class Place:
         """Return the same, but only for a file that exists now."""
         relative = self.relative(path, cwd)
         return relative if relative and os.path.isfile(self.workspace.path(relative)) else None
+
+    def edit(self, edit: Edit, cwd: str = "") -> list[Edit | Elsewhere]:
+        """Return an edit as the project names it, or a note that it was made in another repository, or nothing."""
+        if relative := self.relative(edit.path, cwd):
+            return [edit.replace(path=relative)]
+        path = os.path.join(self.workspace.root, os.path.expanduser(join(cwd, edit.path)))
+        if not can_be_path(path) or self.workspace.contains(path) or not _is_in_a_project(path):
+            return []
+        try:
+            path = os.path.relpath(os.path.realpath(path), self.workspace.root)
+        except ValueError:  # It is on another drive.
+            path = os.path.realpath(path)
+        return [Elsewhere(text=portable(path))]
 
     def lines(self, relative: str) -> list[str]:
         try:
@@ -44,6 +59,8 @@ class Place:
         relative = self.workspace.relative(os.path.expanduser(path))
         if not path.isascii() or not self.workspace.root.isascii():
             relative = self._respelled(path, relative)
+        if relative and not self._with_git and ".git" in relative.split("/"):
+            return None
         ours = relative and relative.startswith(f"{FOLDER}/") and not relative.startswith(f"{FOLDER}/config")
         return None if ours else relative
 
@@ -67,6 +84,23 @@ class Place:
     def _is_local(self, path: str) -> bool:
         """A drive letter means nothing on POSIX, unless it is the recorded root's."""
         return path[1:2] != ":" or _ON_WINDOWS or path.lower().startswith(self._prefix[:-1].lower() or "/")
+
+
+def _is_in_a_project(path: str) -> bool:
+    """Assistants keep their plans and memories in hidden folders at home, which people may keep in git."""
+    path = portable(os.path.normpath(path))
+    is_settings = path.startswith(portable(os.path.expanduser("~/."))) and "/worktrees/" not in path
+    if is_settings or "/.git/" in path or not os.path.isdir(os.path.dirname(path)):
+        return False
+    other = find_workspace(os.path.dirname(path))
+    return other.has_git and not other.is_home
+
+
+def work_named(path: str) -> str:
+    """Return the id of the piece of work whose file this is, or nothing."""
+    folder, _, name = portable(path).rpartition("/")
+    is_works = folder.endswith("context-harness/work") and name.endswith(".md") and name[:-3].replace("-", "").isalnum()
+    return name.removesuffix(".md") if is_works else ""
 
 
 def can_be_path(text: str) -> bool:

@@ -1,13 +1,13 @@
 """The files that a shell command plainly wrote, and the lines that it showed, as `nl cart.py | sed -n 10,40p` does."""
 
+import os
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from context_harness.assistants.tools.edits import patch_edits
-from context_harness.assistants.tools.place import Place, join
-from context_harness.assistants.tools.reads import WHOLE, quoted_reads, search_reads
-from context_harness.events import Command, Edit, Event, Read, Visit
+from context_harness.assistants.tools.place import Place, join, work_named
+from context_harness.assistants.tools.visits import WHOLE, patch_edits, quoted_reads, search_reads
+from context_harness.events import Command, Edit, Elsewhere, Event, Read, Told, Visit
 from context_harness.redact import is_secret_file
 from context_harness.shell.steps import UNKNOWN, Step, steps_of
 
@@ -35,8 +35,8 @@ def shell_events(command: Command, cwd: str, place: Place, failed: bool) -> list
     """Return a command's event with its reads and edits, in the order in which they happened."""
     pipelines = [(steps, join(cwd, steps[0].folder)) for steps in _pipelines(steps_of(command.text))]
     alone = len([steps for steps, _ in pipelines if any(map(_is_search, steps))]) == 1
-    before: list[Visit] = []
-    after: list[Visit] = []
+    before: list[Event] = []
+    after: list[Event] = []
     ran = plain = True
     at_work = doubtful = False
     for number, (steps, folder) in enumerate(pipelines, 1):
@@ -49,9 +49,11 @@ def shell_events(command: Command, cwd: str, place: Place, failed: bool) -> list
             before, after, at_work = before + after, [], True
         if ran and not (failed and number == len(pipelines)):
             edits = [edit for index in range(len(steps)) if plain for edit in _edits(steps[: index + 1], folder, place)]
-            found: Sequence[Visit] = edits or _pipeline_reads(steps, folder, command.output, place, alone)
-            (after if at_work else before).extend(visit.replace(shell=True) for visit in found)
-    if any(_shows_secrets(step, folder, place) for steps, folder in pipelines for step in steps):
+            found: Sequence[Event] = edits or _pipeline_reads(steps, folder, command.output, place, alone)
+            told = [Told(form="file", work=work) for step in steps for work in _works_shown(step, folder)]
+            (after if at_work else before).extend([*map(_by_shell, found), *told])
+    shows_work = any(isinstance(event, Told) for event in before + after)
+    if shows_work or any(_shows_secrets(step, folder, place) for steps, folder in pipelines for step in steps):
         command = command.replace(output="")
     if any(isinstance(visit, Edit) and is_secret_file(visit.path) for visit in before + after):
         command = command.replace(text="(a command that wrote a secret file)")
@@ -68,6 +70,20 @@ def _pipelines(steps: list[Step]) -> list[list[Step]]:
     return grouped
 
 
+def _by_shell(event: Event) -> Event:
+    return event.replace(shell=True) if isinstance(event, Visit) else event
+
+
+def _works_shown(step: Step, cwd: str) -> list[str]:
+    """Return the ids of the work that a step prints, from its file or through `harness-cli history --show`."""
+    if _program(step) in _READERS:
+        paths = (join(cwd, word) for word in [*step.words[1:], step.redirects.get("<", "")])
+        return list(filter(None, map(work_named, paths)))
+    if _program(step) in _QUIET:
+        return []
+    return re.findall(r"harness-cli(?:\.exe)? history\b.*? --show[ =](\w[\w-]*)", " ".join(step.words[:_MAX_FILES]))
+
+
 def _shows_secrets(step: Step, cwd: str, place: Place) -> bool:
     """Tell whether a step prints a secret file: by its name, by a wildcard, or as in `git show HEAD:.env`."""
     shows = _program(step) in _SHOWERS or (_program(step) == "git" and not _SHOWING_GIT.isdisjoint(step.words))
@@ -79,11 +95,14 @@ def _shows_secrets(step: Step, cwd: str, place: Place) -> bool:
     return any(map(is_secret_file, [*names, *_named_files(wildcards, cwd, place)]))
 
 
-def _edits(steps: list[Step], cwd: str, place: Place) -> list[Edit]:
+def _edits(steps: list[Step], cwd: str, place: Place) -> list[Edit | Elsewhere]:
     """Return what the last of these piped steps wrote."""
     step, name = steps[-1], _program(steps[-1])
     if name in ("sed", "perl") and any(map(_is_in_place, step.words[1:])):
-        return [Edit(path=path) for path in _named_files(step.words[1:], cwd, place)]
+        paths = [os.path.expanduser(join(cwd, word)) for word in step.words[1:_MAX_FILES]]
+        outside = [path for path in paths if not place.relative(path) and os.path.isfile(place.workspace.path(path))]
+        edits = [Edit(path=path) for path in _named_files(step.words[1:], cwd, place) + outside]
+        return [placed for edit in edits for placed in place.edit(edit)]
     if name == "apply_patch":
         edits = list(patch_edits(step.redirects.get("<<") or step.words[-1]))
     elif name == "tee" and _program(steps[0]) in _WRITERS | {"tee"}:
@@ -96,7 +115,7 @@ def _edits(steps: list[Step], cwd: str, place: Place) -> list[Edit]:
         edits = [_written(path, step, sign == ">>") for sign, path in step.redirects.items() if sign in (">", ">>")]
     else:
         return []
-    return [edit.replace(path=path) for edit in edits if (path := place.relative(edit.path, cwd))]
+    return [placed for edit in edits for placed in place.edit(edit, cwd)]
 
 
 def _powershell_path(words: list[str]) -> str:

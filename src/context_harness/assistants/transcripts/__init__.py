@@ -9,12 +9,18 @@ from context_harness.assistants.tools.actions import edits_of, events_at
 from context_harness.assistants.tools.call import Json, ToolCall, arguments_of, as_string
 from context_harness.assistants.tools.place import Place, can_be_path, is_absolute, join, portable
 from context_harness.assistants.transcripts.history import History, TranscriptFormat, both_ends
-from context_harness.assistants.transcripts.rows import first_rows
-from context_harness.assistants.transcripts.saved import Transcript, belongs, document, is_database
+from context_harness.assistants.transcripts.saved import (
+    Transcript,
+    application_folders,
+    belongs,
+    document,
+    first_rows,
+    is_database,
+)
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
-from context_harness.events import PERSONS_WORDS, Edit, Event, Outcome, Plan, Thought, Visit
+from context_harness.events import PERSONS_WORDS, Edit, Event, Fetched, Outcome, Plan, Read, Thought, Title, Visit
 
 __all__ = ["Conversation", "Transcript", "find_transcripts", "open_transcript", "read_conversation"]
 
@@ -29,6 +35,8 @@ class Conversation(NamedTuple):
     events: list[Event]  # in order; of a rewound turn, only its edits and commands, which may not have been undone
     dropped: list[str]  # the person's words in each prompt that was rewound or blocked
     parent: str  # the id of the conversation that this one was forked or imported from, or continues
+    # Some hosts save no text of a prompt that a hook blocked: the times between which each was typed.
+    blocked: list[tuple[float, float]]
 
 
 def find_transcripts(
@@ -39,7 +47,7 @@ def find_transcripts(
     `problems` gets a sentence for each unreadable history.
     """
     found: dict[tuple[str, str], Transcript] = {}
-    for name in [assistant] if assistant else ASSISTANTS:
+    for name in filter(_has_history, [assistant] if assistant else ASSISTANTS):
         try:
             for transcript in _format(name).find(workspace, since):
                 if transcript.updated >= since:
@@ -74,8 +82,24 @@ def read_conversation(transcript: Transcript, workspace: Workspace) -> Conversat
     items = history.items()
     place = Place(workspace, _recorded_root(transcript.folder, items, workspace))
     events = [event for item in items for event in _events(item, place)]
+    if events and history.title.strip():
+        events.append(Title(text=history.title.strip(), time=events[-1].time))
     events = [event.replace(assistant=transcript.assistant, conversation=transcript.conversation) for event in events]
-    return Conversation(_thinned(events), history.dropped, history.parent)
+    return Conversation(_thinned(events), history.dropped, history.parent, history.blocked)
+
+
+def _has_history(name: str) -> bool:
+    """Spare a hook the code of each assistant that is not used on this machine."""
+    for sign in ASSISTANTS[name].history:
+        if sign.startswith("$"):
+            is_there = sign.removeprefix("$") in os.environ
+        elif sign.startswith("~"):
+            is_there = os.path.isdir(os.path.expanduser(sign))
+        else:
+            is_there = bool(application_folders(sign))
+        if is_there:
+            return True
+    return False
 
 
 def _format(name: str) -> TranscriptFormat:
@@ -99,9 +123,16 @@ def _why_unknown(start: bytes, head: list[Json] | None) -> str:
 def _events(item: Event | ToolCall, place: Place) -> list[Event]:
     if isinstance(item, ToolCall):
         return events_at(item, place)
-    if not isinstance(item, Visit):
-        return [item]
-    return [item.replace(path=path)] if (path := place.relative(item.path)) else []
+    if isinstance(item, Edit):
+        return [placed.replace(host_id=item.host_id, time=item.time) for placed in place.edit(item)]
+    if isinstance(item, Fetched) and is_absolute(item.origin):  # a file that was attached to a prompt
+        from context_harness.redact import is_secret_file
+
+        if path := place.relative(item.origin):
+            return [Read(path=path, host_id=item.host_id, time=item.time)]
+        if is_secret_file(item.origin) or place.workspace.contains(item.origin):
+            return []
+    return [item]
 
 
 def _thinned(events: list[Event]) -> list[Event]:
@@ -139,7 +170,8 @@ def _recorded_root(folder: str, items: list[Event | ToolCall], workspace: Worksp
     That is the root under which most of the named files exist here.
     """
     if belongs(folder, workspace):
-        return ""
+        was_work_tree = not os.path.isdir(folder) and os.path.dirname(folder).endswith("worktrees")
+        return folder if was_work_tree else ""
     paths = [path for path in _named_paths(items) if is_absolute(path) and can_be_path(path)][-_MAX_PATHS:]
     start = portable(folder).rstrip("/")
     if not start and any(os.path.isabs(path) and workspace.contains(path) for path in paths):

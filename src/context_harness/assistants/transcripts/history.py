@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from context_harness.assistants.hooks import cause_of
+from context_harness.assistants.invocation import BUILD_BUTTON
 from context_harness.assistants.prompts import reported_events, user_event
 from context_harness.assistants.tools.actions import decisions_of, edits_of
 from context_harness.assistants.tools.call import (
@@ -16,13 +17,14 @@ from context_harness.assistants.tools.call import (
     as_objects,
     as_string,
     shell_command,
+    with_input,
     with_result,
 )
 from context_harness.assistants.tools.place import join
 from context_harness.assistants.transcripts.saved import Transcript, seconds
 from context_harness.base.text import shorten_middle
 from context_harness.base.workspace import Workspace
-from context_harness.events import PERSONS_WORDS, Compact, Edit, Event, Plan, Reply, Stop
+from context_harness.events import PERSONS_WORDS, Compact, Edit, Event, JobEnd, Plan, Reply, Request, Skill, Stop
 
 _RECENT_ITEMS = 1_500
 _RECENT_CHARACTERS = 12_000_000
@@ -30,7 +32,8 @@ _MAX_TEXT_BYTES = 200_000  # as much as the journal searches for secrets
 _OLD_TEXT_CHARACTERS = 4_000
 _FIRST_PROMPTS = 10
 # How many distinct items of a kind outlive the recent ones.
-_KEPT = {"words": 5_000, "reply": 500, "plan": 20, "edit": 2_000, "command": 30, "todo": 1}
+_KEPT = {"words": 5_000, "reply": 500, "plan": 20, "edit": 2_000, "command": 30, "todo": 1, "skill": 5}
+_LASTING = ("shell", "job", "edit", "append", "delete", "patch")  # A rewind may not have undone these.
 _MAX_WAITING = 100
 _MAX_TODOS = 100
 
@@ -50,25 +53,55 @@ class History:
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
         self.dropped: list[str] = []  # prompts that were rewound or blocked
+        self.blocked: list[tuple[float, float]] = []
         self.parent = ""
+        self.title = ""
+        self.scripted = False  # a program started the current turn
         self.waiting: dict[str, ToolCall] = {}  # calls that have no result yet
         self.count = 0  # of items so far: a mark to rewind to
         self.position: int | str = 0  # of the current record, from which an item without an id gets one
         self._recent: deque[_Entry] = deque()
         self._weight = 0
+        self._last_prompt: tuple[str, int] = ("", -1)  # with the count after it
         self._begun_this_turn: dict[str, int] = {}  # for each call, the count when it began
         self._todos: dict[str, Json] = {}
         self._last_reply: _Entry | None = None  # among the old items, until a prompt shows that it matters
         self._first: list[_Entry] = []
         self._old: dict[str, dict[Hashable, _Entry]] = {kind: {} for kind in _KEPT}
 
-    def prompt(self, text: str, when: object = None) -> bool:
+    def prompt(self, text: str, when: object = None, images: int = 0) -> bool:
         """Add a user message, and tell whether it was the user's own."""
-        self.notice(text, when)
-        if (event := user_event(text)) is None:
+        request = user_event(text)
+        if request is None:
+            if BUILD_BUTTON in text:
+                self.approve_plan()
+            self.notice(text, when)
+            return False
+        if self._last_prompt == (request.text, self.count):  # The host has noted it twice.
             return False
         self._begun_this_turn.clear()
-        return self.add(type(event), event.text, when)
+        request = request.replace(text=_bounded(request.text), scripted=self.scripted, images=images)
+        self.add_call_events([request], "", when)
+        self.notice(text, when)
+        self._last_prompt = (request.text, self.count)
+        return True
+
+    def approve_plan(self) -> bool:
+        """Note that a button approved the plan of the last turn, and tell whether there was one."""
+        for index, entry in zip(reversed(range(len(self._recent))), reversed(self._recent), strict=True):
+            item = entry.item
+            if isinstance(item, Request):
+                break
+            # It gets a new id, so that a record which has the open plan takes this one too.
+            if isinstance(item, Plan):
+                item = item.replace(approved=True, host_id=item.host_id.removesuffix(":approved") + ":approved")
+            elif isinstance(item, ToolCall) and action_of(item) == "plan":
+                item = with_input(item._replace(id=f"{item.id}:approved"), approved=True)
+            else:
+                continue
+            self._recent[index] = entry._replace(item=item)
+            return True
+        return False
 
     def notice(self, text: str, when: object = None) -> None:
         """Add what a user message that a program wrote reports."""
@@ -121,17 +154,27 @@ class History:
             self._keep(call, len(call.output) + len(call.former) + len(str(call.input)))
 
     def rewind(self, count: int) -> None:
-        """Forget what came after a mark."""
-        if count >= self.count:
-            return
+        """Take back what was said after a mark. What was done to files stays."""
+        undone: list[_Entry] = []
         while self._recent and self._recent[-1].number >= count:
-            self._weight -= self._recent.pop().weight
-        if not self._recent:
+            undone.append(self._recent.pop())
+        if not self._recent and count < self.count:
             self._last_reply = None
-            self._first = [entry for entry in self._first if entry.number < count]
-            for entries in self._old.values():
+            while self._first and self._first[-1].number >= count:
+                undone.append(self._first.pop()._replace(weight=0))
+            for entries in (self._old[kind] for kind in _KEPT if kind not in ("edit", "command")):
                 while entries and entries[next(reversed(entries))].number >= count:
-                    entries.popitem()
+                    undone.append(entries.popitem()[1]._replace(weight=0))
+        for entry in sorted(undone, key=lambda entry: entry.number):
+            item = entry.item
+            if isinstance(item, Edit | JobEnd) or (isinstance(item, ToolCall) and action_of(item) in _LASTING):
+                self._recent.append(entry)
+                continue
+            self._weight -= entry.weight
+            if isinstance(item, Request):
+                self.dropped.append(item.text)
+                self._last_prompt = ("", -1)
+        self._begun_this_turn = {call: begun for call, begun in self._begun_this_turn.items() if begun < count}
 
     def items(self) -> list[Event | ToolCall]:
         old = [entry for entries in self._old.values() for entry in entries.values()]
@@ -194,8 +237,8 @@ class History:
             self._remember("edit", item.path, entry._replace(item=item.replace(old="", new="", start=0, end=0)))
         elif isinstance(item, Reply):
             self._last_reply = entry._replace(item=item.replace(text=both_ends(item.text, _OLD_TEXT_CHARACTERS)))
-        elif isinstance(item, Plan):
-            self._remember("plan", entry.number, entry)
+        elif isinstance(item, Plan | Skill):
+            self._remember(item.kind, entry.number, entry)
         elif isinstance(item, PERSONS_WORDS):
             if self._last_reply:  # A bare "yes" means nothing without it.
                 self._remember("reply", self._last_reply.number, self._last_reply)

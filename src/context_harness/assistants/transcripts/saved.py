@@ -1,20 +1,41 @@
-"""A saved conversation, and how to look through the folders, documents and databases that hold them."""
+"""A saved conversation, and how to look through the folders, files and databases that hold them."""
 
 import os
+import re
 import sys
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from io import BufferedReader
+from itertools import islice
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-from context_harness.assistants.tools.call import Json, as_object
-from context_harness.assistants.tools.place import can_be_path, portable
+from context_harness.assistants.tools.call import Json, as_object, as_objects, as_string
+from context_harness.assistants.tools.place import can_be_path, join, portable
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
+from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace, find_workspace
+
+if TYPE_CHECKING:
+    from context_harness.assistants.transcripts.history import History
 
 MAX_DOCUMENT_BYTES = 24_000_000
 _MAX_FILES = 1_000
 _LATEST_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
 _WAIT_SECONDS = 1
+# A string, which stays, or what VS Code's JSON allows beyond the standard: a comment or a last comma.
+_LOOSE_JSON = r"""(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*)*+[\]}])"""
+_MAX_LINE_BYTES = 8_000_000  # A longer one holds an image or a runaway log, and parsing takes many times its size.
+_RECENT_LINES = 12_000
+_BLOCK_BYTES = 1 << 20
+_FIRST_OLD_LINES, _LAST_OLD_LINES = 2_000, 10_000
+_LINES_TO_A_RESULT = 30
+_EDITS_OF_A_FILE = 10
+_FILE_NAME = rb'(?:path":|changes":\{|Update File:) ?"?([^"\\]{1,300}(?:\\\\[^"\\]{1,100})*+)'
+_NEARBY_BYTES = 20_000  # A host may note a call several times, and the first is the one to read.
+_REPLY = rb'"(?:assistant", ?"content": ?(?:"|\[\{"type": ?"(?:output_)?text")|assistant\.message"|gemini")'
+_REPLY_MARK_BYTES = 1_000
+_CHECK = rb'"(?:command|cmd)\\?": ?[^\n]{0,120}?(?:test|check|spec|lint|build|tox|make)'
 
 
 class Transcript(NamedTuple):
@@ -28,11 +49,28 @@ class Transcript(NamedTuple):
 
 
 def belongs(folder: object, workspace: Workspace) -> bool:
-    """Tell whether an assistant started in this project, and not in a repository or worktree nested inside it."""
+    """Tell whether an assistant started in this project, and not in a repository or worktree nested inside it.
+
+    The folder may since have been renamed or removed.
+    """
     path = portable(folder) if isinstance(folder, str) else ""
-    if not can_be_path(path) or not os.path.isabs(path) or not workspace.contains(path) or not os.path.isdir(path):
+    if not can_be_path(path) or not os.path.isabs(path) or not workspace.contains(path):
         return False
     return os.path.normcase(find_workspace(path).root) == os.path.normcase(workspace.root)
+
+
+def opened_folder(opened: object, workspace: Workspace) -> str:
+    """Return the project's folder in what an editor opened, a folder or a `.code-workspace` file; else nothing."""
+    path = portable(as_string(opened))
+    folders = [path]
+    if can_be_path(path) and os.path.isfile(path):
+        try:
+            text = re.sub(_LOOSE_JSON, r"\1", decode(read_bytes(path, MAX_DOCUMENT_BYTES)))
+        except OSError:
+            return ""
+        listed = [as_string(root.get("path") or root.get("uri")) for root in as_objects(as_object(text).get("folders"))]
+        folders = [os.path.normpath(join(os.path.dirname(path), root)) for root in listed if root]
+    return next((folder for folder in folders if belongs(folder, workspace)), "")
 
 
 def home(name: str, variable: str = "") -> str:
@@ -53,9 +91,12 @@ def application_folders(name: str) -> list[str]:
 
 def editor_storages(user_folder: str, workspace: Workspace) -> list[tuple[str, str]]:
     """Return each folder where VS Code or a fork of it keeps this project's data, with the folder that was opened."""
-    storages = under(os.path.join(user_folder, "workspaceStorage"))
-    opened = [(storage, document(os.path.join(storage, "workspace.json")).get("folder")) for storage in storages]
-    return [(storage, portable(str(start))) for storage, start in opened if belongs(start, workspace)]
+    storages = []
+    for storage in under(os.path.join(user_folder, "workspaceStorage")):
+        about = document(os.path.join(storage, "workspace.json"))
+        if start := opened_folder(about.get("folder") or about.get("workspace"), workspace):
+            storages.append((storage, start))
+    return storages
 
 
 def under(folder: str, depth: int = 1, suffix: str = "") -> list[str]:
@@ -153,3 +194,113 @@ class Database:
     def _unreadable(self, error: Exception) -> HarnessError:
         advice = "Try again in a moment, or close" if "locked" in str(error) else "Check that it opens in"
         return HarnessError(f"{self.path} could not be read: {error}. {advice} the assistant that owns it.")
+
+
+# JSON Lines files, which may be huge, cut, or still growing
+
+
+def rows(path: str, history: "History", matters: Callable[[bytes], bool]) -> Iterator[Json]:
+    """Return a file's records, skipping lines that are none.
+
+    Before the last 12,000 lines, only those that `matters` picks by their bytes are parsed, and the last check,
+    with the lines up to their results. That is what keeps a huge transcript cheap.
+    """
+    for offset, line in _all_lines(path) if path.endswith(".zst") else _worth_parsing(path, history, matters):
+        history.position = offset
+        if row := as_object(line):
+            yield row
+
+
+def holding(markers: tuple[bytes, ...]) -> Callable[[bytes], bool]:
+    """Return a `matters` that picks the lines with any of these in them."""
+    return lambda line: any(map(line.__contains__, markers))
+
+
+def _worth_parsing(path: str, history: "History", matters: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes]]:
+    with open(path, "rb", buffering=1 << 16) as file:
+        recent, done = _start_of_recent(file), 0
+        for start in _old_lines(file, recent, matters) if recent else []:
+            if start >= done:
+                for offset, line in islice(_lines(file, start), _LINES_TO_A_RESULT):
+                    yield offset, line
+                    done = offset + len(line)
+                    if not history.waiting:
+                        break
+        yield from _lines(file, max(recent, done))
+
+
+def _old_lines(file: BinaryIO, end: int, matters: Callable[[bytes], bool]) -> list[int]:
+    """Return where the lines to parse start. A few edits of a file are enough to know that it was edited."""
+    check, names = _last_check(file), re.compile(_FILE_NAME).findall
+    is_reply = re.compile(_REPLY).search
+    first, last, repeats = [0], deque[int](maxlen=_LAST_OLD_LINES), Counter[int]()
+    reply = 0  # the last line with an assistant's words, which the next prompt may be answering
+    for offset, line in _lines(file, 0):
+        if offset >= end:
+            break
+        if is_reply(line, 0, _REPLY_MARK_BYTES):
+            reply = offset
+        if not (offset <= check < offset + len(line) + _NEARBY_BYTES):
+            if not matters(line):
+                continue
+            if files := names(line):
+                repeats[key := hash(tuple(files))] += 1
+                if repeats[key] > _EDITS_OF_A_FILE:
+                    continue
+        starts = [reply, offset] if b'"user' in line else [offset]
+        (first if len(first) < _FIRST_OLD_LINES else last).extend(starts)
+    return sorted({*first, *last, reply})
+
+
+def first_rows(path: str, limit: int = 100) -> Iterator[Json]:
+    """Return the records that a file starts with; none if it has gone or is closed to us."""
+    try:
+        yield from filter(None, (as_object(line) for _, line in islice(_all_lines(path), limit)))
+    except OSError:
+        return
+
+
+def _all_lines(path: str) -> Iterator[tuple[int, bytes]]:
+    if not path.endswith(".zst"):
+        with open(path, "rb") as file:
+            yield from _lines(file, 0)
+        return
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    try:
+        with zstd.open(path) as unpacked:
+            yield from _lines(BufferedReader(unpacked), 0)
+    except (zstd.ZstdError, EOFError) as error:
+        raise OSError(0, "its compressed data is damaged or cut") from error
+
+
+def _lines(file: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
+    file.seek(offset)
+    while line := file.readline(_MAX_LINE_BYTES):
+        if len(line) < _MAX_LINE_BYTES:  # The pieces of a longer line are not JSON.
+            yield offset, line
+        offset += len(line)
+
+
+def _blocks_backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    for start in reversed(range(0, file.seek(0, os.SEEK_END), _BLOCK_BYTES)):
+        file.seek(start)
+        yield start, file.read(_BLOCK_BYTES)
+
+
+def _start_of_recent(file: BinaryIO) -> int:
+    lines = 0
+    for start, block in _blocks_backwards(file):
+        if (lines := lines + block.count(b"\n")) > _RECENT_LINES:
+            return start + block.find(b"\n") + 1 if start else 0
+    return 0
+
+
+def _last_check(file: BinaryIO) -> int:
+    """Return where the last command that looks like a check stands, or -1."""
+    for start, block in _blocks_backwards(file):
+        if found := [match.start() for match in re.finditer(_CHECK, block)]:
+            return start + found[-1]
+    return -1
