@@ -34,6 +34,8 @@ def on_prompt(run: HookRun) -> None:
         return
     if not hook.text.strip() and not hook.images:
         run.add(*hook.events)
+        if hook.in_transcript:
+            run.read_transcript()
         return
     status = git.SharedStatus(run.config.workspace)
     run.record.wait_for_locks(_HURRIED_SECONDS)

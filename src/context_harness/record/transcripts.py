@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from contextlib import ExitStack, suppress
 
 from context_harness import events
-from context_harness.assistants.transcripts import Transcript, find_transcripts, read_conversation
+from context_harness.assistants.transcripts import Conversation, Transcript, find_transcripts, read_conversation
 from context_harness.base import state
 from context_harness.events import Edit, Event, Read, Request, Visit
 from context_harness.record import Record
@@ -49,7 +49,7 @@ def import_transcript(record: Record, transcript: Transcript, branch: str = "", 
             if place not in matched and times[place] >= (member.since if member else 0):
                 event = event.replace(conversation=conversation, time=times[place], source="transcript", late=True)
                 new.append(event.replace(branch=branch) if isinstance(event, Request | Edit) else event)
-        if ids := _taken_back(own, saved.dropped, {event.id for event in matched.values()}):
+        if ids := _taken_back(own, saved, {event.id for event in matched.values()}):
             new.append(events.Retracted(ids=ids, late=True))
         synced = events.Synced(assistant=assistant, conversation=conversation, written=transcript.updated, late=True)
         journal.add(*new, synced)
@@ -105,13 +105,14 @@ def _sources(recorded: list[Event], conversation: str, parent: str) -> set[str]:
     return sources
 
 
-def _taken_back(own: list[Event], dropped: list[str], confirmed: set[str]) -> tuple[str, ...]:
+def _taken_back(own: list[Event], saved: Conversation, confirmed: set[str]) -> tuple[str, ...]:
     """Return the ids of each dropped prompt and of what was said in its turn. Edits stay: files may not be restored."""
-    texts = {_exact(storable(events.Prompt(text=text))) for text in dropped}
+    texts = {_exact(storable(events.Prompt(text=text))) for text in saved.dropped}
     ids, is_dropped = [], False
     for event in own:
         if isinstance(event, Request):
-            is_dropped = _exact(event) in texts and event.id not in confirmed
+            was_blocked = any(start < event.time <= end for start, end in saved.blocked)
+            is_dropped = (was_blocked or _exact(event) in texts) and event.id not in confirmed
         if is_dropped and isinstance(event, (Request, *_WORDS_OF_A_TURN)) and event.id not in confirmed:
             ids.append(event.id)
     return tuple(ids)
