@@ -25,7 +25,7 @@ def cart(project):
 
 
 def imported(project):
-    return [e for e in project.journal() if e.get("data", {}).get("imported") and e["kind"] != "thought"]
+    return [e for e in project.journal() if e.get("source") == "transcript" and e["kind"] not in ("thought", "title")]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -57,7 +57,7 @@ def test_cursors_failing_check_does_not_pass_the_done_guard(shop):
     answers = [send(shop, "cursor", payload) for payload in (*work, json.dumps(failure), reply, stop)]
 
     assert [answer.decision for answer in answers if answer.decision] == ["block"]
-    assert recorded(shop, "command", "data")[-1][0]["failed"] is True
+    assert recorded(shop, "command", "failed")[-1] == (True,)
 
 
 def test_cursors_edit_counts_once_and_needs_no_read(shop):

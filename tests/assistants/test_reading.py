@@ -105,7 +105,7 @@ def test_a_plan_that_was_read_before_its_approval_still_gets_it(project):
 
     events = hand_off(project, result)
 
-    assert [event["data"].get("approved") for event in events if event["kind"] == "plan"] == [None, True]
+    assert [event.get("approved") for event in events if event["kind"] == "plan"] == [None, True]
 
 
 def test_a_codex_command_that_outlives_its_wait_gets_its_result(project):

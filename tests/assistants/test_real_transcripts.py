@@ -84,11 +84,11 @@ def test_nothing_of_ours_is_taken_for_the_users_words(project, assistant, comman
     steps = [{"shell": "echo 'total = 0' > cart.py"}, {"text": "Done."}, {"text": "Not checked."}]
     run = RealAssistant(project, assistant).ask(f"{command}harness {TASK}", steps)
     assert "sh check.sh" in run.sent()
-    shutil.rmtree(project.root / ".context-harness/sessions")
+    shutil.rmtree(project.root / ".git/context-harness")
 
     project.run("handoff")
 
-    events = [event for event in project.journal() if event.get("data", {}).get("imported")]
+    events = [event for event in project.journal() if event.get("source") == "transcript"]
     assert [(e["kind"], e["text"]) for e in events if e["kind"] in ("prompt", "task")] == [("task", TASK)]
 
 

@@ -65,7 +65,7 @@ def test_every_sample_payload_is_recorded_and_answered(shop, name):
 
     answer = Answer(host, shop.run("hook", "--assistant", *line, stdin=sample(shop, name)))
 
-    events = shop.journal()
+    events = [event for event in shop.journal() if event["kind"] != "synced"]
     assert len(events) == len(expected)
     assert [{key: event.get(key) for key in keys} for event, keys in zip(events, expected, strict=True)] == expected
     assert {event["assistant"] for event in events} <= {host}
@@ -114,7 +114,14 @@ def test_kiros_reply_and_edits_come_from_its_transcript_once_and_count_for_done(
     first, second = (shop.hook("kiro", common | {"hook_event_name": "Stop"}).stdout for _ in range(2))
 
     assert (json.loads(first)["decision"], second) == ("block", "")
-    assert [event["kind"] for event in shop.journal()] == ["prompt", "edit", "reply", "verdict", "verdict", "stop"]
+    assert [event["kind"] for event in shop.journal() if event["kind"] != "synced"] == [
+        "prompt",
+        "edit",
+        "reply",
+        "verdict",
+        "verdict",
+        "stop",
+    ]
     assert shop.journal()[2]["text"] == "It divided by zero."
 
 
@@ -124,4 +131,4 @@ def test_without_an_id_kiros_transcript_of_other_work_is_left_alone(shop):
 
     shop.hook("kiro", {"hook_event_name": "stop"})
 
-    assert [event["kind"] for event in shop.journal()] == ["prompt", "stop"]
+    assert [event["kind"] for event in shop.journal() if event["kind"] != "synced"] == ["prompt", "stop"]

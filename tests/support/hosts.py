@@ -30,7 +30,7 @@ def sample(project, name):
 
 
 def faults(project):
-    path = project.root / ".context-harness/cache/faults.json"
+    path = project.root / ".git/context-harness/cache/faults.json"
     return [message for _, _, message in json.loads(path.read_text())] if path.exists() else []
 
 

@@ -87,6 +87,6 @@ class Project:
         return self.run("hook", "--assistant", assistant, *arguments, stdin=payload, **options)
 
     def journal(self):
-        """Return the events of every session, oldest first."""
-        files = sorted((self.root / ".context-harness/sessions").glob("*.jsonl"))
+        """Return the events of all work as they are stored, without the fields that have their defaults."""
+        files = sorted(self.root.glob(".git/context-harness/journals/*.jsonl"), key=os.path.getmtime)
         return [json.loads(line) for file in files for line in file.read_bytes().splitlines()[1:]]
