@@ -3,7 +3,7 @@ import signal
 import pytest
 from support.project import Project
 
-from context_harness.base import git
+from context_harness.base import git, state
 
 # A background job ignores Ctrl-C, and so would every program that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -14,6 +14,12 @@ def forget_the_deadline():
     """A hook's deadline for git lasts as long as its process, which here goes on to other tests."""
     yield
     git.share_deadline(None)
+
+
+@pytest.fixture(autouse=True)
+def list_no_project_for_the_developer(monkeypatch, tmp_path):
+    """A record that a test makes in its own process must not be listed in the real home folder."""
+    monkeypatch.setattr(state, "user_folder", lambda: str(tmp_path / "user"))
 
 
 @pytest.fixture

@@ -159,7 +159,7 @@ def test_a_dry_run_removes_nothing(project):
 
     assert snapshot(project) == before
     assert "--- a/.cursor/hooks.json\n+++ /dev/null" in output
-    assert "Would remove .context-harness/sessions" in output
+    assert "Would remove .git/context-harness/journals" in output
 
 
 def test_a_file_that_broke_since_is_reported_and_can_be_finished_later(project):
@@ -210,31 +210,27 @@ def test_purge_keeps_what_git_tracks_and_what_a_link_points_to(project):
 def test_purge_does_the_rest_while_a_file_is_in_use_and_can_be_finished_later(project):
     project.run("init", "--assistant", "cursor")
     project.run("note", "x")
-    project.write({".context-harness/cache/index.lock": ""})
+    project.write({".git/context-harness/cache/index.lock": ""})
 
-    with open(project.root / ".context-harness/cache/index.lock", "rb"):
+    with open(project.root / ".git/context-harness/cache/index.lock", "rb"):
         done = project.run("uninstall", "--purge", exit_code=1)
 
     assert "index.lock is read-only or in use" in done.stderr
-    assert "Removed .context-harness/sessions" in done.stdout
+    assert "Removed .git/context-harness/journals" in done.stdout
     project.run("uninstall", "--purge")
     assert snapshot(project) == {}
 
 
-def test_purge_deletes_the_refs_of_abandoned_work_once_no_work_tree_needs_them(project):
+def test_purge_deletes_the_refs_of_abandoned_work(project):
     ref = "refs/context-harness/abandoned/run-3"
     project.commit()
     before = project.git("for-each-ref")
     project.git("update-ref", ref, "HEAD")
-    project.git("worktree", "add", "-q", "--detach", "../other")
-    project.run("note", "still at work", cwd="../other")
 
-    assert "other shares" in project.run("uninstall", "--purge").stderr
-    project.run("uninstall", cwd="../other")
-    assert f"Would remove {ref}" in project.run("uninstall", "--purge", "--dry-run", cwd="../other").stdout
+    assert f"Would remove {ref}" in project.run("uninstall", "--purge", "--dry-run").stdout
     assert ref in project.git("for-each-ref")
 
-    assert f"Removed {ref} (was " in project.run("uninstall", "--purge", cwd="../other").stdout
+    assert f"Removed {ref} (was " in project.run("uninstall", "--purge").stdout
     assert project.git("for-each-ref") == before
 
 

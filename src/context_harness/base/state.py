@@ -6,12 +6,13 @@ in the project, where a download could bring anything, so no link is followed th
 
 import json
 import os
+import zlib
 from stat import S_ISDIR, S_ISREG
 
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import BINARY, NO_FOLLOW, Lock, read_bytes, write_atomic
 from context_harness.base.hints import TYPE_CHECKING, Any
-from context_harness.base.workspace import FOLDER, Workspace
+from context_harness.base.workspace import FOLDER, Workspace, user_folder
 
 if TYPE_CHECKING:
     from typing import BinaryIO
@@ -98,17 +99,6 @@ def remove(workspace: Workspace, name: str) -> None:
         pass
 
 
-def remove_tree(workspace: Workspace, name: str) -> None:
-    """Delete a file, or our files in a folder and then each folder that this leaves empty."""
-    remove(workspace, name)
-    for entry in _entries(workspace, name):
-        remove_tree(workspace, f"{name}/{entry.name}")
-    try:
-        os.rmdir(_checked(workspace, name, is_folder=True))
-    except OSError:  # It is gone, is not ours, or holds something that is not.
-        pass
-
-
 def save_cache(workspace: Workspace, name: str, value: object) -> None:
     """Keep a JSON value in cache/ if the disk allows: nothing there is worth failing for."""
     try:
@@ -123,6 +113,17 @@ def load_cache(workspace: Workspace, name: str) -> Any:
         return json.loads(read(workspace, f"cache/{name}"))
     except (OSError, ValueError, RecursionError):
         return None
+
+
+def list_project(workspace: Workspace) -> None:
+    """Note in the user's folder that a project has a record, so that `uninstall --user` can find them all."""
+    root = os.fsencode((workspace.sibling("") or workspace).root)
+    folder = os.path.join(user_folder(), "projects")
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+        write_atomic(os.path.join(folder, f"{zlib.crc32(root):08x}"), root, 0o600)
+    except OSError:  # The record itself matters more.
+        pass
 
 
 def require_plain(path: str, is_folder: bool = False) -> None:
@@ -169,4 +170,6 @@ def _prepared(workspace: Workspace, name: str) -> str:
         rules = workspace.path(f"{FOLDER}/.gitignore")
         if not workspace.has_git and not os.path.lexists(rules):  # for the day of `git init`
             write_atomic(rules, IGNORE_RULES)
+        if name.startswith(("journals/", "runs/")):
+            list_project(workspace)
     return path

@@ -5,9 +5,9 @@ from context_harness.cli.init import dry_run_option, show_changes, show_trouble
 
 
 @click.command()
-@click.option("--user", is_flag=True, help="Undo `init --user` and change no project.")
+@click.option("--user", is_flag=True, help="Undo `init --user`, and list the projects that have a record.")
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Remove only this one. Repeat for more.")
-@click.option("--purge", is_flag=True, help="Also delete every assistant's sessions and sculpt's git refs.")
+@click.option("--purge", is_flag=True, help="Also delete the record of all work trees, and sculpt's git refs.")
 @dry_run_option
 def uninstall(user: bool, assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
     """Undo this project's `init` or your `init --user`.
@@ -19,24 +19,22 @@ def uninstall(user: bool, assistants: tuple[str, ...], purge: bool, dry_run: boo
         harness-cli uninstall --dry-run
         harness-cli uninstall --assistant kiro
         harness-cli uninstall --user
+        harness-cli uninstall --user --purge    # and every project's record
     """
-    from context_harness.base.workspace import FOLDER, find_workspace
+    from context_harness.base.workspace import find_workspace
     from context_harness.install.uninstall import uninstall_project, uninstall_user
 
-    if user and purge:
-        raise click.UsageError("Sessions are kept in each project. Run `harness-cli uninstall --purge` there.")
     if user:
-        plan, deleted, sessions_stay = uninstall_user(assistants, dry_run=dry_run)
+        plan, deleted, records_left = uninstall_user(assistants, purge=purge, dry_run=dry_run)
     else:
-        plan, deleted, sessions_stay = uninstall_project(find_workspace(), assistants, purge=purge, dry_run=dry_run)
+        plan, deleted, records_left = uninstall_project(find_workspace(), assistants, purge=purge, dry_run=dry_run)
 
     show_changes(plan, dry_run)
     for path in deleted:
         click.echo(f"{'Would remove' if dry_run else 'Removed'} {path}")
     if not (plan.changes or deleted or plan.problems):
         click.echo("Nothing to remove.")
-    if sessions_stay and user:
-        click.echo("Your sessions stay in each project. To delete them, run `harness-cli uninstall --purge` there.")
-    elif sessions_stay:
-        click.echo(f"Your sessions stay in {FOLDER}/. To delete them too, add --purge.")
+    if records_left:
+        click.echo("Your sessions stay in:\n" + "\n".join(f"  {record}" for record in records_left))
+        click.echo(f"To delete them too, run `harness-cli uninstall{plan.flag} --purge`.")
     show_trouble(plan)

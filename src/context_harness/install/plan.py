@@ -12,6 +12,7 @@ from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes, write_atomic
 from context_harness.base.workspace import FOLDER, Workspace, user_folder
+from context_harness.record.files import own_files
 
 MAX_BYTES = 2_000_000
 RECEIPT = "install.json"
@@ -158,6 +159,9 @@ class Plan:
             return Receipt({}, [])
 
     def _read_receipt(self) -> bytes:
+        if not state.stat(self.workspace, RECEIPT):  # Until 0.3.0, and before `git init`, it lay in the work tree.
+            for path in own_files(self.workspace, self.workspace.path(f"{FOLDER}/{RECEIPT}")):
+                return read_bytes(path)
         return state.read(self.workspace, RECEIPT)
 
     def _write_receipt(self) -> None:

@@ -194,11 +194,14 @@ def add_ignore_rules(plan: Plan) -> None:
     """Keep our folder's private files out of git, and out of packages: Hatchling reads no other ignore file."""
     before = plan.read(IGNORE_FILE)
     text = before or ""
-    lines = {line.strip().strip("/") for line in text.splitlines()}
-    if lines.isdisjoint((FOLDER, f"{FOLDER}/*")):
+    if not ignores_our_folder(text):
         newline = newline_of(text)
         plan.write(IGNORE_FILE, _appended(text, _IGNORE_RULES.replace("\n", newline), newline))
         plan.receipt.files[IGNORE_FILE] = before is not None
+
+
+def ignores_our_folder(rules: str) -> bool:
+    return any(line.strip().strip("/") in (FOLDER, f"{FOLDER}/*") for line in rules.splitlines())
 
 
 def remove_ignore_rules(plan: Plan) -> None:

@@ -3,33 +3,35 @@
 import os
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base import git, state
-from context_harness.base.files import write_atomic
-from context_harness.base.workspace import FOLDER, REFS, Workspace
-from context_harness.config import LOCAL_FILE, TEAM_FILE
+from context_harness.base.files import read_bytes, write_atomic
+from context_harness.base.workspace import FOLDER, REFS, Workspace, user_folder
+from context_harness.config import LOCAL_FILE, TEAM_FILE, config_despite_mistakes
 from context_harness.install import team_config
 from context_harness.install.detect import holds_ours, is_set_up, set_up_in
 from context_harness.install.lines import NAME, Program
 from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
 from context_harness.install.plan import RECEIPT, Plan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, remove_ignore_rules
+from context_harness.record import Record, files
 
-_VIEWS = ("session.json", "active-bundle.md")  # With our ignore rules gone, a package would take them along.
-_REBUILDABLE = ("cache", RECEIPT, *_VIEWS)
-_SESSIONS = ("sessions", "runs", *_VIEWS)
 _BUSY_SECONDS = 5
+_KEPT = "forgotten.hashes"  # It holds no word. Without it, what was forgotten would return from transcripts.
 
 
 class Uninstalled(NamedTuple):
     plan: Plan
-    deleted: list[str]  # from our own folder, and from git's refs
-    sessions_stay: bool  # though no assistant is left
+    deleted: list[str]  # our own files and folders, and git's refs
+    records_left: list[str]  # though no assistant is
 
 
 def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purge: bool, dry_run: bool) -> Uninstalled:
+    if not dry_run and not purge:
+        Record(config_despite_mistakes(workspace)[0])  # An earlier release's journals must leave the work tree.
     plan = Plan(workspace)
     none_left = _remove_assistants(plan, assistants)
     if none_left:
@@ -38,41 +40,65 @@ def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purg
             team_config.remove(plan)
         with plan.reporting(IGNORE_FILE):
             remove_ignore_rules(plan)
-    refs = _refs_to_delete(plan) if purge else {}
     if not dry_run:
         plan.apply()
 
-    names: list[str] = []
+    deleted = []
     if none_left and not plan.problems:  # Otherwise the next run needs the receipt.
-        names += _REBUILDABLE
+        # With our ignore rules gone, a package would take the views along.
+        in_tree = [os.path.join(workspace.root, FOLDER, name) for name in (RECEIPT, *files.VIEWS)]
+        paths = dict.fromkeys([workspace.state("cache"), workspace.state(RECEIPT), *in_tree])
+        deleted += _delete(plan, [(workspace, path) for path in paths], dry_run)
     if purge:
-        names += _SESSIONS
-    if os.path.islink(workspace.state()):
-        names = []
-    names = [name for name in dict.fromkeys(names) if os.path.lexists(workspace.state(name))]
+        deleted += _purge(plan, workspace, dry_run)
     if not dry_run:
-        names = [name for name in names if _delete(plan, name)]
-        _delete_folder_if_unused(workspace)
+        _delete_unused_folders(workspace)
         if none_left:
             _keep_local_config_ignored(workspace)
-        for ref in refs:
-            git.run(workspace.root, "update-ref", "--no-deref", "-d", ref)
     if none_left and workspace.has_git and set_up_in(UserPlan()):
         plan.notes.append(
             f'`init --user` serves this project too. To opt out, put {{"user_hooks": false}} in {LOCAL_FILE}.'
         )
-    deleted = [f"{FOLDER}/{name}" for name in names] + [f"{ref} (was {commit})" for ref, commit in refs.items()]
-    return Uninstalled(plan, deleted, none_left and not purge and os.path.isdir(workspace.state("sessions")))
+    left = []
+    if none_left and not purge and _has_record(workspace):
+        left = [workspace.record]
+    return Uninstalled(plan, list(dict.fromkeys(deleted)), left)
 
 
-def uninstall_user(assistants: Collection[str], *, dry_run: bool) -> Uninstalled:
+def uninstall_user(assistants: Collection[str], *, purge: bool, dry_run: bool) -> Uninstalled:
     plan = UserPlan()
     none_left = _remove_assistants(plan, assistants)
+    projects = _projects_with_a_record()
+    deleted, left = [], []
+    if purge:
+        for workspace in projects:
+            deleted += _purge(plan, workspace, dry_run)
+    elif none_left:
+        left = [workspace.record for workspace in projects]
+    notes = []
+    if none_left or purge:
+        notes.append("conversations")
+    if none_left and not left and not plan.problems:
+        notes.append("projects")
+    if purge:
+        notes.append("rules.md")
+    deleted += _delete(plan, [(plan.workspace, os.path.join(user_folder(), name)) for name in notes], dry_run)
     if not dry_run:
         plan.apply()
         if none_left and not plan.problems:
             plan.remove_receipt()
-    return Uninstalled(plan, [], sessions_stay=none_left and bool(plan.changes))
+    return Uninstalled(plan, deleted, left)
+
+
+def _projects_with_a_record() -> list[Workspace]:
+    notes = files.own_files(Workspace(user_folder()), os.path.join(user_folder(), "projects"))
+    projects = (Workspace(os.fsdecode(read_bytes(note))) for note in notes)
+    by_record = {workspace.record: workspace for workspace in projects if _has_record(workspace)}
+    return [by_record[record] for record in sorted(by_record)]
+
+
+def _has_record(workspace: Workspace) -> bool:
+    return any(os.path.basename(path) in ("journals", "runs") for _, path in files.private_places(workspace))
 
 
 def _remove_assistants(plan: Plan, named: Collection[str]) -> bool:
@@ -92,33 +118,58 @@ def _remove(plan: Plan, part: Part) -> None:
         plan.notes += [f"{problem} It was kept." for _, problem in problems_of(part, part.states(plan, ()))]
 
 
-def _delete(plan: Plan, name: str) -> bool:
-    """Delete a file or folder of ours, and tell whether it is gone. Windows refuses while a program has it open."""
+def _purge(plan: Plan, workspace: Workspace, dry_run: bool) -> list[str]:
+    """Delete a repository's record, and every copy of its words in any work tree. Return what went."""
+    places = [(tree, path) for tree, path in files.private_places(workspace) if os.path.basename(path) != _KEPT]
+    deleted = _delete(plan, places, dry_run)
+    for ref, commit in _sculpt_refs(workspace).items():
+        deleted.append(f"{ref} (was {commit})")
+        if not dry_run:
+            git.run(workspace.root, "update-ref", "--no-deref", "-d", ref)
+    if not dry_run:
+        for tree in [*workspace.other_trees, workspace]:
+            _delete_unused_folders(tree)
+    return deleted
+
+
+def _delete(plan: Plan, places: list[tuple[Workspace, str]], dry_run: bool) -> list[str]:
+    """Delete files and folders of ours, and return the names of those that went."""
+    gone = [path for tree, path in places if os.path.lexists(path) and (dry_run or _try_to_delete(plan, tree, path))]
+    if isinstance(plan, UserPlan):
+        return gone
+    return [plan.workspace.relative(path) or path for path in gone]
+
+
+def _try_to_delete(plan: Plan, tree: Workspace, path: str) -> bool:
+    """Windows refuses while a program has a file open."""
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:
-            state.remove_tree(plan.workspace, name)
+            files.delete(tree, path)
             break
-        except PermissionError as error:
-            if time.monotonic() > deadline:
+        except OSError as error:
+            if time.monotonic() > deadline or not isinstance(error, PermissionError):
                 plan.problems.append(
                     f"{error.filename} is read-only or in use, perhaps by indexing that will soon end."
                 )
                 return False
             time.sleep(0.1)
-    is_left = os.path.lexists(plan.workspace.state(name))
+    is_left = os.path.lexists(path)
     if is_left:
-        plan.notes.append(f"Kept the links, and the files that git tracks, in {FOLDER}/{name}.")
+        plan.notes.append(f"Kept the links, and the files that git tracks, in {path}.")
     return not is_left
 
 
-def _delete_folder_if_unused(workspace: Workspace) -> None:
-    if os.path.islink(workspace.state()) or not os.path.isdir(workspace.state()):
-        return
-    if set(os.listdir(workspace.state())) <= {".gitignore", "config.json"}:
-        state.remove(workspace, ".gitignore")
-    if not os.listdir(workspace.state()):
-        os.rmdir(workspace.state())
+def _delete_unused_folders(tree: Workspace) -> None:
+    folder = tree.path(FOLDER)
+    with suppress(OSError):
+        state.require_plain(folder, is_folder=True)
+        if set(os.listdir(folder)) <= {".gitignore", "config.json"}:
+            files.delete(tree, os.path.join(folder, ".gitignore"))
+    for unused in (folder, tree.own, tree.record):
+        with suppress(OSError):
+            state.require_plain(unused, is_folder=True)
+            os.rmdir(unused)
 
 
 def _keep_local_config_ignored(workspace: Workspace) -> None:
@@ -129,23 +180,12 @@ def _keep_local_config_ignored(workspace: Workspace) -> None:
         write_atomic(rules, "*\n!/config.json\n")
 
 
-def _refs_to_delete(plan: Plan) -> dict[str, str]:
+def _sculpt_refs(workspace: Workspace) -> dict[str, str]:
     """Return the refs under which `sculpt` keeps the work that a rollback undid, each with its commit."""
-    if not plan.workspace.has_git:
+    if not workspace.has_git:
         return {}
     try:
-        listed = git.run(plan.workspace.root, "for-each-ref", "--format=%(refname) %(objectname:short)", REFS)
-        other = _other_tree_with_sessions(plan.workspace) if listed else ""
+        listed = git.run(workspace.root, "for-each-ref", "--format=%(refname) %(objectname:short)", REFS)
     except git.GitError:  # A repository that git cannot read must not stop the rest of the uninstall.
         return {}
-    if other:
-        plan.notes.append(f"Kept {REFS}, which the work tree {other} shares. Purge that one too.")
-        return {}
     return dict(os.fsdecode(line).split(" ") for line in listed.splitlines())
-
-
-def _other_tree_with_sessions(workspace: Workspace) -> str:
-    listed = os.fsdecode(git.run(workspace.root, "worktree", "list", "--porcelain")).splitlines()
-    roots = (os.path.realpath(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree "))
-    others = (root for root in roots if root != workspace.root)
-    return next((root for root in others if os.path.isdir(os.path.join(root, FOLDER, "sessions"))), "")

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from context_harness.base import git, state
+from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
 from context_harness.base.text import age, count, shorten
@@ -19,10 +19,13 @@ from context_harness.faults import recent_faults
 from context_harness.index.storage import index_health
 from context_harness.install.detect import set_up_in
 from context_harness.install.doctor.assistants import check_assistants
-from context_harness.install.plan import UserPlan
+from context_harness.install.plan import Plan, UserPlan
+from context_harness.install.texts import IGNORE_FILE, ignores_our_folder
 from context_harness.orchestrators.choose import check_orchestrator
+from context_harness.record import Record
+from context_harness.record.files import own_files
 from context_harness.redact import redact
-from context_harness.session.store import all_sessions, latest_session
+from context_harness.work import all_work
 
 _FAULT_DAYS = 7
 _FAULTS_SHOWN = 5
@@ -47,14 +50,15 @@ def examine(workspace: Workspace) -> list[Finding]:
         *check_git(workspace),
         *check_index(workspace),
         *check_links(workspace),
-        *check_sessions(workspace),
+        *check_sessions(config),
+        *check_ignore_rules(workspace),
         *check_assistants(config),
         *check_faults(workspace),
     ]
 
 
 def check_config(config: Config) -> Iterator[Finding]:
-    files = [name for name in ("config.json", "config.local.json") if os.path.exists(config.workspace.state(name))]
+    files = [os.path.basename(name) for name in (TEAM_FILE, LOCAL_FILE) if os.path.exists(config.workspace.path(name))]
     yield Finding("config", "ok", f"Valid: {', '.join(files)}." if files else "None, so the defaults apply.")
     for warning in config.warnings:
         trust = "Run `harness-cli trust` if you accept it, or else correct or remove the setting."
@@ -78,12 +82,11 @@ def check_guards(config: Config) -> Iterator[Finding]:
 
 def _cloned_settings(workspace: Workspace) -> dict[str, tuple[str, object]]:
     """Return each setting that a file in git decides, with that file and the value."""
-    shipped = state.tracked(workspace)
     deciding: dict[str, tuple[str, object]] = {}
     for name in (TEAM_FILE, LOCAL_FILE):
         deciding |= {key: (name, value) for key, value in settings_in(workspace, name).items()}
-    is_borrowed = "" in shipped  # Our folder itself is a submodule or a link.
-    return {key: entry for key, entry in deciding.items() if is_borrowed or os.path.basename(entry[0]) in shipped}
+    cloned = {name for name in (TEAM_FILE, LOCAL_FILE) if not own_files(workspace, workspace.path(name))}
+    return {key: entry for key, entry in deciding.items() if entry[0] in cloned}
 
 
 def _weakens(key: str, value: object) -> bool:
@@ -148,39 +151,49 @@ def check_index(workspace: Workspace) -> Iterator[Finding]:
 
 
 def check_links(workspace: Workspace) -> Iterator[Finding]:
-    if os.path.islink(workspace.state()):  # That is a failure of the next check.
-        return
-    paths = (
-        os.path.join(folder, name) for folder, inner, files in os.walk(workspace.state()) for name in inner + files
-    )
-    odd = sorted(path for path in paths if os.path.islink(path) or not (os.path.isfile(path) or os.path.isdir(path)))
-    if odd:
-        first = os.path.relpath(odd[0], workspace.root).replace(os.sep, "/")
-        message = f"Our folder holds links or special files, such as {first}. Nothing is saved there."
-        yield Finding("sessions", "warn", message, "Remove each link itself, not what it points to.")
+    tops = dict.fromkeys([workspace.path(FOLDER), workspace.record, workspace.own])
+    paths = [*tops]
+    for top in (top for top in tops if not os.path.islink(top)):
+        paths += [os.path.join(folder, name) for folder, inner, files in os.walk(top) for name in inner + files]
+    for path in sorted(filter(os.path.lexists, paths)):
+        if os.path.islink(path) or not (os.path.isfile(path) or os.path.isdir(path)):
+            first = os.path.relpath(path, workspace.root).replace(os.sep, "/")
+            message = f"Our folder holds links or special files, such as {first}. Nothing is saved there."
+            yield Finding("sessions", "warn", message, "Remove each link itself, not what it points to.")
+            return
 
 
-def check_sessions(workspace: Workspace) -> Iterator[Finding]:
-    folder = workspace.state() if os.path.lexists(workspace.state()) else workspace.root
-    if os.path.islink(folder) or not os.path.isdir(folder) or not os.access(folder, os.W_OK):
-        fix = "Make it a real folder, not a link, that you can write to."
+def check_sessions(config: Config) -> Iterator[Finding]:
+    workspace = config.workspace
+    folder = workspace.record
+    if not os.path.lexists(folder):
+        folder = os.path.dirname(folder)
+    is_link = os.path.islink(folder) and not workspace.has_git
+    if is_link or not os.path.isdir(folder) or not os.access(folder, os.W_OK):
+        fix = "Make it a real folder, not a link, that you can write to. In an assistant's sandbox, this is expected."
         yield Finding("sessions", "fail", f"Nothing can be saved in {folder}.", fix)
         return
     disk = shutil.disk_usage(folder)
     if disk.total and disk.free < _LEAST_FREE_BYTES:  # Some network drives report no size at all.
         yield Finding("sessions", "fail", "The disk is full, so work is not being recorded.", "Free some space.")
-    journal = latest_session(workspace)
-    if not journal:
-        yield Finding("sessions", "ok", "None on this branch yet.")
-        return
-    try:
-        events = journal.events()
-    except (HarnessError, OSError) as error:
-        fix = "Start another with `harness-cli orchestrate --new-session --prompt TASK`."
-        yield Finding("sessions", "fail", str(error), fix)
-        return
-    latest = f"{count(len(events), 'event')}, the last {age(time.time() - journal.updated())}"
-    yield Finding("sessions", "ok", f"{len(all_sessions(workspace)):,} kept. This branch's has {latest}.")
+    problems: list[str] = []
+    times = [work.updated for work in all_work(Record(config), problems=problems)]
+    for problem in problems[:_FAULTS_SHOWN]:
+        yield Finding("sessions", "fail", problem, "Make that file readable to you, or upgrade context-harness.")
+    if times:
+        latest = age(time.time() - max(times))
+        yield Finding("sessions", "ok", f"{len(times):,} kept in {workspace.record}, the last from {latest}.")
+    elif not problems:
+        yield Finding("sessions", "ok", "None yet.")
+
+
+def check_ignore_rules(workspace: Workspace) -> Iterator[Finding]:
+    """`init` did not add them before 0.3.0, and packaging tools read no other ignore file."""
+    plan = Plan(workspace)
+    with plan.reporting(IGNORE_FILE):
+        if set_up_in(plan) and not ignores_our_folder(plan.read(IGNORE_FILE) or ""):
+            message = f"{IGNORE_FILE} does not cover {FOLDER}/, so a package built here could publish your prompts."
+            yield Finding("git", "warn", message, "Run `harness-cli init` again.")
 
 
 def check_faults(workspace: Workspace) -> Iterator[Finding]:
@@ -194,5 +207,6 @@ def check_faults(workspace: Workspace) -> Iterator[Finding]:
         repeats.setdefault((fault.where, shorten(last_line, 300)), []).append(fault.time)
     for (where, message), times in list(repeats.items())[:_FAULTS_SHOWN]:
         when = age(now - times[0]) + (f", {len(times)} times" if len(times) > 1 else "")
-        fix = f"If it names no cause of yours, report it with {FOLDER}/cache/faults.json. Delete that file to clear it."
+        log = workspace.state("cache/faults.json")
+        fix = f"If it names no cause of yours, report it with {log}. Delete that file to clear it."
         yield Finding("faults", "warn", f"{where} ({when}): {message}", fix)
