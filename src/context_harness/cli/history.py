@@ -3,12 +3,14 @@ import time
 
 import click
 
-from context_harness.base.files import write_atomic
 from context_harness.base.text import count
-from context_harness.base.workspace import Workspace, find_workspace
+from context_harness.base.workspace import find_workspace
 from context_harness.cli.common import json_option, print_json, warn
-from context_harness.history import find_past_work, with_earlier_turns
-from context_harness.history.search import Entry, describe, path_in_project, search_history, summarise
+from context_harness.config import config_despite_mistakes
+from context_harness.history.search import describe, path_in_project, placed, search_history
+from context_harness.record import Record
+from context_harness.work.cache import saved_conversations
+from context_harness.work.entry import Entry
 
 _SHOWN = 20
 
@@ -18,7 +20,7 @@ _SHOWN = 20
 @click.option("--file", "path", type=click.Path(), help="Only work that edited this file or folder.")
 @click.option("--limit", type=click.IntRange(1), help=f"The most sessions to list.  [default: {_SHOWN}; all in JSON]")
 @click.option("--show", metavar="ID", help="Print one session from start to end.")
-@click.option("--html", type=click.Path(dir_okay=False), help="With --show: write it as one web page.")
+@click.option("--html", type=click.Path(dir_okay=False), help="Write a web page: of all work, or of that session.")
 @json_option
 def history(
     words: tuple[str, ...], path: str | None, limit: int | None, show: str | None, html: str | None, as_json: bool
@@ -26,30 +28,38 @@ def history(
     """Find and show past work.
 
     It covers every branch and worktree, and what assistants saved before Context Harness was installed. WORDS are
-    looked for in prompts, replies, plans and notes, in any letter case. The start of an ID is enough.
+    looked for in prompts, replies, plans, notes, commands and failing output. The start of an ID is enough.
 
     \b
     Examples:
-        harness-cli history coupon rounding
+        harness-cli history why did we round coupons up
         harness-cli history --file src/cart.py
-        harness-cli history --show 20260312-0915 --html work.html
+        harness-cli history --show 7f3a91
+        harness-cli history --html work.html
     """
-    if html is not None and show is None:
-        raise click.UsageError("--html needs --show ID. `harness-cli history` lists the ids.")
     if show is not None and (words or path):
         raise click.UsageError("--show takes an id, and no words or --file.")
-    workspace = find_workspace()
+    if html == "":
+        raise click.UsageError("--html needs a file.")
+    record = Record(config_despite_mistakes(find_workspace())[0])
     if show is not None:
-        _show(workspace, show, html, as_json)
+        _show(record, show, html, as_json)
         return
-    file = path_in_project(workspace, path or "", os.getcwd())
-    listing = search_history(workspace, " ".join(words), file, limit or (None if as_json else _SHOWN))
+    file = path_in_project(record.workspace, path or "", os.getcwd())
+    if not limit and not as_json and not html:
+        limit = _SHOWN
+    listing = search_history(record, " ".join(words), file, limit)
     warn(listing.warnings)
+    if html and listing.entries:
+        _write_page(record, [entry.id for entry in listing.entries], html, os.path.basename(record.workspace.root))
+        click.echo(f"Wrote {html}. It holds prompts and replies: read it before you share it.", err=as_json)
     if as_json:
         print_json({"sessions": [_as_json(entry) for entry in listing.entries], "total": listing.total})
         return
     if not listing.entries:
         click.echo("No past work matches." if words or path else "No work is recorded in this project yet.")
+        return
+    if html:
         return
     for entry in listing.entries:
         first, *rest = describe(entry)
@@ -63,22 +73,32 @@ def _as_json(entry: Entry) -> dict[str, object]:
     times = {
         name: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(getattr(entry, name))) for name in ("started", "updated")
     }
-    return entry._asdict() | times | {"matches": [match._asdict() for match in entry.matches]}
+    quotes = {name: [match._asdict() for match in getattr(entry, name)] for name in ("matches", "exchange")}
+    return entry._asdict() | times | quotes
 
 
-def _show(workspace: Workspace, name: str, html: str | None, as_json: bool) -> None:
-    from context_harness.config import read_config
+def _write_page(record: Record, names: list[str], file: str, project: str = "") -> None:
+    from context_harness.history import page, timeline
+
+    page.check_is_ours(file)
+    saved = saved_conversations(record.workspace, [])
+    page.write_page(file, (timeline.find_work(record, name, saved) for name in names), project)
+
+
+def _show(record: Record, name: str, html: str | None, as_json: bool) -> None:
     from context_harness.history import timeline
+    from context_harness.work.past import summarise
 
-    config = read_config(workspace)
-    past = with_earlier_turns(find_past_work(workspace, name))
-    if html is not None:
-        write_atomic(html, timeline.as_page(config, past))
+    if html:
+        _write_page(record, [name], html)
         click.echo(
             f"Wrote {html}. It holds prompts, code and the output of checks: read it before you share it.", err=as_json
         )
+        if not as_json:
+            return
+    work = timeline.find_work(record, name, saved_conversations(record.workspace, []))
     if as_json:
-        moments = [moment._asdict() for moment in timeline.timeline(config, past.work.events)]
-        print_json(_as_json(summarise(past)) | {"timeline": moments})
-    elif html is None:
-        click.echo(timeline.as_text(config, past), nl=False)
+        moments = [moment._asdict() for moment in timeline.timeline(work)]
+        print_json(_as_json(placed(summarise(work), record.workspace)) | {"timeline": moments})
+    else:
+        click.echo(timeline.as_text(work), nl=False)

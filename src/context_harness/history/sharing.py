@@ -1,129 +1,164 @@
 """Work as a file that a teammate can read and import: TOML, with one table for each event."""
 
-import codecs
 import hashlib
 import json
 import os
 import re
+import tempfile
 import time
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes, write_atomic
-from context_harness.base.text import count, one_line, without_escapes
+from context_harness.base.text import count, decode, one_line
 from context_harness.base.workspace import Workspace
-from context_harness.config import Config
+from context_harness.collect.files import ignore_filter
 from context_harness.config.trust import leaves_project
-from context_harness.events import PERSONS_WORDS, Event, Kind
+from context_harness.events import KINDS, Command, Event, Note, Picked, Read
+from context_harness.record import Record, cause_of
+from context_harness.record.intake import admitted
+from context_harness.record.journal import typed
+from context_harness.record.private import IsPrivate, without_private_text
 from context_harness.redact import redact
-from context_harness.session.attempts import attempt_of, with_job_results
-from context_harness.session.entrance import admitted
-from context_harness.session.store import adopt_session
+from context_harness.work.branches import Branches
+from context_harness.work.evidence import Run, with_job_results
 
 FORMAT = "context-harness-handoff"
 FORMAT_VERSION = 1
 MAX_BYTES = 5_000_000
 _KEPT_READS = 30
-_KINDS: tuple[Kind, ...] = (*PERSONS_WORDS, "plan", "reply", "note", "todo", "read", "edit", "command", "stop")
-# All that an event may hold in the file, with its type: Event's own fields, then keys of its data.
-_FIELDS = {"kind": str, "assistant": str, "conversation": str, "path": str, "start": int, "end": int}
-_FIELDS |= {"exit_code": int, "text": str, "old": str, "new": str}
-_DATA: dict[str, type] = {"question": str, "cause": str, "item": str}
-_DATA |= dict.fromkeys(("approved", "agent", "whole", "append", "insert", "all", "deleted", "closed"), bool)
-#   /home/ana   /Users/ana   C:\Users\Ana Lee   /mnt/c/Users/ana   /var/folders/x1/y2/T
-_PERSONAL_FOLDER = re.compile(
-    r"(?:\b[A-Za-z]:|(?<![\w.~])(?:/mnt)?/[a-z])[\\/]+(?i:users)[\\/]+(?:[\w .-]{1,40}(?=[\\/])|[\w.-]+)"
-    r"|(?<![\w.~])(?:/(?:home|Users)/[\w.-]+|/root\b|(?:/private)?/var/folders/[\w+-]+/[\w+-]+)"
-)
-_LEFT_OUT = "Secrets, the output of commands and personal folders are left out."
+_WORDS = ("prompt", "task", "answer")
+_KINDS = (*_WORDS, "plan", "reply", "note", "todo", "read", "edit", "command", "stop")
+# All that an event may hold in the file, with its type. `agent` is a reply's `subagent`.
+_FIELDS: dict[str, type] = {"kind": str, "assistant": str, "conversation": str, "path": str, "start": int, "end": int}
+_FIELDS |= {"exit_code": int, "text": str, "old": str, "new": str, "question": str, "cause": str, "item": str}
+_FIELDS |= dict.fromkeys(("approved", "agent", "whole", "append", "insert", "all", "deleted", "closed"), bool)
+_HEADING = rf"""(?m)^\s*format\s*=\s*["']{FORMAT}["']"""
+_LEFT_OUT = "Secrets, the output of commands, ignored files and the paths of this machine are left out."
 _ASK_AGAIN = "Nothing was imported. Ask for it to be exported again."
 
 
-def export_work(config: Config, events: Sequence[Event], file: str) -> str:
+def export_work(record: Record, events: Sequence[Event], file: str) -> str:
     """Write the events to a file, and return a sentence on what it holds."""
-    records = _records(config, events)
-    if not any(record["kind"] != "stop" for record in records):
+    records = _tables(record, events)
+    if not any(table["kind"] != "stop" for table in records):
         raise HarnessError("There is no work to export. `harness-cli history` lists sessions for --session.")
     contents = _contents(records)
-    heading = {"format": FORMAT, "version": FORMAT_VERSION, **_position(config.workspace)}
+    heading = {"format": FORMAT, "version": FORMAT_VERSION, **_position(record.workspace, events)}
     parts = [
         "# Work from Context Harness. To go on with it, run `harness-cli handoff --import FILE` in your clone.\n"
         f"# It holds {contents}.\n"
         f"# {_LEFT_OUT}\n"
         "# You may edit it: then delete the checksum on the last line.\n" + _table(heading),
-        *(f"[[event]]\n{_table(record)}" for record in records),
+        *(f"[[event]]\n{_table(table)}" for table in records),
         f"[end]\n{_table({'checksum': _checksum(records)})}",
     ]
     data = "\n".join(parts).encode()
     if len(data) > MAX_BYTES:
         raise HarnessError("This work is over 5 MB, too large to export. Share `harness-cli handoff` instead.")
-    if os.path.exists(file) and FORMAT.encode() not in read_bytes(file, 2_000) and os.path.getsize(file):
+    if os.path.exists(file) and os.path.getsize(file) and not re.search(_HEADING, decode(read_bytes(file, 2_000))):
         raise HarnessError(f"{file} exists and is not an export, so it was left alone. Give another name.")
     write_atomic(file, data)
     said = f"Wrote {file}: {contents}. {_LEFT_OUT} Read it before you share it."
-    status = git.status_if_any(config.workspace)
-    edited = {record.get("path") for record in records if record["kind"] == "edit"}
+    status = git.status_if_any(record.workspace)
+    edited = {table.get("path") for table in records if table["kind"] == "edit"}
     if status and (uncommitted := edited & {*status.changed, *status.untracked}):
         said += f"\nImporting changes no code, so commit and push the work: {count(len(uncommitted), 'file')} to go."
     return said
 
 
-def _records(config: Config, events: Sequence[Event]) -> list[dict[str, Any]]:
-    reads = [event for event in events if event.kind == "read" and not event.data.get("search")]
-    recent_reads = set(map(id, reads[-_KEPT_READS:]))
+def _tables(record: Record, events: Sequence[Event]) -> list[dict[str, Any]]:
+    reads = [event for event in events if isinstance(event, Read) and not event.search]
+    is_ignored = _ignored_by_either(record.workspace)
     numbers: dict[str, str] = {"": ""}  # An assistant's own ids mean nothing on another machine.
     kept = []
-    for event in with_job_results(events):
-        if event.kind not in _KINDS or (event.kind == "read" and id(event) not in recent_reads):
+    for event in with_job_results(record.config, events):
+        if event.kind not in _KINDS or (isinstance(event, Read) and event not in reads[-_KEPT_READS:]):
             continue
-        if event.kind == "command":
-            check = attempt_of(config, event)
-            if not check or not check.runs_code:
+        if isinstance(event, Command):
+            if not event.core or event.purpose == "set-up":
                 continue
-            exit_code = 0 if check.passed else None
-            event = event._replace(text=check.command, exit_code=1 if check.went_wrong else exit_code)
+            run = Run(event)
+            exit_code = int(run.went_wrong) if run.passed or run.went_wrong else None
+            event = event.replace(text=run.command, exit_code=exit_code, output="")
         conversation = numbers.setdefault(event.conversation, str(len(numbers)))
-        kept.append(event._replace(conversation=conversation, output=""))
-    # An older journal may hold what today's rules, or today's .harnessignore, keep out.
-    return [_record(config.workspace, event) for event in admitted(config.workspace, kept, "")]
+        event = without_private_text(record.workspace, event, is_ignored)
+        kept.append(event.replace(conversation=conversation, late=True))
+    folders = _machine_folders(record.workspace)
+    # An older journal may hold a secret that only today's rules find.
+    return [_values(event, folders) for event in admitted(record.config, kept)]
 
 
-def _record(workspace: Workspace, event: Event) -> dict[str, Any]:
-    if _without_machine_paths(workspace, event.old + event.new) != event.old + event.new:
-        event = event._replace(old="", new="")  # Changed text would match no file, and so seem to be missing.
-    values = {name: getattr(event, name) for name in _FIELDS if getattr(event, name) != Event._field_defaults.get(name)}
-    values |= {key: value for key, value in event.data.items() if type(value) is _DATA.get(key)}
-    record: dict[str, Any] = {"kind": event.kind, "time": datetime.fromtimestamp(int(event.time), UTC)}
-    for name, value in values.items():
+def _ignored_by_either(workspace: Workspace) -> IsPrivate:
+    is_private = ignore_filter(workspace)
+
+    @cache
+    def is_ignored(path: str) -> bool:
+        if is_private(path) or not workspace.has_git:
+            return is_private(path)
+        folder, name = os.path.split(workspace.path(path))  # From there, a submodule answers for its own files.
+        if not os.path.isdir(folder):
+            folder, name = workspace.root, path
+        try:
+            git.run(folder, "check-ignore", "--quiet", "--", f"./{name}")
+        except git.GitError as error:
+            return not str(error).endswith("failed: ")  # It fails in silence for a file that is not ignored.
+        return True
+
+    return is_ignored
+
+
+def _machine_folders(workspace: Workspace) -> dict[str, str]:
+    """Return a pattern for each folder that tells of this machine, the longest first, with what stands for it."""
+    folders = {tree.root: "." for tree in [workspace, *workspace.other_trees]}
+    folders |= dict.fromkeys([os.path.expanduser("~"), os.path.realpath(os.path.expanduser("~"))], "~")
+    if tempfile.gettempdir() != "/tmp":  # On macOS and Windows it is the user's own.
+        folders.setdefault(tempfile.gettempdir(), "$TMPDIR")
+    start, case = ("/?", "(?i)") if os.name == "nt" else ("/", "")
+    patterns = {}
+    for folder in sorted(folders, key=len, reverse=True):
+        if path := r"[\\/]+".join(re.escape(part) for part in re.split(r"[\\/]", folder) if part):
+            patterns[rf"{case}(?<![\w.~])(?:file://)?{start}{path}(?![\w-]|\.\w)"] = folders[folder]
+    return patterns
+
+
+def _values(event: Event, folders: dict[str, str]) -> dict[str, Any]:
+    fields = event.fields()
+    if fields.pop("subagent", False):
+        fields["agent"] = True
+    if any(re.search(folder, fields.get(name, "")) for folder in folders for name in ("old", "new")):
+        fields |= {"old": None, "new": None}  # Changed text would match no file, and so seem to be missing.
+    table: dict[str, Any] = {"kind": event.kind, "time": datetime.fromtimestamp(int(event.time), UTC)}
+    for name in _FIELDS:
+        value = fields.get(name)
         if isinstance(value, str):
-            text = without_escapes(value.encode("utf-8", "replace").decode().replace("\r\n", "\n"))
-            value = _without_machine_paths(workspace, text)
-        record[name] = value
-    return record
+            value = value.encode("utf-8", "replace").decode()
+            for folder, short in folders.items():
+                value = re.sub(folder, short, value)
+        if value is not None:
+            table[name] = value
+    return table
 
 
-def _without_machine_paths(workspace: Workspace, text: str) -> str:
-    for folder, short in ((workspace.root, "."), (os.path.expanduser("~"), "~")):
-        parts = [re.escape(part) for part in re.split(r"[\\/]", folder) if part]
-        if parts:
-            pattern = r"(?<![\w.~])(?:file://)?/?" + r"[\\/]+".join(parts)
-            start = "" if os.name == "nt" else r"(?=/|file:)"
-            text = re.sub(start + pattern + r"(?![\w-])", short, text, flags=re.IGNORECASE)
-    return _PERSONAL_FOLDER.sub("~", text)
-
-
-def _position(workspace: Workspace) -> dict[str, str]:
+def _position(workspace: Workspace, events: Sequence[Event]) -> dict[str, str]:
     """Return where the work was done, for the teammate to check out."""
-    try:
-        commit = git.run(workspace.root, "rev-parse", "--short=12", "HEAD", seconds=5).decode().strip()
-    except git.GitError:
-        return {}
-    return {"branch": redact(git.branch(workspace)), "commit": commit}
+    branches = Branches(workspace)
+    last = next((event for event in reversed(events) if event.branch and not isinstance(event, Picked | Note)), Event())
+    places = [(branches.current, "HEAD")]
+    if not branches.includes(last.branch, events[0].time):
+        places.insert(0, (last.branch, f"refs/heads/{last.branch}"))
+    for branch, ref in places:
+        with suppress(git.GitError):
+            commit = git.run(workspace.root, "rev-parse", "--verify", "--short=12", ref, seconds=5)
+            return {"branch": redact(branch), "commit": commit.decode().strip()}
+    return {}
 
 
 def _table(values: dict[str, Any]) -> str:
@@ -147,7 +182,7 @@ def _contents(records: Sequence[dict[str, Any]]) -> str:
     kinds = Counter(record["kind"] for record in records)
     edited = {record.get("path") for record in records if record["kind"] == "edit"}
     amounts = [
-        (sum(kinds[kind] for kind in PERSONS_WORDS), "prompt"),
+        (sum(kinds[kind] for kind in _WORDS), "prompt"),
         (kinds["reply"], "response"),
         (kinds["plan"], "plan"),
         (kinds["note"], "note"),
@@ -164,23 +199,37 @@ def _checksum(records: object) -> str:
     return hashlib.sha256(json.dumps(records, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-def import_work(config: Config, file: str) -> str:
-    """Make a file's work the session here, and return what to tell the user."""
+def import_work(record: Record, file: str, note: str = "") -> str:
+    """Add a file's work to the record, as a teammate's, and return what to tell the user."""
     document = _read(file)
     records = document["event"]
     origin = _checksum(records)
+    branch, commit = (one_line(str(document.get(name, "")), 250) for name in ("branch", "commit"))
     events = []
-    for number, record in enumerate(records, 1):
+    for number, table in enumerate(records, 1):
         try:
-            events.append(_event(record, origin))
+            events.append(_event(table, origin).replace(source="teammate", branch=branch))
         except ValueError as problem:
             raise HarnessError(f"{file} is damaged: event {number} {problem}. {_ASK_AGAIN}") from None
-    journal, is_new = adopt_session(config, events, origin)
-    if not is_new:
-        return f"This was imported before, as session {journal.id}. Nothing changed."
-    branch, commit = (one_line(str(document.get(name, "")), 100) for name in ("branch", "commit"))
-    place = f" It was exported on {branch}, at {commit}." if branch and commit else ""
-    return f'Imported {_contents(records)}, as session {journal.id}.{place} Type "continue" in any assistant.'
+    # The file counts as a conversation too, since notes have none.
+    conversations = {("", origin)} | {(event.assistant, event.conversation) for event in events if event.conversation}
+    notes = [Note(text=note.strip())] if note.strip() else []
+    earlier = (record.journal_of(*conversation) for conversation in sorted(conversations))
+    if journal := next((journal for journal in earlier if journal and journal.size()), None):
+        journal.add(*notes)
+        said = f"This was imported before, as session {journal.id}. "
+        said += "The note was added." if notes else "Nothing changed."
+    else:
+        journal = record.start()
+        for conversation in conversations:
+            record.bind(journal, *conversation)
+        journal.add(*events, *notes, Picked())
+        place = f" It was exported on {branch}, at {commit}." if branch and commit else ""
+        said = f"Imported {_contents(records)}, as session {journal.id}.{place} "
+        said += f'Type "continue {journal.id}" in any assistant.'
+    if journal.failure:
+        raise HarnessError(f"Nothing was imported: {cause_of(journal.failure)}.")
+    return said
 
 
 def _read(file: str) -> dict[str, Any]:
@@ -190,16 +239,13 @@ def _read(file: str) -> dict[str, Any]:
         raise HarnessError(f"{file} could not be read: {error.strerror}. Name an exported file.") from error
     if len(data) > MAX_BYTES:
         raise HarnessError(f"{file} is larger than 5 MB, which no export is. Nothing was imported.")
-    try:
-        text = codecs.decode(data, json.detect_encoding(data))
-    except UnicodeDecodeError:
-        raise HarnessError(f"{file} is not UTF-8 text. {_ASK_AGAIN}") from None
+    text = decode(data)
     # Read before the rest, which a later release may write in another way.
-    heading = re.search(rf'^\s*format = "{FORMAT}"\s+version = (\d{{1,9}})\b', text[:5_000], re.MULTILINE)
-    if not heading:
+    version = re.search(r"(?m)^\s*version\s*=\s*(\d{1,9})\b", text[:5_000])
+    if not version or not re.search(_HEADING, text[:5_000]):
         raise HarnessError(f"{file} was not written by `harness-cli handoff --export`. Nothing was imported.")
-    if int(heading[1]) > FORMAT_VERSION:
-        raise HarnessError(f"{file} is in format {heading[1]}, newer than this release reads. Upgrade context-harness.")
+    if int(version[1]) > FORMAT_VERSION:
+        raise HarnessError(f"{file} is in format {version[1]}, newer than this release reads. Upgrade context-harness.")
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -222,15 +268,15 @@ def _event(record: object, origin: str) -> Event:
     when = record.get("time")
     if not isinstance(when, datetime) or not when.tzinfo or when.timestamp() <= 0:
         raise ValueError("has no valid time")
-    for name, wanted in (_FIELDS | _DATA).items():
+    for name, wanted in _FIELDS.items():
         if name in record and (type(record[name]) is not wanted or (wanted is int and not 0 <= record[name] < 2**31)):
             raise ValueError(f"has a wrong value for `{name}`")
     path = record.get("path", "")
     if leaves_project(path) or "\0" in path or ".git" in re.split(r"[\\/]", path.lower()):
         raise ValueError("names a file outside the project")
     fields = {name: record[name] for name in _FIELDS if name in record}
-    data: Any = {name: record[name] for name in _DATA if name in record}
-    event = Event(**fields, time=min(when.timestamp(), time.time()), data=data)
+    fields |= {"subagent": record.get("agent", False), "time": min(when.timestamp(), time.time())}
+    event = typed(KINDS[record["kind"]], fields)
     if not event.conversation:
         return event
-    return event._replace(conversation=f"imported-{origin}-{one_line(event.conversation, 20)}")
+    return event.replace(conversation=f"imported-{origin}-{one_line(event.conversation, 20)}")

@@ -1,29 +1,40 @@
-"""One piece of work from start to end: as text for a terminal, or as a page that needs nothing else."""
+"""One piece of work from start to end, as moments that a terminal or a page shows."""
 
 import difflib
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from context_harness import events
+from context_harness.assistants import title_of
+from context_harness.assistants.transcripts import Transcript
+from context_harness.base.errors import HarnessError
 from context_harness.base.templating import render_template
-from context_harness.base.text import count, one_line, shorten_middle, without_escapes
-from context_harness.config import Config
-from context_harness.events import PERSONS_WORDS, Event
+from context_harness.base.text import count, one_line, shorten_middle, without_colours, without_escapes
+from context_harness.base.workspace import Workspace
+from context_harness.events import Command, Event
 from context_harness.handoff.status import VERDICT_ACTIONS
-from context_harness.history import PastWork
-from context_harness.history.search import speaker, summarise
-from context_harness.session.attempts import attempt_of, with_job_results
-from context_harness.session.conversations import title_of
-from context_harness.session.evidence import outcome
+from context_harness.record import Record, markdown
+from context_harness.record.journal import Journal
+from context_harness.work import Work, all_work, find_journal
+from context_harness.work.past import recorded_work, speaker, summarise, unrecorded_work
 
+SavedHere = list[tuple[Transcript, Workspace]]
 _OUTPUT_BYTES = 3_000
-_PLAN_STATES = {True: "Plan, approved", False: "Plan, rejected"}
-_HANDOFF_FORMS = {"pointer": "Told of unfinished work", "news": "Told what is new", "restored": "Context restored"}
+_FETCHED_BYTES = 6_000
+_PLAN_STATES = {True: "Plan, approved", False: "Plan, rejected", None: "Plan"}
+_TOLD_FORMS = {
+    "card": "Told of recent work",
+    "news": "Told what is new",
+    "restored": "Context restored",
+    "file": "Opened earlier work",
+}
 _PLAIN_LABELS = {"note": "Note", "todo": "Still to do", "decision": "Sculpting", "compact": "Context compacted"}
 
 
 class Moment(NamedTuple):
-    """One card of the timeline."""
+    """The fields are the keys of `timeline` in `history --show --json`."""
 
     style: str  # person, reply, edit, passed, failed, check, refusal, handoff, routine or remark
     label: str
@@ -34,102 +45,126 @@ class Moment(NamedTuple):
     time: float = 0
 
 
-def as_text(config: Config, past: PastWork) -> str:
-    return without_escapes(render_template("history/timeline.txt", **_values(config, past)))
+def find_work(record: Record, name: str, saved: SavedHere) -> Work:
+    """Return the work that an id, or its start, names. Unlike `handoff --session`, this brings nothing in."""
+    if journal := find_journal(record, name):
+        return _with_earlier_turns(record, journal, saved)
+    start = name.strip().lower()
+    if unrecorded := [each for each in saved if each[0].conversation.lower() == start]:
+        return unrecorded_work(record, *unrecorded[0])
+    recorded = {chat.id: work.id for work in all_work(record) for chat in work.chats if start}
+    ids = {work_id for conversation, work_id in recorded.items() if conversation.lower().startswith(start)}
+    unrecorded = [each for each in saved if start and each[0].conversation.lower().startswith(start)]
+    unrecorded = [each for each in unrecorded if each[0].conversation not in recorded]
+    if (matching := len(ids) + len(unrecorded)) != 1:
+        problem = f"{matching} sessions start" if matching else "No session starts"
+        raise HarnessError(f"{problem} with {name!r}. `harness-cli history` lists their ids.")
+    if ids:
+        return _with_earlier_turns(record, record.journal(ids.pop()), saved)
+    return unrecorded_work(record, *unrecorded[0])
 
 
-def as_page(config: Config, past: PastWork) -> str:
-    return without_escapes(render_template("history/page.html", **_values(config, past)))
+def _with_earlier_turns(record: Record, journal: Journal, saved: SavedHere) -> Work:
+    """Add what a journal's conversations did before our hooks were there to record it."""
+    work = recorded_work(journal)
+    earlier: list[Event] = []
+    for transcript, tree in reversed(saved):
+        if any(chat.id == transcript.conversation for chat in work.chats):
+            with suppress(HarnessError):  # The journal alone is still worth showing.
+                earlier += unrecorded_work(record, transcript, tree).events
+    return Work(journal, [*earlier, *work.events])
 
 
-def _values(config: Config, past: PastWork) -> dict[str, object]:
-    moments = timeline(config, past.work.events)
-    return {
-        "entry": summarise(past),
-        "moments": moments,
-        "lanes": list(dict.fromkeys(moment.lane for moment in moments)),
-        "day": lambda seconds: time.strftime("%a %d %b %Y", time.localtime(seconds)),
-        "clock": lambda seconds: time.strftime("%H:%M", time.localtime(seconds)),
-    }
+def as_text(work: Work) -> str:
+    values = {"entry": summarise(work), "moments": timeline(work), "day": day, "clock": clock}
+    return without_escapes(render_template("history/timeline.txt", **values))
 
 
-def timeline(config: Config, events: Sequence[Event]) -> list[Moment]:
+def day(seconds: float) -> str:
+    return time.strftime("%a %d %b %Y", time.localtime(seconds))
+
+
+def clock(seconds: float) -> str:
+    return time.strftime("%H:%M", time.localtime(seconds))
+
+
+def timeline(work: Work) -> list[Moment]:
     """Return the moments in order. Reads and uneventful commands fold into one moment for each stretch."""
     moments: list[Moment] = []
     routine: list[Event] = []
-    for event in with_job_results(events):
-        moment = _moment(config, event)
+    for event in work.events:
+        moment = _moment(event)
         if routine and (moment or event.assistant != routine[0].assistant):
             moments.append(_routine_moment(routine))
             routine = []
         if moment:
             moments.append(moment._replace(lane=title_of(event.assistant), time=event.time))
-        elif event.kind in ("read", "command"):
+        elif isinstance(event, events.Read | Command):
             routine.append(event)
-    return [*moments, _routine_moment(routine)] if routine else moments
+    if routine:
+        moments.append(_routine_moment(routine))
+    return moments
 
 
-def _moment(config: Config, event: Event) -> Moment | None:
-    if event.kind in PERSONS_WORDS:
-        question = event.data.get("question")
-        label = f"{speaker(event)}, asked: {one_line(str(question), 200)}" if question else speaker(event)
-        return Moment("person", label, event.text)
-    if event.kind == "reply":
-        return Moment("reply", "Subagent's report" if event.data.get("agent") else "Reply", event.text)
-    if event.kind == "plan":
-        approved = event.data.get("approved")
-        return Moment("reply", _PLAN_STATES[approved] if isinstance(approved, bool) else "Plan", event.text)
-    if event.kind == "edit":
-        verb = "Deleted" if event.data.get("deleted") else "Edited"
-        return Moment("edit", f"{verb} {one_line(event.path, 300)}", diff=_diff(event))
-    if event.kind == "command":
-        return _check_moment(config, event)
-    if event.kind == "verdict":
-        label = f"A guard {VERDICT_ACTIONS.get(str(event.data.get('action')), 'spoke')}"
-        return Moment("refusal", label, event.text, str(event.data.get("command", "")))
-    if event.kind == "handoff":
-        label = _HANDOFF_FORMS.get(str(event.data.get("form")), "Handoff")
-        return Moment("handoff", label, str(event.data.get("carried", "")))
-    if event.kind == "bundle":
-        return Moment("handoff", "Bundle", _quoted_places(event))
-    if event.kind == "stop" and event.text:
-        return Moment("refusal", "The turn was cut short", event.text)
-    if event.kind in _PLAIN_LABELS and (event.text or event.kind == "compact"):
+def _moment(event: Event) -> Moment | None:
+    match event:
+        case events.Request():
+            return Moment("person", speaker(event), markdown.said(event))
+        case events.Answer():
+            return Moment("person", f"{speaker(event)}, asked: {one_line(event.question, 400)}", event.text)
+        case events.Reply():
+            return Moment("reply", "Subagent's report" if event.subagent else "Reply", event.text)
+        case events.Plan():
+            return Moment("reply", _PLAN_STATES[event.approved], event.text)
+        case events.Edit():
+            return Moment("edit", markdown.action(event), diff=_diff(event))
+        case events.Fetched():
+            return Moment("remark", markdown.action(event), detail=shorten_middle(event.text, _FETCHED_BYTES))
+        case events.Elsewhere() | events.Skill():
+            return Moment("remark", markdown.action(event))
+        case Command():
+            return _command_moment(event)
+        case events.GuardVerdict():
+            return Moment("refusal", f"A guard {VERDICT_ACTIONS.get(event.action, 'spoke')}", event.text, event.command)
+        case events.Told():
+            return Moment("handoff", _TOLD_FORMS.get(event.form, "Handoff"), event.text)
+        case events.BundleMade():
+            places = ("{}:{}-{}".format(*place) for place in event.snippets if isinstance(place, list) and place[2:])
+            return Moment("handoff", "Bundle", ", ".join(places))
+        case events.Stop() if event.cause or event.text:
+            return Moment("refusal", f"The turn was {markdown.ending_of(event)}", event.text)
+    if event.kind in _PLAIN_LABELS and (event.text or isinstance(event, events.Compact)):
         return Moment("remark", _PLAIN_LABELS[event.kind], event.text)
     return None
 
 
-def _diff(edit: Event) -> list[str]:
+def _diff(edit: events.Edit) -> list[str]:
     lines = list(difflib.unified_diff(edit.old.splitlines(), edit.new.splitlines(), lineterm="", n=2))
     body = lines[3:]  # Its headers would count lines from the start of the edit, not of the file.
     return [" …" if line.startswith("@@") else line for line in body]
 
 
-def _check_moment(config: Config, event: Event) -> Moment | None:
-    check = attempt_of(config, event)
-    if not check or not (check.is_check or check.went_wrong):
-        return None
-    output = shorten_middle(event.output, _OUTPUT_BYTES)
-    label = f"{'Check' if check.is_check else 'Command'}: {outcome(check)}"
-    if check.went_wrong:
-        return Moment("failed", label, f"{check.command}\n{check.error}".strip(), output)
-    return Moment("passed" if check.passed else "check", label, check.command, output)
+def _command_moment(command: Command) -> Moment | None:
+    output = without_colours(command.output).strip()
+    if command.purpose == "fetch" and output:
+        return Moment("remark", markdown.action(command), detail=shorten_middle(output, _FETCHED_BYTES))
+    output = shorten_middle(output, _OUTPUT_BYTES)
+    label = f"{'Check' if command.purpose == 'check' else 'Command'}: {markdown.outcome(command)}"
+    if command.core and (command.result == "failed" or command.error):
+        return Moment("failed", label, f"{command.core}\n{command.error}".strip(), output)
+    if command.core and command.purpose == "check":
+        return Moment("passed" if command.result == "passed" else "check", label, command.core, output)
+    return None
 
 
-def _quoted_places(bundle: Event) -> str:
-    snippets = bundle.data.get("snippets")
-    places = [place for place in snippets if isinstance(place, list)] if isinstance(snippets, list) else []
-    return ", ".join("{}:{}-{}".format(*place) for place in places if len(place) == 3)
-
-
-def _routine_moment(events: list[Event]) -> Moment:
-    read = list(dict.fromkeys(event.path for event in events if event.kind == "read"))
-    commands = [event.text for event in events if event.kind == "command"]
+def _routine_moment(routine: list[Event]) -> Moment:
+    read = list(dict.fromkeys(event.path for event in routine if isinstance(event, events.Read)))
+    commands = [event.text for event in routine if isinstance(event, Command)]
     parts = []
     if read:
         parts.append(f"read {count(len(read), 'file')}")
     if commands:
         parts.append(f"ran {count(len(commands), 'command')}")
-    detail = "\n".join([*read, *(f"$ {one_line(command, 300)}" for command in commands)])
+    detail = "\n".join([*(f"$ {one_line(command, 300)}" for command in commands), *read])
     label = ", ".join(parts).capitalize()
-    return Moment("routine", label, detail=detail, lane=title_of(events[0].assistant), time=events[0].time)
+    return Moment("routine", label, detail=detail, lane=title_of(routine[0].assistant), time=routine[0].time)
