@@ -27,6 +27,7 @@ from context_harness.config import load_config
 from context_harness.events import Command
 from context_harness.handoff.by_hand import work_in_hand
 from context_harness.record import Record
+from context_harness.record.forgotten import without_forgotten
 from context_harness.redact import env_values, redact
 from context_harness.work.view import write_session_view
 
@@ -227,6 +228,7 @@ def _shortened(output: str, failed: bool) -> str:
 
 def _save_log(workspace: Workspace, line: str, folder: str, text: str, ending: str) -> str:
     """Save a redacted log in place of that command's earlier one, and return its path."""
+    line, text = without_forgotten(workspace, line), without_forgotten(workspace, text)
     label = "-".join(re.findall("[a-z0-9]+", line[:40].lower())[:3]) or "command"
     stem = f"runs/{label}-{crc32(f'{folder} {line}'.encode('utf-8', 'replace')):08x}"
     state.write(workspace, f"{stem}.{ending}", text)

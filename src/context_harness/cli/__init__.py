@@ -18,6 +18,7 @@ _GROUPS = {
         "handoff",
         "history",
         "note",
+        "forget",
         "orchestrate",
         "run",
     ),
@@ -38,6 +39,7 @@ _OUR_WORDS = {
     **dict.fromkeys(("export", "share"), "handoff --export FILE"),
     "import": "handoff --import FILE",
     "check": "doctor",
+    **dict.fromkeys(("delete", "redact"), "forget"),
 }
 
 

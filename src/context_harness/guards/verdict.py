@@ -56,10 +56,12 @@ def strongest(config: Config, verdicts: Iterable[Verdict]) -> Verdict | None:
 
 def keep_warning(workspace: Workspace, assistant: str, conversation: str, warning: str) -> None:
     """Keep a warning for the next moment at which the host takes text: the end of a tool call."""
+    from context_harness.record.forgotten import without_forgotten  # The guard of a harmless command needs no record.
+
     waiting = state.files(workspace, _WARNINGS)
     for name in sorted(waiting, key=lambda name: waiting[name].st_mtime)[:-_KEPT]:
         state.remove(workspace, f"{_WARNINGS}/{name}")
-    state.write(workspace, _warning_name(assistant, conversation), warning)
+    state.write(workspace, _warning_name(assistant, conversation), without_forgotten(workspace, warning))
 
 
 def take_warning(workspace: Workspace, assistant: str, conversation: str) -> str:

@@ -14,6 +14,7 @@ from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, s
 from context_harness.events import TOOL_USE, Event, Prompt, Read, Request, Told
 from context_harness.hooks.run import HookRun
 from context_harness.record import cause_of
+from context_harness.record.forgotten import is_forgotten
 from context_harness.record.journal import LOCK_SECONDS, Journal
 from context_harness.record.watch import list_at_turn
 from context_harness.wording import asks_to_go_on, is_bare, only_goes_on
@@ -37,6 +38,11 @@ def on_prompt(run: HookRun) -> None:
         if hook.in_transcript:
             run.read_transcript()
         return
+    if is_forgotten(run.config.workspace, hook.conversation):
+        run.config.workspace.is_read_only = True
+        if not parse_invocation(hook.text):
+            run.add_notice("Context Harness: this conversation was forgotten, so it is not recorded. Start a new one.")
+            return
     status = git.SharedStatus(run.config.workspace)
     run.record.wait_for_locks(_HURRIED_SECONDS)
     try:

@@ -18,9 +18,9 @@ from context_harness.install.parts import Part, launcher_part, parts_of, problem
 from context_harness.install.plan import RECEIPT, Plan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, remove_ignore_rules
 from context_harness.record import Record, files
+from context_harness.record.forgotten import FORGOTTEN
 
 _BUSY_SECONDS = 5
-_KEPT = "forgotten.hashes"  # It holds no word. Without it, what was forgotten would return from transcripts.
 
 
 class Uninstalled(NamedTuple):
@@ -120,7 +120,8 @@ def _remove(plan: Plan, part: Part) -> None:
 
 def _purge(plan: Plan, workspace: Workspace, dry_run: bool) -> list[str]:
     """Delete a repository's record, and every copy of its words in any work tree. Return what went."""
-    places = [(tree, path) for tree, path in files.private_places(workspace) if os.path.basename(path) != _KEPT]
+    # That list holds no word. Without it, what was forgotten would return from transcripts.
+    places = [(tree, path) for tree, path in files.private_places(workspace) if os.path.basename(path) != FORGOTTEN]
     deleted = _delete(plan, places, dry_run)
     for ref, commit in _sculpt_refs(workspace).items():
         deleted.append(f"{ref} (was {commit})")

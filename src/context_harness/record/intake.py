@@ -1,6 +1,7 @@
 """On its way into a journal, an event is stamped, read and capped, and loses what must not be kept."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable
 
@@ -12,6 +13,7 @@ from context_harness.base.text import BUNDLE_TITLE, decode, shorten_middle
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import Command, Edit, Event, Visit
+from context_harness.record.forgotten import PASSWORDS, Forgotten, fingerprint_of, keep_out, load_forgotten
 from context_harness.record.watch import observe
 
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ _USUAL_CAP = 20_000
 _NAMES = ("assistant", "conversation", "host_id", "id", "source", "worktree", "path", "cwd", "work", "copy")  # no prose
 # Only the ends of a giant text are kept, so only they are searched for secrets, with a wide margin.
 _REDACTED_BYTES = 200_000
+PASSWORD_SECONDS = 30 * 86400  # for which a typed password is looked for
+_FORGET_COMMAND = r"""(?:harness-cli|context_harness)[\w.]*["']? +forget\b"""
 _FILE_BYTES = 2_000_000
 _WITH_BRANCH = (events.Request, Edit, events.Note, events.Picked)
 
@@ -34,12 +38,20 @@ def admitted(config: Config, new: Iterable[Event], earlier: Callable[[], list[Ev
     workspace = config.workspace
     kept: list[Event] = []
     typed: list[str] = []  # secrets that the person gave, which a later command or reply may repeat
+    forgotten = load_forgotten(workspace)
     for event in new:
+        if event.conversation in forgotten.conversations:
+            continue
+        if isinstance(event, Command) and " forget" in event.text and re.search(_FORGET_COMMAND, event.text):
+            event = event.replace(text="harness-cli forget [REDACTED]", output="")  # It shows what is to go.
         if isinstance(event, events.PERSONS_WORDS) and event.source != "teammate":
             from context_harness.redact import redact_answer, secrets_in
 
             question = _question_before(event, kept or earlier())
-            typed += secrets_in(event.text[:_REDACTED_BYTES], question)
+            secrets = secrets_in(event.text[:_REDACTED_BYTES], question)
+            typed += secrets
+            if secrets and time.time() - (event.time or time.time()) < PASSWORD_SECONDS:
+                _tell_later_hooks(workspace, [secret for secret in secrets if not forgotten.is_in(secret)])
             event = event.replace(text=redact_answer(question, event.text))
         event = event.replace(id=event.id or os.urandom(5).hex(), time=round(event.time or time.time(), 3))
         if not event.worktree and event.source != "teammate":
@@ -48,10 +60,20 @@ def admitted(config: Config, new: Iterable[Event], earlier: Callable[[], list[Ev
             event = event.replace(branch=git.branch(workspace))
         if event.text or event.branch or isinstance(event, Visit | events.Outcome | events.BundleMade):
             event = _cleaned(config, event, typed)
+        if forgotten.prints:
+            event = event.replace(**forgotten.removed_from(event.fields()))
         kept.append(event)
     if kept and not kept[-1].late and not kept[-1].source:
         return observe(workspace, kept[-1].conversation, kept)
     return kept
+
+
+def _tell_later_hooks(workspace: Workspace, secrets: list[str]) -> None:
+    try:
+        if secrets:
+            keep_out(workspace, Forgotten(map(fingerprint_of, secrets)), PASSWORDS)
+    except OSError:  # Then nothing else is being recorded either.
+        pass
 
 
 def _question_before(words: Event, earlier: list[Event]) -> str:

@@ -149,7 +149,7 @@ class Journal:
         self.write_markdown(None if changes_the_past else events)
 
     def header_line(self, **facts: Any) -> bytes:
-        return _as_line({"version": FORMAT_VERSION, "id": self.id, "created": round(time.time(), 3)} | facts)
+        return as_line({"version": FORMAT_VERSION, "id": self.id, "created": round(time.time(), 3)} | facts)
 
     def replace(self, lines: Iterable[bytes]) -> None:
         """Rewrite the file, header and all, keeping its time: that orders the work. Hold the lock."""
@@ -174,7 +174,7 @@ class Journal:
 
 
 def line_of(event: Event) -> bytes:
-    return _as_line({"kind": event.kind} | event.fields())
+    return as_line({"kind": event.kind} | event.fields())
 
 
 def parsed(lines: Iterable[bytes]) -> Iterator[Event]:
@@ -200,7 +200,7 @@ def typed(kind: "type[_Kind]", record: dict[str, Any]) -> "_Kind":
     return kind(**fields)
 
 
-def _as_line(record: dict[str, Any]) -> bytes:
+def as_line(record: dict[str, Any]) -> bytes:
     return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace") + b"\n"
 
 

@@ -10,6 +10,7 @@ from context_harness.assistants.transcripts import Conversation, Transcript, fin
 from context_harness.base import state
 from context_harness.events import Edit, Event, Read, Request, Visit
 from context_harness.record import Record
+from context_harness.record.forgotten import Forgotten, load_forgotten
 from context_harness.record.intake import storable
 from context_harness.record.journal import LOCK_SECONDS, Journal
 
@@ -24,6 +25,9 @@ def import_transcript(record: Record, transcript: Transcript, branch: str = "", 
     """
     saved = read_conversation(transcript, record.workspace)
     assistant = transcript.assistant
+    forgotten = load_forgotten(record.workspace)
+    if not forgotten.conversations.isdisjoint((transcript.conversation, saved.parent)):
+        return into or record.open_for(assistant, transcript.conversation)
     parent = _parents_work(record, transcript, saved.parent)
     with ExitStack() as held:
         with suppress(OSError):  # Where nothing can be written, no other process can add the same.
@@ -42,7 +46,7 @@ def import_transcript(record: Record, transcript: Transcript, branch: str = "", 
         sources = _sources(recorded, conversation, saved.parent)
         inherited = [event for event in recorded if event.conversation in sources]
 
-        matched = _match(saved.events, [*inherited, *own])
+        matched = _match(saved.events, [*inherited, *own], forgotten)
         times = _times([matched.get(place, event).time for place, event in enumerate(saved.events)], transcript.updated)
         new: list[Event] = []
         for place, event in enumerate(saved.events):
@@ -118,7 +122,7 @@ def _taken_back(own: list[Event], saved: Conversation, confirmed: set[str]) -> t
     return tuple(ids)
 
 
-def _match(saved: list[Event], known: list[Event]) -> dict[int, Event]:
+def _match(saved: list[Event], known: list[Event], forgotten: Forgotten) -> dict[int, Event]:
     """Return, by its place, the record's own copy of each saved event: found by id, or else one to one by content."""
     by_id = {_key(event): event for event in known if event.host_id}
     matched = {place: by_id[_key(event)] for place, event in enumerate(saved) if _key(event) in by_id}
@@ -130,6 +134,7 @@ def _match(saved: list[Event], known: list[Event]) -> dict[int, Event]:
         kinds = {_exact(event)[0] for event in rest}
         comparable = ((place, e) for place, e in enumerate(saved) if place not in matched and _exact(e)[0] in kinds)
         unmatched = {place: storable(event) for place, event in comparable}
+        unmatched = {place: e.replace(**forgotten.removed_from(e.fields())) for place, e in unmatched.items()}
         for key in (_exact, _loose):
             rest = _pair(rest, unmatched, key, matched)
     return matched

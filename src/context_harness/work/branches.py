@@ -2,6 +2,7 @@
 
 from context_harness.base import git
 from context_harness.base.workspace import Workspace
+from context_harness.record.forgotten import without_forgotten
 
 _GENERATIONS = 5
 _MOST_ENTRIES = 2_000
@@ -14,11 +15,12 @@ class Branches:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.current = git.branch(workspace)
+        self._as_recorded = without_forgotten(workspace, self.current)
         self._logs: dict[str, list[tuple[float, str]]] = {}
 
     def includes(self, branch: str, started: float) -> bool:
         """Tell whether work that began at a time, on a branch, is the checked-out branch's own."""
-        return branch in ("", self.current) or started <= self._lineage().get(branch, -1)
+        return branch in ("", self.current, self._as_recorded) or started <= self._lineage().get(branch, -1)
 
     def at(self, moment: float, head: str = "HEAD") -> str:
         """Return the branch that was checked out at a moment."""

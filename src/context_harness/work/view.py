@@ -10,6 +10,7 @@ from context_harness.base.hints import TYPE_CHECKING, Any
 from context_harness.base.text import json_object, name_some, one_line
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.record import Record
+from context_harness.record.forgotten import without_forgotten
 from context_harness.record.journal import Journal
 
 if TYPE_CHECKING:  # Most projects have no views, and their hooks need no more of this.
@@ -47,7 +48,7 @@ def write_view(workspace: Workspace, name: str, text: str) -> bool:
         os.makedirs(workspace.path(FOLDER), exist_ok=True)
         if not _is_ignored(workspace, name):
             return False
-        write_atomic(workspace.path(name), text, 0o600)
+        write_atomic(workspace.path(name), without_forgotten(workspace, text), 0o600)
     except OSError:
         return False
     return True
