@@ -165,7 +165,8 @@ def test_a_check_that_is_long_past_is_still_known(project):
 def test_what_hooks_recorded_is_not_doubled(project, host):
     project.commit({"src/cart.py": "def total(items):\n    return sum(items)\n"})
     path = stage_history(project, host)
-    for sample in sorted((SAMPLES / host).glob("hook-*.json")):
+    order = ("Prompt", "BeforeAgent", "Tool", "Stop", "AfterAgent")
+    for sample in (path for part in order for path in sorted((SAMPLES / host).glob(f"hook-*{part}*.json"))):
         text = sample.read_text().replace("/home/dev/shop", project.root.as_posix())
         project.hook(host, json.loads(text) | {"transcript_path": str(path)})
 

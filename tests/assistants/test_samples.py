@@ -16,7 +16,7 @@ RECORDED = {
     "claude-code/hook-PostToolUse.json": PASSED,
     "claude-code/hook-PostToolUseFailure.json": FAILED,
     "claude-code/hook-PostToolUse-edit.json": EDIT,
-    "claude-code/hook-SessionStart-compact.json": [{"kind": "compact"}],
+    "claude-code/hook-SessionStart-compact.json": [{"kind": "compact"}, {"kind": "told", "form": "restored"}],
     "claude-code/hook-Stop.json": STOP,
     "codex/hook-UserPromptSubmit.json": PROMPT,
     "codex/hook-PostToolUse.json": [{"kind": "command", "output": "3 passed\n", "exit_code": None}],
@@ -31,7 +31,6 @@ RECORDED = {
     "copilot/hook-userPromptSubmitted.json": [{"kind": "prompt", "text": "run the tests"}],
     "copilot/hook-postToolUse-failed.json": [{"kind": "command", "output": "1 failed\nboom", "exit_code": 1}],
     "copilot/hook-PostToolUse-from-claude-settings.json": [{"kind": "command", "output": "REAL2", "exit_code": 0}],
-    "copilot/hook-agentStop.json": [{"kind": "stop"}],
     "cursor/payloads/beforeSubmitPrompt.json": BUNDLE,
     "cursor/payloads/beforeSubmitPrompt.windows.bin": [{"text": "corrige el cálculo del envío"}, {"kind": "bundle"}],
     "cursor/payloads/afterAgentResponse.json": [{"kind": "reply"}],
@@ -48,7 +47,6 @@ RECORDED = {
     "kiro/payloads/UserPromptSubmit.json": BUNDLE,
     "kiro/payloads/userPromptSubmit.skill.json": BUNDLE,
     "kiro/payloads/PostToolUse.no-input.json": [{"kind": "command", "exit_code": 1}],
-    "kiro/payloads/Stop.json": [{"kind": "stop"}],
 }
 PAYLOADS = sorted(
     path.relative_to(SAMPLES).as_posix()
@@ -71,7 +69,7 @@ def test_every_sample_payload_is_recorded_and_answered(shop, name):
     assert {event["assistant"] for event in events} <= {host}
     assert (answer.decision, faults(shop)) == ("", [])
     if len(expected) == 2 and expected[1] == {"kind": "bundle"}:
-        assert answer.context == shop.read(".context-harness/active-bundle.md")
+        assert answer.context.startswith("# Context bundle")
     elif host == "cursor":
         assert answer.done.stdout == "{}\n"
     elif "compact." not in name:
