@@ -25,7 +25,7 @@ def cart(project):
 
 
 def imported(project):
-    return [e for e in project.journal() if e.get("source") == "transcript" and e["kind"] not in ("thought", "title")]
+    return [e for e in project.journal() if e.get("source") == "transcript" and e["kind"] != "thought"]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -37,7 +37,7 @@ def test_each_layout_is_found_and_imported_once(project, layout):
     project.run("handoff", "--transcript", path)
 
     events = imported(project)
-    assert " ".join(event["kind"] for event in events) == STORIES[layout]
+    assert " ".join(event["kind"] for event in events).removesuffix(" title") == STORIES[layout]
     assert {event["assistant"] for event in events} == {layout.split()[0]}
     assert events[0]["text"] in bundle
     assert path.read_bytes() == before

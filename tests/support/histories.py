@@ -6,6 +6,7 @@ import re
 import sqlite3
 import sys
 from contextlib import closing
+from datetime import date, timedelta
 
 from support.project import CHECKOUT
 
@@ -53,6 +54,7 @@ def stage_history(project, layout, start=None):
         paths.append(project.home / place.format(slug=slug, bare_slug=slug.lstrip("-"), config=CONFIG, data=DATA))
         paths[-1].parent.mkdir(parents=True, exist_ok=True)
         text = (SAMPLES / sample).read_text(encoding="utf-8").replace("/home/dev/shop", start)
+        text = re.sub(r'"\d{4}-\d\d-\d\dT', f'"{date.today() - timedelta(days=2)}T', text)  # Old work is not offered.
         if sample.endswith(".sql"):
             with closing(sqlite3.connect(paths[-1])) as database:
                 database.executescript(text.replace("1793613660000", str(int(os.path.getmtime(paths[-1]) * 1000))))

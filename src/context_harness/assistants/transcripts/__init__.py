@@ -1,6 +1,7 @@
 """Find the conversations that assistants have saved, and read them as events. Nothing here writes."""
 
 import os
+import zlib
 from collections import Counter
 from typing import NamedTuple
 
@@ -82,8 +83,9 @@ def read_conversation(transcript: Transcript, workspace: Workspace) -> Conversat
     items = history.items()
     place = Place(workspace, _recorded_root(transcript.folder, items, workspace))
     events = [event for item in items for event in _events(item, place)]
-    if events and history.title.strip():
-        events.append(Title(text=history.title.strip(), time=events[-1].time))
+    if events and (title := history.title.strip()):
+        checksum = zlib.crc32(title.encode("utf-8", "replace"))
+        events.append(Title(text=title, time=events[-1].time, host_id=f"title:{checksum:08x}"))
     events = [event.replace(assistant=transcript.assistant, conversation=transcript.conversation) for event in events]
     return Conversation(_thinned(events), history.dropped, history.parent, history.blocked)
 

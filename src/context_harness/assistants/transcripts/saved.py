@@ -7,17 +7,14 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from io import BufferedReader
 from itertools import islice
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
-from context_harness.assistants.tools.call import Json, as_object, as_objects, as_string
+from context_harness.assistants.tools.call import Json, ToolCall, as_object, as_objects, as_string
 from context_harness.assistants.tools.place import can_be_path, join, portable
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace, find_workspace
-
-if TYPE_CHECKING:
-    from context_harness.assistants.transcripts.history import History
 
 MAX_DOCUMENT_BYTES = 24_000_000
 _MAX_FILES = 1_000
@@ -199,7 +196,14 @@ class Database:
 # JSON Lines files, which may be huge, cut, or still growing
 
 
-def rows(path: str, history: "History", matters: Callable[[bytes], bool]) -> Iterator[Json]:
+class _Progress(Protocol):
+    """What `rows` shares with the `History` that they are read into."""
+
+    position: int | str
+    waiting: dict[str, ToolCall]
+
+
+def rows(path: str, history: _Progress, matters: Callable[[bytes], bool]) -> Iterator[Json]:
     """Return a file's records, skipping lines that are none.
 
     Before the last 12,000 lines, only those that `matters` picks by their bytes are parsed, and the last check,
@@ -216,7 +220,7 @@ def holding(markers: tuple[bytes, ...]) -> Callable[[bytes], bool]:
     return lambda line: any(map(line.__contains__, markers))
 
 
-def _worth_parsing(path: str, history: "History", matters: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes]]:
+def _worth_parsing(path: str, history: _Progress, matters: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes]]:
     with open(path, "rb", buffering=1 << 16) as file:
         recent, done = _start_of_recent(file), 0
         for start in _old_lines(file, recent, matters) if recent else []:
