@@ -196,14 +196,14 @@ class Database:
 # JSON Lines files, which may be huge, cut, or still growing
 
 
-class _Progress(Protocol):
+class _RowReader(Protocol):
     """What `rows` shares with the `History` that they are read into."""
 
     position: int | str
     waiting: dict[str, ToolCall]
 
 
-def rows(path: str, history: _Progress, matters: Callable[[bytes], bool]) -> Iterator[Json]:
+def rows(path: str, history: _RowReader, matters: Callable[[bytes], bool]) -> Iterator[Json]:
     """Return a file's records, skipping lines that are none.
 
     Before the last 12,000 lines, only those that `matters` picks by their bytes are parsed, and the last check,
@@ -220,7 +220,7 @@ def holding(markers: tuple[bytes, ...]) -> Callable[[bytes], bool]:
     return lambda line: any(map(line.__contains__, markers))
 
 
-def _worth_parsing(path: str, history: _Progress, matters: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes]]:
+def _worth_parsing(path: str, history: _RowReader, matters: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes]]:
     with open(path, "rb", buffering=1 << 16) as file:
         recent, done = _start_of_recent(file), 0
         for start in _old_lines(file, recent, matters) if recent else []:
