@@ -57,6 +57,12 @@ def without_colours(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def compact(text: str) -> str:
+    """Drop what only lays a text out: colours, blank lines, the rules of tables and the padding of their cells."""
+    text = re.sub(r"(?m)^[ |:+=-]*+$\n?|(?<=\S)[ \t]++$", "", without_colours(text).strip())
+    return re.sub(r"(?<=\S) {2,}+(?=\S)", " ", text).strip()
+
+
 def size(text: str) -> int:
     """Return the length in UTF-8 bytes, the unit of every budget."""
     return len(text.encode("utf-8", "replace"))

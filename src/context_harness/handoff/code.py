@@ -18,11 +18,14 @@ from context_harness.work.evidence import Evidence
 _HEADING = "## Code"
 _LEAST_BYTES = 300
 _AROUND_A_FRAME = 6  # lines
-_MOST_LINES = 60  # of one read; of a longer one, only the places that were then spoken of are quoted
-_AFTER_A_NAME = 30
+_MOST_LINES = 100  # of one read; of a longer one, only the places that were then spoken of are quoted
+_LONGEST_READ = 220  # The start of a longer one would only fill the room.
+_AFTER_A_NAME = 40
 _DIFFED_FILES, _DIFF_BYTES = 3, 2_500
 _RECENT_READS = 8
+_RECENT_WORDS = 4
 _LINE_BYTES = 300
+_DEFINITION = r"\b(?:def|class|function|func|fn) (?:\(.*?\) )?(\w+)"
 
 
 class Code:
@@ -30,23 +33,25 @@ class Code:
         self._workspace, self._evidence, self._status = workspace, evidence, status
         since_request = takewhile(lambda e: not isinstance(e, Request) or only_goes_on(e.text), reversed(work.events))
         self._turn: list[Event] = list(since_request)  # the newest first
-        self._is_cut_off = work.was_cut_off or not work.edited
+        self._task = work.task
         self._files: dict[str, list[str]] = {}
         self._quoted: dict[str, set[int]] = {}
         self._diffs: list[str] = []
 
-    def fitted(self, room: Room) -> None:
+    def add_failing_place(self, room: Room) -> None:
+        for path, line in self._failing_places():
+            self._quote(path, line - _AROUND_A_FRAME, line + _AROUND_A_FRAME, room)
+
+    def add_work_in_progress(self, room: Room) -> None:
         if room.free < _LEAST_BYTES:
             return
-        free = room.free
-        for path, line in self._failing_places():
-            self._quote(path, line - _AROUND_A_FRAME, line + _AROUND_A_FRAME, free)
         for diff in self._diffs_in_progress():
-            if self._size() + size(diff) + 2 <= free and sum(map(size, [diff, *self._diffs])) <= _DIFF_BYTES:
-                self._diffs.append(diff)
-        for path, start, end in self._last_reads() if self._is_cut_off else ():
-            self._quote(path, start, end, free)
-        room.free -= self._size()
+            before = self._size()
+            self._diffs.append(diff)
+            if sum(map(size, self._diffs)) > _DIFF_BYTES or not room.take(self._size() - before):
+                self._diffs.pop()
+        for path, start, end in self._last_reads():
+            self._quote(path, start, end, room)
 
     @property
     def snippets(self) -> list[tuple[str, int, int]]:
@@ -67,13 +72,13 @@ class Code:
     def _size(self) -> int:
         return sum(size(section) + 2 for section in self.sections())
 
-    def _quote(self, path: str, start: int, end: int, free: int) -> None:
+    def _quote(self, path: str, start: int, end: int, room: Room) -> None:
         """Quote some lines, or as many of their first as fit."""
-        before = self._quoted.get(path, set())
+        before, bytes_before = self._quoted.get(path, set()), self._size()
         start, end = max(start, 1), min(end, len(self._lines(path)))
         while end - start >= min(_AROUND_A_FRAME, len(self._lines(path)) - 1) and end >= start:
             self._quoted[path] = before | set(range(start, end + 1))
-            if self._size() <= free:
+            if room.take(self._size() - bytes_before):
                 return
             end -= _AROUND_A_FRAME
         self._quoted[path] = before
@@ -123,34 +128,43 @@ class Code:
                     yield f"`{path}`, uncommitted:\n" + fence("\n".join(hunk.text for hunk in hunks), "diff")
 
     def _last_reads(self) -> Iterator[tuple[str, int, int]]:
-        """Yield the places that the turn last spoke of in the files that it read, and then the lines that it read."""
+        """Yield the places that were being studied when the work stopped, the likeliest first.
+
+        Work that has come to edit the project's own files stopped there, and the lines that it read have moved.
+        """
         from context_harness.base.kinds import is_test
 
-        reads = [event for event in self._turn if isinstance(event, Read) and not event.search][:_RECENT_READS]
-        reads.sort(key=lambda read: is_test(read.path))
-        said = [event.text[-1_500:] for event in self._turn if isinstance(event, Reply | Thought)][:3]
-        for read in reads:
-            lines = self._lines(read.path)
-            start, end = max(read.start, 1), min(read.end or len(lines), len(lines))
+        new = set(self._status.untracked) if self._status else set()  # such as a script that shows the fault
+        if any(isinstance(event, Edit) and event.path not in new and self._lines(event.path) for event in self._turn):
+            return
+        reads = [event for event in self._turn if isinstance(event, Read) and not event.search and event.path not in new]
+        reads = sorted(reads[:_RECENT_READS], key=lambda read: is_test(read.path))
+        spans = [(read.path, max(read.start, 1), read.end or len(self._lines(read.path))) for read in reads]
+        said = [event.text[-3_000:] for event in self._turn if isinstance(event, Reply | Thought)][:_RECENT_WORDS]
+        said.append(self._task[:3_000])
+        for path, start, end in spans:
             if end - start < _MOST_LINES:
-                yield read.path, start, end
-                continue
-            for line in _spoken_of(lines, start, end, said):
-                yield read.path, line - _AROUND_A_FRAME, line + _AFTER_A_NAME
-        for read in reads[:1]:
-            yield read.path, read.start, read.end or len(self._lines(read.path))
+                yield path, start, end
+            else:
+                for line in _spoken_of(self._lines(path), start, end, said):
+                    yield path, line - _AROUND_A_FRAME, line + _AFTER_A_NAME
+        yield from [(path, start, end) for path, start, end in spans[:2] if end - start < _LONGEST_READ]
 
 
 def _spoken_of(lines: list[str], start: int, end: int, said: list[str]) -> list[int]:
     """Return the lines that were named by number, quoted, or that define a name which was."""
-    found = []
+    found, doubtful = [], []
+    shown = range(start, min(end, len(lines)) + 1)
     for text in said:
         found += [int(number) for number in re.findall(r"(?i)\blines? (\d{1,6})", text)]
-        for quote in re.findall(r"`([^`\n]{4,120})`|\b(\w*[a-z](?:_|[A-Z])\w+)", text):
+        for quote in dict.fromkeys(re.findall(r"`([^`\n]{4,120})`|\b(\w*[a-z](?:_|[A-Z])\w+)", text)):
             name = "".join(quote).removesuffix("()")
-            uses = [number for number in range(start, end + 1) if name in lines[number - 1]]
-            definition = rf"\b(?:def|class|function|func|fn) (?:\(.*?\) )?{re.escape(name)}\b"
-            defining = [number for number in uses if re.search(definition, lines[number - 1])]
+            if re.fullmatch(r"[\w.]+", name):
+                name = name.rpartition(".")[2] or name
+            uses = [number for number in shown if name in lines[number - 1]]
+            defining = [number for number in uses if name in re.findall(_DEFINITION, lines[number - 1])]
             if len(defining or uses) == 1:
                 found += defining or uses
-    return [number for number in dict.fromkeys(found) if start <= number <= end][:3]
+            elif len(uses) <= 3:
+                doubtful += uses
+    return [number for number in dict.fromkeys([*found, *doubtful]) if number in shown][:4]

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
-from context_harness.base.text import fence, size, without_colours
+from context_harness.base.text import compact, fence, size
 
 CUT = "[…]"
 _LEAST_BYTES = 120  # A piece that is cut shorter than this says nothing.
 _HEAD_SHARE = 0.6
-_FENCE_BYTES = 14
+_FENCE_BYTES = 24  # with the mark of a first gap, and the blank line after the section
+_GAP_BYTES = size(CUT) + 1
 
 
 class Section:
     """Pieces under one heading. Quoted ones share a fence, in which only a piece's first line is not indented."""
 
-    def __init__(self, heading: str, is_quoted: bool = True, marks_gaps: bool = False) -> None:
-        self.heading, self.is_quoted, self.marks_gaps = heading, is_quoted, marks_gaps
+    def __init__(self, heading: str, is_quoted: bool = True, gaps: bool = False) -> None:
+        self.heading, self.is_quoted = heading, is_quoted
+        self.gaps = gaps  # pieces that are left out are marked
         self.pieces: list[Piece] = []
         self.is_paid_for = False
 
@@ -23,12 +26,20 @@ class Section:
         self.pieces.append(Piece(self, label, text, whole, head_share))
         return self.pieces[-1]
 
+    def cost_of_showing(self, piece: "Piece") -> int:
+        """Return the bytes that a piece costs beside its own text. It may split a gap in two, or close one."""
+        cost = 1 if self.is_paid_for else size(self.heading) + _FENCE_BYTES
+        if self.gaps:
+            neighbours = self.pieces[max(piece.place - 1, 0) : piece.place + 2]
+            cost += _GAP_BYTES * (sum(not other.shown for other in neighbours) - 2)
+        return cost
+
     def __str__(self) -> str:
         lines: list[str] = []
         for piece in self.pieces:
             if piece.shown:
                 lines.append(piece.shown)
-            elif self.marks_gaps and lines[-1:] != [CUT]:
+            elif self.gaps and lines[-1:] != [CUT]:
                 lines.append(CUT)
         if not any(piece.shown for piece in self.pieces):
             return ""
@@ -41,12 +52,15 @@ class Piece:
         self.section, self.label, self.text = section, label, text
         self.whole = whole  # it is shown in full or not at all
         self.head_share = head_share
+        self.place = len(section.pieces)
         self.shown = ""
 
+    @cached_property
+    def _compacted(self) -> str:
+        return compact(self.text)
+
     def within(self, limit: int) -> str:
-        text = self.text
-        if not self.whole:
-            text = both_ends(_compact(text[: limit * 8] + text[limit * 8 :][-limit * 8 :]), limit, self.head_share)
+        text = self.text if self.whole else both_ends(self._compacted, limit, self.head_share)
         if self.section.is_quoted and self.label:
             text = text.replace("\n", "\n ")
         return f"{self.label}{text}".rstrip()
@@ -54,15 +68,20 @@ class Piece:
 
 class Room:
     def __init__(self, free: int) -> None:
-        self.free = free
+        self.free = self._whole = free
 
-    def give(self, pieces: Iterable[Piece], each: int = 0, in_all: float = float("inf")) -> None:
-        """Let each piece in turn grow to `each` bytes, while the room and `in_all` last."""
-        allowed = int(min(self.free, in_all))
+    def take(self, cost: int) -> bool:
+        """Spend some bytes, if there are as many."""
+        if cost > self.free:
+            return False
+        self.free -= cost
+        return True
+
+    def give(self, pieces: Iterable[Piece], each: int = 0, share: float = 1) -> None:
+        """Let each piece in turn grow to `each` bytes, and all together by a `share` of the whole room."""
+        allowed = int(min(self.free, self._whole * share))
         for piece in pieces:
-            overhead = 0 if piece.shown else 1 + size(CUT) * piece.section.marks_gaps
-            if not piece.section.is_paid_for:
-                overhead += size(piece.section.heading) + _FENCE_BYTES
+            overhead = 0 if piece.shown else piece.section.cost_of_showing(piece)
             affordable = allowed - overhead + size(piece.shown)
             if affordable < 10:
                 continue
@@ -88,9 +107,3 @@ def both_ends(text: str, limit: int, head_share: float = _HEAD_SHARE) -> str:
     head = re.sub(r"\s\S{0,30}$", "", head)
     tail = re.sub(r"^\S{0,30}\s", "", tail)
     return f"{head} {CUT} {tail}".strip()
-
-
-def _compact(text: str) -> str:
-    """Drop what only lays a text out: colours, blank lines, the rules of tables and the padding of their cells."""
-    text = re.sub(r"(?m)^[ |:+=-]*$\n?|[ \t]+$", "", without_colours(text).strip())
-    return re.sub(r"(?<=\S) {2,}(?=\S)", " ", text).strip()

@@ -14,7 +14,7 @@ from context_harness.record.journal import Journal
 from context_harness.work import Work, read_work
 from context_harness.work.choice import Recent
 
-_OPENING = f"{BACKGROUND} The work so far, quoted from another conversation."
+_OPENING = f"{BACKGROUND} The work so far, quoted."
 _SETTLED_CHATS = 3
 
 

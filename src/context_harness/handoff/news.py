@@ -3,7 +3,7 @@
 from context_harness.base import git
 from context_harness.base.text import size
 from context_harness.events import Edit, Event, Note, Request
-from context_harness.handoff.card import BACKGROUND, Reader, entries
+from context_harness.handoff.card import BACKGROUND, SEPARATE, Reader, entries
 from context_harness.record import Record
 from context_harness.record.journal import Journal
 from context_harness.work import Work, all_work, read_work
@@ -23,7 +23,7 @@ def news(record: Record, journal: Journal, since: Event, status: git.SharedStatu
             separate.append((work, list(dict.fromkeys(edit.path for edit in reversed(edits)))))
     listed = separate[:_SEPARATE_WORKS]
     own = _taken_on(journal, since, reader)
-    opening = "**Separate conversations**, not part of this work:" if own else _NEWS
+    opening = SEPARATE if own else _NEWS
     lines = entries([work for work, _ in listed], {work.id: [] for work, _ in listed}, reader, opening)
     if not own:
         return lines

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from context_harness import events
 from context_harness.assistants import title_of
-from context_harness.base.text import code, fence, one_line, shorten_middle, without_colours
+from context_harness.base.text import code, compact, fence, one_line, shorten_middle
 from context_harness.events import Command, Event
 
 _ENDINGS = {"limit": "stopped by a usage limit", "interrupt": "interrupted by the user", "error": "stopped by an error"}
@@ -19,8 +19,8 @@ _RESULTS = {
     "empty": "ran no test",
     "unknown": "has no recorded result",
 }
-_OUTPUT_BYTES = 500
-_FETCHED_BYTES = 6_000
+_FETCHED_BYTES = 2_000
+_REPORT_BYTES = 4_000  # of a subagent, a page or a tool
 
 
 def whole(work_id: str, happened: Iterable[Event]) -> str:
@@ -36,15 +36,18 @@ def section(event: Event) -> str:
             return f"\n## {person(event)} to {title_of(event.assistant)}, {when}{branch}\n\n{_quoted(said(event))}"
         case events.Answer():
             return f"\n{person(event)}, asked {code(event.question, 400)}:\n{_quoted(event.text)}"
+        case events.Reply(subagent=True):
+            return f"\n{speaker(event)}:\n{_quoted(shorten_middle(event.text, _REPORT_BYTES))}"
         case events.Reply() | events.Plan() | events.Note():
             return f"\n{speaker(event)}:\n{_quoted(event.text)}"
         case events.Todo() if event.text and not event.closed:
             return f"- To do: {one_line('; '.join(event.text.splitlines()), 1_000)}\n"
         case events.Fetched():
-            return f"- {action(event)}\n{_quoted(shorten_middle(event.text, _FETCHED_BYTES))}"
-        case Command() if event.output.strip() and event.purpose != "browse":
-            limit = _FETCHED_BYTES if event.purpose == "fetch" else _OUTPUT_BYTES
-            return f"- {action(event)}\n{_quoted(shorten_middle(without_colours(event.output).strip(), limit))}"
+            return f"- {action(event)}\n{_quoted(shorten_middle(event.text, _REPORT_BYTES))}"
+        case Command() if event.output.strip() and event.purpose == "fetch":
+            return f"- {action(event)}\n{_quoted(shorten_middle(compact(event.output), _FETCHED_BYTES))}"
+        case Command() if event.error:
+            return f"- {action(event)}, with {code(event.error, 300)}\n"
     line = action(event)
     return f"- {line}\n" if line else ""
 
@@ -89,7 +92,7 @@ def action(event: Event) -> str:
             return f"Edited {one_line(event.text, 250)}, in another repository"
         case Command() if event.text:
             ending = outcome(event)
-            return f"Ran {code(event.text, 400)}" + (f": {ending}" if ending else "")
+            return f"Ran {code(event.text, 100 if event.purpose == 'browse' else 240)}" + (f": {ending}" if ending else "")
         case events.Fetched():
             return f"Fetched {code(event.origin, 250)}"
         case events.Skill():
