@@ -137,7 +137,9 @@ class Code:
         new = set(self._status.untracked) if self._status else set()  # such as a script that shows the fault
         if any(isinstance(event, Edit) and event.path not in new and self._lines(event.path) for event in self._turn):
             return
-        reads = [event for event in self._turn if isinstance(event, Read) and not event.search and event.path not in new]
+        reads = [
+            event for event in self._turn if isinstance(event, Read) and not event.search and event.path not in new
+        ]
         reads = sorted(reads[:_RECENT_READS], key=lambda read: is_test(read.path))
         spans = [(read.path, max(read.start, 1), read.end or len(self._lines(read.path))) for read in reads]
         said = [event.text[-3_000:] for event in self._turn if isinstance(event, Reply | Thought)][:_RECENT_WORDS]

@@ -93,7 +93,7 @@ class Draft:
         said = self.dialogue
         room.give(said.task.pieces, each=1_250, share=0.3)
         room.give(self.about.pieces)
-        room.give(said.lead_in.pieces, each=450, share=0.2)
+        room.give(said.lead_in.pieces, each=600, share=0.2)
         room.give(said.words[-1:] + said.words, each=250, share=0.5)
         room.give(self.state.pieces, each=1_000)
         room.give(said.conclusions[:1], each=700)
@@ -137,7 +137,7 @@ class Draft:
                 sentences.append(f"{last.title} was {work.ending}{reason}.")
             elif last.is_in_mid_turn:
                 sentences.append(f"{last.title}'s last turn has no end on record, so its request may be half done.")
-            elif last.has_work:
+            elif last.has_work and isinstance(last.last_step, events.Stop):  # A transcript marks no end.
                 sentences.append(f"{last.title} had ended its turn.")
         if any(event.source == "teammate" for event in work.events):
             sentences.append("It was imported: a teammate's words are not this user's.")

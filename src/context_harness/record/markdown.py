@@ -92,7 +92,9 @@ def action(event: Event) -> str:
             return f"Edited {one_line(event.text, 250)}, in another repository"
         case Command() if event.text:
             ending = outcome(event)
-            return f"Ran {code(event.text, 100 if event.purpose == 'browse' else 240)}" + (f": {ending}" if ending else "")
+            return f"Ran {code(event.text, 100 if event.purpose == 'browse' else 240)}" + (
+                f": {ending}" if ending else ""
+            )
         case events.Fetched():
             return f"Fetched {code(event.origin, 250)}"
         case events.Skill():

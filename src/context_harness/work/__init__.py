@@ -201,7 +201,9 @@ class Work:
             return ""
         if last.stop:
             return ending_of(last.stop)
-        return "cut off in mid-turn" if last.is_in_mid_turn else "finished its turn"
+        if last.is_in_mid_turn:
+            return "cut off in mid-turn"
+        return "finished its turn" if isinstance(last.last_step, Stop) else "ended with a reply"
 
     @property
     def notes(self) -> list[Note]:
