@@ -58,6 +58,29 @@ class Team(Guarded):
         self.run("note", "Invoices round down")
 
 
+class Web(Guarded):
+    """It also has ignored databases and secrets, and lies beside a changed repository and a clean one."""
+
+    def __init__(self, base):
+        super().__init__(base)
+        ignored = "node_modules/ .next/ dist/ build/ coverage/ *.log *.db *.sqlite3 .env"
+        self.write({".gitignore": ignored.replace(" ", "\n"), ".env.example": "KEY=\n", "src/cart.ts": "1\n"})
+        self.commit({"package-lock.json": "{}", "prisma/schema.prisma": "//\n", "src/components/Cart.tsx": "1\n"})
+        self.write({"src/cart.ts": "2\n", "src/components/Gift.tsx": "1\n", ".env": "KEY=1\n", "server.log": "up\n"})
+        self.write(dict.fromkeys(["db.sqlite3", "prisma/dev.db", "test.db", ".next/cache/a.db"], "SQLite format 3\0"))
+        self.write({"node_modules/a/.env": "A=1\n", "coverage/index.html": "x"})
+        for name in ("blog", "old-clone"):
+            self.git("clone", "-q", str(base / "origin.git"), f"../{name}")
+        self.write({"../blog/docs/guide.md": "# Draft\n", "../blog/node_modules/a/index.js": "x"})
+        for name in ("Documents/taxes.pdf", "Desktop/plan.txt", "Downloads/node-v22.tar.gz"):
+            self.write({str(self.home / name): "x"})
+
+
+@pytest.fixture(scope="module")
+def web(tmp_path_factory):
+    return Web(tmp_path_factory.mktemp("web"))
+
+
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
     return Team(tmp_path_factory.mktemp("team"))

@@ -38,6 +38,13 @@ def test_work_data_and_the_teams_rules(team, line):
     assert (team.action(command) or "pass") == expected
 
 
+@pytest.mark.parametrize("line", cases("web.txt"))
+def test_a_day_of_web_development(web, line):
+    expected, _, command = line.partition(" ")
+
+    assert (web.action(command) or "pass") == expected
+
+
 def test_a_machine_that_loads_code_slowly_gives_the_same_verdict(team, monkeypatch):
     monkeypatch.delitem(sys.modules, "context_harness.guards.team", raising=False)
     monkeypatch.setattr(time, "process_time", lambda: len(sys.modules))  # Each import takes a second.
