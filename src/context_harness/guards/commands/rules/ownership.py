@@ -6,6 +6,7 @@ from collections.abc import Set
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.events import Event
+from context_harness.guards.commands.analysis import Analysis
 from context_harness.guards.commands.repository import Git
 from context_harness.guards.turns import Turns
 from context_harness.session.entrance import storable
@@ -40,6 +41,16 @@ def not_our_own(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
         return _explained_by_edits(git, [event for event in events if event.path == in_project], path)
 
     return [path for path in sorted(paths) if not (events and is_own(path))]
+
+
+def earlier_commands(analysis: Analysis) -> list[str]:
+    """Return the conversation's command lines, oldest first, without those that are known to have failed."""
+    try:
+        journal = session_of(analysis.config.workspace, analysis.assistant, analysis.conversation)
+        events = journal.events({"command"}, analysis.conversation) if journal else []
+    except (OSError, HarnessError):
+        return []
+    return [event.text for event in events if not event.exit_code and "already exists" not in event.output]
 
 
 def _changed_in_own_turn(turns: Turns, events: list[Event], path: str, is_named: bool) -> bool:
