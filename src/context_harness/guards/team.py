@@ -53,7 +53,7 @@ def _fold(text: str) -> str:
 def _is_the_projects(path: str) -> bool:
     """`*.lock` is not meant for git's files, nor for ours."""
     is_state = path.startswith(f"{FOLDER}/") and not path.startswith(f"{FOLDER}/config")
-    return path != "." and not path.startswith(".git/") and not is_state
+    return path != "." and ".git" not in path.split("/") and not is_state
 
 
 def protected_reason(changer: str, path: str) -> str:

@@ -38,8 +38,8 @@ def test_work_data_and_the_teams_rules(team, line):
     assert (team.action(command) or "pass") == expected
 
 
-@pytest.mark.parametrize("line", cases("web.txt"))
-def test_a_day_of_web_development(web, line):
+@pytest.mark.parametrize("line", cases("web.txt") + cases("data.txt"))
+def test_web_development(web, line):
     expected, _, command = line.partition(" ")
 
     assert (web.action(command) or "pass") == expected
@@ -63,7 +63,7 @@ def test_a_long_command_is_left_to_the_interpreter_and_its_time_limit(unchanging
 
 def test_nothing_that_a_rule_concerns_skips_the_interpreter():
     concerned = cases("refused.txt") + cases("asked.txt")
-    concerned += [line[4:] for line in ACCIDENTS if line.startswith("ask ")]
+    concerned += [line[4:] for line in ACCIDENTS + cases("web.txt") + cases("data.txt") if line.startswith("ask ")]
     hidden = [f"ls{separator}{command}" for command in concerned for separator in (";", " && ", "|", "\n", " 2>&1 & ")]
 
     assert [command for command in concerned + hidden if is_plainly_harmless(command)] == []

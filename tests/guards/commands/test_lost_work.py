@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import time
 
 import pytest
@@ -31,25 +30,6 @@ def listed_turn(workspace):
             return turn
         time.sleep(0.01)
     raise AssertionError("git never listed the changes")
-
-
-def test_the_stash_that_a_refusal_names_makes_it_pass(guarded):
-    guarded.write({"backend/new.py": "a = 1\n"})
-    for command in ("rm -rf backend", "git reset --hard", "git clean -fd"):
-        verdict = guarded.judge(command)
-        assert verdict.action == "ask"
-
-        guarded.git(*re.search(r"`git (stash push.*?)`", verdict.reason)[1].split())
-
-        assert guarded.judge(command) is None
-
-
-def test_dropping_the_only_copy_of_stashed_work_asks(guarded):
-    guarded.git("stash")
-    assert guarded.action("git stash drop") == "ask"
-
-    guarded.git("branch", "saved-stash", "stash@{0}")
-    assert guarded.action("git stash drop") is None
 
 
 def test_only_the_conversation_that_made_an_edit_may_discard_it(guarded):

@@ -49,9 +49,10 @@ class TooComplex(Exception):
 class Analysis:
     """All that is learnt about one command, in whichever of its shells and subshells."""
 
-    def __init__(self, config: Config, text: str, assistant: str, conversation: str) -> None:
+    def __init__(self, config: Config, text: str, start: str, assistant: str = "", conversation: str = "") -> None:
         self.config = config
         self.text = text
+        self.start = canonical(start)  # the folder in which the command starts
         self.assistant = assistant
         self.conversation = conversation
         self.home = canonical(os.path.realpath(os.path.expanduser("~")))
@@ -63,7 +64,9 @@ class Analysis:
         self.files: dict[str, str] = {}
         self.folders: set[str] = set()
         self.links: dict[str, str] = {}
-        self.copied: set[str] = set()  # files and folders of which there is a copy or an archive
+        self.copies: set[tuple[str, str]] = set()  # each file or folder, with its copy or archive
+        self.deleted: set[str] = set()
+        self.made: set[tuple[str, str, str]] = set()  # the kind, host and name of each new database, volume or the like
         self.may_have_made_folders = False
         self.repositories: dict[str, Repository] = {}
         self.git_settings: dict[str, str] = {}
@@ -73,7 +76,8 @@ class Analysis:
         self.doubts = 0  # counts those of them that could not be told
         self.listed_at = 0  # `doubts` as a folder was last listed
 
-        self.git_calls = 0
+        self.earlier: dict[str, Analysis] = {}  # of the conversation's earlier commands
+        self.git_calls_left = 100
         self._steps = 0
         self._clock = time.process_time
         self._deadline = 0.0
@@ -144,7 +148,8 @@ class Repository:
         self.stash_applied = False
         self.pending: list[Callable[[UncommittedWork], None]] = []  # Worked out only if something is later discarded.
         self.work: UncommittedWork | None = None
-        self.nested: set[str] = set()  # submodules with changes, and untracked repositories
+        self.can_stash = True  # Git refuses during a conflict, or after `git add -N`.
+        self.kept_stashes: set[str] = set()  # those that the command has put on a branch
         self.answers: dict[tuple[str, ...], str] = {}
 
 

@@ -1,6 +1,9 @@
 """Ask git about a repository, allowing for what earlier parts of the command would have done to it."""
 
 import os
+import re
+from collections.abc import Container
+from contextlib import suppress
 
 from context_harness.base import git
 from context_harness.guards.commands.analysis import UNKNOWN, Repository, UncommittedWork, join_path
@@ -8,14 +11,19 @@ from context_harness.guards.commands.interpreter import Shell
 from context_harness.shell import Options, parse_options
 
 _SECONDS = 4  # A hook allows less, if its time is running out.
-_MAX_CALLS = 30
+_MAX_ENTRIES = 10_000  # looked at below one folder
 # Files and folders that tools make, and can make again.
 _GENERATED = (
     "node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv venv .eggs "
     "htmlcov .coverage coverage.xml dist .next .nuxt .svelte-kit .turbo .parcel-cache .cache .gradle .terraform "
-    ".dart_tool Pods DerivedData playwright-report test-results .DS_Store nohup.out"
+    ".dart_tool Pods DerivedData playwright-report test-results .DS_Store Thumbs.db nohup.out"
 )
 _GENERATED_ENDINGS = (".pyc", ".o", ".so", ".class", ".egg-info", ".tsbuildinfo", ".log", ".pid")
+# Databases, the files that mark a database server's folder, and settings with secrets.
+_DATA_FILE = (
+    r"(?i).+\.(db|db3|sqlite3?|duckdb|rdb)(-wal)?|PG_VERSION|ibdata1|WiredTiger|\.dev\.vars"
+    r"|\.env(?!.*\.(example|sample|template|bak))(\..+)?"
+)
 DIFF = f"{UNKNOWN}(uncommitted changes)"  # followed by its pathspecs, one a line
 _VALUED = {
     "commit": "-m -F -C -c -t --message --file --author --date --fixup --squash --reuse-message --trailer",
@@ -39,7 +47,7 @@ class Git:
         self.shell = shell
         self.folder = folder
         self.settings = settings
-        root = "" if shell.remote or UNKNOWN in folder else top or _root_of(folder, shell.analysis.repositories)
+        root = "" if shell.remote or UNKNOWN in folder else top or root_of(folder, shell.analysis.repositories)
         self.repository = shell.analysis.repositories.setdefault(root, Repository(root))
         self.at_hand = bool(root) and os.path.isdir(folder) and os.path.lexists(os.path.join(root, ".git"))
 
@@ -47,10 +55,11 @@ class Git:
         """Return the output of a query of our own. Raises GitError."""
         key = (self.folder, *arguments)
         if key not in self.repository.answers:
-            self.shell.analysis.git_calls += 1
-            if self.shell.analysis.git_calls > _MAX_CALLS or any("\0" in argument for argument in arguments):
+            self.shell.analysis.git_calls_left -= 1
+            if self.shell.analysis.git_calls_left < 0 or any("\0" in argument for argument in arguments):
                 raise git.GitError("it would take too many questions")
-            self.repository.answers[key] = os.fsdecode(git.run(self.folder, *arguments, seconds=_SECONDS))
+            answer = git.run(self.folder, *arguments, seconds=_SECONDS, env={"LANGUAGE": "en"})
+            self.repository.answers[key] = os.fsdecode(answer)
         return self.repository.answers[key]
 
     def lookup(self, *arguments: str) -> str:
@@ -114,12 +123,13 @@ class Git:
         listing = self.ask("status", "--porcelain", "-z", "--no-renames", "-uall", "--", *pathspecs)
         for entry in listing.split("\0")[:-1]:
             index, tree, path = entry[0], entry[1], entry[3:]
-            if os.path.isdir(f"{self.repository.root}/{path}"):
-                self.repository.nested.add(path.rstrip("/"))
+            is_conflict = "U" in entry[:2] or entry[:2] in ("AA", "DD")
+            if is_conflict or tree == "A":
+                self.repository.can_stash = False
             if index == "?":
                 work.untracked.add(path)
             # Undoing a deletion or a conflict loses nothing, and a submodule keeps its own work.
-            elif "U" not in entry[:2] and entry[:2] != "AA" and not os.path.isdir(f"{self.repository.root}/{path}"):
+            elif not is_conflict and not os.path.isdir(f"{self.repository.root}/{path}"):
                 if index in "MAT":
                     work.staged.add(path)
                 if tree in "MAT":
@@ -129,7 +139,7 @@ class Git:
         return work
 
 
-def _root_of(folder: str, planned: dict[str, Repository]) -> str:
+def root_of(folder: str, planned: Container[str] = ()) -> str:
     while folder not in planned and not os.path.lexists(os.path.join(folder, ".git")):
         if folder == os.path.dirname(folder):
             return ""
@@ -138,7 +148,30 @@ def _root_of(folder: str, planned: dict[str, Repository]) -> str:
 
 
 def is_generated(name: str) -> bool:
-    return name in _GENERATED.split() or name.endswith(_GENERATED_ENDINGS)
+    return f" {name} " in f" {_GENERATED} " or name.endswith(_GENERATED_ENDINGS)
+
+
+def is_data_file(name: str) -> bool:
+    return bool(re.fullmatch(_DATA_FILE, name))
+
+
+def files_below(place: str) -> list[str]:
+    """Return a path, and each file and `.git` below it that no tool has generated. The nearest come first."""
+    found, folders = [place], [place]
+    if os.path.islink(place) or is_generated(os.path.basename(place)):
+        return found
+    for folder in folders:
+        if len(found) + len(folders) > _MAX_ENTRIES:
+            break
+        with suppress(OSError), os.scandir(folder) as listing:
+            for entry in listing:
+                if is_generated(entry.name):
+                    continue
+                if entry.is_dir(follow_symlinks=False) and entry.name != ".git":
+                    folders.append(f"{folder}/{entry.name}")
+                else:
+                    found.append(f"{folder}/{entry.name}")
+    return found
 
 
 def read_options(command: list[str]) -> Options:

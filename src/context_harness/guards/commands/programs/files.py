@@ -3,7 +3,7 @@
 import os
 import posixpath
 
-from context_harness.guards.commands.analysis import FILES, has_drive, join_path
+from context_harness.guards.commands.analysis import FILES, has_drive, is_within, join_path
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.rules import check_change, check_deletion, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
@@ -93,7 +93,7 @@ def synchronise(shell: Shell, arguments: list[str]) -> Status:
         if deletes and not filtered:
             check_folder(shell, join_path(target, name), "rsync --delete", "delete files throughout")
             check_deletion(shell, join_path(target, name), "rsync --delete")
-        shell.analysis.copied.add(shell.locate(source))
+        _note_copies(shell, [source], target)
     return None
 
 
@@ -105,7 +105,7 @@ def file_writer(shell: Shell, arguments: list[str]) -> Status:
     if name in ("cp", "mv", "install"):
         changed = _copy(shell, name, options)
     elif name == "zip":
-        shell.analysis.copied.update(map(shell.locate, changed[1:]))
+        _note_copies(shell, changed[1:], "".join(changed[:1]))
         changed = changed[:1]
     elif name in _FORMATS_WITH and set(arguments).isdisjoint(_FORMATS_WITH[name].split()):
         return None
@@ -119,13 +119,23 @@ def _copy(shell: Shell, name: str, options: Options) -> list[str]:
     *sources, target = [*options.operands, *options.values("-t", "--target-directory")] or [""]
     if name == "cp" and sources:
         check_write(shell, target, name)
-    for source in sources:
-        shell.analysis.copied.add(shell.locate(source))
-        if name == "mv":
+    if name == "mv":
+        for source in sources:
             check_change(shell, source, name, recursive=True)
+    copies_folders = name == "mv" or options.has("-r", "-R", "-a", "--recursive", "--archive")
+    _note_copies(shell, [path for path in sources if copies_folders or not os.path.isdir(shell.locate(path))], target)
     if not os.path.isdir(shell.locate(target)):
         return [target]
     return [join_path(target, posixpath.basename(source.rstrip("/"))) for source in sources]
+
+
+def _note_copies(shell: Shell, sources: list[str], target: str) -> None:
+    for source in sources:
+        copy = shell.locate(target)
+        if os.path.isdir(copy):
+            copy = posixpath.normpath(join_path(copy, posixpath.basename(source.rstrip("/"))))
+        shell.analysis.deleted -= {place for place in shell.analysis.deleted if is_within(copy, place)}
+        shell.analysis.copies.add((shell.locate(source), copy))
 
 
 def redirect(shell: Shell, arguments: list[str]) -> Status:
@@ -141,7 +151,8 @@ def disk_tool(shell: Shell, arguments: list[str]) -> Status:
         if arguments[0] == "shred":
             check_deletion(shell, path, "shred", recursive=False)
     if arguments[0] == "tar" and "c" in "".join(arguments[1:2]):
-        shell.analysis.copied.update(shell.locate(word) for word in arguments[2:] if not word.startswith("-"))
+        archive, *sources = [word for word in arguments[2:] if not word.startswith("-")] or [""]
+        _note_copies(shell, sources, archive)
     if arguments[0] == "zpool":
         from context_harness.guards.commands.rules.data import check_data
 

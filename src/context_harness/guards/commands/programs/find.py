@@ -10,8 +10,8 @@ from context_harness.base.hints import NamedTuple
 from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, canonical, is_within
 from context_harness.guards.commands.interpreter import Shell, Status, both, either, negation
 from context_harness.guards.commands.interpreter.simple import run
-from context_harness.guards.commands.repository import Git
-from context_harness.guards.commands.rules import check_deletion, files_below
+from context_harness.guards.commands.repository import Git, files_below, is_data_file
+from context_harness.guards.commands.rules import check_deletion
 from context_harness.guards.commands.rules.catastrophes import landmarks
 from context_harness.shell import Options, parse_options
 
@@ -55,12 +55,15 @@ def _number(words: list[str], option: str, default: int) -> int:
 
 
 def _files_at_stake(shell: Shell, place: str, expression: list[str]) -> list[str]:
-    """Return the uncommitted and the protected files in a folder, to see whether a filter selects them."""
+    """Return the data, the uncommitted and the protected files in a folder, to see whether a filter selects them."""
     config, text = shell.analysis.config, shell.analysis.text
     if shell.remote or "-prune" in expression or not os.path.isdir(place):
         return []
     paths = []
-    if ("-delete" in expression or re.search(r"\brm\b", text)) and (git := Git(shell, place, {})).at_hand:
+    deletes = "-delete" in expression or re.search(r"\brm\b", text)
+    if deletes:
+        paths += [path for path in files_below(place) if is_data_file(posixpath.basename(path))]
+    if deletes and (git := Git(shell, place, {})).at_hand:
         try:
             paths += [f"{git.repository.root}/{path}" for path in sorted(git.work().paths())]
         except GitError:

@@ -155,6 +155,8 @@ def _note_effects(git: Git, command: list[str]) -> None:
         _switch(git, name, options)
     elif name == "branch" and options.has("-m", "-M") and len(operands) == 1:
         git.repository.branch = operands[0]
+    elif name in ("branch", "tag") and len(operands) == 2:
+        git.repository.kept_stashes.add(operands[1])
     elif name == "config" and len(pair := without_first(operands, "set")) == 2:
         analysis.git_settings[pair[0].lower()] = pair[1]
     elif name in ("init", "clone") or command[:2] == ["worktree", "add"]:

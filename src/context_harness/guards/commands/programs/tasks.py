@@ -26,7 +26,7 @@ def task(shell: Shell, arguments: list[str]) -> Status:
         if "test" in words or words.isdisjoint((*ERASING_WORDS, *TIDYING_WORDS)):
             continue
         if not words.isdisjoint(ERASING_WORDS) and not words.isdisjoint(_DATA_WORDS):
-            ask_about_data(shell, " ".join(arguments), "erase data, to judge by its name")
+            ask_about_data(shell, arguments, "erase data, to judge by its name")
         elif arguments[0] in ("npm", "pnpm", "yarn", "bun") and not options.given:
             child = shell.spawn()
             child.knows_environment = False

@@ -83,6 +83,8 @@ def _wrapped_shell(shell: Shell, name: str, options: Options) -> Shell:
             child.assign(variable)
     if name in ("direnv", "mise", "dotenv") or options.has("--env-file"):
         child.knows_environment = False
+    if name in ("dotenv", "dotenvx") or options.has("--env-file"):  # Of several files, the first wins.
+        child.export("DOTENV_CONFIG_PATH", "".join(options.values("-e", "-f", "--file", "--env-file")[:1]))
     folder = ""
     if name == "sudo":
         folder = options.value("-D", "--chdir")
@@ -213,9 +215,15 @@ def wsl(shell: Shell, arguments: list[str]) -> Status:
 
 def _in_container(shell: Shell, wrapped: Wrapped) -> Status:
     """A container is made to be thrown away, so only the folders mounted into it count."""
+    from context_harness.guards.commands.rules.expendable import CONTAINER, container_label
+
     options = wrapped.options
     inside = shell.elsewhere(options.value("-w", "--workdir", default=UNKNOWN))
     inside.mounts = {}
+    inside.export(CONTAINER, container_label(shell, wrapped))
+    for setting in options.values("-e", "--env"):
+        variable, has_value, value = setting.partition("=")
+        inside.export(variable, value if has_value else shell.value(variable))
     for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))]:
         source, target, mode, *_ = *re.split(r"(?<!^[A-Za-z]):", volume), "", ""  # but not at a drive's colon
         if (is_absolute(source) or source.startswith(".")) and target and "ro" not in mode.split(","):

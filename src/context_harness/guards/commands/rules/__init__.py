@@ -8,7 +8,7 @@ import posixpath
 
 from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN
 from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.repository import is_generated
+from context_harness.guards.commands.repository import files_below, is_generated
 from context_harness.guards.commands.rules.catastrophes import check_device, check_folder
 
 
@@ -23,6 +23,8 @@ def check_deletion(shell: Shell, path: str, program: str, recursive: bool = True
         from context_harness.guards.commands.rules.lost_work import check_removal
 
         check_removal(shell, place, program)
+    if recursive or not os.path.isdir(place):
+        shell.analysis.deleted.add(place)
 
 
 def check_write(shell: Shell, path: str, program: str) -> None:
@@ -43,19 +45,6 @@ def check_change(shell: Shell, path: str, program: str, recursive: bool = False)
 
         if found := protected_among(config, files_below(place) if recursive else [place]):
             shell.analysis.refuse("team", protected_reason(f"`{program}`", found[0]))
-
-
-def files_below(place: str, limit: int = 5_000) -> list[str]:
-    """Return a path, and the files below it that no tool has generated."""
-    found = [place]
-    if os.path.islink(place) or is_generated(posixpath.basename(place)):
-        return found
-    for folder, folders, names in os.walk(place):
-        folders[:] = [name for name in folders if name != ".git" and not is_generated(name)]
-        found += [os.path.join(folder, name).replace(os.sep, "/") for name in names if not is_generated(name)]
-        if len(found) > limit:
-            break
-    return found
 
 
 def _local_place(shell: Shell, path: str) -> str:

@@ -16,7 +16,10 @@ _SYSTEM = (
     r"|/usr(/local)?(/(s?bin|lib(32|64|exec)?|include|share))?"
     r"|/(Applications|Library|System(/Library|/Volumes(/Data)?)?|Users|Volumes(/[^/]+)?|private|opt/homebrew)"
 )
-_PROGRAM_DATA = ("Library", "AppData", "AppData/Roaming", "AppData/Local")
+_HOME_FOLDERS = (
+    "Desktop Documents Downloads Movies Music Pictures Videos Dropbox OneDrive OneDrive/Desktop OneDrive/Documents "
+    "Library AppData AppData/Roaming AppData/Local .config .local .local/share .ssh .gnupg"
+)
 _WINDOWS_SYSTEM = r"(?i)/(windows(/sys(tem32|wow64))?|program files( \(x86\))?|programdata|users)"
 _DEVICE = (
     r"/dev/((s|h|v|xv)d[a-zX*?[\ufdd0]|(nvme|mmcblk|r?disk|loop|md|dm-|nbd|rbd|mtdblock|pmem|a?da|nvd)[\dNX*?[\ufdd0]"
@@ -76,11 +79,12 @@ def _role(shell: Shell, place: str) -> str:
             home: "the home folder",
             repository: "the project's git repository",
             f"{repository}/objects": "the project's git history",
+            f"{root}/.jj": "the project's jj repository",
         }
-        roles |= {fold(f"{home}/{name}"): "where the user's programs keep their data" for name in _PROGRAM_DATA}
+        roles |= {fold(f"{home}/{name}"): "a standard folder of the user's home" for name in _HOME_FOLDERS.split()}
         if role := roles.get(fold(place)):
             return role
-        if is_within(fold(place), root):
+        if is_within(fold(place), root) and shell.analysis.config.workspace.has_git:
             return ""
         if is_within(root, fold(place)) and not _system_role(place):
             return "a parent of the project"
