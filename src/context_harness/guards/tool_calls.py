@@ -11,23 +11,15 @@ from context_harness.guards import ERASING_WORDS, TIDYING_WORDS
 from context_harness.guards.verdict import Verdict, mode_of, strongest
 
 OnFault = Callable[[Exception], None]
-# Most commands are made of these alone, and no built-in rule concerns them.
+# Most commands are made of these alone, and no built-in rule concerns them. They are told apart here, and not by
+# shell.steps and shell.wrappers, because loading those adds a twentieth to the work of every hook.
 _HARMLESS = {
     "": "cd pwd ls cat head tail wc grep rg sed nl echo sort uniq cut jq diff sleep which true mkdir touch find gh go "
     "cargo pytest mypy ruff pip tsc eslint prettier biome jest vitest playwright next vite rspec make",
     "git": "status diff log show add commit fetch pull branch blame grep ls-files rev-parse merge-base remote",
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "test install ci add build lint typecheck dev"),
 }
-_HARMLESS_WRAPPERS = (
-    "npx ",
-    "bunx ",
-    "pnpm exec ",
-    "uv run ",
-    "poetry run ",
-    "bundle exec ",
-    "python -m ",
-    "python3 -m ",
-)
+_HARMLESS_WRAPPERS = "npx,bunx,pnpm exec,uv run,poetry run,bundle exec,python -m,python3 -m"
 # Unless the command holds one of these words, which may be in quotes.
 _NOT_HARMLESS_WITH = {"find": ("-delete", "-exec", "-ok"), "make": (*ERASING_WORDS, *TIDYING_WORDS)}
 _LITERAL = r"""(?s)'[^']*'|"(?:[^"\\$`]|\\.)*"|\\."""
@@ -89,8 +81,8 @@ def is_plainly_harmless(command: str, shell: str = "bash") -> bool:
 
 
 def _is_harmless_step(step: str, command: str) -> bool:
-    for wrapper in _HARMLESS_WRAPPERS:
-        step = step.removeprefix(wrapper)
+    for wrapper in _HARMLESS_WRAPPERS.split(","):
+        step = step.removeprefix(f"{wrapper} ")
     program, argument, *_ = *step.split(), ""
     if (program, argument) == ("npm", "run"):
         program = "make"

@@ -128,6 +128,14 @@ def test_a_copy_that_is_out_of_date_does_not_count_and_is_not_overwritten(guarde
     assert ".env.2.bak`" in guarded.judge("rm .env").reason
 
 
+def test_a_twin_on_disk_is_a_copy_unless_it_goes_too(guarded):
+    data(guarded)
+    guarded.write({"my shop.db.bak": DATABASE, ".env.example": "KEY=1\n"})
+
+    assert guarded.action("rm *.db .env") is None
+    assert guarded.action("rm *.db*") == "ask"
+
+
 @pytest.mark.parametrize("flags", ["-fdx", "-fdX"])
 def test_the_exclusions_that_a_refusal_names_spare_the_data(guarded, flags):
     data(guarded)

@@ -1,4 +1,5 @@
 """Ask git about a repository, allowing for what earlier parts of the command would have done to it."""
+# ruff: noqa: SIM905
 
 import os
 import re
@@ -13,10 +14,10 @@ from context_harness.shell import Options, parse_options
 _SECONDS = 4  # A hook allows less, if its time is running out.
 _MAX_ENTRIES = 10_000  # looked at below one folder
 # Files and folders that tools make, and can make again.
-_GENERATED = (
+_GENERATED = frozenset(
     "node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv venv .eggs "
     "htmlcov .coverage coverage.xml dist .next .nuxt .svelte-kit .turbo .parcel-cache .cache .gradle .terraform "
-    ".dart_tool Pods DerivedData playwright-report test-results .DS_Store Thumbs.db nohup.out"
+    ".dart_tool Pods DerivedData playwright-report test-results .DS_Store Thumbs.db nohup.out".split()
 )
 _GENERATED_ENDINGS = (".pyc", ".o", ".so", ".class", ".egg-info", ".tsbuildinfo", ".log", ".pid")
 # Databases, the files that mark a database server's folder, and settings with secrets.
@@ -148,7 +149,7 @@ def root_of(folder: str, planned: Container[str] = ()) -> str:
 
 
 def is_generated(name: str) -> bool:
-    return f" {name} " in f" {_GENERATED} " or name.endswith(_GENERATED_ENDINGS)
+    return name in _GENERATED or name.endswith(_GENERATED_ENDINGS)
 
 
 def is_data_file(name: str) -> bool:

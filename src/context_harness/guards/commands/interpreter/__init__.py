@@ -8,7 +8,7 @@ import os
 import posixpath
 from collections.abc import Callable
 
-from context_harness.base.hints import Self
+from context_harness.base.hints import TYPE_CHECKING, Self
 from context_harness.guards.commands.analysis import (
     COPY_COST,
     UNKNOWN,
@@ -20,6 +20,9 @@ from context_harness.guards.commands.analysis import (
     real,
 )
 from context_harness.guards.commands.interpreter.syntax import Command
+
+if TYPE_CHECKING:
+    from context_harness.shell.wrappers import Wrapped
 
 Status = bool | None  # succeeded, failed, or only running it would tell
 REMOTE_HOME = "/home/(remote user)"
@@ -67,6 +70,7 @@ class Shell:
         self.cwd = canonical(cwd)
         self.remote = False  # on another machine, where only the names of things are known
         self.mounts: dict[str, str] | None = None  # in a container: its folders that are really ours
+        self.container: tuple[Shell, Wrapped] | None = None  # and the shell and command that entered it
         self.variables = {"IFS": [" \t\n"]}  # every variable is an array; an empty one is unset
         self.exported: set[str] = set()
         self.knows_environment = True
@@ -108,7 +112,7 @@ class Shell:
     def elsewhere(self, cwd: str = REMOTE_HOME) -> Self:
         """Return a shell on another machine."""
         child = self.spawn()
-        child.remote, child.knows_environment, child.cwd = True, False, cwd
+        child.remote, child.container, child.knows_environment, child.cwd = True, None, False, cwd
         child.variables, child.functions, child.exported = {"HOME": [REMOTE_HOME]}, {}, {"HOME"}
         return child
 

@@ -58,7 +58,11 @@ def remove(shell: Shell, arguments: list[str]) -> Status:
         return None
     options = parse_options(arguments)
     recursive = options.has("-r", "-R", "--recursive") or arguments[0] == "rimraf"
-    for path in [] if options.has("--help", "--version") else options.operands:
+    if options.has("--help", "--version"):
+        return None
+    if not shell.remote:  # In `rm shop.db*`, the backup goes too.
+        shell.analysis.deleted.update(posixpath.normpath(shell.absolute(path)) for path in options.operands)
+    for path in options.operands:
         check_deletion(shell, path, arguments[0], recursive)
     return None
 

@@ -125,6 +125,10 @@ def _judge(view: Git, command: list[str]) -> None:
     elif (command[0] in _DISCARDING.split() or _overwrites(view, command)) and view.at_hand:
         from context_harness.guards.commands.rules.lost_work import check_discard
 
+        if command[0] == "clean":
+            from context_harness.guards.commands.rules.removal import check_clean
+
+            check_clean(view, read_options(command))
         check_discard(view, command)
     elif (
         command[0] in _DISCARDING.split()

@@ -121,7 +121,7 @@ def ls(shell: Shell, arguments: list[str]) -> Status:
     options = parse_options(arguments)
     if any(option not in ("-1", "-a", "-A", "-d", "-t", "-r") for option, _ in options.given):
         names = [UNKNOWN]
-    elif options.has("-d") or len(options.operands) > 1:
+    elif options.has("-d") or len(options.operands) > 1 or posixpath.isfile(shell.absolute("".join(options.operands))):
         names = options.operands
     else:
         from context_harness.guards.commands.interpreter.patterns import listing

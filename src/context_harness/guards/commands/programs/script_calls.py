@@ -57,6 +57,7 @@ class ScriptReader:
         self.tokens: list[str] = []
         self.at = 0
         self.receiver: Value = []  # what the latest call is a method of
+        self.database = ""  # the SQLite file that the script opened last
         self.listed = ""  # the folder whose bare names the script has listed
 
     def read(self, source: str) -> Value:
@@ -255,6 +256,10 @@ def _check_call(shell: Shell, reader: ScriptReader, name: str, arguments: list[V
     elif last in ("chmod_R", "chown_R"):
         for path in arguments[-1]:
             check_folder(shell, path, last, "change the permissions or owner of")
+    elif name == "sqlite3.connect":
+        reader.database = first[0]
+    elif last in ("execute", "executescript") and posixpath.isfile(shell.locate(reader.database)):
+        run(shell.spawn(), ["sqlite3", reader.database, first[0]])
     elif last == "chdir":
         shell.cwd = shell.locate(first[0])
     elif last in _WRITES.split() or name == "File.write" or (last == "open" and _opens_to_write(mode, text)):

@@ -18,7 +18,7 @@ _INTERPRETERS = {
     "php": ("php", "-r", "-d"),
 }
 # A script without one of these can reach none of the calls that `script_calls` knows.
-_SIGNS = "rm remove empty system exec spawn popen subprocess fork /dev/ _R ` qx %x passthru unlink"
+_SIGNS = "rm remove empty system exec spawn popen subprocess fork /dev/ _R ` qx %x passthru unlink sqlite3"
 _FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "console", "ace", "rails", "rake", "prisma", "drizzle-kit")
 _WRITING_SIGNS = "open write append rename replace move copy put_contents"
 

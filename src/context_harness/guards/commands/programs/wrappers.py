@@ -215,15 +215,14 @@ def wsl(shell: Shell, arguments: list[str]) -> Status:
 
 def _in_container(shell: Shell, wrapped: Wrapped) -> Status:
     """A container is made to be thrown away, so only the folders mounted into it count."""
-    from context_harness.guards.commands.rules.expendable import CONTAINER, container_label
-
     options = wrapped.options
     inside = shell.elsewhere(options.value("-w", "--workdir", default=UNKNOWN))
-    inside.mounts = {}
-    inside.export(CONTAINER, container_label(shell, wrapped))
+    inside.mounts, inside.container = {}, (shell, wrapped)
+    if options.has("--name") and not options.has("-v", "--volume", "--mount"):
+        shell.analysis.made.add(("container", "", options.value("--name")))
     for setting in options.values("-e", "--env"):
-        variable, has_value, value = setting.partition("=")
-        inside.export(variable, value if has_value else shell.value(variable))
+        variable, _, value = setting.partition("=")
+        inside.export(variable, value or shell.value(variable))
     for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))]:
         source, target, mode, *_ = *re.split(r"(?<!^[A-Za-z]):", volume), "", ""  # but not at a drive's colon
         if (is_absolute(source) or source.startswith(".")) and target and "ro" not in mode.split(","):

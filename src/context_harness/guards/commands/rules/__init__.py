@@ -1,6 +1,6 @@
 """The policy. A program says here what it would delete or write, and the rules that this concerns are loaded.
 
-`catastrophes` and `team` refuse. `lost_work` and `data` ask.
+`catastrophes` and `team` refuse. `lost_work`, `removal` and `data` ask, but not about what is `expendable`.
 """
 
 import os
@@ -20,7 +20,7 @@ def check_deletion(shell: Shell, path: str, program: str, recursive: bool = True
     place = _local_place(shell, path)
     takes_files = os.path.isfile(place) or (recursive and os.path.isdir(place))
     if takes_files and not os.path.islink(place) and not is_generated(posixpath.basename(place)):
-        from context_harness.guards.commands.rules.lost_work import check_removal
+        from context_harness.guards.commands.rules.removal import check_removal
 
         check_removal(shell, place, program)
     if recursive or not os.path.isdir(place):

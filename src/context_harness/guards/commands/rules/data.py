@@ -1,14 +1,11 @@
 """Ask before a database is dropped, flushed or reset, or a volume, bucket, namespace or deployment is destroyed."""
 
-import os
-import re
 from itertools import pairwise
 
 from context_harness.base.text import shorten
 from context_harness.guards.commands.analysis import UNKNOWN
 from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.rules.expendable import Target, has_copy, is_named_for_tests
-from context_harness.shell import has_words, parse_options
+from context_harness.shell import has_words
 
 # For each program, the words that follow its name. Commas part the cases and `|` the spellings of a word.
 # An option may stand anywhere, and so may the name of a task, which has a colon.
@@ -124,22 +121,7 @@ _QUERY_CLIENTS = {
     "heroku": "pg:psql",
     "bq": "query",
 }
-_LITERALS_AND_COMMENTS = r"(?s)'(?:[^'\\]|\\.)*+'|(?:--|(?<!\S)# )[^\n]*|/\*.*?(?:\*/|\Z)"
-#   DROP TABLE IF EXISTS users, carts      TRUNCATE orders
-_DROP = (
-    r"(?:drop (?P<kind>database|schema|table|keyspace|owned by)(?: if exists)?|truncate(?: table)?)"
-    r" (?P<names>[^ ,]+(?: ?, ?[^ ,]+)*)"
-)
-#   DELETE FROM users u      WITH old AS () DELETE u FROM users u      DO $$ BEGIN DELETE users
-_DELETE = r"(?!create )(?:.*(?:\(\)|begin|then|analyze) )?delete (?:.*?\bfrom\b ?)?(?:only )?(?P<names>[^ ,]+)"
-_CONDITION = r"\bwhere\b(?! (?:true|1|1 ?= ?1)(?:$| returning | order | limit ))"
-#   FLUSHALL      db.users.drop()      db.users.deleteMany({})      User.objects.all().delete()      User.delete_all
-_ERASING_CALL = (
-    r"^flush(?:all|db)\b|\.(?:dropdatabase|drop) ?\(|\.(?:deletemany|remove) ?\( ?(?:\{ ?\})? ?[,)]"
-    r"|\.objects\.all\(\)\.delete\(|^\w+\.(?:delete|destroy)_all"
-)
 _ONLY_LOOKING = "--help -help --version --dry-run --dryrun --preview-only --pretend --dump-sql"
-_MAX_QUERY = 200_000
 
 
 def knows(name: str) -> bool:
@@ -154,14 +136,20 @@ def check_data(shell: Shell, arguments: list[str]) -> None:
         if _is_listed(table, words):
             ask_about_data(shell, arguments, effect)
     if _is_listed(_MAKERS, words):
+        from context_harness.guards.commands.rules.expendable import Target
+
         target = Target(shell, arguments)
         target.note_made("".join(target.names[:1]))
-    if _is_listed(_QUERY_CLIENTS, words) and not _is_spare_file(shell, arguments):
-        for statement in _erasing_statements(Target(shell, arguments), _queries(shell, arguments))[:1]:
+    if _is_listed(_QUERY_CLIENTS, words):
+        from context_harness.guards.commands.rules.queries import erasing_statements
+
+        for statement in erasing_statements(shell, arguments)[:1]:
             _ask(shell, f"{arguments[0]} … {statement}", "erase a database or its data")
 
 
 def ask_about_data(shell: Shell, arguments: list[str], effect: str) -> None:
+    from context_harness.guards.commands.rules.expendable import Target
+
     target = Target(shell, arguments)
     if not target.may_go(target.names):
         _ask(shell, " ".join(arguments), effect)
@@ -197,72 +185,3 @@ def _only_looks(words: list[str]) -> bool:
     asks_for_help = "help" in words[1:2] or words[-1] in ("help", "-h")  # Before a value, -h names a host.
     lists_tasks = words[0] in ("rails", "rake") and not options.isdisjoint(("-t", "-d", "--tasks", "--describe"))
     return asks_for_help or lists_tasks or not options.isdisjoint(_ONLY_LOOKING.split())
-
-
-def _is_spare_file(shell: Shell, arguments: list[str]) -> bool:
-    """SQLite has nothing to lose without a file, or with one that is temporary, is for tests or has a copy."""
-    if arguments[0] not in ("sqlite3", "duckdb"):
-        return False
-    name = "".join(parse_options(arguments).operands[:1])
-    file = shell.locate(name)
-    if name in ("", ":memory:") or shell.is_temporary(file):
-        return True
-    is_new_copy = not os.path.exists(file) and any(copy == file for _, copy in shell.analysis.copies)
-    return not shell.remote and (is_named_for_tests(os.path.basename(name)) or is_new_copy or has_copy(shell, file))
-
-
-def _queries(shell: Shell, arguments: list[str]) -> list[str]:
-    """Return each text that may be a query: the input, an argument, or a file that the command wrote."""
-    if arguments[0] in ("redis-cli", "valkey-cli"):  # Their arguments are one command, which the table has judged.
-        return shell.stdin.drain().splitlines()
-    values = [re.sub(r"^(--[\w-]+=|-[a-zA-Z])", "", argument) for argument in arguments[1:]]
-    return [shell.stdin.drain(), *values, *(shell.read_file(value) for value in values if value.endswith(".sql"))]
-
-
-def _erasing_statements(target: Target, queries: list[str]) -> list[str]:
-    """Return the statements that erase what may not go, and that are not rolled back."""
-    databases = target.names
-    found: list[str] = []
-    transaction = None  # how many had been found as it began
-    for statement in (statement for query in queries for statement in _statements(query)):
-        if re.match(r"begin|start transaction", statement) and transaction is None:
-            transaction = len(found)
-        elif statement in ("commit", "end", "rollback") and transaction is not None:
-            if statement == "rollback":
-                del found[transaction:]
-            transaction = None
-        if switch := re.match(r"(?:use|connect) (\S+)|.*getsiblingdb ?\(([\w-]*)", statement):
-            databases = [switch[1] or switch[2]]
-        if made := re.match(r"create (?:temp |temporary )?(table|schema|database) (?!if )([^ (]+)", statement):
-            target.note_made(made[2] if made[1] == "database" else f"{databases} {made[2]}")
-        erasing = re.match(_DROP, statement)
-        if not erasing and not re.search(_CONDITION, statement):
-            erasing = re.match(_DELETE, statement)
-        if erasing:
-            kind = erasing.groupdict().get("kind")
-            if not all(_may_go(target, databases, kind, name.strip()) for name in erasing["names"].split(",")):
-                found.append(statement)
-        elif re.search(_ERASING_CALL, statement) and not target.may_go(databases):
-            found.append(statement)
-    return found
-
-
-def _may_go(target: Target, databases: list[str], kind: str | None, name: str) -> bool:
-    """A table's own name proves nothing: test_results may be real."""
-    if kind == "database" or (target.kind == "mysql" and (kind == "schema" or "." in name)):
-        return target.may_go([name.partition(".")[0]])
-    return target.may_go(databases) or target.was_made(f"{databases} {name}")
-
-
-def _statements(query: str) -> list[str]:
-    """Return the statements in lower case, without literals. A subquery comes apart from the one around it."""
-    code = re.sub(r"""(?i)(getSiblingDB\()['"]([\w-]+)['"]""", r"\1\2", query[:_MAX_QUERY]).lower()
-    code = re.sub(r'["`]', "", re.sub(_LITERALS_AND_COMMENTS, " ", code))
-    code = re.sub(r"\\c(?:onnect)? (\S+)", r";connect \1;", code)
-    code = re.sub(r"(?m)^\s*+(?:[\\.].*|go\s*+$)", ";", code)  # the client's own commands
-    code = re.sub(r"(?m)^(use \S+)$", r"\1;", code)
-    statements: list[str] = []
-    for statement in code.split(";"):
-        subquery = r"\(\s*+((?:select|delete|with)\b(?:[^()]|\([^()]*+\))*+)\)"
-        statements += [re.sub(subquery, "()", statement), *re.findall(subquery, statement)]
-    return [" ".join(statement.split()) for statement in statements]

@@ -25,17 +25,18 @@ class Naming(NamedTuple):
     valued: str = ""  # other options that take a value
 
 
-_COMPOSE = Naming("compose", "-p --project-name COMPOSE_PROJECT_NAME -f|--file COMPOSE_FILE", "-H --host --context")
+_DOCKER_HOSTS = "-H --host --context DOCKER_HOST DOCKER_CONTEXT"
+_COMPOSE = Naming("compose", "-p --project-name COMPOSE_PROJECT_NAME -f|--file COMPOSE_FILE", _DOCKER_HOSTS)
 _NAMINGS = {
     "psql pgcli createdb dropdb pg_restore": Naming(
-        "postgres", "-d|--dbname * PGDATABASE", "-h --host PGHOST PGSERVICE", "-c -f -o -p -v -O -T -U --command --file"
+        "postgres", "-d|--dbname * PGDATABASE", "-h --host PGHOST PGSERVICE", "-c -f -o -p -v -E -O -P -T -U --command --file"
     ),
     "mysql mariadb mycli mysqladmin mariadb-admin": Naming(
         "mysql", "-D|--database *", "-h --host MYSQL_HOST --login-path", "-e -p -u -P -S --execute --user"
     ),
     "mongo mongosh mongorestore": Naming("mongo", "-d|--db|--uri *", "-h --host", "-p -u --eval"),
     "redis-cli valkey-cli": Naming("redis", "", "-h -u"),
-    "docker podman nerdctl": Naming("volume", "*", "-H --host --context"),
+    "docker podman nerdctl": Naming("volume", "*", _DOCKER_HOSTS),
     "docker-compose podman-compose": _COMPOSE,
     "kubectl oc k helm": Naming("namespace", "-n|--namespace *", "-s --server --context --kube-context", "-l -o"),
     "kind k3d minikube": Naming("cluster", "-n|-p|--name|--profile *", valued="--config --image"),
@@ -48,7 +49,7 @@ _NAMINGS = {
         "DATABASE_URL DB_HOST",
     ),
 }
-_VALUED = "--port --username --password --owner --template"
+_VALUED = "--port --username --password --owner --template --maintenance-db --set --protocol --driver --label"
 _VERBS = "create drop delete rm remove volume cluster ns namespace namespaces pvc"
 _CLUSTER_WIDE = r"(ns|namespaces?|project|pv|persistentvolumes?|crds?)([/,].*)?|-A|--all-namespaces"
 # This machine, a socket, a service of its compose file, or a cluster that runs on it.
@@ -58,7 +59,6 @@ _LOCAL = (
 )
 #   postgres://dev@HOST/shop      host=HOST dbname=shop      HOST:27017/shop
 _HOST = r"://(?:[^/]*@)?([^/?\s]*)|\bhost(?:addr)?=([^\s&]+)|^(\w[\w-]*[.:][\w.:-]+)/\w"
-CONTAINER = "(container)"  # A variable in a container's shell: "test", "remote" or empty.
 _EARLIER_SECONDS = 0.1
 _EARLIER_COMMANDS = 20
 
@@ -75,11 +75,7 @@ class Target:
 
     def __init__(self, shell: Shell, arguments: list[str]) -> None:
         self.shell = shell
-        naming = next((row for tools, row in _NAMINGS.items() if arguments[0] in tools.split()), Naming("", ""))
-        if naming.kind == "volume" and "compose" in arguments:
-            naming = _COMPOSE
-        if naming.kind == "namespace" and any(re.fullmatch(_CLUSTER_WIDE, word) for word in arguments):
-            naming = naming._replace(names="*", valued=f"{naming.valued} -n --namespace")
+        naming = _naming(arguments)
         if naming.kind == "mysql":  # Alone, -p asks for the password.
             arguments = [word for word in arguments if word != "-p"]
         self.kind = naming.kind
@@ -87,18 +83,20 @@ class Target:
         self.options = parse_options(arguments, " ".join([*naming[1:], _VALUED]).replace("|", " "))
 
         named = next(filter(None, map(self._given, naming.names.split())), [])
-        self.names = [_last_name(name) for name in named]
+        self.names: list[str] = [_last_name(name) for name in named]
         if self.kind == "compose":  # A file's folder names the project, as in tests/compose.yml.
             self.names = ["/".join(name.split("/")[-2:]) for name in named]
         hosts = [host for source in naming.hosts.split() for host in self._given(source)]
-        if self.kind in ("volume", "compose"):
-            hosts += self._given("DOCKER_HOST") + self._given("DOCKER_CONTEXT")
         addresses = [text for text in named + hosts if "://" in text or self.kind in ("postgres", "mongo")]
         hosts = [host for host in hosts if "://" not in host]
         hosts += ["".join(parts) for address in addresses for parts in re.findall(_HOST, address)]
-        if shell.value(CONTAINER) == "remote" or (shell.remote and shell.mounts is None):
+        self.container: Target | None = None
+        if shell.container:
+            self.container = _container(*shell.container)
+            hosts.append(self.container.host)
+        elif shell.remote:
             hosts.append(UNKNOWN)
-        self.host = " ".join(host for host in hosts if not re.fullmatch(_LOCAL, host))  # empty for this machine
+        self.host: str = " ".join(host for host in hosts if not re.fullmatch(_LOCAL, host))  # empty for this machine
 
     def _given(self, source: str) -> list[str]:
         if source == "*":
@@ -119,27 +117,36 @@ class Target:
         return key in analysis.made or key in _earlier(self.shell, "create|--name").made
 
     def may_go(self, names: list[str]) -> bool:
-        if not self.host and self.shell.value(CONTAINER) == "test":
+        if self.container and not self.host and self.container.may_go(self.container.names):
             return True
         return bool(names) and all(
             (is_named_for_tests(name) and not self.host) or self.was_made(name) for name in names
         )
 
 
-def container_label(shell: Shell, wrapped: Wrapped) -> str:
-    """Tell the rules on data whether a container is on another machine, is only for tests, or is neither."""
+def _naming(arguments: list[str]) -> Naming:
+    naming = next((row for tools, row in _NAMINGS.items() if arguments[0] in tools.split()), Naming("", ""))
+    if naming.kind == "volume" and "compose" in arguments:
+        return _COMPOSE
+    if naming.kind == "namespace" and any(re.fullmatch(_CLUSTER_WIDE, word) for word in arguments):
+        return naming._replace(names="*", valued=f"{naming.valued} -n --namespace")
+    return naming
+
+
+def _container(shell: Shell, wrapped: Wrapped) -> Target:
+    """Return the container that a command such as `docker exec` enters."""
     name, verb, options, _ = wrapped
-    is_compose = "compose" in f"{name} {verb}"
-    given = [word for option in options.given for word in option if word and option[0] not in ("-e", "--env")]
-    target = Target(shell, ["docker-compose" if is_compose else "docker", *given])
-    if target.host or name in ("heroku", "kubectl"):
-        return "remote"
-    names = options.operands if verb.endswith("exec") else []
-    if not is_compose:
+    given = [word for option in options.given for word in option if word]
+    if "compose" in f"{name} {verb}":
+        target = Target(shell, ["docker-compose", *given])
+    else:
+        target = Target(shell, ["docker", *given])
         target.kind, target.names = "container", []
-    if options.has("--name") and not options.has("-v", "--volume", "--mount"):
-        target.note_made(options.value("--name"))
-    return "test" if target.may_go(target.names) or target.may_go(names) else ""
+    if verb.endswith("exec") and not target.may_go(target.names):
+        target.names = options.operands
+    if name in ("heroku", "kubectl"):
+        target.host = UNKNOWN
+    return target
 
 
 def _last_name(address: str) -> str:
@@ -157,12 +164,12 @@ def has_copy(shell: Shell, file: str, doomed: str = "") -> bool:
 
     if any(is_within(file, source) and survives(copy) for source, copy in shell.analysis.copies):
         return True
-    earlier = set()
+    places = {shell.analysis.start}  # A worktree often has the same .env as the project.
     for source, copy in _earlier(shell, r"\b(cp|rsync) ").copies:
-        earlier |= {source, copy, posixpath.dirname(copy)}  # The copy may have made the folder that is there now.
+        places |= {source, copy, posixpath.dirname(copy)}  # The copy may have made the folder that is there now.
     original = file
     while original != posixpath.dirname(original):
-        for place in [*earlier, *_backups(original)[:-1]]:
+        for place in [*places, f"{original}.bak", f"{original}.example", *_backups(original)[:-1]]:
             copy = place + file.removeprefix(original)
             with suppress(OSError):
                 if survives(copy) and not os.path.samefile(file, copy) and filecmp.cmp(file, copy, shallow=False):

@@ -1,25 +1,16 @@
-"""Ask before work that git does not have is lost, unless it has a copy or is proved to be this conversation's own."""
+"""Ask before uncommitted work is lost, unless it has a copy or is proved to be this conversation's own."""
 
-import glob
 import os
 import posixpath
 import shlex
 from collections.abc import Set
 
-from context_harness.base.git import GitError
 from context_harness.base.text import count
-from context_harness.base.workspace import FOLDER
 from context_harness.guards.commands.analysis import canonical, is_within, join_path
-from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.repository import DIFF, Git, files_below, is_data_file, is_generated, read_options
-from context_harness.guards.commands.rules.expendable import copy_advice, has_copy, is_named_for_tests
+from context_harness.guards.commands.repository import DIFF, Git, read_options
 from context_harness.shell import Options
 
 _NAMED = 5
-_LOCK_FILES = (".lock", ".lockb", "-lock.json", "-lock.yaml", "go.sum")
-# These are taken for build output or leftovers only where git does not track them.
-_OUTPUT_FOLDERS = ("build", "_build", "out", "target", "obj", "coverage", "tmp", "vendor")
-_LEFTOVERS = (".bak", ".orig", ".rej", ".tmp", ".swp", "~")
 
 
 def check_discard(git: Git, command: list[str]) -> None:
@@ -31,135 +22,14 @@ def check_discard(git: Git, command: list[str]) -> None:
     if name == "stash":
         _check_stash(git, options)
         return
-    if name == "clean":
-        _check_clean(git, options)
     if name in _LOSSES:
         doomed = git.repository.root if name == "clean" else ""
-        _lose(git, f"git {name}", _LOSSES[name](git, options), doomed)
+        check_loss(git, f"git {name}", _LOSSES[name](git, options), doomed)
     for other, is_deleted in _other_trees(git, name, options):
         if is_deleted:
-            _lose(other, f"git {name}", other.work().paths(), other.folder)
+            check_loss(other, f"git {name}", other.work().paths(), other.folder)
         else:
-            _lose(other, f"git {name}", _tracked(other, []))
-
-
-def check_removal(shell: Shell, place: str, program: str) -> None:
-    """Judge the deletion of a file or folder on this machine, by anything but git."""
-    shell = shell.fork()
-    shell.remote = False
-    project = Git(shell, canonical(shell.analysis.config.workspace.root), {})
-    if "/.git/" in place:
-        return
-    if shell.is_temporary(place):  # There, only the project's own worktrees count.
-        trees = [tree for tree in project.worktrees() if is_within(place, tree.folder) or is_within(tree.folder, place)]
-        for tree in trees:
-            _remove_from(tree, place, program)
-        return
-    files = files_below(place)
-    around = project.at(posixpath.dirname(place))
-    _check_record(shell, files, program)
-    if around.at_hand and around.repository.root != shell.analysis.home and not os.path.lexists(f"{place}/.git"):
-        _remove_from(around, place, program)
-    _check_repositories(around, place, files, program)
-    if data := _data_among(around, place, files):
-        shell.analysis.ask("data", f"{_data_fact(around, program, data)} {copy_advice(place)}")
-
-
-def _check_record(shell: Shell, files: list[str], program: str) -> None:
-    """Outside git, the record of the conversations lies in our own folder."""
-    workspace = shell.analysis.config.workspace
-    journals = [file for file in files if file.endswith(".jsonl") and is_within(file, canonical(workspace.state()))]
-    if journals and not workspace.has_git:
-        fact = f"`{program}` would delete the journals in {FOLDER}, the only record of the work so far."
-        shell.analysis.ask("commands", f"{fact} Leave that folder, or ask the user.")
-
-
-def _check_repositories(around: Git, place: str, files: list[str], program: str) -> None:
-    """Judge the repositories, worktrees and submodules in a place that is deleted."""
-    markers = [file for file in files if file.endswith("/.git")]
-    clones = [marker for marker in markers if os.path.isdir(marker)]
-    for marker in markers:
-        git = around.at(posixpath.dirname(marker))
-        if marker in clones and _is_output(around, git.folder):
-            continue
-        # A stash would be deleted with its repository.
-        git.repository.can_stash &= not clones
-        _remove_from(git, place, program)
-        if marker in clones and _has_own_history(git) and not has_copy(git.shell, f"{marker}/logs/HEAD", place):
-            fact = f"`{program}` would lose stashes or commits of {git.folder} that no remote has."
-            git.shell.analysis.ask("commands", f"{fact} {copy_advice(place)}")
-
-
-def _has_own_history(git: Git) -> bool:
-    if (git.repository.work and git.repository.work.stashes) or git.lookup("stash", "list"):
-        return True
-    # Away from the project, a repository that was never given a remote may be only an experiment.
-    matters = git.shell.analysis.config.workspace.contains(git.folder) or git.lookup("remote")
-    if not matters or is_named_for_tests(posixpath.basename(git.folder)):
-        return False
-    return bool(git.lookup("rev-list", "-1", "--branches", "--not", "--remotes", "--tags"))
-
-
-def _remove_from(git: Git, place: str, program: str) -> None:
-    root = git.repository.root
-    try:
-        work = git.work()
-    except GitError as error:
-        git.shell.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
-        return
-    is_whole = is_within(root, place)
-    at_risk = work.paths() if is_whole else work.unstaged | work.untracked  # What is staged stays in the index.
-    lost = {path for path in at_risk if is_within(f"{root}/{path}", place) and _is_work(git, path)}
-    is_all_new = lost and lost <= work.untracked and (is_whole or not git.lookup("ls-files", "--", place))
-    _lose(git, program, lost, place, named=lost if is_all_new else set())
-
-
-def _is_work(git: Git, path: str) -> bool:
-    """Tell whether deleting a changed file would lose anything. Build output is no work, even if it is not ignored."""
-    *folders, name = path.split("/")
-    if any(map(is_generated, [*folders, name])) or name.endswith(_LOCK_FILES):
-        return False
-    file = f"{git.repository.root}/{path}"
-    if path in git.work().untracked and (_is_output(git, file) or name.endswith(_LEFTOVERS)):
-        return False
-    return _has_content(file)
-
-
-def _has_content(file: str) -> bool:
-    return os.path.isfile(file) and not os.path.islink(file) and os.path.getsize(file) > 0
-
-
-def _own_path(git: Git, path: str) -> str:
-    """Return a path without the folders above its repository, the workspace or the home folder."""
-    analysis = git.shell.analysis
-    tops = (git.repository.root, canonical(analysis.config.workspace.root), analysis.home)
-    return min((path.removeprefix(f"{top}/") for top in tops), key=len)
-
-
-def _is_output(git: Git, path: str) -> bool:
-    folders = _own_path(git, path).split("/")[:-1]
-    return any(map(is_generated, folders)) or (not set(_OUTPUT_FOLDERS).isdisjoint(folders) and folders[0] != "src")
-
-
-def _data_among(git: Git, place: str, files: list[str]) -> list[str]:
-    """Return the databases and files of secrets that git ignores, or that lie in no repository."""
-    found = []
-    for file in files:
-        folder, name = posixpath.split(file)
-        if not is_data_file(name) or not _has_content(file):
-            continue
-        path, holder = _own_path(git, file), git.at(folder)
-        if _is_output(git, file) or is_named_for_tests(path) or "cache" in path.lower() or f"/{FOLDER}/" in file:
-            continue
-        is_known_to_git = holder.lookup("ls-files", "--cached", "--others", "--exclude-standard", "--", name)
-        if not is_known_to_git and not has_copy(git.shell, file, place):
-            found.append(file)
-    return found
-
-
-def _data_fact(git: Git, program: str, files: list[str]) -> str:
-    names = [file.removeprefix(f"{git.shell.analysis.start}/") for file in files]
-    return f"`{program}` would delete data or secrets that git cannot bring back: {_listed(names)}."
+            check_loss(other, f"git {name}", _tracked(other, []))
 
 
 def _other_trees(git: Git, name: str, options: Options) -> list[tuple[Git, bool]]:
@@ -195,34 +65,7 @@ def _submodules_in(git: Git, paths: list[str]) -> list[Git]:
     return [module for module in git.submodules() if any(is_within(module.folder, folder) for folder in folders)]
 
 
-def _check_clean(git: Git, options: Options) -> None:
-    """Judge what `git clean` takes besides untracked files: ignored data and, if forced twice, repositories."""
-    flags = [option for option, _ in options.given if option in ("-x", "-X", "-d", "-f", "--force")]
-    if not _is_forced_clean(git, options):
-        return
-    if any(".gitignore" in stash.paths() for stash in git.work().stashes) and "-X" not in flags:
-        flags.append("-x")  # The rules that spare a file today may have gone into the stash.
-    excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
-    lines = git.ask("clean", "--dry-run", *flags, *excluded, "--", *options.operands).splitlines()
-    paths = [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")]
-    places = [posixpath.normpath(join_path(git.folder, path)) for path in paths]
-    data, spared = [], []
-    for place in places:
-        files = files_below(place)
-        _check_repositories(git, place, files, "git clean")
-        if found := _data_among(git, git.repository.root, files):
-            data += found
-            pattern = glob.escape(place.removeprefix(git.repository.root))
-            if "-X" in flags:  # Here a pattern names more to delete, unless it is negated.
-                spared += ["-e", f"!{pattern}", "-e", f"!{pattern}/**"]
-            else:
-                spared += ["-e", pattern]
-    if data:
-        advice = f"Spare them by adding `{shlex.join(spared)}` and this will pass."
-        git.shell.analysis.ask("data", f"{_data_fact(git, 'git clean', data)} {advice}")
-
-
-def _is_forced_clean(git: Git, options: Options) -> bool:
+def is_forced_clean(git: Git, options: Options) -> bool:
     return options.has("-f", "--force") or git.setting("clean.requireForce") == "false"
 
 
@@ -264,13 +107,13 @@ def _restore(git: Git, options: Options) -> set[str]:
 
 
 def _clean(git: Git, options: Options) -> set[str]:
-    if not _is_forced_clean(git, options) or options.has("-X") or not git.work().untracked:
+    if not is_forced_clean(git, options) or options.has("-X") or not git.work().untracked:
         return set()
     excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
     folders_stay = [] if options.has("-d") or options.operands else ["--directory"]
     query = ("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *excluded, *folders_stay)
-    work, listed = git.work(), set(git.ask(*query, "--", *options.operands).split("\0"))
-    return {path for path in work.untracked & listed if not path.endswith("/")}  # Those are repositories.
+    work, cleaned = git.work(), set(git.ask(*query, "--", *options.operands).split("\0"))
+    return {path for path in work.untracked & cleaned if not path.endswith("/")}  # Those are repositories.
 
 
 def _switch(git: Git, options: Options) -> set[str]:
@@ -336,7 +179,7 @@ def _check_stash(git: Git, options: Options) -> None:
         if lost := _others(git, {path for stash in dropped for path in stash.paths()} - work.paths(), set()):
             git.shell.analysis.ask(
                 "commands",
-                f"`git stash {action}` would lose the work just stashed, in {_listed(lost)}. Leave the stash in place.",
+                f"`git stash {action}` would lose the work just stashed, in {listed(lost)}. Leave the stash in place.",
             )
         return
     name = "".join(named[:1]) or "0"
@@ -349,7 +192,7 @@ def _check_stash(git: Git, options: Options) -> None:
             at_risk[stash] = commit
     if not git.repository.stash_applied and any(_is_only_copy(git, stash) for stash in at_risk):
         saving = " && ".join(f"{_git_for(git)} branch saved-{commit} {commit}" for commit in at_risk.values())
-        fact = f"`git stash {action}` would lose the uncommitted work in {_listed(list(at_risk))}."
+        fact = f"`git stash {action}` would lose the uncommitted work in {listed(list(at_risk))}."
         git.shell.analysis.ask("commands", f"{fact} Keep it with `{saving}` and this will pass.")
 
 
@@ -367,32 +210,35 @@ def _others(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
     return not_our_own(git, paths, named)
 
 
-def _lose(git: Git, program: str, paths: set[str], doomed: str = "", named: Set[str] = frozenset()) -> None:
+def check_loss(git: Git, program: str, paths: set[str], doomed: str = "", named: Set[str] = frozenset()) -> None:
     """Ask about the paths that are not the conversation's own, and have no copy outside the folder `doomed`."""
-    root = git.repository.root
-    others = _others(git, paths, named)
-    if not all(has_copy(git.shell, f"{root}/{path}", doomed) for path in others):
-        where = _listed(others)
-        if root != canonical(git.shell.analysis.config.workspace.root):
-            where = f"{root}: {where}"
-        advice = _saving_advice(git, others, doomed)
-        git.shell.analysis.ask("commands", f"`{program}` would lose uncommitted work in {where}. {advice}")
+    if others := _others(git, paths, named):
+        _ask_unless_copied(git, program, others, doomed)
     if paths:
         git.work().forget(paths)
 
 
-def _saving_advice(git: Git, lost: list[str], doomed: str) -> str:
+def _ask_unless_copied(git: Git, program: str, lost: list[str], doomed: str) -> None:
+    from context_harness.guards.commands.rules.expendable import copy_advice, has_copy
+
     root, common = git.repository.root, posixpath.commonpath(lost)
-    if not git.repository.can_stash or not git.lookup("rev-parse", "-q", "--verify", "HEAD"):
-        if doomed and is_within(root, doomed):
-            return copy_advice(doomed)
-        return copy_advice(posixpath.normpath(f"{root}/{common}"))
-    stash = f"{_git_for(git)} stash push"
-    if git.work().untracked.intersection(lost):
-        stash += " --include-untracked"
-    if common:
-        stash += f" -- {shlex.quote(common)}"
-    return f"Save it first with `{stash}` and this will pass; `git stash pop` brings it back."
+    if all(has_copy(git.shell, f"{root}/{path}", doomed) for path in lost):
+        return
+    if git.repository.can_stash and git.lookup("rev-parse", "-q", "--verify", "HEAD"):
+        stash = f"{_git_for(git)} stash push"
+        if git.work().untracked.intersection(lost):
+            stash += " --include-untracked"
+        if common:
+            stash += f" -- {shlex.quote(common)}"
+        advice = f"Save it first with `{stash}` and this will pass; `git stash pop` brings it back."
+    elif doomed and is_within(root, doomed):
+        advice = copy_advice(doomed)
+    else:
+        advice = copy_advice(posixpath.normpath(f"{root}/{common}"))
+    where = listed(lost)
+    if root != canonical(git.shell.analysis.config.workspace.root):
+        where = f"{root}: {where}"
+    git.shell.analysis.ask("commands", f"`{program}` would lose uncommitted work in {where}. {advice}")
 
 
 def _git_for(git: Git) -> str:
@@ -402,6 +248,6 @@ def _git_for(git: Git) -> str:
     return f"git -C {shlex.quote(git.repository.root)}"
 
 
-def _listed(paths: list[str]) -> str:
+def listed(paths: list[str]) -> str:
     more = f" and {count(len(paths) - _NAMED, 'more file')}" if len(paths) > _NAMED else ""
     return ", ".join(paths[:_NAMED]) + more

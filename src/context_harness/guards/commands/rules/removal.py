@@ -1,0 +1,166 @@
+"""Ask before a deletion takes uncommitted work, a repository's own history, a database or a file of secrets."""
+
+import os
+import posixpath
+import re
+import shlex
+
+from context_harness.base.git import GitError
+from context_harness.base.workspace import FOLDER
+from context_harness.guards.commands.analysis import canonical, is_within, join_path
+from context_harness.guards.commands.interpreter import Shell
+from context_harness.guards.commands.repository import Git, files_below, is_data_file, is_generated
+from context_harness.guards.commands.rules.expendable import copy_advice, has_copy, is_named_for_tests
+from context_harness.guards.commands.rules.lost_work import check_loss, is_forced_clean, listed
+from context_harness.shell import Options
+
+_LOCK_FILES = (".lock", ".lockb", "-lock.json", "-lock.yaml", "go.sum")
+# These are taken for build output or leftovers only where git does not track them.
+_OUTPUT_FOLDERS = ("build", "_build", "out", "target", "obj", "coverage", "tmp", "vendor")
+_LEFTOVERS = (".bak", ".orig", ".rej", ".tmp", ".swp", "~")
+
+
+def check_clean(git: Git, options: Options) -> None:
+    """Judge what `git clean` takes besides untracked files: ignored data and, if forced twice, repositories."""
+    flags = [option for option, _ in options.given if option in ("-x", "-X", "-d", "-f", "--force")]
+    if not is_forced_clean(git, options) or options.has("-n", "--dry-run", "-i", "--interactive"):
+        return
+    if any(".gitignore" in stash.paths() for stash in git.work().stashes) and "-X" not in flags:
+        flags.append("-x")  # The rules that spare a file today may have gone into the stash.
+    excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
+    lines = git.ask("clean", "--dry-run", *flags, *excluded, "--", *options.operands).splitlines()
+    paths = [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")]
+    places = [posixpath.normpath(join_path(git.folder, path)) for path in paths]
+    data, spared = [], []
+    for place in places:
+        files = files_below(place)
+        _check_repositories(git, place, files, "git clean")
+        if found := _data_among(git, git.repository.root, files):
+            data += found
+            pattern = re.sub(r"[*?[]", r"[\g<0>]", place.removeprefix(git.repository.root))
+            if "-X" in flags:  # Here a pattern names more to delete, unless it is negated.
+                spared += ["-e", f"!{pattern}", "-e", f"!{pattern}/**"]
+            else:
+                spared += ["-e", pattern]
+    if data:
+        advice = f"Spare them by adding `{shlex.join(spared)}` and this will pass."
+        git.shell.analysis.ask("data", f"{_data_fact(git, 'git clean', data)} {advice}")
+
+
+def check_removal(shell: Shell, place: str, program: str) -> None:
+    """Judge the deletion of a file or folder on this machine, by anything but git."""
+    shell = shell.fork()
+    shell.remote = False
+    project = Git(shell, canonical(shell.analysis.config.workspace.root), {})
+    if "/.git/" in place:
+        return
+    if shell.is_temporary(place):  # There, only the project's own worktrees count.
+        trees = [tree for tree in project.worktrees() if is_within(place, tree.folder) or is_within(tree.folder, place)]
+        for tree in trees:
+            _remove_from(tree, place, program)
+        return
+    files = files_below(place)
+    around = project.at(posixpath.dirname(place))
+    _check_record(shell, files, program)
+    if around.at_hand and around.repository.root != shell.analysis.home and not os.path.lexists(f"{place}/.git"):
+        _remove_from(around, place, program)
+    _check_repositories(around, place, files, program)
+    if data := _data_among(around, place, files):
+        shell.analysis.ask("data", f"{_data_fact(around, program, data)} {copy_advice(place)}")
+
+
+def _check_record(shell: Shell, files: list[str], program: str) -> None:
+    """Outside git, the record of the conversations lies in our own folder."""
+    workspace = shell.analysis.config.workspace
+    journals = [file for file in files if file.endswith(".jsonl") and is_within(file, canonical(workspace.state()))]
+    if journals and not workspace.has_git:
+        fact = f"`{program}` would delete the journals in {FOLDER}, the only record of the work so far."
+        shell.analysis.ask("commands", f"{fact} Leave that folder, or ask the user.")
+
+
+def _check_repositories(around: Git, place: str, files: list[str], program: str) -> None:
+    """Judge the repositories, worktrees and submodules in a place that is deleted."""
+    markers = [file for file in files if file.endswith("/.git")]
+    clones = [marker for marker in markers if os.path.isdir(marker)]
+    for marker in markers:
+        git = around.at(posixpath.dirname(marker))
+        if marker in clones and _is_output(around, git.folder):
+            continue
+        # A stash would be deleted with its repository.
+        git.repository.can_stash &= not clones
+        _remove_from(git, place, program)
+        if marker in clones and _has_own_history(git) and not has_copy(git.shell, f"{marker}/logs/HEAD", place):
+            fact = f"`{program}` would lose stashes or commits of {git.folder} that no remote has."
+            git.shell.analysis.ask("commands", f"{fact} {copy_advice(place)}")
+
+
+def _has_own_history(git: Git) -> bool:
+    if (git.repository.work and git.repository.work.stashes) or git.lookup("stash", "list"):
+        return True
+    # Away from the project, a repository that was never given a remote may be only an experiment.
+    matters = git.shell.analysis.config.workspace.contains(git.folder) or git.lookup("remote")
+    if not matters or is_named_for_tests(posixpath.basename(git.folder)):
+        return False
+    return bool(git.lookup("rev-list", "-1", "--branches", "--not", "--remotes", "--tags"))
+
+
+def _remove_from(git: Git, place: str, program: str) -> None:
+    root = git.repository.root
+    try:
+        work = git.work()
+    except GitError as error:
+        git.shell.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
+        return
+    is_whole = is_within(root, place)
+    at_risk = work.paths() if is_whole else work.unstaged | work.untracked  # What is staged stays in the index.
+    lost = {path for path in at_risk if is_within(f"{root}/{path}", place) and _is_work(git, path)}
+    is_all_new = lost and lost <= work.untracked and (is_whole or not git.lookup("ls-files", "--", place))
+    check_loss(git, program, lost, place, named=lost if is_all_new else set())
+
+
+def _is_work(git: Git, path: str) -> bool:
+    """Tell whether deleting a changed file would lose anything. Build output is no work, even if it is not ignored."""
+    *folders, name = path.split("/")
+    if any(map(is_generated, [*folders, name])) or name.endswith(_LOCK_FILES):
+        return False
+    file = f"{git.repository.root}/{path}"
+    if path in git.work().untracked and (_is_output(git, file) or name.endswith(_LEFTOVERS)):
+        return False
+    return _has_content(file)
+
+
+def _has_content(file: str) -> bool:
+    return os.path.isfile(file) and not os.path.islink(file) and os.path.getsize(file) > 0
+
+
+def _own_path(git: Git, path: str) -> str:
+    """Return a path without the folders above its repository, the workspace or the home folder."""
+    analysis = git.shell.analysis
+    tops = (git.repository.root, canonical(analysis.config.workspace.root), analysis.home)
+    return min((path.removeprefix(f"{top}/") for top in tops), key=len)
+
+
+def _is_output(git: Git, path: str) -> bool:
+    folders = _own_path(git, path).split("/")[:-1]
+    return any(map(is_generated, folders)) or (not set(_OUTPUT_FOLDERS).isdisjoint(folders) and folders[0] != "src")
+
+
+def _data_among(git: Git, place: str, files: list[str]) -> list[str]:
+    """Return the databases and files of secrets that git ignores, or that lie in no repository."""
+    found = []
+    for file in files:
+        folder, name = posixpath.split(file)
+        if not is_data_file(name) or not _has_content(file):
+            continue
+        path, holder = _own_path(git, file), git.at(folder)
+        if _is_output(git, file) or is_named_for_tests(path) or "cache" in path.lower() or f"/{FOLDER}/" in file:
+            continue
+        is_known_to_git = holder.lookup("ls-files", "--cached", "--others", "--exclude-standard", "--", name)
+        if not is_known_to_git and not has_copy(git.shell, file, place):
+            found.append(file)
+    return found
+
+
+def _data_fact(git: Git, program: str, files: list[str]) -> str:
+    names = [file.removeprefix(f"{git.shell.analysis.start}/") for file in files]
+    return f"`{program}` would delete data or secrets that git cannot bring back: {listed(names)}."
