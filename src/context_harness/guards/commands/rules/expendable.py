@@ -29,7 +29,10 @@ _DOCKER_HOSTS = "-H --host --context DOCKER_HOST DOCKER_CONTEXT"
 _COMPOSE = Naming("compose", "-p --project-name COMPOSE_PROJECT_NAME -f|--file COMPOSE_FILE", _DOCKER_HOSTS)
 _NAMINGS = {
     "psql pgcli createdb dropdb pg_restore": Naming(
-        "postgres", "-d|--dbname * PGDATABASE", "-h --host PGHOST PGSERVICE", "-c -f -o -p -v -E -O -P -T -U --command --file"
+        "postgres",
+        "-d|--dbname * PGDATABASE",
+        "-h --host PGHOST PGSERVICE",
+        "-c -f -o -p -v -E -O -P -T -U --command --file",
     ),
     "mysql mariadb mycli mysqladmin mariadb-admin": Naming(
         "mysql", "-D|--database *", "-h --host MYSQL_HOST --login-path", "-e -p -u -P -S --execute --user"
