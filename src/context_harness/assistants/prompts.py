@@ -7,7 +7,7 @@ import os
 import re
 
 from context_harness.assistants.invocation import is_follow_up, parse_invocation
-from context_harness.base.text import BUNDLE_TITLE
+from context_harness.base.text import BUNDLE_TITLE, decode
 from context_harness.events import Event, EventData
 
 # Programs wrap their text in tags. A name of several words, such as `ide_selection`, is theirs if it has one of these.
@@ -145,7 +145,7 @@ def _job_output(path: str, job: str) -> str:
     try:
         with open(path, "rb") as file:
             start = file.seek(max(os.path.getsize(path) - _JOB_OUTPUT_BYTES, 0))
-            output = file.read(_JOB_OUTPUT_BYTES).decode("utf-8", "replace")
+            output = decode(file.read(_JOB_OUTPUT_BYTES))
     except OSError:
         return ""
     output = re.sub(r"\n\[exited with code -?\d+\]\s*\Z", "", output)

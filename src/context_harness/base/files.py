@@ -25,11 +25,12 @@ def read_bytes(path: str, limit: int = -1) -> bytes:
 
 def write_atomic(path: str, content: str | bytes, mode: int = 0o666, durable: bool = False) -> None:
     """Replace a file whole or not at all, keeping its permissions. A link at `path` is replaced, not followed."""
-    data = content.encode("utf-8", "replace") if isinstance(content, str) else content
+    if isinstance(content, str):
+        content = content.encode("utf-8", "replace")
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, mode), "wb") as file:
-            file.write(data)
+            file.write(content)
             if durable:  # Worth its milliseconds only where a power cut would lose something for good.
                 file.flush()
                 os.fsync(file.fileno())

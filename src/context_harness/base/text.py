@@ -32,9 +32,11 @@ def decode(data: bytes | bytearray, encoding: str = "", code_page: str = "cp1252
 
 
 def with_line_feeds(text: str) -> str:
-    """Return the text with LF line ends. Among other lines, a lone CR ends none: git would count differently."""
+    """Return the text with LF line ends. Where there are LFs, a lone CR stays, so that git's line numbers hold."""
     text = text.replace("\r\n", "\n")
-    return text if "\n" in text.rstrip("\n") else text.replace("\r", "\n")
+    if "\n" in text.rstrip("\n"):
+        return text
+    return text.replace("\r", "\n")
 
 
 def json_object(text: object) -> dict[str, Any] | None:
@@ -48,13 +50,15 @@ def json_object(text: object) -> dict[str, Any] | None:
 
 def without_escapes(text: str) -> str:
     """Return the text without a terminal's escape codes and controls. Its lines stay as they were."""
-    return re.sub(_ESCAPE, "", text) if any(control in text for control in _CONTROLS) else text
+    if not any(control in text for control in _CONTROLS):  # This is far quicker than the pattern.
+        return text
+    return re.sub(_ESCAPE, "", text)
 
 
 def without_colours(text: str) -> str:
     """Return the text as a terminal would leave it to read: no escape codes, and a line for each redraw."""
     text = without_escapes(text).replace("\xa0", " ")  # as copied from a web page or a chat
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def size(text: str) -> int:
@@ -67,7 +71,9 @@ def shorten(text: str, limit: int, mark: str = " […]") -> str:
     if size(text) <= limit:
         return text
     room = limit - size(mark)
-    return text.encode("utf-8", "replace")[:room].decode("utf-8", "ignore").rstrip() + mark if room > 0 else ""
+    if room <= 0:
+        return ""
+    return text.encode("utf-8", "replace")[:room].decode("utf-8", "ignore").rstrip() + mark
 
 
 def shorten_middle(text: str, limit: int) -> str:
@@ -97,7 +103,9 @@ def fence(text: str, language: str = "") -> str:
 
 def count(number: int, noun: str) -> str:
     """Return "1 file" or "2 files"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
 def age(seconds: float) -> str:

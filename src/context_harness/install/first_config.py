@@ -75,7 +75,9 @@ class _Folder(NamedTuple):
 
 
 def first_config(workspace: Workspace, strict: bool) -> str:
-    modes = {guard: "block" if strict else getattr(GuardSettings(), guard) for guard in GUARDS}
+    modes = {guard: getattr(GuardSettings(), guard) for guard in GUARDS}
+    if strict:
+        modes = dict.fromkeys(GUARDS, "block")
     config = {
         "orchestrator": "mock",
         "context_sources": {

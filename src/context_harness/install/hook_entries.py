@@ -34,8 +34,7 @@ class HookEntries(NamedTuple):
         matcher = self.file.matcher(event, features)
         if matcher is None:
             return None
-        named = event if self.file.names_event else ""
-        line = self.program.line(self.assistant, self.setup, named)
+        line = self.program.line(self.assistant, self.setup, event if self.file.names_event else "")
         seconds = _PROMPT_SECONDS if "prompt" in self.file.events[event] else _SECONDS
         return self.file.entry(Hook(event, matcher, line, seconds))
 
@@ -58,8 +57,10 @@ class HookEntries(NamedTuple):
                 states[event] = "changed"
             elif not wanted:
                 states[event] = "unneeded"
+            elif entries == [wanted]:
+                states[event] = "current"
             else:
-                states[event] = "current" if entries == [wanted] else "outdated"
+                states[event] = "outdated"
         return states
 
     def _is_as_written(self, event: str, entry: object) -> bool:
@@ -69,7 +70,9 @@ class HookEntries(NamedTuple):
 
 
 def document(text: str) -> dict[str, Any]:
-    value = {} if is_blank(text) else loads(text)
+    if is_blank(text):
+        return {}
+    value = loads(text)
     if not isinstance(value, dict):
         raise HarnessError("it must hold a JSON object")
     return value
@@ -106,8 +109,10 @@ def _subsets(features: list[Feature]) -> Iterator[tuple[Feature, ...]]:
 def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _strings(list(value.values()))
+    elif isinstance(value, list):
+        for inner in value:
             yield from _strings(inner)
 
 
@@ -116,7 +121,9 @@ def _portable(value: Any) -> Any:
         return {key: _portable(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [_portable(inner) for inner in value]
-    return portable(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return portable(value)
+    return value
 
 
 def outline(text: str | None) -> Outline:
@@ -125,15 +132,17 @@ def outline(text: str | None) -> Outline:
     if is_blank(text):
         return []
     members = document(text)
-    events = members["hooks"] if isinstance(members.get("hooks"), dict) else ()
-    return ["", *(key for key in members if "/" not in key), *(f"hooks/{event}" for event in events)]
+    keys = ["", *(key for key in members if "/" not in key)]
+    if isinstance(members.get("hooks"), dict):
+        keys += [f"hooks/{event}" for event in members["hooks"]]
+    return keys
 
 
 def synced(entries: HookEntries, text: str, features: Collection[Feature], before: Outline) -> str:
     """Add, update and drop entries to suit the features, but leave those that the user changed."""
     states = entries.states(text, features)
     if not entries.found(text):
-        text = _framed(entries.file, text, before)
+        text = _with_outer_keys(entries.file, text, before)
     for event, state in states.items():
         paths = [found.path for found in entries.found(text) if found.event == event]
         if state == "missing":
@@ -149,44 +158,49 @@ def removed(entries: HookEntries, text: str, before: Outline) -> str | None:
     """Take out our entries, and whatever was only there to hold them. Return None if that is the whole file."""
     for found in reversed(entries.found(text)):
         text = _pruned(_without(text, _our_handlers(found)), found.path[:-1], before)
-    text = _unframed(entries.file, _pruned(text, ("hooks",), before), before)
-    return None if before is None and not text.strip() else text
+    text = _without_outer_keys(entries.file, _pruned(text, ("hooks",), before), before)
+    if before is None and not text.strip():
+        return None
+    return text
 
 
-def _frame(file: HookFile, before: Outline) -> dict[str, Any]:
+def _outer_keys(file: HookFile, before: Outline) -> dict[str, Any]:
     """Return the keys that we add beside "hooks"."""
     if not before:
         return {**file.required, **file.defaults}
     return {key: value for key, value in file.required.items() if key not in before}
 
 
-def _framed(file: HookFile, text: str, before: Outline) -> str:
+def _with_outer_keys(file: HookFile, text: str, before: Outline) -> str:
     if is_blank(text):
         newline = jsonc.newline_of(text)
         text += (newline if text else "") + "{}" + newline
-    for key, value in _frame(file, before).items():
+    for key, value in _outer_keys(file, before).items():
         if key not in document(text):
             text = jsonc.put(text, (key,), value)
     return text
 
 
-def _unframed(file: HookFile, text: str, before: Outline) -> str:
-    """Undo `_framed`, unless the user has since added something that needs the frame."""
+def _without_outer_keys(file: HookFile, text: str, before: Outline) -> str:
+    """Undo `_with_outer_keys`, unless the user has since added something that needs those keys."""
     members = document(text)
-    ours: list[jsonc.Path] = [(key,) for key, value in _frame(file, before).items() if members.get(key) == value]
-    if before:
-        has_new_hooks = "hooks" in members and "hooks" not in before
-        return text if has_new_hooks else _without(text, ours)
-    if len(ours) < len(members):
+    ours: list[jsonc.Path] = [(key,) for key, value in _outer_keys(file, before).items() if members.get(key) == value]
+    has_new_hooks = "hooks" in members and "hooks" not in (before or ())
+    has_new_settings = not before and len(ours) < len(members)
+    if has_new_hooks or has_new_settings:
         return text
-    newline = jsonc.newline_of(text)
     text = _without(text, ours)
-    return text.removesuffix("{}" + newline).removesuffix(newline) if text.endswith("{}" + newline) else text
+    newline = jsonc.newline_of(text)
+    if not before and text.endswith("{}" + newline):  # The braces are ours too.
+        return text.removesuffix("{}" + newline).removesuffix(newline)
+    return text
 
 
 def _next_place(file: HookFile, text: str, event: str) -> jsonc.Path:
     hooks = document(text).get("hooks", {})
-    return ("hooks", len(hooks)) if file.event_key else ("hooks", event, len(hooks.get(event, [])))
+    if file.event_key:
+        return "hooks", len(hooks)
+    return "hooks", event, len(hooks.get(event, []))
 
 
 def _our_handlers(found: InstalledEntry) -> list[jsonc.Path]:
@@ -195,10 +209,12 @@ def _our_handlers(found: InstalledEntry) -> list[jsonc.Path]:
     def is_ours(value: object) -> bool:
         return bool(lines_in(value)) and all(map(program_of, lines_in(value)))
 
-    group = found.entry.get("hooks") if isinstance(found.entry, dict) else None
-    if isinstance(group, list) and not all(map(is_ours, group)):
-        return [(*found.path, "hooks", index) for index, handler in enumerate(group) if is_ours(handler)]
-    return [found.path] if is_ours(found.entry) else []
+    match found.entry:
+        case {"hooks": list(group)} if not all(map(is_ours, group)):
+            return [(*found.path, "hooks", index) for index, handler in enumerate(group) if is_ours(handler)]
+        case entry if is_ours(entry):
+            return [found.path]
+    return []
 
 
 def _without(text: str, paths: list[jsonc.Path]) -> str:

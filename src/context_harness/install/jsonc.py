@@ -5,7 +5,6 @@ Removing what was just added gives back the original text, so an edit can be und
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from context_harness.base.errors import HarnessError
@@ -15,6 +14,7 @@ Path = tuple[str | int, ...]
 _REST_OF_LINE = re.compile(r"(?:[ \t]*+/\*(?:(?!\*/)[^\n])*+\*/)*+[ \t]*+(?://[^\r\n]*+)?(?=\r?\n)")
 _BLANK = re.compile(r"(?:[ \t\r\n\ufeff]++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[-+.\w]++')
+_CLOSING = {"{": "}", "[": "]"}
 _MAX_DEPTH = 100
 
 
@@ -35,7 +35,7 @@ class JsonItem(NamedTuple):
 
     @property
     def end(self) -> int:
-        return self.comma + 1 if self.comma else self.node.end
+        return max(self.comma + 1, self.node.end)
 
 
 def is_blank(text: str) -> bool:
@@ -58,10 +58,7 @@ def _value(text: str, start: int, depth: int) -> JsonNode:
     if text.startswith(("{", "["), start):
         if depth > _MAX_DEPTH:
             raise _error(text, start, f"no more than {_MAX_DEPTH} levels")
-        items = list(_items(text, start, depth + 1))
-        closing = _skip(text, items[-1].end if items else start + 1)
-        values = {item.key: item.node.value for item in items}
-        return JsonNode(values if text[start] == "{" else list(values.values()), start, closing + 1, items)
+        return _container(text, start, depth + 1)
     if token := _SCALAR.match(text, start):
         try:
             return JsonNode(json.loads(token[0]), start, token.end(), [])
@@ -70,28 +67,36 @@ def _value(text: str, start: int, depth: int) -> JsonNode:
     raise _error(text, start, "a JSON value")
 
 
-def _items(text: str, opening: int, depth: int) -> Iterator[JsonItem]:
-    closing = "}" if text[opening] == "{" else "]"
-    position, index = _skip(text, opening + 1), 0
+def _container(text: str, opening: int, depth: int) -> JsonNode:
+    """Read a list or an object."""
+    closing = _CLOSING[text[opening]]
+    items: list[JsonItem] = []
+    position = _skip(text, opening + 1)
     while not text.startswith(closing, position):
-        start, key = position, index
+        start, key, comma = position, len(items), 0
         if closing == "}":
-            if not text.startswith('"', position):
-                raise _error(text, position, 'a key in double quotes, or "}"')
-            name = _value(text, position, depth)
-            key, position = name.value, _skip(text, name.end)
-            if not text.startswith(":", position):
-                raise _error(text, position, '":"')
-            position = _skip(text, position + 1)
+            key, position = _key(text, position, depth)
         node = _value(text, position, depth)
         position = _skip(text, node.end)
-        if not text.startswith((",", closing), position):
+        if text.startswith(",", position):
+            comma, position = position, _skip(text, position + 1)
+        elif not text.startswith(closing, position):
             raise _error(text, position, f'"," or "{closing}"')
-        comma = position if text[position] == "," else 0
-        item = JsonItem(key, start, node, comma)
-        yield item
-        position = _skip(text, item.end)
-        index += 1
+        items.append(JsonItem(key, start, node, comma))
+    if closing == "]":
+        return JsonNode([item.node.value for item in items], opening, position + 1, items)
+    return JsonNode({item.key: item.node.value for item in items}, opening, position + 1, items)
+
+
+def _key(text: str, start: int, depth: int) -> tuple[Any, int]:
+    """Return a member's key, and where its value starts."""
+    if not text.startswith('"', start):
+        raise _error(text, start, 'a key in double quotes, or "}"')
+    key = _value(text, start, depth)
+    colon = _skip(text, key.end)
+    if not text.startswith(":", colon):
+        raise _error(text, colon, '":"')
+    return key.value, _skip(text, colon + 1)
 
 
 def _skip(text: str, position: int) -> int:
@@ -195,13 +200,17 @@ def _margin(text: str, position: int) -> str:
 
 
 def _indent_step(text: str, root: JsonNode) -> str:
-    return (_margin(text, root.items[0].start) if root.items else "") or "  "
+    if root.items and (margin := _margin(text, root.items[0].start)):
+        return margin
+    return "  "
 
 
 def _space_before(text: str, position: int) -> int:
     """Return the start of the space before a position, going no further back than one line break."""
     before = text[:position].rstrip(" \t")
-    return len(before.removesuffix("\n").removesuffix("\r") if before.endswith("\n") else before)
+    if before.endswith("\n"):
+        before = before.removesuffix("\n").removesuffix("\r")
+    return len(before)
 
 
 def _child(node: JsonNode, key: str | int) -> JsonItem | None:

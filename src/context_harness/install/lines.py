@@ -13,8 +13,8 @@ from context_harness.base.errors import HarnessError
 
 NAME = "harness-cli"
 WINDOWS = sys.platform == "win32"
-# Without it, a teammate who lacks the program is blocked: Gemini refuses the prompt, and Copilot the tool.
-# cmd knows no `;`. Thanks to the first space it passes three more arguments, which a hook ignores.
+# Without this ending, a teammate who lacks the program is blocked: Gemini refuses the prompt, and Copilot the tool.
+# cmd does not split at `;`. It passes `; exit 0` on as three more arguments, which a hook ignores.
 _TAIL = " ; exit 0"
 _MENTION = re.compile(r"""harness-cli(?:\.exe)?["']? hook\b""", re.IGNORECASE)
 _PLAIN_LINE = re.compile(
@@ -44,18 +44,25 @@ class Program(NamedTuple):
             return shlex.quote(self.path)
         # PowerShell takes a word that starts with a quote for a string, so the quote starts after the drive.
         rest = self.path[root.end() :]
-        return root[0] + (shlex.quote(rest) if "$" in rest or "`" in rest else f'"{rest}"')
+        if "$" in rest or "`" in rest:
+            return root[0] + shlex.quote(rest)
+        return f'{root[0]}"{rest}"'
 
     def command(self, assistant: str, setup: Setup, event: str = "") -> list[str]:
-        named = ["--event", event] if event else []
-        return [self.path, "hook", "--assistant", assistant, *named, *setup.flags]
+        words = [self.path, "hook", "--assistant", assistant]
+        if event:
+            words += ["--event", event]
+        return [*words, *setup.flags]
 
     def line(self, assistant: str, setup: Setup, event: str = "") -> str:
         _, *arguments = self.command(assistant, setup, event)
         word = self.word
         if shell_of(setup) == "cmd" and word != self.path:  # Outside quotes, cmd can take a slash for an option.
             word = f'"{self.path}"'
-        return " ".join([word, *arguments]) + (_TAIL if setup.shell_syntax else "")
+        line = " ".join([word, *arguments])
+        if setup.shell_syntax:
+            line += _TAIL
+        return line
 
     def runs_alone(self, line: str, setup: Setup) -> bool:
         """Tell whether a line starts this program's hook and does nothing else."""
@@ -89,11 +96,15 @@ def mentions_us(line: str) -> bool:
 
 def program_of(line: str) -> str:
     """Return the program, without its quotes, of a line that runs our hook and nothing else; or else ""."""
-    found = _PLAIN_LINE.fullmatch(line) if mentions_us(line) else None
-    return shlex.split(found["program"].replace("\\", "/"))[0] if found else ""
+    if not mentions_us(line) or not (found := _PLAIN_LINE.fullmatch(line)):
+        return ""
+    return shlex.split(found["program"].replace("\\", "/"))[0]
 
 
 def portable(line: str) -> str:
     """Return a line without what depends on the machine that `init` ran on. A line of the user's stays as it is."""
     program, found = program_of(line), _PLAIN_LINE.fullmatch(line)
-    return found["arguments"] if found and (program == NAME or re.match("(?:[A-Za-z]:)?/", program)) else line
+    is_absolute = re.match("(?:[A-Za-z]:)?/", program)
+    if found and (program == NAME or is_absolute):
+        return found["arguments"]
+    return line

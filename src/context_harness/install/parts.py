@@ -65,7 +65,9 @@ class Hooks(NamedTuple):
         text = plan.read(self.path)
         if set(self.states(plan, features).values()) <= {"current", "changed"}:
             return
-        before = self._before(plan) if self.lines(plan) else outline(text)
+        before = outline(text)
+        if self.lines(plan):
+            before = self._before(plan)
         plan.write(self.path, synced(self.entries, text or "", features, before))
         plan.receipt.files[self.path] = before
 
@@ -114,5 +116,7 @@ def problems_of(part: Part, states: Mapping[str, State]) -> Iterator[tuple[State
     """Return a sentence for each state that is not as it should be."""
     for state, meaning in _MEANINGS.items():
         if events := [event for event in states if states[event] == state]:
-            what = f"the hook for {', '.join(events)}" if events[0] else f"the {part.role}"
+            what = f"the {part.role}"
+            if any(events):
+                what = f"the hook for {', '.join(events)}"
             yield state, f"{part.path}: {what} {meaning}."

@@ -30,7 +30,9 @@ class PlannedFile(NamedTuple):
     def action(self) -> str:
         if self.before is None:
             return "Created"
-        return "Removed" if self.after is None else "Updated"
+        if self.after is None:
+            return "Removed"
+        return "Updated"
 
     def diff(self) -> Iterator[str]:
         old = "/dev/null" if self.before is None else f"a/{self.path.lstrip('/')}"
@@ -40,7 +42,7 @@ class PlannedFile(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """What was there before `init`, where a file cannot tell: an empty list, file or folder looks like one of ours.
+    """What was there before `init`. Without it, `uninstall` could not tell the user's empty list or file from ours.
 
     It holds no copy of an assistant's settings. It stays on this machine; another clone asks git's history.
     """
@@ -104,8 +106,7 @@ class Plan:
         if text == self.read(path):
             return
         real = self.resolve(path)
-        if blocked := _read_only(self.workspace.path(real)):
-            raise HarnessError("it is read-only" if os.path.isfile(blocked) else f"the folder {blocked} is read-only")
+        _require_writable(self.workspace.path(real))
         self._files[real] = self._files[real]._replace(after=text)
 
     def committed_without(self, path: str, is_ours: Callable[[str], bool]) -> str | None:
@@ -226,15 +227,14 @@ def _folders_of(path: str) -> list[str]:
     return ["/".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
 
 
-def _read_only(path: str) -> str:
-    """Return the file or folder that forbids a write. The mode is checked too, because it does not bind root."""
+def _require_writable(path: str) -> None:
     folder = os.path.dirname(path)
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
-    for place in filter(os.path.exists, (path, folder)):
-        if not os.access(place, os.W_OK) or not os.stat(place).st_mode & 0o222:
-            return place
-    return ""
+    for place, name in ((path, "it"), (folder, f"the folder {folder}")):
+        # `access` allows root anything, so the mode is checked too.
+        if os.path.exists(place) and not (os.access(place, os.W_OK) and os.stat(place).st_mode & 0o222):
+            raise HarnessError(f"{name} is read-only")
 
 
 def _save(path: str, data: bytes) -> None:

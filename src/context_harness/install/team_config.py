@@ -62,14 +62,16 @@ def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
 
 
 def _before(plan: Plan) -> str | None:
-    """Return the config as it would be without us: as it is, unless it is just as we left it."""
+    """Return what `uninstall` leaves: the config from before `init`, or the present one if the user has edited it."""
     text, noted = plan.read(TEAM_FILE), plan.receipt.files.get(TEAM_FILE)
     if text is None:
         return None
     if isinstance(noted, dict):
-        return noted.get("before") if _words(text) == _words(str(noted.get("after"))) else text
-    fitted = (_words(first_config(plan.workspace, strict)) for strict in (False, True))
-    return None if _words(text) in fitted else text
+        if _words(text) == _words(str(noted.get("after"))):
+            return noted.get("before")
+    elif any(_words(text) == _words(first_config(plan.workspace, strict)) for strict in (False, True)):
+        return None
+    return text
 
 
 def _words(text: str) -> str:
@@ -77,7 +79,8 @@ def _words(text: str) -> str:
 
 
 def _tightened(text: str) -> str:
-    text = "{}\n" if is_blank(text) else text
+    if is_blank(text):
+        text = "{}\n"
     for guard in GUARDS:
         text = jsonc.put(text, _as_written(loads(text), guard), "block")
     return text

@@ -1,4 +1,4 @@
-"""Secrets that are given to a telling name, in code, settings, commands, logs and prose."""
+"""Secrets that are assigned to a name such as `password`, in code, settings, commands, logs and prose."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -6,10 +6,11 @@ from functools import lru_cache
 from context_harness.base.hints import Literal, NamedTuple
 from context_harness.redact.values import Span, is_mixed, is_placeholder, is_random, pattern, word_set, words
 
-# Any value of a password is secret, a credential is long, and a "token" may well be a lexer's.
+# How sure a name makes us. Any value of a "password" is secret, and a long one of a "credential".
+# The value of a "maybe", such as a lexer's token, must look generated.
 Sensitivity = Literal["password", "credential", "maybe", ""]
 
-# Every name of some kind holds one of these.
+# A secret's name holds one of these, so only the names around them are judged.
 _STEMS = (b"pass", b"pw", b"psk", b"secret", b"token", b"key", b"auth", b"credential", b"sig", b"contrase")
 
 _PASSWORDS = ("password", "passwd", "passphrase", "contrasena", "requirepass", "storepass", "sshpass", "keypass", "psk")
@@ -19,6 +20,7 @@ _KEY_OWNERS = word_set(
     "consumer service admin webhook jwt hmac aes"
 )
 _TOKEN_OWNERS = word_set("api access auth refresh bearer session secret private bot oauth personal security")
+_VAGUE_NAMES = word_set("auth authorization credential credentials sig signature")
 _SUFFIXES = word_set(
     "base value prod production dev staging test live local confirm confirmation b hex string raw plain data"
 )
@@ -82,31 +84,40 @@ def assigned_secrets(text: str, lowered: bytes, path: str) -> Iterator[Span]:
 
 def _examine(text: str, lowered: bytes, at: int, path: str) -> tuple[Span | None, int]:
     """Return the secret given to the name around `at`, if any, and where to look next."""
-    before, after = lowered[max(at - _MAX_NAME, 0) : at], lowered[at : at + _MAX_NAME]
-    start = at - len(before) + len(before.rstrip(_NAME_BYTES))
-    end = at + len(after) - len(after.lstrip(_NAME_BYTES))
-    kind = kind_of_name(text[start:end])
-    match = pattern(_ASSIGNMENT).match(text, at) if kind else None
-    if not match:
+    start, end = _name_around(lowered, at)
+    name = text[start:end]
+    kind = kind_of_name(name)
+    if not kind or not (match := pattern(_ASSIGNMENT).match(text, at)):
         return None, end
     lead = text[max(start - 200, 0) : start].rpartition("\n")[2]
-    first, last = match.span("quoted" if match["quote"] else "word")
-    if not match["quote"]:
-        last = first + len(match["word"].rstrip(",;.:)]}\\"))
-    found = _Assignment(kind, lead, text[start:end], match["gap"], text[first:last], text[last : last + 2], path)
-    if match["quote"]:
-        # In `"Password: " + name + "…"`, the quote closes a string.
-        closes = lead.count(match["quote"]) % 2 == 1 and match["quote"] not in found.gap
-        if closes or not _is_secret_literal(found):
+
+    if quote := match["quote"]:
+        first, last = match.span("quoted")
+        found = _Assignment(kind, lead, name, match["gap"], text[first:last], text[last : last + 2], path)
+        closes_a_string = lead.count(quote) % 2 == 1 and quote not in found.gap  # as in "Password: " + name + "…"
+        if closes_a_string or not _is_secret_literal(found):
             return None, end
         return (first, last), last
-    cut_short = len(match["word"]) == _MAX_WORD
-    word = match["word"].lstrip("/") if is_random(found.value) else match["word"]  # base64 may start like a path
+
+    word, first = match["word"], match.start("word")
+    last = first + len(word.rstrip(",;.:)]}\\"))
+    found = _Assignment(kind, lead, name, match["gap"], text[first:last], text[last : last + 2], path)
+    is_cut_short = len(word) == _MAX_WORD
+    if is_random(found.value):
+        word = word.lstrip("/")  # base64 may start like a path
     if not _is_secret_word(found) or pattern(_EXPRESSION).match(word):
-        return None, last if cut_short else end
-    if cut_short and (rest := pattern(f"{_WORD}*+").match(text, last)):
+        return None, last if is_cut_short else end
+    if is_cut_short and (rest := pattern(f"{_WORD}*+").match(text, last)):
         last = rest.end()
     return (first, last), last
+
+
+def _name_around(lowered: bytes, at: int) -> Span:
+    before = lowered[max(at - _MAX_NAME, 0) : at]
+    after = lowered[at : at + _MAX_NAME]
+    letters_before = len(before) - len(before.rstrip(_NAME_BYTES))
+    letters_after = len(after) - len(after.lstrip(_NAME_BYTES))
+    return at - letters_before, at + letters_after
 
 
 def _is_secret_literal(found: _Assignment) -> bool:
@@ -196,22 +207,23 @@ def kind_of_name(name: str) -> Sensitivity:
     while parts and parts[-1] in _SUFFIXES:
         parts.pop()
     owner, last = ["", "", *parts][-2:]
-    variable = name.isupper() and bool(owner)  # as in STRIPE_KEY
-    if last.endswith(_PASSWORDS):
+    is_variable = name.isupper() and bool(owner)  # as in STRIPE_KEY
+    # PWD is also the working folder, but a path is never taken for a secret.
+    if last.endswith(_PASSWORDS) or last == "pwd" or (last in ("pass", "pw") and owner in _PASS_OWNERS):
         return "password"
-    if last in ("pass", "pwd", "pw"):  # PWD is also the working folder, but a path is never taken for a secret.
-        if owner in _PASS_OWNERS or last == "pwd":
-            return "password"
-        return "" if owner else "maybe"
+    if last.endswith("secret") and (owner or name.isupper()):
+        return "password"
     if last.endswith("secret"):
-        return "password" if owner or name.isupper() else "credential"
-    if last.endswith("key"):
-        if (last[:-3] or owner) in _KEY_OWNERS:
-            return "credential"
-        return "maybe" if variable and owner not in ("public", "pub", "cache", "publishable") else ""
-    if last.endswith("token"):
-        return "credential" if (last[:-5] or owner) in _TOKEN_OWNERS or variable else "maybe"
-    return "maybe" if last in ("auth", "authorization", "credential", "credentials", "sig", "signature") else ""
+        return "credential"
+    if last.endswith("key") and (last.removesuffix("key") or owner) in _KEY_OWNERS:
+        return "credential"
+    if last.endswith("token") and (is_variable or (last.removesuffix("token") or owner) in _TOKEN_OWNERS):
+        return "credential"
+    if last.endswith("key") and is_variable and owner not in ("public", "pub", "cache", "publishable"):
+        return "maybe"
+    if last.endswith("token") or last in _VAGUE_NAMES or (last in ("pass", "pw") and not owner):
+        return "maybe"
+    return ""
 
 
 def _is_another_name(value: str, name: str) -> bool:

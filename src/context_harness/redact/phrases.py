@@ -78,7 +78,9 @@ def phrased_secrets(text: str, lowered: bytes) -> Iterator[Span]:
     for literal, phrase in phrases:
         done = 0
         for at in places(literal, lowered):
-            match = pattern(phrase).match(text, at) if at >= done else None
+            if at < done:
+                continue
+            match = pattern(phrase).match(text, at)
             if match and match.lastindex:
                 done = match.end()
                 if not is_placeholder(match[match.lastindex]):

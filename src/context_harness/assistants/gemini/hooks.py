@@ -17,6 +17,7 @@ from context_harness.assistants.tools.call import (
 )
 from context_harness.base.files import read_bytes
 from context_harness.base.hints import Any
+from context_harness.base.text import decode
 
 _EVENTS: dict[str, Phase] = {
     "SessionStart": "start",
@@ -103,7 +104,7 @@ def _plan(call: ToolCall, text: str) -> ToolCall:
     path = text.rpartition(" is stored at: ")[2].partition("\n")[0]
     plan = ""
     if path.endswith(".md") and os.path.basename(os.path.dirname(path)) == "plans" and os.path.isfile(path):
-        plan = read_bytes(path, _MAX_PLAN_BYTES).decode("utf-8", "replace")
+        plan = decode(read_bytes(path, _MAX_PLAN_BYTES))
     feedback = text.partition("User feedback: ")[2].rpartition("\n\nThe plan is stored")[0]
     return with_input(call, plan=plan, approved=text.startswith("Plan approved"), feedback=feedback)
 

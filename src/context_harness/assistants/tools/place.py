@@ -1,8 +1,10 @@
 """Where the paths in a tool call lie in the project."""
 
 import os
+from io import StringIO
 
 from context_harness.base.files import read_bytes
+from context_harness.base.text import decode
 from context_harness.base.workspace import FOLDER, Workspace
 
 _MAX_FILE_BYTES = 2_000_000
@@ -34,7 +36,7 @@ class Place:
             data = read_bytes(self.workspace.path(relative), _MAX_FILE_BYTES)
         except OSError:
             return []
-        return [line.decode("utf-8", "replace") for line in data.splitlines()]
+        return [line.removesuffix("\n") for line in StringIO(decode(data), newline=None)]
 
     def _find(self, path: str) -> str | None:
         if len(path) > 4096 or not can_be_path(path) or (is_absolute(path) and not self._is_local(path)):

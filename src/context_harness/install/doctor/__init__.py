@@ -13,7 +13,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
 from context_harness.base.text import age, count, shorten
 from context_harness.base.workspace import FOLDER, Workspace
-from context_harness.config import LOCAL_FILE, TEAM_FILE, Config, read_config, settings_in
+from context_harness.config import LOCAL_FILE, TEAM_FILE, Config, config_despite_mistakes, read_config, settings_in
 from context_harness.config.settings import GUARDS, GuardSettings
 from context_harness.faults import recent_faults
 from context_harness.index.storage import index_health
@@ -39,8 +39,8 @@ def examine(workspace: Workspace) -> list[Finding]:
         config = read_config(workspace)
         settings = [*check_config(config), *check_guards(config), *check_orchestrator(config)]
     except HarnessError as error:
-        config = Config(workspace)
-        fix = "Correct the file. Until then, hooks use the default settings and most commands refuse to run."
+        config, _ = config_despite_mistakes(workspace)
+        fix = "Correct the file. Until then, hooks keep only its guards and off switches, and most commands refuse."
         settings = [Finding("config", "fail", str(error), fix)]
     return [
         *settings,

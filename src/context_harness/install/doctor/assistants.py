@@ -4,6 +4,8 @@ import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import get_args
 
 from context_harness.assistants import ASSISTANTS
@@ -52,7 +54,9 @@ def check_assistants(config: Config) -> Iterator[Finding]:
 def _why_no_user_hooks(config: Config) -> str:
     if config.workspace.is_home or not config.workspace.has_git:
         return "this folder is no project in git"
-    return "" if config.user_hooks else f'"user_hooks" is false, which {LOCAL_FILE} can override'
+    if not config.user_hooks:
+        return f'"user_hooks" is false, which {LOCAL_FILE} can override'
+    return ""
 
 
 def _check_off_switches(plans: list[Plan], name: str) -> Iterator[Finding]:
@@ -60,11 +64,9 @@ def _check_off_switches(plans: list[Plan], name: str) -> Iterator[Finding]:
     for plan in plans:
         for path, keys, value in plan.setup(name).off_switches:
             try:
-                setting = loads(plan.read(path) or "{}")
-            except HarnessError:
+                setting = reduce(getitem, keys, loads(plan.read(path) or "{}"))
+            except (HarnessError, KeyError, TypeError):
                 continue
-            for key in keys:
-                setting = setting.get(key) if isinstance(setting, dict) else None
             if setting is value:
                 yield Finding(name, "warn", f"{path} switches all hooks off.", f"Remove {'.'.join(keys)} there.")
 
@@ -78,9 +80,10 @@ def _check_use(config: Config, checkups: "list[_Checkup]") -> Iterator[Finding]:
     else:
         latest_first = sorted(fired, key=lambda event: fired[event], reverse=True)
         times = ", ".join(f"{event} {age(time.time() - fired[event])}" for event in latest_first)
-        is_stale = max(fired.values()) < min(checkup.changed_at() for checkup in checkups)
-        since = f" None has fired since its settings changed. {approval}" if is_stale else ""
-        yield Finding(name, "ok", f"Last fired: {times}.{since}")
+        message = f"Last fired: {times}."
+        if max(fired.values()) < min(checkup.changed_at() for checkup in checkups):
+            message += f" None has fired since its settings changed. {approval}"
+        yield Finding(name, "ok", message)
     if all(checkup.is_minimal for checkup in checkups):
         return
     row = ASSISTANTS[name]
@@ -99,8 +102,8 @@ class _Checkup:
         self.setup = plan.setup(name)
         self.lines = _installed_lines(plan, name)
         # The files are judged by the program that they name. Whether that is the right one is a finding of its own.
-        programs = [path for path in map(program_of, self.lines) if os.path.isabs(path)]
-        self.parts = parts_of(name, plan, Program(programs[0] if programs else NAME))
+        program = next(filter(os.path.isabs, map(program_of, self.lines)), NAME)
+        self.parts = parts_of(name, plan, Program(program))
         self.is_minimal = self._has_only_the_prompt_hook()
         self.init = f"`{NAME} init{plan.flag} --assistant {name}{' --minimal' if self.is_minimal else ''}`"
 
@@ -111,8 +114,10 @@ class _Checkup:
         if not problems:
             roles = dict.fromkeys(part.role for part in self.parts if part.states(self.plan, features))
             where = " for every project" if self.is_users else ""
-            minimal = " It has the prompt hook alone, so no guards." if self.is_minimal else ""
-            yield Finding(self.name, "ok", f"Up to date{where}: {', '.join(roles)}.{minimal}")
+            message = f"Up to date{where}: {', '.join(roles)}."
+            if self.is_minimal:
+                message += " It has the prompt hook alone, so no guards."
+            yield Finding(self.name, "ok", message)
         yield from check_lines(self.plan, self.name, self.lines, self.init)
 
     def changed_at(self) -> float:
