@@ -40,8 +40,11 @@ def protected_among(config: Config, paths: Iterable[str]) -> list[str]:
 def _names(workspace: Workspace, path: str) -> list[str]:
     """Return what the project calls a path: a link has two names, and a folder's ends in a slash."""
     folder, last = os.path.split(workspace.path(path))
-    parent = workspace.relative(folder)
-    names = [parent and f"{parent}/{last}".removeprefix("./"), workspace.relative(path)]
+    try:
+        parent = workspace.relative(folder)
+        names = [parent and f"{parent}/{last}".removeprefix("./"), workspace.relative(path)]
+    except OSError:  # A link that may not be read, as in /proc.
+        return []
     ending = "/" if os.path.isdir(workspace.path(path)) else ""
     return [name + ending for name in names if name and _is_the_projects(name)]
 

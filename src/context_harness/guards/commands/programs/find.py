@@ -44,8 +44,9 @@ def find(shell: Shell, arguments: list[str]) -> Status:
     if not {"-delete", "-printf", *_RUNS, *_PRINTS} & set(expression):
         expression = ["(", *expression, ")", "-print"]
     for start in words[:count] or ["."]:
-        for entry in _entries(shell, start, expression):
-            Evaluation(shell, entry, expression).alternatives(None if "-quit" in expression else True)
+        for entries in (_entries, _files):  # A catastrophe is refused before any folder is searched.
+            for entry in entries(shell, start, expression):
+                Evaluation(shell, entry, expression).alternatives(None if "-quit" in expression else True)
     return None
 
 
@@ -71,7 +72,8 @@ def _files_at_stake(shell: Shell, place: str, expression: list[str]) -> list[str
     if config.guards.protected and re.search(r"-delete|-exec|xargs|while|for ", text):
         from context_harness.guards.team import protected_among
 
-        protected = protected_among(config, files_below(place)[1:])
+        root = canonical(config.workspace.root)
+        protected = protected_among(config, files_below(place if is_within(place, root) else root)[1:])
         paths += [canonical(config.workspace.path(path)) for path in protected]
     return [path for path in paths if path != place and is_within(path, place)][:_MAX_AT_STAKE]
 
@@ -88,11 +90,14 @@ def _entries(shell: Shell, start: str, expression: list[str]) -> list[FindEntry]
         below = landmark[len(place) :].strip("/")
         if below and is_within(landmark, place) and low <= below.count("/") + 1 <= high:
             found.append(FindEntry(posixpath.join(start, below), "d", True))
-    for path in _files_at_stake(shell, place, expression):
-        below = path[len(place) :].strip("/")
-        if low <= below.count("/") + 1 <= high:
-            found.append(FindEntry(posixpath.join(start, below), "f", True))
     return found or [FindEntry(posixpath.join(start, SOME), "df", False)]
+
+
+def _files(shell: Shell, start: str, expression: list[str]) -> list[FindEntry]:
+    low, high = _number(expression, "-mindepth", 0), _number(expression, "-maxdepth", 99)
+    place = shell.locate(start)
+    paths = (path[len(place) :].strip("/") for path in _files_at_stake(shell, place, expression))
+    return [FindEntry(posixpath.join(start, path), "f", True) for path in paths if low <= path.count("/") + 1 <= high]
 
 
 class Evaluation:
