@@ -191,7 +191,7 @@ def _job_output(path: str, job: str) -> str:
     try:
         with open(path, "rb") as file:
             start = file.seek(max(os.path.getsize(path) - _JOB_OUTPUT_BYTES, 0))
-            output = file.read(_JOB_OUTPUT_BYTES).decode("utf-8", "replace")
+            output = decode(file.read(_JOB_OUTPUT_BYTES))
     except OSError:
         return ""
     output = re.sub(r"\n\[exited with code -?\d+\]\s*\Z", "", output)

@@ -5,7 +5,7 @@ import time
 from context_harness.base import git
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import age, one_line
-from context_harness.events import Command, Edit, Told
+from context_harness.events import Command, Edit, Request, Told
 from context_harness.handoff.card import BACKGROUND, Reader, goal_of, who_worked
 from context_harness.handoff.report import Report, handoff
 from context_harness.handoff.sources import Saved
@@ -26,6 +26,8 @@ class Chosen(NamedTuple):
 def choose(record: Record, status: git.SharedStatus, reader: Reader, named: Journal | None = None) -> Chosen:
     """Return the work that was named, or else the one that "continue" means, as its transcripts settle it."""
     own = record.journal_of(reader.assistant, reader.conversation) if reader.assistant else None
+    if own and any(request.conversation != reader.conversation for request in own.of_kind(Request)):
+        named = named or own  # It was handed this work before, and has been rewound since.
     without = own.id if own and not named else ""
     saved = Saved(record)
     if not named:

@@ -112,7 +112,9 @@ def _go_on(run: HookRun, prompt: Prompt, named: Journal | None, status: git.Shar
     """Hand over the work that was named, or else the one that "continue" means."""
     status.start()
     run.allow(_HANDOFF_SECONDS)
-    is_recorded = not only_goes_on(prompt.text)
+    if named:
+        run.record.take_up(named, run.hook.assistant, run.hook.conversation)
+    is_recorded = bool(named) or not only_goes_on(prompt.text)
     if is_recorded:  # First, so that nothing can lose the person's words.
         run.add(prompt)
     from context_harness.handoff import going_on

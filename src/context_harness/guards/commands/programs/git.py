@@ -125,6 +125,10 @@ def _judge(view: Git, command: list[str]) -> None:
     elif (command[0] in _DISCARDING.split() or _overwrites(view, command)) and view.at_hand:
         from context_harness.guards.commands.rules.lost_work import check_discard
 
+        if command[0] == "clean":
+            from context_harness.guards.commands.rules.removal import check_clean
+
+            check_clean(view, read_options(command))
         check_discard(view, command)
     elif (
         command[0] in _DISCARDING.split()
@@ -155,6 +159,8 @@ def _note_effects(git: Git, command: list[str]) -> None:
         _switch(git, name, options)
     elif name == "branch" and options.has("-m", "-M") and len(operands) == 1:
         git.repository.branch = operands[0]
+    elif name in ("branch", "tag") and len(operands) == 2:
+        git.repository.kept_stashes.add(operands[1])
     elif name == "config" and len(pair := without_first(operands, "set")) == 2:
         analysis.git_settings[pair[0].lower()] = pair[1]
     elif name in ("init", "clone") or command[:2] == ["worktree", "add"]:

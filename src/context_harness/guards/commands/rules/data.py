@@ -1,6 +1,5 @@
 """Ask before a database is dropped, flushed or reset, or a volume, bucket, namespace or deployment is destroyed."""
 
-import re
 from itertools import pairwise
 
 from context_harness.base.text import shorten
@@ -100,53 +99,67 @@ _DESTROYED = {
     "delete a volume or stored files": _VOLUMES,
     "destroy a deployment or the data in it": _DEPLOYMENTS,
 }
+# These fail if the name is taken, so what they make is new. Docker's volumes are taken on trust.
+_MAKERS = {
+    "createdb": "",
+    "mysqladmin mariadb-admin": "create",
+    "docker podman nerdctl": "volume create",
+    "kubectl oc k": "create namespace|ns",
+    "kind": "create cluster",
+    "k3d": "cluster create",
+}
 # Programs that run the queries in their arguments or their input.
 _QUERY_CLIENTS = {
     "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus usql cqlsh snowsql clickhouse clickhouse-client "
     "mongo mongosh redis-cli valkey-cli": "",
     "cockroach": "sql",
-    "manage.py django django-admin": "dbshell",
+    "manage.py django django-admin": "dbshell|shell",
+    "rails": "db|dbconsole|runner",
     "prisma": "db execute",
     "wrangler": "d1 execute",
     "turso": "db shell",
     "heroku": "pg:psql",
     "bq": "query",
 }
-_LITERALS_AND_COMMENTS = r"(?s)'(?:[^'\\]|\\.)*+'|--[^\n]*|/\*.*?(?:\*/|\Z)"
-#   DROP TABLE IF EXISTS users      TRUNCATE orders      DELETE FROM users      FLUSHALL
-_ERASING_STATEMENT = (
-    r"(?:drop (?:database|schema|table|keyspace|owned by)(?: if exists)?|truncate(?: table)?) (?P<dropped>[^ ,]+).*"
-    r"|delete from (?P<emptied>\S+)(?: where (?:true|1 ?= ?1))?|flush(?:all|db)(?: .*)?"
-)
-#   db.dropDatabase()      db.users.drop()      db.users.deleteMany({})
-_ERASING_CALL = r"\.(?:dropdatabase|drop) ?\(|\.(?:deletemany|remove) ?\( ?(?:\{ ?\})? ?\)"
 _ONLY_LOOKING = "--help -help --version --dry-run --dryrun --preview-only --pretend --dump-sql"
-_TEST_ENVIRONMENTS = ("RAILS_ENV", "RACK_ENV", "MIX_ENV", "APP_ENV", "NODE_ENV")
-_MAX_QUERY = 200_000
 
 
 def knows(name: str) -> bool:
-    return any(name in names.split() for table in (*_DESTROYED.values(), _QUERY_CLIENTS) for names in table)
+    return any(name in names.split() for table in (*_DESTROYED.values(), _MAKERS, _QUERY_CLIENTS) for names in table)
 
 
 def check_data(shell: Shell, arguments: list[str]) -> None:
-    name, words = arguments[0], _comparable(arguments)
+    words = _comparable(arguments)
     if shell.analysis.config.guards.data == "off" or _only_looks(words):
         return
     for effect, table in _DESTROYED.items():
-        if _is_listed(table, words) and not (table is _DATABASES and _is_for_tests(shell, words)):
-            ask_about_data(shell, " ".join(arguments), effect)
-    if _is_listed(_QUERY_CLIENTS, words) and not _is_scratch_database(shell, arguments):
-        for query in _queries(shell, arguments):
-            if erasing := _erasing_part(query):
-                ask_about_data(shell, f"{name} … {erasing}", "erase a database or its data")
+        if _is_listed(table, words):
+            ask_about_data(shell, arguments, effect)
+    if _is_listed(_MAKERS, words):
+        from context_harness.guards.commands.rules.expendable import Target
+
+        target = Target(shell, arguments)
+        target.note_made("".join(target.names[:1]))
+    if _is_listed(_QUERY_CLIENTS, words):
+        from context_harness.guards.commands.rules.queries import erasing_statements
+
+        for statement in erasing_statements(shell, arguments)[:1]:
+            _ask(shell, f"{arguments[0]} … {statement}", "erase a database or its data")
 
 
-def ask_about_data(shell: Shell, command: str, effect: str) -> None:
+def ask_about_data(shell: Shell, arguments: list[str], effect: str) -> None:
+    from context_harness.guards.commands.rules.expendable import Target
+
+    target = Target(shell, arguments)
+    if not target.may_go(target.names):
+        _ask(shell, " ".join(arguments), effect)
+
+
+def _ask(shell: Shell, command: str, effect: str) -> None:
     shown = shorten(" ".join(command.replace(UNKNOWN, "…").replace("`", "'").split()), 200)
     reason = (
-        f"`{shown}` would {effect}, and git cannot bring that back. If that is meant, have the user approve it or run "
-        'it themselves. They can set guards.data to "warn" where data is disposable.'
+        f"`{shown}` would {effect}, and git cannot bring that back. If that is meant, have the user run it. "
+        'They can set guards.data to "warn" where data is disposable.'
     )
     shell.analysis.ask("data", reason)
 
@@ -172,42 +185,3 @@ def _only_looks(words: list[str]) -> bool:
     asks_for_help = "help" in words[1:2] or words[-1] in ("help", "-h")  # Before a value, -h names a host.
     lists_tasks = words[0] in ("rails", "rake") and not options.isdisjoint(("-t", "-d", "--tasks", "--describe"))
     return asks_for_help or lists_tasks or not options.isdisjoint(_ONLY_LOOKING.split())
-
-
-def _is_for_tests(shell: Shell, words: list[str]) -> bool:
-    """A framework's test database is made afresh all the time."""
-    named = [shell.value(variable) for variable in _TEST_ENVIRONMENTS if variable in shell.exported]
-    named += [word.partition("=")[2] for word in words if word.startswith(("--env=", "rails_env="))]
-    return "test" in named or "testing" in named
-
-
-def _is_scratch_database(shell: Shell, arguments: list[str]) -> bool:
-    """Without a file, or with one in the temporary folder, SQLite has nothing to lose."""
-    if arguments[0] not in ("sqlite3", "duckdb"):
-        return False
-    files = [word for word in arguments[1:] if not word.startswith("-")]
-    return not files or files[0] in ("", ":memory:") or shell.is_temporary(shell.locate(files[0]))
-
-
-def _queries(shell: Shell, arguments: list[str]) -> list[str]:
-    """Return each text that may be a query: the input, an argument, or a file that the command wrote."""
-    if arguments[0] in ("redis-cli", "valkey-cli"):  # Their arguments are one command, which the table has judged.
-        return shell.stdin.drain().splitlines()
-    values = [re.sub(r"^(--[\w-]+=|-[a-zA-Z])", "", argument) for argument in arguments[1:]]
-    return [shell.stdin.drain(), *values, *(shell.read_file(value) for value in values if value.endswith(".sql"))]
-
-
-def _erasing_part(query: str) -> str:
-    client_commands = r"(?m)^\s*+(?:[\\.].*|go\s*+$)"  # such as \connect
-    code = re.sub(_LITERALS_AND_COMMENTS, " ", query[:_MAX_QUERY].lower())
-    statements = [" ".join(statement.split()) for statement in re.sub(client_commands, ";", code).split(";")]
-    if "rollback" in statements and "commit" not in statements:
-        return ""
-    made: set[str] = set()
-    for statement in statements:
-        if creation := re.match(r"create (?:temp |temporary )?(?:table|schema|database) (?!if )([^ (]+)", statement):
-            made.add(creation[1])
-        erasing = re.fullmatch(_ERASING_STATEMENT, statement)
-        if (erasing and (erasing["dropped"] or erasing["emptied"]) not in made) or re.search(_ERASING_CALL, statement):
-            return statement
-    return ""

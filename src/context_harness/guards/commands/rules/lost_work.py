@@ -1,24 +1,16 @@
-"""Ask before uncommitted work is lost, unless there is proof that this conversation made all of it."""
+"""Ask before uncommitted work is lost, unless it has a copy or is proved to be this conversation's own."""
 
 import os
 import posixpath
-import re
 import shlex
 from collections.abc import Set
 
-from context_harness.base.git import GitError
 from context_harness.base.text import count
-from context_harness.base.workspace import FOLDER
 from context_harness.guards.commands.analysis import canonical, is_within, join_path
-from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.repository import DIFF, Git, is_generated, read_options
+from context_harness.guards.commands.repository import DIFF, Git, read_options
 from context_harness.shell import Options
 
 _NAMED = 5
-_LOCK_FILES = (".lock", ".lockb", "-lock.json", "-lock.yaml", "go.sum")
-# These are taken for build output or leftovers only where git does not track them.
-_OUTPUT_FOLDERS = ("build", "_build", "out", "target", "obj", "coverage", "tmp", "vendor")
-_LEFTOVERS = (".bak", ".orig", ".rej", ".tmp", ".swp", "~")
 
 
 def check_discard(git: Git, command: list[str]) -> None:
@@ -30,67 +22,14 @@ def check_discard(git: Git, command: list[str]) -> None:
     if name == "stash":
         _check_stash(git, options)
         return
-    if name == "clean":
-        _check_ignored(git, options)
     if name in _LOSSES:
-        _lose(git, f"git {name}", _LOSSES[name](git, options))
+        doomed = git.repository.root if name == "clean" else ""
+        check_loss(git, f"git {name}", _LOSSES[name](git, options), doomed)
     for other, is_deleted in _other_trees(git, name, options):
-        _lose(other, f"git {name}", other.work().paths() if is_deleted else _tracked(other, []))
-
-
-def check_removal(shell: Shell, place: str, program: str) -> None:
-    """Judge the deletion of a file or folder on this machine, by anything but git."""
-    shell = shell.fork()
-    shell.remote = False
-    project = Git(shell, canonical(shell.analysis.config.workspace.root), {})
-    _check_journals(project, place, program)
-    if "/.git/" in place or shell.analysis.config.guards.commands == "off":
-        return
-    try:
-        around = project.at(place if os.path.isdir(place) else posixpath.dirname(place))
-        root, worktrees = around.repository.root, project.worktrees()
-        is_ours = is_within(root, project.folder) or root in (tree.folder for tree in worktrees)
-        if (
-            around.at_hand
-            and root != shell.analysis.home
-            and (is_ours or (root == place and not shell.is_temporary(root)))
-        ):
-            _remove_from(around, place, program)
-        for tree in worktrees:
-            if is_within(tree.folder, place) and tree.folder != root:
-                _remove_from(tree, tree.folder, program)
-    except GitError as error:
-        shell.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
-
-
-def _remove_from(git: Git, place: str, program: str) -> None:
-    root, work = git.repository.root, git.work()
-    target = place.removeprefix(root).lstrip("/")
-    at_risk = work.unstaged | work.untracked if target else work.paths()  # What is staged stays in the index.
-    lost = {path for path in at_risk if is_within(f"{root}/{path}", place) and _is_work(git, path)}
-    is_all_new = lost and lost <= work.untracked and not (target and git.lookup("ls-files", "--", place))
-    _lose(git, program, lost, target, named=lost if is_all_new else set())
-    for path in sorted(git.repository.nested):
-        nested = git.at(f"{root}/{path}")
-        if is_within(nested.folder, place) and nested.repository.root == nested.folder and _is_source(git, path):
-            _remove_from(nested, nested.folder, program)
-
-
-def _is_work(git: Git, path: str) -> bool:
-    """Tell whether deleting a changed file would lose anything."""
-    place = f"{git.repository.root}/{path}"
-    if any(is_within(place, copied) for copied in git.shell.analysis.copied):
-        return False
-    return os.path.isfile(place) and not os.path.islink(place) and os.path.getsize(place) > 0 and _is_source(git, path)
-
-
-def _is_source(git: Git, path: str) -> bool:
-    """Build output is no work, even where git has not been told to ignore it."""
-    *folders, name = path.split("/")
-    if any(map(is_generated, [*folders, name])) or name.endswith(_LOCK_FILES):
-        return False
-    is_output = not set(_OUTPUT_FOLDERS).isdisjoint(folders) and "src" not in folders[:1]
-    return not (path in git.work().untracked and (is_output or name.endswith(_LEFTOVERS)))
+        if is_deleted:
+            check_loss(other, f"git {name}", other.work().paths(), other.folder)
+        else:
+            check_loss(other, f"git {name}", _tracked(other, []))
 
 
 def _other_trees(git: Git, name: str, options: Options) -> list[tuple[Git, bool]]:
@@ -126,29 +65,8 @@ def _submodules_in(git: Git, paths: list[str]) -> list[Git]:
     return [module for module in git.submodules() if any(is_within(module.folder, folder) for folder in folders)]
 
 
-def _check_ignored(git: Git, options: Options) -> None:
-    """What git ignores can be made again, but for our journals and a worktree that is kept there."""
-    if not options.has("-x", "-X") or not options.has("-f", "--force"):
-        return
-    flags = [option for option, _ in options.given if option in ("-x", "-X", "-d", "-f", "--force")]
-    excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
-    # Git's words are translated, but the path ends each line.
-    lines = git.ask("clean", "--dry-run", *flags, *excluded, "--", *options.operands).splitlines()
-    spares = f"!{FOLDER}/**" if options.has("-X") else FOLDER  # With -X, a pattern names more to delete.
-    for line in lines:
-        if ours := re.search(rf"{re.escape(FOLDER)}/(sessions/.*)?$", line):
-            _check_journals(git, git.at(ours[0]).folder, "git clean", f"Add `-e '{spares}'` to spare them.")
-    if len(options.values("-f", "--force")) > 1:
-        for tree in git.worktrees():
-            if any(is_within(tree.folder, git.at(line.rpartition(" ")[2]).folder) for line in lines):
-                _lose(tree, "git clean", tree.work().paths())
-
-
-def _check_journals(git: Git, place: str, program: str, way_out: str = "Leave that folder, or ask the user.") -> None:
-    workspace = git.shell.analysis.config.workspace
-    if is_within(canonical(workspace.state("journals")), place) and os.path.isdir(workspace.state("journals")):
-        fact = f"`{program}` would delete the journals in {FOLDER}, the only record of the work so far."
-        git.shell.analysis.ask("commands", f"{fact} {way_out}")
+def is_forced_clean(git: Git, options: Options) -> bool:
+    return options.has("-f", "--force") or git.setting("clean.requireForce") == "false"
 
 
 def _tracked(git: Git, pathspecs: list[str], staged_too: bool = True) -> set[str]:
@@ -189,16 +107,13 @@ def _restore(git: Git, options: Options) -> set[str]:
 
 
 def _clean(git: Git, options: Options) -> set[str]:
-    forces = len(options.values("-f", "--force"))
-    is_forced = forces > 0 or git.setting("clean.requireForce") == "false"
-    if not is_forced or options.has("-X") or not git.work().untracked:
+    if not is_forced_clean(git, options) or options.has("-X") or not git.work().untracked:
         return set()
     excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
     folders_stay = [] if options.has("-d") or options.operands else ["--directory"]
     query = ("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *excluded, *folders_stay)
-    work, listed = git.work(), set(git.ask(*query, "--", *options.operands).split("\0"))
-    # A path that ends in a slash is a repository of its own, which takes a second -f.
-    return {path for path in work.untracked & listed if forces > 1 or not path.endswith("/")}
+    work, cleaned = git.work(), set(git.ask(*query, "--", *options.operands).split("\0"))
+    return {path for path in work.untracked & cleaned if not path.endswith("/")}  # Those are repositories.
 
 
 def _switch(git: Git, options: Options) -> set[str]:
@@ -264,23 +179,24 @@ def _check_stash(git: Git, options: Options) -> None:
         if lost := _others(git, {path for stash in dropped for path in stash.paths()} - work.paths(), set()):
             git.shell.analysis.ask(
                 "commands",
-                f"`git stash {action}` would lose the work just stashed, in {_listed(lost)}. Leave the stash in place.",
+                f"`git stash {action}` would lose the work just stashed, in {listed(lost)}. Leave the stash in place.",
             )
         return
     name = "".join(named[:1]) or "0"
-    stashes = git.lookup("stash", "list", "--format=%gd").split()
-    for stash in stashes[:3] if action == "clear" else {f"stash@{{{name}}}", name}.intersection(stashes):
-        if not git.repository.stash_applied and _is_only_copy(git, stash):
-            git.shell.analysis.ask(
-                "commands",
-                f"`git stash {action}` would lose the uncommitted work in {stash}. "
-                f"Keep it with `git branch saved-stash '{stash}'` and this will pass.",
-            )
+    on_branches = git.lookup("for-each-ref", "--format=%(objectname:short)", "refs/heads", "refs/tags").split()
+    at_risk = {}
+    for line in git.lookup("stash", "list", "--format=%gd %h").splitlines():
+        stash, commit = line.split()
+        is_kept = commit in on_branches or not git.repository.kept_stashes.isdisjoint((stash, commit))
+        if not is_kept and (action == "clear" or stash in (name, f"stash@{{{name}}}")):
+            at_risk[stash] = commit
+    if not git.repository.stash_applied and any(_is_only_copy(git, stash) for stash in at_risk):
+        saving = " && ".join(f"{_git_for(git)} branch saved-{commit} {commit}" for commit in at_risk.values())
+        fact = f"`git stash {action}` would lose the uncommitted work in {listed(list(at_risk))}."
+        git.shell.analysis.ask("commands", f"{fact} Keep it with `{saving}` and this will pass.")
 
 
 def _is_only_copy(git: Git, stash: str) -> bool:
-    if git.lookup("for-each-ref", "--points-at", stash, "refs/heads", "refs/tags"):
-        return False
     paths = git.ask("diff", "--name-only", "-z", f"{stash}^", stash).split("\0")[:-1]
     differing = git.ask("diff", "--name-only", "-z", stash).split("\0")
     return bool(set(paths) & set(differing)) or git.is_commit(f"{stash}^3")
@@ -294,30 +210,44 @@ def _others(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
     return not_our_own(git, paths, named)
 
 
-def _lose(git: Git, program: str, paths: set[str], target: str = "", named: Set[str] = frozenset()) -> None:
-    """Ask about the paths that are not the conversation's own. They all lie in `target`, if there is one."""
-    if lost := _others(git, paths, named):
-        _ask(git, program, lost, target)
+def check_loss(git: Git, program: str, paths: set[str], doomed: str = "", named: Set[str] = frozenset()) -> None:
+    """Ask about the paths that are not the conversation's own, and have no copy outside the folder `doomed`."""
+    if others := _others(git, paths, named):
+        _ask_unless_copied(git, program, others, doomed)
     if paths:
         git.work().forget(paths)
 
 
-def _ask(git: Git, program: str, lost: list[str], target: str) -> None:
-    root = git.repository.root
-    is_project = git.shell.analysis.config.workspace.root == os.path.normpath(root)
-    stash = "git stash push" if is_project else f"git -C {shlex.quote(root)} stash push"
-    if git.work().untracked.intersection(lost):
-        stash += " --include-untracked"
-    if target:
-        stash += f" -- {shlex.quote(target if git.shell.cwd == root or not is_project else f':/{target}')}"
-    where = _listed(lost) if is_project else f"{root}: {_listed(lost)}"
-    git.shell.analysis.ask(
-        "commands",
-        f"`{program}` would lose uncommitted work in {where}. "
-        f"Save it first with `{stash}` and this will pass; `git stash pop` brings it back.",
-    )
+def _ask_unless_copied(git: Git, program: str, lost: list[str], doomed: str) -> None:
+    from context_harness.guards.commands.rules.expendable import copy_advice, has_copy
+
+    root, common = git.repository.root, posixpath.commonpath(lost)
+    if all(has_copy(git.shell, f"{root}/{path}", doomed) for path in lost):
+        return
+    if git.repository.can_stash and git.lookup("rev-parse", "-q", "--verify", "HEAD"):
+        stash = f"{_git_for(git)} stash push"
+        if git.work().untracked.intersection(lost):
+            stash += " --include-untracked"
+        if common:
+            stash += f" -- {shlex.quote(common)}"
+        advice = f"Save it first with `{stash}` and this will pass; `git stash pop` brings it back."
+    elif doomed and is_within(root, doomed):
+        advice = copy_advice(doomed)
+    else:
+        advice = copy_advice(posixpath.normpath(f"{root}/{common}"))
+    where = listed(lost)
+    if root != canonical(git.shell.analysis.config.workspace.root):
+        where = f"{root}: {where}"
+    git.shell.analysis.ask("commands", f"`{program}` would lose uncommitted work in {where}. {advice}")
 
 
-def _listed(paths: list[str]) -> str:
+def _git_for(git: Git) -> str:
+    """Return how to call git so that advice works both before the command and within it."""
+    if git.shell.analysis.start == git.shell.cwd == git.repository.root:
+        return "git"
+    return f"git -C {shlex.quote(git.repository.root)}"
+
+
+def listed(paths: list[str]) -> str:
     more = f" and {count(len(paths) - _NAMED, 'more file')}" if len(paths) > _NAMED else ""
     return ", ".join(paths[:_NAMED]) + more

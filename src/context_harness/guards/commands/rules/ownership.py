@@ -6,6 +6,7 @@ from collections.abc import Set
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.events import Command, Edit, Event, Read, Stop, Visit
+from context_harness.guards.commands.analysis import Analysis
 from context_harness.guards.commands.repository import Git
 from context_harness.guards.turns import Turns
 from context_harness.record import Record
@@ -25,16 +26,7 @@ def not_our_own(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
     folder = workspace.relative(git.repository.root)
     if folder is None or not (analysis.assistant or analysis.conversation):
         return sorted(paths)
-    try:
-        record = Record(analysis.config)
-        journal = record.journal_of(analysis.assistant, analysis.conversation)
-        journal = journal or record.journal_of_any(analysis.conversation)
-        recorded = journal.of_kind(Read, Edit, Command, Stop) if journal else []
-    except (OSError, HarnessError):
-        return sorted(paths)
-    events = [
-        event for event in recorded if (event.conversation, event.worktree) == (analysis.conversation, workspace.name)
-    ]
+    events = [event for event in _own_events(analysis) if event.worktree == workspace.name]
     turns = Turns(workspace, analysis.conversation)
 
     def is_own(path: str) -> bool:
@@ -44,6 +36,23 @@ def not_our_own(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
         return _explained_by_edits(git, _visits_to(in_project, events), path)
 
     return [path for path in sorted(paths) if not (events and is_own(path))]
+
+
+def earlier_commands(analysis: Analysis) -> list[str]:
+    """Return the conversation's command lines, oldest first, without those that are known to have failed."""
+    events = [event for event in _own_events(analysis) if isinstance(event, Command)]
+    return [event.text for event in events if not event.exit_code and "already exists" not in event.output]
+
+
+def _own_events(analysis: Analysis) -> list[Event]:
+    try:
+        record = Record(analysis.config)
+        journal = record.journal_of(analysis.assistant, analysis.conversation)
+        journal = journal or record.journal_of_any(analysis.conversation)
+        recorded = journal.of_kind(Read, Edit, Command, Stop) if journal else []
+    except (OSError, HarnessError):
+        return []
+    return [event for event in recorded if event.conversation == analysis.conversation]
 
 
 def _changed_in_own_turn(turns: Turns, events: list[Event], path: str, is_named: bool) -> bool:
