@@ -125,6 +125,17 @@ def test_an_assistants_moved_folder_is_used(project):
     assert "AfterAgent" in hooks(project, project.home / "other/.gemini/settings.json")
 
 
+def test_kiros_command_line_gets_its_moved_folder_and_its_ide_the_usual_one(project):
+    env = {"KIRO_HOME": str(project.home / "elsewhere")}
+    files = [project.home / folder / "hooks/context-harness.json" for folder in ("elsewhere", ".kiro")]
+
+    project.run("init", "--user", "--assistant", "kiro", env=env)
+    assert ["UserPromptSubmit" in file.read_text() for file in files] == [True, True]
+    project.run("uninstall", "--user", env=env)
+
+    assert [file.exists() for file in files] == [False, False]
+
+
 @posix
 def test_settings_that_are_linked_from_dotfiles_stay_linked(project):
     write_home(project, {"dotfiles/claude.json": '{"model": "x"}\n', ".claude/keep": ""})

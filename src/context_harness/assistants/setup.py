@@ -65,14 +65,20 @@ class UserFolder(NamedTuple):
     default: str
     variable: str = ""  # the environment variable that moves it
     inside: str = ""  # its name in the folder that the variable names, unless it is that folder
+    keeps_default: bool = False  # some of its programs ignore the variable, so both folders are in use
 
     @property
-    def path(self) -> str:
-        moved = os.environ.get(self.variable) if self.variable else None
-        return os.path.abspath(os.path.expanduser(os.path.join(moved, self.inside) if moved else self.default))
+    def paths(self) -> list[str]:
+        folders = []
+        if self.variable and (moved := os.environ.get(self.variable)):
+            folders.append(os.path.join(moved, self.inside))
+        if self.keeps_default or not folders:
+            folders.append(self.default)
+        paths = [os.path.abspath(os.path.expanduser(folder)) for folder in folders]
+        return list({os.path.realpath(path): path for path in paths}.values())  # One may be a link to the other.
 
-    def moved(self, project_path: str) -> str:
-        return os.path.join(self.path, *project_path.split("/")[1:])
+    def places_of(self, project_path: str) -> list[str]:
+        return [os.path.join(folder, *project_path.split("/")[1:]) for folder in self.paths]
 
 
 class OffSwitch(NamedTuple):
@@ -91,7 +97,7 @@ class Setup(NamedTuple):
     user_folder: UserFolder
     user_approval: str = ""  # what is left to do after `init --user`, if that differs
     marks: tuple[str, ...] = ()  # signs that it is in use: glob patterns in the project, or under ~
-    major_version: int = 0  # set where our files work with one major version of the program only
+    major_version: int = 0  # the latest that our files work with, where each major version needs its own
     shell_syntax: bool = True  # False where the exit code matters, or the line may run without a shell
     takes_links: bool = True  # it loads a project's hook file that is reached through a link
     instructions: tuple[str, ...] = ()  # the user's own instruction files, of which one gets our paragraph
@@ -100,17 +106,15 @@ class Setup(NamedTuple):
 
     def for_user(self) -> "Setup":
         """Return the set-up in the user's own folder, which serves every project."""
-        moved = self.user_folder.moved
-
-        def moved_hooks(file: HookFile) -> HookFile:
-            return file._replace(path=moved(file.path), defaults={**file.defaults, **file.user_defaults})
-
+        places_of = self.user_folder.places_of
+        files = [file._replace(defaults={**file.defaults, **file.user_defaults}) for file in self.hook_files]
+        texts = [text for text in self.texts if text.is_for_user]
         return self._replace(
-            hook_files=tuple(map(moved_hooks, self.hook_files)),
-            texts=tuple(text._replace(path=moved(text.path)) for text in self.texts if text.is_for_user),
+            hook_files=tuple(file._replace(path=path) for file in files for path in places_of(file.path)),
+            texts=tuple(text._replace(path=path) for text in texts for path in places_of(text.path)),
             approval=self.user_approval or self.approval,
             instructions=(),  # They would go to the model in every folder, project or not.
-            off_switches=tuple(switch._replace(path=moved(switch.path)) for switch in self.off_switches),
+            off_switches=tuple(off._replace(path=path) for off in self.off_switches for path in places_of(off.path)),
             flags=("--user",),
         )
 

@@ -28,7 +28,7 @@ def _is_likely(plan: Plan, assistant: str) -> bool:
     if any(glob(mark[2:], root_dir=os.path.expanduser("~")) for mark in setup.marks if mark.startswith("~/")):
         return True
     if isinstance(plan, UserPlan):
-        return os.path.isdir(setup.user_folder.path)
+        return any(map(os.path.isdir, setup.user_folder.paths))
     return row.always_set_up or any(glob(mark, root_dir=plan.workspace.root) for mark in setup.marks)
 
 

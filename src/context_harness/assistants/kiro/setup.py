@@ -72,6 +72,6 @@ SETUP = Setup(
     user_approval="Trust the folder. On the CLI's V2 engine, start `kiro-cli chat --agent harness`. "
     "Then type /harness and a task.",
     windows_shell="cmd",
-    user_folder=UserFolder("~/.kiro"),
+    user_folder=UserFolder("~/.kiro", "KIRO_HOME", keeps_default=True),  # The IDE ignores it.
     shell_syntax=False,
 )
