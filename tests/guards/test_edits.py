@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from support.hosts import Chat
 
@@ -14,7 +16,7 @@ def overwrite(chat, path, content):
     return chat.before("write_file", {"file_path": path, "content": content})
 
 
-@pytest.mark.parametrize("host", ["codex", "gemini", "copilot"])
+@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini", "copilot"])
 def test_an_unread_edit_is_refused_until_its_lines_are_read(shop, chat, host):
     chat, edit = Chat(shop, host), (RATES, "RATE_50 = 50\nRATE_51 = 51", "RATE_50 = 0")
     chat.after_command(f"sed -n 1,10p {RATES}")
@@ -34,8 +36,15 @@ def test_lines_are_counted_in_a_file_with_cr_line_ends(shop, chat):
     assert "src/rates.py, lines 50-51" in chat.before_edit(RATES, "RATE_50 = 50\rRATE_51 = 51", "RATE_50 = 0").reason
 
 
-def test_claude_code_is_left_to_its_own_rule(shop, chat):
-    assert Chat(shop, "claude-code").before_edit(RATES, "RATE_50 = 50", "x").done.stdout == ""
+def test_claude_code_may_change_what_its_search_showed_but_not_overwrite_the_file(shop, chat):
+    shop.run("init", "--assistant", "claude-code")
+    claude, found = Chat(shop, "claude-code"), {"mode": "content", "content": f"{RATES}:50:RATE_50 = 50"}
+    claude.after("Grep", {"pattern": "RATE_50", "output_mode": "content"}, found)
+
+    hooks = json.loads(shop.read(".claude/settings.json"))["hooks"]
+    assert "Write" in hooks["PreToolUse"][0]["matcher"] and "Grep" in hooks["PostToolUse"][0]["matcher"]
+    assert claude.before_edit(RATES, "RATE_50 = 50", "x").decision == ""
+    assert claude.before("Write", {"file_path": RATES, "content": "x = 1\n"}).decision == "deny"
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,6 @@ _ROWS = (
         always_set_up=True,
         can_sculpt=True,
         can_ask=True,
-        unread_edits_aside="Claude Code itself refuses to edit a file that it has not read.",
     ),
     Assistant(
         "codex",
@@ -92,6 +91,7 @@ _ROWS = (
         files=(".codex/hooks.json", ".codex/skills/harness/SKILL.md"),
         can_sculpt=True,
         has_bash_on_windows=False,
+        guard_limits=(("commands", "Text that Codex sends to a running shell with `write_stdin` fires no hook."),),
     ),
     Assistant(
         "gemini",
@@ -111,6 +111,7 @@ _ROWS = (
         guard_limits=(
             ("commands", "VS Code's tasks do not pass through the command guard."),
             ("edits", "VS Code does not say which open files it showed to the model, so they count as unread."),
+            ("edits", "VS Code does not say what a search found, so the guard stands aside after one."),
         ),
     ),
     Assistant(
@@ -119,7 +120,9 @@ _ROWS = (
         launch=("opencode", "--prompt"),
         files=(".opencode/commands/harness.md", ".opencode/plugins/context-harness.js"),
         context_limit=100_000,
-        guard_limits=(("done", "`opencode run` exits at the first stop, so there the verdict is only recorded."),),
+        guard_limits=(
+            ("done", "Version 1's `opencode run` exits at the first stop, so the verdict is only recorded."),
+        ),
     ),
 )
 ASSISTANTS = {assistant.name: assistant for assistant in _ROWS}

@@ -5,6 +5,7 @@ from context_harness.assistants.setup import ANY, HookFile, OffSwitch, Setup, Te
 _SHELL = "Bash|PowerShell"
 _EDIT = "Edit|MultiEdit|Write|NotebookEdit"
 _WORK = f"{_SHELL}|Read|{_EDIT}|TodoWrite|TaskCreate|TaskUpdate|Task|Agent"
+_SEARCH = "Grep|mcp__.*harness.*"
 
 _HOOKS = HookFile(
     ".claude/settings.json",
@@ -12,7 +13,7 @@ _HOOKS = HookFile(
         "UserPromptSubmit": {"prompt": ANY},
         "SessionStart": {"journal": "compact", "warm-up": ANY},
         "PreToolUse": {"commands": _SHELL, "edits": _EDIT},
-        "PostToolUse": {"journal": f"{_WORK}|ExitPlanMode|AskUserQuestion|TaskOutput|TaskStop"},
+        "PostToolUse": {"journal": f"{_WORK}|ExitPlanMode|AskUserQuestion|TaskOutput|TaskStop", "edits": _SEARCH},
         "PostToolUseFailure": {"journal": _SHELL},
         "Stop": {"journal": ANY},
         "StopFailure": {"journal": ANY},
