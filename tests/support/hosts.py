@@ -39,8 +39,9 @@ class Answer:
 
     def __init__(self, host, done):
         self.done = done
-        is_json = done.stdout.startswith("{")
-        self.json = json.loads(done.stdout) if is_json else {}
+        objects = [json.loads(line) for line in done.stdout.splitlines()] if done.stdout.startswith("{") else [{}]
+        self.json = objects[-1]  # Copilot's notices come first, each on a line of its own.
+        self.notices = [found["message"] for found in objects if found.get("type") == "progress"]
         nested = self.json.get("hookSpecificOutput", {})
         fields = self.json if host == "copilot" else nested
         self.context = fields.get("additionalContext", "")

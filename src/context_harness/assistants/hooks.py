@@ -44,6 +44,7 @@ class HookCall(NamedTuple):
     call: ToolCall | None = None
     attachments: tuple[str, ...] = ()  # files whose text the host added to the prompt
     takes_context: bool = True  # text in our answer reaches the model
+    hides_lines: bool = False  # the call showed the model lines of the project, and the host does not say which
     can_ask: bool = False
     cut_short: str = ""  # why a turn did not end normally
     can_continue: bool = True  # this stop may be blocked

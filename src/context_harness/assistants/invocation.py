@@ -5,6 +5,7 @@ from context_harness.base.hints import NamedTuple
 FOLLOW_UP = "[Context Harness]"  # starts what we say to a model, which a host may hand back as a prompt
 _COMMANDS = ("/harness", "$harness")
 _OPEN, _CLOSE = "<harness-task>", "</harness-task>"
+_SKILL_OPENING, _SKILL_END = 'The user explicitly invoked the "', "\n</skill-context>"
 _NOT_FILLED_IN = ("$ARGUMENTS", "{{args}}")
 _NEW = ("--new", "--new-session", "—new")  # macOS turns two hyphens into a dash
 
@@ -23,6 +24,18 @@ def parse_invocation(prompt: str) -> Invocation | None:
         return None
     first, rest = _first_word(arguments)
     return Invocation(rest, True) if first.lower() in _NEW else Invocation(arguments, False)
+
+
+def as_typed(prompt: str) -> str:
+    """Undo Copilot's expansion of skills: a sentence and a body for each, then the prompt unless it began with one."""
+    if not prompt.startswith(_SKILL_OPENING) or _SKILL_END not in prompt:
+        return prompt
+    skills, _, rest = prompt.rpartition(_SKILL_END)
+    if rest.strip():
+        return rest.strip()
+    command = skills.removeprefix(_SKILL_OPENING).partition('"')[0]
+    arguments = _expanded(skills) or skills.partition("\nARGUMENTS: ")[2]
+    return f"{command} {arguments}".strip()
 
 
 def is_follow_up(prompt: str) -> bool:

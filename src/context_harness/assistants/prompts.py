@@ -6,7 +6,7 @@ Hooks and transcripts share this filter. Where a format marks a message's origin
 import os
 import re
 
-from context_harness.assistants.invocation import is_follow_up, parse_invocation
+from context_harness.assistants.invocation import as_typed, is_follow_up, parse_invocation
 from context_harness.base.text import BUNDLE_TITLE, decode
 from context_harness.events import Event, EventData
 
@@ -67,7 +67,7 @@ _JOB_OUTPUT_BYTES = 8_000
 
 def user_words(text: str) -> str:
     """Return the person's words in a user message: nothing, if they typed none of it."""
-    text = text.lstrip("\ufeff").strip()
+    text = as_typed(text.lstrip("\ufeff").strip())
     if text.startswith(_PLAN_OPENINGS):
         return text.partition(_PLAN_FEEDBACK)[2].strip()
     if "My request" in text and text.startswith(("# ", "<")):

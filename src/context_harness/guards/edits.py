@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from context_harness.events import Event
-from context_harness.guards.seen import Seen, file_text, fingerprint, without_returns
+from context_harness.guards.seen import ANY_LINE, Seen, file_text, fingerprint, without_returns
 from context_harness.guards.verdict import Verdict
 
 # Hosts load these into every conversation, and report no read.
@@ -23,6 +23,8 @@ def judge_edits(seen: Seen, events: Sequence[Event]) -> Verdict | None:
         if not (text := file_text(seen.workspace, path)):
             continue
         marks, known = list(map(fingerprint, text.split("\n"))), seen.lines_of(path)
+        if ANY_LINE in known:
+            return None
         unread = {line for edit in edits if edit.path == path for line in _unread(edit, text, marks, known)}
         if unread:
             findings.append(f"{path}, {_ranges(sorted(unread))}")

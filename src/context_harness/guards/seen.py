@@ -18,6 +18,7 @@ from context_harness.config import Config
 from context_harness.events import Event
 
 MAX_FILE_BYTES = 2_000_000
+ANY_LINE = -1  # No line has this fingerprint.
 _SHOWN_CHARACTERS = 100_000
 _EXPIRY_SECONDS = 30 * 86_400
 _LAYOUT = b" \t\r\n\x0c'\"`,;(){}[]"
@@ -71,6 +72,10 @@ class Seen:
             text = f"{command[:_SHOWN_CHARACTERS]}\n{shown}"
             sights.append((_names(text, command), [form for line in text.split("\n") for form in _unlabelled(line)]))
         self._append([(names, sorted(set(map(fingerprint, lines)))) for names, lines in sights if names and lines])
+
+    def lose_track(self) -> None:
+        """Note that the model was shown lines that we were not, so that any line may have been seen."""
+        self._append([([_ANY_FILE], [ANY_LINE])])
 
     def lines_of(self, path: str) -> set[int]:
         """Return the fingerprints seen in a file, or in a text that names it."""

@@ -47,7 +47,10 @@ def on_after_tool(run: HookRun) -> None:
     if action_of(call) == "shell" and not command and call.output:  # Some builds of Kiro name no command.
         events = [Event("command", output=call.output, exit_code=call.exit_code)]
     if watches_reads(run.config, call.assistant):
-        Seen(workspace, call.assistant, call.conversation).add(events, call.output, command)
+        seen = Seen(workspace, call.assistant, call.conversation)
+        seen.add(events, call.output, command)
+        if run.hook.hides_lines:
+            seen.lose_track()
     # Two hooks may describe one call differently, but they agree on its command or its files.
     if events and not run.is_duplicate(command or " ".join(sorted({f"{e.kind} {e.path}" for e in events}))):
         run.record(*events)

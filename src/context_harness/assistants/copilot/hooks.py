@@ -41,8 +41,13 @@ _TOOLS: dict[str, Action] = {
     "exit_plan_mode": "plan",
     # VS Code
     "run_in_terminal": "shell",
+    "send_to_terminal": "shell",
     "read_file": "read",
     "grep_search": "search",
+    "semantic_search": "search",
+    "search_workspace_symbols": "search",
+    "vscode_listCodeUsages": "search",
+    "get_changed_files": "search",
     "replace_string_in_file": "edit",
     "multi_replace_string_in_file": "edit",
     "insert_edit_into_file": "edit",
@@ -87,7 +92,10 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     hook = hook._replace(takes_context=hook.phase != "before_tool" or _is_vs_code(hook))
     result = payload.get("toolResult") or payload.get("tool_result") or payload.get("tool_response")
     call_id = text_at(payload, "tool_use_id").partition("__vscode-")[0]  # as its transcript has it
-    return hooks.with_tool(hook, {**payload, "tool_use_id": call_id}, result)
+    hook = hooks.with_tool(hook, {**payload, "tool_use_id": call_id}, result)
+    if hook.call and _is_vs_code(hook) and _TOOLS.get(hook.call.name) == "search" and not hook.call.output:
+        return hook._replace(hides_lines=True)
+    return hook
 
 
 def _is_vs_code(hook: HookCall) -> bool:
@@ -102,7 +110,10 @@ def _answer(hook: HookCall, reply: Reply) -> Output:
         answer |= {"decision": "block", "reason": reply.reason}
     if _is_vs_code(hook) and (fields := {key: value for key, value in answer.items() if value}):
         answer["hookSpecificOutput"] = {"hookEventName": hook.event, **fields}  # VS Code looks one level down.
-    return hooks.as_json(answer)
+    output = hooks.as_json(answer).stdout
+    if reply.notice and not _is_vs_code(hook):  # The command line shows such a line; VS Code takes only one object.
+        output = hooks.as_json({"type": "progress", "message": reply.notice}).stdout + output
+    return Output(output)
 
 
 def _final_reply(payload: Payload) -> str:
