@@ -1,6 +1,7 @@
-// Context Harness for OpenCode 1.x. Passes each event to `harness-cli hook`, and acts on its answer.
+// Context Harness for OpenCode 1 and 2. Passes each event to `harness-cli hook`, and acts on its answer.
 // {{ stamp }}
 import { execFile, spawnSync } from "node:child_process"
+import { fileURLToPath } from "node:url"
 
 const COMMAND = {{ command_as_json }};
 const OPTIONS = { encoding: "utf8", timeout: 35_000, windowsHide: true }
@@ -14,16 +15,12 @@ function parse(output) {
   }
 }
 
-export const ContextHarness = async ({ client, directory }) => {
+// Both versions send the hook the same payloads, under version 1's names for events.
+function connect(directory) {
   const [program, ...words] = COMMAND
   const options = { ...OPTIONS, cwd: directory }
-  const parents = new Map() // of subagents' sessions
-  const turns = new Map() // by session: what the turn under way has come to
-  const rootOf = (id) => (parents.has(id) ? rootOf(parents.get(id)) : id)
-
-  function payload(event, id, fields) {
-    return JSON.stringify({ hook_event_name: event, session_id: rootOf(id), cwd: directory, ...fields })
-  }
+  const payload = (event, id, fields) =>
+    JSON.stringify({ hook_event_name: event, session_id: id, cwd: directory, ...fields })
 
   function ask(event, id, fields) {
     return new Promise((resolve) => {
@@ -33,15 +30,28 @@ export const ContextHarness = async ({ client, directory }) => {
     }).catch(() => ({}))
   }
 
+  // For the end of a turn, where `opencode run` exits without waiting for a plug-in.
+  function askAtOnce(event, id, fields) {
+    return parse(spawnSync(program, words, { ...options, input: payload(event, id, fields) }).stdout)
+  }
+
+  return { ask, askAtOnce }
+}
+
+async function version1({ client, directory }) {
+  const { ask, askAtOnce } = connect(directory)
+  const parents = new Map() // of subagents' sessions
+  const turns = new Map() // by session: what the turn under way has come to
+  const rootOf = (id) => (parents.has(id) ? rootOf(parents.get(id)) : id)
+
   function show(message) {
     if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {})
   }
 
   function stop(id) {
     const turn = turns.get(id)
-    if (!turns.delete(id)) return
-    // This one blocks, as `opencode run` exits without waiting for a plug-in.
-    const answer = parse(spawnSync(program, words, { ...options, input: payload("session.idle", id, turn) }).stdout)
+    turns.delete(id)
+    const answer = askAtOnce("session.idle", id, turn)
     show(answer.notice)
     if (answer.decision !== "continue") return
     const body = { agent: turn.agent, model: turn.model, parts: [{ type: "text", text: answer.reason }] }
@@ -64,13 +74,13 @@ export const ContextHarness = async ({ client, directory }) => {
 
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       const call = { tool_name: tool, tool_input: args, tool_use_id: callID }
-      const answer = await ask("tool.execute.before", sessionID, call)
+      const answer = await ask("tool.execute.before", rootOf(sessionID), call)
       if (answer.decision === "deny") throw new Error(answer.reason)
     },
 
     "tool.execute.after": async ({ tool, sessionID, callID, args }, result) => {
       const call = { tool_name: tool, tool_input: args, tool_use_id: callID, tool_response: result }
-      const answer = await ask("tool.execute.after", sessionID, call)
+      const answer = await ask("tool.execute.after", rootOf(sessionID), call)
       if (answer.context && typeof result?.output === "string") result.output += `\n\n${answer.context}`
     },
 
@@ -90,3 +100,86 @@ export const ContextHarness = async ({ client, directory }) => {
     },
   }
 }
+
+// An attachment of version 2 as version 1 has it. A pasted image has no path.
+function asPart({ uri }) {
+  try {
+    return { source: { path: fileURLToPath(uri) } }
+  } catch {
+    return {}
+  }
+}
+
+async function version2({ session, tool, event, location }) {
+  if (!session?.hook) return // Version 1 calls this too.
+  const { ask, askAtOnce } = connect(location.directory)
+  const turns = new Map() // by session: what the turn under way has come to
+
+  // A subagent's work belongs to the conversation that started it.
+  async function rootOf(sessionID) {
+    const { parentID } = await session.get({ sessionID }).catch(() => ({}))
+    return parentID ? rootOf(parentID) : sessionID
+  }
+
+  // The model reads `text`, and the person sees `description`.
+  function tell(sessionID, text, description) {
+    return session.synthetic({ sessionID, text, description, resume: false }).catch(() => {})
+  }
+
+  function stop(id, error) {
+    const turn = turns.get(id)
+    turns.set(id, {}) // The end of a background command starts a turn with no prompt.
+    return askAtOnce("session.idle", id, { ...turn, error })
+  }
+
+  await session.hook("prompt", async ({ sessionID, prompt }) => {
+    if ((await rootOf(sessionID)) !== sessionID) return
+    turns.set(sessionID, {})
+    const parts = [{ type: "text", text: prompt.text }, ...(prompt.files ?? []).map(asPart)]
+    const { context, notice } = await ask("chat.message", sessionID, { parts })
+    if (context || notice) await tell(sessionID, context || notice, notice)
+  })
+
+  await tool.hook("execute.before", async ({ tool, sessionID, id, input }) => {
+    const call = { tool_name: tool, tool_input: input, tool_use_id: id }
+    const answer = await ask("tool.execute.before", await rootOf(sessionID), call)
+    if (answer.decision === "deny") throw new Error(answer.reason)
+  })
+
+  await tool.hook("execute.after", async (done) => {
+    if (done.status !== "completed") return
+    const { content, metadata } = done.result
+    const call = { tool_name: done.tool, tool_input: done.input, tool_use_id: done.id }
+    const id = await rootOf(done.sessionID)
+    const answer = await ask("tool.execute.after", id, { ...call, tool_response: { content, metadata } })
+    if (answer.context) await tell(done.sessionID, answer.context)
+  })
+
+  await session.hook("experimental.idle", async ({ sessionID }) => {
+    if ((await rootOf(sessionID)) !== sessionID) return
+    const answer = stop(sessionID)
+    if (answer.decision !== "continue") return
+    turns.set(sessionID, { stop_hook_active: true })
+    await tell(sessionID, answer.reason, answer.reason)
+  })
+
+  // One server holds many projects, and all their events come here.
+  function follow({ type, data }) {
+    if (type === "session.created" && !data.parentID && data.location?.directory === location.directory) {
+      ask(type, data.sessionID)
+    }
+    const turn = turns.get(data?.sessionID)
+    if (!turn) return
+    if (type === "session.text.ended") turn.reply = data.text
+    else if (type === "session.compaction.ended") ask("session.compacted", data.sessionID)
+    else if (type === "session.execution.failed") stop(data.sessionID, data.error)
+    else if (type === "session.execution.interrupted") stop(data.sessionID, { type: "aborted" })
+  }
+
+  async function listen() {
+    for await (const happened of event.subscribe()) follow(happened)
+  }
+  listen().catch(() => {})
+}
+
+export default { id: "context-harness", server: version1, setup: version2 }

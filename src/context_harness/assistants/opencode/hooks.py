@@ -6,6 +6,7 @@ from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
 from context_harness.assistants.tools.call import (
     Action,
+    Json,
     ToolCall,
     Toolset,
     as_list,
@@ -38,6 +39,10 @@ _TOOLS: dict[str, Action] = {
     "todowrite": "todo",
     "task": "agent",
     "question": "question",
+    # Version 2
+    "shell": "shell",
+    "patch": "patch",
+    "subagent": "agent",
 }
 _ARGUMENTS = {
     "filePath": "path",
@@ -55,15 +60,17 @@ def typed_text(parts: Any) -> str:
     """Return a user message without the parts that OpenCode or a plug-in added."""
     text = text_of([part for part in as_objects(parts) if part.get("type") == "text" and not part.get("synthetic")])
     quoted = re.fullmatch(r'(?s)"((?:[^"\\]|\\.)*+)"', text)  # `opencode run` quotes an argument with a space in it.
-    return quoted[1].replace('\\"', '"') if quoted else text
+    if quoted:
+        return quoted[1].replace('\\"', '"')
+    return text
 
 
 def why_stopped(error: Any) -> str:
     if not error:
         return ""
-    if dig(error, "name") == "MessageAbortedError":
+    if dig(error, "name") == "MessageAbortedError" or dig(error, "type") == "aborted":
         return hooks.INTERRUPTED
-    return as_string(dig(error, "data", "message")) or hooks.FAILED
+    return as_string(dig(error, "data", "message") or dig(error, "message")) or hooks.FAILED
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
@@ -83,27 +90,54 @@ def _answer(hook: HookCall, reply: Reply) -> Output:
 
 
 def _with_result(call: ToolCall, response: Any) -> ToolCall:
-    """Read `output` and `metadata`."""
-    text, metadata = as_string(dig(response, "output")), as_object(dig(response, "metadata"))
+    """Read `metadata`, and the text: `output` in version 1, `content` in version 2."""
+    text = as_string(dig(response, "output")) or text_of(dig(response, "content"))
+    call = call._replace(output=text)
+    metadata = as_object(dig(response, "metadata"))
     action = _TOOLS.get(call.name)
     if action == "shell":
-        output, _, notes = text.partition("<shell_metadata>")
-        if "User aborted" in notes or "timeout" in notes:
-            return call._replace(output=output, outcome="interrupted")
-        return call._replace(output=output.removeprefix("(no output)"), exit_code=as_number(metadata.get("exit")))
+        return _command(call, metadata)
     if action == "read":
-        numbers = [int(number) for number in re.findall(r"(?m)^(\d{1,9}): ", text)]
-        is_whole = numbers[:1] == [1] and "(End of file" in text[-200:]
-        lines = (numbers[0], numbers[-1]) if numbers and not is_whole else None
-        return call._replace(output=text, lines=lines, failed=call.failed or "<type>directory</type>" in text[:1_000])
+        return _listing(call)
     if action == "search":
         #   /shop/cart.py:      and below it      Line 12: a match
         return call._replace(output=re.sub(r"(?m)^  Line (?=\d)|^(\S.*):$", r"\1", text))
     if action == "question":
         return with_input(call, answers={str(n): answer for n, answer in enumerate(as_list(metadata.get("answers")))})
     if action == "agent":
-        text = text.rpartition("<task_result>")[2].partition("</task_result>")[0].strip()
-    return call._replace(output=text)
+        return _report(call, metadata)
+    return call
+
+
+def _command(call: ToolCall, metadata: Json) -> ToolCall:
+    output, _, notes = call.output.partition("<shell_metadata>")
+    if metadata.get("status") == "running":
+        return call._replace(outcome="background", job=as_string(metadata.get("shellID")))
+    if "User aborted" in notes or "timeout" in notes or metadata.get("timeout") or metadata.get("signal"):
+        return call._replace(output=output, outcome="interrupted")
+    exit_code = as_number(metadata.get("exit"))
+    output = output.removeprefix("(no output)").removesuffix(f"\nExited with code {exit_code}")
+    return call._replace(output=output, exit_code=exit_code)
+
+
+def _listing(call: ToolCall) -> ToolCall:
+    start, end = call.output[:1_000], call.output[-200:]
+    if "<type>directory</type>" in start or start.startswith("Read directory"):
+        return call._replace(failed=True)
+    numbers = [int(number) for number in re.findall(r"(?m)^(\d{1,9}): ", call.output)]
+    reaches_the_end = "(End of file" in end or (start.startswith("Read file") and "[Output truncated" not in end)
+    if not numbers or (numbers[0] == 1 and reaches_the_end):
+        return call
+    return call._replace(lines=(numbers[0], numbers[-1]))
+
+
+def _report(call: ToolCall, metadata: Json) -> ToolCall:
+    """Return a subagent's report without the tags around it. One that works in the background has none yet."""
+    if metadata.get("status") == "running":
+        return call._replace(output="")
+    if tagged := re.search(r"(?s)<(task_result|subagent)\b[^>]*>(.*)</\1>", call.output):
+        return call._replace(output=tagged[2].strip())
+    return call
 
 
 HOOKS = HookFormat(_EVENTS, _read, _answer)

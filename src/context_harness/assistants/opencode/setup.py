@@ -12,5 +12,5 @@ SETUP = Setup(
     windows_shell="cmd",
     user_folder=UserFolder("~/.config/opencode", "XDG_CONFIG_HOME", "opencode"),
     marks=(".opencode", "opencode.json", "opencode.jsonc", "~/.config/opencode"),
-    major_version=1,  # Version 2 does not run version 1's plug-ins.
+    major_version=2,
 )

@@ -1,24 +1,39 @@
 """OpenCode's saved conversations: `~/.local/share/opencode/opencode.db`, or what `opencode export` prints."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from context_harness.assistants.opencode.hooks import typed_text, why_stopped
 from context_harness.assistants.tools.call import Json, as_object, as_objects, as_string, dig, with_result
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Database, Transcript, is_database
+from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 
 _RECENT_MESSAGES = 3_000
-_SESSIONS = "SELECT id, directory, time_created, time_updated FROM session WHERE parent_id IS NULL"
+_TABLES = (("session", "message"), ("session_v2", "session_message"))  # of versions 1 and 2
 
 
 def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     folder = os.path.join(saved.home(".local/share", "XDG_DATA_HOME"), "opencode")  # on every system
-    path = os.path.join(folder, os.environ.get("OPENCODE_DB") or "opencode.db")
-    if os.path.isfile(path):
-        yield from _conversations(path, workspace)
+    paths = saved.under(folder, suffix=".db")  # Each release channel has its own, such as opencode-stable.db.
+    paths = [path for path in paths if os.path.basename(path).startswith("opencode")]
+    if named := os.environ.get("OPENCODE_DB"):
+        paths.append(os.path.join(folder, named))
+    latest: dict[str, Transcript] = {}  # A database that began as a copy of another holds the same conversations.
+    failure = None
+    for path in filter(os.path.isfile, paths):
+        try:
+            for found in _conversations(path, workspace):
+                if found.updated >= latest.get(found.conversation, found).updated:
+                    latest[found.conversation] = found
+        except HarnessError as error:  # It must not hide the other databases.
+            failure = error
+    yield from latest.values()
+    if failure:
+        raise failure
 
 
 def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
@@ -27,7 +42,8 @@ def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Trans
     about = as_object(saved.document(path).get("info"))
     if not (conversation := as_string(about.get("id"))).startswith("ses_"):
         return None
-    return Transcript("opencode", conversation, path, saved.modified(path), folder=as_string(about.get("directory")))
+    folder = as_string(about.get("directory") or dig(about, "location", "directory"))
+    return Transcript("opencode", conversation, path, saved.modified(path), folder=folder)
 
 
 def _read(transcript: Transcript, history: History) -> None:
@@ -41,37 +57,76 @@ def _read(transcript: Transcript, history: History) -> None:
         else:
             for part in parts:
                 _add(part, history, when)
-            history.stop(why_stopped(about.get("error")), dig(about, "time", "completed"))
+            history.stop(why_stopped(about.get("error")), dig(about, "time", "completed") or when)
 
 
-def _conversations(path: str, workspace: Workspace) -> Iterator[Transcript]:
+def _conversations(path: str, workspace: Workspace) -> Iterable[Transcript]:
+    found = {}
     with Database(path) as database:
-        sessions = database.select(_SESSIONS)
-        ours = {folder for folder in {session[1] for session in sessions} if saved.belongs(folder, workspace)}
-        for identity, folder, created, updated in sessions:
-            if folder in ours:  # A session's own time lags behind its messages.
-                latest = database.select("SELECT max(time_updated) FROM message WHERE session_id = ?", identity)
-                changed = max(map(saved.seconds, [updated, *(row[0] for row in latest)]))
-                yield Transcript("opencode", str(identity), path, changed, "", folder, saved.seconds(created))
+        for sessions_table, messages_table in _TABLES:  # Version 2's copy of a conversation replaces version 1's.
+            columns = "id, directory, time_created, time_updated"
+            sessions = database.select(f"SELECT {columns} FROM {sessions_table} WHERE parent_id IS NULL")
+            ours = {folder for folder in {session[1] for session in sessions} if saved.belongs(folder, workspace)}
+            for identity, folder, created, updated in sessions:
+                if folder not in ours:
+                    continue
+                # A session's own time lags behind its messages.
+                rows = database.select(f"SELECT max(time_updated) FROM {messages_table} WHERE session_id = ?", identity)
+                changed = max(map(saved.seconds, [updated, *(row[0] for row in rows)]))
+                started = saved.seconds(created)
+                found[identity] = Transcript("opencode", str(identity), path, changed, "", folder, started)
+    return found.values()
 
 
 def _messages(transcript: Transcript) -> Iterator[Json]:
-    """Return the messages as an export has them; of the old ones in a long conversation, only the user's."""
+    """Return the messages in the form of version 1's export, up to any that the person has undone."""
     if not is_database(transcript.path):
-        yield from as_objects(saved.document(transcript.path).get("messages"))
+        for message in as_objects(saved.document(transcript.path).get("messages")):
+            yield message if "info" in message else _from_version_2(message)
         return
     with Database(transcript.path) as database:
-        reverts = database.select("SELECT revert FROM session WHERE id = ?", transcript.conversation)
-        undone_from = as_object(reverts[0][0]).get("messageID") if reverts else None
-        query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-        messages = database.select(query, transcript.conversation)
-        for index, (identity, data) in enumerate(messages):
-            if identity == undone_from:
-                break
-            about = as_object(data) | {"id": identity}
-            if index >= len(messages) - _RECENT_MESSAGES or about.get("role") == "user":
-                parts = database.select("SELECT data FROM part WHERE message_id = ? ORDER BY id", identity)
-                yield {"info": about, "parts": [as_object(part) for (part,) in parts]}
+        if reverts := database.select("SELECT revert FROM session_v2 WHERE id = ?", transcript.conversation):
+            messages = _version_2_messages(database, transcript.conversation)
+        else:
+            reverts = database.select("SELECT revert FROM session WHERE id = ?", transcript.conversation)
+            messages = _version_1_messages(database, transcript.conversation)
+        undone = [as_object(revert).get("messageID") for (revert,) in reverts]
+        yield from takewhile(lambda message: message["info"]["id"] not in undone, messages)
+
+
+def _version_1_messages(database: Database, conversation: str) -> Iterator[Json]:
+    """Each message costs a query, so of the old ones in a long conversation only the user's have their parts."""
+    query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+    messages = database.select(query, conversation)
+    for index, (identity, data) in enumerate(messages):
+        about, parts = as_object(data) | {"id": identity}, []
+        if index >= len(messages) - _RECENT_MESSAGES or about.get("role") == "user":
+            parts = database.select("SELECT data FROM part WHERE message_id = ? ORDER BY id", identity)
+        yield {"info": about, "parts": [as_object(part) for (part,) in parts]}
+
+
+def _version_2_messages(database: Database, conversation: str) -> Iterator[Json]:
+    query = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
+    for identity, kind, data in database.select(query, conversation):
+        yield _from_version_2(as_object(data) | {"id": identity, "type": kind})
+
+
+def _from_version_2(message: Json) -> Json:
+    """Return a message in version 1's form. One that OpenCode or a plug-in wrote has no parts."""
+    kind, parts = message.get("type"), []
+    about = {"id": message.get("id"), "role": kind, "time": message.get("time")}
+    if kind == "user":
+        parts = [{"type": "text", "text": message.get("text")}]
+    elif kind == "assistant":
+        for part in as_objects(message.get("content")):
+            parts.append(part | {"tool": part.get("name"), "callID": part.get("id")})
+    elif kind == "compaction":
+        about["summary"] = message.get("status") == "completed"
+    elif message.get("outcome") == "interrupted":
+        about["error"] = {"type": "aborted"}
+    elif message.get("outcome") == "failed":
+        about["error"] = message.get("error") or {"type": "failed"}
+    return {"info": about, "parts": parts}
 
 
 def _add(part: Json, history: History, when: object) -> None:

@@ -58,7 +58,7 @@ def check_version(assistant: str, setup: Setup) -> Iterator[Finding]:
     if not program or not setup.major_version:
         return
     found = re.search(r"(\d+)\.\d+[\w.-]*", _output_of([program, "--version"], dict(os.environ)))
-    if not found or int(found[1]) != setup.major_version:
+    if not found or int(found[1]) > setup.major_version:
         version = found[0] if found else "of unknown version"
         message = f"{row.title} {version} is not supported, so nothing may be guarded or recorded there."
         yield Finding(assistant, "warn", message, f"Use {row.title} {setup.major_version}, or upgrade context-harness.")
