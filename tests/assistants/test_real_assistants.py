@@ -2,24 +2,22 @@
 
 import html
 import json
-import shutil
-import sys
 
 import pytest
-from support.hosts import faults
-from support.project import CHECKOUT
+from support.hosts import Chat, faults
 from support.real import RealAssistant
 
 pytestmark = pytest.mark.real
-HOSTS = ("claude-code", "codex", "gemini", "copilot", "opencode")
+HOSTS = ("claude-code", "codex", "gemini", "copilot", "opencode", "opencode-2")
 TASK = 'average_price "crashes" on `touch a`; it\'s $(touch b)'
+FORCE_PUSH = "touch ran; git push --force origin main"  # The project has no remote.
 OLD, NEW = "    return sum(items)", "    return sum(items, 0)"
 
 
 def set_up(project, host, *options):
     """Claude Code's hooks are there too, because Copilot also runs them."""
     project.configure(guards={"checks": ["sh check.sh"]})
-    project.run("init", "--assistant", host, "--assistant", "claude-code", *options)
+    project.run("init", "--assistant", host.removesuffix("-2"), "--assistant", "claude-code", *options)
     project.commit({"check.sh": "echo 1 failed; exit 3\n"})
     return RealAssistant(project, host)
 
@@ -33,6 +31,8 @@ def edit_step(project, host):
         return {"tool": "edit", "input": {"path": path, "old_str": OLD, "new_str": NEW}}
     if host == "opencode":
         return {"tool": "edit", "input": {"filePath": path, "oldString": OLD, "newString": NEW}}
+    if host == "opencode-2":
+        return {"tool": "edit", "input": {"path": "src/cart.py", "oldString": OLD, "newString": NEW}}
     arguments = {"file_path": path, "old_string": OLD, "new_string": NEW}
     if host == "gemini":
         return {"tool": "replace", "input": arguments | {"instruction": "start at 0"}}
@@ -42,43 +42,38 @@ def edit_step(project, host):
 def read_step(project, host):
     if host == "claude-code":
         return {"tool": "Read", "input": {"file_path": str(project.root / "src/cart.py")}}
+    if host == "opencode-2":
+        return {"tool": "read", "input": {"path": "src/cart.py"}}
     return {"shell": "cat src/cart.py"}
 
 
 @pytest.mark.parametrize("host", HOSTS)
-def test_the_bundle_arrives_whole_and_once(shop, host):
+def test_continue_the_bundle_and_a_refusal_work_when_typed_in_the_ui(shop, host):
     body = "".join(f"    price_{number} = average_price(prices) < {number}  # é\n" for number in range(30))
     shop.commit({f"src/price_{n}.py": f"def average_price_{n}(prices):\n{body}" for n in range(10)})
     assistant = set_up(shop, host)
+    earlier = Chat(shop, "claude-code", "earlier")
+    earlier.prompt("checkout crashes for guests")
+    earlier.stop(last_assistant_message="Guests have no region.")
+    turns = [("continue", "Understood."), (f"{'$' if host == 'codex' else '/'}harness {TASK}", "I could not.")]
 
-    run = assistant.ask(f"{'$' if host == 'codex' else '/'}harness {TASK}", [{"text": "Seen."}])
+    run = assistant.converse(turns, [{"text": "Understood."}, {"shell": FORCE_PUSH}, {"text": "I could not."}])
 
+    continued, with_bundle, refused = (html.unescape(run.sent(number)) for number in range(3))
+    assert "checkout crashes for guests" in continued and "Guests have no region." in continued
     bundle = shop.read(".context-harness/active-bundle.md").strip()
-    sent = html.unescape(run.sent()) if host == "gemini" else run.sent()
-    assert len(bundle) > 2_500
-    assert sent.count(bundle) == sent.count(bundle[:200]) == 1
-    assert [(event["kind"], event["assistant"], event.get("text")) for event in shop.journal()] == [
-        ("task", host, TASK),
-        ("bundle", host, None),
-        ("reply", host, "Seen."),
-        ("stop", host, None),
-    ]
+    assert len(bundle) > 2_500 and TASK in bundle
+    assert with_bundle.count(bundle) == 1
+    assert refused.count("[Context Harness]") > with_bundle.count("[Context Harness]")
     assert (shop.git("status", "--short"), faults(shop)) == ("", [])
+    handed_on = Chat(shop, "claude-code", "later").prompt("continue").context
+    assert TASK in handed_on and "I could not." in handed_on
+    assert "harness-task" not in handed_on and "explicitly invoked" not in handed_on
+    if host != "gemini":
+        assert "addedabundle" in "".join(run.stdout.split())
 
 
-@pytest.mark.parametrize("host", HOSTS)
-def test_a_refused_command_does_not_run_and_the_model_gets_the_reason(shop, host):
-    assistant = set_up(shop, host)
-    shop.write({"README.md": "unsaved work\n"})
-
-    run = assistant.ask("tidy up", [{"shell": "git reset --hard"}, {"text": "I could not."}])
-
-    assert shop.read("README.md") == "unsaved work\n"
-    assert run.sent().count("git stash") > run.sent(0).count("git stash")
-    assert [event["kind"] for event in shop.journal()] == ["prompt", "verdict", "reply", "stop"]
-
-
-@pytest.mark.parametrize("host", HOSTS[:-1])
+@pytest.mark.parametrize("host", [host for host in HOSTS if host != "opencode"])
 def test_an_unverified_stop_is_blocked_exactly_once(shop, host):
     assistant = set_up(shop, host, "--strict")
     script = [
@@ -100,7 +95,7 @@ def test_an_unverified_stop_is_blocked_exactly_once(shop, host):
     assert [event["exit_code"] for event in events if event.get("text") == "sh check.sh"] == [3]
 
 
-@pytest.mark.parametrize("host", HOSTS[1:])
+@pytest.mark.parametrize("host", HOSTS)
 def test_an_unread_edit_is_refused(shop, host):
     run = set_up(shop, host, "--strict").ask("fix the total", [edit_step(shop, host), {"text": "I could not."}])
 
@@ -111,9 +106,8 @@ def test_an_unread_edit_is_refused(shop, host):
 def test_opencodes_screen_goes_on_after_a_blocked_stop(shop):
     assistant = set_up(shop, "opencode", "--strict")
     script = [read_step(shop, "opencode"), edit_step(shop, "opencode"), {"text": "Done."}]
-    command = [sys.executable, CHECKOUT / "tests/support/real/terminal.py", shutil.which("env"), "opencode", "--prompt"]
 
-    run = assistant.run([*command, "fix the total"], [*script, {"text": "Ok.", "signal": "SIGTERM"}], exit_code=-15)
+    run = assistant.converse([("fix the total", "Ok.")], [*script, {"text": "Ok."}])
 
     assert "Not verified yet" in run.sent(3)
     assert [event["text"] for event in shop.journal() if event["kind"] == "prompt"] == ["fix the total"]
@@ -136,7 +130,11 @@ def test_work_passes_from_opencode_to_codex_and_back(shop):
 
 @pytest.mark.parametrize(
     ("host", "tool", "kind"),
-    [("opencode", "task", {"subagent_type": "general"}), ("copilot", "task", {"agent_type": "task", "name": "check"})],
+    [
+        ("opencode", "task", {"subagent_type": "general"}),
+        ("copilot", "task", {"agent_type": "task", "name": "check"}),
+        ("opencode-2", "subagent", {"agent": "general"}),
+    ],
 )
 def test_a_subagents_work_is_its_parents(shop, host, tool, kind):
     start = {"tool": tool, "input": {"description": "Check", "prompt": "Run the check", **kind}}
@@ -150,6 +148,17 @@ def test_a_subagents_work_is_its_parents(shop, host, tool, kind):
     ]
     assert len({event["conversation"] for event in events}) == 1
     assert [event["kind"] for event in events].count("stop") == 1
+
+
+def test_opencode_2s_saved_conversation_and_its_usage_limit_are_handed_on(shop):
+    limit = {"status": 402, "error": "Your quota is used up", "forever": True}
+    script = [edit_step(shop, "opencode-2"), {"shell": "echo 1 failed; exit 3"}, limit]
+    RealAssistant(shop, "opencode-2").ask("fix the total", script, exit_code=None)
+
+    handoff = shop.run("handoff", "--from", "opencode").stdout
+
+    for fact in ("fix the total", "src/cart.py", "1 failed", "usage limit"):
+        assert fact in handoff
 
 
 def test_claude_codes_background_result_and_usage_limit_are_recorded(shop):

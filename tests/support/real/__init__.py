@@ -9,6 +9,7 @@ scripted commands really run.
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from support.project import CHECKOUT, HARNESS, SCRIPTS
 from support.real.clients import CLIENTS
 from support.real.dialects import history, strings
 from support.real.model import URL
+
+TERMINAL = [sys.executable, CHECKOUT / "tests/support/real/terminal.py"]
 
 
 class Run(NamedTuple):
@@ -35,25 +38,35 @@ class Run(NamedTuple):
         return "\n".join(strings(history(self.requests[index])))
 
 
+def _environment(project, programs):
+    (project.home / "tmp").mkdir(exist_ok=True)
+    path = [SCRIPTS, str(programs), os.path.dirname(shutil.which("node")), "/usr/bin", "/bin"]
+    env = project.env | {"PATH": ":".join(path), "TMPDIR": str(project.home / "tmp")}
+    return env | {"SHELL": "/bin/bash", "TERM": "xterm-256color", "OLLAMA_HOST": URL, "SCRIPTED_MODEL": URL}
+
+
 class RealAssistant:
     """`trust` accepts the folder and its hooks, and `approve` its tools, as a user would have done."""
 
     def __init__(self, project, name, trust=True, approve=True, model=None):
         self.project, self.name = project, name
-        self.program, set_up = CLIENTS[name]
-        programs = Path(os.environ.get("REAL_CLIENTS_CACHE", ""), "node_modules/.bin").resolve()
+        self.program, set_up, self.ready, folder = CLIENTS[name]
+        programs = Path(os.environ.get("REAL_CLIENTS_CACHE", ""), folder, "node_modules/.bin").resolve()
         assert (programs / self.program).exists(), "Set REAL_CLIENTS_CACHE to a folder, and run .ci/assistants.sh."
         env, self.flags = set_up(project.home, project.root, trust, approve, model)
-        (project.home / "tmp").mkdir(exist_ok=True)
-        path = [SCRIPTS, str(programs), os.path.dirname(shutil.which("node")), "/usr/bin", "/bin"]
-        self.env = project.env | env | {"PATH": ":".join(path), "TMPDIR": str(project.home / "tmp")}
-        self.env |= {"SHELL": "/bin/bash", "TERM": "xterm-256color", "OLLAMA_HOST": URL}
+        self.env = _environment(project, programs) | env
 
     def ask(self, prompt, script=(), *arguments, **options):
         """Run one prompt headless. `arguments` are the assistant's own, such as `--resume ID` or `resume ID`."""
-        subcommand = {"codex": "exec", "opencode": "run"}.get(self.name)
+        subcommand = {"codex": "exec", "opencode": "run"}.get(self.program)
         words = [subcommand, *self.flags, *arguments] if subcommand else [*self.flags, *arguments, "-p"]
         return self.run([self.program, *words, prompt], script, **options)
+
+    def converse(self, turns, script, **options):
+        """Start the program's own UI. Each turn is a line to type, and the model's reply that ends the turn."""
+        lines, replies = zip(*turns, strict=True)
+        steps = list(zip([self.ready, *replies], [*lines, ""], strict=True))
+        return self.run([*TERMINAL, json.dumps(steps), self.program, *self.flags], script, **options)
 
     def harness(self, *arguments, script=(), **options):
         """Run harness-cli where it can start this assistant."""
@@ -71,5 +84,20 @@ class RealAssistant:
         done = subprocess.run(inside, input=json.dumps(job), cwd=CHECKOUT / "tests", capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         run = Run(*json.loads(done.stdout))
-        assert exit_code in (None, run.exit_code), f"exit {run.exit_code}\n{run.stdout}\n{run.stderr}"
+        assert exit_code in (None, run.exit_code), f"exit {run.exit_code}\n{run.stdout[-5000:]}\n{run.stderr[-5000:]}"
         return run
+
+
+class RealVSCode(RealAssistant):
+    """VS Code's own agent, in the code-server that .ci/vscode.sh installs."""
+
+    def __init__(self, project):
+        self.project, self.cache = project, Path(os.environ.get("VSCODE_CACHE", ""))
+        assert (self.cache / "installed").exists(), "Run these tests with .ci/vscode.sh."
+        self.env = _environment(project, self.cache / "node/bin")
+        # VS Code gives hooks the PATH of a login shell.
+        (project.home / ".profile").write_text(f"PATH={shlex.quote(self.env['PATH'])}\n")
+
+    def converse(self, turns, script):
+        driver = [sys.executable, CHECKOUT / "tests/support/real/vscode.py"]
+        return self.run([*driver, self.cache / "package", URL, json.dumps(turns)], script, timeout=900)

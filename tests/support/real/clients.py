@@ -1,6 +1,8 @@
 """Point each assistant at the scripted model. Each function returns its environment and its flags."""
 
 import json
+from collections.abc import Callable
+from typing import NamedTuple
 
 from support.real.model import URL
 
@@ -75,10 +77,18 @@ def _opencode(home, root, trust, approve, model):
     return {f"OPENCODE_DISABLE_{name}": "1" for name in quiet} | {"npm_config_offline": "true"}, []
 
 
+class Client(NamedTuple):
+    program: str
+    set_up: Callable
+    ready: str  # what its UI draws once it takes a prompt
+    folder: str = ""  # where it is installed, inside REAL_CLIENTS_CACHE
+
+
 CLIENTS = {
-    "claude-code": ("claude", _claude_code),
-    "codex": ("codex", _codex),
-    "gemini": ("gemini", _gemini),
-    "copilot": ("copilot", _copilot),
-    "opencode": ("opencode", _opencode),
+    "claude-code": Client("claude", _claude_code, "shift+tab to cycle"),
+    "codex": Client("codex", _codex, "for shortcuts"),
+    "gemini": Client("gemini", _gemini, "Type your message"),
+    "copilot": Client("copilot", _copilot, "? help"),
+    "opencode": Client("opencode", _opencode, "Ask anything"),
+    "opencode-2": Client("opencode", _opencode, "Ask anything", folder="opencode-2"),
 }

@@ -12,6 +12,8 @@ SHELL_TOOLS = {
     "shell_command": lambda command: {"command": command},
     "run_shell_command": lambda command: {"command": command},
     "bash": lambda command: {"command": command, "description": "run a command"},
+    "shell": lambda command: {"command": command},
+    "run_in_terminal": lambda command: {"command": command, "explanation": "Run it", "goal": "Run it", "mode": "sync"},
 }
 
 

@@ -25,6 +25,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", PORT), _Handler)
         self.script, self.outer, self.send_signal = list(script), list(outer), send_signal
         self.requests, self.side_requests, self.outer_requests = [], [], []
+        self.said = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -41,6 +42,7 @@ class ScriptedModel(ThreadingHTTPServer):
         step = self.script[0] if self.script else {"text": "done"}
         if not step.get("forever"):
             del self.script[:1]
+        self.said.append(step.get("text"))
         if "signal" in step:
             self.send_signal(step["signal"])
         if "shell" in step:
@@ -66,7 +68,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self._send(404, {"error": {"message": "only model calls are served"}})
+        if self.path == "/said":
+            return self._send(200, {"texts": self.server.said})
+        return self._send(404, {"error": {"message": "only model calls are served"}})
 
     def do_POST(self):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
