@@ -27,7 +27,7 @@ jobs:
 
   real-programs:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
@@ -38,4 +38,4 @@ jobs:
           node-version: "22"
       - uses: mamba-org/setup-micromamba@v2
       # The assistants run in a network namespace of their own, which takes root.
-      - run: sudo --preserve-env env "PATH=$PATH" "HOME=/root" bash -c 'git config --global --add safe.directory "*" && bash .ci/run'
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=/root" bash -c 'git config --global --add safe.directory "*" && bash .ci/run && bash .ci/vscode.sh'

@@ -81,7 +81,7 @@ def test_a_minimal_set_up_is_healthy(project):
 def test_a_guard_that_was_switched_on_lacks_its_hook(project):
     project.configure(guards={"commands": "off", "data": "off", "unread_edits": "off"})
     project.run("init", "--assistant", "claude-code")
-    project.configure()
+    project.configure(guards={"unread_edits": "off"})
 
     [problem] = problems(project)
 
