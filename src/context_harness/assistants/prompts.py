@@ -6,7 +6,7 @@ Hooks and transcripts share this filter. Where a format marks a message's origin
 import os
 import re
 
-from context_harness.assistants.invocation import BUILD_BUTTON, is_follow_up, parse_invocation
+from context_harness.assistants.invocation import BUILD_BUTTON, as_typed, is_follow_up, parse_invocation
 from context_harness.base.files import read_bytes
 from context_harness.base.text import BUNDLE_TITLE, decode
 from context_harness.events import Event, Fetched, JobEnd, Plan, Prompt, Request, Skill, Task
@@ -86,7 +86,7 @@ _JOB_OUTPUT_BYTES = 8_000
 
 def user_words(text: str) -> str:
     """Return the person's words in a user message: nothing, if they typed none of it."""
-    text = text.lstrip("\ufeff").strip()
+    text = as_typed(text.lstrip("\ufeff").strip())
     if text.startswith(_PLAN_OPENINGS):
         return text.partition(_PLAN_FEEDBACK)[2].strip()
     if text.startswith(_GOAL_FILE) and (goal := re.match(_GOAL_FILE + _SAVED_BY_CODEX, text)):

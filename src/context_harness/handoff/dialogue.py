@@ -139,7 +139,7 @@ class Dialogue:
                 self.conclusions.insert(0, section.add(event.diagnosis, label))
 
     def _add_commands(self, happened: Sequence[Event], told: Turn) -> None:
-        """List the commands whose last run did not fail, the most used first. An inline script is too long to repeat."""
+        """List the commands whose last run did not fail, the most used first. Scripts are too long to repeat."""
         runs: dict[str, list[Command]] = {}
         for event in happened:
             if isinstance(event, Command) and (event.core or event.purpose == "fetch") and event.source != "teammate":

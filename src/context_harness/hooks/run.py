@@ -128,7 +128,10 @@ class HookRun:
         if is_guarded and not self.config.workspace.is_read_only:
             from context_harness.guards.seen import Seen
 
-            Seen(self.config.workspace, self.hook.assistant, self.hook.conversation).add(visits, shown, command)
+            seen = Seen(self.config.workspace, self.hook.assistant, self.hook.conversation)
+            seen.add(visits, shown, command)
+            if self.hook.hides_lines:
+                seen.lose_track()
 
     def write_view(self, with_checks: bool = False) -> None:
         """Keep `session.json` current. A hook never makes its folder: `init` and typed commands do."""
