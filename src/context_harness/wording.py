@@ -20,6 +20,8 @@ _LINKS = frozenset(
     "with the from where on and but what this that it our my your work session con el la mit avec".split()
 )
 _NAMES = frozenset(assistant.short_name for assistant in ASSISTANTS.values())
+#   7f3a91      20260314-091500123-9bf8bf28cd64.2      an assistant's own id for a conversation
+_ID = r"(?<![\w#/-])(?=[\w-]{0,80}\d)(?:[0-9a-f]{6}|\w[\w-]{14,80}(?:\.\d{1,3})?)(?![\w/-])"
 _OPENING_CHARACTERS = 200
 _BARE_BYTES, _BARE_WORDS = 24, 3
 
@@ -43,9 +45,17 @@ def is_bare(request: str) -> bool:
     return (size(request) <= _BARE_BYTES and len(request.split()) <= _BARE_WORDS) or only_goes_on(request)
 
 
+def ids_in(request: str) -> list[str]:
+    """Return the words near a request's start that may be the id of some work or of a conversation."""
+    opening = request[:2_000]
+    return re.findall(_ID, opening) if any(digit in opening for digit in "0123456789") else []
+
+
 def _after_going_on(request: str) -> list[str] | None:
     """Return the words after an opening "continue", with "|" for a pause; None if it opens otherwise."""
     opening = request[:_OPENING_CHARACTERS].casefold().strip()
+    for name in ids_in(opening):
+        opening = opening.replace(name, "")
     if opening.removeprefix("请").startswith(_GO_ON_UNSPACED):
         return [] if len(opening) <= 8 else ["|", opening]
     words = re.sub(r"[.,;:!?\n—–-]+", " | ", opening).replace("'", " ").replace("’", " ").split()

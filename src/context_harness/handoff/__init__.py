@@ -9,22 +9,20 @@
 | has been compacted                    | the person's words and the state of the work | news.py       |
 """
 
-import re
 import time
 
 from context_harness.events import TOOL_USE, Compact, Edit, Event, Reply, Stop, Told
 from context_harness.record import Record
 from context_harness.record.journal import Journal
+from context_harness.wording import ids_in
 
 PAUSE_SECONDS = 30 * 60  # long enough to have worked in an assistant whose hooks we do not have
-#   7f3a91      20260314-091500123-9bf8bf28cd64.2      an assistant's own id for a conversation
-_ID = r"(?<![\w#/-])(?=[\w-]*\d)(?:[0-9a-f]{6}|\w[\w-]{14,80}(?:\.\d{1,3})?)(?![\w/-])"
 _MOST_NAMES = 5
 
 
 def named_work(record: Record, request: str) -> Journal | None:
     """Return the work that a request names by its id, or by that of one of its conversations."""
-    for name in re.findall(_ID, request[:2_000])[:_MOST_NAMES]:
+    for name in ids_in(request)[:_MOST_NAMES]:
         if record.has(name):
             return record.journal(name)
         if journal := record.journal_of_any(name):
