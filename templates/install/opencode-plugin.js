@@ -182,4 +182,5 @@ async function version2({ session, tool, event, location }) {
   listen().catch(() => {})
 }
 
-export default { id: "context-harness", server: version1, setup: version2 }
+// Version 2 reports a failure if the user's copy and a project's have one id.
+export default { id: "context-harness{{ '-user' if for_user else '' }}", server: version1, setup: version2 }

@@ -90,3 +90,15 @@ def test_with_user_and_project_hooks_each_event_counts_once(project, name):
     kinds = [event["kind"] for event in project.journal()]
     assert run.sent(0).count("return sum(prices)") == 1
     assert (kinds.count("command"), kinds.count("stop")) == (2, 1)
+
+
+def test_opencode_2_loads_the_users_plug_in_beside_the_projects(project):
+    project.commit({"cart.py": "def total(prices):\n    return sum(prices)\n"})
+    assistant = RealAssistant(project, "opencode-2")
+    project.run("init", "--user", "--assistant", "opencode")
+    project.run("init", "--assistant", "opencode")
+
+    run = assistant.converse([("/harness fix total", "Done.")], [{"text": "Done."}])
+
+    assert run.sent(0).count("return sum(prices)") == 1
+    assert "Plugin failed" not in run.stdout
