@@ -33,7 +33,10 @@ class _CannotBeForced(ModelError):
 
 
 def default_model(region: str) -> str:
-    return next((profile for start, profile in _PROFILES.items() if region.startswith(start)), "") + NOVA_LITE
+    for start, profile in _PROFILES.items():
+        if region.startswith(start):
+            return profile + NOVA_LITE
+    return NOVA_LITE
 
 
 class BedrockClient:
@@ -73,8 +76,9 @@ class BedrockClient:
         from botocore.exceptions import ClientError
 
         left = self._deadline.left()
-        # Even an empty API key would win over the user's credentials.
-        signing = {"signature_version": "v4"} if os.environ.get("AWS_BEARER_TOKEN_BEDROCK") == "" else {}
+        signing = {}
+        if os.environ.get("AWS_BEARER_TOKEN_BEDROCK") == "":  # Even an empty API key wins over the user's credentials.
+            signing["signature_version"] = "v4"
         retries = {"mode": "standard", "total_max_attempts": 2}
         settings = Config(connect_timeout=min(5, left), read_timeout=left, retries=retries, **signing)
         with aws_errors():

@@ -30,6 +30,7 @@ from context_harness.models.transport import HttpReply, NoConnection, post
 CLOUD_ENDINGS = (":cloud", "-cloud")  # of the models that a local Ollama forwards to its cloud
 _ADDRESS = r"(https?://)?([\w.-]*|\[[0-9a-f:]+\])(:[0-9]+)?(/[\w.~/-]*)?"
 _PORTS = {"": 11434, "http": 80, "https": 443}
+_LOOPBACK = {4: "127.0.0.1", 6: "::1"}
 _KEEP_ALIVE = "30m"
 _LOADING_SECONDS = 180  # Ollama gives up loading if its client leaves, and a large model is slow.
 
@@ -49,10 +50,12 @@ class OllamaClient:
         details = self._checked(self._post("show", {}))
         if details.get("remote_host") or details.get("remote_model"):
             raise self._cloud_model()
-        info = details.get("model_info")
-        facts = info.items() if isinstance(info, dict) else ()
-        limits = [token_count(value) for key, value in facts if key.endswith(".context_length")]
-        return min([self._wanted_window, *filter(None, limits)])
+        window = self._wanted_window
+        if isinstance(facts := details.get("model_info"), dict):
+            for name, value in facts.items():
+                if name.endswith(".context_length") and token_count(value):
+                    window = min(window, value)
+        return window
 
     def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
@@ -95,12 +98,13 @@ class OllamaClient:
             return reply.body
         if reply.status == 404 and reply.body is not None:
             # The name may come from a cloned repository, and this is a command that people will paste.
-            name = self.model if re.fullmatch(r"\w[\w.:/-]{0,200}", self.model) else "MODEL"
+            name = "MODEL"
+            if re.fullmatch(r"\w[\w.:/-]{0,200}", self.model):
+                name = self.model
             raise ModelError(f"The model {name} is not pulled. Run `ollama pull {name}`.")
         if reply.status == 429 or reply.status >= 500:
             raise Unavailable(f"Ollama answered {reply.complaint()}. Its log may say more.")
-        fault = "something other than whole JSON" if reply.status == 200 else reply.complaint()
-        raise ModelError(f"{self.url} answered with {fault}. Check that Ollama is what listens there.")
+        raise ModelError(f"{self.url} answered with {reply.complaint()}. Check that Ollama is what listens there.")
 
     def _cloud_model(self) -> ModelError:
         return ModelError(
@@ -125,11 +129,14 @@ def server_url(config: Config) -> str:
 
 def _parse_address(text: str, source: str) -> str:
     """Read an address as Ollama reads OLLAMA_HOST. Only plain forms pass, so the trust check saw the same host."""
-    text = f"[{text}]" if text in ("::", "::1") else text
+    if text in ("::", "::1"):
+        text = f"[{text}]"
     try:
         if not re.fullmatch(_ADDRESS, text, re.ASCII | re.IGNORECASE):
             raise ValueError(text)
-        parts = urlsplit(text if "://" in text else f"//{text}")
+        if "://" not in text:
+            text = f"//{text}"
+        parts = urlsplit(text)
         port = parts.port or _PORTS[parts.scheme]
     except ValueError:
         raise ModelError(f"{source} is not an address such as http://127.0.0.1:11434. Correct it.") from None
@@ -142,9 +149,11 @@ def _connectable(host: str) -> str:
         address = ip_address(host)
     except ValueError:
         return host or "127.0.0.1"
+    if address.is_unspecified:
+        host = _LOOPBACK[address.version]
     if address.version == 6:
-        return "[::1]" if address.is_unspecified else f"[{host}]"
-    return "127.0.0.1" if address.is_unspecified else host
+        return f"[{host}]"
+    return host
 
 
 if __name__ == "__main__":

@@ -106,8 +106,6 @@ class OpenAIClient:
             return self._too_long(said)
         if reply.status in (408, 429) or reply.status >= 500:
             return Unavailable(f"{said} Try again later.")
-        if reply.status == 200 and reply.body is None:
-            said = f"{self.url} answered with something other than whole JSON."
         return ModelError(f"{said} Check openai.model and openai.url.")
 
 
@@ -117,8 +115,10 @@ def base_url(address: str) -> str:
     if not plain:
         raise ModelError("openai.url is not an address such as http://localhost:1234/v1. Correct it.")
     scheme, host, path = plain.groups("")
-    scheme = scheme.lower() or ("http" if is_loopback(host) else "https")
-    return f"{scheme}://{host}{path.rstrip('/').removesuffix(_ROUTE) or '/v1'}"
+    if not scheme and is_loopback(host):
+        scheme = "http"
+    path = path.rstrip("/").removesuffix(_ROUTE)
+    return f"{scheme.lower() or 'https'}://{host}{path or '/v1'}"
 
 
 def _read_key(variable: str) -> str:
@@ -128,7 +128,9 @@ def _read_key(variable: str) -> str:
     if re.fullmatch(r"[!-~]+", key):
         return key
     # Someone may have pasted the key itself in place of its variable's name.
-    name = variable if re.fullmatch(r"[A-Z][A-Z0-9_]{0,60}", variable) else "That variable"
+    name = "That variable"
+    if re.fullmatch(r"[A-Z][A-Z0-9_]{0,60}", variable):
+        name = variable
     raise ModelError(f"openai.key_variable must name an environment variable that holds the key. {name} holds none.")
 
 

@@ -19,10 +19,15 @@ class HttpReply(NamedTuple):
 
     def complaint(self) -> str:
         """Return the status, with the server's own words for it if there are any."""
+        if self.status == 200 and self.body is None:
+            return "something other than whole JSON"
         body = self.body or {}
         error = body.get("error") or body.get("message") or body.get("detail") or ""
-        words = foreign_line(error.get("message", error) if isinstance(error, dict) else error).rstrip(".")
-        return f"HTTP {self.status} ({words})" if words else f"HTTP {self.status}"
+        if isinstance(error, dict):
+            error = error.get("message", error)
+        if words := foreign_line(error).rstrip("."):
+            return f"HTTP {self.status} ({words})"
+        return f"HTTP {self.status}"
 
 
 def post(

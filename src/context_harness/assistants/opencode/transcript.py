@@ -23,16 +23,15 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     paths = [path for path in paths if os.path.basename(path).startswith("opencode")]
     if named := os.environ.get("OPENCODE_DB"):
         paths.append(os.path.join(folder, named))
-    latest: dict[str, Transcript] = {}  # A database that began as a copy of another holds the same conversations.
+    found: list[Transcript] = []
     failure = None
     for path in filter(os.path.isfile, paths):
         try:
-            for found in _conversations(path, workspace):
-                if found.updated >= latest.get(found.conversation, found).updated:
-                    latest[found.conversation] = found
+            found += _conversations(path, workspace)
         except HarnessError as error:  # It must not hide the other databases.
             failure = error
-    yield from latest.values()
+    # Two databases may hold one conversation, and the copy that comes first is read.
+    yield from sorted(found, key=lambda transcript: transcript.updated, reverse=True)
     if failure:
         raise failure
 
@@ -83,7 +82,10 @@ def _messages(transcript: Transcript) -> Iterator[Json]:
     """Return the messages in the form of version 1's export, up to any that the person has undone."""
     if not is_database(transcript.path):
         for message in as_objects(saved.document(transcript.path).get("messages")):
-            yield message if "info" in message else _from_version_2(message)
+            if "info" in message:
+                yield message
+            else:
+                yield _from_version_2(message)
         return
     with Database(transcript.path) as database:
         if reverts := database.select("SELECT revert FROM session_v2 WHERE id = ?", transcript.conversation):
