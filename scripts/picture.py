@@ -25,7 +25,8 @@ def main():
         (session,) = project.json("history")["sessions"]
         file = project.home / "page.html"
         project.run("history", "--show", session["id"], "--html", file)
-        with open_page(file, width=1100, height=600) as (page, _):
+        with open_page(file, width=860, height=500) as (page, _):
+            page.locator(".steps > summary").last.click()
             page.screenshot(path=CHECKOUT / "docs/history.png", full_page=True)
 
 

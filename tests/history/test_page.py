@@ -1,7 +1,7 @@
 import pytest
 from support.browser import open_page
 from support.hosts import Chat
-from support.story import GOAL, ROUNDED, add_coupons
+from support.story import DIAGNOSIS, GOAL, ROUNDED, add_coupons
 
 MARKUP = '</p><script>document.title = "ran"</script><img src="missing.png"> {{ 7 * 7 }} ' + "long" * 80
 CONTRAST = """() => {
@@ -21,7 +21,11 @@ CONTRAST = """() => {
 @pytest.fixture
 def page_file(project):
     add_coupons(project)
-    Chat(project, "codex", "c0de0000").prompt(MARKUP)
+    chat = Chat(project, "codex", "c0de0000")
+    chat.prompt(MARKUP)
+    chat.stop(
+        last_assistant_message=f"**Done**: ![a](a.png) [b](javascript:alert(1))\n\n|a|b|\n|-|-|\n|1|2|\n\n{MARKUP}"
+    )
     file = project.home / "page.html"
     project.run("history", "--show", "c0de", "--html", file)
     return file
@@ -33,6 +37,33 @@ def test_the_users_text_is_escaped(page_file):
     assert "&lt;script&gt;" in page
     assert "<script" not in page
     assert "{{ 7 * 7 }}" in page
+    assert "<strong>Done</strong>" in page
+    assert "<td>2</td>" in page
+    assert "<img" not in page
+    assert 'href="javascript' not in page
+
+
+def test_one_page_holds_all_work_by_branch(project):
+    add_coupons(project)
+    project.git("checkout", "-qb", "mail")
+    Chat(project, "gemini").prompt("send the newsletter on Fridays")
+
+    project.run("history", "--html", "all.html")
+
+    page = project.read("all.html")
+    order = ["<h3>mail</h3>", "newsletter on Fridays", "<h3>main</h3>", GOAL, "now rounds up"]
+    assert [page.index(text) for text in order] == sorted(page.index(text) for text in order)
+
+
+@pytest.mark.parametrize("chosen", [[], ["--show", "c0de"]])
+def test_only_a_page_of_ours_is_overwritten(project, page_file, chosen):
+    mine = "<!doctype html><p>Made by Context Harness? No, by me.</p>"
+    project.write({"index.html": mine})
+
+    project.run("history", *chosen, "--html", page_file)
+
+    assert "left alone" in project.run("history", *chosen, "--html", "index.html", exit_code=1).stderr
+    assert project.read("index.html") == mine
 
 
 @pytest.mark.real
@@ -41,14 +72,17 @@ def test_in_a_browser_it_loads_nothing_and_reads_well_everywhere(page_file):
         assert requests == [page_file.as_uri()]
         assert page.title() == GOAL
         assert page.locator(".person p").last.inner_text() == MARKUP
-        assert page.locator(".lanes b").all_inner_texts() == ["Claude Code", "Codex"]
+        assert page.locator(".turn").first.bounding_box()["width"] > 1100
+        folded = page.locator("main").inner_text()
+        assert DIAGNOSIS in folded
+        assert ROUNDED not in folded
+        for summary in page.locator(".steps > summary").all():
+            summary.click()
         assert page.locator(".added").last.inner_text() == f"+{ROUNDED}"
-        failed, passed = page.locator(".failed").bounding_box(), page.locator(".passed").bounding_box()
-        assert failed["x"] + failed["width"] < passed["x"]
-        assert "git reset --hard" in page.locator(".refusal").last.inner_text()
-        assert "11 passed" not in page.locator(".failed").inner_text()
-        page.locator(".failed summary").click()
-        assert "11 passed" in page.locator(".failed").inner_text()
+        assert "git reset --hard" in page.locator(".step.refusal").last.inner_text()
+        assert "11 passed" not in page.locator(".step.failed").inner_text()
+        page.locator(".step.failed summary").click()
+        assert "11 passed" in page.locator(".step.failed").inner_text()
 
         light_contrast, light_page = page.evaluate(CONTRAST)
         page.emulate_media(color_scheme="dark")
@@ -58,4 +92,3 @@ def test_in_a_browser_it_loads_nothing_and_reads_well_everywhere(page_file):
 
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert page.locator(".passed h3").inner_text() == "Check: passed · Codex"

@@ -80,7 +80,6 @@ def _as_json(entry: Entry) -> dict[str, object]:
 def _write_page(record: Record, names: list[str], file: str, project: str = "") -> None:
     from context_harness.history import page, timeline
 
-    page.check_is_ours(file)
     saved = saved_conversations(record.workspace, [])
     page.write_page(file, (timeline.find_work(record, name, saved) for name in names), project)
 

@@ -7,6 +7,7 @@ from context_harness.base import git
 from context_harness.bundle import Block, Briefing
 from context_harness.events import TOOL_USE, Edit, Prompt, Reply, Task
 from context_harness.handoff.card import Reader, entries
+from context_harness.handoff.recall import recall
 from context_harness.handoff.report import account
 from context_harness.record import Record
 from context_harness.record.journal import Journal
@@ -45,11 +46,13 @@ def brief(
     wanted = work.task if is_bare(task) and work.task else task
     recent = Recent(record, status, without=work.id)
     briefing = Briefing(task=wanted, authors=_authors(recent, work))
+    past = "" if is_new else recall(record, work, wanted, reader)
+    recalled = (Block("past work", past, 0.9),) if past else ()
     if task and work.requests and work.requests[-1].text == task:  # It stands under "Task".
         work = Work(journal, [event for event in work.events if event is not work.requests[-1]])
     others_asked = any(chat.assistant != reader.assistant for chat in work.chats)
     if not others_asked and not work.of(Prompt, Reply, *TOOL_USE) and not work.notes:
-        return briefing if is_new else briefing._replace(blocks=_earlier_work(recent, reader))
+        return briefing if is_new else briefing._replace(blocks=_earlier_work(recent, reader, past) + recalled)
     # Only a hook knows the conversation. A command that a model ran may come from a new one.
     if reader.conversation and all(chat.id == reader.conversation for chat in work.chats):
         work = Work(journal, [event for event in work.events if not isinstance(event, Prompt | Task | Reply)])
@@ -57,11 +60,12 @@ def brief(
     text = account(record, work, status.result(), reader, "Work so far by", int(record.config.budget * share))
     said = [reply.text for reply in work.of(Reply)[-1:]] + [note.text for note in work.notes[-2:]]
     query = "\n".join(part[:1000] for part in [work.goal, *said] if part != wanted) if is_bare(task) else ""
-    return briefing._replace(blocks=(Block("handoff", text, 1, essential=True),), query=query)
+    return briefing._replace(blocks=(Block("handoff", text, 1, essential=True), *recalled), query=query)
 
 
-def _earlier_work(recent: Recent, reader: Reader) -> tuple[Block, ...]:
-    works = [work for work in recent.here if not work.is_slight][:1]
+def _earlier_work(recent: Recent, reader: Reader, recalled: str) -> tuple[Block, ...]:
+    latest = [work for work in recent.here if not work.is_slight][:1]
+    works = [work for work in latest if work.id not in recalled]
     text = entries(works, recent.uncommitted(works), reader, _EARLIER)
     return (Block("handoff", text, 0.6),) if text else ()
 

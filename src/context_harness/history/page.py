@@ -19,22 +19,24 @@ from context_harness.work.past import summarise
 
 _OURS = re.compile(rb'<!doctype html>\s*<html lang="en">\s*<head>\s*<meta name="generator" content="Context Harness">')
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
+_TOOL_STYLES = ("routine", "passed", "failed", "check")  # A reply that these follow is not the outcome.
 _OPENING_CHARACTERS = 400  # of a long text: the rest is folded
 
 
-class Turn(NamedTuple):
+class FoldedTurn(NamedTuple):
     request: Moment | None
     steps: list[Moment]
     outcome: Moment | None  # the last reply, or what cut the turn short
 
 
-def check_is_ours(file: str) -> None:
+def _check_is_ours(file: str) -> None:
     if os.path.exists(file) and os.path.getsize(file) and not _OURS.search(read_bytes(file, 200)):
         raise HarnessError(f"{file} exists and is not a page of ours, so it was left alone. Give another name.")
 
 
 def write_page(file: str, works: Iterable[Work], project: str = "") -> None:
     """Write one piece of work in full or, for a `project`, many without their diffs and output."""
+    _check_is_ours(file)
     pieces = []
     for work in works:
         moments = timeline(work)
@@ -49,7 +51,7 @@ def write_page(file: str, works: Iterable[Work], project: str = "") -> None:
     write_atomic(file, without_escapes(page))
 
 
-def _turns(moments: list[Moment]) -> list[Turn]:
+def _turns(moments: list[Moment]) -> list[FoldedTurn]:
     groups: list[list[Moment]] = []
     for moment in moments:
         if moment.style == "person" or not groups:
@@ -57,12 +59,15 @@ def _turns(moments: list[Moment]) -> list[Turn]:
         groups[-1].append(moment)
     turns = []
     for steps in groups:
-        request = steps.pop(0) if steps[0].style == "person" else None
-        endings = [
-            place for place, step in enumerate(steps) if step.style == "reply" or step.label.startswith("The turn")
-        ]
-        outcome = steps.pop(endings[-1]) if endings else None
-        turns.append(Turn(request, steps, outcome))
+        request = outcome = None
+        if steps[0].style == "person" or steps[0].label.startswith("Plan"):  # Work may open with its plan.
+            request = steps.pop(0)
+        for place, step in reversed(list(enumerate(steps))):
+            if step.style == "reply" or step.label.startswith("The turn"):
+                outcome = steps.pop(place)
+            if outcome or step.style in _TOOL_STYLES:
+                break
+        turns.append(FoldedTurn(request, steps, outcome))
     return turns
 
 
@@ -80,25 +85,26 @@ def _halves(moment: Moment) -> tuple[Markup, Markup]:
     """Return a text as HTML: its opening, and the rest if it is long."""
     text = moment.text.strip()
     # People paste logs and code bare, which Markdown would garble.
-    if moment.style != "reply" and not re.search(r"(?m)^(```|##+ )", text):
-        cut = len(text)
-        if cut > 2 * _OPENING_CHARACTERS:
-            cut = max(
-                text.rfind(" ", 0, _OPENING_CHARACTERS),
-                text.rfind("\n", 0, _OPENING_CHARACTERS),
-                _OPENING_CHARACTERS // 2,
-            )
-        plain = Markup('<p class="plain">{}</p>')
-        return plain.format(text[:cut]), plain.format(text[cut:].lstrip()) if text[cut:] else Markup()
+    if moment.style not in ("reply", "refusal") and not re.search(r"(?m)^(```|##+ )", text):
+        return _plain_halves(text)
     blocks, opened = [], []
     for token in _MARKDOWN.parse(text):
         opened.append(token)
         if token.level == 0 and token.nesting <= 0:
             blocks.append(_MARKDOWN.renderer.render(opened, _MARKDOWN.options, {}))
             opened = []
-    shown = 1
-    while shown < len(blocks) and len("".join(blocks[: shown + 1])) < 2 * _OPENING_CHARACTERS:
-        shown += 1
-    while 1 < shown < len(blocks) and blocks[shown - 1].startswith("<h"):  # A heading stays with its text.
-        shown -= 1
-    return Markup("".join(blocks[:shown])), Markup("".join(blocks[shown:]))
+    opening = ""
+    while blocks and (len(opening) < _OPENING_CHARACTERS or re.search(r"(</h\d>|:</p>)\s*$", opening)):
+        opening += blocks.pop(0)
+    rest = "".join(blocks)
+    if len(rest) < _OPENING_CHARACTERS:
+        return Markup(opening + rest), Markup()
+    return Markup(opening), Markup(rest)
+
+
+def _plain_halves(text: str) -> tuple[Markup, Markup]:
+    plain = Markup('<p class="plain">{}</p>')
+    if len(text) < 2 * _OPENING_CHARACTERS:
+        return plain.format(text), Markup()
+    opening = re.sub(r"\s\S{0,30}$", "", text[:_OPENING_CHARACTERS])
+    return plain.format(opening), plain.format(text[len(opening) :].lstrip())

@@ -5,8 +5,8 @@ import os
 import sqlite3
 import time
 import unicodedata
-from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 from context_harness.assistants import title_of
@@ -20,8 +20,7 @@ from context_harness.work.cache import TURN_BITS, Line, ask, read_turn
 from context_harness.work.entry import LINE_BYTES, Entry, Match
 
 MAX_QUERY_CHARACTERS = 1_000
-_SCORE = "-bm25(turns, 2.0, 1.0, 0.5)"  # The person's words count most, and commands least.
-_OTHER_TURNS_SHARE = 0.3
+_SCORE = "-bm25(turns, 3.0, 1.0, 0.5)"  # The person's words count most, and commands least.
 _LISTED = 5
 
 
@@ -113,31 +112,35 @@ def _ranked(cache: sqlite3.Connection, words: str, work_of: dict[int, str]) -> l
         rows = cache.execute(f"SELECT DISTINCT rowid >> {TURN_BITS} FROM turns WHERE turns MATCH ?", (query,))
         return {work_of[number] for (number,) in rows}
 
-    having = {word: works_with(_as_query(word_terms)) for word, word_terms in wanted.items()}
-    phrase = '"' + " ".join(terms(words)) + '"'
-    as_typed = works_with(phrase)
-    alternatives = dict.fromkeys([phrase, *(_as_query([term]) for term in terms(words))])
+    having = {word: works_with(_as_query(word_terms, word)) for word, word_terms in wanted.items()}
+    sequence = terms(words)
+    as_typed = works_with(_as_query(sequence))
+    # Words that stand side by side in the search count again where they do so in a turn.
+    pairs = [list(pair) for pair in pairwise(sequence)]
+    alternatives = dict.fromkeys(map(_as_query, [*([term] for term in sequence), *pairs]))
     query = f"SELECT rowid, {_SCORE} AS score FROM turns WHERE turns MATCH ? ORDER BY score DESC, rowid DESC"
-    best: dict[str, int] = {}
+    hits: dict[str, _Hit] = {}
     scores: dict[str, float] = {}
-    counted: Counter[str] = Counter()
     for rowid, score in cache.execute(query, (" OR ".join(alternatives),)):
-        work = work_of[rowid >> TURN_BITS]
-        best.setdefault(work, rowid)
-        scores[work] = scores.get(work, 0) + score * _OTHER_TURNS_SHARE ** counted[work]
-        counted[work] += 1
-    missing = {work: tuple(word for word in wanted if work not in having[word]) for work in best}
-    found = [work for work in best if len(missing[work]) < len(wanted)]
-    found.sort(key=lambda work: (work not in as_typed, bool(missing[work]), -scores[work]))
-    return [_Hit(best[work] >> TURN_BITS, best[work], missing[work]) for work in found]
+        if (work := work_of[rowid >> TURN_BITS]) not in hits:
+            missing = tuple(word for word in wanted if work not in having[word])
+            hits[work] = _Hit(rowid >> TURN_BITS, rowid, missing)
+            scores[work] = score * (1 - len(missing) / len(wanted))
+    # Of a sentence, not every word is meant, and any long conversation has them all.
+    are_key_words = wanted.keys() == set(words.split())
+
+    def order(work: str) -> tuple[bool, bool, float]:
+        return work not in as_typed, are_key_words and bool(hits[work].missing), -scores[work]
+
+    return [hits[work] for work in sorted(hits, key=order) if scores[work]]
 
 
-def _as_query(word_terms: list[str]) -> str:
+def _as_query(word_terms: list[str], word: str = "") -> str:
     """Only English is stemmed, so in other scripts a term stands for any word that starts with it.
 
     Of an identifier's terms, the last is the whole. It is left out, so that `SafeRegex` finds `pathSafeRegex`.
     """
-    if len(word_terms) > 2 and word_terms[-1].isascii() and word_terms[-1].startswith(word_terms[0][:2]):
+    if len(word_terms) > 2 and word_terms[-1] == "".join(filter(str.isalnum, word)).lower():
         word_terms = word_terms[:-1]
     phrase = '"' + " ".join(word_terms) + '"'
     return phrase if phrase.isascii() else f"{phrase}*"

@@ -8,19 +8,17 @@ from typing import NamedTuple
 
 from context_harness import events
 from context_harness.assistants import title_of
-from context_harness.assistants.transcripts import Transcript
 from context_harness.base.errors import HarnessError
 from context_harness.base.templating import render_template
 from context_harness.base.text import count, one_line, shorten_middle, without_colours, without_escapes
-from context_harness.base.workspace import Workspace
 from context_harness.events import Command, Event
 from context_harness.handoff.status import VERDICT_ACTIONS
 from context_harness.record import Record, markdown
 from context_harness.record.journal import Journal
 from context_harness.work import Work, all_work, find_journal
+from context_harness.work.cache import SavedHere
 from context_harness.work.past import recorded_work, speaker, summarise, unrecorded_work
 
-SavedHere = list[tuple[Transcript, Workspace]]
 _OUTPUT_BYTES = 3_000
 _FETCHED_BYTES = 6_000
 _PLAN_STATES = {True: "Plan, approved", False: "Plan, rejected", None: "Plan"}

@@ -8,22 +8,26 @@ import sys
 import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from context_harness import __version__
-from context_harness.assistants.transcripts import Transcript, find_transcripts
 from context_harness.base import background, state
 from context_harness.base.errors import HarnessError
-from context_harness.base.text import without_colours
+from context_harness.base.text import one_line, without_colours
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import IGNORE_FILE, optional_text
 from context_harness.config import load_config
 from context_harness.events import PERSONS_WORDS, Command, Event, Note, Plan, Reply, Request
 from context_harness.index.words import LINE_BREAK, term_lines
 from context_harness.record import Record, markdown
+from context_harness.record.forgotten import FORGOTTEN, load_forgotten
 from context_harness.record.journal import JOURNALS
 from context_harness.work import Work
 
+if TYPE_CHECKING:
+    from context_harness.assistants.transcripts import Transcript
+
+SavedHere = list[tuple["Transcript", Workspace]]  # each with the work tree that it took place in
 CACHE = "history.sqlite"
 TURN_BITS = 20  # A turn's rowid is its source's number, then these bits for its place in that source.
 # A source is a journal or a saved conversation. `work` is the id that it is listed under, if it has details.
@@ -49,7 +53,7 @@ class _Source(NamedTuple):
     origin: str  # changes when text may have been removed
     stamp: str  # changes when text may have been added
     name: str  # the id of the journal or conversation
-    saved: tuple[Transcript, Workspace] | None = None
+    saved: "tuple[Transcript, Workspace] | None" = None
 
 
 def ask(record: Record, question: Callable[[sqlite3.Connection], _Answer], problems: list[str]) -> _Answer:
@@ -60,6 +64,7 @@ def ask(record: Record, question: Callable[[sqlite3.Connection], _Answer], probl
 
     def answer(cache: sqlite3.Connection) -> _Answer:
         _refresh(cache, record, journals, saved, problems)
+        cache.execute("BEGIN")  # Another process must not change it between two reads.
         return question(cache)
 
     if journals or saved or state.stat(workspace, CACHE):
@@ -93,15 +98,20 @@ def ask_in_a_hurry(record: Record, question: Callable[[sqlite3.Connection], list
             with suppress(sqlite3.OperationalError):  # A cache that cannot be written still knows much.
                 if not _caught_up(cache, record, journals):
                     background.start_module(__name__, workspace.root)
+            cache.execute("BEGIN")
             return question(cache)
     except (OSError, sqlite3.Error) as error:
         _removed_if_damaged(workspace, error)
         return []
 
 
-def saved_conversations(workspace: Workspace, problems: list[str]) -> list[tuple[Transcript, Workspace]]:
+def saved_conversations(workspace: Workspace, problems: list[str]) -> SavedHere:
+    from context_harness.assistants.transcripts import find_transcripts  # `/harness` does not pay for it.
+
     trees = [workspace, *workspace.other_trees]
-    return [(transcript, tree) for tree in trees for transcript in find_transcripts(tree, None, problems)]
+    forgotten = load_forgotten(workspace).conversations
+    found = [(transcript, tree) for tree in trees for transcript in find_transcripts(tree, None, problems)]
+    return [(transcript, tree) for transcript, tree in found if transcript.conversation not in forgotten]
 
 
 def signature(text: str) -> str:
@@ -137,7 +147,9 @@ def _removed_if_damaged(workspace: Workspace, error: Exception) -> bool:
 
 
 def _rules(workspace: Workspace) -> int:
-    return zlib.crc32(optional_text(workspace, IGNORE_FILE).encode())
+    """Return a number that changes with what is private or forgotten."""
+    forgotten = state.stat(workspace, FORGOTTEN)
+    return zlib.crc32(optional_text(workspace, IGNORE_FILE).encode(), forgotten.st_size if forgotten else 0)
 
 
 def _journals(record: Record) -> dict[str, _Source]:
@@ -168,7 +180,7 @@ def _refresh(
     cache: sqlite3.Connection,
     record: Record,
     journals: dict[str, _Source],
-    saved: list[tuple[Transcript, Workspace]],
+    saved: SavedHere,
     problems: list[str],
 ) -> None:
     known = {key: (origin, stamp) for key, origin, stamp in cache.execute("SELECT key, origin, stamp FROM sources")}
@@ -209,24 +221,28 @@ def _remove(cache: sqlite3.Connection, key: str) -> None:
 def _index(cache: sqlite3.Connection, record: Record, key: str, source: _Source, problems: list[str]) -> None:
     from context_harness.work import past  # A warm cache does not pay for this.
 
+    holder = None
     try:
         if source.saved:
             work = past.unrecorded_work(record, *source.saved)
             holder = record.journal_of(source.saved[0].assistant, source.name)
-        else:
-            work, holder = past.recorded_work(record.journal(key)), None
+        elif (journal := record.journal(key)).id == key:
+            work = past.recorded_work(journal)
+        else:  # It has joined other work.
+            work = Work(journal, [])
     except (HarnessError, OSError) as error:
         problems.append(f"{source.name} was skipped. {error}")
         with cache:
             _remove(cache, key)
         return
-    if work.id != source.name:  # It has joined other work.
-        work = Work(work.journal, [])
     entry = past.summarise(work)
     listed_as = holder.id if holder and holder.size() else source.name
     row = (key, source.origin, source.stamp, listed_as, entry.updated, work.is_robots, "\n".join(entry.conversations))
     turns = [] if work.is_empty else [_columns(turn, past.speaker) for turn in _turns(work)]
-    errors = [(signature(met.error), met.check, json.dumps(met.edited)) for met in past.errors_met(work)]
+    errors = [
+        (signature(met.error), one_line(met.check, _COMMAND_CHARACTERS), json.dumps(met.edited))
+        for met in past.errors_met(work)
+    ]
     details = (json.dumps(entry), json.dumps(past.reasons(work)))
     with cache:
         cache.execute("BEGIN IMMEDIATE")
@@ -254,11 +270,8 @@ def _columns(turn: list[Event], speaker: Callable[[Event], str]) -> tuple[str, .
     asked = [(speaker(event), event.text) for event in turn if isinstance(event, PERSONS_WORDS)]
     said = [(speaker(event), event.text) for event in turn if isinstance(event, Reply | Plan | Note)]
     ran = [("Ran", command.text[:_COMMAND_CHARACTERS]) for command in commands]
-    ran += [
-        ("Output", each.output)
-        for each in commands
-        if each.error or each.failed or each.exit_code or each.result == "failed"
-    ]
+    failed = [command for command in commands if command.error or command.failed or command.exit_code]
+    ran += [("Output", command.output) for command in failed]
     columns, lines = [], []
     for texts in (asked, said, ran):
         own = [(who, line.strip()) for who, text in texts for line in without_colours(text).split("\n")]

@@ -12,6 +12,7 @@ from context_harness.base.workspace import Workspace
 from context_harness.collect.files import ignore_filter, optional_text
 from context_harness.events import PERSONS_WORDS, Command, Edit, Event, Note, Plan, Reply, Request, Thought
 from context_harness.record import Record
+from context_harness.record.forgotten import is_forgotten
 from context_harness.record.intake import admitted
 from context_harness.record.journal import Journal
 from context_harness.record.markdown import outcome
@@ -53,7 +54,10 @@ def unrecorded_work(record: Record, transcript: Transcript, tree: Workspace) -> 
         until = min((event.time for event in own), default=until) - _HOOK_DELAY_SECONDS
     events = []
     if transcript.started < until and not (member and member.since):
-        for event in read_conversation(transcript, tree).events:
+        saved = read_conversation(transcript, tree)
+        if is_forgotten(tree, transcript.conversation, saved.parent):
+            return Work(Journal(config, transcript.conversation), [])
+        for event in saved.events:
             when = event.time or transcript.updated
             if when < until and not isinstance(event, Thought):
                 events.append(event.replace(time=when, source="transcript", branch=transcript.branch))
