@@ -73,7 +73,8 @@ class UnwantedText:
     def hosts_files(self) -> list[str]:
         saved = {transcript.path + ending for transcript in _transcripts(self.workspace) for ending in ("", "-wal")}
         # Several assistants also keep every prompt in one list, for the up arrow.
-        saved |= {os.path.join(load_setup(name).user_folder.path, "history.jsonl") for name in ASSISTANTS}
+        for name in ASSISTANTS:
+            saved |= {os.path.join(folder, "history.jsonl") for folder in load_setup(name).user_folder.paths}
         return sorted(path for path in saved if os.access(path, os.R_OK) and self._holds(path))
 
     def _holds(self, path: str) -> bool:
