@@ -7,7 +7,7 @@ import time
 import pytest
 from support.work import FAILURE, Chat, fix_the_cart, go_back_in_time, told
 
-from context_harness.session.subject import asks_to_go_on
+from context_harness.wording import asks_to_go_on
 
 TASK = "the cart total crashes on an empty basket"
 OTHER = "translate the newsletter greeting into Spanish"
