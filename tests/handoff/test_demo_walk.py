@@ -41,6 +41,7 @@ def fix_in_cursor(project):
 
 def test_the_last_assistant_has_the_diagnosis_and_the_edit(project):
     stage_demo(project)
+    project.configure()
     triage_in_kiro(project)
     given_to_cursor = fix_in_cursor(project)
 

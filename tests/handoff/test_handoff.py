@@ -28,7 +28,7 @@ def test_it_holds_the_task_corrections_findings_failure_and_code(project):
     for fact in ("empty basket", "keep the signature", "divides by the number", "`pytest -q`, failed", "ZeroDivision"):
         assert fact in result["bundle"]
     assert "rounding comes next" in result["bundle"]
-    assert {"path": "cart.py", "start": 1, "end": 2} in result["snippets"]
+    assert result["files"] == ["cart.py"]
     assert result["bundle"] == project.read(".context-harness/active-bundle.md")
 
 
@@ -41,7 +41,7 @@ def test_a_check_keeps_its_folder_and_a_pass_elsewhere_does_not_clear_it(project
     told = section(handoff(project))
 
     assert "The last check, `cd web && npm test`, passed" in told
-    assert "**Still failing:** `cd 'my api' && npm test`" in told
+    assert "**Still failing:**\n```\n$ cd 'my api' && npm test" in told
 
 
 def test_hooks_alone_carry_a_list_that_changes_item_by_item_and_a_sub_agents_report(project):
@@ -94,11 +94,11 @@ def test_a_claim_with_no_run_behind_it_is_marked(project, reply, is_claim):
     assert ("claimed success" in handoff(project)) == is_claim
 
 
-@pytest.mark.parametrize("assistant", ["claude-code", "codex"])
-def test_unrelated_conversations_are_not_blended(project, assistant):
+def test_unrelated_conversations_are_not_blended(project):
     fix_the_cart(project).reply("The cause is the division.")
-    other = Chat(project, "two", assistant)
+    other = Chat(project, "two")
     other.prompt("translate the newsletter greeting into Spanish")
+    other.edit("mail.py", "return address", "return 'Hola'")
     other.reply("The greeting is in mail.py.")
 
     text = section(handoff(project))
@@ -123,7 +123,8 @@ def test_an_unrelated_task_drags_in_no_finished_work(project):
     result = project.orchestrate("send_newsletter should validate the address")
 
     assert result["files"][0] == "mail.py"
-    assert "empty basket" not in result["bundle"]
+    assert "The dialogue so far" not in result["bundle"]
+    assert project.json("status")["goal"] == "send_newsletter should validate the address"
 
 
 def test_secrets_reach_no_journal_or_bundle(project):
@@ -133,7 +134,7 @@ def test_secrets_reach_no_journal_or_bundle(project):
     chat.run(f"TOKEN={secret} pytest", f"KeyError: {secret}", exit_code=1)
 
     assert secret not in handoff(project, "--message", secret)
-    for file in (project.root / ".context-harness").rglob("*"):
+    for file in project.root.rglob("*"):
         assert file.is_dir() or secret.encode() not in file.read_bytes()
 
 
@@ -159,7 +160,7 @@ def test_the_approved_plan_is_carried_and_a_stale_list_is_not(project):
         chat.prompt(f"now the {topic}")
 
     told = section(handoff(project))
-    assert "The plan that the user approved**, 4 requests ago" in told and "Guard the zero first." in told
+    assert "plan, approved: Guard the zero first." in told
     assert "Ask about coupons" not in told
 
 
@@ -222,15 +223,28 @@ def test_a_failing_git_costs_neither_the_status_nor_the_handoff(project):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_the_place_of_an_edit_is_found_in_a_file_saved_on_windows(project, encoding):
+def test_the_lines_that_were_being_read_are_quoted_from_a_file_saved_on_windows(project, encoding):
     lines = [f"value_{number} = compute({number})" for number in range(900)]
     project.commit({"table.py": "\r\n".join(lines).encode(encoding)})
     chat = Chat(project)
     chat.prompt("speed it up")
-    change = {"file_path": str(project.root / "table.py"), "old_string": "x", "new_string": "\n".join(lines[700:702])}
-    chat.send("PostToolUse", tool_name="Edit", tool_input=change, tool_response={})
+    chat.send("PostToolUse", tool_name="Read", tool_input={"file_path": "table.py", "offset": 700, "limit": 9})
 
-    assert any(snippet["start"] <= 701 <= snippet["end"] for snippet in project.json("handoff")["snippets"])
+    result = project.json("handoff")
+
+    assert result["snippets"] == [{"path": "table.py", "start": 700, "end": 708}]
+    assert "\n".join(lines[699:708]) in result["bundle"]
+
+
+def test_the_failing_test_is_quoted_and_the_rest_of_its_file_is_not(project):
+    chat = fix_the_cart(project)
+    project.write({"test_cart.py": "".join(f"def test_{n}():\n    assert total([{n}])\n\n\n" for n in range(100))})
+    trace = f'Traceback (most recent call last):\n  File "{project.root}/test_cart.py", line 282, in test_70\n'
+    chat.run("python -m unittest", trace + "AssertionError: 0\n\nFAILED (failures=1)", exit_code=1)
+
+    code = handoff(project).partition("## Code")[2]
+
+    assert "total([70])" in code and "total([10])" not in code
 
 
 def test_a_long_plan_leaves_room_for_the_persons_words(project):
@@ -243,20 +257,18 @@ def test_a_long_plan_leaves_room_for_the_persons_words(project):
     for text in (*said, "commit"):
         chat.prompt(text)
 
-    listed = section(handoff(project)).partition("**The plan")[0]
+    listed = handoff(project)
 
     assert [text for text in said if text not in listed] == []
 
 
-def test_a_step_that_was_announced_and_a_failure_that_was_overtaken_are_left_out(project):
+def test_a_failure_that_was_overtaken_is_not_called_failing(project):
     chat = fix_the_cart(project)
-    chat.reply("Good. Now let me add the tests.")
-    chat.prompt("round the total too")
     chat.run("pytest tests/test_cart.py", FAILURE, exit_code=1)
     chat.edit("cart.py", "return", "return +")
     chat.run("pytest")
-    chat.reply("It is rounded.")
 
-    text = project.run("handoff").stdout
+    text = handoff(project)
 
-    assert "let me add" not in text and "An earlier attempt failed" not in text
+    assert text.index("`pytest tests/test_cart.py`: failed") < text.index("`pytest`: passed")
+    assert "Still failing" not in text

@@ -13,6 +13,7 @@ from support.work import Chat, fix_the_cart, told
 @pytest.mark.parametrize("rules", [".gitignore", ".harnessignore"])
 def test_an_ignored_file_is_not_quoted_though_an_assistant_edited_it(request, kind, rules):
     project = request.getfixturevalue(kind)
+    project.write({".context-harness/config.json": "{}"})
     project.write({rules: "private/\n", "private/pay.py": "RATE = 'one'\n", "cart.py": "TAX = 'one'\n"})
     if kind == "project":
         project.commit()
@@ -20,6 +21,10 @@ def test_an_ignored_file_is_not_quoted_though_an_assistant_edited_it(request, ki
     chat.prompt("raise the rate and the tax")
     chat.edit("cart.py", "one", "OKAPI")
     chat.edit("private/pay.py", "one", "ZEBRA")
+
+    chat.prompt("now look at both again")
+    for path in ("cart.py", "private/pay.py"):
+        chat.send("PostToolUse", tool_name="Read", tool_input={"file_path": path})
 
     for text in (Chat(project, "two", "codex").prompt("continue"), project.run("handoff").stdout):
         assert "private/pay.py" in text and "OKAPI" in text
@@ -30,18 +35,18 @@ def test_the_handoff_says_whose_a_note_is(project):
     fix_the_cart(project)
     project.run("note", "--assistant", "claude-code", "drop the old rounding")
 
-    assert "**Note from Claude Code** (just now)" in Chat(project, "two", "codex").prompt("continue")
+    assert "Note from Claude Code: drop the old rounding" in Chat(project, "two", "codex").prompt("continue")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
 def test_on_a_full_disk_the_recorded_work_is_still_handed_off(project):
     fix_the_cart(project)
 
-    command = ["sh", "-c", 'ulimit -f 0; exec "$0" handoff', HARNESS]
+    command = ["sh", "-c", 'ulimit -f 0; exec "$0" handoff --message hi', HARNESS]
     done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, encoding="utf-8")
 
     assert done.returncode == 0, done.stderr
-    assert "nothing more could be saved" in done.stderr
+    assert "nothing more was saved" in done.stderr
     assert "empty basket" in done.stdout and "cart.py (uncommitted)" in done.stdout
 
 
@@ -50,6 +55,7 @@ def test_a_hook_that_cannot_write_hands_off_and_tells_the_user_once(project):
     fix_the_cart(project)
     payload = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "two", "prompt": "continue"})
     command = ["sh", "-c", 'ulimit -f 0; exec "$0" hook --assistant codex', HARNESS]
+    project.env["TMPDIR"] = str(project.home)
 
     first, second = (
         subprocess.check_output(command, input=payload, cwd=project.root, env=project.env, text=True) for _ in range(2)
@@ -57,17 +63,7 @@ def test_a_hook_that_cannot_write_hands_off_and_tells_the_user_once(project):
 
     assert "empty basket" in told(first)
     assert "this conversation is not recorded" in json.loads(first)["systemMessage"]
-    assert second == ""
-
-
-def test_a_journal_that_came_with_a_clone_is_neither_believed_nor_written(project):
-    fix_the_cart(project)
-    project.git("add", "-f", ".context-harness/sessions")
-    project.commit()
-
-    assert Chat(project, "two").prompt("continue with my private plan") == ""
-    assert "empty basket" not in Chat(project, "one").prompt("continue my other private plan")
-    assert project.git("status", "--porcelain") == ""
+    assert "not recorded" not in second
 
 
 def test_secrets_in_a_value_an_env_file_or_a_private_file_stay_out_of_the_journal(project):

@@ -45,7 +45,7 @@ def told(reply):
 def go_back_in_time(project, days):
     """Make all that our journals and git's logs hold look as if it had happened earlier."""
     seconds = int(days * 86400)
-    for path in (project.root / ".context-harness/sessions").glob("*.jsonl"):
+    for path in (project.root / ".git/context-harness/journals").glob("*.jsonl"):
         updated = path.stat().st_mtime - seconds
         rows = [json.loads(line) for line in path.read_bytes().splitlines()]
         rows = [row | {key: row[key] - seconds for key in ("time", "created") if key in row} for row in rows]

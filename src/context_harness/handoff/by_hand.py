@@ -31,7 +31,8 @@ def gather(
     record: Record, status: git.SharedStatus, source: Source, receiver: str, note: str, pick: bool = True
 ) -> Chosen:
     """Return the work to hand to `receiver`, with a note for them. With `pick`, the next "continue" means it too."""
-    chosen = choose(record, status, Reader(), _named(record, source))
+    saved = Saved(record)
+    chosen = choose(saved, status, Reader(), _named(saved, source))
     if not chosen.work and not note.strip():
         return chosen
     journal = chosen.work.journal if chosen.work else record.start()
@@ -122,12 +123,12 @@ def add_note(record: Record, text: str, assistant: str = "") -> Event:
     return note
 
 
-def _named(record: Record, source: Source) -> Journal | None:
+def _named(saved: Saved, source: Source) -> Journal | None:
+    record = saved.record
     if source.session:
         return find_session(record, source.session)
     if not (source.path or source.assistant or source.new_session):
         return None
-    saved = Saved(record)
     if source.path:
         return saved.take(open_transcript(source.path, record.workspace))
     if not source.assistant:

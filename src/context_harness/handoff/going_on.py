@@ -5,7 +5,7 @@ import time
 from context_harness.base import git
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import age, one_line
-from context_harness.events import Command, Edit, Request, Told
+from context_harness.events import TOOL_USE, Command, Edit, Reply, Request, Told
 from context_harness.handoff.card import BACKGROUND, Reader, goal_of, who_worked
 from context_harness.handoff.report import Report, handoff
 from context_harness.handoff.sources import Saved
@@ -16,6 +16,7 @@ from context_harness.work.choice import Recent
 
 _OPENING = f"{BACKGROUND} The work so far, quoted."
 _SETTLED_CHATS = 3
+_JUST_BEGUN_SECONDS = 60
 
 
 class Chosen(NamedTuple):
@@ -23,13 +24,24 @@ class Chosen(NamedTuple):
     work: Work | None
 
 
-def choose(record: Record, status: git.SharedStatus, reader: Reader, named: Journal | None = None) -> Chosen:
+def began_before_our_hooks(saved: Saved, reader: Reader) -> bool:
+    """Tell whether a conversation that is new to us has a past of its own, which is what its "continue" means."""
+    own = (transcript for transcript in saved.found if transcript.conversation == reader.conversation)
+    if not any(transcript.started < time.time() - _JUST_BEGUN_SECONDS for transcript in own):
+        return False
+    saved.import_these([reader.conversation])
+    journal = saved.record.journal_of(reader.assistant, reader.conversation)
+    steps = journal.of_kind(Reply, *TOOL_USE) if journal else []
+    return any(step.source and step.conversation == reader.conversation for step in steps)
+
+
+def choose(saved: Saved, status: git.SharedStatus, reader: Reader, named: Journal | None = None) -> Chosen:
     """Return the work that was named, or else the one that "continue" means, as its transcripts settle it."""
+    record = saved.record
     own = record.journal_of(reader.assistant, reader.conversation) if reader.assistant else None
     if own and any(request.conversation != reader.conversation for request in own.of_kind(Request)):
         named = named or own  # It was handed this work before, and has been rewound since.
     without = own.id if own and not named else ""
-    saved = Saved(record)
     if not named:
         saved.import_newest(without=reader.conversation)
     recent = Recent(record, status, without)

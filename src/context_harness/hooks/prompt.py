@@ -72,7 +72,7 @@ def _take_prompt(run: HookRun, status: git.SharedStatus) -> None:
     if named and journal and named.id == journal.id:
         named = None
     if named or (goes_on and (not turn or _has_not_begun(run))):
-        _go_on(run, prompt, named, status)
+        _go_on(run, prompt, named, not turn, status)
     else:
         run.add(prompt, *hook.events)
         if hook.in_transcript:
@@ -108,7 +108,7 @@ def _has_not_begun(run: HookRun) -> bool:
     return not any(told.form == "handoff" and told.conversation == conversation for told in journal.of_kind(Told))
 
 
-def _go_on(run: HookRun, prompt: Prompt, named: Journal | None, status: git.SharedStatus) -> None:
+def _go_on(run: HookRun, prompt: Prompt, named: Journal | None, is_first: bool, status: git.SharedStatus) -> None:
     """Hand over the work that was named, or else the one that "continue" means."""
     status.start()
     run.allow(_HANDOFF_SECONDS)
@@ -118,9 +118,14 @@ def _go_on(run: HookRun, prompt: Prompt, named: Journal | None, status: git.Shar
     if is_recorded:  # First, so that nothing can lose the person's words.
         run.add(prompt)
     from context_harness.handoff import going_on
+    from context_harness.handoff.sources import Saved
 
-    reader = run.reader()
-    recent, work = going_on.choose(run.record, status, reader, named)
+    reader, saved = run.reader(), Saved(run.record)
+    if is_first and not named and going_on.began_before_our_hooks(saved, reader):
+        if not is_recorded:
+            run.add(prompt)
+        return
+    recent, work = going_on.choose(saved, status, reader, named)
     for problem in recent.problems[:1]:
         run.record_failure(HarnessError(problem))
     if not work:

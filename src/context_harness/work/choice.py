@@ -53,7 +53,7 @@ class Recent:
                 return 0, -max(picked, work.updated)
             if work.is_slight:
                 return 4, -work.updated
-            return (1 if work.was_cut_off or uncommitted[work.id] else 3), -max(picked, work.updated)
+            return (1 if _is_open(work, uncommitted[work.id]) else 3), -max(picked, work.updated)
 
         return sorted(here, key=order)
 
@@ -84,7 +84,7 @@ class Recent:
         """It was cut off, has uncommitted edits here, or has not come to an edit yet."""
         if work.is_slight:
             return False
-        return work.was_cut_off or not work.edited or bool(self.uncommitted([work])[work.id])
+        return not work.edited or _is_open(work, self.uncommitted([work])[work.id])
 
     def uncommitted(self, works: Iterable[Work]) -> dict[str, list[str]]:
         """Return, for each of these by its id, the files in which its edits are still uncommitted here."""
@@ -114,3 +114,9 @@ class Recent:
         asked = (request for request in work.of(Request) if request.conversation == place.conversation)
         first = next(asked, place)
         return place.worktree != here and (first.worktree, first.branch) == (here, self.branches.current)
+
+
+def _is_open(work: Work, uncommitted: list[str]) -> bool:
+    """Some hosts report no end to a turn that the person broke off. If its edits are all committed, it is over."""
+    has_reported_stop = bool(work.last_worker and work.last_worker.stop)
+    return bool(uncommitted) or (work.was_cut_off and (has_reported_stop or not work.edited))
