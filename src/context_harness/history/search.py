@@ -20,7 +20,12 @@ from context_harness.work.cache import TURN_BITS, Line, ask, read_turn
 from context_harness.work.entry import LINE_BYTES, Entry, Match
 
 MAX_QUERY_CHARACTERS = 1_000
-_SCORE = "-bm25(turns, 3.0, 1.0, 0.5)"  # The person's words count most, and commands least.
+# The person's words count most, and commands least. Without its LIMIT, SQLite would merge the two queries and fail.
+_BEST_TURNS = f"""
+SELECT turn, max(score) AS best
+FROM (SELECT rowid AS turn, -bm25(turns, 3.0, 1.0, 0.5) AS score FROM turns WHERE turns MATCH ? LIMIT -1)
+GROUP BY turn >> {TURN_BITS} ORDER BY best DESC
+"""
 _LISTED = 5
 
 
@@ -118,10 +123,9 @@ def _ranked(cache: sqlite3.Connection, words: str, work_of: dict[int, str]) -> l
     # Words that stand side by side in the search count again where they do so in a turn.
     pairs = [list(pair) for pair in pairwise(sequence)]
     alternatives = dict.fromkeys(map(_as_query, [*([term] for term in sequence), *pairs]))
-    query = f"SELECT rowid, {_SCORE} AS score FROM turns WHERE turns MATCH ? ORDER BY score DESC, rowid DESC"
     hits: dict[str, _Hit] = {}
     scores: dict[str, float] = {}
-    for rowid, score in cache.execute(query, (" OR ".join(alternatives),)):
+    for rowid, score in cache.execute(_BEST_TURNS, (" OR ".join(alternatives),)):
         if (work := work_of[rowid >> TURN_BITS]) not in hits:
             missing = tuple(word for word in wanted if work not in having[word])
             hits[work] = _Hit(rowid >> TURN_BITS, rowid, missing)
@@ -132,7 +136,8 @@ def _ranked(cache: sqlite3.Connection, words: str, work_of: dict[int, str]) -> l
     def order(work: str) -> tuple[bool, bool, float]:
         return work not in as_typed, are_key_words and bool(hits[work].missing), -scores[work]
 
-    return [hits[work] for work in sorted(hits, key=order) if scores[work]]
+    newest_first = [work for work in dict.fromkeys(work_of.values()) if scores.get(work)]
+    return [hits[work] for work in sorted(newest_first, key=order)]
 
 
 def _as_query(word_terms: list[str], word: str = "") -> str:
