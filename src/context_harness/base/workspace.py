@@ -9,6 +9,8 @@ FOLDER = ".context-harness"  # in the work tree: the settings and the views
 RECORD = "context-harness"  # in git's folder
 REFS = "refs/context-harness/"
 _OF_ONE_TREE = ("cache", "runs", "install.json")  # These go when git removes their work tree.
+_MOVED_TO_GIT = {"sessions", "journals", "work", "conversations", "rules.md", "expiry.json", *_OF_ONE_TREE}
+_MOVED_TO_GIT |= {"forgotten.hashes", "passwords.hashes"}
 
 
 class Workspace:
@@ -64,6 +66,16 @@ class Workspace:
         """Return the path of one of our own files, such as "journals/a.jsonl". `state.py` reads and writes them."""
         parts = name.split("/")
         return os.path.join(self.own if parts[0] in _OF_ONE_TREE else self.record, *parts)
+
+    def old_names(self) -> set[str]:
+        """Return what lies in FOLDER and belongs there no more: it is an earlier release's, or from before git."""
+        try:
+            names = set(os.listdir(self.path(FOLDER)))
+        except OSError:
+            return set()
+        if self.has_git:
+            return names & _MOVED_TO_GIT
+        return names & {"sessions"}
 
     def contains(self, path: str) -> bool:
         """Tell whether a path, with its links followed, stays in the project."""

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 PROMPT_SECONDS = 1.85  # 2 s, less starting and exiting
 # No prompt waits for these, and giving up would lose an event or leave a command unchecked.
 _PATIENT_PHASES, _PATIENT_SECONDS = ("before_tool", "after_tool", "reply", "stop"), 5.0
+_MIGRATION_SECONDS = 7
 _TICK_SECONDS = 0.05
 
 
@@ -87,7 +88,12 @@ class HookRun:
     def record(self) -> "Record":
         from context_harness.record import Record  # The guard of a harmless command needs none.
 
-        self._record = self._record or Record(self.config)
+        if not self._record:  # The time that a migration takes is not counted.
+            usual, began = self.seconds, time.monotonic()
+            self.allow(usual + _MIGRATION_SECONDS)
+            self._record = Record(self.config, (self.hook.assistant, self.hook.conversation))
+            self._started += time.monotonic() - began
+            self.allow(usual)
         return self._record
 
     def journal(self) -> "Journal":

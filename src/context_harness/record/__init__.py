@@ -8,11 +8,13 @@ from context_harness.assistants import ASSISTANTS
 from context_harness.base import state
 from context_harness.base.files import Busy
 from context_harness.base.hints import Any, NamedTuple
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
 from context_harness.events import Edit
 from context_harness.record.journal import JOURNALS, LOCK_SECONDS, Journal, parsed
 
 _CONVERSATIONS = "conversations"  # a small file for each, which names its work
+MIGRATED = "migrated.json"  # in the cache
 _MOST_JOINS = 20
 
 
@@ -24,11 +26,13 @@ class Membership(NamedTuple):
 class Record:
     """Where nothing can be written, it holds what is added for as long as the process runs, and `failure` says why."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, hook: tuple[str, str] | None = None) -> None:
+        """A hook names its assistant and its conversation."""
         self.config, self.workspace = config, config.workspace
         self._lock_seconds: float = LOCK_SECONDS
         self._opened: dict[str, Journal] = {}
         self._members: dict[str, Membership] = {}
+        self._migrate(hook)
 
     @property
     def failure(self) -> OSError | Busy | None:
@@ -73,7 +77,8 @@ class Record:
                 return self.journal(work_id, **facts)
 
     def has(self, work_id: str) -> bool:
-        return bool(state.stat(self.workspace, f"{JOURNALS}/{work_id}.jsonl"))
+        is_in_memory = work_id in self._opened and self._opened[work_id].unsaved
+        return bool(is_in_memory or state.stat(self.workspace, f"{JOURNALS}/{work_id}.jsonl"))
 
     def membership(self, assistant: str, conversation: str) -> Membership | None:
         name = self._pointer(assistant, conversation)
@@ -144,10 +149,30 @@ class Record:
         journal.unsaved = []
         self._opened[journal.id] = into
 
+    def _migrate(self, hook: tuple[str, str] | None) -> None:
+        """A hook looks into other work trees, or at what a migration had to leave, only until that has been noted."""
+        workspace = self.workspace
+        if hook and state.load_cache(workspace, MIGRATED) == _stamps(workspace):
+            return
+        is_done = True
+        if any(tree.old_names() for tree in [workspace, *workspace.other_trees]):
+            from context_harness.record.migration import Migration
+
+            is_done = Migration(self, hook).run()
+        if hook and is_done:
+            state.save_cache(workspace, MIGRATED, _stamps(workspace))
+
     def _pointer(self, assistant: str, conversation: str) -> str:
         """Some hosts give a conversation no id. Then each work tree has one such conversation at a time."""
         name = f"{assistant} {conversation or self.workspace.name}".encode("utf-8", "replace")
         return f"{_CONVERSATIONS}/{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}"
+
+
+def _stamps(workspace: Workspace) -> list[int]:
+    try:
+        return sorted(os.lstat(workspace.path(f"{FOLDER}/{name}")).st_mtime_ns for name in workspace.old_names())
+    except OSError:  # Another process is moving them.
+        return [0]
 
 
 def cause_of(failure: OSError | Busy) -> str:

@@ -1,16 +1,26 @@
-"""Shrink journals that have lain idle for a month. Output and the text of edits go; what was said stays for ever."""
+"""Tidy up now and then. Of a journal that has lain idle for a month, output and the text of edits go.
+
+What was said stays for ever.
+"""
 
 import json
+import os
 import time
+from contextlib import suppress
 
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import json_object
+from context_harness.base.workspace import user_folder
 from context_harness.config import Config
 from context_harness.events import Command, Edit, Outcome, Thought
+from context_harness.record import MIGRATED
+from context_harness.record.forgotten import PASSWORDS
+from context_harness.record.intake import PASSWORD_SECONDS
 from context_harness.record.journal import JOURNALS, Journal, line_of, parsed
 
 _IDLE_DAYS = 30
+_NOTE_DAYS = 120  # for the notes of where each conversation began
 _BOOKMARK = "expiry.json"  # the last journal that was shrunk, so that none is opened twice
 _WORTH_SHRINKING = 20_000  # bytes
 _BYTES_AT_A_TIME = 10_000_000  # twice what a day of heavy use writes
@@ -18,7 +28,20 @@ _KEPT_OUTPUT = 300  # characters at the end, where a runner gives its verdict
 
 
 def expire(config: Config) -> None:
-    """Shrink the next few idle journals."""
+    workspace, now = config.workspace, time.time()
+    state.remove(workspace, f"cache/{MIGRATED}")  # An old install may have written in another work tree since.
+    if state.stat(workspace, PASSWORDS) and now - os.path.getmtime(workspace.state(PASSWORDS)) > PASSWORD_SECONDS:
+        state.remove(workspace, PASSWORDS)
+    if state.names(workspace, JOURNALS):
+        state.list_project(workspace)  # It may have been moved.
+    with suppress(OSError):
+        for note in list(os.scandir(os.path.join(user_folder(), "conversations"))):
+            if now - note.stat().st_mtime > _NOTE_DAYS * 86400:
+                os.unlink(note)
+    _shrink_idle_journals(config)
+
+
+def _shrink_idle_journals(config: Config) -> None:
     workspace = config.workspace
     done, cutoff = _read_bookmark(config), time.time() - _IDLE_DAYS * 86400
     room = _BYTES_AT_A_TIME

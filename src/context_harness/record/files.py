@@ -35,7 +35,8 @@ def own_files(tree: Workspace, path: str) -> list[str]:
     found = list(_plain_files(path))
     if not found or not path.startswith(folder):
         return found
-    if not _listed(folder) or os.path.lexists(os.path.join(folder, ".git")):  # a link or a submodule
+    is_linked = os.path.realpath(path) != os.path.normpath(path)
+    if is_linked or os.path.lexists(os.path.join(folder, ".git")):  # or a submodule
         return []
     if not tree.has_git:
         return found
@@ -52,6 +53,10 @@ def delete(tree: Workspace, path: str) -> None:
     for file in own_files(tree, path):
         with suppress(FileNotFoundError):
             os.unlink(file)
+    remove_empty_folders(path)
+
+
+def remove_empty_folders(path: str) -> None:
     if _listed(os.path.dirname(path)) and not os.path.islink(path):
         for folder, _, _ in os.walk(path, topdown=False):
             with suppress(OSError):

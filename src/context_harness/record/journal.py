@@ -136,7 +136,7 @@ class Journal:
         with state.open_to_append(self.workspace, self.name) as file:
             is_new = not file.seek(0, os.SEEK_END)
             if is_new:
-                data = self.header_line(**self._facts) + data
+                data = self.header_line() + data
             else:
                 file.seek(-1, os.SEEK_END)
                 if file.read(1) != b"\n":  # After a kill or a full disk, a cut line must not swallow the next record.
@@ -149,7 +149,8 @@ class Journal:
         self.write_markdown(None if changes_the_past else events)
 
     def header_line(self, **facts: Any) -> bytes:
-        return as_line({"version": FORMAT_VERSION, "id": self.id, "created": round(time.time(), 3)} | facts)
+        header = {"version": FORMAT_VERSION, "id": self.id, "created": round(time.time(), 3)}
+        return as_line(header | self._facts | facts)
 
     def replace(self, lines: Iterable[bytes]) -> None:
         """Rewrite the file, header and all, keeping its time: that orders the work. Hold the lock."""

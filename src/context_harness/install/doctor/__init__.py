@@ -26,6 +26,7 @@ from context_harness.record import Record
 from context_harness.record.files import own_files
 from context_harness.redact import redact
 from context_harness.work import all_work
+from context_harness.work.view import SESSION_VIEW
 
 _FAULT_DAYS = 7
 _FAULTS_SHOWN = 5
@@ -191,9 +192,10 @@ def check_ignore_rules(workspace: Workspace) -> Iterator[Finding]:
     """`init` did not add them before 0.3.0, and packaging tools read no other ignore file."""
     plan = Plan(workspace)
     with plan.reporting(IGNORE_FILE):
-        if set_up_in(plan) and not ignores_our_folder(plan.read(IGNORE_FILE) or ""):
+        is_packaged = all(os.path.exists(workspace.path(name)) for name in (SESSION_VIEW, "pyproject.toml"))
+        if (is_packaged or set_up_in(plan)) and not ignores_our_folder(plan.read(IGNORE_FILE) or ""):
             message = f"{IGNORE_FILE} does not cover {FOLDER}/, so a package built here could publish your prompts."
-            yield Finding("git", "warn", message, "Run `harness-cli init` again.")
+            yield Finding("git", "warn", message, f"Run `harness-cli init`, or add the line /{FOLDER}/* yourself.")
 
 
 def check_faults(workspace: Workspace) -> Iterator[Finding]:

@@ -5,11 +5,11 @@ import shutil
 import tomllib
 
 import pytest
+from context_harness.session.store import current_session
 from support.project import CHECKOUT
 from support.work import CART, NEW, OLD, Chat, told
 
 from context_harness.config import load_config
-from context_harness.session.store import current_session
 
 RELEASES = sorted((CHECKOUT / "tests/samples/stored").iterdir())
 EXPORTS = [export for release in RELEASES for export in release.glob("export.toml")]
