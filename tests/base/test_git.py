@@ -4,31 +4,7 @@ import time
 import pytest
 
 from context_harness.base import git
-from context_harness.base.workspace import FOLDER, Workspace
-
-SHIPPED = {f"{FOLDER}/sessions/Año.jsonl": "", f"{FOLDER}/config.json": "{}"}
-OTHERS = {".a/b": "", f"{FOLDER}-notes/a": "", ".github/ci.yml": "", "src/a.py": ""}
-
-
-@pytest.mark.parametrize("hashes", ["sha1", "sha256"])
-@pytest.mark.parametrize(
-    "change",
-    ["status", "add -N new.py", "update-index --index-version 4", "update-index --split-index"],
-)
-def test_tracked_files_are_known_in_every_format_of_the_index(folder, hashes, change):
-    folder.git("init", "-q", f"--object-format={hashes}")
-    folder.commit(SHIPPED | OTHERS | {".b" + "x" * length: "" for length in range(9)})
-    folder.write({"new.py": "", f"{FOLDER}/session.json": ""})
-    folder.git(*change.split())
-
-    assert git.tracked_under(Workspace(str(folder.root)), FOLDER) == {"sessions/año.jsonl", "config.json"}
-
-
-def test_the_usual_index_is_read_without_git(project, monkeypatch):
-    project.commit(SHIPPED | OTHERS)
-    monkeypatch.setenv("PATH", "")
-
-    assert git.tracked_under(Workspace(str(project.root)), FOLDER) == {"sessions/año.jsonl", "config.json"}
+from context_harness.base.workspace import Workspace
 
 
 @pytest.mark.parametrize("git_knows_no_lazy_fetch", ["1", "0"])

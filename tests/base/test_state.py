@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import sys
 
 import pytest
@@ -53,6 +54,8 @@ def used(tmp_path_factory):
     """Every path that the work uses, with its content, or None for a folder."""
     project = start(tmp_path_factory.mktemp("usual"))
     work(project)
+    # A clone can put them only in the work tree, where a record from before `git init` would lie.
+    shutil.copytree(project.root / ".git/context-harness", project.root / FOLDER, dirs_exist_ok=True)
     paths = [project.root / FOLDER, *(project.root / FOLDER).rglob("*")]
     found = {path.relative_to(project.root).as_posix(): path.read_bytes() if path.is_file() else None for path in paths}
     assert {f"{FOLDER}/{name}" for name in ("session.json", "runs", "cache/index.sqlite")} <= found.keys()
@@ -81,10 +84,10 @@ def plant(project, name, obstacle, used):
 
 
 def snapshot(project):
-    """Return the state of everything but git's own files."""
+    """Return the state of everything but git's own files and our notes in the user's folder."""
     found = {}
     for folder, folders, files in os.walk(project.home):
-        folders[:] = [name for name in folders if name != ".git"]
+        folders[:] = [name for name in folders if name not in (".git", ".local")]
         for path in (os.path.join(folder, name) for name in folders + files):
             status = os.lstat(path)
             is_folder = os.path.isdir(path) and not os.path.islink(path)
@@ -112,7 +115,7 @@ def rounds(used, seed):
 @pytest.mark.parametrize("level", range(4), ids=["files", "locks", "folders", "our folder"])
 def test_nothing_that_is_not_ours_is_changed_or_believed(tmp_path, used, seed, level):
     project = start(tmp_path)
-    (project.root / FOLDER).rename(tmp_path / "earlier")
+    shutil.rmtree(project.root / ".git/context-harness")
     obstacles = list(rounds(used, seed))[level]
     for name, obstacle in obstacles.items():
         plant(project, name, obstacle, used)
@@ -134,15 +137,14 @@ def test_nothing_that_is_not_ours_is_changed_or_believed(tmp_path, used, seed, l
     assert "SHIPPED" not in printed
 
 
-@pytest.mark.parametrize("rules", ["", "cache/\n", "*\n!sessions/\n!*.jsonl\n", "*\r\n!*/\r\n!*.*\r\n"])
-def test_a_clones_ignore_rules_cannot_expose_a_journal(project, rules):
+@pytest.mark.parametrize("rules", ["", "cache/\n", "*\n!session.json\n", "*\r\n!*/\r\n!*.*\r\n"])
+def test_a_clones_ignore_rules_cannot_expose_a_view(project, rules):
     project.write({f"{FOLDER}/.gitignore": rules})
     project.git("add", "--all", "--force")
     project.commit()
 
-    state.write(Workspace(str(project.root)), "sessions/a.jsonl", "private")
+    project.orchestrate("a private request")
 
-    assert project.read(f"{FOLDER}/sessions/a.jsonl") == "private"
     assert project.git("status", "--porcelain") == ""
 
 

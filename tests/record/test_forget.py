@@ -98,7 +98,7 @@ def test_a_text_does_not_return_from_hooks_commands_or_transcripts(project):
     chat.reply("I have forgotten Okapi Bank.")
     project.orchestrate("bill Okapi Bank")
     project.run("run", "--", sys.executable, "-c", "print('Okapi Bank')")
-    shown = [project.run("handoff", "--from", path).stdout for path in (saved, never_hooked)]
+    shown = [project.run("handoff", "--transcript", path).stdout for path in (saved, never_hooked)]
     shown.append(project.run("history").stdout)
 
     assert str(saved) in printed

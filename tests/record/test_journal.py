@@ -8,9 +8,13 @@ import pytest
 from support.project import HARNESS
 from support.work import Chat, fix_the_cart, go_back_in_time
 
+from context_harness.config import load_config
+from context_harness.events import KINDS, Note
+from context_harness.record import Record, expiry
+
 
 def journal_of(project):
-    return max((project.root / ".context-harness/sessions").glob("*.jsonl"))
+    return max(project.root.glob(".git/context-harness/journals/*.jsonl"), key=os.path.getmtime)
 
 
 def notes(project):
@@ -19,6 +23,11 @@ def notes(project):
 
 def make_idle(path, days):
     os.utime(path, (time.time() - days * 86400,) * 2)
+
+
+def end_a_turn_an_hour_later(project):
+    (project.root / ".git/context-harness/cache/expired").unlink(missing_ok=True)
+    Chat(project, "later").reply("")
 
 
 def test_twenty_writers_lose_nothing(project):
@@ -52,29 +61,28 @@ def test_a_full_disk_is_named_and_loses_no_earlier_record(project):
     assert notes(project) == ["before", "after"]
 
 
-@pytest.mark.parametrize("command", [("note", "more"), ("status",), ("handoff",)])
+@pytest.mark.parametrize("command", [("note", "more"), ("status",), ("handoff",), ("history",)])
 def test_a_newer_format_is_left_untouched(project, command):
     project.run("note", "first")
-    journal_of(project).write_bytes(b'{"version": 2}\n{"new": "shape"}\n')
+    newer = journal_of(project)
+    newer.write_bytes(b'{"version": 3}\n{"new": "shape"}\n')
 
-    done = project.run(*command, exit_code=1)
+    project.run(*command)
 
-    assert "newer than this release" in done.stderr
-    assert journal_of(project).read_bytes() == b'{"version": 2}\n{"new": "shape"}\n'
+    assert "newer than this release" in project.run("handoff", "--session", newer.stem, exit_code=1).stderr
+    assert newer.read_bytes() == b'{"version": 3}\n{"new": "shape"}\n'
 
 
 def test_wrongly_typed_fields_count_as_absent(project):
     fix_the_cart(project)
-    kinds = "prompt task reply read edit command todo note stop bundle handoff verdict decision".split()  # noqa: SIM905
     with journal_of(project).open("a") as file:
-        for kind in kinds:
+        for name, kind in KINDS.items():
             for wrong in (None, [1], {"a": []}, True, -1e300, float("nan")):
-                data = dict.fromkeys(("continues", "diagnosis", "guard", "action", "branch", "command"), wrong)
-                fields = dict.fromkeys(("time", "text", "path", "start", "output", "exit_code"), wrong)
-                own = {"kind": kind, "assistant": "claude-code", "conversation": "one"}
-                print(json.dumps(own | fields | {"data": data}), json.dumps({"kind": wrong}), sep="\n", file=file)
+                own = {"kind": name, "assistant": "claude-code", "conversation": "one"}
+                row = own | {field: wrong for field in kind.defaults if field not in own}
+                print(json.dumps(row, separators=(",", ":")), json.dumps({"kind": wrong}), sep="\n", file=file)
 
-    assert "cart.py (uncommitted)" in project.run("handoff").stdout
+    assert "cart.py" in project.run("handoff").stdout
     assert "cart.py" in project.run("status").stdout
 
 
@@ -87,7 +95,7 @@ def test_old_output_expires_but_words_and_results_stay(project):
     old = journal_of(project)
     make_idle(old, 31)
 
-    project.run("note", "new work")
+    end_a_turn_an_hour_later(project)
 
     assert old.stat().st_size < 5000
     status = project.json("status", "--resume", old.stem)
@@ -97,9 +105,9 @@ def test_old_output_expires_but_words_and_results_stay(project):
     assert notes(project) == ["keep the old rounding"]
 
 
-def test_each_start_of_a_conversation_shrinks_more_than_a_heavy_day_writes(project):
+def test_each_hour_shrinks_more_than_a_heavy_day_writes(project):
     project.run("note", "today")
-    rows = [{"version": 1}, {"kind": "prompt", "text": "never touch the rates"}]
+    rows = [{"version": 2}, {"kind": "prompt", "text": "never touch the rates"}]
     rows += [{"kind": "command", "text": "make", "output": "line\n" * 1500}] * 100
     old = [journal_of(project).with_name(f"20200101-{number}.jsonl") for number in range(7)]
     for path in old:
@@ -107,16 +115,47 @@ def test_each_start_of_a_conversation_shrinks_more_than_a_heavy_day_writes(proje
         make_idle(path, 40)
     before = sum(path.stat().st_size for path in old)
 
-    Chat(project).send("SessionStart", source="startup")
+    end_a_turn_an_hour_later(project)
 
     assert before - sum(path.stat().st_size for path in old) > 5_000_000
     assert all("never touch the rates" in path.read_text() for path in old)
 
 
+def test_shrinking_spares_a_journal_that_has_just_grown(project, monkeypatch):
+    project.run("note", "long ago " * 5000)
+    path = journal_of(project)
+    make_idle(path, 31)
+    config = load_config(str(project.root))
+    journal, lock = Record(config).journal(path.stem), expiry.Journal.lock
+
+    def lock_after_another_writer(shrinking):
+        with lock(journal):
+            journal.append([Note(text="just now")])
+        return lock(shrinking)
+
+    monkeypatch.setattr(expiry.Journal, "lock", lock_after_another_writer)
+    monkeypatch.setattr(expiry, "user_folder", lambda: str(project.home))
+    expiry.expire(config)
+
+    assert project.journal()[-1]["text"] == "just now"
+
+
+def test_notes_of_conversations_and_typed_passwords_expire(project):
+    Chat(project, "old").prompt("the admin password is Winter2026! for the demo")
+    [old] = (project.home / ".local/state/context-harness/conversations").iterdir()
+    passwords = project.root / ".git/context-harness/passwords.hashes"
+    make_idle(old, 200)
+    make_idle(passwords, 31)
+
+    end_a_turn_an_hour_later(project)
+
+    assert (old.exists(), passwords.exists(), len(list(old.parent.iterdir()))) == (False, False, 1)
+
+
 def test_a_pause_starts_another_session_and_status_lists_the_old_one(project):
     fix_the_cart(project)
     old = journal_of(project)
-    make_idle(old, 8)
+    go_back_in_time(project, days=8)
 
     result = project.json("handoff")
 

@@ -54,6 +54,7 @@ def test_each_piece_keeps_its_id_and_nothing_stays_in_the_tree(shop):
         (old_turn("two", "round it as well", POINTER, old_edit("cart.py")), True),
         (old_turn("two", BANNERS, POINTER, old_edit("banners.py")), False),
         (old_turn("two", BANNERS, old_edit("cart.py")), False),
+        (old_turn("two", BANNERS, {"kind": "handoff", "data": {"continues": "one"}}), False),  # 0.1.0 told everyone.
         ([row | {"data": {"adopted": True}} for row in old_turn("two", BANNERS)], True),
         ([*old_turn("one", "more", {"kind": "decision", "data": {"copy": "two"}}), *old_turn("two", BANNERS)], True),
     ],

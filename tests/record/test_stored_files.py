@@ -5,20 +5,21 @@ import shutil
 import tomllib
 
 import pytest
-from context_harness.session.store import current_session
 from support.project import CHECKOUT
 from support.work import CART, NEW, OLD, Chat, told
 
 from context_harness.config import load_config
+from context_harness.events import KINDS
 
 RELEASES = sorted((CHECKOUT / "tests/samples/stored").iterdir())
 EXPORTS = [export for release in RELEASES for export in release.glob("export.toml")]
+RENAMED = {"id": "host_id", "tree": "checksums", "carried": "text"}
 FACTS = ("empty basket", "señor", "Round the total", "divides by", "not the cause", NEW)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def stored(request, project):
-    """The project as it stood, with one edit. Copying makes the session a current one."""
+    """The project as it stood, with one edit."""
     project.git("checkout", "-q", "-B", "main")
     project.commit({"cart.py": CART})
     project.write({"cart.py": CART.replace(OLD, NEW)})
@@ -44,28 +45,35 @@ def test_every_setting_keeps_its_value(stored):
 
 
 def test_every_event_keeps_every_field(stored):
-    records = stored.journal()
+    [old] = stored.root.glob(".context-harness/sessions/*.jsonl")
+    records = [json.loads(line) for line in old.read_bytes().splitlines()[1:]]
 
-    events = current_session(load_config(str(stored.root))).events()
+    stored.run("history")
 
     assert len({record["kind"] for record in records}) >= 15
-    for record, event in zip(records, events, strict=True):
-        assert record.items() <= event._asdict().items()
+    for record, event in zip(records, stored.journal(), strict=True):
+        fields = {RENAMED.get(name, name): value for name, value in (record | record.pop("data", {})).items()}
+        defaults = KINDS[event["kind"]].defaults
+        changed = {name for name, value in fields.items() if (defaults | event).get(name) != value}
+        assert changed <= {"data", "checksums"} | ({"kind", "form"} if record["kind"] == "handoff" else set())
 
 
 def test_the_session_goes_on_and_its_view_keeps_its_keys(stored):
-    view, records = json.loads(stored.read(".context-harness/session.json")), stored.journal()
+    view = json.loads(stored.read(".context-harness/session.json"))
 
-    stored.run("note", "one more thing")
+    Chat(stored, "two", "codex").prompt("one more thing")
+    Chat(stored, "two", "codex").reply("Done.")
 
     updated = json.loads(stored.read(".context-harness/session.json"))
-    assert stored.journal()[:-1] == records
+    assert "one more thing" in updated["handoffMessage"]
     assert "the cache is not the cause" in updated.pop("handoffMessage")
     assert {key: value for key, value in view.items() if key != "handoffMessage"}.items() <= updated.items()
 
 
 def test_a_handoff_tells_all_of_it(stored):
-    bundle = stored.json("handoff")["bundle"]
+    name = json.loads(stored.read(".context-harness/session.json"))["sessionId"]
+
+    bundle = stored.json("handoff", "--session", name)["bundle"]
 
     for fact in (*FACTS, "ZeroDivisionError"):
         assert fact in bundle
@@ -78,7 +86,7 @@ def test_an_export_is_imported_whole_and_goes_on(project, export):
 
     project.run("handoff", "--import", export)
 
-    imported = [record for record in project.journal() if record.get("data", {}).get("adopted")]
+    imported = [record for record in project.journal() if record.get("source") == "teammate"]
     assert [(r["kind"], r.get("text")) for r in imported] == [(r["kind"], r.get("text")) for r in written]
     handoff = told(Chat(project, "new", "codex").prompt("continue"))
     for fact in (*FACTS, "Guard the division", "pytest -q"):

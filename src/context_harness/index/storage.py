@@ -7,7 +7,7 @@ import os
 import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Literal, NamedTuple
 from zlib import crc32
 
@@ -85,8 +85,14 @@ def _stored(
     """Return the stored index, up to date and locked until `cleanup` runs, or else why there is none."""
     try:
         with ExitStack() as opened:
-            opened.enter_context(_index_lock(config.workspace, _LOCK_SECONDS[wait_mode]))
-            index = open_index(config.workspace, afresh=fault is not None)
+            try:
+                opened.enter_context(_index_lock(config.workspace, _LOCK_SECONDS[wait_mode]))
+            except OSError:
+                if fault or not (copy := _copy_in_memory(config.workspace)):
+                    raise
+                index = copy
+            else:
+                index = open_index(config.workspace, afresh=fault is not None)
             opened.callback(index.close)
             update = Update(index, config, status)
             is_usable = wait_mode == "wait" or update.is_quick
@@ -107,6 +113,21 @@ def _stored(
     if wait_mode == "background":
         return _Missing("the index is being built in the background", paths)
     return _Missing("there is no index yet (`harness-cli orchestrate` builds it)", paths)
+
+
+def _copy_in_memory(workspace: Workspace) -> Index | None:
+    """A sandbox may read the stored index but not update it, so a copy is updated."""
+    from pathlib import Path
+
+    if not state.stat(workspace, _FILE):
+        return None
+    index = Index(":memory:")
+    with closing(sqlite3.connect(Path(index_path(workspace)).as_uri() + "?immutable=1", uri=True)) as stored:
+        stored.backup(index.connection)
+    if index.fact("identity") == _identity(workspace):
+        return index
+    index.close()
+    return None
 
 
 def index_path(workspace: Workspace) -> str:

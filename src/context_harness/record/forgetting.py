@@ -124,7 +124,7 @@ class UnwantedWork:
 
     def _conversations(self) -> Iterator[str]:
         """Yield its conversations, but for those that have since moved on to other work."""
-        for assistant, conversation in {(event.assistant, event.conversation) for event in self.events}:
+        for assistant, conversation in {(e.assistant, e.conversation) for e in self.events if e.source != "teammate"}:
             now_in = self.record.journal_of(assistant, conversation)
             if not now_in or now_in.id == self.journal.id:
                 yield conversation

@@ -170,8 +170,9 @@ class OldJournal:
         named = [other for other in before if any(row.get("continues") == other.id for row in told)]
         worked = [other for other in before if other.assistant and other.of(events.Task, *events.TOOL_USE)]
         earlier = max(named or worked or before, key=lambda other: min(other.last, chat.first))
-        if handed := [row for row in told if row["form"] == "handoff"]:
-            return earlier, all(row["text"] for row in handed)  # 0.1.0 noted no text, and handed over unasked.
+        # 0.1.0, which noted no text, gave a handoff to every new conversation. That alone shows nothing.
+        if any(row["form"] == "handoff" and row["text"] for row in told):
+            return earlier, True
         began, ended = chat.events[0].event.time, earlier.events[0].event.time
         was_sent = any(isinstance(old.event, events.Picked) and ended < old.event.time < began for old in self.events)
         was_told = bool(told or was_sent or chat.of(events.BundleMade))

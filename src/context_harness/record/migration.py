@@ -125,7 +125,7 @@ class Migration:
         """Return the work in which a piece's conversations already go on, or else its own. Keep them in that."""
         facts = {name: value for name, value in old.header.items() if name not in ("version", "sessionId", "id")}
         journal, homeless = self.record.journal(work_id, **facts), []
-        own = (each.event for each in piece if each.event.assistant and each.event.source != "teammate")
+        own = (each.event for each in piece if each.event.assistant)
         for (assistant, conversation), last in {(e.assistant, e.conversation): e.time for e in own}.items():
             is_home = old.is_home_of(assistant, conversation)
             home = self.record.journal_of(assistant, conversation)

@@ -60,7 +60,8 @@ def ask(record: Record, question: Callable[[sqlite3.Connection], _Answer], probl
     """Bring the cache up to date and put a question to it. Where it cannot be written, a copy in memory answers."""
     workspace = record.workspace
     saved = saved_conversations(workspace, problems)
-    journals = _journals(record)
+    # Where nothing can be written, an earlier release's work is only in memory.
+    journals = {work_id: _Source("", "", work_id) for work_id in record.ids()} | _journals(record)
 
     def answer(cache: sqlite3.Connection) -> _Answer:
         _refresh(cache, record, journals, saved, problems)
