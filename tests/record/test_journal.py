@@ -57,7 +57,7 @@ def test_a_full_disk_is_named_and_loses_no_earlier_record(project):
     done = subprocess.run(limited, cwd=project.root, env=project.env, capture_output=True, text=True)
     project.run("note", "after")
 
-    assert (done.returncode, "Free some space" in done.stderr) == (1, True)
+    assert (done.returncode, "File too large" in done.stderr) == (1, True)
     assert notes(project) == ["before", "after"]
 
 

@@ -195,7 +195,11 @@ def test_an_ignored_files_text_stays_out_however_the_shell_got_there(project, co
 def test_a_purge_leaves_no_word_in_any_work_tree(project):
     fix_the_cart(project).prompt(SECRET)
     project.git("worktree", "add", "-q", "-b", "side", "../side")
-    for command in (["handoff", "--session", "one"], ["history"], ["run", "--", "git", "log", "--format=Zebra"]):
+    for command in (
+        ["handoff", "--session", "one"],
+        ["history"],
+        ["run", "--", "git", "log", "--format=tformat:Zebra"],
+    ):
         project.run(*command, cwd="../side")
     project.write({"../side/.context-harness/sessions/old.jsonl": SECRET})
 
@@ -212,7 +216,7 @@ def test_uninstalling_for_the_user_names_every_record_and_can_purge_them(tmp_pat
         user_hook(project, "UserPromptSubmit", prompt=SECRET)
 
     printed = project.run("uninstall", "--user").stdout
-    assert all(str(each.root / ".git/context-harness") in printed for each in projects)
+    assert all(str(each.root / ".git/context-harness") in printed for each in projects), printed
     assert "harness-cli uninstall --user --purge" in printed
     assert not (project.home / ".local/state/context-harness/conversations").exists()
 

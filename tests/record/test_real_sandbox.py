@@ -1,6 +1,7 @@
 """Codex's workspace-write sandbox cannot write under .git. Each command that we tell a model to run works there."""
 
 import pytest
+from support.project import HARNESS
 from support.real import RealAssistant
 from support.work import fix_the_cart
 
@@ -19,7 +20,8 @@ def test_our_commands_work_in_codexs_sandbox_and_a_note_lasts(project):
         "harness-cli note 'the cache is not the cause'": "Noted.",
         "harness-cli forget --text basket --yes": "not forgotten yet",
     }
-    script = [*({"shell": command} for command in commands), {"text": "Done."}]
+    # Codex's login shell sets a PATH of its own.
+    script = [*({"shell": command.replace("harness-cli", HARNESS)} for command in commands), {"text": "Done."}]
 
     run = RealAssistant(project, "codex").ask("look around", script, "--sandbox", "workspace-write")
 

@@ -61,11 +61,11 @@ def test_every_event_keeps_every_field(stored):
 def test_the_session_goes_on_and_its_view_keeps_its_keys(stored):
     view = json.loads(stored.read(".context-harness/session.json"))
 
-    Chat(stored, "two", "codex").prompt("one more thing")
+    Chat(stored, "two", "codex").prompt("now round the total to cents")
     Chat(stored, "two", "codex").reply("Done.")
 
     updated = json.loads(stored.read(".context-harness/session.json"))
-    assert "one more thing" in updated["handoffMessage"]
+    assert "now round the total to cents" in updated["handoffMessage"]
     assert "the cache is not the cause" in updated.pop("handoffMessage")
     assert {key: value for key, value in view.items() if key != "handoffMessage"}.items() <= updated.items()
 

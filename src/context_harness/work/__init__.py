@@ -150,7 +150,7 @@ class Work:
     def updated(self) -> float:
         """When someone last worked on it."""
         worked = (event for event in reversed(self.events) if not isinstance(event, (*_BOOKKEEPING, Picked)))
-        return next((event.time for event in worked), 0)
+        return next((event.time for event in worked if event.time), 0)
 
     @cached_property
     def place(self) -> Event:

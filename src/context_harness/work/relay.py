@@ -22,7 +22,7 @@ def require_a_hook(record: Record, what: str) -> None:
     failure = record.failure
     is_sandbox = isinstance(failure, OSError) and failure.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
     if failure and not (is_sandbox and Recent(record, SharedStatus(record.workspace)).running_this_command()):
-        raise HarnessError(f"{what} was not saved: {cause_of(failure)}.")
+        raise HarnessError(f"{what} was not saved: {cause_of(failure)}. Correct that, then run this again.")
 
 
 def relay_line(subcommand: str, **fields: object) -> str:
