@@ -10,6 +10,7 @@ from support.model_servers import closed_port
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import load_setup
 from context_harness.base.workspace import Workspace
+from context_harness.config import Config
 from context_harness.faults import record_fault
 from context_harness.install.doctor import check_sessions, lines
 from context_harness.install.plan import Plan
@@ -164,11 +165,11 @@ def test_a_stopped_model_is_a_problem(project):
 
 def test_faults_a_damaged_index_and_committed_sessions_are_warnings(project):
     project.run("init", "--assistant", "cursor")
-    project.run("note", "private")
+    project.write({".context-harness/sessions/a.jsonl": "private"})
     project.git("add", "-f", ".context-harness/sessions")
     for _ in range(2):
         record_fault(Workspace(str(project.root)), "hook cursor stop", "Traceback\nKeyError: 'x'")
-    project.write({".context-harness/cache/index.sqlite": "not a database" * 100})
+    project.write({".git/context-harness/cache/index.sqlite": "not a database" * 100})
 
     git, index, fault = problems(project)
 
@@ -179,7 +180,7 @@ def test_faults_a_damaged_index_and_committed_sessions_are_warnings(project):
 
 def test_a_journal_of_a_newer_release_fails(project):
     project.run("note", "x")
-    [journal] = project.root.glob(".context-harness/sessions/*.jsonl")
+    [journal] = project.root.glob(".git/context-harness/journals/*.jsonl")
     journal.write_text('{"version": 99}\n')
 
     assert problems(project, exit_code=1)[0].startswith("fail sessions")
@@ -187,8 +188,8 @@ def test_a_journal_of_a_newer_release_fails(project):
 
 def test_a_file_in_our_folders_place_fails(project):
     project.run("init", "--assistant", "cursor")
-    shutil.rmtree(project.root / ".context-harness")
-    project.write({".context-harness": ""})
+    shutil.rmtree(project.root / ".git/context-harness")
+    project.write({".git/context-harness": ""})
 
     assert problems(project, exit_code=1)[0].startswith("fail sessions: Nothing can be saved")
 
@@ -197,7 +198,7 @@ def test_a_full_disk_fails(project, monkeypatch):
     usage = shutil.disk_usage(project.root)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
 
-    first, *_ = check_sessions(Workspace(str(project.root)))
+    first, *_ = check_sessions(Config(Workspace(str(project.root))))
 
     assert (first.status, first.message) == ("fail", "The disk is full, so work is not being recorded.")
 

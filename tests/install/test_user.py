@@ -175,9 +175,8 @@ def test_uninstall_in_a_project_says_how_to_opt_out(project):
     assert '{"user_hooks": false}' in project.run("uninstall").stderr
 
 
-@pytest.mark.parametrize("words", [["init", "--user", "--strict"], ["uninstall", "--user", "--purge"]])
-def test_options_for_one_project_are_refused(project, words):
-    project.run(*words, exit_code=2)
+def test_an_option_for_one_project_is_refused(project):
+    project.run("init", "--user", "--strict", exit_code=2)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on file size to stand in for a full disk")

@@ -19,7 +19,7 @@ def tree_of(project):
 
 
 def user_hook(project, event, **fields):
-    payload = {"session_id": "one", "hook_event_name": event, **fields}
+    payload = {"session_id": project.root.name, "hook_event_name": event, **fields}
     return project.hook("claude-code", payload, "--user").stdout
 
 

@@ -37,4 +37,6 @@ def uninstall(user: bool, assistants: tuple[str, ...], purge: bool, dry_run: boo
     if records_left:
         click.echo("Your sessions stay in:\n" + "\n".join(f"  {record}" for record in records_left))
         click.echo(f"To delete them too, run `harness-cli uninstall{plan.flag} --purge`.")
+    if user and not assistants and (plan.changes or deleted):
+        click.echo("A project last used before 0.3.0 is not known here. Run `harness-cli uninstall --purge` in it.")
     show_trouble(plan)

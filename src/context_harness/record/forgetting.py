@@ -116,7 +116,8 @@ class UnwantedWork:
         if folder == "runs":
             times = [event.time for event in self.events]
             return bool(times) and min(times) <= os.path.getmtime(path) <= max(times)
-        return not name.startswith(("index.", "rules.md")) and folder not in ("hooks", "seen", "listings")
+        is_cache = folder in ("cache", "warnings") or ".sqlite" in name
+        return name in files.VIEWS or (is_cache and not name.startswith("index."))  # That holds only the project.
 
     def hosts_files(self) -> list[str]:
         saved = _transcripts(self.record.workspace)

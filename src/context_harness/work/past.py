@@ -66,7 +66,7 @@ def unrecorded_work(record: Record, transcript: Transcript, tree: Workspace) -> 
 
 def summarise(work: Work) -> Entry:
     source = "journal"
-    if not work.journal.size():
+    if not work.journal.size() and not work.journal.unsaved:
         source = "transcript"
     elif any(event.source == "teammate" for event in work.events):
         source = "import"
