@@ -14,7 +14,7 @@ from context_harness.events import KINDS
 RELEASES = sorted((CHECKOUT / "tests/samples/stored").iterdir())
 EXPORTS = [export for release in RELEASES for export in release.glob("export.toml")]
 RENAMED = {"id": "host_id", "tree": "checksums", "carried": "text"}
-FACTS = ("empty basket", "señor", "Round the total", "divides by", "not the cause", NEW)
+FACTS = ("empty basket", "señor", "Round the total", "divides by", "not the cause")
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -75,7 +75,7 @@ def test_a_handoff_tells_all_of_it(stored):
 
     bundle = stored.json("handoff", "--session", name)["bundle"]
 
-    for fact in (*FACTS, "ZeroDivisionError"):
+    for fact in (*FACTS, NEW, "ZeroDivisionError"):
         assert fact in bundle
 
 

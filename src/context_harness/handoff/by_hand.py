@@ -1,10 +1,11 @@
 """`harness-cli handoff` and `note`: the same as hooks do, for a person or a model at a terminal."""
 
 import time
+from contextlib import ExitStack, suppress
 
 from context_harness.assistants import title_of
 from context_harness.assistants.transcripts import find_transcripts, open_transcript
-from context_harness.base import git
+from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import Any, NamedTuple
 from context_harness.base.text import age, size
@@ -116,8 +117,11 @@ def add_note(record: Record, text: str, assistant: str = "") -> Event:
     """Record a note in the work in hand, whose every later handoff carries it. See `record.failure` afterwards."""
     if not text.strip():
         raise HarnessError('The note is empty. Give its text, as in `harness-cli note "the cache is not the cause"`.')
-    journal = work_in_hand(record, assistant)
-    [note] = journal.add(Note(assistant=assistant, text=text.strip()))
+    with ExitStack() as held:
+        with suppress(OSError):  # Or two first notes at once would each start their own work.
+            held.enter_context(state.lock(record.workspace, "note.lock", 30))
+        journal = work_in_hand(record, assistant)
+        [note] = journal.add(Note(assistant=assistant, text=text.strip()))
     if not journal.failure:
         write_session_view(record, journal, with_checks=True)
     return note
