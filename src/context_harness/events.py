@@ -251,6 +251,8 @@ class SculptDecision(Event, kind="decision"):
     by: str = ""
     tokens: int = 0
     cost: float = 0.0
+    inner_tokens: int = 0  # what the assistant had spent by then
+    inner_cost: float = 0.0
     copy: str = ""  # the id of the sculpted copy that goes on in this conversation's place
 
 

@@ -29,7 +29,8 @@ from context_harness.handoff.by_hand import work_in_hand
 from context_harness.record import Record
 from context_harness.record.forgotten import without_forgotten
 from context_harness.redact import env_values, redact
-from context_harness.work.view import write_session_view
+from context_harness.work.relay import require_a_hook
+from context_harness.work.view import LOG_VIEW, write_session_view, write_view
 
 HEAD_BYTES = 1_000_000
 TAIL_BYTES = 9_000_000
@@ -175,14 +176,19 @@ def report(command: Sequence[str], finished: Finished) -> RunReport:
     ending = _FAILED if finished.exit_code else _PASSED
     if finished.stopped:
         summary, ending = f"Stopped, with exit code {finished.exit_code}.", _STOPPED
+    whole = f"$ {line}\n{output}\n[exit code {finished.exit_code}]\n"
     try:
         folder = workspace.relative(os.getcwd()) or "."
         if output and _shows_a_secret_file(line, output, workspace):
             return RunReport(output, f"{summary} It shows a secret file, so nothing was saved.", [])
-        log = _save_log(workspace, line, folder, f"$ {line}\n{output}\n[exit code {finished.exit_code}]\n", ending)
+        log = _save_log(workspace, line, folder, whole, ending)
     except (OSError, HarnessError) as error:
-        return RunReport(output, summary, [f"The log could not be saved, so all of it is above. {error}"])
-    summary += f" Full log ({count(len(output.splitlines()), 'line')}): {os.path.relpath(log)}"
+        if not write_view(workspace, LOG_VIEW, whole):  # A sandbox may write in the tree, though not under `.git`.
+            return RunReport(output, summary, [f"The log could not be saved, so all of it is above. {error}"])
+        log = workspace.path(LOG_VIEW)
+    if workspace.contains(log):
+        log = os.path.relpath(log)
+    summary += f" Full log ({count(len(output.splitlines()), 'line')}): {log}"
     exit_code = None if finished.stopped else finished.exit_code
     try:
         _record(Command(text=line, output=text, exit_code=exit_code, cwd=folder))
@@ -210,8 +216,7 @@ def _record(command: Command) -> None:
     record = Record(load_config())
     journal = work_in_hand(record)
     journal.add(command)
-    if journal.failure:
-        raise journal.failure
+    require_a_hook(record, "It")
     write_session_view(record, journal, with_checks=True)
 
 

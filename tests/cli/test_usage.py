@@ -103,7 +103,8 @@ def test_values_complete(project):
     assert completions(project, "handoff --transcript s") == ["file,s"]
     assert completions(project, "sculpt --transcript s") == ["file,s"]
     assert completions(project, "orchestrate --orchestrator o") == ["plain,ollama", "plain,openai"]
-    assert completions(project, "status --resume 2") == [f"plain,{project.json('status')['sessionId']}"]
+    work = project.json("status")["sessionId"]
+    assert completions(project, f"status --resume {work[0]}") == [f"plain,{work}"]
 
 
 def test_no_description_has_a_comma_at_which_fish_would_cut_it(project):

@@ -104,7 +104,8 @@ def test_a_broken_config_and_a_deleted_folder_still_give_a_bundle(shop):
     shop.write({".context-harness/config.json": "{oops"})
 
     answer = chat.prompt("/harness average_price crashes")
-    shutil.rmtree(shop.root / ".context-harness", ignore_errors=True)
+    shutil.rmtree(shop.root / ".context-harness")
+    shutil.rmtree(shop.root / ".git/context-harness", ignore_errors=True)
 
     assert "len(prices)" in answer.context
     assert "config.json, line 1" in answer.json["systemMessage"]
@@ -132,7 +133,7 @@ def test_a_stuck_journal_ends_at_the_deadline(shop):
     chat = Chat(shop, "cursor")
     chat.prompt("first")
 
-    with Lock(str(shop.root / ".context-harness/sessions/append.lock"), 1):
+    with Lock(str(shop.root / ".git/context-harness/write.lock"), 1):
         answer = chat.prompt("second", env={"HARNESS_HOOK_SECONDS": ""})
 
     assert answer.json == {"continue": True}
@@ -143,7 +144,7 @@ def test_a_stuck_journal_costs_the_record_but_not_the_bundle(shop):
     chat = Chat(shop, "claude-code")
     chat.prompt("first")
 
-    with Lock(str(shop.root / ".context-harness/sessions/append.lock"), 1):
+    with Lock(str(shop.root / ".git/context-harness/write.lock"), 1):
         answer = chat.prompt("/harness average_price divides by zero", env={"HARNESS_HOOK_SECONDS": "9"})
 
     assert "def average_price" in answer.context
@@ -158,14 +159,14 @@ def test_twenty_hooks_at_once_lose_and_mix_nothing(shop):
 
     recorded = {(event["conversation"], event["text"], event["output"]) for event in shop.journal()}
     assert recorded == {("ab"[number % 2], f"make {number}", f"{number}" * 3000) for number in range(20)}
-    assert len(list(shop.root.glob(".context-harness/sessions/*.jsonl"))) == 1
+    assert len(list(shop.root.glob(".git/context-harness/journals/*.jsonl"))) == 2
 
 
 def test_doctors_test_records_nothing(shop):
     answer = Chat(shop, "codex").prompt("$harness fix it", env={"HARNESS_HOOK_TEST": "1"})
 
     assert list(answer.json) == ["harness"]
-    assert not (shop.root / ".context-harness").exists()
+    assert not (shop.root / ".git/context-harness").exists()
 
 
 def test_no_secret_reaches_our_folder(shop):
@@ -176,7 +177,7 @@ def test_no_secret_reaches_our_folder(shop):
     chat.after_command(f"echo {secret}", secret)
     chat.stop(prompt_response=secret)
 
-    files = [path for path in (shop.root / ".context-harness").rglob("*") if path.is_file()]
+    files = [path for path in (shop.root / ".git/context-harness").rglob("*") if path.is_file()]
     assert len(shop.journal()) == 5
     assert [path.name for path in files if secret.encode() in path.read_bytes()] == []
 

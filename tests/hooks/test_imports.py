@@ -50,7 +50,7 @@ def test_the_quick_hooks_load_nothing_slow(shop, host):
     shop.env = shop.env | {"PYTHONPROFILEIMPORTTIME": "1"}
 
     answers = [chat.prompt("go on"), chat.before_command("pytest | tail"), chat.after_command("pytest", "1 passed")]
-    answers += [chat.stop()] if host != "kiro" else []  # Kiro's stop reads a transcript.
+    answers += [chat.stop(last_assistant_message="Done.")] if host != "kiro" else []  # Kiro's stop reads a transcript.
 
     loaded = {line.rpartition("|")[2].strip() for answer in answers for line in answer.done.stderr.splitlines()}
     assert "context_harness.hooks" in loaded

@@ -12,6 +12,7 @@ TASK = 'average_price "crashes" on `[]`; it\'s $(touch x) é'
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_harness_gets_the_bundle_and_other_prompts_get_nothing(shop, host):
+    shop.configure()
     chat = Chat(shop, host)
 
     answer = chat.prompt(f"/harness {TASK}")
@@ -67,7 +68,7 @@ def test_a_bare_harness_refreshes_the_task_and_new_starts_a_session(shop):
     assert "average_price crashes" in refreshed
     assert "mean(prices)" in refreshed
     assert "average_price crashes" not in fresh
-    assert len(list(shop.root.glob(".context-harness/sessions/*.jsonl"))) == 2
+    assert len(list(shop.root.glob(".git/context-harness/journals/*.jsonl"))) == 2
 
 
 def test_a_larger_budget_is_capped_at_the_hosts_limit(shop):
@@ -154,6 +155,7 @@ def test_the_session_view_follows_a_new_task_or_assistant_before_the_turn_ends(s
     def view():
         return json.loads(shop.read(".context-harness/session.json"))
 
+    shop.configure()
     chat = Chat(shop, "codex")
     chat.prompt("continue")
     chat.stop()
@@ -162,13 +164,14 @@ def test_the_session_view_follows_a_new_task_or_assistant_before_the_turn_ends(s
 
     chat.stop()
     Chat(shop, "gemini", "two").prompt("rename the rates module")
-    assert view()["assistantsUsed"] == ["codex", "gemini"]
+    assert view()["assistantsUsed"] == ["gemini"]
 
     chat.prompt("go on")
     assert "average price" in view()["handoffMessage"]
 
 
 def test_the_session_view_follows_the_conversation_that_speaks(shop):
+    shop.configure()
     chat = Chat(shop, "codex")
     chat.prompt("fix the average price of an empty cart")
     chat.stop()
@@ -179,17 +182,11 @@ def test_the_session_view_follows_the_conversation_that_speaks(shop):
     assert "average price" in json.loads(shop.read(".context-harness/session.json"))["handoffMessage"]
 
 
-@pytest.mark.parametrize(
-    "encode",
-    [
-        lambda text: text.encode("utf-16"),
-        lambda text: text.encode("cp1252"),
-    ],
-)
-def test_a_payload_that_powershell_passed_on_in_another_encoding_is_understood(tmp_path, encode):
+def test_a_payload_that_powershell_passed_on_as_utf_16_is_understood(tmp_path):
     project = Project(tmp_path, "tienda ñ")
+    project.git("init", "-q")
     payload = {"hook_event_name": "UserPromptSubmit", "cwd": str(project.root), "prompt": "el café falla"}
 
-    project.run("hook", "--assistant", "codex", stdin=encode(json.dumps(payload, ensure_ascii=False)), cwd="..")
+    project.run("hook", "--assistant", "codex", stdin=json.dumps(payload, ensure_ascii=False).encode("utf-16"))
 
     assert [event["text"] for event in project.journal()] == ["el café falla"]

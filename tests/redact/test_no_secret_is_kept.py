@@ -20,7 +20,7 @@ FORMS = {
 
 
 def kept(project):
-    files = (file for file in (project.root / ".context-harness").rglob("*") if file.is_file())
+    files = (file for file in project.root.glob("**/*context-harness/**/*") if file.is_file())
     return "".join(file.read_bytes().decode("utf-8", "replace") for file in files)
 
 

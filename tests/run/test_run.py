@@ -23,7 +23,7 @@ def python(project, code, *arguments, **options):
 
 
 def logs(project):
-    return sorted((project.root / ".context-harness/runs").iterdir())
+    return sorted((project.root / ".git/context-harness/runs").iterdir())
 
 
 def started(project, code):
@@ -77,7 +77,7 @@ def test_secrets_reach_neither_the_screen_nor_a_file(project):
     done = python(project, f"print('key {TOKEN}'); exit(1)", exit_code=1)
 
     assert done.stdout == "key [REDACTED]\n"
-    files = [path for path in (project.root / ".context-harness").rglob("*") if path.is_file()]
+    files = [path for path in project.root.rglob("*") if path.is_file()]
     assert not [path for path in files if TOKEN.encode() in path.read_bytes()]
 
 
@@ -128,7 +128,7 @@ def test_output_that_is_not_text_changes_nothing(project):
     assert project.journal()[0]["exit_code"] == 3
 
 
-@pytest.mark.parametrize("obstacle", [".context-harness/runs", ".context-harness/config.json"])
+@pytest.mark.parametrize("obstacle", [".git/context-harness/journals", ".context-harness/config.json"])
 def test_a_failure_to_record_is_only_a_warning(project, obstacle):
     project.write({obstacle: "{ neither a folder nor JSON"})
 
@@ -136,6 +136,30 @@ def test_a_failure_to_record_is_only_a_warning(project, obstacle):
 
     assert done.stdout == "boom\n"
     assert "Warning" in done.stderr
+
+
+@pytest.mark.parametrize("folder", ["src", "../linked"])
+def test_the_logs_path_leads_to_it_from_where_the_command_ran(shop, folder):
+    shop.git("worktree", "add", "-q", "../linked")
+
+    done = python(shop, "print('boom')", cwd=folder)
+
+    assert "boom" in (shop.root / folder / done.stderr.strip().partition("line): ")[2]).read_text()
+
+
+def test_where_gits_folder_cannot_be_written_the_log_is_in_the_tree_and_can_be_forgotten(project):
+    project.commit({"cart.py": BROKEN})
+    project.write({".git/context-harness/runs": "not a folder"})
+
+    done = python(project, NOISY, exit_code=1)
+
+    log = project.root / done.stderr.strip().partition("lines): ")[2]
+    assert "ZeroDivisionError" in done.stdout
+    assert "loaded fixture 1000" not in done.stdout
+    assert "loaded fixture 1000" in log.read_text()
+    assert project.git("status", "--porcelain") == ""
+    project.run("forget", "--text", "loaded fixture 1000", "--yes")
+    assert not log.exists()
 
 
 @posix
@@ -148,10 +172,10 @@ def test_a_closed_pipe_does_not_change_the_exit_code(project):
 
 
 def test_old_and_surplus_logs_expire(project):
-    project.write({f".context-harness/runs/make-{number:08}.failed.log": "x" for number in range(30)})
-    project.write({".context-harness/runs/mine.log": "x"})
-    os.utime(project.root / ".context-harness/runs/mine.log", (1, 1))
-    os.utime(project.root / ".context-harness/runs/make-00000000.failed.log", (1, 1))
+    project.write({f".git/context-harness/runs/make-{number:08}.failed.log": "x" for number in range(30)})
+    project.write({".git/context-harness/runs/mine.log": "x"})
+    os.utime(project.root / ".git/context-harness/runs/mine.log", (1, 1))
+    os.utime(project.root / ".git/context-harness/runs/make-00000000.failed.log", (1, 1))
 
     python(project, "pass")
 
@@ -169,7 +193,7 @@ def test_a_printed_secret_file_is_saved_nowhere(project):
     done = project.run("run", "--", "cat", ".env")
 
     assert "plain-looking-value" in done.stdout and "nothing was saved" in done.stderr
-    assert not (project.root / ".context-harness").exists()
+    assert not list(project.root.rglob("*context-harness"))
 
 
 @windows

@@ -31,6 +31,9 @@ def test_the_run_ends_as_soon_as_the_check_passes(project, sculpt):
 
     assert (report["outcome"], report["reason"], report["turns"]) == ("done", "The check now passes.", 2)
     assert project.read("cart.py") == "total = 2\n"
+    last = project.json("status")["decisions"][-1]
+    assert (last["action"], last["inner_tokens"]) == ("terminate", report["tokens"]["inner"])
+    assert "The check now passes." in project.run("status").stdout
 
 
 def test_a_loop_of_failures_is_rolled_back_and_the_assistant_resumed_with_the_lesson(sculpt):

@@ -89,7 +89,7 @@ def test_a_false_claim_of_done_is_corrected_and_a_passing_check_ends_the_run(ass
     assert "total is off" in run.sent(1)
     assert (report["outcome"], report["actions"]["terminate"]) == ("done", 1)
     assert len(run.requests) <= 4
-    decisions = [event["data"]["action"] for event in project.journal() if event["kind"] == "decision"]
+    decisions = [event["action"] for event in project.journal() if event["kind"] == "decision"]
     assert decisions == ["rewrite_context", "terminate"]
 
 

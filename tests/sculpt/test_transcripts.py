@@ -79,9 +79,7 @@ def test_old_output_gives_way_to_a_line_in_a_new_conversation(project):
     assert report["resume"] == f"claude --resume {Path(report['transcript']).stem}"
     assert blocks(text, "tool_result")[0]["content"] == "[Hidden: 301 lines. Rerun the command, if safe, to see them.]"
     assert "keep the API as it is" in text
-    assert [event["data"]["action"] for event in project.journal() if event["kind"] == "decision"] == [
-        "rewrite_context"
-    ]
+    assert [event["action"] for event in project.journal() if event["kind"] == "decision"] == ["rewrite_context"]
 
 
 def test_the_report_charts_the_context_and_says_how_to_resume(project):

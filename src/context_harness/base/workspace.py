@@ -85,7 +85,10 @@ class Workspace:
         """Return a path as the project names it, with `/` and links followed, or None if it lies outside."""
         if "\0" in path:
             return None
-        real = os.path.realpath(os.path.join(cwd or self.root, path))
+        try:
+            real = os.path.realpath(os.path.join(cwd or self.root, path))
+        except UnicodeError:  # JSON allows half a character, which no file's name can hold.
+            return None
         parts = real.rstrip(os.sep).split(os.sep)
         depth = len(self.root.rstrip(os.sep).split(os.sep))
         # macOS and Windows take a name in any letter case, and macOS with its accents composed or not.

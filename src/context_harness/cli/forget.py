@@ -11,8 +11,8 @@ _FILES_SHOWN = 20
 
 
 @click.command()
-@click.option("--session", metavar="ID", help="A piece of work, by an id that `history` lists.")
-@click.option("--text", metavar="TEXT|-", help="A text, wherever it stands. `-` reads it from standard input.")
+@click.option("--session", metavar="ID", help="A piece of work by an id that `history` lists.")
+@click.option("--text", metavar="TEXT|-", help="A text wherever it stands. `-` reads it from standard input.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def forget(session: str | None, text: str | None, yes: bool) -> None:
     """Remove a text or a session from every file of ours, for good.

@@ -20,7 +20,7 @@ _SHOWN = 20
 @click.option("--file", "path", type=click.Path(), help="Only work that edited this file or folder.")
 @click.option("--limit", type=click.IntRange(1), help=f"The most sessions to list.  [default: {_SHOWN}; all in JSON]")
 @click.option("--show", metavar="ID", help="Print one session from start to end.")
-@click.option("--html", type=click.Path(dir_okay=False), help="Write a web page: of all work, or of that session.")
+@click.option("--html", type=click.Path(dir_okay=False), help="Write a web page of all work or of that session.")
 @json_option
 def history(
     words: tuple[str, ...], path: str | None, limit: int | None, show: str | None, html: str | None, as_json: bool

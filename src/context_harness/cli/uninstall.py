@@ -5,9 +5,9 @@ from context_harness.cli.init import dry_run_option, show_changes, show_trouble
 
 
 @click.command()
-@click.option("--user", is_flag=True, help="Undo `init --user`, and list the projects that have a record.")
+@click.option("--user", is_flag=True, help="Undo `init --user` and list the projects that have a record.")
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Remove only this one. Repeat for more.")
-@click.option("--purge", is_flag=True, help="Also delete the record of all work trees, and sculpt's git refs.")
+@click.option("--purge", is_flag=True, help="Also delete the record of all work trees and sculpt's git refs.")
 @dry_run_option
 def uninstall(user: bool, assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
     """Undo this project's `init` or your `init --user`.

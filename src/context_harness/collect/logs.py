@@ -15,7 +15,7 @@ from context_harness import __version__
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import decode, shorten, size
-from context_harness.base.workspace import FOLDER, Workspace
+from context_harness.base.workspace import Workspace
 from context_harness.collect.failures import located, merge, readable, scan
 from context_harness.collect.files import ignore_filter
 from context_harness.collect.frames import PathResolver
@@ -76,7 +76,7 @@ def collect_logs(
         collected += min(file.st_size, _COUNTED_BYTES)
         if scanned.unread:
             skipped.append(f"{scanned.unread / 1e6:.1f} MB of {source} are unread. The next bundle reads on.")
-        is_known_to_fail = named or source.startswith(f"{FOLDER}/runs/")
+        is_known_to_fail = named or os.path.dirname(path) == workspace.state("runs")
         if not is_known_to_fail or not all(failure.is_summary for failure in scanned.failures):
             failures += [failure._replace(requested=named) for failure in scanned.failures]
         elif lines := _last_lines(redact(scanned.ending, known=known), scanned.failures):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # Most projects have no views, and their hooks need no more o
 
 SESSION_VIEW, BUNDLE_VIEW = f"{FOLDER}/session.json", f"{FOLDER}/active-bundle.md"
 _SESSION_VERSION = 1
+LOG_VIEW = f"{FOLDER}/last-run.txt"
 _IGNORE_FILE = f"{FOLDER}/.gitignore"
 _MOST_STASHES = 20
 
