@@ -162,9 +162,10 @@ def test_the_session_view_follows_a_new_task_or_assistant_before_the_turn_ends(s
     chat.prompt("fix the average price of an empty cart")
     assert "average price" in view()["handoffMessage"]
 
+    chat.edit("src/cart.py", "len(prices)", "max(len(prices), 1)")
     chat.stop()
-    Chat(shop, "gemini", "two").prompt("rename the rates module")
-    assert view()["assistantsUsed"] == ["gemini"]
+    Chat(shop, "gemini", "two").prompt("continue")
+    assert view()["assistantsUsed"] == ["codex", "gemini"]
 
     chat.prompt("go on")
     assert "average price" in view()["handoffMessage"]
@@ -174,6 +175,7 @@ def test_the_session_view_follows_the_conversation_that_speaks(shop):
     shop.configure()
     chat = Chat(shop, "codex")
     chat.prompt("fix the average price of an empty cart")
+    chat.edit("src/cart.py", "len(prices)", "max(len(prices), 1)")
     chat.stop()
     Chat(shop, "codex", "two").prompt("/harness --new rename the rates module")
 

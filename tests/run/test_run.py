@@ -138,13 +138,13 @@ def test_a_failure_to_record_is_only_a_warning(project, obstacle):
     assert "Warning" in done.stderr
 
 
-@pytest.mark.parametrize("folder", ["src", "../linked"])
-def test_the_logs_path_leads_to_it_from_where_the_command_ran(shop, folder):
+@pytest.mark.parametrize("start", ["src", "../linked"])
+def test_the_logs_path_leads_to_it_from_where_the_command_ran(shop, start):
     shop.git("worktree", "add", "-q", "../linked")
 
-    done = python(shop, "print('boom')", cwd=folder)
+    done = python(shop, "print('boom')", cwd=start)
 
-    assert "boom" in (shop.root / folder / done.stderr.strip().partition("line): ")[2]).read_text()
+    assert "boom" in (shop.root / start / done.stderr.strip().partition("line): ")[2]).read_text()
 
 
 def test_where_gits_folder_cannot_be_written_the_log_is_in_the_tree_and_can_be_forgotten(project):

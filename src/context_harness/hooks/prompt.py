@@ -83,7 +83,7 @@ def _take_prompt(run: HookRun, status: git.SharedStatus) -> None:
             _give_card(run, status)
     if not turn and run.has_broken_config:  # Or the team's own rules would lapse unnoticed.
         run.add_notice(f"Context Harness: {run.config.warnings[0]}")
-    if run.reply.context or not turn:  # Otherwise the view can wait for the stop.
+    if run.reply.context or not turn or run.view_shows_other_work():  # Otherwise the view can wait for the stop.
         run.write_view()
 
 

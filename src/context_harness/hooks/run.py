@@ -10,6 +10,7 @@ from context_harness.assistants.hook_log import is_duplicate, note_call
 from context_harness.assistants.hooks import HookCall, Output, Reply, load_hooks
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
+from context_harness.base.files import Busy, read_bytes
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.workspace import FOLDER
 from context_harness.config import Config, config_despite_mistakes
@@ -148,6 +149,13 @@ class HookRun:
 
             write_session_view(self.record, journal, with_checks)
 
+    def view_shows_other_work(self) -> bool:
+        try:
+            opening = read_bytes(self.config.workspace.path(f"{FOLDER}/session.json"), 200)
+        except OSError:
+            return False
+        return self.journal().id.encode() not in opening
+
     def finish(self) -> None:
         """Let `doctor` name what an answer or the record lacks."""
         if self._record and self._record.failure:
@@ -177,6 +185,8 @@ class HookRun:
     def answer(self) -> int:
         """Print the answer in the host's form and return the exit code. A second caller waits for the exit."""
         self._answering.acquire()
+        if self.hook.phase == "prompt" and self._record and isinstance(self._record.failure, Busy):
+            self.add_notice("Context Harness: this prompt was not saved, as another run holds the record.")
         known = self.hook.assistant in ASSISTANTS
         output = load_hooks(self.hook.assistant).answer(self.hook, self.reply) if known else Output()
         for descriptor, text in ((1, output.stdout), (2, output.stderr)):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # Most projects have no views, and their hooks need no more o
 SESSION_VIEW, BUNDLE_VIEW = f"{FOLDER}/session.json", f"{FOLDER}/active-bundle.md"
 _SESSION_VERSION = 1
 LOG_VIEW = f"{FOLDER}/last-run.txt"
+_VIEWS = (SESSION_VIEW, BUNDLE_VIEW, LOG_VIEW)
 _IGNORE_FILE = f"{FOLDER}/.gitignore"
 _MOST_STASHES = 20
 
@@ -120,14 +121,14 @@ def _is_ignored(workspace: Workspace, name: str) -> bool:
     if name not in ignored and not os.path.lexists(workspace.path(_IGNORE_FILE)):
         write_atomic(workspace.path(_IGNORE_FILE), state.IGNORE_RULES)
         ignored = _ignored_views(workspace)
-    if ignored == {SESSION_VIEW, BUNDLE_VIEW}:
+    if ignored == set(_VIEWS):
         state.save_cache(workspace, "ignored.json", _stamps(workspace))
     return name in ignored
 
 
 def _ignored_views(workspace: Workspace) -> set[str]:
     try:
-        return set(os.fsdecode(git.run(workspace.root, "check-ignore", SESSION_VIEW, BUNDLE_VIEW, seconds=2)).split())
+        return set(os.fsdecode(git.run(workspace.root, "check-ignore", *_VIEWS, seconds=2)).split())
     except git.GitError:
         return set()
 
