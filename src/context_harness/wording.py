@@ -31,7 +31,9 @@ def asks_to_go_on(request: str) -> bool:
     rest = _after_going_on(request)
     if rest is None:
         return False
-    return not rest or rest[0] in _LINKS | _POLITE | _NAMES | {"|"} or rest[0].endswith("ing")
+    if not rest or rest[0] in _LINKS | _POLITE | _NAMES | {"|"}:
+        return True
+    return rest[0].endswith("ing") and "continue" in request[:_OPENING_CHARACTERS].casefold()
 
 
 def only_goes_on(request: str) -> bool:

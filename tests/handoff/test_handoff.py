@@ -117,7 +117,7 @@ def test_asking_for_bundles_is_no_work(project):
 
 
 def test_an_unrelated_task_drags_in_no_finished_work(project):
-    fix_the_cart(project)
+    fix_the_cart(project).reply("Done.")
     project.commit()
 
     result = project.orchestrate("send_newsletter should validate the address")
