@@ -69,7 +69,7 @@ def test_the_newest_conclusions_outlast_older_ones_and_every_word_of_the_person_
 def test_a_reply_before_a_continue_is_a_conclusion_too(project):
     text = handoff_of(project, "fix the cart total", reply("It divides."), "continue", reply("Fixed."), "now the tax")
 
-    assert text.index("It divides.") < text.index("[under Task]", text.index("It divides.")) and "continue" not in text
+    assert "Codex: It divides." in text and "Codex: Fixed." in text and "User: continue" not in text
 
 
 def test_only_the_last_plan_is_quoted_and_a_rejected_one_never(project):

@@ -8,6 +8,7 @@ from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.base import state
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import age, name_some, one_line, size
+from context_harness.handoff import PAUSE_SECONDS
 from context_harness.wording import is_bare
 from context_harness.work import Work
 from context_harness.work.choice import Recent
@@ -71,7 +72,10 @@ def entry(work: Work, uncommitted: list[str], reader: Reader, quote_bytes: int) 
     facts = [age(time.time() - work.updated), who_worked(work)]
     if work.place.branch:
         facts.append(f"on {one_line(work.place.branch, 40)}")
-    if work.ending:
+    last = work.last_worker
+    if last and last.is_in_mid_turn and time.time() - work.updated < PAUSE_SECONDS:  # It may well still be running.
+        facts.append("in mid-turn")
+    elif work.ending:
         facts.append(work.ending)
     line = ", ".join(facts)
     if files := uncommitted or work.edited:

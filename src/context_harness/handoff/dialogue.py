@@ -18,13 +18,15 @@ _SHORT_BYTES = 60  # and an earlier one up to this long.
 _LEAD_IN_REPLY, _LEAD_IN_REQUEST = 420, 240  # bytes of each that stand beside such a request
 _LISTING_CHARACTERS = 160  # A shorter block of code in a reply is a command or a setting.
 _MOST_COMMANDS, _COMMAND_CHARACTERS = 8, 120
+_MOVED = "[under Task]"
 Turn = list[Event]
 
 
 class Dialogue:
     """The sections hold the pieces in the order of events. The lists hold the same pieces by kind, the newest first."""
 
-    def __init__(self, happened: Sequence[Event], root: str, with_task: bool) -> None:
+    def __init__(self, happened: Sequence[Event], root: str, with_task: bool, failing: set[str]) -> None:
+        """`failing` has the ids of the commands whose errors are quoted elsewhere."""
         self.task = Section("")
         self.lead_in = Section("It follows on from:")
         self.earlier = Section("**The dialogue so far**, oldest first. Later words override earlier ones.", gaps=True)
@@ -39,6 +41,7 @@ class Dialogue:
         self.steps: list[Piece] = []
         self.fetched: list[Piece] = []
 
+        self._failing = failing
         self._last_plan = next((event.id for event in reversed(happened) if isinstance(event, Plan)), "")
         turns = _turns([_with_short_paths(event, root) for event in happened])
         turns = [*turns[:1], *turns[1:][-_MOST_TURNS:]]
@@ -48,6 +51,10 @@ class Dialogue:
         for number, turn in enumerate(turns):
             following = [*turns, last][number + 1]
             self._add_earlier_turn(turn, following[0].text if following else "", turns_ago=len(turns) - number)
+        while self.earlier.pieces and self.earlier.pieces[-1].text == _MOVED:  # The lead-in says where these stand.
+            piece = self.earlier.pieces.pop()
+            for kind in (self.words, self.conclusions, self.proposals):
+                kind[:] = [other for other in kind if other is not piece]
         self._add_last_turn(last)
         self._add_commands(happened, told=last)
 
@@ -61,11 +68,11 @@ class Dialogue:
         for request in requests:
             self.lead_in.add(both_ends(compact(request.text), _LEAD_IN_REQUEST), f"{markdown.person(request)}: ")
             if size(request.text) <= _LEAD_IN_REQUEST and not request.images:
-                left[request.id] = "[under Task]"
+                left[request.id] = _MOVED
         for reply in [event for event in turns[-1] if isinstance(event, Reply) and not event.subagent][-1:]:
             start, end = _split_off_end(compact(reply.text))
             self.lead_in.add(f"{CUT} {end}" if start else end, _label(reply))
-            left[reply.id] = f"{start} [ends under Task]" if start else "[under Task]"
+            left[reply.id] = f"{start} [ends under Task]" if start else _MOVED
         return [[event.replace(text=left.get(event.id, event.text)) for event in turn] for turn in turns]
 
     def _add_earlier_turn(self, turn: Turn, answer: str, turns_ago: int) -> None:
@@ -103,7 +110,8 @@ class Dialogue:
             elif self._add_fetched(self.last_turn, event):
                 continue
             elif (line := markdown.action(event)) and last_times[line] == event.id and not _only_looks(event):
-                self.steps.insert(0, self.last_turn.add(_printed(event), f"- {line}\n ", head_share=0.3))
+                printed = "" if event.id in self._failing else _printed(event)
+                self.steps.insert(0, self.last_turn.add(printed, f"- {line}\n ", head_share=0.3))
             else:
                 self._add_words(self.last_turn, event)
 

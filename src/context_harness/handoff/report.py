@@ -70,7 +70,8 @@ class Draft:
         """`heading` opens the sentence on who worked and how they stopped. Without one, there is no such sentence."""
         self.workspace, self.work = record.workspace, work
         self.evidence = Evidence(record, work, status)
-        self.dialogue = Dialogue(with_job_results(record.config, work.events), self.workspace.root, with_task)
+        failing = {run.event.id for run in self.evidence.failures[:_MOST_FAILURES]}
+        self.dialogue = Dialogue(with_job_results(record.config, work.events), self.workspace.root, with_task, failing)
         self.about = Section("", is_quoted=False)
         self.todo = Section("**Still on the to-do list:**")
         self.state = Section("", is_quoted=False)
