@@ -19,8 +19,8 @@ def main():
     harness = installed_program()
     folder = Path(tempfile.mkdtemp(prefix="harness-demo-"))
     stage(folder)
-    say(f'$ harness-cli orchestrate --prompt "{TASK}"\n')
-    run([harness, "orchestrate", "--prompt", TASK], "The demo failed.", cwd=folder)
+    say(f'$ harness-cli orchestrate "{TASK}"\n')
+    run([harness, "orchestrate", TASK], "The demo failed.", cwd=folder)
     say(f"\nThe demo's repository is {folder}\nTo use it on your own project, run there: {harness} init")
 
 

@@ -6,36 +6,29 @@ its `Collected` and fill that in `_collect`.
 
 import os
 import time
-from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import MAX_PROMPT_BYTES, size, without_escapes
 from context_harness.base.workspace import FOLDER
-from context_harness.bundle import Briefing, Excerpt
+from context_harness.bundle import Block, Briefing, Excerpt
 from context_harness.bundle.changes import Weighed, review_asked_for
-from context_harness.bundle.excerpts import (
-    as_candidates,
-    least_score,
-    propose_excerpts,
-    valued_by_choice,
-    valued_by_rank,
-)
-from context_harness.bundle.leads import Leads, collect_leads
+from context_harness.bundle.excerpts import as_candidates, chosen_by_model, chosen_by_rules, least_score, offer_passages
+from context_harness.bundle.file_map import after_a_model, map_files
+from context_harness.bundle.leads import collect_leads
 from context_harness.bundle.pack import FileLines, Snippet, pack
 from context_harness.bundle.render import (
     Notices,
     best_files,
     explain,
-    further_files,
     opening,
     reduction,
     render,
-    room_for_sections,
     search_notices,
+    supported_role,
 )
-from context_harness.bundle.sections import Collected, section_parts
+from context_harness.bundle.sections import Collected, section_blocks
 from context_harness.collect.changes import PendingChanges, typed_base
 from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.collect.logs import PROMPT, collect_logs
@@ -45,7 +38,7 @@ from context_harness.events import BundleMade
 from context_harness.handoff.briefing import brief, record_task
 from context_harness.handoff.card import Reader
 from context_harness.index.database import Index
-from context_harness.index.storage import IndexFault, WaitMode, current_index
+from context_harness.index.storage import IndexFault, current_index
 from context_harness.index.update import Progress, admit, translations_with
 from context_harness.orchestrators import plain_name, reads_code
 from context_harness.orchestrators.base import Task
@@ -134,23 +127,29 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
     budget, max_files = config.budget, config.context_sources.max_files
     lines = FileLines(config.workspace)
 
-    with _open_index(config, request, start, fault) as (index, gaps):
+    words = f"{start.task}\n{start.briefing.query}"
+    with current_index(config, start.status, words, not request.in_hook, request.progress, fault) as (index, gaps):
         # 1. Collect
-        collected, collect_warnings = _collect(config, request, start, index)
+        collected, collect_warnings = _collect(config, request, start, index, lines)
         # 2. Rank
-        ranking = rank_files(index, collected.query, max_files, for_model=reads_code(config.orchestrator))
+        ranking = rank_files(index, collected.query, max_files)
+        files = map_files(index, collected, ranking)
+        project, guides = _overview(index, collected, ranking, lines)
     # 3. Choose
     chosen, choose_warnings = _choose(config, request, start, collected, ranking, lines)
+    if reads_code(chosen.orchestrator):
+        files = after_a_model(files, chosen.excerpts)
     # 4. Pack
     own_warnings = [*start.warnings, *search_notices(collected, ranking, gaps), *choose_warnings]
     notices = Notices(own_warnings, quoting=[*config.warnings, *collect_warnings])
-    head = opening(request.prompt, start.briefing, chosen.role, notices, chosen.diagnosis, budget)
-    room = room_for_sections(head, budget)
-    parts = [*section_parts(collected, ranking, lines, room), *chosen.excerpts]
-    further = further_files(collected, ranking)
-    packed = pack(parts, lines, room, max_files, {path: size(line) for path, line in further.items()})
+    role = supported_role(chosen.role, collected)
+    head = opening(request.prompt, start.briefing, role, notices, chosen.diagnosis, budget)
+    room = budget - size(head + "\n")
+    blocks = section_blocks(collected, ranking, project, room)
+    excerpts = [*guides, *collected.leads.excerpts, *chosen.excerpts]
+    packed = pack(blocks, files, excerpts, lines, room, max_files)
     # 5. Render
-    bundle = render(head, packed, further, ranking, budget)
+    bundle = render(head, packed)
 
     result = Result(
         bundle=bundle,
@@ -161,8 +160,9 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
         latency_ms=round(1000 * (time.monotonic() - start.time)),
         reduction_pct=reduction(collected, ranking, bundle, max_files),
         warnings=[without_escapes(warning) for warning in (*notices.quoting, *notices.own)],
-        explanation="\n".join(explain(ranking, packed, size(bundle), budget)) if request.explain else "",
     )
+    if request.explain:
+        result = result._replace(explanation="\n".join(explain(ranking, packed, size(bundle), budget)))
     return result._replace(warnings=result.warnings + _save(config, request, start, result, chosen.diagnosis))
 
 
@@ -191,31 +191,22 @@ def _git_status(config: Config, shared: git.SharedStatus) -> tuple[git.Status | 
         return None, [f"Changes and history are left out. {error}"]
 
 
-def _open_index(
-    config: Config, request: Request, start: _Start, fault: IndexFault | None
-) -> AbstractContextManager[tuple[Index, str]]:
-    """Return the index to search, with the reason if it is partial."""
-    wait_mode: WaitMode = "background" if request.in_hook else "wait"
-    words = f"{start.task}\n{start.briefing.query}"
-    return current_index(config, start.status, words, wait_mode, request.progress, fault)
-
-
-def _collect(config: Config, request: Request, start: _Start, index: Index) -> tuple[Collected, list[str]]:
+def _collect(
+    config: Config, request: Request, start: _Start, index: Index, lines: FileLines
+) -> tuple[Collected, list[str]]:
     resolver = PathResolver(index.paths, config.workspace)
     logs = collect_logs(config, request.logs, start.task, resolver, request.in_hook)
     failures = weigh_failures(start.task, logs.failures)
     query = _read_task(config, start, index, resolver, failures)
 
     # A file that the task or a trace points at is searched, even where the settings leave it out.
-    named = [mention for mention in query.mentions if not mention.as_module]
-    pointed_at = [mention.file.path for mention in named if mention.strength == 1]
+    pointed_at = [mention.file.path for mention in query.mentions if mention.is_exact]
     pointed_at += (frame.path for frame in query.frames if not is_own_file(frame.path))
     pointed_at += translations_with(index, config.workspace, query.unknown_words)
     if admit(index, config.workspace, pointed_at):
         query = _read_task(config, start, index, resolver, failures)
 
-    is_own_task = request.prompt or not start.briefing.blocks  # A handoff follows the work, not the first request.
-    leads = collect_leads(config.workspace, index, start.task, query) if is_own_task else Leads()
+    leads = collect_leads(index, lines, start.task, query)
     changes = start.changes.result([mention.file.path for mention in query.mentions if not mention.as_module])
     return Collected(start.task, start.briefing, logs, failures, changes, query, leads), list(logs.skipped)
 
@@ -232,21 +223,36 @@ def _read_task(config: Config, start: _Start, index: Index, resolver: PathResolv
     return read_query(index, start.task, context, project_frames(start.task, resolver), logged_frames, changed)
 
 
+def _overview(
+    index: Index, collected: Collected, ranking: Ranking, lines: FileLines
+) -> tuple[list[Block], list[Excerpt]]:
+    """Return the project's map if the task is about the project or leads nowhere, and the guides that it asks for."""
+    if not (collected.leads.is_about_project or collected.lacks_a_match(ranking)):
+        return [], []
+    from context_harness.bundle.overview import overview_excerpts, project_map
+
+    paths = index.paths()
+    blocks = project_map(index.files("path", paths))
+    if collected.leads.is_about_project:
+        return blocks, overview_excerpts(collected.task, paths, lines)
+    return blocks, []
+
+
 def _choose(
     config: Config, request: Request, start: _Start, collected: Collected, ranking: Ranking, lines: FileLines
 ) -> tuple[_Chosen, list[str]]:
-    proposals = propose_excerpts(ranking.files, collected.query)
-    candidates = as_candidates(proposals, lines if reads_code(config.orchestrator) else None)
+    offers = offer_passages(ranking, collected.query)
+    candidates = as_candidates(offers, lines, with_text=reads_code(config.orchestrator))
     role = recommend_role(collected.task, collected.failures, collected.changes.uncommitted)
     errors = tuple(failure.text for failure, _ in collected.failures[:_LEADING_FAILURES] if failure.source != PROMPT)
-    task = Task(collected.task, role, errors, least_score(config.budget))
+    task = Task(collected.task, role, errors, least_score(collected.query, config.budget))
     deadline = start.time + _HOOK_SECONDS if request.in_hook else None
 
     choice, orchestrator, warnings = choose_excerpts(config, task, candidates, deadline)
     if reads_code(orchestrator):
-        excerpts = valued_by_choice(choice, proposals)
+        excerpts = chosen_by_model(choice, offers)
     else:
-        excerpts = valued_by_rank(choice, proposals, collected, ranking, config.budget)
+        excerpts = chosen_by_rules(choice, offers, collected, ranking)
     return _Chosen(excerpts, choice.role or role, choice.diagnosis, orchestrator), list(warnings)
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from context_harness.base.workspace import Workspace
@@ -10,10 +12,10 @@ def test_a_rename_lists_every_file_that_uses_the_name_in_any_style(shop):
 
     bundle = shop.orchestrate("rename apply_discount to take_off")["bundle"]
 
-    assert "`apply_discount` is in 43 files:" in bundle
-    assert [n for n in range(40) if f"src/shop{n}.py:2\n" not in bundle] == []
-    assert "web/cart.js:1\n" in bundle
-    assert "src/other.py" not in bundle.partition("It is also a part of")[0]
+    assert "`apply_discount` is in 43 files." in bundle
+    assert [n for n in range(40) if f"src/shop{n}.py (2 lines): `apply_discount` at 2\n" not in bundle] == []
+    assert "web/cart.js (1 line): `apply_discount` at 1\n" in bundle
+    assert "src/other.py (1 line): the longer name `apply_discount_twice` at 1\n" in bundle
 
 
 def test_users_that_do_not_fit_are_counted(shop):
@@ -21,7 +23,7 @@ def test_users_that_do_not_fit_are_counted(shop):
 
     bundle = shop.orchestrate("who calls cart_total?", "--budget", 2000)["bundle"]
 
-    listing = bundle.partition("`cart_total` is in 100 files:\n```\n")[2].partition("\n```")[0].split("\n")
+    listing = bundle.partition("`cart_total` is in 100 files.\n")[2].partition("\n```")[0].split("\n")
     assert listing[-1] == f"[… {100 - len(listing[:-1])} more files]"
 
 
@@ -30,7 +32,8 @@ def test_a_plain_word_can_be_renamed(shop):
 
     bundle = shop.orchestrate("rename the coupon field to voucher")["bundle"]
 
-    assert "`coupon` is in 2 files:\n```\nOwner.java:1\nsrc/cart.py:4,5,6\n" in bundle
+    assert "Owner.java (1 line): `coupon` at 1\n" in bundle
+    assert "src/cart.py (11 lines): `coupon` at 4, 5, 6\n" in bundle
 
 
 @pytest.mark.parametrize("question", ["what does this project do?", "how do I run this app locally"])
@@ -40,7 +43,7 @@ def test_a_question_about_the_project_gets_the_readme_the_manifest_and_a_map(sho
     result = shop.orchestrate(question)
 
     assert {snippet["path"] for snippet in result["snippets"]} == {"README.md", "package.json"}
-    assert "src/  3 files .py" in result["bundle"]
+    assert "src/  cart.py, mailer.py, project.py" in result["bundle"]
     assert result["warnings"] == []
 
 
@@ -53,7 +56,8 @@ def test_a_dependency_gets_its_manifest_line_and_its_users(shop):
 
     assert "### web/package.json:" in bundle
     assert '"@tanstack/react-query": "^5.1.0"' in bundle
-    assert "`react-query` is imported in 1 file:\n```\nweb/a.ts:1\n" in bundle
+    assert "`react-query` is imported in 1 file." in bundle
+    assert "web/a.ts (1 line): `react-query` at 1\n" in bundle
 
 
 @pytest.mark.parametrize(
@@ -79,7 +83,7 @@ def test_each_kind_of_manifest_declares_a_dependency(project, manifest, line):
     assert find_dependency(Workspace(project.root), [manifest], ["bump", "lumen"]) == ("lumen", {manifest: [1]})
 
 
-def test_a_feature_is_shown_the_most_similar_commit_and_where_it_stands_today(shop):
+def test_a_feature_is_shown_the_most_similar_commit_and_its_files(shop):
     registry = "PROVIDERS = [\n    Email(),\n{}]\n"
     shop.commit({"src/registry.py": registry.format("")}, "List the providers")
     slack = {"src/slack.py": "class Slack:\n    pass\n", "src/registry.py": registry.format("    Slack(retries=3),\n")}
@@ -88,8 +92,9 @@ def test_a_feature_is_shown_the_most_similar_commit_and_where_it_stands_today(sh
 
     bundle = shop.orchestrate("add a notification provider for Zulip")["bundle"]
 
-    assert " Add a notification provider for Slack\n  src/registry.py:5\n  src/slack.py (new)\n" in bundle
-    assert "Slack(retries=3)" in bundle
+    commit = re.search(r"A similar past commit: (\w+) Add a notification provider for Slack\n", bundle)[1]
+    assert re.search(rf"\nsrc/registry.py \(6 lines\): .*changed by {commit}\n", bundle)
+    assert re.search(rf"\nsrc/slack.py \(2 lines\): .*changed by {commit}\n", bundle)
 
 
 def test_a_rename_finds_accessors_and_names_the_longer_names(shop):
@@ -99,8 +104,9 @@ def test_a_rename_finds_accessors_and_names_the_longer_names(shop):
 
     bundle = shop.orchestrate("rename lastName to surname")["bundle"]
 
-    assert "3 files:\n```\nPage.java:1\nPerson.java:1\nweb/types.gen.ts:1 (generated or vendored)\n" in bundle
-    assert "findByLastNameLike Owners.java:1\n" in bundle
+    assert "`lastName` is in 2 files, besides 1 generated or vendored." in bundle
+    assert "Page.java (1 line): `lastName` at 1\n" in bundle
+    assert "Owners.java (1 line): the longer name `findByLastNameLike` at 1\n" in bundle
 
 
 def test_a_longer_name_that_is_a_secret_is_not_listed(shop):
@@ -125,7 +131,8 @@ def test_a_dependency_gets_every_line_that_declares_it(shop):
     bundle = shop.orchestrate("bump lumen to v3")["bundle"]
 
     assert [n for n in range(20) if f'"@lumen/part{n}"' not in bundle] == []
-    assert "`lumen` is imported in 1 file:\n```\nweb/b.ts:1\n" in bundle
+    assert "`lumen` is imported in 1 file." in bundle
+    assert "web/b.ts (1 line): `lumen` at 1\n" in bundle
 
 
 def test_a_dependency_without_imports_says_so_and_gets_its_version(shop):
@@ -135,14 +142,14 @@ def test_a_dependency_without_imports_says_so_and_gets_its_version(shop):
     bundle = shop.orchestrate("upgrade lumen")["bundle"]
 
     assert "No import of `lumen` was found." in bundle
-    assert "`lumen` is also named in 1 file:\n```\nlayout.html:1\n" in bundle
+    assert "layout.html (1 line): `lumen` at 1\n" in bundle
     assert "<lumen.version>2.1" in bundle
 
 
 def test_a_python_package_is_found_under_the_name_of_its_module(shop):
     shop.commit({"requirements.txt": "pyjwt==2.3\n", "src/tokens.py": "import jwt\n"})
 
-    assert "`jwt` is imported in 1 file:\n```\nsrc/tokens.py:1\n" in shop.orchestrate("upgrade pyjwt")["bundle"]
+    assert "src/tokens.py (1 line): `jwt` at 1\n" in shop.orchestrate("upgrade pyjwt")["bundle"]
 
 
 def test_a_quoted_text_brings_its_line_though_other_code_has_more_of_its_words(shop):
@@ -186,4 +193,6 @@ def test_a_vague_task_gets_the_work_in_hand_and_a_warning(shop, task):
 
     assert "The task names nothing to search for" in bundle
     assert "+    return readers" in bundle
-    assert "misc.py" not in bundle
+    assert "harness-cli orchestrate" in bundle
+    assert "src/  cart.py, " in bundle
+    assert "def clean_up" not in bundle

@@ -18,6 +18,14 @@ def test_the_bundle_quotes_the_whole_function_and_no_unrelated_file(shop):
     assert "mailer" not in result["bundle"]
 
 
+def test_the_task_can_be_an_argument(shop):
+    bundle = shop.orchestrate(TASK)["bundle"]
+
+    assert shop.run("orchestrate", TASK).stdout == bundle
+    assert shop.run("orchestrate", *TASK.split()).stdout == bundle
+    assert shop.run("orchestrate", "-", stdin=TASK).stdout == bundle
+
+
 def test_the_json_has_the_promised_keys_and_the_files_are_written(shop):
     result = shop.orchestrate(TASK, "--assistant", "kiro")
 

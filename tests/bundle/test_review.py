@@ -5,6 +5,12 @@ import pytest
 
 from context_harness.bundle.changes import review_asked_for
 
+EDITS = [
+    ("claude-code", "src/tax.py", "TAX = 8\n"),
+    ("claude-code", "src/fees.py", "FEES = 4\n"),
+    ("codex", "src/map.py", "PAGES = 2\n"),
+]
+
 
 @pytest.fixture
 def branch(shop):
@@ -75,6 +81,9 @@ def test_the_words_can_narrow_a_review(branch):
         ("Add an endpoint to create a PR", ""),
         ("Review how the workers work", ""),
         ("Review the changes since the last commit", "uncommitted"),
+        ("review what Claude just did", "branch"),
+        ("check what codex did", "branch"),
+        ("review the Claude client for leaks", ""),
         ("is this ready to merge?", "branch"),
         ("any bugs in my changes?", "branch"),
         ("write tests for my changes", "branch"),
@@ -142,9 +151,10 @@ def test_no_terminal_escape_of_a_commit_or_a_file_is_printed(shop):
 
 
 def test_a_commit_too_large_to_list_is_not_given_a_false_count(shop):
-    shop.commit({f"data/{'x' * 100}{n}.txt": "" for n in range(2000)})
+    shop.git("switch", "-qc", "data")
+    shop.commit({"a.py": "discount = 1\n"} | {f"data/{'x' * 100}{n}.txt": "" for n in range(2000)})
 
-    assert re.search(r"Work \(over 1,\d+ files", shop.orchestrate("the discount is wrong")["bundle"])
+    assert re.search(r"1 commit \(over 1,\d+ files", shop.orchestrate("the discount is wrong")["bundle"])
 
 
 def test_a_review_with_a_subject_also_gets_the_code_that_it_names(branch):
@@ -190,3 +200,39 @@ def test_a_notebooks_diff_is_of_its_cells_without_their_outputs(shop, indent):
 
     assert re.search(r'- +"rate = 1"\n\+ +"rate = 2"', bundle)
     assert "NEWER" not in bundle
+
+
+@pytest.fixture
+def review(shop):
+    """Review the edits of two assistants and of nobody known."""
+    for assistant, path, text in EDITS:
+        shop.write({path: text})
+        common = {"session_id": assistant, "cwd": str(shop.root)}
+        shop.hook(assistant, common | {"hook_event_name": "UserPromptSubmit", "prompt": f"write {path}"})
+        write = {"tool_name": "Write", "tool_input": {"file_path": str(shop.root / path), "content": text}}
+        shop.hook(assistant, common | write | {"hook_event_name": "PostToolUse", "tool_response": {}})
+    shop.git("add", "src/tax.py")
+    shop.git("commit", "-qm", "Add the tax")
+    shop.write({"src/own.py": "MINE = 1\n"})
+    return lambda task: shop.orchestrate(task)["bundle"]
+
+
+def test_a_review_says_whose_change_each_file_is(review):
+    bundle = review("review the changes")
+
+    assert "src/fees.py +1 -0 (new) by Claude Code\nsrc/map.py +1 -0 (new) by Codex\nsrc/own.py +1 -0 (new)\n" in bundle
+    assert "`src/map.py`, by Codex:\n" in bundle
+    assert "`src/own.py`:\n" in bundle
+
+
+def test_a_review_of_one_assistant_quotes_its_work_and_lists_the_rest(review):
+    bundle = review("review what Claude just did")
+
+    assert "+FEES = 4" in bundle
+    assert "+PAGES" not in bundle
+    assert "src/map.py +1 -0 (new) by Codex" in bundle
+    assert "but not in this change (see `git log -p`): `src/tax.py`." in bundle
+
+
+def test_a_review_of_an_assistant_that_changed_nothing_says_so(review):
+    assert "None of it is known to be by Cursor." in review("review cursor's changes")

@@ -136,8 +136,8 @@ def test_another_tools_word_names_ours(project, typed, meant):
 @pytest.mark.parametrize(
     ("words", "example"),
     [
-        ("orchestrate cart", 'harness-cli orchestrate --prompt "checkout fails'),
-        ("orchestrate --prompt fix the cart", 'harness-cli orchestrate --prompt "checkout fails'),
+        ("orchestrate", 'harness-cli orchestrate "checkout fails'),
+        ("orchestrate --prompt fix the cart", 'harness-cli orchestrate "checkout fails'),
         ("handoff codex", "harness-cli handoff --to cursor"),
         ("init codex", "harness-cli init --assistant codex"),
     ],

@@ -139,10 +139,11 @@ def test_what_is_skipped_is_listed_and_never_quoted(shop):
     )
     shop.commit()
 
-    result = shop.orchestrate(TASK)
+    result = shop.orchestrate(TASK, "--explain")
 
-    for listed in ("a.bin (binary)", "b.js (minified)", "c.go (generated)", "d.sql (over 1 MB)", ".env (secret)"):
-        assert listed in result["bundle"]
+    skipped = {"a.bin": "binary", "b.js": "minified", "c.go": "generated", "d.sql": "over 1 MB", ".env": "secret"}
+    for path, reason in skipped.items():
+        assert f"{reason}, 1 file: {path}" in result["explanation"]
     assert {snippet["path"] for snippet in result["snippets"]} <= {"src/cart.py", "tests/test_cart.py"}
     assert shop.orchestrate("read .env")["warnings"][0] == ".env is not quoted (secret)."
 

@@ -27,7 +27,16 @@ def test_a_crowded_window_shows_the_best_ranked_by_their_telling_lines():
 
     assert list(prompt.shown) == [f"c{n}" for n in range(len(prompt.shown))]
     assert 20 < len(prompt.shown) < 200
-    assert prompt.shown["c20"] == "\n[c20] 1-30 pay\ndef pay():\n… apply_discount() …"
+    assert prompt.shown["c5"] == "\n[c5] 1-30 pay\ndef pay():\n… apply_discount() …"
+
+
+def test_a_small_window_still_names_every_file_of_the_map():
+    text = "def pay():\n" + "    apply_discount()\n" * 30
+    candidates = [Candidate(f"c{n}", f"src/part_{n // 5}.py", 1, 30, "pay", text, 0.5, False) for n in range(200)]
+
+    prompt = write_prompt(TASK, candidates, 3600)
+
+    assert [n for n in range(40) if f"## src/part_{n}.py\n[c{5 * n}] 1-30 pay" not in prompt.text] == []
 
 
 def test_no_prompt_outgrows_its_window():

@@ -52,7 +52,7 @@ def test_a_few_translations_are_searched_and_of_many_only_one_that_is_called_for
     shop.commit({"src/pay.py": "def pay():\n    raise Refused(_('voucher balance is exhausted'))\n"})
 
     assert "raise Refused" in shop.orchestrate("saldo agotado")["bundle"]
-    assert ("60 translations" in shop.orchestrate("voucher balance")["bundle"]) != searched
+    assert ("translations, 60 files" in shop.orchestrate("voucher balance", "--explain")["explanation"]) != searched
     assert "saldo agotado" in shop.orchestrate("reword locale/l1/shop.po")["bundle"]
 
 

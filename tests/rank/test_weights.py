@@ -20,7 +20,4 @@ def likeliest_line(project, task):
     config = load_config(str(project.root))
     index = new_index(":memory:")
     Update(index, config, None).apply()
-    passage, _ = max(
-        rank_files(index, read_query(index, task), 10, for_model=False).files[0].passages, key=lambda pair: pair[1]
-    )
-    return passage.chunk.start
+    return rank_files(index, read_query(index, task), 10).likely[0].passages[0].start

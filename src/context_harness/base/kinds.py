@@ -26,10 +26,24 @@ _TEST_FOLDERS = _set("test tests __tests__ __mocks__ __snapshots__ spec testdata
 _DOC_FOLDERS = _set("doc docs documentation man changelog changelog.d .changeset")
 _EXAMPLE_FOLDERS = _set("example examples sample samples demo demos benchmark benchmarks bench benches tutorials")
 _BUILT_FOLDERS = _set(
-    "dist vendor vendored _vendor third_party thirdparty 3rdparty node_modules extern cextern generated __generated__"
+    """dist vendor vendored _vendor third_party third-party thirdparty 3rdparty node_modules bower_components
+    site-packages extern cextern generated __generated__ collected_static collectstatic static_root .next _site"""
 )
-_BUILD_OUTPUTS = {("build", "release"), ("build", "debug")}  # A nested `build` alone is often a package.
-_BUILT_ENDINGS = (".d.ts", ".pyi", ".esm.js", ".umd.js", ".bundle.js")  # Declarations only repeat the source.
+# A nested `build` alone is often a package.
+_BUILD_OUTPUTS = {
+    ("build", "release"),
+    ("build", "debug"),
+    ("public", "build"),
+    ("public", "packs"),
+    ("wwwroot", "lib"),
+}
+_DECLARATIONS = (".d.ts", ".pyi")  # They only repeat the source, though people may keep them by hand.
+_BUILT_ENDINGS = (*_DECLARATIONS, ".esm.js", ".umd.js", ".bundle.js")
+#   app.ee4ee6acf9eb.css   main.3f2a9c1d.chunk.js   (but not the date in notes-20240131.js)
+_HASH = r"[.-](?=\d*[a-f])(?=[a-f]*\d)[\da-f]{8,64}(?=(?:\.chunk)?\.\w+$)"
+#   assets/index-B7xK2m_q.js   (Elsewhere, eight such characters may well be a name.)
+_BUNDLED_ASSET = r"assets/[\w.]+-(?=\w*\d)(?=\w*[A-Z])\w{8}\.\w+$"
+_ASSETS = _set("js mjs css svg")
 #   sdk.gen.ts   user.g.dart   api.pb.go   api_pb2.py   Form.Designer.cs
 _GENERATED_NAME = r"[._](?:gen|generated|g|freezed|pb|pb\.gw|pb2|pb2_grpc|Designer)\.\w+$"
 _MIGRATION_FOLDERS = _set("migrations migration migrate versions")
@@ -71,6 +85,9 @@ def kind_of(path: str) -> int:
     is_output = folders[0] == "build" or not _BUILD_OUTPUTS.isdisjoint(pairwise(folders))
     if is_output or not _BUILT_FOLDERS.isdisjoint(folders) or name.endswith(_BUILT_ENDINGS):
         return BUILT
+    is_collected = "staticfiles" in folders and extension != "py"  # Django's own package has that name too.
+    if is_collected or (extension in _ASSETS and re.search(f"{_HASH}|{_BUNDLED_ASSET}", path)):
+        return BUILT
     if not _TEST_FOLDERS.isdisjoint(folders) or folders[0] == "testing":
         return TEST
     if extension in _CODE and re.search(_TEST_NAME, name):
@@ -95,6 +112,23 @@ def kind_of(path: str) -> int:
 
 def is_test(path: str) -> bool:
     return kind_of(path) == TEST
+
+
+def is_copy(path: str) -> bool:
+    """Tell whether a file was built or vendored, so that a change belongs elsewhere."""
+    return kind_of(path) == BUILT and not path.endswith(_DECLARATIONS)
+
+
+def collected_copies(paths: list[str]) -> set[str]:
+    """Return what a tool has collected for serving: folders, each with its "/", and single files.
+
+    Such a folder holds the tool's manifest. Such a file lies beside its hashed copy, and has an original elsewhere.
+    """
+    folders = {path.rpartition("/")[0] + "/" for path in paths if path.endswith("/staticfiles.json")}
+    hashed = [path for path in paths if extension_of(path) in _ASSETS and re.search(_HASH, path)]
+    beside_a_copy = {re.sub(_HASH, "", path) for path in hashed}
+    names = {path.rpartition("/")[2] for path in paths if path not in beside_a_copy}
+    return folders | {path for path in beside_a_copy if path.rpartition("/")[2] in names}
 
 
 def is_prose(path: str) -> bool:

@@ -1,8 +1,9 @@
-"""The parts that compete for room in a bundle. A part's value is roughly the chance that the reader needs it.
+"""The parts of a bundle: `sections.py` makes the blocks, `file_map.py` the map and `excerpts.py` the excerpts.
 
-`sections.py` makes the blocks and `excerpts.py` the excerpts. `pack.py` fits them to the budget for `render.py`.
+`pack.py` fits them to the budget for `render.py`.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -11,8 +12,8 @@ class Block(NamedTuple):
 
     section: str  # its heading, in lower case
     text: str
-    value: float
-    short: str = ""  # a smaller form, used where `text` does not earn its room
+    value: float  # roughly the chance that the reader needs it
+    short: str = ""  # a smaller form, used where `text` does not fit
     essential: bool = False  # placed before all else, in its smaller form at least
     whole: bool = False  # placed in full before any code, error or change, if it can fit at all
 
@@ -25,12 +26,18 @@ class Excerpt(NamedTuple):
     end: int
     value: float
     signatures: tuple[int, ...] = ()  # lines that open the definitions around it, quoted too
-    pinned: bool = False  # placed before any competing part
+    pinned: bool = False  # placed before the map, and cut if need be
     focus: int = 0  # the line to keep if only a part fits
-    size: int = 0  # in characters, where that is known without reading the file
+    omitted: tuple[range, ...] = ()  # lines within it that are cut, such as a long docstring
 
 
-Part = Block | Excerpt
+class FileMap(NamedTuple):
+    """The likely files, best first. The packer keeps as many rows as fit."""
+
+    rows: Mapping[str, str]  # by path
+    remarks: Sequence[str] = ()  # what stands above the rows, such as the similar commit
+    legend: str = ""
+    share: float = 0  # of the room, which it gets before the code
 
 
 class Briefing(NamedTuple):
@@ -38,12 +45,5 @@ class Briefing(NamedTuple):
 
     task: str = ""  # the session's task, for a bundle that was asked for without one
     blocks: tuple[Block, ...] = ()
-    excerpts: tuple[Excerpt, ...] = ()  # where the work was heading
     query: str = ""  # further words to rank by, such as the last findings
-    authors: dict[str, str] = {}  # noqa: RUF012
-    ranker_weight: float = 1.0  # scales the ranker's own excerpts against `excerpts`; at 0 nothing is searched
-    lead: str = ""  # finished Markdown that stands under "Task" in place of the task
-
-    @property
-    def knows_its_lines(self) -> bool:
-        return self.ranker_weight < 1
+    authors: Mapping[str, str] = {}  # by path, the title of the assistant whose work changed it, where that is known

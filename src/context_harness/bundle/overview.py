@@ -1,20 +1,21 @@
-"""The answer to a question about the whole project: a map, what its documents say, and its manifests."""
+"""The project as a whole: a map of its folders, what its documents say, and its manifests."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from context_harness.base.kinds import SOURCE, is_prose, kind_of
-from context_harness.base.text import count, fence, one_line, size
-from context_harness.bundle import Block, Excerpt, Part
+from context_harness.base.kinds import SOURCE, is_copy, is_prose, kind_of
+from context_harness.base.text import count, fence, size
+from context_harness.bundle import Block, Excerpt
 from context_harness.bundle.pack import FileLines
 from context_harness.collect.project import manifests_among
+from context_harness.index.database import File
+from context_harness.index.update import NOT_YET
 from context_harness.rank.intent import says
 
-_VALUE = 0.9
-_MAP_FOLDERS = 30
+_MAP_FOLDERS, _SHORT_MAP_FOLDERS = 30, 8
+_FILES_NAMED = 5  # of each folder
 _PROSE_BYTES = 4500
 _MOST_LINES = 45  # of a manifest or a paragraph
 _MANIFESTS, _GUIDES = 4, 6
@@ -32,27 +33,26 @@ _ASIDES = "sponsor* backers donat* licen* contributors acknowledg* thanks credit
 class _Paragraph(NamedTuple):
     excerpt: Excerpt
     heading: str
+    size: int
 
 
-def overview_parts(task: str, paths: Sequence[str], lines: FileLines) -> list[Part]:
-    """Return the map, the sections that answer the question, and the start of the README and of each manifest."""
+def overview_excerpts(task: str, paths: Sequence[str], lines: FileLines) -> list[Excerpt]:
+    """Return the sections that answer a question about the project, and the start of its README and manifests."""
     named = (path for path in paths if path.count("/") < 2 and is_prose(path) and path[0] != ".")
     guides = [path for path in named if says(path.rpartition("/")[2].replace("_", " "), _GUIDE_NAMES)]
     guides.sort(key=lambda path: (path.count("/"), "readme" not in path.lower(), len(path)))
     documents = [list(_paragraphs(path, lines[path])) for path in guides[:_GUIDES]]
     topic = next((phrases for phrases in _TOPICS if says(task, phrases)), "")
     answers = [paragraph for document in documents for paragraph in document if says(paragraph.heading, topic)]
-    readme = documents[0] if documents else []
+    readme = next(iter(documents), [])
 
-    parts: list[Part] = [Block("project", _map(paths), _VALUE, essential=True)]
+    excerpts = []
     room = _PROSE_BYTES
-    for excerpt, _ in dict.fromkeys([*readme[:1], *answers, *readme]):
+    for paragraph in dict.fromkeys([*readme[:1], *answers, *readme]):
         if room > 0:
-            parts.append(excerpt._replace(value=_VALUE * room / _PROSE_BYTES))
-            room -= excerpt.size
-    for place, path in enumerate(manifests_among(paths)[:_MANIFESTS], 2):
-        parts.append(Excerpt(path, 1, _MOST_LINES, _VALUE / place**2))
-    return parts
+            excerpts.append(paragraph.excerpt)
+            room -= paragraph.size
+    return excerpts + [Excerpt(path, 1, _MOST_LINES, 1) for path in manifests_among(paths)[:_MANIFESTS]]
 
 
 def _paragraphs(path: str, lines: list[str]) -> Iterator[_Paragraph]:
@@ -65,30 +65,50 @@ def _paragraphs(path: str, lines: list[str]) -> Iterator[_Paragraph]:
             heading, heading_line = paragraph[first], first
         in_code ^= text.count("```") % 2 == 1
         if is_text and last != heading_line and not says(heading, _ASIDES):
-            yield _Paragraph(Excerpt(path, first, last, 0, (heading_line,), size=size(text)), heading)
+            yield _Paragraph(Excerpt(path, first, last, 1, (heading_line,)), heading, size(text))
 
 
-def _map(paths: Sequence[str]) -> str:
-    """List the folders with their main kinds of file, opening the fullest until the list is long enough."""
-    groups = {"": [path for path in paths if not path.startswith(".")]}
-    closed: set[str] = set()
-    while opened := [folder for folder in groups if folder not in closed]:
-        folder = max(opened, key=lambda folder: sum(kind_of(path) == SOURCE for path in groups[folder]))
-        inner: dict[str, list[str]] = {}
-        for path in groups[folder]:
-            name, slash, _ = path.removeprefix(folder).partition("/")
-            inner.setdefault(folder + name + slash if slash else folder, []).append(path)
-        closed.add(folder)
-        if not folder or (len(groups) + len(inner) <= _MAP_FOLDERS and len(groups[folder]) > _MAP_FOLDERS // 3):
+def project_map(files: Sequence[File]) -> list[Block]:
+    """List the main folders with their largest files, whose names are the project's own words."""
+    own = [file for file in files if file.skipped in ("", NOT_YET) and file.path[0] != "." and not is_copy(file.path)]
+    paths = [file.path for file in sorted(own, key=lambda file: (file.kind, -file.size, file.path))]
+    if not paths:
+        return []
+    text, short = _folder_list(paths, _MAP_FOLDERS), _folder_list(paths, _SHORT_MAP_FOLDERS)
+    return [Block("project", text, 0, short, essential=True)]
+
+
+def _folder_list(paths: list[str], most: int) -> str:
+    """Split the folder with the most source into its subfolders, until there are enough rows."""
+    groups = _by_subfolder("", paths)
+    settled = {""}
+    while unsettled := [folder for folder in groups if folder not in settled]:
+        folder = max(unsettled, key=lambda folder: _source_files(groups[folder]))
+        settled.add(folder)
+        inner = _by_subfolder(folder, groups[folder])
+        if len(groups) + len(inner) <= most and _source_files(groups[folder]) > 2 * _FILES_NAMED:
             del groups[folder]
             groups |= inner
     rows = []
-    for folder in sorted(sorted(groups, key=lambda folder: -len(groups[folder]))[:_MAP_FOLDERS]):
-        names = sorted(path.removeprefix(folder) for path in groups[folder])
-        endings = Counter("." + name.rpartition(".")[2] for name in names if "." in name.rpartition("/")[2])
-        if folder and len(names) > 2:
-            content = " ".join([count(len(names), "file"), *(ending for ending, _ in endings.most_common(2))])
-        else:
-            content = one_line(", ".join(names), 300)
-        rows.append(f"{folder or './'}  {content}")
+    for folder in sorted(sorted(groups, key=lambda folder: -_source_files(groups[folder]))[:most]):
+        names = [path.removeprefix(folder) for path in groups[folder]]
+        row = f"{folder or './'}  {', '.join(names[:_FILES_NAMED])}"
+        if len(names) > _FILES_NAMED:
+            row += f" and {count(len(names) - _FILES_NAMED, 'more file')}"
+        rows.append(row)
     return fence("\n".join(rows))
+
+
+def _by_subfolder(folder: str, paths: list[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        name, slash, _ = path.removeprefix(folder).partition("/")
+        if slash:
+            groups.setdefault(f"{folder}{name}/", []).append(path)
+        else:
+            groups.setdefault(folder, []).append(path)
+    return groups
+
+
+def _source_files(paths: list[str]) -> int:
+    return sum(kind_of(path) == SOURCE for path in paths)

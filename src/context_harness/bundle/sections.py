@@ -1,14 +1,14 @@
-"""The sections of a bundle in their order, each as parts that compete for room."""
+"""All that a bundle is made from, and the sections that come before the map and the code."""
 
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from context_harness.base.text import age, fence, size
-from context_harness.bundle import Block, Briefing, Part
+from context_harness.bundle import Block, Briefing
 from context_harness.bundle.changes import Weighed, names_only_the_change, related_blocks, review_blocks
 from context_harness.bundle.cuts import failure_excerpt
-from context_harness.bundle.leads import Leads, best_precedent, precedent_parts, use_parts
-from context_harness.bundle.pack import FileLines
+from context_harness.bundle.leads import Leads
 from context_harness.collect.changes import Changes
 from context_harness.collect.logs import PROMPT
 from context_harness.collect.records import Logs
@@ -43,42 +43,34 @@ class Collected(NamedTuple):
     @property
     def is_vague(self) -> bool:
         """Tell whether there is nothing to go by but words such as "clean this up"."""
-        has_work = self.briefing.blocks or self.briefing.query or self.briefing.excerpts
-        has_more = has_work or self.failures or self.is_review
+        has_more = self.briefing.query or self.failures or self.is_review
         return bool(self.task) and not has_more and not other_words(self.task, _VAGUE_WORDS)
 
     @property
     def has_nothing_to_search_for(self) -> bool:
         """Whatever matches "review my branch" or "explain this project" does so by chance."""
         is_only_review = self.is_review and names_only_the_change(self.task, self.changes)
-        return is_only_review or bool(self.leads.project_paths) or self.is_vague
+        return is_only_review or self.leads.is_about_project or self.is_vague
 
     @property
     def focus(self) -> tuple[str, ...]:
         """The files that the task is about, where that is known without a search."""
-        return self.changes.paths if self.is_review else self.leads.focus
+        if self.is_review:
+            return self.changes.paths
+        return self.leads.focus
+
+    def lacks_a_match(self, ranking: Ranking) -> bool:
+        """Tell whether the task's words lead nowhere, as in a vague request or one in another language."""
+        return bool(self.task) and not self.focus and (self.is_vague or ranking.is_weak)
 
 
-def section_parts(collected: Collected, ranking: Ranking, lines: FileLines, room: int) -> list[Part]:
-    """Return the sections in the bundle's order; all excerpts go under Code. A new section is one more line here."""
-    first = [*collected.briefing.blocks, *_error_blocks(collected.failures)]
-    room -= sum(size(block.text) + _HEADING_BYTES for block in first if block.whole or block.essential)
-    return [
-        *first,
-        *collected.briefing.excerpts,
-        *_change_blocks(collected, ranking, room),
-        *_project_parts(collected, lines),
-        *use_parts(collected.leads, lines, room),
-        *precedent_parts(best_precedent(collected.leads, ranking.paths), lines),
-    ]
-
-
-def _project_parts(collected: Collected, lines: FileLines) -> list[Part]:
-    if not collected.leads.project_paths:
-        return []
-    from context_harness.bundle.overview import overview_parts
-
-    return overview_parts(collected.task, collected.leads.project_paths, lines)
+def section_blocks(collected: Collected, ranking: Ranking, project: Sequence[Block], room: int) -> list[Block]:
+    """Return the sections in the bundle's order. A new section is one more line here."""
+    blocks = [block._replace(essential=True) for block in collected.briefing.blocks]
+    blocks += _error_blocks(collected.failures)
+    room -= sum(size(block.text) + _HEADING_BYTES for block in blocks if block.whole or block.essential)
+    blocks += _change_blocks(collected, ranking, room)
+    return [*blocks, *project]
 
 
 def _error_blocks(weighed: Weighed) -> list[Block]:
@@ -88,7 +80,9 @@ def _error_blocks(weighed: Weighed) -> list[Block]:
     for failure, weight in weighed:
         if failure.source == PROMPT:
             continue
-        place = f"{failure.source}:{failure.line}" if failure.line else failure.source
+        place = failure.source
+        if failure.line:
+            place += f":{failure.line}"
         when = age(time.time() - failure.time)
         if failure.repeats > 1:
             when = f"{failure.repeats:,} times, last {when}"
@@ -103,9 +97,12 @@ def _error_blocks(weighed: Weighed) -> list[Block]:
 
 
 def _change_blocks(collected: Collected, ranking: Ranking, room: int) -> list[Block]:
-    best = ranking.files[0].chance if ranking.files and not ranking.is_weak else 0
-    scores = {ranked.file.path: ranked.chance / best for ranked in ranking.files if ranked.chance and best}
-    if collected.is_review:
-        room = room if collected.has_nothing_to_search_for else int(room * _DIFF_SHARE)
-        return review_blocks(collected.task, collected.changes, scores, room)
-    return related_blocks(collected.task, collected.changes, collected.failures, scores, collected.is_vague)
+    scores = {}  # each file's chance, beside the best one's
+    if not ranking.is_weak:
+        scores = {ranked.file.path: ranked.chance / ranking.files[0].chance for ranked in ranking.files}
+    task, changes, authors = collected.task, collected.changes, collected.briefing.authors
+    if not collected.is_review:
+        return related_blocks(task, changes, authors, collected.failures, scores, collected.is_vague)
+    if not collected.has_nothing_to_search_for:
+        room = int(room * _DIFF_SHARE)
+    return review_blocks(task, changes, authors, scores, room)

@@ -109,7 +109,7 @@ def cli(context: click.Context) -> None:
     \b
     Start with:
         harness-cli init --user    # then type "continue" or /harness in any assistant
-        harness-cli orchestrate --prompt "checkout fails on an empty cart"
+        harness-cli orchestrate "checkout fails on an empty cart"
 
     `harness-cli COMMAND --help` shows a command's options and examples.
     """

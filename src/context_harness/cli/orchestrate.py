@@ -24,7 +24,8 @@ def _orchestrators(_context: click.Context, _option: click.Parameter, start: str
 
 
 @click.command()
-@click.option("--prompt", required=True, metavar="TEXT|-", help="The task. Give - to read it from standard input.")
+@click.argument("words", nargs=-1, metavar="[TASK]")
+@click.option("--prompt", metavar="TEXT|-", help="The task. Give - to read it from standard input.")
 @click.option("--assistant", type=ASSISTANT, help="Who the bundle is for. The session records it.")
 @click.option("--log", "logs", multiple=True, type=click.Path(), metavar="FILE", help="A further log. May be repeated.")
 @click.option("--base", metavar="REF", help="What the branch is compared with.  [default: the default branch]")
@@ -45,7 +46,8 @@ def _orchestrators(_context: click.Context, _option: click.Parameter, start: str
 @click.option("--explain", is_flag=True, help="Show why each file won and what filled the budget.")
 @json_option
 def orchestrate(
-    prompt: str,
+    words: tuple[str, ...],
+    prompt: str | None,
     assistant: str | None,
     logs: tuple[str, ...],
     base: str | None,
@@ -59,12 +61,16 @@ def orchestrate(
 
     \b
     Examples:
-        harness-cli orchestrate --prompt "checkout fails on an empty cart"
-        harness-cli orchestrate --prompt "why does CI fail?" --log ci.log
-        harness-cli orchestrate --prompt "review my branch" --base release
+        harness-cli orchestrate "checkout fails on an empty cart"
+        harness-cli orchestrate "why does CI fail?" --log ci.log
+        harness-cli orchestrate "review my branch" --base release
         harness-cli orchestrate --prompt - --explain < bug-report.md
     """
-    task = text_or_stdin(prompt, "prompt")
+    if (words and prompt is not None) or (not words and prompt is None):
+        raise click.UsageError(
+            'Give the task once, in quotes: harness-cli orchestrate "checkout fails on an empty cart"'
+        )
+    task = text_or_stdin(prompt or " ".join(words), "prompt")
 
     from context_harness.pipeline import Request, make_bundle
 
@@ -86,11 +92,15 @@ def orchestrate(
     if as_json:
         print_json(result.as_json())
     else:
-        click.echo(result.bundle + (f"\n{'─' * 40}\n{result.explanation}\n" if explain else ""), nl=False, color=True)
+        click.echo(result.bundle, nl=False, color=True)
+        if explain:
+            click.echo(f"\n{'─' * 40}\n{result.explanation}", color=True)
     warn(result.warnings)
     if not as_json and sys.stderr.isatty():
         files = count(len({snippet.path for snippet in result.snippets}), "file")
-        summary = f"{size(result.bundle):,} bytes from {files} by {result.orchestrator}, in {result.latency_ms:,} ms"
+        summary = (
+            f"{size(result.bundle):,} bytes, quoting {files}, by {result.orchestrator}, in {result.latency_ms:,} ms"
+        )
         click.secho(f"\n{summary}; {result.reduction_pct:g}% less than was collected.", dim=True, err=True)
 
 

@@ -127,6 +127,11 @@ class Index:
         )
         return Content(body.split(LINE_BREAK), list(map(Definition._make, definitions)), list(map(Chunk._make, chunks)))
 
+    def lengths(self, paths: Collection[str]) -> dict[str, int]:
+        """Return the last line that is not blank, for each of these files that has one."""
+        statement = "SELECT path, json_extract(layout, '$[1][#-1][1]') FROM files JOIN layouts USING (id) WHERE path"
+        return {path: length for path, length in self._among(statement, paths) if length}
+
     def search(self, table: str, phrases: Iterable[str]) -> dict[int, float]:
         """Return the BM25 score of each row that holds any of the phrases."""
         query = " OR ".join(map(_quoted, sorted(phrases)))

@@ -22,11 +22,9 @@ from context_harness.config import Config, load_config
 from context_harness.index.database import Index, new_index
 from context_harness.index.update import Progress, Update
 
-# What to do when the index needs long work: wait for it, leave it to a background process, or do without.
-WaitMode = Literal["wait", "background", "none"]
-_LOCK_SECONDS = {"wait": 600, "background": 0.35, "none": 0.35}
+_LOCK_SECONDS, _HURRIED_LOCK_SECONDS = 600, 0.35
 _INDEX_ERRORS = (sqlite3.DatabaseError, ValueError, TypeError)  # A damaged row can fail in any of these ways.
-_FORMAT = 5
+_FORMAT = 6
 _FILE = "cache/index.sqlite"
 _SUFFIXES = ("", "-wal", "-shm")
 
@@ -49,16 +47,19 @@ def current_index(
     config: Config,
     status: git.Status | None,
     task: str,
-    wait_mode: WaitMode,
+    can_wait: bool,
     progress: Progress | None = None,
     fault: IndexFault | None = None,
 ) -> Iterator[tuple[Index, str]]:
-    """Yield an index of today's files. Where it holds only those likeliest for the task, also yield the reason."""
+    """Yield an index of today's files, and the reason if it holds only those likeliest for the task.
+
+    Unless the caller `can_wait`, long work is left to a background process.
+    """
     with ExitStack() as cleanup:
         if fault and not fault.is_damage:
             found: Index | _Missing = _Missing(str(fault))
         else:
-            found = _stored(config, status, wait_mode, progress, fault, cleanup)
+            found = _stored(config, status, can_wait, progress, fault, cleanup)
         if isinstance(found, Index):
             index, why_partial = found, ""
         else:
@@ -77,7 +78,7 @@ def current_index(
 def _stored(
     config: Config,
     status: git.Status | None,
-    wait_mode: WaitMode,
+    can_wait: bool,
     progress: Progress | None,
     fault: IndexFault | None,
     cleanup: ExitStack,
@@ -85,8 +86,9 @@ def _stored(
     """Return the stored index, up to date and locked until `cleanup` runs, or else why there is none."""
     try:
         with ExitStack() as opened:
+            patience = _LOCK_SECONDS if can_wait else _HURRIED_LOCK_SECONDS
             try:
-                opened.enter_context(_index_lock(config.workspace, _LOCK_SECONDS[wait_mode]))
+                opened.enter_context(_index_lock(config.workspace, patience))
             except OSError:
                 if fault or not (copy := _copy_in_memory(config.workspace)):
                     raise
@@ -95,9 +97,9 @@ def _stored(
                 index = open_index(config.workspace, afresh=fault is not None)
             opened.callback(index.close)
             update = Update(index, config, status)
-            is_usable = wait_mode == "wait" or update.is_quick
-            is_complete = is_usable and update.apply(progress, "all" if wait_mode == "wait" else "short")
-            if wait_mode == "background" and not is_complete:  # At the end, so that it does not slow this answer.
+            is_usable = can_wait or update.is_quick
+            is_complete = is_usable and update.apply(progress, "all" if can_wait else "short")
+            if not can_wait and not is_complete:  # At the end, so that it does not slow this answer.
                 cleanup.callback(_finish_in_background, config.workspace)
             if is_usable:
                 cleanup.enter_context(opened.pop_all())
@@ -107,12 +109,10 @@ def _stored(
     except (*_INDEX_ERRORS, OSError) as error:
         new_fault = IndexFault(error)
         if new_fault.is_damage and not fault:
-            return _stored(config, status, wait_mode, progress, new_fault, cleanup)
+            return _stored(config, status, can_wait, progress, new_fault, cleanup)
         return _Missing(str(new_fault))
     paths = update.paths if update.is_whole_tree else []
-    if wait_mode == "background":
-        return _Missing("the index is being built in the background", paths)
-    return _Missing("there is no index yet (`harness-cli orchestrate` builds it)", paths)
+    return _Missing("the index is being built in the background", paths)
 
 
 def _copy_in_memory(workspace: Workspace) -> Index | None:

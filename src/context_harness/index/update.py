@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
-from context_harness.base.kinds import LOCALE, kind_of
+from context_harness.base.kinds import LOCALE, collected_copies, kind_of
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import glob_filter, ignore_filter, is_plain_name, list_files
@@ -100,6 +100,14 @@ class Update:
             return sum(kind_of(path) == LOCALE for path in self.paths)
         return int(self.index.fact("locale_files"))
 
+    @cached_property
+    def collected(self) -> tuple[str, ...]:
+        """The start of each path that is a collected copy."""
+        found = collected_copies(self.paths)
+        if not self.is_whole_tree:
+            found.update(self.index.fact("collected"))
+        return tuple(sorted(found))
+
     @property
     def is_quick(self) -> bool:
         """Tell whether a hook can wait for it. With very many new files, even a look at each would take too long."""
@@ -117,6 +125,7 @@ class Update:
         """Write the difference. Return False if a long history was left unread."""
         index, head = self.index, self.status.head if self.status else ""
         facts = {"basis": self.basis, "dirty": self.dirty, "admitted": [], "locale_files": self.locale_files}
+        facts["collected"] = list(self.collected)
         git_failed = self.workspace.has_git and not self.status  # The history that we have is then the best known.
         history_is_current = history == "none" or git_failed or index.fact("history") == head
         stamps = {path: entry.stamp for path, entry in self.entries.items()}
@@ -182,6 +191,8 @@ class Update:
             return OUTSIDE
         if reason := reason_to_skip(path, size):
             return reason
+        if path.startswith(self.collected):
+            return "generated"
         if self.locale_files > _MOST_LOCALE_FILES and kind_of(path) == LOCALE and not re.search(_ENGLISH, path):
             return TRANSLATIONS
         return ""

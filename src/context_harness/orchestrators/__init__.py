@@ -22,7 +22,7 @@ class ProviderRow(NamedTuple):
 
 
 def _mock() -> "type[Provider]":
-    from context_harness.orchestrators.mock import MockOrchestrator
+    from context_harness.orchestrators.base import MockOrchestrator
 
     return MockOrchestrator
 

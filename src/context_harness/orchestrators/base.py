@@ -60,3 +60,13 @@ class Provider(Orchestrator):
         candidate = Candidate("c1", "sum.py", 1, 2, "add", "def add(a, b):\n    return a - b", 1.0, False)
         self.choose(Task("Fix the sum.", "debugger"), [candidate])
         return "answered a test question"
+
+
+class MockOrchestrator(Provider):
+    """The default: no model, only the ranker's scores."""
+
+    def choose(self, task: Task, candidates: Sequence[Candidate]) -> Choice:
+        return Choice([each.id for each in candidates if each.pinned or each.score >= task.least_score])
+
+    def check(self) -> str:
+        return "needs no model"

@@ -22,10 +22,10 @@ _RETRY_SHARE = 0.6
 _MOST_BYTES_A_TOKEN = 6
 _TASK_SHARE = 0.17
 _ERRORS_SHARE = 0.08
-_GLIMPSE_SHARE = 0.8  # of the room for candidates; the rest shows the best ones more fully
-_GLIMPSE_LINES = 2
-_GLIMPSE_WIDTH = 100
-_FULLER = ((8, 120), (200, 240))  # lines, and bytes a line
+_MAP_SHARE = 0.6  # of the room for candidates, for their names alone; the rest shows the best ones' lines
+_NAME_WIDTH = 100
+_LEADERS = 25  # candidates
+_FULLER = ((2, 100), (8, 120), (200, 240))  # lines, and bytes a line
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|[^\W\x00-\x7f]{2,}")
 
 
@@ -84,7 +84,7 @@ def _schema(ids: list[str]) -> Schema:
 
 
 def write_prompt(task: Task, candidates: Sequence[Candidate], tokens: int) -> Prompt:
-    """Return a prompt of at most about `tokens`, with every cut marked: a glimpse of many, then more of the best."""
+    """Return a prompt of at most about `tokens`, with every cut marked: the map of files, then lines of the best."""
     parts = ["# Task\n" + _within(task.text, int(tokens * _TASK_SHARE))]
     if task.errors:
         parts.append("# Errors\n" + _within("\n\n".join(task.errors), int(tokens * _ERRORS_SHARE)))
@@ -92,33 +92,45 @@ def write_prompt(task: Task, candidates: Sequence[Candidate], tokens: int) -> Pr
     shown = _previews(task, candidates, tokens - estimate_tokens(head))
 
     by_file: dict[str, list[str]] = {}
-    for candidate in candidates[: len(shown)]:
-        by_file.setdefault(candidate.path, []).append(shown[candidate.id])
+    for candidate in candidates:
+        if candidate.id in shown:
+            by_file.setdefault(candidate.path, []).append(shown[candidate.id])
     return Prompt(head + "".join(_file_heading(path) + "".join(texts) for path, texts in by_file.items()), shown)
 
 
 def _previews(task: Task, candidates: Sequence[Candidate], room: int) -> dict[str, str]:
-    weights = _word_weights(task, candidates)
-    shown: dict[str, str] = {}
-    paths: set[str] = set()
-    used = 0
-    for candidate in candidates:
-        glimpse = _preview(candidate, weights, _GLIMPSE_LINES, _GLIMPSE_WIDTH)
-        cost = estimate_tokens(glimpse if candidate.path in paths else _file_heading(candidate.path) + glimpse)
-        if used + cost > room * _GLIMPSE_SHARE:
-            break
-        shown[candidate.id] = glimpse
-        paths.add(candidate.path)
-        used += cost
-
+    """Name as many candidates as fit, and then show ever more of their lines, the best first."""
+    shown = _names(candidates, int(room * _MAP_SHARE))
+    named = [candidate for candidate in candidates if candidate.id in shown]
+    headings = {_file_heading(candidate.path) for candidate in named}
+    room -= sum(map(estimate_tokens, [*headings, *shown.values()]))
+    weights = _word_weights(task, named)
     for lines, width in _FULLER:
-        for candidate in candidates[: len(shown)]:
+        for candidate in named:
             fuller = _preview(candidate, weights, lines, width)
             cost = estimate_tokens(fuller) - estimate_tokens(shown[candidate.id])
-            if used + cost <= room:
+            if cost <= room:
                 shown[candidate.id] = fuller
-                used += cost
+                room -= cost
     return shown
+
+
+def _names(candidates: Sequence[Candidate], room: int) -> dict[str, str]:
+    """Return each candidate's heading. After the leaders, every file gets one before any gets another."""
+    best_of_file = {candidate.path: candidate for candidate in reversed(candidates)}
+    firsts = [candidate for candidate in candidates if best_of_file[candidate.path] is candidate]
+    names: dict[str, str] = {}
+    paths: set[str] = set()
+    for candidate in dict.fromkeys([*candidates[:_LEADERS], *firsts, *candidates]):
+        name = _preview(candidate, {}, 0, _NAME_WIDTH)
+        room -= estimate_tokens(name)
+        if candidate.path not in paths:
+            room -= estimate_tokens(_file_heading(candidate.path))
+        if room < 0:
+            break
+        names[candidate.id] = name
+        paths.add(candidate.path)
+    return names
 
 
 def _preview(candidate: Candidate, weights: dict[str, int], limit: int, width: int) -> str:
@@ -129,9 +141,13 @@ def _preview(candidate: Candidate, weights: dict[str, int], limit: int, width: i
     margin = min((_indent(lines[n]) for n in chosen), default=0)
     rows = [f"[{candidate.id}] {candidate.start}-{candidate.end} {shorten(candidate.name, width)}".rstrip()]
     for previous, n in zip([-1, *chosen], chosen, strict=False):
-        rows.append("… " + lines[n].lstrip() if n > previous + 1 else lines[n][margin:])
-    ending = " …" if chosen and chosen[-1] < len(lines) - 1 else ""
-    return "\n" + "\n".join(rows) + ending
+        if n > previous + 1:
+            rows.append("… " + lines[n].lstrip())
+        else:
+            rows.append(lines[n][margin:])
+    if len(lines) - 1 not in chosen:
+        rows[-1] += " …"
+    return "\n" + "\n".join(rows)
 
 
 def _word_weights(task: Task, candidates: Sequence[Candidate]) -> dict[str, int]:

@@ -1,10 +1,12 @@
-"""Read one file closely: the task's terms in each chunk, and the signals that compare its chunks."""
+"""Read one file closely: the task's terms in each chunk, the signals that compare chunks, and the best passages."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from itertools import chain
 from typing import NamedTuple
 
+from context_harness.base.kinds import is_prose
 from context_harness.index.database import Content, File, Index
 from context_harness.index.documents import Chunk
 from context_harness.index.outline import Definition, parents
@@ -14,6 +16,9 @@ from context_harness.rank.searches import frame_weight
 
 _USUAL_CHUNK = 700  # characters
 _PHRASE_HITS = 3
+_WHOLE_LINES, _WHOLE_LINES_IF_NAMED = 50, 120  # of code. A longer definition is offered in pieces.
+_IMPORT_TERMS = frozenset(terms("import use using include require package namespace"))
+_MAIN_SUBJECT = 1 / 3  # of the first line's weight, in a name: a plain word can name a function by chance
 # Each signal's values, by the place of the chunk in its file. A chunk that is not listed has 0.
 Columns = dict[str, dict[int, float]]
 
@@ -28,8 +33,16 @@ class Reading(NamedTuple):
 
 
 class Passage(NamedTuple):
-    chunk: Chunk
-    around: list[Definition]  # innermost first
+    """A whole definition, or else a piece of a long one or of the lines between definitions."""
+
+    start: int
+    end: int
+    size: int  # in characters
+    names: tuple[str, ...]  # of the two innermost definitions that hold it, the outer first
+    signatures: tuple[int, ...]  # the lines above it that open those
+    comments: tuple[range, ...]  # the lines of long comments in it, which are passages of their own
+    focus: int  # where its likeliest chunk starts
+    share: float  # of its file's chance
     has_terms: bool  # of the task
 
 
@@ -60,13 +73,53 @@ def _strengths(found: list[str], text: str, chunk: Chunk) -> dict[str, float]:
     return strengths
 
 
-def passage_at(reading: Reading, place: int) -> Passage:
-    chunk = reading.content.chunks[place]
-    around, owner = [], chunk.owner
-    while owner >= 0:
-        around.append(reading.content.definitions[owner])
+def is_imports(reading: Reading, number: int) -> bool:
+    """Tell whether a chunk only says what its file imports. That has many of a task's words, and tells nothing."""
+    lines, definitions, chunks = reading.content
+    chunk = chunks[number]
+    if not definitions or chunk.end >= definitions[0].start or is_prose(reading.path):
+        return False
+    return any(not _IMPORT_TERMS.isdisjoint(line.split()[:3]) for line in lines[chunk.start - 1 : chunk.end])
+
+
+def passages_in(query: Query, reading: Reading, shares: dict[int, float]) -> list[Passage]:
+    """Return the passages that hold these chunks, best first. `shares` has each chunk's share, the largest first."""
+    passages: dict[tuple[int, int], Passage] = {}
+    for number, share in shares.items():
+        passage = _passage_around(query, reading, number)
+        known = passages.get((passage.start, passage.end), passage)
+        has_terms = known.has_terms or passage.has_terms
+        passages[passage.start, passage.end] = known._replace(share=known.share + share, has_terms=has_terms)
+    return sorted(passages.values(), key=lambda passage: -passage.share)
+
+
+def _passage_around(query: Query, reading: Reading, number: int) -> Passage:
+    _, definitions, chunks = reading.content
+    chunk = chunks[number]
+    around: list[Definition] = []  # the innermost first
+    owner = chunk.owner
+    while owner >= 0 and len(around) < 2:
+        around.append(definitions[owner])
         owner = reading.parents[owner]
-    return Passage(chunk, around, place in reading.hits)
+
+    start, end, size = chunk.start, chunk.end, chunk.size
+    comments: tuple[range, ...] = ()
+    if around and not chunk.is_prose:
+        definition = around[0]
+        inside = chunks[bisect_left(chunks, (definition.start,)) : bisect_left(chunks, (definition.end + 1,))]
+        code = [each for each in inside if not each.is_prose]
+        if sum(each.end + 1 - each.start for each in code) <= _longest_whole(query, definition.name):
+            start, end, size = code[0].start, code[-1].end, sum(each.size for each in code)
+            comments = tuple(range(each.start, each.end + 1) for each in inside if each.is_prose)
+    names = tuple(definition.name for definition in reversed(around))
+    signatures = tuple(definition.signature_line for definition in around if definition.signature_line < start)
+    return Passage(start, end, size, names, signatures, comments, chunk.start, 0, number in reading.hits)
+
+
+def _longest_whole(query: Query, name: str) -> int:
+    if key(name) in query.title_names and title_share(query, terms(name)) >= _MAIN_SUBJECT:
+        return _WHOLE_LINES_IF_NAMED
+    return _WHOLE_LINES
 
 
 def chunk_signals(query: Query, reading: Reading) -> Columns:

@@ -74,6 +74,11 @@ class Mention(NamedTuple):
     as_module: bool  # shop.cart, not shop/cart.py
     in_title: bool
 
+    @property
+    def is_exact(self) -> bool:
+        """Tell whether the task gives a path that only this file has."""
+        return self.strength == 1 and not self.as_module
+
 
 class FailingTest(NamedTuple):
     file: File
@@ -104,7 +109,14 @@ class Query(NamedTuple):
     changed: frozenset[str]  # files with uncommitted work
     kinds: frozenset[int]  # besides source, the kinds of file that the task is about
     asked_paths: list[str]  # files that it calls for by their purpose, such as those of CI
+    detail: float  # from 0 for a task of one line to 1 for one of a paragraph or more
     report: float  # from 0 for a short request to 1 for the report of a fault
+
+    @property
+    def named_paths(self) -> set[str]:
+        """The files that the task gives by their path, or that a trace goes through."""
+        named = {mention.file.path for mention in self.mentions if mention.is_exact}
+        return named | {frame.path for frame in self.frames}
 
 
 def read_query(
@@ -141,6 +153,7 @@ def read_query(
     asked_kinds = _kinds_asked_for(terms(request + title))
     if failing_tests:  # "Fix the failing test" is about that one and the code that it calls, not about tests.
         asked_kinds -= {kinds.TEST}
+    detail = min(math.log(max(counts.total() / _SHORT_TASK, 1), _LONG_TASK / _SHORT_TASK), 1)
     return Query(
         title={term: rarity[term] for term in title_terms if term in rarity},
         absent=tuple(term for term in dict.fromkeys(title_terms) if term not in rarity),
@@ -165,13 +178,17 @@ def read_query(
         changed=frozenset(changed),
         kinds=asked_kinds,
         asked_paths=_paths_asked_for(index, (request + title).lower()),
-        report=1 if is_fault else _likeness_to_report(whole, counts.total()),
+        detail=detail,
+        report=_likeness_to_report(whole, detail),
     )
 
 
-def _likeness_to_report(task: str, length: int) -> float:
-    by_length = min(math.log(max(length / _SHORT_TASK, 1), _LONG_TASK / _SHORT_TASK), 1)
-    return by_length if is_order(task) else max(by_length, _STATEMENT)
+def _likeness_to_report(task: str, detail: float) -> float:
+    if is_about_a_fault(task):
+        return 1
+    if is_order(task):
+        return detail
+    return max(detail, _STATEMENT)
 
 
 def _kinds_asked_for(title: list[str]) -> frozenset[int]:

@@ -3,27 +3,27 @@
 import heapq
 import math
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import NamedTuple
 
-from context_harness.base.kinds import BUILT, CONFIG, DATA, LOCALE, SOURCE
+from context_harness.base.kinds import BUILT, CONFIG, DATA, LOCALE, SOURCE, is_copy
 from context_harness.index.database import File, Index, kind_of_id, stem_of
 from context_harness.index.update import OURS
-from context_harness.rank.passages import Passage, Reading, chunk_signals, passage_at, read_file
+from context_harness.rank.passages import Passage, Reading, chunk_signals, is_imports, passages_in, read_file
 from context_harness.rank.query import Query
 from context_harness.rank.rerank import changed_together, compare_leaders, path_signals, uses_leader
 from context_harness.rank.searches import SEARCHES, Values
 from context_harness.rank.weights import CHUNKS, CONFIDENCE, FILES, RERANK, weights_for
 
 _LISTED_FILES = 10
-_FILES_FOR_A_MODEL = 40
+_MOST_LIKELY_FILES = 48
 _BEST_OF_A_SEARCH, _BEST_OF_ANY_KIND = 25, 8
 _LEADERS_WITH_NEIGHBOURS = 12
 READ_CLOSELY = 10  # and as many again, while they come to no more than this many bytes
 _READ_BYTES = 300_000
-_FILES_WITH_PASSAGES = 12
-_PASSAGES, _PASSAGES_OF_EACH_FILE = 400, 3
-_LIKELY = 0.008  # With less of the best file's chance, a file is not worth the reader's time.
+_LIKELY = 0.002  # With less of the best file's chance, a file is not worth the reader's time.
+_CHUNKS_OF_EACH_FILE = 5
+_LIKELY_CHUNK = 0.0005  # Further chunks of a file need this chance.
 _PERHAPS_MEANT = 0.5  # a failing test, or nginx.conf for "raise the nginx timeout"
 _WEAK = 0.3  # confidence
 
@@ -34,8 +34,7 @@ class RankedFile(NamedTuple):
     weights: Mapping[str, float]
     score: float
     chance: float = 0  # that the task concerns this file
-    passages: Sequence[tuple[Passage, float]] = ()  # each with its share of that chance
-    term_lines: Sequence[str] = ()  # the terms of each line, where there are passages
+    passages: Sequence[Passage] = ()  # of a likely file, best first
 
     @property
     def reasons(self) -> dict[str, float]:
@@ -45,6 +44,7 @@ class RankedFile(NamedTuple):
 
 class Ranking(NamedTuple):
     files: list[RankedFile]  # best first
+    likely: list[RankedFile]  # those worth the reader's time, with their passages
     paths: list[str]  # the leading files, filled up with others where few match
     skipped: dict[str, list[str]]  # paths that were not searched, by the reason
     confidence: float  # the chance that one of the first five files is right
@@ -53,31 +53,27 @@ class Ranking(NamedTuple):
     def is_weak(self) -> bool:
         return self.confidence < _WEAK
 
-    @property
-    def likely(self) -> list[str]:
-        """The paths that are worth the reader's time."""
-        return [ranked.file.path for ranked in self.files if ranked.chance >= self.files[0].chance * _LIKELY]
 
-
-def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> Ranking:
-    """A model can pick from more files than the rules would trust, so more are read closely for one."""
+def rank_files(index: Index, query: Query, max_files: int) -> Ranking:
     listed = max(_LISTED_FILES, max_files)
-    depth = max(listed, _FILES_FOR_A_MODEL if for_model else READ_CLOSELY)
-    files, readings = read_closely(index, query, search(index, query), depth)
+    files, readings = read_closely(index, query, search(index, query), listed)
 
-    named = {mention.file.path for mention in query.mentions} | {frame.path for frame in query.frames}
-    for place, ranked in enumerate(files):
-        is_likely = place < max(listed, _FILES_WITH_PASSAGES) and ranked.chance >= _LIKELY * files[0].chance
-        if not (is_likely or for_model or ranked.file.path in named):
-            readings.pop(ranked.file, None)
-    files = _with_passages(query, files, readings)
+    named = query.named_paths
+    likely = []
+    for position, ranked in enumerate(files):
+        is_likely = position < _MOST_LIKELY_FILES and ranked.chance >= _LIKELY * files[0].chance
+        # One sure file, such as one that the task names, must not hide the next few that have its words.
+        is_runner_up = position < _LISTED_FILES and ranked.file in readings and readings[ranked.file].hits
+        if is_likely or is_runner_up or ranked.file.path in named:
+            reading = readings.get(ranked.file) or read_file(index, query, ranked.file)
+            likely.append(ranked._replace(passages=_best_passages(query, reading, ranked.chance)))
 
     paths = [ranked.file.path for ranked in files]
     if len(paths) < listed:
         paths += (file.path for file in index.any_files(listed))
     skipped = index.skipped()
     skipped.pop(OURS, None)
-    return Ranking(files, list(dict.fromkeys(paths))[:listed], skipped, _confidence(query, files))
+    return Ranking(files, likely, list(dict.fromkeys(paths))[:listed], skipped, _confidence(query, files))
 
 
 def search(index: Index, query: Query) -> list[RankedFile]:
@@ -90,8 +86,9 @@ def search(index: Index, query: Query) -> list[RankedFile]:
     leading = _with_chances(files[:_LEADERS_WITH_NEIGHBOURS])
     leaders = {ranked.file: ranked.chance for ranked in leading}
     neighbours = {signal.__name__: signal(index, leaders) for signal in (changed_together, uses_leader)}
-    others = _best_of_each(query, [*neighbours.values(), values["just_changed"]]) - matches if files else set()
-    files += _scored(index, query, values, others)
+    if files:
+        others = _best_of_each(query, [*neighbours.values(), values["just_changed"]]) - matches
+        files += _scored(index, query, values, others)
     return _with_chances([_with_signals(ranked, _signals_of(ranked.file, neighbours)) for ranked in files])
 
 
@@ -132,8 +129,11 @@ def _confidence(query: Query, files: list[RankedFile]) -> float:
     if not files:
         return 0
     odds = math.exp(weigh(confidence_signals(query, files), CONFIDENCE))
+    confidence = odds / (1 + odds)
     is_pointed_at = query.frames or query.mentions or query.asked_paths or query.failing_tests
-    return max(odds / (1 + odds), _WEAK) if is_pointed_at or "shows_text" in files[0].signals else odds / (1 + odds)
+    if is_pointed_at or "shows_text" in files[0].signals:
+        return max(confidence, _WEAK)
+    return confidence
 
 
 def _best_of_each(query: Query, searches: list[Values]) -> set[int]:
@@ -147,7 +147,9 @@ def _best_of_each(query: Query, searches: list[Values]) -> set[int]:
 
 def _scored(index: Index, query: Query, values: Mapping[str, Values], numbers: set[int]) -> list[RankedFile]:
     weights = weights_for(FILES, query.report)
-    files = [file for file in index.files("id", numbers) if not file.skipped]
+    named = query.named_paths
+    searchable = [file for file in index.files("id", numbers) if not file.skipped]
+    files = [file for file in searchable if file.path in named or not is_copy(file.path)]
     failing = [test.file for test in query.failing_tests]
     scored = []
     for file, own in zip(files, path_signals(index, query, files), strict=True):
@@ -179,22 +181,18 @@ def _with_chances(files: list[RankedFile], total: float = 1) -> list[RankedFile]
     return [ranked._replace(chance=total * chance) for ranked, chance in zip(files, chances, strict=True)]
 
 
-def _with_passages(query: Query, files: list[RankedFile], readings: Mapping[File, Reading]) -> list[RankedFile]:
-    """Give the files that were read their chunks: the likeliest of all, each file's best, and those in a trace."""
-    shares = {file: _chunk_shares(query, reading) for file, reading in readings.items()}
-    chances = ([ranked.chance * share for share in shares.get(ranked.file, ())] for ranked in files)
-    least = min(sorted(chain.from_iterable(chances))[-_PASSAGES:], default=0)
-    with_passages = []
-    for ranked in files:
-        if own := shares.get(ranked.file):
-            reading = readings[ranked.file]
-            enough = min(least, ranked.chance * min(sorted(own)[-_PASSAGES_OF_EACH_FILE:]))
-            is_in_trace = any(frame.path == reading.path for frame in query.frames)
-            places = [place for place, share in enumerate(own) if ranked.chance * share >= enough or is_in_trace]
-            passages = [(passage_at(reading, place), own[place]) for place in places]
-            ranked = ranked._replace(passages=passages, term_lines=reading.content.lines)
-        with_passages.append(ranked)
-    return with_passages
+def _best_passages(query: Query, reading: Reading, chance: float) -> list[Passage]:
+    """Return the passages of a file's best chunks, and of those that a trace goes through."""
+    shares = _chunk_shares(query, reading)
+    in_trace = [frame.line for frame in query.frames if frame.path == reading.path]
+    best: dict[int, float] = {}
+    for number in sorted(range(len(shares)), key=shares.__getitem__, reverse=True):
+        chunk = reading.content.chunks[number]
+        is_likely = len(best) < _CHUNKS_OF_EACH_FILE or chance * shares[number] >= _LIKELY_CHUNK
+        is_in_trace = any(chunk.start <= line <= chunk.end for line in in_trace)
+        if is_in_trace or (is_likely and not is_imports(reading, number)):
+            best[number] = shares[number]
+    return passages_in(query, reading, best)
 
 
 def _chunk_shares(query: Query, reading: Reading) -> list[float]:
