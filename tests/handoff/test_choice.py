@@ -37,7 +37,7 @@ def test_any_other_opening_gets_the_card_whose_file_has_the_rest(project, prompt
 
     card = told(Chat(project, "two", "codex").prompt(prompt))
 
-    facts = "just now, Claude Code, on main, stopped by a usage limit; uncommitted: cart.py."
+    facts = "just now, Claude Code, on main, stopped by a usage limit; uncommitted: `cart.py`."
     assert f'- {facts}\n  "{TASK}"; last: "never touch the rates' in card
     assert FINDING not in card and FINDING in project.read(files_on(card)[0])
 

@@ -80,7 +80,7 @@ def entry(work: Work, uncommitted: list[str], reader: Reader, quote_bytes: int) 
     line = ", ".join(facts)
     if files := uncommitted or work.edited:
         most = 2 if size(", ".join(files[:2])) <= quote_bytes else 1
-        line += f"; {'uncommitted' if uncommitted else 'edited'}: {name_some(files, most)}"
+        line += f"; {'uncommitted' if uncommitted else 'edited'}: {name_some([f'`{path}`' for path in files], most)}"
     quotes = [_quoted(goal, quote_bytes)] if (goal := goal_of(work)) else []
     if work.task not in (goal, "") and not is_bare(work.task):
         quotes.append(f"last: {_quoted(work.task, quote_bytes)}")
