@@ -47,7 +47,7 @@ def test_git_status_is_left_as_it_was(shop):
 
 def test_the_same_task_gives_the_same_bundle_from_a_subfolder_and_a_rebuilt_index(shop):
     first = shop.orchestrate(TASK)["bundle"]
-    (shop.root / ".context-harness/cache/index.sqlite").unlink()
+    (shop.root / ".git/context-harness/cache/index.sqlite").unlink()
 
     assert shop.orchestrate(TASK, cwd="src")["bundle"] == first
 
@@ -110,6 +110,13 @@ def test_an_empty_prompt_repeats_the_task(shop):
     shop.orchestrate(TASK)
 
     assert LINE in shop.orchestrate("")["bundle"]
+
+
+@pytest.mark.parametrize(("task", "first"), [("slow newsletter", "src/mailer.py"), ("fix it", "src/cart.py")])
+def test_a_short_task_is_searched_for_unless_it_has_no_subject(shop, task, first):
+    shop.orchestrate(TASK)
+
+    assert shop.orchestrate(task)["files"][0] == first
 
 
 def test_a_prompt_past_one_megabyte_is_refused(shop):

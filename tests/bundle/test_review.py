@@ -2,14 +2,9 @@ import json
 import re
 
 import pytest
+from support.hosts import Chat
 
 from context_harness.bundle.changes import review_asked_for
-
-EDITS = [
-    ("claude-code", "src/tax.py", "TAX = 8\n"),
-    ("claude-code", "src/fees.py", "FEES = 4\n"),
-    ("codex", "src/map.py", "PAGES = 2\n"),
-]
 
 
 @pytest.fixture
@@ -205,12 +200,13 @@ def test_a_notebooks_diff_is_of_its_cells_without_their_outputs(shop, indent):
 @pytest.fixture
 def review(shop):
     """Review the edits of two assistants and of nobody known."""
-    for assistant, path, text in EDITS:
-        shop.write({path: text})
-        common = {"session_id": assistant, "cwd": str(shop.root)}
-        shop.hook(assistant, common | {"hook_event_name": "UserPromptSubmit", "prompt": f"write {path}"})
-        write = {"tool_name": "Write", "tool_input": {"file_path": str(shop.root / path), "content": text}}
-        shop.hook(assistant, common | write | {"hook_event_name": "PostToolUse", "tool_response": {}})
+    shop.commit({"src/tax.py": "TAX = 0\n", "src/fees.py": "FEES = 0\n", "src/map.py": "PAGES = 0\n"})
+    claude, codex = Chat(shop, "claude-code"), Chat(shop, "codex", "two")
+    claude.prompt("raise the tax and the fees")
+    claude.edit("src/tax.py", "TAX = 0", "TAX = 8")
+    claude.edit("src/fees.py", "FEES = 0", "FEES = 4")
+    codex.prompt("add pages to the site map")
+    codex.edit("src/map.py", "PAGES = 0", "PAGES = 2")
     shop.git("add", "src/tax.py")
     shop.git("commit", "-qm", "Add the tax")
     shop.write({"src/own.py": "MINE = 1\n"})
@@ -220,7 +216,7 @@ def review(shop):
 def test_a_review_says_whose_change_each_file_is(review):
     bundle = review("review the changes")
 
-    assert "src/fees.py +1 -0 (new) by Claude Code\nsrc/map.py +1 -0 (new) by Codex\nsrc/own.py +1 -0 (new)\n" in bundle
+    assert "src/fees.py +1 -1 by Claude Code\nsrc/map.py +1 -1 by Codex\nsrc/own.py +1 -0 (new)\n" in bundle
     assert "`src/map.py`, by Codex:\n" in bundle
     assert "`src/own.py`:\n" in bundle
 
@@ -230,7 +226,7 @@ def test_a_review_of_one_assistant_quotes_its_work_and_lists_the_rest(review):
 
     assert "+FEES = 4" in bundle
     assert "+PAGES" not in bundle
-    assert "src/map.py +1 -0 (new) by Codex" in bundle
+    assert "src/map.py +1 -1 by Codex" in bundle
     assert "but not in this change (see `git log -p`): `src/tax.py`." in bundle
 
 

@@ -9,7 +9,7 @@ from context_harness.index.outline import outline
 from context_harness.index.storage import index_health
 from context_harness.index.words import terms
 
-INDEX = ".context-harness/cache/index.sqlite"
+INDEX = ".git/context-harness/cache/index.sqlite"
 SAMPLES = {
     "a.py": ("class Cart:\n    @cached\n    def total(self):\n        return 1\n", [("Cart", 1, 4), ("total", 2, 4)]),
     "test_a.py": (
@@ -113,9 +113,7 @@ def test_no_secret_reaches_the_index(shop):
 
     shop.orchestrate("token")
 
-    assert not [
-        f for f in (shop.root / ".context-harness").rglob("*") if f.is_file() and secret.encode() in f.read_bytes()
-    ]
+    assert not [f for f in (shop.root / INDEX).parent.iterdir() if f.is_file() and secret.encode() in f.read_bytes()]
 
 
 def test_twenty_runs_at_once_lose_nothing(shop):

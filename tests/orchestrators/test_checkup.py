@@ -44,7 +44,7 @@ def test_ollamas_model_is_checked_without_loading_it(ollama, check, details, sta
 
 
 def test_a_pause_is_reported(shop, ollama, check):
-    shop.write({".context-harness/cache/model-timeout.json": {"ollama": time.time()}})
+    shop.write({".git/context-harness/cache/model-timeout.json": {"ollama": time.time()}})
 
     assert "\nwarn ollama: It timed out in the last five minutes" in check("ollama")
 

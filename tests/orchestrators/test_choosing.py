@@ -13,7 +13,7 @@ from context_harness.sculpt.outer import connect
 
 TASK = "the cart total skips the last item"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
-PAUSE = ".context-harness/cache/model-timeout.json"
+PAUSE = ".git/context-harness/cache/model-timeout.json"
 BAD_DAYS = {
     "silence": (SILENT, "timed out"),
     "dripping": (DRIPPING, "timed out"),

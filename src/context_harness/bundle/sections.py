@@ -12,7 +12,7 @@ from context_harness.bundle.leads import Leads
 from context_harness.collect.changes import Changes
 from context_harness.collect.logs import PROMPT
 from context_harness.collect.records import Logs
-from context_harness.rank.intent import other_words
+from context_harness.rank.intent import names_nothing
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import Ranking
 
@@ -20,9 +20,6 @@ _FIRST_FAILURE_BYTES, _FAILURE_BYTES, _SHORT_FAILURE_BYTES = 1800, 900, 350
 _LIKELY_FAILURE = 0.5
 _HEADING_BYTES = 20
 _DIFF_SHARE = 0.7  # of the room, in a review whose words also lead to code
-_VAGUE_WORDS = """make clean cleanup up tidy refactor simplify improve optimize optimise polish fix finish help please
-    better fast faster quicker nicer cleaner simpler prettier slow good ok okay right wrong broken look looks work
-    works working doesn not code things stuff something everything all bit more too now just any ideas thoughts think"""
 
 
 class Collected(NamedTuple):
@@ -44,7 +41,7 @@ class Collected(NamedTuple):
     def is_vague(self) -> bool:
         """Tell whether there is nothing to go by but words such as "clean this up"."""
         has_more = self.briefing.query or self.failures or self.is_review
-        return bool(self.task) and not has_more and not other_words(self.task, _VAGUE_WORDS)
+        return bool(self.task) and not has_more and names_nothing(self.task)
 
     @property
     def has_nothing_to_search_for(self) -> bool:

@@ -9,9 +9,10 @@ from context_harness.events import TOOL_USE, Edit, Prompt, Reply, Task
 from context_harness.handoff.card import Reader, entries
 from context_harness.handoff.recall import recall
 from context_harness.handoff.report import account
+from context_harness.rank.intent import names_nothing
 from context_harness.record import Record
 from context_harness.record.journal import Journal
-from context_harness.wording import is_bare
+from context_harness.wording import is_bare, only_goes_on
 from context_harness.work import Work, read_work
 from context_harness.work.choice import Recent
 
@@ -28,7 +29,7 @@ def record_task(record: Record, status: git.SharedStatus, reader: Reader, task: 
     if not journal and not is_new:
         recent = Recent(record, status)
         journal = None if conversation else recent.running_this_command(assistant)
-        in_hand = [work for work in recent.here[:1] if recent.is_unfinished(work) or is_bare(task)]
+        in_hand = [work for work in recent.here[:1] if recent.is_unfinished(work) or _leans_on_the_work(task)]
         journal = journal or next((work.journal for work in in_hand), None)
     journal = journal or record.start()
     if assistant and journal is not own:
@@ -43,7 +44,7 @@ def brief(
 ) -> Briefing:
     """Brief a reader whose `task`, if any, is in the journal already."""
     work = read_work(journal)
-    wanted = work.task if is_bare(task) and work.task else task
+    wanted = work.task if _leans_on_the_work(task) and work.task else task
     recent = Recent(record, status, without=work.id)
     briefing = Briefing(task=wanted, authors=_authors(recent, work))
     past = "" if is_new else recall(record, work, wanted, reader)
@@ -56,11 +57,16 @@ def brief(
     # Only a hook knows the conversation. A command that a model ran may come from a new one.
     if reader.conversation and all(chat.id == reader.conversation for chat in work.chats):
         work = Work(journal, [event for event in work.events if not isinstance(event, Prompt | Task | Reply)])
-    share = _SHARE_WITHOUT_TASK if is_bare(task) else _ACCOUNT_SHARE
+    share = _SHARE_WITHOUT_TASK if _leans_on_the_work(task) else _ACCOUNT_SHARE
     text = account(record, work, status.result(), reader, "Work so far by", int(record.config.budget * share))
     said = [reply.text for reply in work.of(Reply)[-1:]] + [note.text for note in work.notes[-2:]]
-    query = "\n".join(part[:1000] for part in [work.goal, *said] if part != wanted) if is_bare(task) else ""
+    query = "\n".join(part[:1000] for part in [work.goal, *said] if part != wanted) if _leans_on_the_work(task) else ""
     return briefing._replace(blocks=(Block("handoff", text, 1, essential=True), *recalled), query=query)
+
+
+def _leans_on_the_work(task: str) -> bool:
+    """Tell "fix it" or "continue" from "add dark mode", which is as short and stands alone."""
+    return only_goes_on(task) or (is_bare(task) and names_nothing(task))
 
 
 def _earlier_work(recent: Recent, reader: Reader, recalled: str) -> tuple[Block, ...]:

@@ -74,6 +74,10 @@ _SYMPTOMS = """not never cannot can't won't don't isn't aren't wasn't didn't no-
 _OTHER_ORDERS = """use replace switch convert show display hide return print log set keep ignore skip drop delete handle
     accept reject ensure prevent avoid expose improve warn send store do don't never please i-want i'd-like we-need can
     could usa cambia muestra evita quiero"""
+_VAGUE_WORDS = """make clean cleanup up tidy refactor simplify improve optimize optimise polish fix finish help please
+    better fast faster quicker nicer cleaner simpler prettier slow good ok okay right wrong broken look looks work
+    works working doesn not code things stuff something everything all bit more too now just any ideas thoughts think
+    yes no go ahead again retry next keep going"""
 _CHANGES = ("implementer", "refactorer")
 _BEFORE_AN_ORDER = ("", ".", ",", ";", ":", "!", "?", "-", "]", "please", "you", "and", "so", "let's")
 _REQUEST_WORDS = """please can could would you i i'd we want need like let let's me us to a an the new for now also ok
@@ -118,6 +122,11 @@ def other_words(task: str, known: str) -> list[str]:
     vocabulary = set(known.lower().split())
     words = re.findall(r"\w+", task[: 10 * _OPENING].lower())
     return [word for word in words if word not in vocabulary and terms(word)]
+
+
+def names_nothing(task: str) -> bool:
+    """Tell "clean this up" or "yes" from a task with a subject of its own, however short."""
+    return not other_words(task, _VAGUE_WORDS)
 
 
 def intent(task: str) -> str:
