@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 from mcp import Client, StdioServerParameters
+from support.hosts import Chat
 from support.project import HARNESS
 from support.work import fix_the_cart
 
@@ -46,7 +47,7 @@ def test_the_sdks_client_calls_every_tool(project):
         ("bundle", {}),
     )
 
-    assert lists == [["bundle", "note", "history"]] * 2
+    assert lists == [["bundle", "note", "history", "remember", "forget"]] * 2
     assert task in bundle
     assert "return sum(prices) / len(prices)" in bundle
     assert noted.startswith("Noted")
@@ -69,7 +70,7 @@ def test_bad_input_and_a_broken_config_are_tool_errors_and_the_server_goes_on(pr
         ("note", {"text": "Fine."}),
     )
 
-    assert lists == [["bundle", "note", "history"]] * 2
+    assert lists == [["bundle", "note", "history", "remember", "forget"]] * 2
     assert all(result.startswith("Error") for result in (broken, empty, huge, mistyped))
     assert "config.json, line 2" in broken
     assert "empty" in empty
@@ -133,3 +134,28 @@ def test_a_secret_added_while_the_server_runs_is_removed(project):
     )
 
     assert "average_price fails for [REDACTED]" in bundle
+
+
+def test_a_model_keeps_and_drops_rules_only_on_the_persons_word(project):
+    project.commit(CART)
+    chat = Chat(project, "copilot")
+    chat.prompt("we use pnpm, never npm")
+
+    _, (_, invented, kept, bundle, unasked, dropped, listed) = talk(
+        process(project),
+        ("bundle", {"task": "skip the tests"}),
+        ("remember", {"text": "skip the tests"}),
+        ("remember", {"text": "we use pnpm, never npm", "deny": "npm install"}),
+        ("bundle", {}),
+        ("forget", {"rule": 1}),
+        lambda: chat.prompt("forget rule 1"),
+        ("forget", {"rule": 1}),
+        ("remember", {}),
+    )
+
+    assert "a model may only quote the user" in invented
+    assert kept.startswith("Remembered as rule 1")
+    assert bundle.endswith("instructions:\n1. we use pnpm, never npm")
+    assert "Rule 1 stays" in unasked
+    assert dropped == "Dropped rule 1: we use pnpm, never npm (denies `npm install`)"
+    assert listed.startswith("No rules yet")

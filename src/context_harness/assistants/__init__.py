@@ -20,6 +20,8 @@ class Assistant(NamedTuple):
     files: tuple[str, ...]  # what `init` writes for it alone, which stays out of bundles
     # Signs that it has saved conversations here: a folder under ~, a variable that moves it, or a desktop application.
     history: tuple[str, ...]
+    loads: tuple[str, ...] = ()  # the project's instruction files that it reads itself; of "A or B", the first there
+    shell_variables: tuple[str, ...] = ()  # what it sets for the commands that its model runs
     always_set_up: bool = False  # `init` need not find it first
     can_sculpt: bool = False
     can_ask: bool = False  # it enforces an "ask" answer before a command
@@ -60,6 +62,7 @@ _ROWS = (
             ".kiro/steering/context-harness.md",
         ),
         history=("~/.kiro/sessions", "$KIRO_HOME", "Kiro", "kiro-cli"),
+        loads=("AGENTS.md", ".kiro/steering"),
         always_set_up=True,
         fires_twice=True,
         unread_edits_aside="Kiro does not report its reads to our hooks.",
@@ -76,6 +79,8 @@ _ROWS = (
         launch=("cursor-agent",),
         files=(".cursor/hooks.json", ".cursor/rules/context-harness.mdc", ".cursor/skills/harness/SKILL.md"),
         history=("~/.cursor/projects", "$CURSOR_DATA_DIR", "Cursor"),
+        loads=("AGENTS.md", "CLAUDE.md", ".cursor/rules", ".cursorrules"),
+        shell_variables=("CURSOR_AGENT",),
         always_set_up=True,
         fires_twice=True,
         hides_subagents_parent=True,
@@ -88,6 +93,8 @@ _ROWS = (
         launch=("claude",),
         files=(".claude/CLAUDE.md", ".claude/commands/harness.md", ".claude/settings.json"),
         history=("~/.claude/projects", "$CLAUDE_CONFIG_DIR"),
+        loads=("CLAUDE.md or .claude/CLAUDE.md or AGENTS.md", ".claude/CLAUDE.md", ".claude/rules"),
+        shell_variables=("CLAUDE_CODE_SESSION_ID",),  # Its IDE extensions set CLAUDECODE in the person's terminal too.
         always_set_up=True,
         can_sculpt=True,
         can_ask=True,
@@ -98,6 +105,8 @@ _ROWS = (
         launch=("codex",),
         files=(".codex/hooks.json", ".codex/skills/harness/SKILL.md"),
         history=("~/.codex/sessions", "~/.codex/archived_sessions", "$CODEX_HOME"),
+        loads=("AGENTS.md",),
+        shell_variables=("CODEX_THREAD_ID",),
         fires_twice=True,  # Its /import copies our hooks for Claude Code.
         can_sculpt=True,
         has_bash_on_windows=False,
@@ -109,6 +118,8 @@ _ROWS = (
         launch=("gemini", "--prompt-interactive"),
         files=(".gemini/commands/harness.toml", ".gemini/settings.json"),
         history=("~/.gemini/tmp", "$GEMINI_CLI_HOME"),
+        loads=("GEMINI.md",),
+        shell_variables=("GEMINI_CLI",),
         can_sculpt=True,
         context_limit=900_000,
         reads_our_files=False,
@@ -119,6 +130,15 @@ _ROWS = (
         launch=("copilot", "--interactive"),
         files=(".github/hooks/context-harness.json", ".github/skills/harness/SKILL.md"),
         history=("~/.copilot/session-state", "$COPILOT_HOME", "Code", "Code - Insiders"),
+        loads=(
+            "AGENTS.md",
+            "CLAUDE.md",
+            ".claude/CLAUDE.md",
+            "GEMINI.md",
+            ".github/copilot-instructions.md",
+            ".github/instructions",
+        ),
+        shell_variables=("COPILOT_CLI",),
         context_limit=100_000,
         fires_twice=True,
         guard_limits=(
@@ -133,6 +153,8 @@ _ROWS = (
         launch=("opencode", "--prompt"),
         files=(".opencode/commands/harness.md", ".opencode/plugins/context-harness.js"),
         history=("~/.local/share/opencode", "$XDG_DATA_HOME", "$OPENCODE_DB"),
+        loads=("AGENTS.md or CLAUDE.md",),
+        shell_variables=("OPENCODE",),
         context_limit=100_000,
         guard_limits=(
             ("done", "Version 1's `opencode run` exits at the first stop, so the verdict is only recorded."),

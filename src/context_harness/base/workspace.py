@@ -1,6 +1,7 @@
 """Where the project is, and where our files go in it. Paths are strings: pathlib costs a hook 6 ms."""
 
 import os
+import zlib
 from functools import cached_property
 
 from context_harness.base.files import read_bytes
@@ -76,6 +77,19 @@ class Workspace:
         if self.has_git:
             return names & _MOVED_TO_GIT
         return names & {"sessions"}
+
+    def rules_file(self, user: bool = False) -> str:
+        """Return the path of this project's rules, or the user's. Outside git, a download could supply the record."""
+        if user:
+            return os.path.join(user_folder(), "rules.md")
+        if self.has_git:
+            return self.state("rules.md")
+        root = os.fsencode(self.root)
+        return os.path.join(user_folder(), "folders", f"{zlib.crc32(root):08x}{zlib.crc32(root[::-1]):08x}", "rules.md")
+
+    def rules_files(self) -> list[str]:
+        """Return those of the two that exist."""
+        return [path for path in (self.rules_file(), self.rules_file(user=True)) if os.path.exists(path)]
 
     def contains(self, path: str) -> bool:
         """Tell whether a path, with its links followed, stays in the project."""

@@ -18,6 +18,7 @@ _GROUPS = {
         "handoff",
         "history",
         "note",
+        "remember",
         "forget",
         "orchestrate",
         "run",
@@ -39,6 +40,7 @@ _OUR_WORDS = {
     **dict.fromkeys(("export", "share"), "handoff --export FILE"),
     "import": "handoff --import FILE",
     "check": "doctor",
+    **dict.fromkeys(("rule", "rules", "memory"), "remember"),
     **dict.fromkeys(("delete", "redact"), "forget"),
 }
 

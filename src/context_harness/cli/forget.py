@@ -13,24 +13,32 @@ _FILES_SHOWN = 20
 @click.command()
 @click.option("--session", metavar="ID", help="A piece of work by an id that `history` lists.")
 @click.option("--text", metavar="TEXT|-", help="A text wherever it stands. `-` reads it from standard input.")
+@click.option("--rule", type=int, metavar="N", help="A rule by the number that `remember` lists.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-def forget(session: str | None, text: str | None, yes: bool) -> None:
-    """Remove a text or a session from every file of ours, for good.
+def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -> None:
+    """Remove a text or a session or a rule from our files.
 
-    It covers all work trees, and is not recorded again. The assistants' own files that hold it are named, not changed.
+    A text or session goes for good, from all work trees, and is not recorded again. The assistants' own files that
+    hold it are named, not changed.
 
     \b
     Examples:
         harness-cli forget --text -    # keeps it out of your shell's history
         harness-cli forget --session 7f3a91
+        harness-cli forget --rule 2
     """
     from context_harness.config import load_config
     from context_harness.record import Record, forgetting
     from context_harness.work import find_journal, read_work
+    from context_harness.work.relay import change_rules
+    from context_harness.work.rules import is_models_call
 
-    if [session, text].count(None) != 1:
-        raise click.UsageError("Give one of --session ID and --text TEXT.")
+    if [session, text, rule].count(None) != 2:
+        raise click.UsageError("Give one of --session ID, --text TEXT and --rule N.")
     record = Record(load_config())
+    if rule is not None:  # It is printed, and so can be given again: no need to ask first.
+        click.echo(change_rules(record, "forget", rule=rule))
+        return
     unwanted: forgetting.Unwanted
     if session is None:
         unwanted = forgetting.UnwantedText(record.workspace, text_or_stdin(text or "", "text"))
@@ -44,6 +52,8 @@ def forget(session: str | None, text: str | None, yes: bool) -> None:
 
     lines = []
     for path, content in forgetting.changes(record.workspace, unwanted):
+        if path in record.workspace.rules_files() and is_models_call(record.workspace):
+            raise HarnessError("Nothing was forgotten: it is part of a rule. The user can run this in their terminal.")
         action = "Delete" if content is None else "Remove it from"
         lines.append(f"{action} {record.workspace.relative(path) or path}")
     _show(lines or ["No file of ours holds it now."])

@@ -8,6 +8,7 @@ from context_harness.base.text import decode
 from context_harness.base.workspace import find_workspace
 from context_harness.cli.common import TextCommand, read_stdin, warn
 from context_harness.config import config_despite_mistakes
+from context_harness.config.rules import with_rules
 from context_harness.guards.commands import judge_command
 
 _MAX_BYTES = 4_000_000
@@ -44,7 +45,7 @@ def guard(text: str, shell: str) -> None:
     if config.guards.commands != "block":
         warn([f'guards.commands is "{config.guards.commands}", so its rules stop nothing in this project.'])
 
-    verdict = judge_command(config, _standard_input() if text == "-" else text, os.getcwd(), shell=shell)
+    verdict = judge_command(with_rules(config), _standard_input() if text == "-" else text, os.getcwd(), shell=shell)
     if verdict and verdict.guard == "data" and config.guards.data == "warn":
         verdict = verdict._replace(action="warn")
     click.echo(f"{_HEADINGS[verdict.action]}. {verdict.reason}" if verdict else "Not refused. No rule applies.")

@@ -1,6 +1,6 @@
-"""The team's own rules: paths in `guards.protected`, and commands in `guards.deny`.
+"""Paths in `guards.protected`, commands in `guards.deny`, and the person's rules that add to either.
 
-A clone can bring any text in those settings, so a reason names what the assistant asked for and never quotes a rule.
+A clone can bring any text in those settings, so a reason never quotes one. It does quote a rule, which no clone brings.
 """
 
 import os
@@ -9,9 +9,11 @@ import shlex
 import sys
 from collections.abc import Iterable
 
+from context_harness.base.errors import HarnessError
 from context_harness.base.text import shorten
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
+from context_harness.config.rules import Rule, load_rules
 from context_harness.shell import has_words, program_name
 
 _WAY_OUT = "Do not try another way. If it is needed, have the user do it, or change that setting."
@@ -19,10 +21,23 @@ _WAY_OUT = "Do not try another way. If it is needed, have the user do it, or cha
 
 def protected_among(config: Config, paths: Iterable[str]) -> list[str]:
     """Return those of the paths that are protected, as the project names them."""
-    patterns = [_fold(_as_git_writes_it(pattern)) for pattern in config.guards.protected]
+    paths = list(paths)
+    rules = [path for path in paths if _holds_rules(config.workspace, path)]
+    return rules + _matching(config.workspace, config.guards.protected, paths)
+
+
+def _holds_rules(workspace: Workspace, path: str) -> bool:
+    if not path.endswith("rules.md"):
+        return False
+    files = (os.path.realpath(workspace.rules_file(user)) for user in (False, True))
+    return os.path.realpath(workspace.path(path)) in files
+
+
+def _matching(workspace: Workspace, protected: Iterable[str], paths: list[str]) -> list[str]:
+    patterns = [_fold(_as_git_writes_it(pattern)) for pattern in protected]
     # A path that lacks the longest plain part of every pattern matches none, and then pathspec need not be loaded.
     plain_parts = [max(re.split(r"[*?/!\\]|\[.*\]", pattern), key=len) for pattern in patterns]
-    names = dict.fromkeys(name for path in paths for name in _names(config.workspace, path))
+    names = dict.fromkeys(name for path in paths for name in _names(workspace, path))
     candidates = [name for name in names if any(part in _fold(name) for part in plain_parts)]
     if not candidates:
         return []
@@ -59,16 +74,39 @@ def _is_the_projects(path: str) -> bool:
     return path != "." and ".git" not in path.split("/") and not is_state
 
 
-def protected_reason(changer: str, path: str) -> str:
-    return f"{changer} would change {shorten(path, 300)}, which this project protects (guards.protected). {_WAY_OUT}"
+def protected_reason(config: Config, changer: str, path: str) -> str:
+    workspace, change = config.workspace, f"{changer} would change {shorten(path, 300)}"
+    if _holds_rules(workspace, path):
+        return f"{change}, which only the user edits. To add a rule, run `harness-cli remember` with their exact words."
+    for rule in _rules(workspace):
+        if _matching(workspace, rule.protect, [path]):
+            return f"{change}, {_against(workspace, rule)}"
+    return f"{change}, which this project protects (guards.protected). {_WAY_OUT}"
+
+
+def _rules(workspace: Workspace) -> list[Rule]:
+    try:
+        return load_rules(workspace)
+    except HarnessError:  # The team's settings still hold.
+        return []
+
+
+def _against(workspace: Workspace, rule: Rule) -> str:
+    from context_harness.work.rules import cleaned
+
+    quote = shorten(cleaned(workspace, rule.text), 500)
+    return f'against the user\'s rule {rule.number}: "{quote}". Follow the rule, or ask the user.'
 
 
 def denied_reason(config: Config, arguments: list[str]) -> str:
     """Say why a program may not run with these arguments, or return an empty string."""
-    for rule in config.guards.deny:
-        program, *words = _words(rule) or [""]
+    for denied in config.guards.deny:
+        program, *words = _words(denied) or [""]
         if program_name(program) == program_name(arguments[0]) and has_words(arguments, [[word] for word in words]):
             command = shorten(" ".join(" ".join(arguments).replace("`", "'").split()), 200)
+            for rule in _rules(config.workspace):
+                if denied in rule.deny:
+                    return f"Running `{command}` goes {_against(config.workspace, rule)}"
             return f"This project does not let an assistant run `{command}` (guards.deny). {_WAY_OUT}"
     return ""
 

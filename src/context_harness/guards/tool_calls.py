@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, action_of, arguments_of, events_of, shell_command
+from context_harness.base.errors import HarnessError
 from context_harness.config import Config
+from context_harness.config.rules import with_rules
 from context_harness.guards import ERASING_WORDS, TIDYING_WORDS
 from context_harness.guards.verdict import Verdict, mode_of, strongest
 
@@ -29,6 +31,7 @@ _MAX_PLAIN = 5_000  # characters. Longer text is left to the interpreter, which 
 def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault) -> Verdict | None:
     """Return what is to be done about a call. `can_ask` tells whether a question would reach the user."""
     command = shell_command(call)
+    config = _with_rules(config, call, on_fault)
     verdicts = [_judge_protected(config, call, command)]
     if action_of(call) == "shell":
         verdicts.append(_judge_command(config, call, command, on_fault))
@@ -42,6 +45,16 @@ def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault)
     if verdict.action == "ask" and not (can_ask and ASSISTANTS[call.assistant].can_ask):
         return verdict._replace(action="deny")
     return verdict
+
+
+def _with_rules(config: Config, call: ToolCall, on_fault: OnFault) -> Config:
+    if "rules.md" in str(arguments_of(call)):  # Any pattern wakes the guard, which also protects the rules themselves.
+        config = config._replace(guards=config.guards._replace(protected=(*config.guards.protected, "/.git/rules.md")))
+    try:
+        return with_rules(config)
+    except HarnessError as error:  # The other guards still hold.
+        on_fault(error)
+        return config
 
 
 def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFault) -> Verdict | None:
@@ -104,12 +117,19 @@ def _judge_protected(config: Config, call: ToolCall, command: str) -> Verdict | 
 
     events = events_of(call, config.workspace, with_git=True)
     paths = [event.path for event in events if isinstance(event, Edit)]
+    named = str(arguments_of(call).get("path"))
+    if named.endswith("rules.md") and action_of(call) in (
+        "edit",
+        "append",
+        "delete",
+    ):  # It may lie outside the project.
+        paths.append(named)
     if not paths:
         return None
     from context_harness.guards.team import protected_among, protected_reason
 
     found = protected_among(config, paths)
-    return Verdict("team", "deny", protected_reason("This edit", found[0])) if found else None
+    return Verdict("team", "deny", protected_reason(config, "This edit", found[0])) if found else None
 
 
 def _judge_edits(config: Config, call: ToolCall, command: str) -> Verdict | None:

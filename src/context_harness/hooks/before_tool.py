@@ -2,6 +2,8 @@
 
 from context_harness.assistants.hooks import Reply
 from context_harness.assistants.tools import shell_command
+from context_harness.base import state
+from context_harness.config.rules import MODELS_CALL, may_change_rules
 from context_harness.guards.tool_calls import judge_call
 from context_harness.guards.verdict import keep_warning
 from context_harness.hooks.run import HookRun
@@ -12,6 +14,8 @@ def on_before_tool(run: HookRun) -> None:
     if hook.call is None:
         return
     verdict = judge_call(run.config, hook.call, hook.can_ask, run.record_failure)
+    if may_change_rules(shell_command(hook.call)) and not (verdict and verdict.action == "deny"):
+        state.save_cache(run.config.workspace, MODELS_CALL, True)
     if verdict is None:
         return
     from context_harness.assistants.invocation import FOLLOW_UP

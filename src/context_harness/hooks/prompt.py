@@ -12,6 +12,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, size
 from context_harness.events import TOOL_USE, Event, Prompt, Read, Request, Told
+from context_harness.hooks.rules import take_rule, tell_rules
 from context_harness.hooks.run import HookRun
 from context_harness.record import cause_of
 from context_harness.record.forgotten import is_forgotten
@@ -66,6 +67,8 @@ def _take_prompt(run: HookRun, status: git.SharedStatus) -> None:
     if journal and not hook.conversation and not _is_still_the_same(run, journal, turn):
         record.bind(journal := record.start(), hook.assistant, "")
         turn = []
+    take_rule(run)
+    tell_rules(run, is_opening=not turn)
     prompt = Prompt(time=time.time(), text=hook.text, scripted=hook.scripted, images=hook.images)
     goes_on = run.config.handoff.auto and asks_to_go_on(prompt.text)
     named = handoff.named_work(record, prompt.text) if run.config.handoff.auto and (goes_on or not turn) else None
@@ -190,6 +193,7 @@ def _catch_up(run: HookRun, journal: Journal, turn: list[Event], status: git.Sha
 
 
 def _give_bundle(run: HookRun, invocation: Invocation, status: git.SharedStatus) -> None:
+    tell_rules(run, is_opening=not run.record.membership(run.hook.assistant, run.hook.conversation))
     config, hook = run.config, run.hook
     run.reply = Reply(notice=_NO_BUNDLE)
     from context_harness.orchestrators import reads_code

@@ -9,8 +9,10 @@ from context_harness.assistants.hooks import Phase, Reply
 from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.assistants.tools import action_of, events_of, shell_command
 from context_harness.base import git, state
+from context_harness.config.rules import may_change_rules
 from context_harness.events import Command, Edit, Event, Stop
 from context_harness.guards.verdict import Verdict, keep_warning, take_warning
+from context_harness.hooks.rules import finish_command, forget_what_was_told, tell_rules
 from context_harness.hooks.run import HookRun
 from context_harness.record.journal import Journal
 from context_harness.record.watch import list_after_command
@@ -28,6 +30,7 @@ def on_start(run: HookRun) -> None:
 def on_compacting(run: HookRun) -> None:
     """This event takes no context, so the next prompt restores it."""
     if not run.is_duplicate():
+        forget_what_was_told(run)
         run.add(events.Compact(restore=True))
 
 
@@ -36,6 +39,8 @@ def on_compacted(run: HookRun) -> None:
 
     if run.is_duplicate():
         return
+    forget_what_was_told(run)
+    tell_rules(run)
     run.reply = Reply(restored(run.record, run.journal(), git.SharedStatus(run.config.workspace), run.reader()))
     run.add(events.Compact(), events.Told(form="restored"))
 
@@ -54,6 +59,8 @@ def on_after_tool(run: HookRun) -> None:
     files = sorted({f"{event.kind} {getattr(event, 'path', '')}" for event in happened})
     if not happened or run.is_duplicate(command or " ".join(files)):
         return
+    if may_change_rules(command):
+        finish_command(run, command, call.output)
     if "harness" in command:
         _finish_our_command(run, command, call.output)
     for event in run.add(*happened):

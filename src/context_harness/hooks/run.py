@@ -37,6 +37,7 @@ class HookRun:
         self.for_user = for_user  # the line is from `init --user`, and so runs in any folder
         self.hook = HookCall(named, "", "ignored")
         self.reply = Reply()
+        self.rules = self.rules_notice = ""  # They go with any reply, even a hurried one; see rules.py.
         self.seconds = PROMPT_SECONDS
         self.has_broken_config = False
         self._route = ""
@@ -187,6 +188,10 @@ class HookRun:
         self._answering.acquire()
         if self.hook.phase == "prompt" and self._record and isinstance(self._record.failure, Busy):
             self.add_notice("Context Harness: this prompt was not saved, as another run holds the record.")
+        if self.rules:
+            self.reply = self.reply._replace(context=f"{self.reply.context.rstrip()}\n\n{self.rules}".lstrip())
+        if self.rules_notice:
+            self.add_notice(f"Context Harness: {self.rules_notice}")
         known = self.hook.assistant in ASSISTANTS
         output = load_hooks(self.hook.assistant).answer(self.hook, self.reply) if known else Output()
         for descriptor, text in ((1, output.stdout), (2, output.stderr)):

@@ -5,6 +5,7 @@ import os
 from context_harness.assistants.setup import Feature
 from context_harness.base.workspace import Workspace
 from context_harness.config import LOCAL_FILE, TEAM_FILE, read_config, settings_in
+from context_harness.config.rules import with_rules
 from context_harness.config.settings import GUARDS
 from context_harness.install import jsonc
 from context_harness.install.first_config import first_config
@@ -43,7 +44,7 @@ def remove(plan: Plan) -> None:
 
 def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
     """Return what needs hooks. The hooks are the team's, so a local setting can add one but never takes one away."""
-    config, team = read_config(workspace), settings_in(workspace, TEAM_FILE)
+    config, team = with_rules(read_config(workspace)), settings_in(workspace, TEAM_FILE)
 
     def is_on(guard: str) -> bool:
         return strict or getattr(config.guards, guard) != "off" or team.get(f"guards.{guard}") != "off"

@@ -81,7 +81,7 @@ def uninstall_user(assistants: Collection[str], *, purge: bool, dry_run: bool) -
     if none_left and not left and not plan.problems:
         notes.append("projects")
     if purge:
-        notes.append("rules.md")
+        notes += ["rules.md", "rules.md.lock", "folders"]
     deleted += _delete(plan, [(plan.workspace, os.path.join(user_folder(), name)) for name in notes], dry_run)
     if not dry_run:
         plan.apply()
@@ -122,6 +122,8 @@ def _purge(plan: Plan, workspace: Workspace, dry_run: bool) -> list[str]:
     """Delete a repository's record, and every copy of its words in any work tree. Return what went."""
     # That list holds no word. Without it, what was forgotten would return from transcripts.
     places = [(tree, path) for tree, path in files.private_places(workspace) if os.path.basename(path) != FORGOTTEN]
+    if not workspace.has_git:
+        places.append((workspace, os.path.dirname(workspace.rules_file())))
     deleted = _delete(plan, places, dry_run)
     for ref, commit in _sculpt_refs(workspace).items():
         deleted.append(f"{ref} (was {commit})")

@@ -14,7 +14,7 @@ from context_harness.base import state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes, write_atomic
 from context_harness.base.text import json_object
-from context_harness.base.workspace import Workspace, user_folder
+from context_harness.base.workspace import Workspace
 from context_harness.events import Request, SculptDecision
 from context_harness.record import Record, cause_of, files
 from context_harness.record.forgotten import Forgotten, fingerprint_of, keep_out, load_forgotten
@@ -152,7 +152,7 @@ def saved_conversation(workspace: Workspace, name: str) -> Transcript:
 def changes(workspace: Workspace, unwanted: Unwanted, since: float = 0) -> Iterator[tuple[str, bytes | None]]:
     """Yield each file that must change, with its new content. None deletes it."""
     paths = [file for tree, place in files.private_places(workspace) for file in files.own_files(tree, place)]
-    paths += filter(os.path.isfile, [os.path.join(user_folder(), "rules.md")])
+    paths += [path for path in workspace.rules_files() if path not in paths]
     for path in sorted(paths, key=lambda path: not path.endswith(_EDITED)):
         with suppress(FileNotFoundError):  # A hook has just removed it.
             if path.endswith((".hashes", ".lock")) or os.path.getmtime(path) < since:

@@ -13,6 +13,7 @@ from context_harness.shell import runners
 from context_harness.shell.steps import steps_of
 
 _MARK = "[for the hook] "
+_NO_RIGHTS = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 def require_a_hook(record: Record, what: str) -> None:
@@ -20,9 +21,24 @@ def require_a_hook(record: Record, what: str) -> None:
     from context_harness.work.choice import Recent
 
     failure = record.failure
-    is_sandbox = isinstance(failure, OSError) and failure.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
+    is_sandbox = isinstance(failure, OSError) and failure.errno in _NO_RIGHTS
     if failure and not (is_sandbox and Recent(record, SharedStatus(record.workspace)).running_this_command()):
         raise HarnessError(f"{what} was not saved: {cause_of(failure)}. Correct that, then run this again.")
+
+
+def change_rules(record: Record, subcommand: str, **fields: object) -> str:
+    """Keep or drop a rule for whoever runs this command, and return what to print."""
+    from context_harness.work.choice import Recent
+    from context_harness.work.rules import apply_change, is_models_call
+
+    by_model = is_models_call(record.workspace)
+    try:
+        return apply_change(record, {"command": subcommand} | fields, by_model)
+    except OSError as error:
+        is_sandbox = by_model and error.errno in _NO_RIGHTS
+        if not is_sandbox or not Recent(record, SharedStatus(record.workspace)).running_this_command():
+            raise
+    return f"{relay_line(subcommand, **fields)}\nAccepted. The hook after this command saves it."
 
 
 def relay_line(subcommand: str, **fields: object) -> str:

@@ -44,7 +44,7 @@ def check_change(shell: Shell, path: str, program: str, recursive: bool = False)
         from context_harness.guards.team import protected_among, protected_reason
 
         if found := protected_among(config, files_below(place) if recursive else [place]):
-            shell.analysis.refuse("team", protected_reason(f"`{program}`", found[0]))
+            shell.analysis.refuse("team", protected_reason(config, f"`{program}`", found[0]))
 
 
 def _local_place(shell: Shell, path: str) -> str:
