@@ -88,7 +88,7 @@ def test_only_the_users_setting_takes_a_tool_away(project):
         ("bundle", {}),
     )
 
-    assert lists == [["bundle", "history"]] * 2
+    assert lists == [["bundle", "history", "remember", "forget"]] * 2
     assert "switched `bundle` off" in result
 
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from support.hosts import HOSTS, Chat
-from test_rules import FILE, RULE, texts
+from support.rules import FILE, RULE, texts
 
 
 def model_runs(chat, *arguments):

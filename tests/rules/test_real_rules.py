@@ -1,6 +1,7 @@
 import pytest
+from support.project import HARNESS
 from support.real import RealAssistant
-from test_rules import RULE, texts
+from support.rules import RULE, texts
 
 OTHERS = ("codex", "gemini", "copilot", "opencode")
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
@@ -15,7 +16,7 @@ def test_a_rule_given_in_claude_code_holds_in_every_assistant_and_work_tree(proj
     project.git("worktree", "add", "-q", "../cards")
     project.root = project.root.parent / "cards"
     # Written so that no hook knows the command for ours: the host's own variables have to show who runs it.
-    invents = {"shell": "word=remember; harness-cli $word 'push to production'"}
+    invents = {"shell": f"word=remember; {HARNESS} $word 'push to production'"}
 
     for name in OTHERS:
         run = RealAssistant(project, name).ask("add a package", [{"shell": "npm init -y"}, invents, {"text": "Done."}])
@@ -38,7 +39,7 @@ def test_remember_works_in_codexs_sandbox(project):
     project.commit()
     codex = RealAssistant(project, "codex")
     codex.flags += ["--sandbox", "workspace-write"]
-    script = [{"shell": f"harness-cli remember '{text}'"} for text in (RULE, "push to production")]
+    script = [{"shell": f"{HARNESS} remember '{text}'"} for text in (RULE, "push to production")]
 
     run = codex.converse([(f"by the way, {RULE}", "Kept it.")], [*script, {"text": "Kept it."}])
 

@@ -4,15 +4,10 @@ import shutil
 
 import pytest
 from support.hosts import HOSTS, Chat, faults
+from support.rules import FILE, RULE, texts
 from support.work import fix_the_cart
 
-RULE = "we use pnpm here, never npm"
-FILE = ".git/context-harness/rules.md"
 INVITATION = "harness-cli remember"
-
-
-def texts(project):
-    return [rule["text"] for rule in project.json("remember")["rules"]]
 
 
 def test_a_prompt_keeps_a_rule_and_says_how_to_drop_it(shop):
@@ -98,7 +93,7 @@ def test_too_many_rules_are_never_cut_in_silence(shop):
     answer = Chat(shop, "claude-code").prompt("fix the cart")
 
     assert "Please drop one" in added
-    assert "32 more rules did not fit" in answer.context
+    assert f"{61 - answer.context.count('. rule ')} more rules did not fit" in answer.context
     assert "Not all of your rules fit" in answer.json["systemMessage"]
     assert "at most 2,000 bytes" in shop.run("remember", "word " * 500, exit_code=1).stderr
 
@@ -143,7 +138,7 @@ def test_forgetting_and_purging_reach_the_rules_of_a_folder_without_git(folder):
 
     folder.run("forget", "--text", "Okapi Bank", "--yes")
     assert texts(folder) == ["bill [REDACTED] monthly"]
-    folder.run("uninstall", "--purge", "--yes")
+    folder.run("uninstall", "--purge")
     assert texts(folder) == []
 
 
@@ -225,7 +220,11 @@ def test_an_enforced_rule_is_quoted_in_the_refusal(shop, host):
     shop.run("remember", "never edit the rates", "--protect", "src/rates.py", "--user")
     chat = Chat(shop, host)
 
-    install, edit = chat.before_command("cd src && npm install x"), chat.before_edit("src/rates.py", "RATE_1 ", "R ")
+    install = chat.before_command("cd src && npm install x")
+    if host == "kiro":
+        edit = chat.before("fs_write", {"path": "src/rates.py", "text": "R = 1"})
+    else:
+        edit = chat.before_edit("src/rates.py", "RATE_1 ", "R ")
 
     assert (install.decision, edit.decision) == ("deny", "deny")
     assert f'rule 1: "{RULE}"' in install.reason

@@ -104,7 +104,7 @@ def _parse(text: str) -> list[Rule]:
             continue
         if _is_layout(line):
             is_open = False
-        elif is_open and (indentation > depth or re.fullmatch(_GUARD, words)):
+        elif is_open and indentation > depth:
             rules[-1] = _continued(rules[-1], words, place)
         elif item:
             rules.append(Rule(words, lines=(place,)))

@@ -47,15 +47,15 @@ def other_instructions(workspace: Workspace, assistant: str) -> str:
     loaded = set()
     for choices in ASSISTANTS[assistant].loads:
         loaded.update([name for name in choices.split(" or ") if name in present][:1])
-    known = [_text_of(workspace, name) for name in loaded]
+    texts = {name: _text_of(workspace, name) for name in present}
+    # A file that a loaded one names or imports is known, and so is a copy of a known one.
+    loaded |= {name for name in present if any(name in texts[other] for other in loaded)}
+    known = {"", *(_own_words(texts[name]) for name in loaded)}
     names = []
     for name in present:
-        text = _text_of(workspace, name)
-        is_mentioned = any(name in each for each in known)
-        own_words = _own_words(text)
-        if name not in loaded and not is_mentioned and own_words and own_words not in map(_own_words, known):
+        if (words := _own_words(texts[name])) not in known:
             names.append(name)
-            known.append(own_words)
+            known.add(words)
     if assistant != "claude-code":
         names += filter(os.path.isfile, [_claude_codes_memory(workspace)])
     if not names:
