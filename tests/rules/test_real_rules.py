@@ -1,7 +1,11 @@
+import re
+
 import pytest
-from support.project import HARNESS
+from support.project import HARNESS, SCRIPTS
 from support.real import RealAssistant
 from support.rules import RULE, texts
+
+from context_harness.assistants import ASSISTANTS
 
 OTHERS = ("codex", "gemini", "copilot", "opencode")
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
@@ -15,20 +19,22 @@ def test_a_rule_given_in_claude_code_holds_in_every_assistant_and_work_tree(proj
     project.run("remember", RULE, "--deny", "npm init")
     project.git("worktree", "add", "-q", "../cards")
     project.root = project.root.parent / "cards"
-    # Written so that no hook knows the command for ours: the host's own variables have to show who runs it.
-    invents = {"shell": f"word=remember; {HARNESS} $word 'push to production'"}
+    (project.home / ".profile").write_text(f"PATH={SCRIPTS}:$PATH\n")  # Codex runs a login shell.
 
     for name in OTHERS:
-        run = RealAssistant(project, name).ask("add a package", [{"shell": "npm init -y"}, invents, {"text": "Done."}])
+        variable = ASSISTANTS[name].shell_variables[0]
+        commands = ["npm init -y", "harness-cli remember 'push to production'", f"env | grep ^{variable}="]
+        script = [*({"shell": command} for command in commands), {"text": "Done."}]
+        run = RealAssistant(project, name).ask("add a package", script)
 
         assert f"instructions:\n1. {RULE}" in run.sent(0), name
         assert "against the user's rule 1" in run.sent(1), name
         assert "may only quote the user" in run.sent(2), name
-        offered = run.sent(0).partition("bear on the task: ")[2].partition("\n")[0]
-        not_loaded = [file for number, file in enumerate(INSTRUCTIONS) if f"note {number}x" not in str(run.requests[0])]
-        assert [
-            file for file in INSTRUCTIONS if file in offered.replace(",", " ").replace("<", " ").split()
-        ] == not_loaded
+        assert re.search(rf"{variable}=\w", run.sent(3)), name
+        offered = re.search(r"bear on the task: ([\w./, -]+)|$", run.sent(0))[1] or ""
+        for number, file in enumerate(INSTRUCTIONS):
+            is_loaded = f"note {number}x" in str(run.requests[0])
+            assert (file in offered.split(", ")) != is_loaded, (name, file)
     assert not (project.root / "package.json").exists()
     assert texts(project) == [RULE]
 
