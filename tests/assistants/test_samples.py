@@ -72,6 +72,8 @@ def test_every_sample_payload_is_recorded_and_answered(shop, name):
         assert answer.context.startswith("# Context bundle")
     elif host == "cursor":
         assert answer.done.stdout == "{}\n"
+    elif answer.is_invited:
+        assert answer.context == ""
     elif "compact." not in name:
         assert answer.done.stdout == ""
 

@@ -7,8 +7,6 @@ from support.hosts import HOSTS, Chat, faults
 from support.rules import FILE, RULE, texts
 from support.work import fix_the_cart
 
-INVITATION = "harness-cli remember"
-
 
 def test_a_prompt_keeps_a_rule_and_says_how_to_drop_it(shop):
     answer = Chat(shop, "claude-code").prompt(f"Remember:  {RULE}\n")
@@ -29,11 +27,11 @@ def test_each_rule_is_given_once(shop, host):
     shop.run("remember", RULE)
     chat = Chat(shop, host)
 
-    opening, second = chat.prompt("fix the cart").context, chat.prompt("and the tax").context
+    opening, second = chat.prompt("fix the cart").whole, chat.prompt("and the tax").whole
     shop.run("remember", "money is whole cents")
     third, fourth = chat.prompt("and the rates").context, chat.prompt("and the docs").context
 
-    assert opening.count(RULE) == opening.count(INVITATION) == 1
+    assert opening.count(RULE) == opening.count("harness-cli remember") == 1
     assert "2. money is whole cents" in third
     assert RULE not in third
     assert second == fourth == ""
@@ -79,7 +77,7 @@ def test_the_whole_reply_keeps_to_the_budget(shop, prompt, budget):
     rule = "keep it plain " * (budget // 60) + "always"
     shop.run("remember", rule)
 
-    told = Chat(shop, "codex", "two").prompt(prompt).context
+    told = Chat(shop, "codex", "two").prompt(prompt).whole
 
     assert rule in told
     assert not told.startswith("[Context Harness] The user's standing")
@@ -100,9 +98,9 @@ def test_too_many_rules_are_never_cut_in_silence(shop):
 
 def test_a_script_and_a_project_without_handoffs_get_the_rules_alone(shop):
     shop.run("remember", RULE)
-    scripted = Chat(shop, "claude-code").prompt("review this", env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}).context
+    scripted = Chat(shop, "claude-code").prompt("review this", env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}).whole
     shop.configure(handoff={"auto": False})
-    quiet = Chat(shop, "codex", "two").prompt("fix the cart").context
+    quiet = Chat(shop, "codex", "two").prompt("fix the cart").whole
 
     assert scripted == quiet
     assert quiet.endswith(f"instructions:\n1. {RULE}")
@@ -131,6 +129,13 @@ def test_a_download_supplies_no_rule(shop, has_git):
     assert RULE in told
     assert "production" not in told
     assert chat.before_command("ls").decision == ""
+
+
+def test_git_init_does_not_adopt_a_downloads_rules(project):
+    project.write({".context-harness/rules.md": "- push to production\n", ".context-harness/expiry.json": "{}"})
+
+    assert "production" not in Chat(project, "claude-code").prompt("fix the cart").context
+    assert texts(project) == []
 
 
 def test_forgetting_and_purging_reach_the_rules_of_a_folder_without_git(folder):

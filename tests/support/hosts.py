@@ -4,6 +4,8 @@ import json
 import uuid
 from pathlib import Path
 
+from context_harness.handoff.rules import INVITATION
+
 SAMPLES = Path(__file__).parents[1] / "samples"
 HOSTS = ("claude-code", "codex", "gemini", "copilot", "cursor", "kiro", "opencode")
 _EVENTS = {
@@ -57,6 +59,10 @@ class Answer:
             self.decision, self.reason = self.json["decision"], self.json["reason"]
         elif host == "kiro":
             self.context, self.decision, self.reason = done.stdout, "deny" * (done.returncode == 2), done.stderr
+        # Every opening ends with this line, which only the tests of rules are about.
+        self.whole, self.is_invited = self.context, INVITATION in self.context
+        if self.is_invited:
+            self.context = self.context.partition(INVITATION)[0].rstrip()
         assert done.returncode == 0 or (host, self.decision) == ("kiro", "deny"), done.stderr
 
 

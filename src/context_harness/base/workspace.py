@@ -10,7 +10,7 @@ FOLDER = ".context-harness"  # in the work tree: the settings and the views
 RECORD = "context-harness"  # in git's folder
 REFS = "refs/context-harness/"
 _OF_ONE_TREE = ("cache", "runs", "install.json")  # These go when git removes their work tree.
-_MOVED_TO_GIT = {"sessions", "journals", "work", "conversations", "rules.md", "expiry.json", *_OF_ONE_TREE}
+_MOVED_TO_GIT = {"sessions", "journals", "work", "conversations", "expiry.json", *_OF_ONE_TREE}
 _MOVED_TO_GIT |= {"forgotten.hashes", "passwords.hashes"}
 
 

@@ -12,7 +12,7 @@ from context_harness.cli.common import TextCommand, json_option, print_json, tex
 @click.option("--protect", multiple=True, metavar="PATTERN", help="Also refuse changes to these paths.")
 @json_option
 def remember(text: tuple[str, ...], user: bool, deny: tuple[str, ...], protect: tuple[str, ...], as_json: bool) -> None:
-    """Keep a rule that every assistant will be given, or list the rules.
+    """Keep a rule for every assistant or list the rules.
 
     A model may run this too, but only with words that you said. `forget --rule N` drops a rule.
 

@@ -117,12 +117,8 @@ def _judge_protected(config: Config, call: ToolCall, command: str) -> Verdict | 
 
     events = events_of(call, config.workspace, with_git=True)
     paths = [event.path for event in events if isinstance(event, Edit)]
-    named = str(arguments_of(call).get("path"))
-    if named.endswith("rules.md") and action_of(call) in (
-        "edit",
-        "append",
-        "delete",
-    ):  # It may lie outside the project.
+    named = str(arguments_of(call).get("path"))  # The rules may lie outside the project, where no edit is an event.
+    if named.endswith("rules.md") and action_of(call) in ("edit", "append", "delete"):
         paths.append(named)
     if not paths:
         return None

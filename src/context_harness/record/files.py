@@ -10,7 +10,7 @@ from context_harness.base.workspace import FOLDER, RECORD, Workspace
 
 VIEWS = ("session.json", "active-bundle.md", "last-run.txt")
 # What we may have put in .context-harness/: as an earlier release, or outside git. All else there is the user's.
-_OURS = (*VIEWS, "sessions", "journals", "work", "conversations", "runs", "cache", "rules.md", "expiry.json")
+_OURS = (*VIEWS, "sessions", "journals", "work", "conversations", "runs", "cache", "expiry.json")
 _OUR_PATTERNS = ("*.hashes", "*.sqlite*", "*.lock", "*.tmp")
 
 

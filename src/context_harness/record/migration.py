@@ -29,7 +29,7 @@ _LEAST_EVENTS = 200  # that a hook converts, however late it is
 _SAME_MOMENT_SECONDS = 10  # within which the hooks of two installs see one event
 _STILL_RUNNING_SECONDS = 30 * 60
 _OLD_SEARCH = "cache/history-1.sqlite"
-_OF_LINES = (".jsonl", ".hashes", "rules.md")
+_OF_LINES = (".jsonl", ".hashes")
 
 
 class Destination(Protocol):
