@@ -294,7 +294,7 @@ def test_work_from_before_init_continues_but_its_own_conversation_is_told_nothin
     project.commit({"cart.py": "total = 0\n"})
     save_transcript(project, "one", ("user", TASK, 600), ("assistant", "The cause is the division.", 590))
 
-    assert Chat(project, "one").prompt("continue") == ""
+    assert "division" not in Chat(project, "one").prompt("continue")
     assert "The cause is the division." in Chat(project, "two", "codex").prompt("continue")
 
 

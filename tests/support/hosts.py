@@ -62,7 +62,7 @@ class Answer:
         # Every opening ends with this line, which only the tests of rules are about.
         self.whole, self.is_invited = self.context, INVITATION in self.context
         if self.is_invited:
-            self.context = self.context.partition(INVITATION)[0].rstrip()
+            self.context = self.context.partition(INVITATION)[0].removesuffix("\n").removesuffix("\n")
         assert done.returncode == 0 or (host, self.decision) == ("kiro", "deny"), done.stderr
 
 

@@ -189,7 +189,7 @@ class HookRun:
         if self.hook.phase == "prompt" and self._record and isinstance(self._record.failure, Busy):
             self.add_notice("Context Harness: this prompt was not saved, as another run holds the record.")
         if self.rules:
-            self.reply = self.reply._replace(context=f"{self.reply.context.rstrip()}\n\n{self.rules}".lstrip())
+            self.reply = self.reply._replace(context=f"{self.reply.context}\n\n{self.rules}".lstrip())
         if self.rules_notice:
             self.add_notice(f"Context Harness: {self.rules_notice}")
         known = self.hook.assistant in ASSISTANTS
