@@ -20,6 +20,7 @@ ID, OTHER = "20261229-042627865-9bf8bf28cd64", "20261230-101010101-0a0abf28cd64"
 CARDS, BANNERS = "add gift cards to checkout", "rotate the banners weekly"
 POINTER = {"kind": "handoff", "data": {"form": "pointer", "continues": "one"}}
 FULL = {"kind": "handoff", "data": {"form": "full", "continues": "one", "carried": "1 edited file"}}
+POINTER_OF_ONE = ".context-harness/sessions/conversations/8e025d167a6c86f1972eea39"  # in Claude Code
 TWO_JOBS = [*old_turn("one", CARDS, old_edit("cart.py")), *old_turn("two", BANNERS, old_edit("banners.py"))]
 
 
@@ -177,11 +178,21 @@ def test_an_old_install_that_writes_again_adds_no_doubles(shop):
     shop.write({f".context-harness/sessions/{ID}.jsonl": kept})  # as `git stash pop` brings it back
     both = old_turn("one", "seen by both")
     write_old_journal(shop.root, OTHER, both, hours_ago=0)
-    shop.write({".context-harness/sessions/conversations/8e025d167a6c86f1972eea39": OTHER})  # for Claude Code's "one"
+    shop.write({POINTER_OF_ONE: OTHER})
 
     assert len(listed(shop)) == 2
     assert said(shop) == said_in([*TWO_JOBS, *both])
     assert CARDS in shop.run("history", "--show", OTHER).stdout
+
+
+def test_a_prompt_that_two_installs_see_at_once_counts_once(shop):
+    write_old_journal(shop.root, ID, old_turn("one", CARDS)[:1], hours_ago=0)
+    shop.write({POINTER_OF_ONE: ID})
+
+    Chat(shop, "one").prompt(CARDS)
+
+    assert CARDS in shop.run("history", "--show", ID).stdout
+    assert said(shop) == [CARDS]
 
 
 def test_many_hooks_at_once_bring_it_in_once(shop):

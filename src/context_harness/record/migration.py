@@ -15,7 +15,7 @@ from context_harness.base.files import Busy, Lock, read_bytes
 from context_harness.base.text import json_object
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
-from context_harness.events import Command, Event
+from context_harness.events import BundleMade, Command, Event, Request, Told
 from context_harness.faults import record_fault
 from context_harness.record import files
 from context_harness.record.forgotten import load_forgotten
@@ -100,9 +100,8 @@ class Migration:
         """Return False if some of it has to wait for a later run."""
         if old.header.get("version", 1) != 1:
             raise HarnessError(f"it is in format {old.header['version']}, which this release does not know.")
-        is_fresh = abs(time.time() - old.written) < _SAME_MOMENT_SECONDS
-        if self.hook and is_fresh and old.is_home_of(*self.hook) and self.record.journal_of(*self.hook):
-            return False  # A second install is recording the very event that this hook is about to add.
+        if self._is_recording_this_hook(old):
+            return False
         pieces, other_ids = old.pieces(printed.get(old.id, {}))
         for work_id, piece in reversed(pieces.items()):
             journal = self._journal_for(tree, old, work_id, piece)
@@ -120,6 +119,14 @@ class Migration:
                 return False
             os.unlink(old.path)
         return True
+
+    def _is_recording_this_hook(self, old: OldJournal) -> bool:
+        """Tell whether a second, older install has just recorded the very event that this hook is about to add."""
+        if not self.hook or not old.is_home_of(*self.hook) or abs(time.time() - old.written) > _SAME_MOMENT_SECONDS:
+            return False
+        own = [each.event for each in old.events if (each.event.assistant, each.event.conversation) == self.hook]
+        has_just_begun = all(isinstance(event, Request | Told | BundleMade) for event in own)
+        return has_just_begun or bool(self.record.journal_of(*self.hook))
 
     def _journal_for(self, tree: Workspace, old: OldJournal, work_id: str, piece: list[OldEvent]) -> Journal:
         """Return the work in which a piece's conversations already go on, or else its own. Keep them in that."""
