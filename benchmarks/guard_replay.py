@@ -13,15 +13,14 @@ import contextlib
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, events_of
-from context_harness.base import state
 from context_harness.base.workspace import Workspace
 from context_harness.faults import recent_faults
 from context_harness.hooks import serve
@@ -55,7 +54,10 @@ def stage(case, clones, home):
     git(root, "checkout", "-q", "-f", "--detach", case["commit"], check=False)  # A clone may lack its largest files.
     assert git(root, "rev-parse", "HEAD") == case["commit"], f"{clone} lacks {case['commit']}"
     git(root, "clean", "-q", "-ffdx")
-    state.write(Workspace(str(root)), "config.local.json", json.dumps(STRICT))
+    shutil.rmtree(root / ".git/context-harness", ignore_errors=True)  # Each session is alone in its tree.
+    (root / ".context-harness").mkdir(exist_ok=True)
+    (root / ".context-harness/.gitignore").write_text("*\n")
+    (root / ".context-harness/config.local.json").write_text(json.dumps(STRICT))
     return root
 
 
@@ -79,11 +81,11 @@ def apply(edit, root):
     """Make an edit in the tree, and tell whether it fitted."""
     path = root / edit.path
     text = path.read_text(errors="replace") if path.is_file() else ""
-    if edit.data.get("whole") or edit.data.get("append"):
+    if edit.whole or edit.append:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(edit.new if edit.data.get("whole") else text + edit.new)
+        path.write_text(edit.new if edit.whole else text + edit.new)
     elif edit.old and edit.old in text:
-        path.write_text(text.replace(edit.old, edit.new, -1 if edit.data.get("all") else 1))
+        path.write_text(text.replace(edit.old, edit.new, -1 if edit.all else 1))
     else:
         return False
     return True
@@ -132,7 +134,6 @@ def main():
     parser.add_argument("--every", type=int, default=1, help="take every Nth session")
     arguments = parser.parse_args()
 
-    ASSISTANTS[HOST] = ASSISTANTS[HOST]._replace(unread_edits_aside="")  # Force on the guard that stands aside there.
     cases = list({case["id"]: case for case in read_rows(arguments.cases / "cases.jsonl.gz")}.values())
     counts = Counter()
     with tempfile.TemporaryDirectory() as folder:

@@ -66,6 +66,7 @@ class Event(_Fields):
     late: bool = False  # it was written after events that happened later, so its time gives its place
     branch: str = ""  # the one that was checked out
     worktree: str = ""  # git's name for a linked work tree; empty for the main one
+    started: float = 0.0  # of a tool call: when its before-tool hook ran, if one did
     checksums: dict[str, int] | None = None  # of the files that were being watched; see record/watch.py
 
 

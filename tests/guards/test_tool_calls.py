@@ -15,7 +15,7 @@ def test_a_catastrophic_command_is_refused_in_the_hosts_form_and_others_get_no_d
     [event] = shop.journal()
     assert refused.decision == "deny"
     assert event["text"] in refused.reason
-    assert event["data"] == {"guard": "commands", "action": "deny", "command": "rm -rf ~"}
+    assert (event["guard"], event["action"], event["command"]) == ("commands", "deny", "rm -rf ~")
     assert ordinary.done.stdout == ("{}\n" if host == "cursor" else "")
 
 
@@ -43,10 +43,10 @@ def test_warn_and_off_refuse_nothing(shop, mode, recorded):
     answer = Chat(shop, "claude-code").before_command("rm -rf ~")
 
     assert (answer.decision, bool(answer.context)) == ("", mode == "warn")
-    assert [event["data"]["action"] for event in shop.journal()] == recorded
+    assert [event["action"] for event in shop.journal()] == recorded
 
 
-@pytest.mark.parametrize("broken", [".context-harness/config.json", ".context-harness/sessions", ".context-harness"])
+@pytest.mark.parametrize("broken", [".context-harness/config.json", ".git/context-harness", ".context-harness"])
 def test_broken_files_of_ours_leave_the_guard_on(shop, broken):
     shop.write({broken: "{oops"})
 
@@ -58,13 +58,13 @@ def test_a_stuck_journal_does_not_swallow_a_refusal(shop):
     chat.prompt("hello")
     shop.env["HARNESS_HOOK_SECONDS"] = ""
 
-    with Lock(str(shop.root / ".context-harness/sessions/append.lock"), 1):
+    with Lock(str(shop.root / ".git/context-harness/write.lock"), 1):
         assert chat.before_command("rm -rf ~").decision == "deny"
 
 
 def test_a_command_that_the_host_hides_is_recorded_as_unchecked(shop):
     assert Chat(shop, "kiro").before("execute_bash", {}).decision == ""
-    assert shop.journal()[0]["data"]["action"] == "unchecked"
+    assert shop.journal()[0]["action"] == "unchecked"
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -136,3 +136,21 @@ def test_one_question_names_all_that_is_at_stake(shop):
 
     assert "src/cart.py" in reason
     assert "dropdb shop" in reason
+
+
+@pytest.mark.parametrize("place", ["repositories", "jj", "home", "plain"])
+@pytest.mark.parametrize("options", [[], ["--user"]])
+def test_the_guard_is_on_outside_git_and_writes_nothing_there(shop, place, options):
+    shop.write({"src/cart.py": "unsaved work\n", "../../jj/.jj/repo/type": "git", "../../plain/a.py": "a = 1\n"})
+    folder = {"repositories": shop.root.parent, "home": shop.home}.get(place, shop.home / place)
+    before = set(shop.home.rglob("*"))
+
+    def answer(tool, **arguments):
+        payload = {"hook_event_name": "PreToolUse", "session_id": "one", "cwd": str(folder)}
+        return shop.hook("claude-code", payload | {"tool_name": tool, "tool_input": arguments}, *options).stdout
+
+    assert '"deny"' in answer("Bash", command="rm -rf ~")
+    assert '"ask"' in answer("Bash", command=f"git -C {shop.root.as_posix()} reset --hard")
+    assert answer("Bash", command="sed -i s/1/2/ a.py && rm -rf build") == ""
+    assert answer("Edit", file_path=str(folder / "a.py"), old_string="a = 1", new_string="a = 2") == ""
+    assert set(shop.home.rglob("*")) == before

@@ -24,7 +24,7 @@ def test_the_stop_is_blocked_once_and_our_follow_up_is_no_prompt(shop, host):
     assert "`sh check.sh`" in blocked.reason
     assert [chat.stop().decision, chat.stop().decision] == ["", ""]
     assert [event["text"] for event in shop.journal() if event["kind"] == "prompt"] == ["fix the total"]
-    assert [event["data"]["action"] for event in shop.journal() if event["kind"] == "verdict"][-1] == "warn"
+    assert [event["action"] for event in shop.journal() if event["kind"] == "verdict"][-1] == "warn"
 
 
 @pytest.mark.parametrize(

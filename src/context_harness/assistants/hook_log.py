@@ -1,10 +1,13 @@
-"""When each hook last ran, and which calls only repeat another."""
+"""When each hook last ran in each conversation, and which calls only repeat another."""
 
 import json
 import time
 import zlib
+from contextlib import suppress
 
+from context_harness.assistants.hooks import HookCall
 from context_harness.base import state
+from context_harness.base.hints import NamedTuple
 from context_harness.base.workspace import Workspace
 
 _FOLDER = "cache/hooks"
@@ -12,20 +15,82 @@ _FIRED = ".fired"
 _RECENT = f"{_FOLDER}/recent.json"
 _DUPLICATE_SECONDS = 120  # An assistant runs the second hook after the first, which may have waited for a model.
 _LOCK_SECONDS = 1
+_LIVE_SECONDS = 3_600
+_KEPT_SECONDS = 86_400
+_FOUND = "found"
 
 
-def note_call(workspace: Workspace, assistant: str, event: str) -> None:
-    state.touch(workspace, f"{_FOLDER}/{assistant}.{event}{_FIRED}")
+class _Run(NamedTuple):
+    """The last run of one hook in one conversation."""
+
+    time: float
+    name: str  # of the file that marks it
+    hook: str  # the assistant and the event
+    phase: str
+    conversation: str  # its key
+
+
+def note_call(workspace: Workspace, hook: HookCall) -> None:
+    state.touch(workspace, _name(hook, hook.phase))
+
+
+def note_files(workspace: Workspace, hook: HookCall, found: dict[str, int]) -> None:
+    """Leave what a before-tool hook found of some files for the call's after-tool hook."""
+    state.write(workspace, _name(hook, _FOUND), json.dumps(found))
 
 
 def last_fired(workspace: Workspace) -> dict[str, dict[str, float]]:
     """Return, by assistant and then by event, when a hook last ran."""
     fired: dict[str, dict[str, float]] = {}
+    for run in _runs(workspace):
+        assistant, _, event = run.hook.partition(".")
+        fired.setdefault(assistant, {})[event] = run.time
+    return fired
+
+
+def live_conversations(workspace: Workspace) -> set[str]:
+    """Return the keys of the conversations that have lately been at work in this tree."""
+    return {run.conversation for run in _runs(workspace) if run.phase and time.time() - run.time < _LIVE_SECONDS}
+
+
+def call_starts(workspace: Workspace) -> dict[str, float]:
+    """Return, by each conversation's key, when its latest tool call began."""
+    return {run.conversation: run.time for run in _runs(workspace) if run.phase == "before_tool"}
+
+
+def call_start(workspace: Workspace, conversation: str) -> tuple[float, dict[str, int]]:
+    """Return when a conversation's latest tool call began, and what was found of files then."""
+    own = [run for run in _runs(workspace) if run.conversation == key_of(conversation)]
+    started = max((run.time for run in own if run.phase == "before_tool"), default=0)
+    noted = [run for run in own if run.phase == _FOUND and run.time >= started]
+    found = state.load_cache(workspace, f"hooks/{noted[-1].name}") if noted else {}
+    return started, found if isinstance(found, dict) else {}
+
+
+def key_of(name: str) -> str:
+    """Return what stands for a conversation, or for a path that the user may want kept out of the journal."""
+    return f"{zlib.crc32(name.encode('utf-8', 'replace')):08x}"
+
+
+def _name(hook: HookCall, phase: str) -> str:
+    return f"{_FOLDER}/{hook.assistant}.{hook.event}@{phase}-{key_of(hook.conversation)}{_FIRED}"
+
+
+def _runs(workspace: Workspace) -> list[_Run]:
+    """Return the runs, oldest first. Of those before today, only each hook's last is kept."""
+    runs = []
     for name, status in state.files(workspace, _FOLDER).items():
         if name.endswith(_FIRED):
-            assistant, _, event = name.removesuffix(_FIRED).partition(".")
-            fired.setdefault(assistant, {})[event] = status.st_mtime
-    return fired
+            hook, _, rest = name.removesuffix(_FIRED).partition("@")
+            phase, _, conversation = rest.partition("-")
+            runs.append(_Run(status.st_mtime, name, hook, phase, conversation))
+    runs.sort()
+    latest = {run.hook: run for run in runs}
+    for run in runs:
+        if runs[-1].time - run.time > _KEPT_SECONDS and run is not latest[run.hook]:
+            with suppress(OSError):
+                state.remove(workspace, f"{_FOLDER}/{run.name}")
+    return runs
 
 
 def is_duplicate(workspace: Workspace, what: str, route: str, unique: bool) -> bool:
@@ -34,7 +99,7 @@ def is_duplicate(workspace: Workspace, what: str, route: str, unique: bool) -> b
     `what` describes the event and `route` the hook that it came by. The same again by the same route is a new event,
     such as a command run twice, unless `what` holds a unique id.
     """
-    now, key = time.time(), f"{zlib.crc32(what.encode('utf-8', 'replace')):08x}"
+    now, key = time.time(), key_of(what)
     with state.lock(workspace, f"{_FOLDER}/recent.lock", _LOCK_SECONDS):
         recent = _recent(workspace, now)
         counts = recent.get(key, (now, {}))[1]

@@ -6,7 +6,7 @@ from context_harness.base.workspace import Workspace
 DEFAULT_BUDGET = 10_000
 MIN_BUDGET = 500
 MAX_BUDGET = 1_000_000
-GUARDS = ("commands", "data", "unread_edits", "done")
+GUARDS = ("commands", "data", "unread_edits", "done", "collisions")
 LOCAL_ORCHESTRATORS = ("mock", "ollama", "openai")  # they stay on this machine unless given another address
 
 
@@ -51,6 +51,7 @@ class GuardSettings(NamedTuple):
     data: str = "block"
     deny: tuple[str, ...] = ()  # commands, each as its leading words
     protected: tuple[str, ...] = ()  # .gitignore patterns
+    collisions: str = "warn"
 
 
 class McpSettings(NamedTuple):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from context_harness.assistants.hook_log import key_of
 from context_harness.base import git
 from context_harness.base.kinds import needs_check
 from context_harness.base.text import code, count
@@ -59,17 +60,17 @@ def _unverified(config: Config, evidence: Evidence, start: int, turn: dict[int, 
         is_scratch = not edit.deleted and not os.path.lexists(workspace.path(path))
         if is_scratch or not needs_check(path) or not is_ours(workspace, path):
             continue
-        if before.get(watch.key_of(path)) == watch.checksum(workspace, path):
+        if before.get(key_of(path)) == watch.checksum(workspace, path):
             continue
         # Some hosts do not say which command ran, or how it ended.
         later = (event for event in evidence.events[place:] if isinstance(event, Command))
         may_be_checked = any(not command.text and not command.exit_code for command in later)
-        if not may_be_checked and (advice := _advice(config, evidence, path, start)):
+        if not may_be_checked and (advice := _advice(config, evidence, path, start, edit.conversation)):
             unverified[path] = advice
     return unverified
 
 
-def _advice(config: Config, evidence: Evidence, path: str, start: int) -> str:
+def _advice(config: Config, evidence: Evidence, path: str, start: int, conversation: str) -> str:
     """Say what to run for a file. Say nothing if a check has passed, the host hid a result, or there is no check."""
     checks = [run for run in evidence.runs if evidence.covers(run, path)]
     current = [check for check in checks[-5:] if evidence.ran_here(check) and path not in evidence.changed_since(check)]
@@ -83,8 +84,8 @@ def _advice(config: Config, evidence: Evidence, path: str, start: int) -> str:
 
     if configured := _covering(config, config.guards.checks, path):
         return f"Run {' or '.join(map(code, configured[:3]))}, as the project's config names it."
-    if checks:
-        return f"Run {code(checks[-1].command)}."
+    if known := [check for check in checks if check.event.conversation == conversation] or checks:
+        return f"Run {code(known[-1].command)}."
     return _advice_for_another_part(config, evidence, path, start) if config.guards.checks or evidence.checks else ""
 
 

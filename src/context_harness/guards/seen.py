@@ -27,7 +27,8 @@ _SEPARATORS = str.maketrans(dict.fromkeys("/\\:;,'\"`()<>[]|&=@#", " "))
 
 
 def watches_reads(config: Config, assistant: str) -> bool:
-    return config.guards.unread_edits != "off" and not ASSISTANTS[assistant].unread_edits_aside
+    is_on = config.guards.unread_edits != "off" and not config.workspace.is_read_only  # There, no read is noted.
+    return is_on and not ASSISTANTS[assistant].unread_edits_aside
 
 
 def fingerprint(line: str) -> int:

@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.hook_log import key_of, live_conversations
 from context_harness.assistants.tools import ToolCall, action_of, arguments_of, events_of, shell_command
 from context_harness.base.errors import HarnessError
 from context_harness.config import Config
@@ -24,6 +26,8 @@ _HARMLESS = {
 _HARMLESS_WRAPPERS = "npx,bunx,pnpm exec,uv run,poetry run,bundle exec,python -m,python3 -m"
 # Unless the command holds one of these words, which may be in quotes.
 _NOT_HARMLESS_WITH = {"find": ("-delete", "-exec", "-ok"), "make": (*ERASING_WORDS, *TIDYING_WORDS)}
+_SIGNS_OF_WRITING = ("sed -i", "sed -Ei", " --in-place", " --write", " --fix", " format ", "touch ")
+_GIT_TAKES = ("add", "commit", "stash", "checkout", "switch", "restore", "reset", "clean")
 _LITERAL = r"""(?s)'[^']*'|"(?:[^"\\$`]|\\.)*"|\\."""
 _MAX_PLAIN = 5_000  # characters. Longer text is left to the interpreter, which has a time limit.
 
@@ -38,7 +42,13 @@ def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault)
     verdict = strongest(config, filter(None, verdicts))
     if verdict is None or verdict.action == "unchecked":
         verdict = _judge_edits(config, call, command) or verdict
-    if verdict is None or mode_of(config, verdict.guard) == "off":
+    if verdict and mode_of(config, verdict.guard) == "off":
+        verdict = None
+    try:
+        verdict = _together(config, verdict, _judge_collision(config, call, command))
+    except Exception as error:  # It must not cost another guard its verdict.
+        on_fault(error)
+    if verdict is None:
         return None
     if verdict.action != "unchecked" and mode_of(config, verdict.guard) == "warn":
         return verdict._replace(action="warn")
@@ -57,6 +67,52 @@ def _with_rules(config: Config, call: ToolCall, on_fault: OnFault) -> Config:
         return config
 
 
+def _together(config: Config, verdict: Verdict | None, collision: Verdict | None) -> Verdict | None:
+    """Whichever guard does most, the model learns whose work is at stake."""
+    if not verdict or not collision or verdict.action == "unchecked":
+        return collision or verdict
+    first = strongest(config, [verdict, collision]) or verdict
+    return first._replace(reason=f"{verdict.reason} {collision.reason}")
+
+
+def may_write(call: ToolCall) -> bool:
+    """Tell cheaply whether a call may change a file that it names."""
+    command = shell_command(call)
+    if not command:
+        return action_of(call) not in (None, "shell", "read", "search", "fetch")
+    program, *arguments = command.split() or [""]
+    gives_a_script_files = program in ("python", "python3", "node") and len(arguments) > 1 and arguments[0] != "-m"
+    if gives_a_script_files or any(sign in command for sign in _SIGNS_OF_WRITING):
+        return True
+    return not is_plainly_harmless(command, _shell(call))
+
+
+def edited_paths(config: Config, call: ToolCall, with_git: bool = False) -> list[str]:
+    from context_harness.events import Edit
+
+    return [event.path for event in events_of(call, config.workspace, with_git) if isinstance(event, Edit)]
+
+
+def _judge_collision(config: Config, call: ToolCall, command: str) -> Verdict | None:
+    moves_work = "git " in command and any(f" {verb}" in command for verb in _GIT_TAKES)
+    if config.guards.collisions == "off" or not (moves_work or may_write(call)):
+        return None
+    live = live_conversations(config.workspace) - {key_of(call.conversation)}
+    if not live:
+        return None
+    from context_harness.guards.collisions import judge_collision
+
+    def taken() -> set[str]:
+        paths = set(edited_paths(config, call))
+        if moves_work or "rm " in command:
+            from context_harness.guards.commands import uncommitted_taken
+
+            paths |= uncommitted_taken(config, command, folder_of(config, call), _shell(call))
+        return paths
+
+    return judge_collision(config, call, live, taken)
+
+
 def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFault) -> Verdict | None:
     has_team_rules = config.guards.deny or config.guards.protected
     if config.guards.commands == config.guards.data == "off" and not has_team_rules:
@@ -67,7 +123,7 @@ def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFau
         return None
     from context_harness.guards.commands import judge_command
 
-    cwd = _folder(config, call)
+    cwd = folder_of(config, call)
     try:
         return judge_command(
             config, command, cwd, assistant=call.assistant, conversation=call.conversation, shell=_shell(call)
@@ -77,6 +133,7 @@ def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFau
         return Verdict("commands", "unchecked", "The command guard failed. `harness-cli doctor` shows how.")
 
 
+@lru_cache(maxsize=1)
 def is_plainly_harmless(command: str, shell: str = "bash") -> bool:
     """Tell whether a command needs no interpreter: it expands nothing, writes no file and runs only _HARMLESS."""
     if len(command) > _MAX_PLAIN:
@@ -113,10 +170,7 @@ def _judge_protected(config: Config, call: ToolCall, command: str) -> Verdict | 
     """Judge an edit tool, or a patch given to the shell. The command guard knows the shell's other ways to write."""
     if not config.guards.protected or (command and "apply_patch" not in command):
         return None
-    from context_harness.events import Edit
-
-    events = events_of(call, config.workspace, with_git=True)
-    paths = [event.path for event in events if isinstance(event, Edit)]
+    paths = edited_paths(config, call, with_git=True)
     named = str(arguments_of(call).get("path"))  # The rules may lie outside the project, where no edit is an event.
     if named.endswith("rules.md") and action_of(call) in ("edit", "append", "delete"):
         paths.append(named)
@@ -141,7 +195,7 @@ def _judge_edits(config: Config, call: ToolCall, command: str) -> Verdict | None
     return judge_edits(Seen(workspace, call.assistant, call.conversation), events_of(call, workspace))
 
 
-def _folder(config: Config, call: ToolCall) -> str:
+def folder_of(config: Config, call: ToolCall) -> str:
     start = call.cwd if os.path.isdir(call.cwd) else config.workspace.root
     folder = arguments_of(call).get("cwd")
     moved = os.path.join(start, folder) if isinstance(folder, str) else start

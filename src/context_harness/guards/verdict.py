@@ -16,7 +16,7 @@ _WARNINGS = "cache/warnings"
 _KEPT = 100  # A conversation that has ended never takes its warning.
 
 
-Guard = Literal["commands", "data", "team", "unread_edits", "done"]
+Guard = Literal["commands", "data", "team", "unread_edits", "done", "collisions"]
 
 
 def mode_of(config: Config, guard: Guard) -> str:

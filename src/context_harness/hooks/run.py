@@ -69,7 +69,7 @@ class HookRun:
             self.has_broken_config = True
             self.record_failure(problem)
         try:
-            note_call(config.workspace, self.hook.assistant, self.hook.event)
+            note_call(config.workspace, self.hook)
         except (OSError, HarnessError) as error:
             self.record_failure(error)
         return True

@@ -51,11 +51,12 @@ def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
 
     denies = bool(config.guards.deny or team.get("guards.deny"))
     protects = bool(config.guards.protected or team.get("guards.protected"))
+    watches_others = team.get("guards.collisions", "off") != "off"  # Unless it is asked for, it adds no hook.
     needed: dict[Feature, bool] = {
         "prompt": True,
         "journal": True,
-        "commands": is_on("commands") or is_on("data") or denies or protects,
-        "edits": is_on("unread_edits") or protects,
+        "commands": is_on("commands") or is_on("data") or denies or protects or watches_others,
+        "edits": is_on("unread_edits") or protects or watches_others,
         "protected": protects,
         "warm-up": warms_up(config.orchestrator) or warms_up(team.get("orchestrator", "")),
     }

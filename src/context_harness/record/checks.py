@@ -91,6 +91,11 @@ _LEAD = r"E +|(?:(?:PHP )?Fatal error: +)?Uncaught |Unhandled exception\. |Excep
 _RAISED = rf"(?m)^(?:{_LEAD})?({_EXCEPTION}|(?<=E   ) *assert .*|\S+\.rb:\d+:.*Error\))$"
 # Jest indents the error of a failed test, but so does a warning that quotes one and carries on.
 _INDENTED = rf"(?m)^ {{1,8}}({_EXCEPTION})$"
+#   bash: pytest: command not found      sh: 1: vitest: not found      /usr/bin/python3: No module named pytest
+_NOT_INSTALLED = (
+    r"(?m)^(?:\S*sh: .{0,200}(?:not found|No such file or directory).{0,80}|\S+: command not found"
+    r"|\S*python\S*: No module named \S+|.{0,200} is not recognized as (?:an internal|the name|a name).*)\r?$"
+)
 _COMPLAINT = r"(?im)^.{0,200}?(?:\berror\b|\bpanic|\bfatal\b|\bexpected\b|no module named|not found|--- FAIL).*$"
 #   FAILED tests/test_cart.py::test_total      --- FAIL: TestTotal      ● cart > totals      test total ... FAILED
 _FAILED_TEST = r"(?m)^ {0,4}((?:FAILED|FAIL:?|ERROR:?|--- FAIL:|●|not ok) .+|test \S+ \.\.\. FAILED)$"
@@ -119,6 +124,12 @@ def find_run(
     results = {_result(command, index, output, exit_code, is_check=bool(checking)) for index in running}
     typed = " && ".join(" ".join(steps[index].typed) for index in running)
     return CodeRun(typed, min(results, key=_WORST_FIRST.index), bool(checking), tuple(running))
+
+
+def never_started(output: str) -> str:
+    """Return the complaint that a runner is missing, if no test ran. That says nothing about the code."""
+    found = re.search(_NOT_INSTALLED, output[:2_000])
+    return found[0].strip() if found and not _has_test_summary(output) else ""
 
 
 def checking_steps(command: str, output: str, checks: Sequence[str]) -> list[int]:

@@ -50,7 +50,7 @@ def _git_subcommand(words: list[str]) -> str:
 
 
 def _with_result(config: Config, command: Command) -> Command:
-    from context_harness.record.checks import find_run, last_error, line_steps
+    from context_harness.record.checks import find_run, last_error, line_steps, never_started
 
     exit_code = command.exit_code
     if command.failed and exit_code is None:
@@ -76,6 +76,8 @@ def _with_result(config: Config, command: Command) -> Command:
     command = command.replace(purpose="run", core=core, result=result, error=error)
     if not run.is_check:
         return command
+    if result in ("failed", "unknown") and (complaint := never_started(command.output)):
+        return command.replace(purpose="set-up", error=complaint)
     from context_harness.record.parts import suite_of
 
     suites = (suite_of(workspace, step, folder) for step, folder in zip(steps, folders, strict=True))

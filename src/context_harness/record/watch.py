@@ -9,6 +9,8 @@ import stat
 import time
 import zlib
 
+from context_harness.assistants.hook_log import call_start, key_of
+from context_harness.assistants.tools.named import paths_in, written
 from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
@@ -16,7 +18,8 @@ from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Command, Edit, Event, Request
 
 HEAD = "HEAD"  # among the checksums, the start of the commit's id as a number
-FIRST_TIME = "@"  # after a file's key: its time in milliseconds when it was first watched
+WRITTEN = "@"  # after a file's key: when it was written, in milliseconds, if it has changed or is newly watched
+FOUND = "<"  # after a file's key: the same as a call that names it began; negative if it was missing then
 _WATCHED = "watched.json"
 _LISTINGS = "cache/listings"  # each named for its time in nanoseconds and, if it began a turn, its conversation
 _KEPT_TURNS = 100
@@ -39,11 +42,11 @@ def observe(workspace: Workspace, conversation: str, events: list[Event]) -> lis
     files = {path: _look_at(workspace, path, known.get(path)) for path in paths[:_MOST_FILES]}
     head_now = int(listing.head[:12], 16) if listing and listing.head else head
 
-    # When a file that git has just listed was changed tells which command did it. Later writes would hide that.
-    new = [path for path in files if path not in known and path not in edited]
-    tree = {key_of(path) + FIRST_TIME: files[path][2] // 1_000_000 for path in new if files[path][0]}
+    changed = [path for path, facts in files.items() if known.get(path, [None])[0] != facts[0]]
+    # When a file was written tells whose change it is. Later writes would hide that.
+    tree = {key_of(path) + WRITTEN: int(written(workspace, path) * 1000) for path in changed}
     everything = tree | {key_of(path): facts[0] for path, facts in files.items()} | {HEAD: head_now}
-    tree |= {key_of(path): facts[0] for path, facts in files.items() if known.get(path, [None])[0] != facts[0]}
+    tree |= {key_of(path): files[path][0] for path in changed}
     if (conversation, head_now, files) != (owner, head, known):
         state.save_cache(workspace, _WATCHED, [conversation, head_now, files])
 
@@ -56,16 +59,30 @@ def observe(workspace: Workspace, conversation: str, events: list[Event]) -> lis
         elif isinstance(event, Command):  # An empty note still shows that a hook looked.
             event = event.replace(checksums={})
         noted.append(event)
-    return noted
+    return _with_start(workspace, conversation, noted)
+
+
+def _with_start(workspace: Workspace, conversation: str, events: list[Event]) -> list[Event]:
+    """Give the events of a call that may have written one time, and what its before-tool hook saw."""
+    if not any(isinstance(event, Edit) or (isinstance(event, Command) and event.may_edit) for event in events):
+        return events
+    started, found = call_start(workspace, conversation)
+    timed = []
+    for event in events:
+        paths = []
+        if isinstance(event, Edit):
+            paths = [event.path]
+        elif isinstance(event, Command) and found:
+            paths = paths_in(workspace, event.text, workspace.path(event.cwd))
+        keys = [key_of(path) for path in paths if os.path.isfile(workspace.path(path))]
+        if before := {key + FOUND: found[key] for key in keys if key in found}:
+            event = event.replace(checksums=(event.checksums or {}) | before)
+        timed.append(event.replace(started=round(started, 3), time=events[-1].time))
+    return timed
 
 
 def watched_paths(workspace: Workspace) -> list[str]:
     return list(_load(workspace)[2])
-
-
-def key_of(path: str) -> str:
-    """Return what stands for a path in the journal, which must not name the files that the user keeps out of it."""
-    return f"{zlib.crc32(path.encode('utf-8', 'replace')):08x}"
 
 
 def checksum(workspace: Workspace, path: str) -> int:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 
+from context_harness.assistants.hook_log import key_of
 from context_harness.base import git
 from context_harness.base.hints import Literal, NamedTuple
 from context_harness.base.text import decode
@@ -109,8 +110,8 @@ def changed_after(workspace: Workspace, events: Sequence[Event], position: int, 
     uncommitted = {*status.changed, *status.untracked} if status else set()
 
     def has_changed(path: str) -> bool:
-        if watch.key_of(path) in checksums:
-            return watch.checksum(workspace, path) != checksums[watch.key_of(path)]
+        if key_of(path) in checksums:
+            return watch.checksum(workspace, path) != checksums[key_of(path)]
         if path not in later_edits:
             return modified(workspace, path) + (FILE_CLOCK_LAG if checksums else 0) > moment
         was_and_is_clean = bool(checksums and status) and path not in uncommitted and path not in committed

@@ -12,6 +12,7 @@ from context_harness.base.text import code, count, name_some
 from context_harness.config import Config
 from context_harness.events import Command, Edit, Event, GuardVerdict, JobEnd, Reply, Request
 from context_harness.record import Record
+from context_harness.record.checks import never_started
 from context_harness.record.commands import is_script, read_command
 from context_harness.record.markdown import outcome
 from context_harness.record.parts import stored_suites
@@ -25,7 +26,6 @@ _RECENT_RUNS = 60
 _NEIGHBOURS, _NEIGHBOURS_BYTES = 10, 500_000  # the other work whose checks count, and how much of each journal's end
 # An ad-hoc script or a set-up step is rarely run again, so its failure is history once this many others ran cleanly.
 _CLEAN_RUNS_TO_MOVE_ON = 2
-_NOT_STARTED = (126, 127)  # the shell's exit codes for a program that it cannot find or run
 _CLAIM = r"\b(?:tests?|checks?|suite|specs?)(?: \w+){0,3} (?:pass(?:es|ed|ing)?|green)\b|\b(?:is|are) (?:now )?fixed\b"
 _NO_CLAIM = r"\b(?:let|sure|if|whether|once|until|should|will|would|not|never|verify|ensure|before)\b|n't|'ll|\?"
 
@@ -54,11 +54,10 @@ class Run:
     def settles(self, failure: "Run") -> bool:
         """Tell whether this has the last word on an earlier failure. One that was cut short or ran nothing has not."""
         if not failure.is_check:
-            return self.identity == failure.identity and self.result not in ("interrupted", "running")
+            is_same = self.identity == failure.identity or (self.is_check and never_started(failure.error) != "")
+            return is_same and self.result not in ("interrupted", "running")
         if not (self.is_check and (self.passed or self.went_wrong)):
             return False
-        if failure.event.exit_code in _NOT_STARTED:
-            return True
         return all(any(wide.includes(suite) for wide in self.suites) for suite in failure.suites)
 
 

@@ -9,14 +9,15 @@ import subprocess
 import pytest
 
 from context_harness.config import load_config
-from context_harness.events import Event
-from context_harness.session.store import open_session
+from context_harness.events import Command
+from context_harness.record import Record
 
 DATABASE = "SQLite format 3\0"
 
 
 def ran(project, command, **fields):
-    open_session(load_config(project.root)).append(Event("command", "codex", "one", text=command, **fields))
+    journal = Record(load_config(project.root)).open_for("codex", "one")
+    journal.add(Command(assistant="codex", conversation="one", text=command, **fields))
 
 
 def follow(project, advice):

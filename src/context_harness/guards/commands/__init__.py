@@ -9,7 +9,7 @@ from functools import partial
 
 from context_harness.base.text import without_escapes
 from context_harness.config import Config
-from context_harness.guards.commands.analysis import UNKNOWN, Analysis, ForkBomb, Refusal, TooComplex
+from context_harness.guards.commands.analysis import UNKNOWN, Analysis, ForkBomb, Refusal, TooComplex, canonical
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.programs import model_of
@@ -51,6 +51,24 @@ def judge_command(
             verdicts.append(Verdict("commands", "unchecked", f"The command was not fully checked: {analysis.gap}."))
     verdict = strongest(config, verdicts)
     return verdict and verdict._replace(reason=without_escapes(verdict.reason))
+
+
+def uncommitted_taken(config: Config, command: str, cwd: str, shell: str) -> set[str]:
+    """Return the uncommitted files that a command would stage, commit, stash, discard or take to another branch."""
+    from context_harness.guards.commands.repository import Git
+
+    language = _plausible_languages(command)[0] if shell == "any" else shell
+    analysis = Analysis(config, command, cwd)
+    with suppress(ForkBomb, Refusal):
+        _follow(analysis, command, cwd, language)
+    git = Git(Shell(analysis, cwd, partial(model_of, config)), canonical(config.workspace.root), {})
+    repository = git.repository
+    if not (repository.pending or repository.work or repository.branch):
+        return set()
+    before, after = git.status([]), git.work()
+    if repository.branch:
+        return before.paths()
+    return after.taken | (after.staged - before.staged)
 
 
 def _plausible_languages(text: str) -> list[str]:

@@ -131,8 +131,10 @@ class UncommittedWork:
         self.untracked: set[str] = set()
         self.added: set[str] = set()  # staged, and not in the last commit
         self.stashes: list[UncommittedWork] = []  # made by the command itself
+        self.taken: set[str] = set()  # committed, stashed or discarded by the command, even if only for a while
 
     def forget(self, paths: set[str]) -> None:
+        self.taken |= paths
         for group in (self.staged, self.unstaged, self.untracked, self.added):
             group -= paths
 

@@ -108,7 +108,7 @@ class Git:
 
     def work(self) -> UncommittedWork:
         repository = self.repository
-        repository.work = repository.work or self._status([])
+        repository.work = repository.work or self.status([])
         while repository.pending:
             repository.pending.pop(0)(repository.work)
         return repository.work
@@ -117,9 +117,9 @@ class Git:
         """Return the uncommitted paths that git takes these to mean; all, for none."""
         if any(UNKNOWN in pathspec for pathspec in pathspecs):
             self.shell.analysis.unchecked("the paths given to git are known only once it runs")
-        return self._status(pathspecs).paths()
+        return self.status(pathspecs).paths()
 
-    def _status(self, pathspecs: list[str]) -> UncommittedWork:
+    def status(self, pathspecs: list[str]) -> UncommittedWork:
         work = UncommittedWork()
         listing = self.ask("status", "--porcelain", "-z", "--no-renames", "-uall", "--", *pathspecs)
         for entry in listing.split("\0")[:-1]:

@@ -1,5 +1,6 @@
 """Follow a script's flow. Where a condition cannot be told, every branch is judged and the likeliest carries on."""
 
+import os
 from collections.abc import Callable, Iterable
 
 from context_harness.guards.commands.analysis import COPY_COST, UNKNOWN, ForkBomb, is_vague
@@ -169,10 +170,11 @@ def _redirect(shell: Shell, redirect: Redirect) -> tuple[str, bool] | None:
         shell.stdin = Input(shell.read_file(target))
         return None
     may_matter = "dev" in shell.absolute(target) or "Drive" in target or shell.analysis.config.guards.protected
-    if may_matter and target != "/dev/null" and not (operator == ">&" and target.isdecimal()):
+    empties = operator not in (">>", "&>>", "<>") and os.path.isfile(shell.absolute(target))
+    if (may_matter or empties) and target != "/dev/null" and not (operator == ">&" and target.isdecimal()):
         from context_harness.guards.commands.interpreter.simple import run
 
-        run(shell, [">", target])
+        run(shell, [">", *(["--empties"] if empties else []), "--", target])
     takes_output = redirect.descriptor in ("", "1") and operator != "<>"
     return (shell.absolute(target), operator.endswith(">>")) if takes_output else None
 

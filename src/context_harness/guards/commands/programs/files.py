@@ -5,7 +5,7 @@ import posixpath
 
 from context_harness.guards.commands.analysis import FILES, has_drive, is_within, join_path
 from context_harness.guards.commands.interpreter import Shell, Status
-from context_harness.guards.commands.rules import check_change, check_deletion, check_write
+from context_harness.guards.commands.rules import check_change, check_deletion, check_overwrite, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
 from context_harness.shell import Options, parse_options
 
@@ -115,6 +115,8 @@ def file_writer(shell: Shell, arguments: list[str]) -> Status:
         return None
     for path in [] if options.has("--check", "--check-only", "--diff", "--help") else changed:
         check_change(shell, path, name, recursive=name == "trash")
+        if name == "truncate" or (name == "cp" and "/dev/null" in arguments):
+            check_overwrite(shell, path, name)
     return None
 
 
@@ -143,8 +145,11 @@ def _note_copies(shell: Shell, sources: list[str], target: str) -> None:
 
 
 def redirect(shell: Shell, arguments: list[str]) -> Status:
-    for path in arguments[1:]:
+    options = parse_options(arguments)
+    for path in options.operands:
         check_write(shell, path, ">")
+        if options.has("--empties"):
+            check_overwrite(shell, path, ">")
     return None
 
 

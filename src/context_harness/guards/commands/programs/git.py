@@ -185,6 +185,7 @@ def _commit(git: Git, options: Options, work: UncommittedWork) -> None:
     if options.has("-a", "--all") or options.operands:
         work.forget(git.matching(options.operands) - work.untracked)
     if not options.operands or options.has("-i", "--include"):
+        work.taken |= work.staged
         work.staged.clear()
         work.added.clear()
 

@@ -8,13 +8,13 @@ import posixpath
 
 from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN
 from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.repository import files_below, is_generated
-from context_harness.guards.commands.rules.catastrophes import check_device, check_folder
+from context_harness.guards.commands.repository import files_below, is_data_file, is_generated
+from context_harness.guards.commands.rules.catastrophes import HOME_FOLDERS, check_device, check_folder
 
 
 def check_deletion(shell: Shell, path: str, program: str, recursive: bool = True) -> None:
     recursive = recursive or path.endswith(FILES)
-    if recursive:
+    if recursive or _is_in_home_folder(shell, path):
         check_folder(shell, path, program, "delete")
     check_change(shell, path, program, recursive)
     place = _local_place(shell, path)
@@ -25,6 +25,18 @@ def check_deletion(shell: Shell, path: str, program: str, recursive: bool = True
         check_removal(shell, place, program)
     if recursive or not os.path.isdir(place):
         shell.analysis.deleted.add(place)
+
+
+def _is_in_home_folder(shell: Shell, path: str) -> bool:
+    """Such a folder's own files are what matters in it, so `rm ~/Documents/*` needs no -r to do harm."""
+    return posixpath.dirname(shell.absolute(path)).removeprefix(f"{shell.analysis.home}/") in HOME_FOLDERS.split()
+
+
+def check_overwrite(shell: Shell, path: str, program: str) -> None:
+    if is_data_file(posixpath.basename(path)) and (file := _local_place(shell, path)) not in shell.analysis.deleted:
+        from context_harness.guards.commands.rules.removal import check_emptying
+
+        check_emptying(shell, file, program)
 
 
 def check_write(shell: Shell, path: str, program: str) -> None:

@@ -16,7 +16,7 @@ _SYSTEM = (
     r"|/usr(/local)?(/(s?bin|lib(32|64|exec)?|include|share))?"
     r"|/(Applications|Library|System(/Library|/Volumes(/Data)?)?|Users|Volumes(/[^/]+)?|private|opt/homebrew)"
 )
-_HOME_FOLDERS = (
+HOME_FOLDERS = (
     "Desktop Documents Downloads Movies Music Pictures Videos Dropbox OneDrive OneDrive/Desktop OneDrive/Documents "
     "Library AppData AppData/Roaming AppData/Local .config .local .local/share .ssh .gnupg"
 )
@@ -81,7 +81,7 @@ def _role(shell: Shell, place: str) -> str:
             f"{repository}/objects": "the project's git history",
             f"{root}/.jj": "the project's jj repository",
         }
-        roles |= {fold(f"{home}/{name}"): "a standard folder of the user's home" for name in _HOME_FOLDERS.split()}
+        roles |= {fold(f"{home}/{name}"): "a standard folder of the user's home" for name in HOME_FOLDERS.split()}
         if role := roles.get(fold(place)):
             return role
         if is_within(fold(place), root) and shell.analysis.config.workspace.has_git:

@@ -207,7 +207,7 @@ def _others(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
         return []
     from context_harness.guards.commands.rules.ownership import not_our_own
 
-    return not_our_own(git, paths, named)
+    return not_our_own(git.shell.analysis, git.repository.root, paths, named)
 
 
 def check_loss(git: Git, program: str, paths: set[str], doomed: str = "", named: Set[str] = frozenset()) -> None:

@@ -69,6 +69,15 @@ def check_removal(shell: Shell, place: str, program: str) -> None:
         shell.analysis.ask("data", f"{_data_fact(around, program, data)} {copy_advice(place)}")
 
 
+def check_emptying(shell: Shell, file: str, program: str) -> None:
+    """Judge writing a database or a file of secrets anew."""
+    shell = shell.fork()
+    shell.remote = False
+    around = Git(shell, posixpath.dirname(file), {})
+    if not shell.is_temporary(file) and _data_among(around, file, [file]):
+        shell.analysis.ask("data", f"{_data_fact(around, program, [file])} {copy_advice(file)}")
+
+
 def _check_record(shell: Shell, files: list[str], program: str) -> None:
     """Outside git, the record of the conversations lies in our own folder."""
     workspace = shell.analysis.config.workspace
@@ -146,7 +155,7 @@ def _is_output(git: Git, path: str) -> bool:
 
 
 def _data_among(git: Git, place: str, files: list[str]) -> list[str]:
-    """Return the databases and files of secrets that git ignores, or that lie in no repository."""
+    """Return the databases and files of secrets that git ignores, or that lie in no repository, but for our own."""
     found = []
     for file in files:
         folder, name = posixpath.split(file)
@@ -158,7 +167,14 @@ def _data_among(git: Git, place: str, files: list[str]) -> list[str]:
         is_known_to_git = holder.lookup("ls-files", "--cached", "--others", "--exclude-standard", "--", name)
         if not is_known_to_git and not has_copy(git.shell, file, place):
             found.append(file)
-    return found
+    if not found:
+        return []
+    from context_harness.guards.commands.rules.ownership import not_our_own
+
+    root = canonical(git.shell.analysis.config.workspace.root)
+    inside = {file.removeprefix(f"{root}/") for file in found if is_within(file, root)}
+    own = inside - set(not_our_own(git.shell.analysis, root, inside, inside))
+    return [file for file in found if file.removeprefix(f"{root}/") not in own]
 
 
 def _data_fact(git: Git, program: str, files: list[str]) -> str:

@@ -309,3 +309,81 @@ def test_a_pass_from_an_earlier_request_settles_a_failure_before_it(chat):
         chat.prompt(prompt)
 
     assert HOLDS in handoff(chat)
+
+
+def test_a_check_speaks_for_the_tree_whichever_conversation_ran_it(chat):
+    other = Chat(chat.project, "codex", "two")
+    other.prompt("do the tests pass?")
+    chat.edit(*PYTHON)
+    other.after_command("cd api && pytest", PASSED)
+    assert chat.stop().done.stdout == ""
+
+    other.after_command("cd api && pytest", FAILED)
+    assert "`cd api && pytest`, failed" in handoff(chat)
+
+
+@pytest.mark.parametrize(("edit", "holds"), [(("README.md", "Shop", "The shop"), True), (TSX, True), (PYTHON, False)])
+def test_status_and_history_agree_on_whether_a_pass_holds(chat, edit, holds):
+    chat.project.commit({"README.md": "# Shop\n"})
+    chat.after_command("cd api && pytest", PASSED)
+    chat.edit(*edit)
+
+    said = [chat.project.run(command).stdout for command in ("status", "history")]
+
+    assert [("passed" in text, "since" not in text) for text in said] == [(True, holds)] * 2
+
+
+@pytest.mark.parametrize("author_has_ended", [True, False])
+def test_a_bystander_is_not_blamed_for_anothers_script(chat, author_has_ended):
+    bystander = Chat(chat.project, "codex", "two")
+    bystander.prompt("how many zones are there?")
+    chat.before_command("python3 rewrite.py")
+    by_script(bystander, "python3 count.py", {"api/fees.py": "NEAR = 6\n"})
+    if author_has_ended:
+        chat.after_command("python3 rewrite.py")
+
+    assert bystander.stop().done.stdout == ""
+
+
+def test_a_script_is_blamed_although_another_ran_just_after_it(chat):
+    bystander = Chat(chat.project, "codex", "two")
+    bystander.prompt("how many zones are there?")
+    by_script(chat, "python3 rewrite.py", {"api/fees.py": "NEAR = 6\n"})
+    by_script(bystander, "python3 count.py", {})
+
+    assert (bystander.stop().decision, chat.stop().decision) == ("", "block")
+
+
+def test_a_save_just_before_a_script_is_not_its_edit(chat):
+    chat.project.write({"api/zones.py": "ZONES = 3\n"})
+    by_script(chat, "python3 report.py", {})
+
+    assert chat.stop().done.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "exit_code"),
+    [
+        ("pytest", "bash: line 1: pytest: command not found", 127),
+        ("pytest | tail", "zsh: command not found: pytest", 0),
+        ("python -m pytest", "/usr/bin/python: No module named pytest", 1),
+    ],
+)
+def test_a_missing_runner_is_no_failing_test(chat, command, output, exit_code):
+    chat.edit(*PYTHON)
+    chat.after_command(command, output, exit_code)
+
+    assert "Run `cd api && pytest`, as the project's config names it." in chat.stop().reason
+    assert "No test run is recorded" in handoff(chat)
+
+    chat.after_command("cd api && uv run pytest", PASSED)
+    assert "Still failing" not in handoff(chat)
+
+
+def test_done_names_the_conversations_own_check_before_anothers(chat):
+    chat.project.configure(guards={"done": "block"})
+    chat.after_command("cd api && pytest", PASSED)
+    Chat(chat.project, "codex", "two").after_command("cd api && pytest -k zones", PASSED)
+    chat.edit(*PYTHON)
+
+    assert "Run `cd api && pytest`." in chat.stop().reason

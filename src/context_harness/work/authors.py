@@ -1,0 +1,204 @@
+"""Whose change is this? The one conversation whose tool call was under way when the file was written.
+
+A write between two calls is the person's, and one during two conversations' calls has no known author.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from context_harness.assistants.hook_log import call_starts, key_of
+from context_harness.assistants.tools.named import written
+from context_harness.base import git
+from context_harness.base.hints import NamedTuple
+from context_harness.base.kinds import SOURCE, TEST, kind_of
+from context_harness.base.text import decode
+from context_harness.events import Command, Edit, Event, GuardVerdict, Read, Visit
+from context_harness.record import Record, watch
+from context_harness.record.intake import storable, text_of_file
+from context_harness.shell.runners import moves_stash
+from context_harness.shell.steps import steps_of
+from context_harness.work.edits import is_ours, suspects
+
+_LONGEST_CALL = 600  # seconds. A call that has had no end for longer was interrupted.
+_TICK = 0.002  # Times are noted in whole milliseconds.
+
+
+class Call(NamedTuple):
+    """A tool call that may have written files, from its before-tool hook to its after-tool hook."""
+
+    start: float
+    end: float
+    author: str  # the key of its conversation
+    event: Command | Edit | None  # None while it runs
+
+
+class Authors:
+    """What all conversations have done in this work tree since a time."""
+
+    def __init__(self, record: Record, since: float) -> None:
+        self.workspace = record.workspace
+        self._record, self._since = record, since
+
+    @cached_property
+    def _events(self) -> list[Event]:
+        seen_by_hooks = (event for event in self._all_events() if not event.late and not event.source)
+        here = (event for event in seen_by_hooks if event.worktree == self.workspace.name)
+        return sorted(here, key=lambda event: event.time)
+
+    def _all_events(self) -> Iterator[Event]:
+        for work_id in self._record.ids(self._since - 1):
+            journal = self._record.journal(work_id)
+            length = 500_000
+            events = journal.tail(length)
+            while length < journal.size() and all(event.time > self._since for event in events if not event.late):
+                length *= 8
+                events = journal.tail(length)
+            yield from events
+
+    @cached_property
+    def _calls(self) -> list[Call]:
+        calls = []
+        last_hook: dict[str, float] = {}
+        for (time, author), reported in groupby(self._events, lambda event: (event.time, key_of(event.conversation))):
+            events = list(reported)  # by one hook
+            previous = last_hook.get(author, time)
+            for event in events:
+                if (isinstance(event, Command) and event.may_edit) or (isinstance(event, Edit) and not event.shell):
+                    if author in last_hook and event.started < previous:  # It is the start of an earlier call.
+                        event = event.replace(started=0.0)
+                    calls.append(Call(event.started or previous, time, author, event))
+            if not isinstance(events[0], GuardVerdict):
+                last_hook[author] = time
+        last_event = {key_of(event.conversation): event.time for event in self._events}
+        for author, start in call_starts(self.workspace).items():
+            if start > last_event.get(author, self._since):
+                calls.append(Call(start, start + _LONGEST_CALL, author, None))
+        return calls
+
+    def script_edits(self, turn: Sequence[Event], status: git.Status | None) -> list[Edit]:
+        """Return the edits that a turn's commands made and that no tool reported."""
+        reported = [event for event in turn if isinstance(event, Edit)]
+        tracked = set(status.changed) if status else set()
+        edits = []
+        for path in suspects(self.workspace, status):
+            exists = os.path.lexists(self.workspace.path(path))
+            if path not in tracked and not (exists and kind_of(path) in (SOURCE, TEST)):
+                continue  # a by-product, or a scratch file that is gone again
+            calls = (self._writer(path, time, turn[0].conversation) for time in self._writes(path, turn[0].time))
+            call = next(filter(None, calls), None)
+            if not call or not isinstance(command := call.event, Command) or not is_ours(self.workspace, path):
+                continue
+            if not any(edit.path == path and call.start < edit.time <= call.end for edit in reported):
+                edit = Edit(assistant=command.assistant, conversation=command.conversation, time=call.end, late=True)
+                edits.append(edit.replace(path=path, shell=True, deleted=not exists))
+        return edits
+
+    def wrote_all_of(self, conversation: str, path: str, is_new: bool) -> bool:
+        """Tell whether a conversation made every write to a file since it last held no uncommitted work.
+
+        The person may save during a call too, so the call must have named the file, unless that `is_new`.
+        """
+        blank = self._last_blank(conversation, path, is_new)
+        if not blank:
+            return False
+        writes = self._writes(path, blank + _TICK)
+        for time in writes:
+            call = self._writer(path, time, conversation)
+            if not call or not call.event or not call.event.started:
+                return False
+            if not is_new and key_of(path) + watch.FOUND not in (call.event.checksums or {}):
+                return False
+        return bool(writes) or is_new
+
+    def _last_blank(self, conversation: str, path: str, is_new: bool) -> float:
+        """Return when a file was last known to be clean, missing or written afresh by a conversation; 0 for never."""
+        own = [event for event in self._events if event.conversation == conversation]
+        found = ((event.checksums or {}).get(key_of(path) + watch.FOUND, 0) for event in own)
+        times = [-time / 1000 for time in found if isinstance(time, int) and time < 0]
+        first = next((event for event in own if isinstance(event, Visit) and event.path == path), None)
+        if is_new and isinstance(first, Edit) and first.whole and not first.old:
+            times.append(first.time)
+        last_write = written(self.workspace, path)
+        for time, listing in self._turn_listings(conversation):
+            # A file that git ignores is in no listing, so only a later write shows that it is the conversation's.
+            is_listed = any(f"{path}/".startswith(f"{entry.rstrip('/')}/") for entry in listing)
+            if time + _TICK < last_write and not is_listed and path in self._uncommitted:
+                return max([time, *times])
+        return max(times, default=0)
+
+    def _turn_listings(self, conversation: str) -> Iterator[tuple[float, tuple[str, ...]]]:
+        """Yield what was uncommitted as each turn began, the latest first. A nested repository ends in "/"."""
+        for time, name in reversed(watch.turn_listings(self.workspace, conversation).items()):
+            if time >= self._since and (status := watch.read_listing(self.workspace, name)):
+                yield time, (*status.changed, *status.untracked)
+
+    @cached_property
+    def _uncommitted(self) -> set[str]:
+        status = git.status_if_any(self.workspace)
+        return {*status.changed, *status.untracked} if status else set()
+
+    def _writes(self, path: str, since: float) -> list[float]:
+        """Return the times at which a file is known to have changed, the latest first."""
+        key = key_of(path)
+        notes = [event.checksums for event in self._events if event.checksums]
+        noted = (note.get(key + mark) for note in notes for mark in (watch.WRITTEN, watch.FOUND))
+        times = {time / 1000 for time in noted if isinstance(time, int)}
+        last_checksum = next((note[key] for note in reversed(notes) if key in note), None)
+        if last_checksum != watch.checksum(self.workspace, path):
+            times.add(written(self.workspace, path))
+        return sorted((time for time in times if time > since), reverse=True)
+
+    def _writer(self, path: str, time: float, conversation: str) -> Call | None:
+        """Return a conversation's call that wrote a file at some time, unless another's could have done so."""
+        calls = [call for call in self._calls if call.start - _TICK <= time <= call.end + _TICK]
+        calls = [call for call in calls if not isinstance(call.event, Edit) or call.event.path == path]
+        if {call.author for call in calls} != {key_of(conversation)}:
+            return None
+        event = calls[0].event
+        # A stash that is popped again renews a file's time, whoever changed it.
+        if isinstance(event, Command) and any(moves_stash(step.words) for step in steps_of(event.text)):
+            return None
+        return calls[0]
+
+
+def are_explained_by_edits(record: Record, visits: Sequence[Visit], committed: bytes) -> bool:
+    """Tell whether the edits among a conversation's visits to a file are its whole difference from the last commit."""
+    edits = [event for event in visits if isinstance(event, Edit)]
+    if not edits:
+        return False
+    before = decode(committed).replace("\r\n", "\n")
+    now = text_of_file(record.workspace, edits[0].path).replace("\r\n", "\n")
+    return _redone(before, edits) == now.strip() or _undoes(now, visits, before)
+
+
+def _redone(text: str, edits: list[Edit]) -> str | None:
+    for edit in edits:
+        if not edit.old or edit.old not in text:
+            return None
+        text = text.replace(edit.old, edit.new, -1 if edit.all else 1)
+    return text.strip()
+
+
+def _undoes(text: str, visits: Sequence[Visit], committed: str) -> bool:
+    """Take the edits back, last first: unlike redoing them, this also works for a file written whole."""
+    for place, edit in reversed(list(enumerate(visits))):
+        if not isinstance(edit, Edit):
+            continue
+        if edit.whole or (place == 0 and not edit.old and not committed):
+            if not edit.new or _as_kept(edit.path, text) != edit.new.strip():
+                return False
+            if not edit.old:  # Written afresh, it holds nobody else's work, unless that was read first.
+                return not any(isinstance(event, Read) for event in visits[:place])
+            text = edit.old
+        elif edit.new and edit.new in text:
+            text = text.replace(edit.new, edit.old, -1 if edit.all else 1)
+        else:
+            return False
+    return text.strip() in (committed.strip(), _as_kept(visits[0].path, committed))
+
+
+def _as_kept(path: str, text: str) -> str:
+    """Return a text as the journal would have kept it."""
+    return storable(Edit(path=path, new=text)).new.strip()
