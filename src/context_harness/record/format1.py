@@ -13,7 +13,7 @@ from context_harness.base.hints import Any, NamedTuple
 from context_harness.base.text import json_object
 from context_harness.events import Event
 from context_harness.record.journal import typed
-from context_harness.record.watch import FIRST_TIME
+from context_harness.record.watch import WRITTEN
 from context_harness.wording import asks_to_go_on
 
 _RENAMED = {"id": "host_id", "agent": "subagent", "tree": "checksums"}
@@ -111,7 +111,7 @@ class OldJournal:
             if not isinstance(event, events.Request):  # A request noted them all.
                 known = checksums.get(event.conversation, {})
             if event.checksums:
-                known = known | {key: value for key, value in event.checksums.items() if not key.endswith(FIRST_TIME)}
+                known = known | {key: value for key, value in event.checksums.items() if not key.endswith(WRITTEN)}
             checksums[event.conversation] = known
             converted.append(OldEvent(event.replace(time=when), row, known))
         return converted

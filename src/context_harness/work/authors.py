@@ -19,13 +19,14 @@ from context_harness.record import Record, watch
 from context_harness.record.intake import storable, text_of_file
 from context_harness.shell.runners import moves_stash
 from context_harness.shell.steps import steps_of
-from context_harness.work.edits import is_ours, suspects
+from context_harness.work.edits import is_ours, modified, suspects
 
 _LONGEST_CALL = 600  # seconds. A call that has had no end for longer was interrupted.
+_MOVE_SECONDS = 0.05  # A file that arrived longer than this after it was written may be anyone's.
 _TICK = 0.002  # Times are noted in whole milliseconds.
 
 
-class Call(NamedTuple):
+class Window(NamedTuple):
     """A tool call that may have written files, from its before-tool hook to its after-tool hook."""
 
     start: float
@@ -58,7 +59,7 @@ class Authors:
             yield from events
 
     @cached_property
-    def _calls(self) -> list[Call]:
+    def _calls(self) -> list[Window]:
         calls = []
         last_hook: dict[str, float] = {}
         for (time, author), reported in groupby(self._events, lambda event: (event.time, key_of(event.conversation))):
@@ -68,13 +69,13 @@ class Authors:
                 if (isinstance(event, Command) and event.may_edit) or (isinstance(event, Edit) and not event.shell):
                     if author in last_hook and event.started < previous:  # It is the start of an earlier call.
                         event = event.replace(started=0.0)
-                    calls.append(Call(event.started or previous, time, author, event))
+                    calls.append(Window(event.started or previous, time, author, event))
             if not isinstance(events[0], GuardVerdict):
                 last_hook[author] = time
         last_event = {key_of(event.conversation): event.time for event in self._events}
         for author, start in call_starts(self.workspace).items():
             if start > last_event.get(author, self._since):
-                calls.append(Call(start, start + _LONGEST_CALL, author, None))
+                calls.append(Window(start, start + _LONGEST_CALL, author, None))
         return calls
 
     def script_edits(self, turn: Sequence[Event], status: git.Status | None) -> list[Edit]:
@@ -101,7 +102,8 @@ class Authors:
         The person may save during a call too, so the call must have named the file, unless that `is_new`.
         """
         blank = self._last_blank(conversation, path, is_new)
-        if not blank:
+        was_moved_here = written(self.workspace, path) - modified(self.workspace, path) > _MOVE_SECONDS
+        if not blank or was_moved_here:
             return False
         writes = self._writes(path, blank + _TICK)
         for time in writes:
@@ -150,7 +152,7 @@ class Authors:
             times.add(written(self.workspace, path))
         return sorted((time for time in times if time > since), reverse=True)
 
-    def _writer(self, path: str, time: float, conversation: str) -> Call | None:
+    def _writer(self, path: str, time: float, conversation: str) -> Window | None:
         """Return a conversation's call that wrote a file at some time, unless another's could have done so."""
         calls = [call for call in self._calls if call.start - _TICK <= time <= call.end + _TICK]
         calls = [call for call in calls if not isinstance(call.event, Edit) or call.event.path == path]

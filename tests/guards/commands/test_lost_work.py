@@ -137,6 +137,15 @@ def test_a_file_that_the_conversation_wrote_may_be_deleted_after_its_formatter_r
     assert guarded.action("rm try.py", conversation="one") == "ask"
 
 
+def test_moving_the_persons_file_does_not_make_it_the_conversations(guarded):
+    chat = begin_turn(guarded)
+    chat.before_command("mv notes.txt old.txt")
+    (guarded.root / "notes.txt").rename(guarded.root / "old.txt")
+    chat.after_command("mv notes.txt old.txt")
+
+    assert guarded.action("rm old.txt", conversation="one") == "ask"
+
+
 def test_a_database_or_env_file_may_go_only_if_the_conversation_made_it(guarded):
     guarded.write({".gitignore": "*.db\n.env\n", "shop.db": "SQLite format 3\0"})
     chat = begin_turn(guarded)
