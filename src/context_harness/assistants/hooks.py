@@ -55,6 +55,7 @@ class HookCall(NamedTuple):
     images: int = 0  # attached to a prompt
     title: str = ""  # at a stop: the host's own name for the conversation
     project: str = ""  # the folder in which the host says that the conversation began
+    roots: tuple[str, ...] = ()  # every folder that is open in the window
 
     @property
     def cause(self) -> Cause | None:

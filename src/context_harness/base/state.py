@@ -168,7 +168,7 @@ def _prepared(workspace: Workspace, name: str) -> str:
     if not os.path.isdir(folder := os.path.dirname(path)):
         os.makedirs(folder, exist_ok=True)
         rules = workspace.path(f"{FOLDER}/.gitignore")
-        if not workspace.has_git and not os.path.lexists(rules):  # for the day of `git init`
+        if workspace.record == workspace.path(FOLDER) and not os.path.lexists(rules):  # for the day of `git init`
             write_atomic(rules, IGNORE_RULES)
         if name.startswith(("journals/", "runs/")):
             list_project(workspace)

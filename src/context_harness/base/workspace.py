@@ -3,12 +3,16 @@
 import os
 import zlib
 from functools import cached_property
+from zlib import crc32
 
 from context_harness.base.files import read_bytes
 
 FOLDER = ".context-harness"  # in the work tree: the settings and the views
 RECORD = "context-harness"  # in git's folder
 REFS = "refs/context-harness/"
+PARENTS = "parents"  # in the user's folder: the records of plain folders that hold repositories
+_SIGNS_OF_A_RECORD = ("journals", "sessions", "install.json")
+_MOST_SEARCHED = 500  # folders, on each level
 _OF_ONE_TREE = ("cache", "runs", "install.json")  # These go when git removes their work tree.
 _MOVED_TO_GIT = {"sessions", "journals", "work", "conversations", "expiry.json", *_OF_ONE_TREE}
 _MOVED_TO_GIT |= {"forgotten.hashes", "passwords.hashes"}
@@ -22,13 +26,48 @@ class Workspace:
         self.has_git = _is_work_tree(self.root)
         self.git_folder = ""  # with this work tree's HEAD and index
         self.common_folder = ""  # git's, for all work trees of the repository
-        self.record = self.own = os.path.join(self.root, FOLDER)  # what all work trees share, and this one's caches
         self.is_read_only = False  # a hook sets this where it must leave no trace
         if self.has_git:
             self.git_folder = _followed(self.root, ".git", "gitdir:") or self.path(".git")
             self.common_folder = _followed(self.git_folder, "commondir") or self.git_folder
-            self.record = os.path.join(self.common_folder, RECORD)
-            self.own = os.path.join(self.git_folder, RECORD)
+
+    @cached_property
+    def record(self) -> str:
+        """The folder that all work trees share."""
+        if self.has_git:
+            return os.path.join(self.common_folder, RECORD)
+        if self.is_parent:
+            return self._record_of_a_parent
+        return self.path(FOLDER)
+
+    @cached_property
+    def own(self) -> str:
+        """The folder with this work tree's caches."""
+        if self.has_git:
+            return os.path.join(self.git_folder, RECORD)
+        return self.record
+
+    @cached_property
+    def is_parent(self) -> bool:
+        """Whether this is a plain folder of repositories. Its record is in the user's folder, never in it."""
+        if self.has_git or self.is_home:
+            return False
+        if os.path.isdir(self._record_of_a_parent):
+            return True
+        has_its_own = any(os.path.exists(self.path(f"{FOLDER}/{name}")) for name in _SIGNS_OF_A_RECORD)
+        return not has_its_own and bool(self.repositories)
+
+    @cached_property
+    def repositories(self) -> list[str]:
+        """The roots of the work trees that lie one or two folders down."""
+        children = _subfolders(self.root)
+        grandchildren = [path for child in children if not _is_work_tree(child) for path in _subfolders(child)]
+        return list(filter(_is_work_tree, [*children, *grandchildren[:_MOST_SEARCHED]]))
+
+    @property
+    def _record_of_a_parent(self) -> str:
+        root = os.fsencode(self.root)
+        return os.path.join(user_folder(), PARENTS, f"{crc32(root):08x}{crc32(root[::-1]):08x}")
 
     @property
     def name(self) -> str:
@@ -95,6 +134,13 @@ class Workspace:
         """Tell whether a path, with its links followed, stays in the project."""
         return self.relative(path) is not None
 
+    def way_to(self, path: str) -> str:
+        """Return a path from the root, with `/`, even if it leads out of the project."""
+        path = os.path.realpath(path)
+        if os.path.splitdrive(path)[0] == os.path.splitdrive(self.root)[0]:
+            path = os.path.relpath(path, self.root)
+        return path.replace(os.sep, "/")
+
     def relative(self, path: str, cwd: str = "") -> str | None:
         """Return a path as the project names it, with `/` and links followed, or None if it lies outside."""
         if "\0" in path:
@@ -137,6 +183,14 @@ def user_folder() -> str:
     """Return where we keep what a cloned repository must not be able to write."""
     base = os.environ.get("XDG_STATE_HOME") or os.path.join(os.path.expanduser("~"), ".local", "state")
     return os.path.join(base, "context-harness")
+
+
+def _subfolders(folder: str) -> list[str]:
+    try:
+        found = [entry.path for entry in os.scandir(folder) if entry.is_dir() and not entry.name.startswith(".")]
+    except OSError:
+        return []
+    return found[:_MOST_SEARCHED]
 
 
 def _is_same_file(one: str, other: str) -> bool:

@@ -18,8 +18,8 @@ _FILES_SHOWN = 20
 def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -> None:
     """Remove a text or a session or a rule from our files.
 
-    A text or session goes for good, from all work trees, and is not recorded again. The assistants' own files that
-    hold it are named, not changed.
+    A text or session goes for good, from all work trees and any repository that shares the work, and is not recorded
+    again. The assistants' own files that hold it are named, not changed.
 
     \b
     Examples:
@@ -39,30 +39,38 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
     if rule is not None:  # It is printed, and so can be given again: no need to ask first.
         click.echo(change_rules(record, "forget", rule=rule))
         return
-    unwanted: forgetting.Unwanted
+    others = forgetting.linked_records(record)
+    jobs: list[tuple[Record, forgetting.Unwanted]]  # This record comes last, as a rerun finds the others by it.
     if session is None:
-        unwanted = forgetting.UnwantedText(record.workspace, text_or_stdin(text or "", "text"))
+        text = text_or_stdin(text or "", "text")
+        jobs = [(each, forgetting.UnwantedText(each.workspace, text)) for each in [*others, record]]
     elif journal := find_journal(record, session):
-        unwanted = forgetting.UnwantedWork(record, journal)
+        work = forgetting.UnwantedWork(record, journal)
+        copies = [(other, other.journal(name)) for other in others for name in work.ids if other.has(name)]
+        jobs = [(other, forgetting.UnwantedWork(other, copy)) for other, copy in copies]
+        jobs.append((record, work))
         click.echo(f"Session {journal.id}: {one_line(read_work(journal).goal, 200)}")
     else:
         saved = forgetting.saved_conversation(record.workspace, session)
-        unwanted = forgetting.UnwantedWork(record, record.start(), saved.conversation)
+        jobs = [(record, forgetting.UnwantedWork(record, record.start(), saved.conversation))]
         click.echo(f"Conversation {saved.conversation}")
 
     lines = []
-    for path, content in forgetting.changes(record.workspace, unwanted):
-        if path in record.workspace.rules_files() and is_models_call(record.workspace):
+    changes = dict(change for each, unwanted in jobs for change in forgetting.changes(each.workspace, unwanted))
+    rules_files = {path for each, _ in jobs for path in each.workspace.rules_files()}
+    for path, content in changes.items():
+        if path in rules_files and is_models_call(record.workspace):
             raise HarnessError("Nothing was forgotten: it is part of a rule. The user can run this in their terminal.")
         action = "Delete" if content is None else "Remove it from"
         lines.append(f"{action} {record.workspace.relative(path) or path}")
     _show(lines or ["No file of ours holds it now."])
     _confirm(yes)
-    forgetting.forget(record, unwanted)
+    for each, unwanted in jobs:
+        forgetting.forget(each, unwanted)
     click.echo("Forgotten. It will not be recorded again.")
     if session is not None:
         click.echo("If one of its conversations is still open, start a new one to have your work recorded.")
-    if theirs := unwanted.hosts_files():
+    if theirs := sorted({path for _, unwanted in jobs for path in unwanted.hosts_files()}):
         click.echo("These files are the assistants' own, and still hold it. Delete them yourself if you wish:")
         click.echo("\n".join(f"  {os.path.normpath(path)}" for path in theirs))
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
@@ -11,6 +12,7 @@ from context_harness.base.files import read_bytes
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import decode
 from context_harness.base.workspace import FOLDER, Workspace
+from context_harness.config import is_opted_out
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -50,6 +52,25 @@ def optional_text(workspace: Workspace, name: str) -> str:
 
 def ignore_filter(workspace: Workspace) -> Callable[[str], bool]:
     """Return a test for the paths that `.harnessignore` names, in any letter case."""
+    is_ignored = _own_ignore_filter(workspace)
+    if not workspace.is_parent:
+        return is_ignored
+
+    @cache
+    def filter_of(prefix: str) -> Callable[[str], bool]:
+        repository = Workspace(workspace.path(prefix))
+        if is_opted_out(repository):
+            return lambda path: True
+        return _own_ignore_filter(repository)
+
+    def is_ignored_by_its_repository(path: str) -> bool:
+        return any(filter_of(prefix)(path.removeprefix(prefix)) for prefix in prefixes if path.startswith(prefix))
+
+    prefixes = [f"{workspace.way_to(root)}/" for root in workspace.repositories]
+    return lambda path: is_ignored(path) or is_ignored_by_its_repository(path)
+
+
+def _own_ignore_filter(workspace: Workspace) -> Callable[[str], bool]:
     rules = optional_text(workspace, IGNORE_FILE)
     if not rules.strip():
         return lambda path: False

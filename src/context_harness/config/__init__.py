@@ -59,6 +59,11 @@ def config_despite_mistakes(workspace: Workspace) -> tuple[Config, HarnessError 
     return _config_with(workspace, values, [warning]), mistake
 
 
+def is_opted_out(workspace: Workspace) -> bool:
+    """Tell whether a project is to be recorded only by hooks of its own."""
+    return not config_despite_mistakes(workspace)[0].user_hooks
+
+
 def _config_with(workspace: Workspace, values: dict[str, Any], warnings: list[str]) -> Config:
     config = Config(workspace, warnings=tuple(warnings))
     for key, value in values.items():

@@ -142,6 +142,8 @@ class Draft:
                 sentences.append(f"{last.title} had ended its turn.")
         if any(event.source == "teammate" for event in work.events):
             sentences.append("It was imported: a teammate's words are not this user's.")
+        if reader.folder and not self.workspace.contains(reader.folder):
+            sentences.append(f"Its paths and commands start from {code(self.workspace.root, 300)}.")
         if work.events:
             sentences.append(f"All of it, with what is cut here: {reader.way_to(work)}")
         self.about.add(" ".join(sentences), whole=True)

@@ -11,6 +11,8 @@ from context_harness import __version__
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hooks import HookCall, Payload, Phase, load_hooks, receive, text_at, true_caller
 from context_harness.base.errors import HarnessError
+from context_harness.base.workspace import find_workspace
+from context_harness.hooks.project import remember, remembered
 from context_harness.hooks.run import HookRun
 from context_harness.hooks.stdin import read_payload
 
@@ -47,6 +49,8 @@ def serve(run: HookRun, payload: Payload, named_event: str = "") -> None:
         raise HarnessError(f"The event {event[:80]!r} is not one that we use. Run `harness-cli init`, or remove it.")
     if run.hook.phase != "ignored" and run.begin(route=f"{run.named} {named_event} {event}"):
         _handler(run.hook.phase)(run)
+        if run.recorded and run.hook.phase != "before_tool" and not run.config.workspace.is_read_only:
+            _record_in_other_repositories(run)
         run.finish()
 
 
@@ -62,6 +66,24 @@ def _handler(phase: Phase) -> Callable[[HookRun], None]:
     from context_harness.hooks.record import HANDLERS
 
     return HANDLERS[phase]
+
+
+def _record_in_other_repositories(run: HookRun) -> None:
+    """Copy the work to each in which the conversation has edited, just now or before."""
+    from context_harness.events import Edit, Elsewhere
+
+    workspace, happened = run.config.workspace, [*run.turn, *run.recorded]
+    paths = {event.path for event in happened if isinstance(event, Edit)}
+    paths |= {event.text for event in happened if isinstance(event, Elsewhere)}
+    holders = (find_workspace(os.path.dirname(workspace.path(path))) for path in paths)
+    edited = {tree.root for tree in holders if tree.common_folder not in ("", workspace.common_folder)}
+    before = set(filter(os.path.isdir, remembered(run.hook)[1:]))
+    if edited - before:
+        remember(run.hook, [workspace.root, *edited | before])
+    for root in edited | before:
+        from context_harness.hooks.repositories import copy_work
+
+        copy_work(run, root, has_just_edited=root in edited)
 
 
 def _option(arguments: list[str], name: str) -> str:

@@ -32,6 +32,11 @@ _NOTHING_TO_CONTINUE = "Context Harness: found no work to continue on this branc
 
 def on_prompt(run: HookRun) -> None:
     hook = run.hook
+    if (run.config.workspace.is_parent or hook.roots[1:]) and asks_to_go_on(hook.text):
+        run.allow(_HANDOFF_SECONDS)
+        from context_harness.hooks.repositories import go_where_the_work_is
+
+        go_where_the_work_is(run)
     if is_follow_up(hook.text) or run.is_duplicate(hook.raw_text or hook.text):
         return
     if not hook.text.strip() and not hook.images:

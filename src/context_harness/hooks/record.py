@@ -112,6 +112,7 @@ def on_stop(run: HookRun) -> None:
         verdict = None if hook.cause else _judge(run, journal, status)
     if not hook.cause:
         _end_turn(run, verdict)
+    run.turn = turn
     run.write_view(with_checks=has_edited)
     _expire_hourly(run)
 

@@ -40,6 +40,8 @@ class HookRun:
         self.rules = self.rules_notice = ""  # They go with any reply, even a hurried one; see rules.py.
         self.seconds = PROMPT_SECONDS
         self.has_broken_config = False
+        self.recorded: list[Event] = []  # by this run
+        self.turn: list[Event] = []  # at a stop, what the conversation has done since its last request
         self._route = ""
         self._record: Record | None = None
         self._started = time.monotonic()
@@ -64,7 +66,7 @@ class HookRun:
         config, problem = self._settings()
         if not config:
             return False
-        self.config = config._replace(budget=min(config.budget, ASSISTANTS[self.hook.assistant].context_limit))
+        self.use(config)
         if problem:
             self.has_broken_config = True
             self.record_failure(problem)
@@ -73,6 +75,10 @@ class HookRun:
         except (OSError, HarnessError) as error:
             self.record_failure(error)
         return True
+
+    def use(self, config: Config) -> None:
+        self.config = config._replace(budget=min(config.budget, ASSISTANTS[self.hook.assistant].context_limit))
+        self._record = None
 
     def is_duplicate(self, content: str = "") -> bool:
         """Tell whether another hook, such as the user's beside the project's, has served this event. Ask once."""
@@ -114,7 +120,9 @@ class HookRun:
         if not events:
             return []
         assistant, conversation = self.hook.assistant, self.hook.conversation
-        return self.journal().add(*(event.replace(assistant=assistant, conversation=conversation) for event in events))
+        kept = self.journal().add(*(event.replace(assistant=assistant, conversation=conversation) for event in events))
+        self.recorded += kept
+        return kept
 
     def reader(self) -> "Reader":
         from context_harness.handoff.card import Reader

@@ -4,12 +4,13 @@ import os
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from glob import glob
 from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base import git, state
-from context_harness.base.files import read_bytes, write_atomic
-from context_harness.base.workspace import FOLDER, REFS, Workspace, user_folder
+from context_harness.base.files import write_atomic
+from context_harness.base.workspace import FOLDER, PARENTS, REFS, Workspace, user_folder
 from context_harness.config import LOCAL_FILE, TEAM_FILE, config_despite_mistakes
 from context_harness.install import team_config
 from context_harness.install.detect import holds_ours, is_set_up, set_up_in
@@ -82,18 +83,19 @@ def uninstall_user(assistants: Collection[str], *, purge: bool, dry_run: bool) -
         notes.append("projects")
     if purge:
         notes += ["rules.md", "rules.md.lock", "folders"]
+        # A parent folder may have become a repository, and left its record behind.
+        kept = glob(f"{PARENTS}/*/*", root_dir=user_folder())
+        notes += [name for name in kept if os.path.basename(name) != FORGOTTEN]
     deleted += _delete(plan, [(plan.workspace, os.path.join(user_folder(), name)) for name in notes], dry_run)
     if not dry_run:
         plan.apply()
         if none_left and not plan.problems:
             plan.remove_receipt()
-    return Uninstalled(plan, deleted, left)
+    return Uninstalled(plan, list(dict.fromkeys(deleted)), left)
 
 
 def _projects_with_a_record() -> list[Workspace]:
-    notes = files.own_files(Workspace(user_folder()), os.path.join(user_folder(), "projects"))
-    projects = (Workspace(os.fsdecode(read_bytes(note))) for note in notes)
-    by_record = {workspace.record: workspace for workspace in projects if _has_record(workspace)}
+    by_record = {workspace.record: workspace for workspace in files.listed_projects() if _has_record(workspace)}
     return [by_record[record] for record in sorted(by_record)]
 
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from context_harness.base import git, state
-from context_harness.base.workspace import FOLDER, RECORD, Workspace
+from context_harness.base.files import read_bytes
+from context_harness.base.workspace import FOLDER, RECORD, Workspace, user_folder
 
 VIEWS = ("session.json", "active-bundle.md", "last-run.txt")
 # What we may have put in .context-harness/: as an earlier release, or outside git. All else there is the user's.
@@ -21,12 +22,22 @@ def private_places(workspace: Workspace) -> list[tuple[Workspace, str]]:
         for name in _listed(tree.path(FOLDER)):
             if name in _OURS or any(fnmatchcase(name, pattern) for pattern in _OUR_PATTERNS):
                 places[os.path.join(tree.root, FOLDER, name)] = tree
+    folders = []
+    if workspace.has_git or workspace.is_parent:
+        folders.append(workspace.record)
     if workspace.has_git:
         # Git may still keep the folder of a work tree that was deleted by hand.
         linked = os.path.join(workspace.common_folder, "worktrees")
-        for folder in [workspace.record, *(os.path.join(linked, name, RECORD) for name in _listed(linked))]:
-            places |= {os.path.join(folder, name): workspace for name in _listed(folder) if name != "install.json"}
+        folders += [os.path.join(linked, name, RECORD) for name in _listed(linked)]
+    for folder in folders:
+        places |= {os.path.join(folder, name): workspace for name in _listed(folder) if name != "install.json"}
     return [(tree, path) for path, tree in places.items()]
+
+
+def listed_projects() -> list[Workspace]:
+    """Return each project in which we have begun a record."""
+    notes = _plain_files(os.path.join(user_folder(), "projects"))
+    return [Workspace(os.fsdecode(read_bytes(note))) for note in notes]
 
 
 def own_files(tree: Workspace, path: str) -> list[str]:

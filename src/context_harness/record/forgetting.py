@@ -15,6 +15,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes, write_atomic
 from context_harness.base.text import json_object
 from context_harness.base.workspace import Workspace
+from context_harness.config import Config
 from context_harness.events import Request, SculptDecision
 from context_harness.record import Record, cause_of, files
 from context_harness.record.forgotten import Forgotten, fingerprint_of, keep_out, load_forgotten
@@ -137,6 +138,20 @@ class UnwantedWork:
                 said = read_conversation(saved, self.record.workspace).events
                 if any((saved.assistant, storable(e).text) in asked for e in said if isinstance(e, Request)):
                     yield saved.conversation
+
+
+def linked_records(record: Record) -> list[Record]:
+    """Return the records that may hold this one's words: a parent folder's, and those with a copy of the same work."""
+    unlinked = {workspace.record: Record(Config(workspace)) for workspace in files.listed_projects()}
+    unlinked.pop(record.workspace.record, None)
+    linked = [record]
+    for known in linked:
+        ids = set(known.ids())
+        for place, other in list(unlinked.items()):
+            is_parent = other.workspace.is_parent and other.workspace.contains(record.workspace.root)
+            if is_parent or ids.intersection(other.ids()):
+                linked.append(unlinked.pop(place))
+    return linked[1:]
 
 
 def saved_conversation(workspace: Workspace, name: str) -> Transcript:

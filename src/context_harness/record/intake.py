@@ -89,7 +89,7 @@ def _cleaned(config: Config, event: Event, typed: list[str]) -> Event:
 
     workspace = config.workspace
     known = (*env_values(workspace), *typed)
-    if os.path.isfile(workspace.path(".harnessignore")):  # Most projects have none, and are spared the import.
+    if os.path.isfile(workspace.path(".harnessignore")) or workspace.is_parent:  # Most are spared the import.
         from context_harness.record.private import without_private_text
 
         event = without_private_text(workspace, event)

@@ -42,6 +42,8 @@ def write_session_view(record: Record, journal: Journal, with_checks: bool = Fal
 
 def write_view(workspace: Workspace, name: str, text: str) -> bool:
     """Write a view where that can do no harm, and tell whether it was. It is only a view, so nothing else fails."""
+    if workspace.is_parent and not os.path.isdir(workspace.path(FOLDER)):
+        return False
     try:
         state.require_plain(workspace.path(FOLDER), is_folder=True)
         state.require_plain(workspace.path(name))

@@ -92,6 +92,7 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
         conversation=text_at(payload, "conversation_id", "session_id")[:200],
         folders=(*_roots(payload), os.environ.get("CURSOR_PROJECT_DIR", ""), _native(text_at(payload, "cwd"))),
         project=os.environ.get("CURSOR_PROJECT_DIR", ""),
+        roots=tuple(_roots(payload)),
         takes_context=hook.event in ("beforeSubmitPrompt", "postToolUse"),
     )
     if hook.phase in ("prompt", "reply"):

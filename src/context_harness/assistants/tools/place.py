@@ -40,11 +40,7 @@ class Place:
         path = os.path.join(self.workspace.root, os.path.expanduser(join(cwd, edit.path)))
         if not can_be_path(path) or self.workspace.contains(path) or not _is_in_a_project(path):
             return []
-        try:
-            path = os.path.relpath(os.path.realpath(path), self.workspace.root)
-        except ValueError:  # It is on another drive.
-            path = os.path.realpath(path)
-        return [Elsewhere(text=portable(path))]
+        return [Elsewhere(text=self.workspace.way_to(path))]
 
     def lines(self, relative: str) -> list[str]:
         try:

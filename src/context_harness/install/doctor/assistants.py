@@ -52,7 +52,7 @@ def check_assistants(config: Config) -> Iterator[Finding]:
 
 
 def _why_no_user_hooks(config: Config) -> str:
-    if config.workspace.is_home or not config.workspace.has_git:
+    if config.workspace.is_home or not (config.workspace.has_git or config.workspace.is_parent):
         return "this folder is no project in git"
     if not config.user_hooks:
         return f'"user_hooks" is false, which {LOCAL_FILE} can override'
