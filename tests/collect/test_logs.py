@@ -167,7 +167,7 @@ def test_a_flood_of_errors_is_counted_and_hides_neither_a_rare_one_nor_a_trace(f
 def test_the_saved_progress_of_a_deleted_log_goes(shop):
     shop.write({"logs/app.log": CRASH + ROUTINE * 5000})
     shop.orchestrate("fix the crash")
-    [cache] = (shop.root / ".context-harness/cache").glob("log-*")
+    [cache] = (shop.root / ".git/context-harness/cache").glob("log-*")
 
     (shop.root / "logs/app.log").unlink()
     shop.orchestrate("fix the crash")

@@ -184,7 +184,7 @@ def test_our_folder_as_a_link_out_of_the_project_is_not_used(shop):
     (shop.home / "elsewhere").mkdir()
     (shop.root / ".context-harness").symlink_to(shop.home / "elsewhere")
 
-    assert "is a link" in shop.run("orchestrate", "--prompt", TASK).stderr
+    assert LINE in shop.orchestrate(TASK)["bundle"]
     assert list((shop.home / "elsewhere").iterdir()) == []
 
 

@@ -58,6 +58,7 @@ def test_the_kiro_script_passes_a_refusal_on(shop):
 
 
 def test_the_cursor_script_refreshes_and_delivers_the_bundle(shop):
+    shop.configure()
     fields = {"cursor_version": "3.20.17", "workspace_roots": [str(shop.root)], "conversation_id": "c"}
 
     done = run_line(shop, CURSOR, payload(shop, "beforeSubmitPrompt", prompt=PROMPT, **fields))

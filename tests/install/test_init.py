@@ -55,6 +55,7 @@ def test_the_hook_lines_are_the_same_on_every_system(project):
     assert hooks(project, ".gemini/settings.json")["BeforeAgent"] == [{"hooks": handler("gemini", 60_000)}]
     assert hooks(project, ".codex/hooks.json") == {
         "UserPromptSubmit": [{"hooks": handler("codex", 60)}],
+        "Interrupt": [{"hooks": handler("codex", 3)}],
         "SessionStart": [{"matcher": "compact", "hooks": handler("codex", 10)}],
         "PreToolUse": [{"matcher": "Bash|apply_patch", "hooks": handler("codex", 10)}],
         "PostToolUse": [{"matcher": "Bash|apply_patch|update_plan|mcp__.*harness.*", "hooks": handler("codex", 10)}],

@@ -142,16 +142,16 @@ class UnwantedWork:
 
 def linked_records(record: Record) -> list[Record]:
     """Return the records that may hold this one's words: a parent folder's, and those with a copy of the same work."""
-    unlinked = {workspace.record: Record(Config(workspace)) for workspace in files.listed_projects()}
+    unlinked = {workspace.record: workspace for workspace in files.listed_projects()}
     unlinked.pop(record.workspace.record, None)
-    linked = [record]
+    linked = [record.workspace]
     for known in linked:
-        ids = set(known.ids())
+        journals = set(state.names(known, JOURNALS))
         for place, other in list(unlinked.items()):
-            is_parent = other.workspace.is_parent and other.workspace.contains(record.workspace.root)
-            if is_parent or ids.intersection(other.ids()):
+            is_parent = other.is_parent and other.contains(record.workspace.root)
+            if is_parent or journals.intersection(state.names(other, JOURNALS)):
                 linked.append(unlinked.pop(place))
-    return linked[1:]
+    return [Record(Config(workspace)) for workspace in linked[1:]]
 
 
 def saved_conversation(workspace: Workspace, name: str) -> Transcript:
