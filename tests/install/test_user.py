@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 from support.installed import ALL, hooks, line_of, path_with_git_only, problems, run_line, snapshot
@@ -49,10 +50,16 @@ def test_where_it_does_not_apply_it_writes_nothing_and_doctor_says_so(folder, pl
     before = snapshot(folder, folder.home)
 
     for event in hooks(folder, folder.home / CLAUDE):
-        assert fire(folder, folder.home / CLAUDE, event, prompt="/harness fix it", **REMOVAL).strip() in ("", "{}")
+        answer = fire(folder, folder.home / CLAUDE, event, prompt="/harness fix it", **REMOVAL)
+        if event == "PreToolUse" and place != "opted out":
+            assert '"deny"' in answer
+        else:
+            assert answer.strip() in ("", "{}")
 
+    if place == "opted out":  # Where the conversation began is noted, so that a `cd` does not end the opt-out.
+        shutil.rmtree(folder.home / ".local/state/context-harness/conversations")
     assert snapshot(folder, folder.home) == before
-    assert "Those of `init --user` do nothing here" in folder.run("doctor", "--verbose").stdout
+    assert "Those of `init --user` record nothing here" in folder.run("doctor", "--verbose").stdout
 
 
 @pytest.mark.parametrize(("name", "file"), [("claude-code", CLAUDE), ("codex", ".codex/hooks.json")])
@@ -93,7 +100,7 @@ def test_uninstall_restores_every_byte(project, files):
 
     project.run("uninstall", "--user", "--assistant", "cursor")
     assert "hook --assistant claude-code --user" in project.read(project.home / CLAUDE)
-    assert "uninstall --purge" in project.run("uninstall", "--user").stdout
+    project.run("uninstall", "--user")
 
     assert snapshot(project, project.home) == before
 

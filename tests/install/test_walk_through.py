@@ -32,6 +32,6 @@ def test_set_up_work_switch_and_uninstall(tmp_path):
     assert sorted(event["text"] for event in project.journal() if event["kind"] == "note") == sorted(notes)
     assert problems(project) == []
 
-    project.run("uninstall", "--user")
     project.run("uninstall", "--purge")
+    project.run("uninstall", "--user")
     assert snapshot(project, project.home) == before

@@ -45,7 +45,7 @@ def check_assistants(config: Config) -> Iterator[Finding]:
         message = "No assistant is set up, so /harness is not available and no guard is enforced."
         yield Finding("hooks", "warn", message, f"Run `{NAME} init --user`, or for a team `{NAME} init`.")
     elif len(serving) < len(checkups):
-        yield Finding("hooks", "ok", f"Those of `init --user` do nothing here: {_why_no_user_hooks(config)}.")
+        yield Finding("hooks", "ok", f"Those of `init --user` record nothing here: {_why_no_user_hooks(config)}.")
     by_full_path = {checkup.name for checkup in serving if checkup.is_users}
     if any(NAME in map(program_of, checkup.lines) for checkup in serving if checkup.name not in by_full_path):
         yield from check_desktop_path()
