@@ -193,3 +193,12 @@ def test_a_conversation_hears_in_a_line_of_separate_work_that_edited_beside_it(p
 
     assert OTHER in news and "mail.py" in news and "is formal" not in news
     assert first.prompt("and the tax") == ""
+
+
+def test_a_conversation_that_opens_with_a_plan_gets_the_card_and_its_continue_is_its_own(project):
+    fix_the_cart(project).reply(FINDING)
+    planned = Chat(project, "two")
+
+    assert TASK in told(planned.prompt("Implement the following plan:\n\n# Gift cards\n\nAdd a balance column."))
+    planned.reply("Started.")
+    assert FINDING not in planned.prompt("continue")

@@ -60,7 +60,11 @@ def card(recent: Recent, reader: Reader, opening: str = _OPENING) -> str:
 def entries(works: list[Work], uncommitted: dict[str, list[str]], reader: Reader, opening: str) -> str:
     while works:
         for quote_bytes in _QUOTE_BYTES:
-            text = "\n".join([opening, *(entry(work, uncommitted[work.id], reader, quote_bytes) for work in works)])
+            limits = [_QUOTE_BYTES[0], *[quote_bytes] * len(works)]  # The latest work is the likeliest to matter.
+            lines = (
+                entry(work, uncommitted[work.id], reader, limit) for work, limit in zip(works, limits, strict=False)
+            )
+            text = "\n".join([opening, *lines])
             if size(text) <= CARD_BYTES:
                 return text
         works = works[:-1]
@@ -107,4 +111,4 @@ def _has_something_to_say(work: Work) -> bool:
 
 
 def _quoted(text: str, limit: int) -> str:
-    return '"' + one_line(text, limit).replace('"', "'") + '"'
+    return '"' + one_line(text, limit) + '"'

@@ -11,7 +11,7 @@ from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING
 from context_harness.base.text import MAX_PROMPT_BYTES, count, shorten_middle, size
-from context_harness.events import TOOL_USE, Event, Prompt, Read, Request, Told
+from context_harness.events import TOOL_USE, Event, Plan, Prompt, Read, Request, Told
 from context_harness.hooks.rules import take_rule, tell_rules
 from context_harness.hooks.run import HookRun
 from context_harness.record import cause_of
@@ -40,9 +40,12 @@ def on_prompt(run: HookRun) -> None:
     if is_follow_up(hook.text) or run.is_duplicate(hook.raw_text or hook.text):
         return
     if not hook.text.strip() and not hook.images:
+        is_first = not run.record.membership(hook.assistant, hook.conversation)
         run.add(*hook.events)
         if hook.in_transcript:
             run.read_transcript()
+        if is_first and any(isinstance(event, Plan) for event in hook.events):  # The host opened it with a plan.
+            _give_card(run, git.SharedStatus(run.config.workspace))
         return
     if is_forgotten(run.config.workspace, hook.conversation):
         run.config.workspace.is_read_only = True

@@ -96,9 +96,11 @@ def on_stop(run: HookRun) -> None:
     if hook.cause:
         run.add(Stop(text=hook.cut_short, cause=hook.cause))
     turn = _own_turn(run)
-    if hook.in_transcript or (not turn and run.journal().size()):  # No hook saw its prompt, as after a plan's approval.
+    if hook.in_transcript or (
+        turn and not isinstance(turn[0], events.Request)
+    ):  # No hook saw its prompt, as after a plan's approval.
         run.read_transcript()
-        turn = _own_turn(run) or run.journal().events()
+        turn = _own_turn(run)
     if hook.title and hook.title not in (title.text for title in run.journal().of_kind(events.Title)):
         run.add(events.Title(text=hook.title))
     # Most turns change nothing, and then there is no evidence to weigh.

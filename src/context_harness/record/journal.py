@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterable, Iterator
+from itertools import dropwhile
 
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
@@ -93,7 +94,10 @@ class Journal:
         return _settled([*parsed(self.lines(max(self.size() - length, 0))), *self.unsaved])
 
     def last_turn(self, assistant: str, conversation: str) -> list[Event]:
-        """Return a conversation's last request and what anyone wrote after it, but for reads and thoughts."""
+        """Return a conversation's last request and what anyone wrote after it, but for reads and thoughts.
+
+        One that was begun with a plan has no request, and its turn starts with its first event.
+        """
         self.header()
         requests, skipped = _openings((Request,)), _openings((Read, Thought))
         size, length = self.size(), _TAIL_BYTES
@@ -104,7 +108,8 @@ class Journal:
                 if asked and (asked.assistant, asked.conversation) == (assistant, conversation):
                     return list(parsed(line for line in lines[start:] if not line.startswith(skipped)))
             if length >= size:
-                return []
+                events = parsed(line for line in lines if not line.startswith(skipped))
+                return list(dropwhile(lambda e: (e.assistant, e.conversation) != (assistant, conversation), events))
             length *= 16
 
     def add(self, *events: Event) -> list[Event]:
