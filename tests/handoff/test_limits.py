@@ -84,3 +84,15 @@ def test_secrets_in_a_value_an_env_file_or_a_private_file_stay_out_of_the_journa
     journal = str(project.journal())
     assert [secret for secret in (password, key, "ZEBRA", "OKAPI") if secret in journal] == []
     assert "ann wrote this" in journal
+
+
+@pytest.mark.parametrize("is_set_up", [True, False])
+def test_no_view_is_written_where_hatchling_would_publish_it(project, is_set_up):
+    project.commit({"pyproject.toml": '[build-system]\nrequires = ["hatchling"]\n'})
+    if is_set_up:
+        project.run("init", "--assistant", "codex")
+
+    project.orchestrate("Zebra Bank wants the discount hidden")
+
+    assert (project.root / ".context-harness/session.json").exists() == is_set_up
+    assert (project.root / ".context-harness/active-bundle.md").exists() == is_set_up

@@ -11,7 +11,7 @@ from context_harness.base.hints import Any, NamedTuple
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
 from context_harness.events import Edit
-from context_harness.record.journal import JOURNALS, LOCK_SECONDS, Journal, parsed
+from context_harness.record.journal import JOURNALS, LOCK_SECONDS, Journal
 
 _CONVERSATIONS = "conversations"  # a small file for each, which names its work
 MIGRATED = "migrated.json"  # in the cache
@@ -137,12 +137,9 @@ class Record:
             with journal.lock():
                 if into.header().get("joined") or journal.header().get("joined"):  # Another hook was quicker.
                     return
-                if moved := [event.replace(late=True) for event in [*parsed(journal.lines()), *journal.unsaved]]:
-                    into.append(moved, durable=True)
+                into.absorb(journal)
                 journal.replace([journal.header_line(joined=into.id)])
-                if moved:
-                    state.write(self.workspace, journal.markdown_name, f"This work is now part of {into.id}.md.\n")
-                    into.write_markdown()
+                state.write(self.workspace, journal.markdown_name, f"This work is now part of {into.id}.md.\n")
         except (OSError, Busy) as error:
             into.unsaved += [event.replace(late=True) for event in journal.events()]
             into.failure = error

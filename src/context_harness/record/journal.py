@@ -135,9 +135,20 @@ class Journal:
 
     def append(self, events: list[Event], durable: bool = False) -> None:
         """Write events that have been admitted. Hold the lock."""
+        self._append_lines(b"".join(map(line_of, events)), durable)
+        changes_the_past = any(event.source or isinstance(event, Retracted) for event in events)
+        self.write_markdown(None if changes_the_past else events)
+
+    def absorb(self, other: "Journal") -> None:
+        """Add all that another journal holds, even what only a later release understands. Hold the lock."""
+        records = filter(None, map(json_object, [*other.lines(), *map(line_of, other.unsaved)]))
+        if data := b"".join(as_line(record | {"late": True}) for record in records if "kind" in record):
+            self._append_lines(data, durable=True)
+            self.write_markdown()
+
+    def _append_lines(self, data: bytes, durable: bool) -> None:
         if isinstance(joined := self.header().get("joined"), str):  # Another hook has just moved this work.
             self.id = joined
-        data = b"".join(map(line_of, events))
         with state.open_to_append(self.workspace, self.name) as file:
             is_new = not file.seek(0, os.SEEK_END)
             if is_new:
@@ -150,8 +161,6 @@ class Journal:
             if durable:  # Worth its milliseconds only before another copy is deleted.
                 file.flush()
                 os.fsync(file.fileno())
-        changes_the_past = any(event.source or isinstance(event, Retracted) for event in events)
-        self.write_markdown(None if changes_the_past else events)
 
     def header_line(self, **facts: Any) -> bytes:
         header = {"version": FORMAT_VERSION, "id": self.id, "created": round(time.time(), 3)}

@@ -11,6 +11,7 @@ from context_harness.base.text import json_object, name_some, one_line
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.record import Record
 from context_harness.record.forgotten import without_forgotten
+from context_harness.record.intake import text_of_file
 from context_harness.record.journal import Journal
 
 if TYPE_CHECKING:  # Most projects have no views, and their hooks need no more of this.
@@ -47,6 +48,8 @@ def write_view(workspace: Workspace, name: str, text: str) -> bool:
     try:
         state.require_plain(workspace.path(FOLDER), is_folder=True)
         state.require_plain(workspace.path(name))
+        if _would_be_published(workspace):
+            return False
         if not os.path.exists(workspace.path(name)) and _is_stashed(workspace, name):
             return False
         os.makedirs(workspace.path(FOLDER), exist_ok=True)
@@ -97,6 +100,13 @@ def _shown_work(workspace: Workspace) -> str:
         return str((json_object(read_bytes(workspace.path(SESSION_VIEW), 100_000)) or {}).get("sessionId", ""))
     except OSError:
         return ""
+
+
+def _would_be_published(workspace: Workspace) -> bool:
+    """Hatchling packs all that the root's .gitignore does not name, and `init` may never have added our line there."""
+    if "hatchling" not in text_of_file(workspace, "pyproject.toml"):
+        return False
+    return FOLDER not in text_of_file(workspace, ".gitignore")
 
 
 def _is_stashed(workspace: Workspace, name: str) -> bool:
