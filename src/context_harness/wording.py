@@ -1,5 +1,5 @@
 # ruff: noqa: SIM905
-"""The one thing that we read from a request's words: whether it asks to go on. A miss costs only the card."""
+"""All that we read from a request's words: whether it asks to go on, or starts with `remember:`."""
 
 import re
 
@@ -40,6 +40,10 @@ def only_goes_on(request: str) -> bool:
     """Tell whether a request says "continue" and nothing more."""
     rest = _after_going_on(request) if len(request) < _OPENING_CHARACTERS else None
     return rest is not None and set(rest) <= _LINKS | _POLITE | _NAMES | {"|", "left", "off", "working", "stopped"}
+
+
+def gives_a_rule(request: str) -> bool:
+    return request[:_OPENING_CHARACTERS].lstrip("\ufeff \t\n").lower().startswith("remember:")
 
 
 def is_bare(request: str) -> bool:

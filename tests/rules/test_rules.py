@@ -38,6 +38,18 @@ def test_each_rule_is_given_once(shop, host):
     assert faults(shop) == []
 
 
+def test_a_rule_is_not_taken_for_the_task(shop):
+    chat = Chat(shop, "claude-code")
+    chat.prompt("remember: money is whole cents")
+    chat.prompt("fix the average price of an empty cart")
+    chat.prompt(f"remember: {RULE}")
+
+    card = Chat(shop, "codex", "two").prompt("resize the banners").context
+
+    assert '"fix the average price of an empty cart"' in card
+    assert card.count(RULE) == card.count("whole cents") == 1
+
+
 def test_a_running_conversation_hears_that_a_rule_was_dropped(shop):
     shop.run("remember", RULE)
     shop.run("remember", "money is whole cents")
@@ -198,6 +210,12 @@ def test_a_rule_that_looks_like_markdown_stays_one_rule(shop, text):
     shop.run("remember", "write --> as an arrow")
 
     assert texts(shop) == [RULE, text.replace("<!--", "<! --"), "write --> as an arrow"]
+
+
+def test_a_line_pasted_from_a_terminal_is_a_rule(shop):
+    shop.write({FILE: f"\x1b[31m- {RULE}\x1b[0m\0\n"})
+
+    assert texts(shop) == [RULE]
 
 
 def test_secrets_reach_neither_the_file_nor_a_model(shop):

@@ -10,7 +10,7 @@ import re
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import Lock, read_bytes, write_atomic
 from context_harness.base.hints import NamedTuple
-from context_harness.base.text import code, decode
+from context_harness.base.text import code, decode, without_escapes
 from context_harness.base.workspace import Workspace
 from context_harness.config.settings import Config
 
@@ -129,7 +129,8 @@ def _continued(rule: Rule, words: str, place: int) -> Rule:
 
 
 def _visible_lines(text: str) -> list[str]:
-    return re.sub(_NO_RULES, lambda hidden: "\n" * hidden[0].count("\n"), text).expandtabs(4).split("\n")
+    visible = re.sub(_NO_RULES, lambda hidden: "\n" * hidden[0].count("\n"), text)
+    return without_escapes(visible).replace("\0", "").expandtabs(4).split("\n")
 
 
 def _is_layout(line: str) -> bool:

@@ -7,19 +7,18 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.text import size
 from context_harness.config.rules import MODELS_CALL, Rule, load_rules
 from context_harness.hooks.run import HookRun
+from context_harness.wording import gives_a_rule
 
 _TOLD = "rules-told.json"  # in the cache: for each conversation, the checksums of the rules that it has
 _KEPT_CONVERSATIONS = 300
 _OFFERS_BUDGET = 2_000  # A smaller budget has no room for more than the rules.
 _COMPACTED = 0  # stands for the checksums of a conversation that has lost its rules
-_PREFIX = "remember:"
 
 
 def take_rule(run: HookRun) -> None:
     """Keep the rest of a prompt that starts with `remember:`."""
-    text = run.hook.text.lstrip("\ufeff \t\n")
-    if text[: len(_PREFIX)].lower() == _PREFIX:
-        _change(run, {"command": "remember", "text": text[len(_PREFIX) :]}, by_model=False)
+    if gives_a_rule(run.hook.text):
+        _change(run, {"command": "remember", "text": run.hook.text.partition(":")[2]}, by_model=False)
 
 
 def finish_command(run: HookRun, command: str, output: str) -> None:

@@ -27,7 +27,7 @@ from context_harness.events import (
 from context_harness.record import Record
 from context_harness.record.journal import Journal
 from context_harness.record.markdown import ending_of
-from context_harness.wording import is_bare, only_goes_on
+from context_harness.wording import gives_a_rule, is_bare, only_goes_on
 
 if TYPE_CHECKING:
     from typing import TypeVar
@@ -117,9 +117,9 @@ class Work:
 
     @cached_property
     def requests(self) -> list[Request]:
-        """Those that say more than "continue"."""
+        """Those that say more than "continue", and are no rule."""
         said = (request for request in self.of(Request) if request.text.strip() or request.images)
-        return [request for request in said if not only_goes_on(request.text)]
+        return [request for request in said if not only_goes_on(request.text) and not gives_a_rule(request.text)]
 
     @cached_property
     def goal(self) -> str:
@@ -127,7 +127,7 @@ class Work:
         for event in self.events:
             if isinstance(event, Plan) and event.approved:
                 return event.text.strip().partition("\n")[0].lstrip("# ")
-            if isinstance(event, Request) and event.text.strip() and not is_bare(event.text):
+            if isinstance(event, Request) and not is_bare(event.text) and not gives_a_rule(event.text):
                 return event.text
         return max((request.text for request in self.requests), key=len, default="")
 
