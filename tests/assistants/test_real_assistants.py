@@ -90,7 +90,7 @@ def test_an_unverified_stop_is_blocked_exactly_once(shop, host):
     assert NEW in shop.read("src/cart.py")
     assert len(run.requests) == 5
     assert "Not verified yet" in run.sent(3)
-    assert [event["data"]["action"] for event in events if event["kind"] == "verdict"] == ["deny", "warn"]
+    assert [event["action"] for event in events if event["kind"] == "verdict"] == ["deny", "warn"]
     assert [event["text"] for event in events if event["kind"] == "prompt"] == ["fix the total"]
     assert [event["exit_code"] for event in events if event.get("text") == "sh check.sh"] == [3]
 
@@ -173,7 +173,7 @@ def test_claude_codes_background_result_and_usage_limit_are_recorded(shop):
     assert [(event["output"], event["exit_code"]) for event in events if event["kind"] == "job_end"] == [
         ("1 failed\n", 3)
     ]
-    assert [event["data"]["cause"] for event in events if event["kind"] == "stop"] == ["limit"]
+    assert [event["cause"] for event in events if event["kind"] == "stop"] == ["limit"]
 
 
 def test_claude_codes_commands_have_the_folder_that_they_started_in(shop):
@@ -183,7 +183,7 @@ def test_claude_codes_commands_have_the_folder_that_they_started_in(shop):
 
     events = shop.journal()
     assert [event["path"] for event in events if event["kind"] == "edit"] == ["src/cart.py"]
-    assert [event.get("data", {}).get("cwd") for event in events if event["kind"] == "command"] == [None, "src"]
+    assert [event.get("cwd") for event in events if event["kind"] == "command"] == [None, "src"]
 
 
 def test_copilot_is_served_by_claude_codes_hooks_alone(shop):
