@@ -35,4 +35,4 @@ if [ "$(cat "$VSCODE_CACHE/installed" 2>/dev/null)" != "$code_server $node" ]; t
   install_code_server
 fi
 .venv/bin/python -m pip install -q --disable-pip-version-check 'playwright>=1.50'
-.venv/bin/python -m pytest -q -m vscode "$@"
+.venv/bin/python -m pytest -q -m vscode tests/assistants/test_real_vscode.py "$@"

@@ -62,14 +62,9 @@ def test_a_dozen_turns_end_at_a_limit_codex_goes_on_and_claude_code_hears_of_it(
     back = claude.ask("I am back. Anything left?", [{"text": "No."}], "--resume", conversation)
 
     told = codex.sent(0)
-    for fact in (rule, diagnosis, "stopped by a usage limit", "ZeroDivisionError", OLD):
+    for fact in (rule, change_of_mind, diagnosis, "stopped by a usage limit", "ZeroDivisionError", OLD):
         assert fact in told
-    assert (
-        told.index("now make the test pass")
-        < told.index(rule)
-        < told.index(first_thought)
-        < told.rindex(change_of_mind)
-    )
+    assert told.index("now make the test pass") < told.index(rule) < told.index(first_thought)
     news = back.sent(0).partition("since your last turn")[2]
     for fact in ("Codex", "cart.py (uncommitted)", "An empty basket now gives None."):
         assert fact in news

@@ -13,6 +13,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,4 +101,6 @@ class RealVSCode(RealAssistant):
 
     def converse(self, turns, script):
         driver = [sys.executable, CHECKOUT / "tests/support/real/vscode.py"]
-        return self.run([*driver, self.cache / "package", URL, json.dumps(turns)], script, timeout=900)
+        command = [*driver, self.cache / "package", URL, json.dumps(turns)]
+        with tempfile.TemporaryDirectory() as short:  # A test's own folder has too long a path for a socket.
+            return self.run(command, script, env={"TMPDIR": short}, timeout=900)

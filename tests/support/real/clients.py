@@ -48,6 +48,8 @@ def _gemini(home, root, trust, approve, model):
         "model": {"name": model or "gemini-2.5-pro"},
         "tools": {"allowed": ["run_shell_command", "replace", "write_file"] if approve else []},
     }
+    # On a busy machine, its interactive shell may report no output for a quick command.
+    settings["tools"]["shell"] = {"enableInteractiveShell": False}
     _merge_json(home / ".gemini/settings.json", settings)
     if trust:
         _merge_json(home / ".gemini/trustedFolders.json", {str(root): "TRUST_FOLDER"})
@@ -90,5 +92,5 @@ CLIENTS = {
     "gemini": Client("gemini", _gemini, "Type your message"),
     "copilot": Client("copilot", _copilot, "? help"),
     "opencode": Client("opencode", _opencode, "Ask anything"),
-    "opencode-2": Client("opencode", _opencode, "Ask anything", folder="opencode-2"),
+    "opencode-2": Client("opencode", _opencode, "mock-model", folder="opencode-2"),
 }
