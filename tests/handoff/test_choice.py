@@ -202,3 +202,12 @@ def test_a_conversation_that_opens_with_a_plan_gets_the_card_and_its_continue_is
     assert TASK in told(planned.prompt("Implement the following plan:\n\n# Gift cards\n\nAdd a balance column."))
     planned.reply("Started.")
     assert FINDING not in planned.prompt("continue")
+
+
+def test_status_lists_ten_earlier_sessions_and_counts_them_all(project):
+    for number in range(13):
+        Chat(project, f"chat-{number}").prompt(f"explain part {number} of the checkout")
+
+    status = project.json("status")
+
+    assert (len(status["earlierSessions"]), status["earlierSessionCount"]) == (10, 12)

@@ -11,7 +11,7 @@
 
 import time
 
-from context_harness.events import TOOL_USE, Compact, Edit, Event, Reply, Stop, Told
+from context_harness.events import TOOL_USE, Compact, Edit, Event, Reply, Request, Stop, Told
 from context_harness.record import Record
 from context_harness.record.journal import Journal
 from context_harness.wording import ids_in
@@ -28,6 +28,12 @@ def named_work(record: Record, request: str) -> Journal | None:
         if journal := record.journal_of_any(name):
             return journal
     return None
+
+
+def is_another_conversation(record: Record, journal: Journal, turn: list[Event]) -> bool:
+    """Where a host gives no id, a prompt opens a new conversation after a pause, or once another has spoken."""
+    others_asked = any(isinstance(event, Request) for event in turn[1:])
+    return not turn or others_asked or was_away(turn) or record.ids()[:1] != [journal.id]
 
 
 def awaits_restoring(own_turn: list[Event]) -> bool:

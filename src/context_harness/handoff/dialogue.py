@@ -29,7 +29,8 @@ class Dialogue:
         """`failing` has the ids of the commands whose errors are quoted elsewhere."""
         self.task = Section("")
         self.lead_in = Section("It follows on from:")
-        self.earlier = Section("**The dialogue so far**, oldest first. Later words override earlier ones.", gaps=True)
+        until = "before that" if with_task else "so far"
+        self.earlier = Section(f"**The dialogue {until}**, oldest first. Later words override earlier ones.", gaps=True)
         self.last_turn = Section("**Since that request**, step by step:", gaps=True)
         self.outside = Section("**What came from outside** in earlier turns, oldest first:")
         self.commands = Section("**Commands that worked here:**")

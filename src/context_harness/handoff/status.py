@@ -30,14 +30,19 @@ def read_status(record: Record) -> dict[str, Any]:
     session: dict[str, Any] = {"sessionId": None, "assistantsUsed": []}
     if here:
         session = _session(record, read_work(here[0].journal), here[1:], shared.result())
-    earlier = (work for work in all_work(record) if work.id != session["sessionId"])
-    listed = list(islice(earlier, _LISTED))
+    listed = list(islice((work for work in all_work(record) if work.id != session["sessionId"]), _LISTED))
+    total = len(listed)
+    if total == _LISTED:  # Opening every journal would take long, and the cache has counted them.
+        from context_harness.work.cache import ask
+
+        query = "SELECT count(DISTINCT work) FROM sources JOIN details USING (number)"
+        total = max(ask(record, lambda cache: cache.execute(query).fetchone()[0], []) - bool(here), total)
     return {
         "branch": redact(git.branch(record.workspace)),
         **session,
         "setUp": _set_up(record.config),
         "earlierSessions": [_earlier(work) for work in listed],
-        "earlierSessionCount": len(listed) + sum(1 for _ in earlier),
+        "earlierSessionCount": total,
     }
 
 

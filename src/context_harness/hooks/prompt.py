@@ -39,14 +39,6 @@ def on_prompt(run: HookRun) -> None:
         go_where_the_work_is(run)
     if is_follow_up(hook.text) or run.is_duplicate(hook.raw_text or hook.text):
         return
-    if not hook.text.strip() and not hook.images:
-        is_first = not run.record.membership(hook.assistant, hook.conversation)
-        run.add(*hook.events)
-        if hook.in_transcript:
-            run.read_transcript()
-        if is_first and any(isinstance(event, Plan) for event in hook.events):  # The host opened it with a plan.
-            _give_card(run, git.SharedStatus(run.config.workspace))
-        return
     if is_forgotten(run.config.workspace, hook.conversation):
         run.config.workspace.is_read_only = True
         if not parse_invocation(hook.text):
@@ -58,21 +50,37 @@ def on_prompt(run: HookRun) -> None:
         if invocation := parse_invocation(hook.text):
             status.start()  # Git works while the pipeline loads.
             _give_bundle(run, invocation, status)
-        else:
+        elif hook.text.strip() or hook.images:
             _take_prompt(run, status)
+        else:
+            _take_hosts_message(run, status)
+            return
         _note_what_was_shown(run)
     finally:  # The answer is ready, so what a busy lock held back can wait for it now.
         run.record.wait_for_locks(LOCK_SECONDS)
         run.record.save()
         _say_if_nothing_is_saved(run)
-        list_at_turn(run.config.workspace, hook.conversation, status.call.collected() if status.call else b"")
+        if hook.text.strip():
+            list_at_turn(run.config.workspace, hook.conversation, status.call.collected() if status.call else b"")
+
+
+def _take_hosts_message(run: HookRun, status: git.SharedStatus) -> None:
+    """Record what a prompt with none of the person's words reports. One with a plan may open a conversation."""
+    hook = run.hook
+    is_new = not run.record.membership(hook.assistant, hook.conversation)
+    run.add(*hook.events)
+    if hook.in_transcript:
+        run.read_transcript()
+    if is_new and any(isinstance(event, Plan) for event in hook.events):
+        tell_rules(run, is_opening=True)
+        _give_card(run, status)
 
 
 def _take_prompt(run: HookRun, status: git.SharedStatus) -> None:
     hook, record = run.hook, run.record
     journal = record.journal_of(hook.assistant, hook.conversation)
     turn = journal.last_turn(hook.assistant, hook.conversation) if journal else []
-    if journal and not hook.conversation and not _is_still_the_same(run, journal, turn):
+    if journal and not hook.conversation and handoff.is_another_conversation(record, journal, turn):
         record.bind(journal := record.start(), hook.assistant, "")
         turn = []
     take_rule(run)
@@ -96,12 +104,6 @@ def _take_prompt(run: HookRun, status: git.SharedStatus) -> None:
         run.add_notice(f"Context Harness: {run.config.warnings[0]}")
     if run.reply.context or not turn or run.view_shows_other_work():  # Otherwise the view can wait for the stop.
         run.write_view()
-
-
-def _is_still_the_same(run: HookRun, journal: Journal, turn: list[Event]) -> bool:
-    """A conversation that its host gives no id is taken for a new one once another has spoken, or after a pause."""
-    others_asked = any(isinstance(event, Request) for event in turn[1:])
-    return bool(turn) and not others_asked and not handoff.was_away(turn) and run.record.ids()[:1] == [journal.id]
 
 
 def _has_not_begun(run: HookRun) -> bool:
