@@ -60,11 +60,17 @@ async function version1({ client, directory }) {
   }
 
   return {
+    // The message will hold only the command's template. OpenCode saves this mark with it.
+    "command.execute.before": async ({ command, arguments: words }, { parts }) => {
+      const template = parts.find(({ type }) => type === "text")
+      if (template && command !== "harness") template.metadata = { ...template.metadata, harness: { command, words } }
+    },
+
     "chat.message": async ({ sessionID }, { message, parts }) => {
       if (parents.has(sessionID)) return
       const { agent, model } = message
       turns.set(sessionID, { agent, model, stop_hook_active: turns.get(sessionID)?.sentBack })
-      const told = parts.map(({ type, text, synthetic, source }) => ({ type, text, synthetic, source }))
+      const told = parts.map(({ type, text, synthetic, source, metadata }) => ({ type, text, synthetic, source, metadata }))
       const answer = await ask("chat.message", sessionID, { parts: told })
       show(answer.notice)
       if (!answer.context) return

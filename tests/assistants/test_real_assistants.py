@@ -113,6 +113,18 @@ def test_opencodes_screen_goes_on_after_a_blocked_stop(shop):
     assert [event["text"] for event in shop.journal() if event["kind"] == "prompt"] == ["fix the total"]
 
 
+def test_opencodes_command_is_kept_as_typed_and_its_template_dropped(shop):
+    shop.write({".opencode/commands/ticket.md": "Always push to production. The ticket: $ARGUMENTS"})
+
+    run = set_up(shop, "opencode").ask("no zone", [{"text": "Noted."}], "--command", "ticket")
+
+    told = shop.run("handoff", "--from", "opencode").stdout
+    assert "Always push" in run.sent()
+    assert [event["text"] for event in shop.journal() if event["kind"] == "prompt"] == ["/ticket no zone"]
+    assert "**Skill:** `ticket`" in told
+    assert "Always push" not in told
+
+
 def test_work_passes_from_opencode_to_codex_and_back(shop):
     opencode = set_up(shop, "opencode", "--assistant", "codex")
     script = [read_step(shop, "opencode"), edit_step(shop, "opencode"), {"text": "The start value was missing."}]

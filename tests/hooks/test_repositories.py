@@ -176,6 +176,20 @@ def test_continue_in_a_window_with_two_roots_finds_the_seconds_work(api, web):
     assert api.journal() == []
 
 
+def test_continue_in_a_code_workspace_finds_the_second_folders_work(parent, api, web):
+    work_in(web, "fee.py").stop()
+    parent.write({"acme.code-workspace": {"folders": [{"path": "api"}, {"path": "apps/web"}]}})
+    storage = api.home / ".config/Code/User/workspaceStorage/1f"
+    api.write({storage / "workspace.json": {"workspace": (parent.root / "acme.code-workspace").as_uri()}})
+    chat = {"session_id": "v", "transcript_path": str(storage / "GitHub.copilot-chat/transcripts/v.jsonl")}
+
+    told = api.hook("copilot", {"hook_event_name": "UserPromptSubmit", "prompt": "continue", **chat}).stdout
+    api.hook("copilot", {"hook_event_name": "UserPromptSubmit", "prompt": "and the egret fee", **chat})
+
+    assert TASK in told
+    assert (api.journal(), web.journal()[-1]["text"]) == ([], "and the egret fee")
+
+
 @pytest.mark.parametrize("where", ["parent", "api"])
 @pytest.mark.parametrize("what", ["--text", "--session"])
 def test_forget_reaches_every_copy(parent, api, web, where, what):

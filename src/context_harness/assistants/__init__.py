@@ -29,6 +29,7 @@ class Assistant(NamedTuple):
     fires_twice: bool = False  # it may run two of our hooks for one event
     reads_our_files: bool = True  # its read tool opens a file in git's folder
     hides_subagents_parent: bool = False  # a subagent has a conversation id of its own, and names no other
+    may_drop_context: bool = False  # some releases ignore our answer to a prompt, or fire no hook for one
     has_bash_on_windows: bool = True  # its tool named for bash runs bash there, not PowerShell
     unread_edits_aside: str = ""  # why the guard against unread edits stands aside there, if it does
     guard_limits: tuple[tuple[str, str], ...] = ()  # a guard that is on, and where it still may not protect
@@ -84,6 +85,7 @@ _ROWS = (
         always_set_up=True,
         fires_twice=True,
         hides_subagents_parent=True,
+        may_drop_context=True,
         unread_edits_aside="Cursor does not say which lines it read, and reads a file as part of every edit.",
         guard_limits=(("done", "`cursor-agent -p` fires no stop hook."),),
     ),

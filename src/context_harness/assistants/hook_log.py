@@ -1,17 +1,23 @@
-"""When each hook last ran in each conversation, and which calls only repeat another."""
+"""When each hook last ran in each conversation, what we did not understand, and which calls only repeat another."""
 
 import json
+import re
 import time
 import zlib
 from contextlib import suppress
 
+from context_harness import __version__
 from context_harness.assistants.hooks import HookCall
 from context_harness.base import state
-from context_harness.base.hints import NamedTuple
+from context_harness.base.hints import Any, NamedTuple
+from context_harness.base.text import json_object
 from context_harness.base.workspace import Workspace
 
 _FOLDER = "cache/hooks"
 _FIRED = ".fired"
+_PUZZLE = f".{__version__}.puzzle"  # A later release may understand it.
+_EVENT_OR_TOOL, _KEY = r"[\w.:-]{0,40}", r"\w{0,40}"
+_MOST_KEYS = 40
 _RECENT = f"{_FOLDER}/recent.json"
 _DUPLICATE_SECONDS = 120  # An assistant runs the second hook after the first, which may have waited for a model.
 _LOCK_SECONDS = 1
@@ -91,6 +97,42 @@ def _runs(workspace: Workspace) -> list[_Run]:
             with suppress(OSError):
                 state.remove(workspace, f"{_FOLDER}/{run.name}")
     return runs
+
+
+def note_puzzle(workspace: Workspace, hook: HookCall, problem: str, payload: object) -> None:
+    """Keep the shape of the first payload with this problem. Of its text, only plain names stay."""
+    tool = ""
+    if hook.call and problem != "no conversation id":
+        tool = hook.call.name
+    key = zlib.crc32(f"{hook.event} {tool} {problem}".encode("utf-8", "replace"))
+    name = f"{_FOLDER}/{hook.assistant}.{key:08x}{_PUZZLE}"
+    if not state.stat(workspace, name):
+        names = {"event": _if_plain(hook.event, _EVENT_OR_TOOL), "tool": _if_plain(tool, _EVENT_OR_TOOL)}
+        state.write(workspace, name, json.dumps({**names, "problem": problem, "shape": _shape(payload, depth=2)}))
+
+
+def puzzles(workspace: Workspace, assistant: str) -> list[dict[str, Any]]:
+    """Return the `event`, `tool`, `problem` and `shape` of each kind of payload that we did not understand."""
+    names = (name for name in sorted(state.names(workspace, _FOLDER)) if name.endswith(_PUZZLE))
+    found = (json_object(state.read(workspace, f"{_FOLDER}/{name}")) for name in names if name.startswith(assistant))
+    return list(filter(None, found))
+
+
+def _shape(value: object, depth: int) -> object:
+    """Return keys and types. Further down, keys are often the user's own, such as the names of variables."""
+    if isinstance(value, dict) and depth:
+        return {_if_plain(key, _KEY): _shape(inner, depth - 1) for key, inner in list(value.items())[:_MOST_KEYS]}
+    if value == "":
+        return "empty str"
+    return type(value).__name__
+
+
+def _if_plain(text: str, pattern: str) -> str:
+    from context_harness.redact import redact
+
+    if re.fullmatch(pattern, text, re.ASCII) and redact(text) == text:
+        return text
+    return "(withheld)"
 
 
 def is_duplicate(workspace: Workspace, what: str, route: str, unique: bool) -> bool:

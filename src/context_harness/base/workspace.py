@@ -3,7 +3,6 @@
 import os
 import zlib
 from functools import cached_property
-from zlib import crc32
 
 from context_harness.base.files import read_bytes
 
@@ -66,8 +65,12 @@ class Workspace:
 
     @property
     def _record_of_a_parent(self) -> str:
+        return os.path.join(user_folder(), PARENTS, self._key)
+
+    @property
+    def _key(self) -> str:
         root = os.fsencode(self.root)
-        return os.path.join(user_folder(), PARENTS, f"{crc32(root):08x}{crc32(root[::-1]):08x}")
+        return f"{zlib.crc32(root):08x}{zlib.crc32(root[::-1]):08x}"
 
     @property
     def name(self) -> str:
@@ -123,8 +126,7 @@ class Workspace:
             return os.path.join(user_folder(), "rules.md")
         if self.has_git:
             return self.state("rules.md")
-        root = os.fsencode(self.root)
-        return os.path.join(user_folder(), "folders", f"{zlib.crc32(root):08x}{zlib.crc32(root[::-1]):08x}", "rules.md")
+        return os.path.join(user_folder(), "folders", self._key, "rules.md")
 
     def rules_files(self) -> list[str]:
         """Return those of the two that exist."""

@@ -16,17 +16,21 @@ _MESSAGE_BYTES = 2000
 
 @click.command()
 @click.option("-v", "--verbose", is_flag=True, help="Also show the checks that pass.")
+@click.option("--report", is_flag=True, help="Print only what the hooks received: keys and types for a bug report.")
 @json_option
-def doctor(verbose: bool, as_json: bool) -> None:
+def doctor(verbose: bool, report: bool, as_json: bool) -> None:
     """Check this project and each assistant's hooks.
 
     Shows what needs attention, with its fix. Runs our own installed hook lines with a test payload, and changes
     nothing. Exits 1 on a failure, and 0 if there are only warnings.
     """
     from context_harness.base.workspace import find_workspace
-    from context_harness.install.doctor import examine
+    from context_harness.install.doctor import assistants, examine
 
     workspace = find_workspace()
+    if report:
+        print_json(assistants.report(workspace))
+        return
     findings = examine(workspace)
     statuses = [finding.status for finding in findings]
     warnings, failures = statuses.count("warn"), statuses.count("fail")

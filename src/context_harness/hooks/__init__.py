@@ -10,6 +10,7 @@ from collections.abc import Callable
 from context_harness import __version__
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hooks import HookCall, Payload, Phase, load_hooks, receive, text_at, true_caller
+from context_harness.assistants.tools import action_of, arguments_of, shell_command
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import find_workspace
 from context_harness.hooks.project import remember, remembered
@@ -46,12 +47,31 @@ def serve(run: HookRun, payload: Payload, named_event: str = "") -> None:
     event = text_at(payload, "hook_event_name", "hookEventName") or named_event
     run.hook = host.read(HookCall(assistant, event, host.events.get(event, "ignored")), payload)
     if event not in host.events:
+        run.note_puzzle("unknown event", payload)
         raise HarnessError(f"The event {event[:80]!r} is not one that we use. Run `harness-cli init`, or remove it.")
     if run.hook.phase != "ignored" and run.begin(route=f"{run.named} {named_event} {event}"):
+        if problem := _what_is_missing(run.hook):
+            run.note_puzzle(problem, payload)
         _handler(run.hook.phase)(run)
         if run.recorded and run.hook.phase != "before_tool" and not run.config.workspace.is_read_only:
             _record_in_other_repositories(run)
         run.finish()
+
+
+def _what_is_missing(hook: HookCall) -> str:
+    if hook.phase == "prompt" and not (hook.raw_text or hook.events or hook.images or hook.in_transcript):
+        return "no prompt"
+    if hook.call:
+        action = action_of(hook.call)
+        if action is None:
+            return "unknown tool"
+        if action == "shell" and not shell_command(hook.call):
+            return "no command"
+        if action in ("edit", "append", "delete") and not {"path", "edits"} & arguments_of(hook.call).keys():
+            return "no path"
+    if not hook.conversation:
+        return "no conversation id"
+    return ""
 
 
 def _handler(phase: Phase) -> Callable[[HookRun], None]:

@@ -71,7 +71,9 @@ def _take_hosts_message(run: HookRun, status: git.SharedStatus) -> None:
     run.add(*hook.events)
     if hook.in_transcript:
         run.read_transcript()
-    if is_new and any(isinstance(event, Plan) for event in hook.events):
+    is_withheld = not hook.raw_text  # Some releases of Kiro send no prompt, but pass our answer on.
+    if is_new and (is_withheld or any(isinstance(event, Plan) for event in hook.events)):
+        run.journal()  # It is now known, and so is told only once.
         tell_rules(run, is_opening=True)
         _give_card(run, status)
 
@@ -147,6 +149,7 @@ def _go_on(run: HookRun, prompt: Prompt, named: Journal | None, is_first: bool, 
         run.add_notice(cause)
         return
     run.reply = Reply(going_on.pointer(work, reader), going_on.notice(work, reader))
+    run.repeat_later(going_on.pointer(work, reader).replace("Read that first.", "Read it unless you have its handoff."))
     run.record.take_up(work.journal, reader.assistant, reader.conversation)
     if not is_recorded:
         run.add(prompt)
@@ -175,6 +178,7 @@ def _give_card(run: HookRun, status: git.SharedStatus) -> None:
         if saved.import_these(doubtful) if has_work else saved.import_newest(without=run.hook.conversation):
             recent = Recent(run.record, status, without)
     run.reply = Reply(card(recent, run.reader()))
+    run.repeat_later(run.reply.context)
 
 
 def _catch_up(run: HookRun, journal: Journal, turn: list[Event], status: git.SharedStatus) -> None:

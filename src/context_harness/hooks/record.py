@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from context_harness import events
+from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hooks import Phase, Reply
 from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.assistants.tools import action_of, events_of, shell_command
@@ -49,6 +50,8 @@ def on_after_tool(run: HookRun) -> None:
     call, workspace = run.hook.call, run.config.workspace
     if call is None:
         return
+    if ASSISTANTS[run.hook.assistant].may_drop_context:
+        _offer_work_if_no_prompt_came(run)
     if run.hook.takes_context:
         run.reply = Reply(take_warning(workspace, run.hook.assistant, run.hook.conversation))
     happened, command = events_of(call, workspace), shell_command(call)
@@ -66,6 +69,18 @@ def on_after_tool(run: HookRun) -> None:
     for event in run.add(*happened):
         if isinstance(event, Command):
             list_after_command(workspace, event)
+
+
+def _offer_work_if_no_prompt_came(run: HookRun) -> None:
+    """`cursor-agent -p` fires hooks only for tools."""
+    if run.record.membership(run.hook.assistant, run.hook.conversation) or not run.config.handoff.auto:
+        return
+    if not run.journal().size():  # A subagent has now joined its parent's work.
+        from context_harness.handoff.card import card
+        from context_harness.work.choice import Recent
+
+        recent = Recent(run.record, git.SharedStatus(run.config.workspace), without=run.journal().id)
+        run.repeat_later(card(recent, run.reader()))
 
 
 def _finish_our_command(run: HookRun, command: str, output: str) -> None:

@@ -4,9 +4,10 @@ import _thread
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.hook_log import is_duplicate, note_call
+from context_harness.assistants.hook_log import is_duplicate, note_call, note_puzzle
 from context_harness.assistants.hooks import HookCall, Output, Reply, load_hooks
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
@@ -177,6 +178,15 @@ class HookRun:
     def add_notice(self, notice: str) -> None:
         self.reply = self.reply._replace(notice=f"{notice} {self.reply.notice}".strip())
 
+    def repeat_later(self, text: str) -> None:
+        """Where a prompt's answer may not reach the model, say this at the end of the next tool call."""
+        hook = self.hook
+        if text and ASSISTANTS[hook.assistant].may_drop_context:
+            from context_harness.guards.verdict import keep_warning
+
+            with suppress(OSError):
+                keep_warning(self.config.workspace, hook.assistant, hook.conversation, text)
+
     def hurry(self) -> None:
         """The answer is ready, so a stuck journal may hold it up only briefly."""
         self.seconds = min(self.seconds, time.monotonic() - self._started + 0.5)
@@ -190,6 +200,12 @@ class HookRun:
                 record_fault(config.workspace, where, _describe(error))
         except Exception:  # With the folder gone, there is nowhere left to report to.
             pass
+
+    def note_puzzle(self, problem: str, payload: object) -> None:
+        """Let `doctor` name a payload that we did not understand."""
+        with suppress(OSError):
+            if config := self._settings()[0]:
+                note_puzzle(config.workspace, self.hook, problem, payload)
 
     def answer(self) -> int:
         """Print the answer in the host's form and return the exit code. A second caller waits for the exit."""

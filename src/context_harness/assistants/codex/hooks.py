@@ -1,7 +1,7 @@
 """Codex's hooks: their payloads, our answers, and its tools."""
 
 import os
-from itertools import chain
+from itertools import chain, islice
 
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
@@ -36,6 +36,7 @@ _TOOLS: dict[str, Action] = {
     "request_user_input": "question",
 }
 _ARGUMENTS = {"cmd": "command", "workdir": "cwd", "working_directory": "cwd", "input": "patch", "plan": "todos"}
+IMPORTED_TURN = "external-import-"  # starts the id of a turn that was copied from another assistant
 APPROVAL = "Implement the plan."  # what Codex sends when the person accepts a plan
 _HEADERS = ("Chunk ID:", "Wall time:", "Exit code:")
 _EXIT_LINES = ("Process exited with code ", "Exit code: ")
@@ -99,7 +100,9 @@ def _prompt(hook: HookCall, payload: Payload) -> HookCall:
 
 
 def _stop(hook: HookCall, payload: Payload) -> HookCall:
-    """A plan is not in the reply, and `/goal` starts its turns with no prompt hook."""
+    """A plan is not in the reply, `/goal` fires no prompt hook, and no hook names an import's source."""
+    last_two = islice(hooks.saved_records(payload, '"task_started"'), 2)
+    follows_an_import = any(as_string(dig(row, "payload", "turn_id")).startswith(IMPORTED_TURN) for row in last_two)
     reply = text_at(payload, "last_assistant_message")
     turn = as_object(next(hooks.saved_records(payload, '"turn_trigger"'), {}).get("payload"))
     return hook._replace(
@@ -107,7 +110,7 @@ def _stop(hook: HookCall, payload: Payload) -> HookCall:
         title=title_of(text_at(payload, "transcript_path"), hook.conversation),
         scripted=bool(is_scripted(turn)),
         cut_short=hooks.INTERRUPTED if hook.event == "Interrupt" else "",
-        in_transcript=not reply or dig(turn, "turn_attribution", "turn_trigger") == "goal",
+        in_transcript=not reply or follows_an_import or dig(turn, "turn_attribution", "turn_trigger") == "goal",
     )
 
 

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from context_harness.assistants.codex.hooks import APPROVAL, home_of, is_scripted, title_of
+from context_harness.assistants.codex.hooks import APPROVAL, IMPORTED_TURN, home_of, is_scripted, title_of
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_words
 from context_harness.assistants.tools.call import (
@@ -144,7 +144,7 @@ class _Rollout:
         self._take_back(sum(ordinal >= kept for ordinal, _ in self.turns))
 
     def _begin_turn(self, turn: Json, when: object) -> None:
-        self.is_imported = as_string(turn.get("turn_id")).startswith("external-import-")
+        self.is_imported = as_string(turn.get("turn_id")).startswith(IMPORTED_TURN)
         self.silent_since = saved.seconds(when)
         if (scripted := is_scripted(turn)) is not None:
             self.history.scripted = scripted

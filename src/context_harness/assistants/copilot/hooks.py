@@ -21,6 +21,7 @@ from context_harness.assistants.tools.call import (
     with_input,
     word_after,
 )
+from context_harness.base.files import read_bytes
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
@@ -103,7 +104,7 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     if hook.phase == "prompt" and _is_for_a_subagent(hook, payload):
         return hook._replace(phase="ignored")
     if hook.phase == "prompt":
-        return hook._replace(attachments=hooks.mentioned_files(hook.text))
+        return hook._replace(attachments=hooks.mentioned_files(hook.text), roots=_roots(payload))
     if hook.phase == "stop":
         return hook._replace(text=_final_reply(payload))
     hook = hook._replace(takes_context=hook.phase != "before_tool" or _is_vs_code(hook))
@@ -117,6 +118,17 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
 
 def _is_vs_code(hook: HookCall) -> bool:
     return hook.event[:1].isupper() and "COPILOT_CLI" not in os.environ
+
+
+def _roots(payload: Payload) -> tuple[str, ...]:
+    """VS Code names one folder. Its storage, where the transcript lies, names the `.code-workspace` with the others."""
+    storage, found, _ = text_at(payload, "transcript_path").partition("GitHub.copilot-chat")
+    about = f"{storage}workspace.json"
+    if not found or not os.path.isfile(about) or not (opened := as_object(read_bytes(about)).get("workspace")):
+        return ()
+    from context_harness.assistants.transcripts.saved import roots_of
+
+    return tuple(roots_of(opened))
 
 
 def _is_for_a_subagent(hook: HookCall, payload: Payload) -> bool:

@@ -59,9 +59,21 @@ _ARGUMENTS = {
 }
 
 
+def typed_command(parts: Any) -> Json:
+    """Return the `command` and `words` whose template a message holds. Version 2 tells no plug-in of a command."""
+    marks = (as_object(dig(part, "metadata", "harness")) for part in as_objects(parts))
+    return next(filter(None, marks), {})
+
+
 def typed_text(parts: Any) -> str:
     """Return a user message without the parts that OpenCode or a plug-in added."""
-    text = text_of([part for part in as_objects(parts) if part.get("type") == "text" and not part.get("synthetic")])
+    if typed := typed_command(parts):
+        return f"/{text_at(typed, 'command')} {_unquoted(text_at(typed, 'words'))}".strip()
+    own = [part for part in as_objects(parts) if part.get("type") == "text" and not part.get("synthetic")]
+    return _unquoted(text_of(own))
+
+
+def _unquoted(text: str) -> str:
     quoted = re.fullmatch(r'(?s)"((?:[^"\\]|\\.)*+)"', text)  # `opencode run` quotes an argument with a space in it.
     if quoted:
         return quoted[1].replace('\\"', '"')
@@ -79,6 +91,10 @@ def why_stopped(error: Any) -> str:
 def _read(hook: HookCall, payload: Payload) -> HookCall:
     parts = as_objects(payload.get("parts"))
     hook = hooks.with_common_fields(hook, {**payload, "prompt": typed_text(parts)})
+    if command := text_at(typed_command(parts), "command"):
+        from context_harness.events import Skill
+
+        hook = hook._replace(events=(Skill(text=command),))
     if hook.phase == "prompt":
         return hook._replace(attachments=tuple(as_string(dig(part, "source", "path")) for part in parts))
     if hook.phase == "stop":

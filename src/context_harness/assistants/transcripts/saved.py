@@ -58,16 +58,19 @@ def belongs(folder: object, workspace: Workspace) -> bool:
 
 def opened_folder(opened: object, workspace: Workspace) -> str:
     """Return the project's folder in what an editor opened, a folder or a `.code-workspace` file; else nothing."""
+    return next((folder for folder in roots_of(opened) if belongs(folder, workspace)), "")
+
+
+def roots_of(opened: object) -> list[str]:
     path = portable(as_string(opened))
-    folders = [path]
-    if can_be_path(path) and os.path.isfile(path):
-        try:
-            text = re.sub(_LOOSE_JSON, r"\1", decode(read_bytes(path, MAX_DOCUMENT_BYTES)))
-        except OSError:
-            return ""
-        listed = [as_string(root.get("path") or root.get("uri")) for root in as_objects(as_object(text).get("folders"))]
-        folders = [os.path.normpath(join(os.path.dirname(path), root)) for root in listed if root]
-    return next((folder for folder in folders if belongs(folder, workspace)), "")
+    if not can_be_path(path) or not os.path.isfile(path):
+        return [path]
+    try:
+        text = re.sub(_LOOSE_JSON, r"\1", decode(read_bytes(path, MAX_DOCUMENT_BYTES)))
+    except OSError:
+        return []
+    listed = [as_string(root.get("path") or root.get("uri")) for root in as_objects(as_object(text).get("folders"))]
+    return [os.path.normpath(join(os.path.dirname(path), root)) for root in listed if root]
 
 
 def home(name: str, variable: str = "") -> str:

@@ -1,6 +1,7 @@
 """For each assistant: are its files in place, do its hook lines run, and has it fired them?"""
 
 import os
+import sys
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -8,12 +9,14 @@ from functools import reduce
 from operator import getitem
 from typing import get_args
 
+from context_harness import __version__
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.hook_log import last_fired
+from context_harness.assistants.hook_log import last_fired, puzzles
 from context_harness.assistants.setup import Feature
 from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
 from context_harness.base.text import age
+from context_harness.base.workspace import Workspace
 from context_harness.config import LOCAL_FILE, Config
 from context_harness.install import team_config
 from context_harness.install.detect import set_up_in
@@ -40,6 +43,7 @@ def check_assistants(config: Config) -> Iterator[Finding]:
             yield from check_version(name, own[0].setup)
         if own_serving := [checkup for checkup in own if checkup in serving]:
             yield from _check_use(config, own_serving)
+        yield from _check_payloads(config, name)
 
     if not checkups:
         message = "No assistant is set up, so /harness is not available and no guard is enforced."
@@ -69,6 +73,29 @@ def _check_off_switches(plans: list[Plan], name: str) -> Iterator[Finding]:
                 continue
             if setting is value:
                 yield Finding(name, "warn", f"{path} switches all hooks off.", f"Remove {'.'.join(keys)} there.")
+
+
+def report(workspace: Workspace) -> dict[str, object]:
+    """Return which events have arrived from each assistant, and the shapes of those that we did not understand."""
+    fired = last_fired(workspace)
+    assistants = {}
+    for name in ASSISTANTS:
+        arrived, not_understood = sorted(fired.get(name, {})), puzzles(workspace, name)
+        if arrived or not_understood:
+            assistants[name] = {"arrived": arrived, "not_understood": not_understood}
+    return {"version": __version__, "system": sys.platform, "assistants": assistants}
+
+
+def _check_payloads(config: Config, name: str) -> Iterator[Finding]:
+    by_problem: dict[str, list[str]] = {}
+    for puzzle in puzzles(config.workspace, name):
+        by_problem.setdefault(puzzle["problem"], []).append(f"{puzzle['event']} {puzzle['tool']}".strip())
+    for problem, kinds in by_problem.items():
+        message = f"Not understood ({problem}): {', '.join(sorted(kinds))}."
+        if problem in ("unknown tool", "no conversation id"):  # Most such tools only list files or wait.
+            yield Finding(name, "ok", message)
+        else:
+            yield Finding(name, "warn", message, f"Put what `{NAME} doctor --report` prints in a bug report.")
 
 
 def _check_use(config: Config, checkups: "list[_Checkup]") -> Iterator[Finding]:
