@@ -132,7 +132,7 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
         # 1. Collect
         collected, collect_warnings = _collect(config, request, start, index, lines)
         # 2. Rank
-        ranking = rank_files(index, collected.query, max_files)
+        ranking = rank_files(index, collected.query, max_files, for_model=reads_code(config.orchestrator))
         files = map_files(index, collected, ranking)
         project, guides = _overview(index, collected, ranking, lines)
     # 3. Choose

@@ -20,4 +20,4 @@ def likeliest_line(project, task):
     config = load_config(str(project.root))
     index = new_index(":memory:")
     Update(index, config, None).apply()
-    return rank_files(index, read_query(index, task), 10).likely[0].passages[0].start
+    return rank_files(index, read_query(index, task), 10, for_model=False).likely[0].passages[0].start

@@ -127,6 +127,10 @@ class Index:
         )
         return Content(body.split(LINE_BREAK), list(map(Definition._make, definitions)), list(map(Chunk._make, chunks)))
 
+    def definitions(self, number: int) -> list[Definition]:
+        (found,) = self.execute("SELECT json_extract(layout, '$[0]') FROM layouts WHERE id = ?", (number,)).fetchone()
+        return list(map(Definition._make, json.loads(found)))
+
     def lengths(self, paths: Collection[str]) -> dict[str, int]:
         """Return the last line that is not blank, for each of these files that has one."""
         statement = "SELECT path, json_extract(layout, '$[1][#-1][1]') FROM files JOIN layouts USING (id) WHERE path"

@@ -37,13 +37,13 @@ class Passage(NamedTuple):
 
     start: int
     end: int
-    size: int  # in characters
     names: tuple[str, ...]  # of the two innermost definitions that hold it, the outer first
-    signatures: tuple[int, ...]  # the lines above it that open those
-    comments: tuple[range, ...]  # the lines of long comments in it, which are passages of their own
-    focus: int  # where its likeliest chunk starts
-    share: float  # of its file's chance
     has_terms: bool  # of the task
+    size: int = 1  # in characters
+    signatures: tuple[int, ...] = ()  # the lines above it that open those definitions
+    comments: tuple[range, ...] = ()  # the lines of long comments in it, which are passages of their own
+    focus: int = 0  # where its likeliest chunk starts
+    share: float = 0  # of its file's chance
 
 
 def read_file(index: Index, query: Query, file: File) -> Reading:
@@ -71,6 +71,18 @@ def _strengths(found: list[str], text: str, chunk: Chunk) -> dict[str, float]:
         times = text.count(f" {term} ")
         strengths[term] = times / (times + half)
     return strengths
+
+
+def best_by_name(index: Index, query: Query, file: File) -> list[Passage]:
+    """Return the definition whose name has most of the first line, if any has some. This reads none of the file."""
+    best, most = None, 0.0
+    for definition in index.definitions(file.id):
+        name = definition.name.lower()
+        if (weight := sum([rarity for term, rarity in query.title.items() if term in name])) > most:
+            best, most = definition, weight
+    if not best or query.title.keys().isdisjoint(terms(best.name)):  # "order" is also in "border".
+        return []
+    return [Passage(best.start, best.end, (best.name,), has_terms=True)]
 
 
 def is_imports(reading: Reading, number: int) -> bool:
@@ -113,7 +125,7 @@ def _passage_around(query: Query, reading: Reading, number: int) -> Passage:
             comments = tuple(range(each.start, each.end + 1) for each in inside if each.is_prose)
     names = tuple(definition.name for definition in reversed(around))
     signatures = tuple(definition.signature_line for definition in around if definition.signature_line < start)
-    return Passage(start, end, size, names, signatures, comments, chunk.start, 0, number in reading.hits)
+    return Passage(start, end, names, number in reading.hits, size, signatures, comments, chunk.start)
 
 
 def _longest_whole(query: Query, name: str) -> int:
@@ -139,7 +151,6 @@ def _shape_signals(reading: Reading) -> Columns:
         "prose": {place: 1 for place, chunk in enumerate(chunks) if chunk.is_prose},
         "ends_file": {len(chunks) - 1: 1} if chunks else {},
         "ends_definition": {place: 1 for place in later if chunks[place].end >= owners[place].end},
-        "opens_definition": dict.fromkeys(owners.keys() - later, 1),
         "table": {place: 1 for place, owner in owners.items() if owner.is_value},
         "branches": {place: math.log1p(count) for place, count in enumerate(branches) if count},
     }

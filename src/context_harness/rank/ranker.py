@@ -1,15 +1,14 @@
 """The rank step: search the index for files, read the leading ones closely, then rank their chunks. It only reads."""
 
-import heapq
 import math
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from context_harness.base.kinds import BUILT, CONFIG, DATA, LOCALE, SOURCE, is_copy
 from context_harness.index.database import File, Index, kind_of_id, stem_of
 from context_harness.index.update import OURS
-from context_harness.rank.passages import Passage, Reading, chunk_signals, is_imports, passages_in, read_file
+from context_harness.rank.passages import Passage, Reading, best_by_name, chunk_signals, is_imports, passages_in, read_file
 from context_harness.rank.query import Query
 from context_harness.rank.rerank import changed_together, compare_leaders, path_signals, uses_leader
 from context_harness.rank.searches import SEARCHES, Values
@@ -54,7 +53,8 @@ class Ranking(NamedTuple):
         return self.confidence < _WEAK
 
 
-def rank_files(index: Index, query: Query, max_files: int) -> Ranking:
+def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> Ranking:
+    """A model may choose from any likely file, so for one all of them are read. The rules quote only the leaders."""
     listed = max(_LISTED_FILES, max_files)
     files, readings = read_closely(index, query, search(index, query), listed)
 
@@ -62,11 +62,14 @@ def rank_files(index: Index, query: Query, max_files: int) -> Ranking:
     likely = []
     for position, ranked in enumerate(files):
         is_likely = position < _MOST_LIKELY_FILES and ranked.chance >= _LIKELY * files[0].chance
+        reading = readings.get(ranked.file)
         # One sure file, such as one that the task names, must not hide the next few that have its words.
-        is_runner_up = position < _LISTED_FILES and ranked.file in readings and readings[ranked.file].hits
-        if is_likely or is_runner_up or ranked.file.path in named:
-            reading = readings.get(ranked.file) or read_file(index, query, ranked.file)
-            likely.append(ranked._replace(passages=_best_passages(query, reading, ranked.chance)))
+        is_leader = position < listed and (is_likely or (reading and reading.hits))
+        if is_leader or ranked.file.path in named or (is_likely and for_model):
+            passages = _best_passages(query, reading or read_file(index, query, ranked.file), ranked.chance)
+            likely.append(ranked._replace(passages=passages))
+        elif is_likely:
+            likely.append(ranked._replace(passages=best_by_name(index, query, ranked.file)))
 
     paths = [ranked.file.path for ranked in files]
     if len(paths) < listed:
@@ -137,11 +140,12 @@ def _confidence(query: Query, files: list[RankedFile]) -> float:
 
 
 def _best_of_each(query: Query, searches: list[Values]) -> set[int]:
+    usual_kinds = {SOURCE, *query.kinds}
     numbers = set()
     for found in searches:
-        usual = [number for number in found if kind_of_id(number) == SOURCE or kind_of_id(number) in query.kinds]
-        numbers.update(heapq.nlargest(_BEST_OF_A_SEARCH, usual, key=found.__getitem__))
-        numbers.update(heapq.nlargest(_BEST_OF_ANY_KIND, found, key=found.__getitem__))
+        best_first = sorted(found, key=found.__getitem__, reverse=True)
+        numbers.update(best_first[:_BEST_OF_ANY_KIND])
+        numbers.update(islice((number for number in best_first if kind_of_id(number) in usual_kinds), _BEST_OF_A_SEARCH))
     return numbers
 
 
@@ -189,7 +193,7 @@ def _best_passages(query: Query, reading: Reading, chance: float) -> list[Passag
     for number in sorted(range(len(shares)), key=shares.__getitem__, reverse=True):
         chunk = reading.content.chunks[number]
         is_likely = len(best) < _CHUNKS_OF_EACH_FILE or chance * shares[number] >= _LIKELY_CHUNK
-        is_in_trace = any(chunk.start <= line <= chunk.end for line in in_trace)
+        is_in_trace = in_trace and any(chunk.start <= line <= chunk.end for line in in_trace)
         if is_in_trace or (is_likely and not is_imports(reading, number)):
             best[number] = shares[number]
     return passages_in(query, reading, best)

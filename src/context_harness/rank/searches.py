@@ -289,10 +289,10 @@ def frame_weight(depth: int) -> float:
 
 def _scaled(values: Mapping[int, float]) -> Values:
     """Scale by the best source file, so that a test or doc stands out only if it matches far better."""
-    best = max(values.values(), default=0)
-    best_source = max((value for number, value in values.items() if kind_of_id(number) == SOURCE), default=0)
-    scale = max(best / 2, best_source)
-    return {number: value / scale for number, value in values.items()} if scale else {}
+    best_first = sorted(values, key=values.__getitem__, reverse=True)
+    best_source = next((values[number] for number in best_first if kind_of_id(number) == SOURCE), 0)
+    scale = max(max(values.values(), default=0) / 2, best_source)
+    return {number: value / scale for number, value in values.items() if value}
 
 
 def _shared(index: Index, table: str, weights: Mapping[str, float]) -> Values:
