@@ -6,10 +6,10 @@ its `Collected` and fill that in `_collect`.
 
 import os
 import time
-from typing import Any, NamedTuple
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
+from context_harness.base.hints import Any, NamedTuple
 from context_harness.base.text import MAX_PROMPT_BYTES, size, without_escapes
 from context_harness.base.workspace import FOLDER
 from context_harness.bundle import Block, Briefing, Excerpt

@@ -20,14 +20,15 @@ def test_with_room_to_spare_each_excerpt_is_whole():
     )
 
 
-def test_a_crowded_window_shows_the_best_ranked_by_their_telling_lines():
+def test_a_crowded_window_names_many_and_shows_the_best_whole():
     text = "def pay():\n" + "    step()\n" * 20 + "    apply_discount()\n" + "    step()\n" * 8
 
     prompt = write_prompt(TASK, excerpts([text] * 200), 1000)
 
     assert list(prompt.shown) == [f"c{n}" for n in range(len(prompt.shown))]
     assert 20 < len(prompt.shown) < 200
-    assert prompt.shown["c5"] == "\n[c5] 1-30 pay\ndef pay():\n… apply_discount() …"
+    assert prompt.shown["c0"] == f"\n[c0] 1-30 pay\n{text.rstrip()}"
+    assert prompt.shown["c20"] == "\n[c20] 1-30 pay"
 
 
 def test_a_small_window_still_names_every_file_of_the_map():

@@ -4,7 +4,8 @@
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from context_harness.base.hints import NamedTuple
 
 
 class Block(NamedTuple):
@@ -15,7 +16,6 @@ class Block(NamedTuple):
     value: float  # roughly the chance that the reader needs it
     short: str = ""  # a smaller form, used where `text` does not fit
     essential: bool = False  # placed before all else, in its smaller form at least
-    whole: bool = False  # placed in full before any code, error or change, if it can fit at all
 
 
 class Excerpt(NamedTuple):

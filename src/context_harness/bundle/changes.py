@@ -113,15 +113,14 @@ def names_only_the_change(task: str, changes: Changes) -> bool:
 
 def review_blocks(task: str, changes: Changes, authors: Authors, scores: Mapping[str, float], room: int) -> list[Block]:
     """Return the commits, every file with its size and author, and a share of each file's diff."""
-    summary = _summary(changes)
     files, whose = _asked_about(task, changes, authors)
-    opening = f"{summary} {whose}".strip()
-    listing = _file_list(changes.files, authors, int(room * _LIST_SHARE) - size(opening))
-    blocks = [Block("changes", f"{opening}\n{listing}".strip(), 1, summary, whole=True)]
+    summary = f"{_summary(changes)} {whose}".strip()
+    listing = _file_list(changes.files, authors, int(room * _LIST_SHARE) - size(summary))
+    blocks = [Block("changes", f"{summary}\n{listing}".strip(), 1, essential=True)]
     room -= size(blocks[0].text) + size("\n\n## Changes\n\n")
     if changes.fork and changes.commits:
         subjects = _commit_list(changes.commits, room // 4)
-        blocks.append(Block("changes", subjects, _ASKED_FOR, whole=True))
+        blocks.append(Block("changes", subjects, _ASKED_FOR, essential=True))
         room -= size(subjects) + 2
 
     shares = {file: 1 + scores.get(file.path, 0) for file in files}
@@ -141,7 +140,7 @@ def review_blocks(task: str, changes: Changes, authors: Authors, scores: Mapping
         if excerpt := hunk_excerpt(diffs[file], subject, max(limit, 0)):
             texts[file] = heading + fence(excerpt, "diff")
             room -= size(texts[file]) + 2
-    return blocks + [Block("changes", texts[file], _ASKED_FOR, whole=True) for file in diffs if file in texts]
+    return blocks + [Block("changes", texts[file], _ASKED_FOR, essential=True) for file in diffs if file in texts]
 
 
 def _asked_about(task: str, changes: Changes, authors: Authors) -> tuple[Sequence[ChangedFile], str]:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from context_harness.base.hints import NamedTuple
 from context_harness.bundle import Excerpt
 from context_harness.bundle.pack import FileLines
 from context_harness.bundle.sections import Collected

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from context_harness.base.text import count, one_line
 from context_harness.bundle import Excerpt, FileMap
-from context_harness.bundle.leads import with_precedent
+from context_harness.bundle.leads import with_precedent, with_screen_texts
 from context_harness.bundle.pack import line_range
 from context_harness.bundle.sections import Collected
 from context_harness.index.database import Index
@@ -17,6 +17,7 @@ _LEGEND = (
 )
 _MOST_PASSAGES = 4  # of one file
 _LIKELY_PASSAGE = 0.003  # Besides a file's best passage, those with this chance are listed.
+_LEADERS = 3  # If none of them has a word of the task, a weak ranking is only chance.
 _NAME_BYTES = 50
 _FURTHER_FILES = 4  # that a lead adds to the ranked ones, where the task did not ask for them all
 _FILES_AFTER_A_MODEL = 10
@@ -25,9 +26,12 @@ _SHARE_IF_BRIEF, _SHARE_IF_DETAILED, _SHARE_IF_ASKED_FOR = 0.6, 0.2, 0.8
 
 
 def map_files(index: Index, collected: Collected, ranking: Ranking) -> FileMap:
-    if collected.has_nothing_to_search_for or (collected.is_review and ranking.is_weak):
+    has_a_match = collected.leads.notes or any(map(_matching_passages, ranking.likely[:_LEADERS]))
+    if collected.has_nothing_to_search_for or (ranking.is_weak and (collected.is_review or not has_a_match)):
         return FileMap({})
     leads = with_precedent(collected.leads, ranking.paths)
+    if not leads.is_asked_for and any("shows_text" in each.signals for each in ranking.likely):
+        leads = with_screen_texts(leads, index, collected.query)
     ranked = {each.file.path: each for each in ranking.likely}
     lengths = index.lengths([*ranked, *leads.notes])
     further = [path for path in leads.notes if path in lengths and path not in ranked]
@@ -46,8 +50,6 @@ def map_files(index: Index, collected: Collected, ranking: Ranking) -> FileMap:
         details = leads.notes.get(path, [])
         if path in ranked and not leads.focus and (passages := _matching_passages(ranked[path])):
             details = [", ".join(map(_describe, passages)), *details]
-        if ranking.is_weak and not details:  # It has none of the task's words, and the leaders are only guesses.
-            continue
         rows[path] = f"{path} ({count(lengths.get(path, 0), 'line')})"
         if details:
             rows[path] += ": " + "; ".join(details)

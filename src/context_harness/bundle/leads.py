@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import DOC, SOURCE, is_copy, kind_of
 from context_harness.base.text import count, one_line
 from context_harness.base.workspace import Workspace
@@ -100,7 +100,9 @@ def collect_leads(index: Index, lines: FileLines, task: str, query: Query) -> Le
         leads = _with_uses(Leads(absent=absent), found)
         return _asked_for(_with_longer_names(leads, found, lines), task, names)
 
-    leads = _with_texts(Leads(absent=absent), index, query)
+    leads = Leads(absent=absent, excerpts=list(_quoted_lines(index, query)))
+    for excerpt in leads.excerpts:
+        leads = _noted(leads, "the quoted text", {excerpt.path: [excerpt.focus]})
     leads = _with_uses(leads, [uses for uses in found if len(uses.lines) > 1])
     is_feature = intent(title) == "implementer" or (is_order(title) and not intent(title))
     if is_feature and not is_bug:
@@ -232,17 +234,14 @@ def _may_import(index: Index, name: str) -> list[str]:
     return index.files_with(re.findall(r"\w+", name)[-1])
 
 
-def _with_texts(leads: Leads, index: Index, query: Query) -> Leads:
-    """Note where a text that the task quotes stands, in a locale file or in the code itself."""
+def with_screen_texts(leads: Leads, index: Index, query: Query) -> Leads:
+    """Note where a locale file has a text that the task quotes, and which code uses its key."""
     texts = [text for text in screen_texts(index, query) if query.quotations or text.strength >= _SURE_TEXT]
     for text in texts[:_NAMES]:
         key = one_line(text.key, 80)
         leads = _noted(leads, f"the text of `{key}`", {text.path: [text.line]})
         leads = _noted(leads, f"uses `{key}`", {file.path: [] for file in text.users})
-    excerpts = list(_quoted_lines(index, query))
-    for excerpt in excerpts:
-        leads = _noted(leads, "the quoted text", {excerpt.path: [excerpt.focus]})
-    return leads._replace(excerpts=excerpts)
+    return leads
 
 
 def _quoted_lines(index: Index, query: Query) -> Iterator[Excerpt]:

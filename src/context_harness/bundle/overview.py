@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
+from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import SOURCE, is_copy, is_prose, kind_of
 from context_harness.base.text import count, fence, size
 from context_harness.bundle import Block, Excerpt

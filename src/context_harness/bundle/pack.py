@@ -1,8 +1,8 @@
 """Fit blocks, the map of files and excerpts into a budget, the most needed first."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
+from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import extension_of
 from context_harness.base.text import count, fence, shorten, size
 from context_harness.base.workspace import Workspace
@@ -76,11 +76,8 @@ def pack(
     packer = _Packer(lines, room, max_files)
     by_value = sorted(enumerate(blocks), key=lambda pair: -pair[1].value)
     for place, block in by_value:
-        if block.essential or block.whole:
+        if block.essential:
             packer.add_block(place, block, block.short or block.text)
-    for place, block in by_value:
-        if block.whole:
-            packer.add_block(place, block, block.text)
     for excerpt in excerpts:
         if excerpt.pinned:
             packer.add_part_of(excerpt, packer.room // 2)

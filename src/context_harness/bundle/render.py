@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
+from context_harness.base.hints import NamedTuple
 from context_harness.base.text import (
     BUNDLE_TITLE,
     count,
@@ -62,7 +62,7 @@ def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> 
     if collected.is_vague:
         notices.append(f"The task names nothing to search for. {_ADVICE}")
     elif ranking.is_weak:
-        notices.append(f"Nothing matches the task well, so any file below is a weak guess. {_ADVICE}")
+        notices.append(f"Nothing matches the task well, so any match below is a weak guess. {_ADVICE}")
     elif is_uncertain:
         notices.append(f"The match is uncertain, so the right code may not be here. {_ADVICE}")
     return notices

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from context_harness.base.hints import NamedTuple
 from context_harness.base.text import age, fence, size
 from context_harness.bundle import Block, Briefing
 from context_harness.bundle.changes import Weighed, names_only_the_change, related_blocks, review_blocks
@@ -65,7 +65,7 @@ def section_blocks(collected: Collected, ranking: Ranking, project: Sequence[Blo
     """Return the sections in the bundle's order. A new section is one more line here."""
     blocks = [block._replace(essential=True) for block in collected.briefing.blocks]
     blocks += _error_blocks(collected.failures)
-    room -= sum(size(block.text) + _HEADING_BYTES for block in blocks if block.whole or block.essential)
+    room -= sum(size(block.text) + _HEADING_BYTES for block in blocks if block.essential)
     blocks += _change_blocks(collected, ranking, room)
     return [*blocks, *project]
 
@@ -84,8 +84,8 @@ def _error_blocks(weighed: Weighed) -> list[Block]:
         if failure.repeats > 1:
             when = f"{failure.repeats:,} times, last {when}"
         heading = f"`{place}`, {when}:\n"
-        limits = (_FAILURE_BYTES if blocks else _FIRST_FAILURE_BYTES, _SHORT_FAILURE_BYTES)
-        text, short = (heading + fence(failure_excerpt(failure, limit)) for limit in limits)
+        text = heading + fence(failure_excerpt(failure, _FAILURE_BYTES if blocks else _FIRST_FAILURE_BYTES))
+        short = heading + fence(failure_excerpt(failure, _SHORT_FAILURE_BYTES))
         is_first_of_a_named_log = failure.requested and failure.source not in sources
         is_essential = is_first_of_a_named_log or (not blocks and weight >= _LIKELY_FAILURE)
         blocks.append(Block("errors", text, weight, short, essential=is_essential))

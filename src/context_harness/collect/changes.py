@@ -3,10 +3,10 @@
 import os
 from collections.abc import Collection
 from threading import Thread
-from typing import NamedTuple
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
+from context_harness.base.hints import NamedTuple
 from context_harness.base.text import one_line
 from context_harness.base.workspace import Workspace
 from context_harness.collect.diffs import ChangedFile, DiffReader

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import groupby
-from typing import NamedTuple
 
 from context_harness.base import git
 from context_harness.base.files import read_bytes
+from context_harness.base.hints import NamedTuple
 from context_harness.base.text import decode, shorten
 from context_harness.base.workspace import Workspace
 from context_harness.collect.source import Unusable, is_generated, read_source, reason_to_skip

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
+from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import CONFIG, DATA, SOURCE, declares_dependencies, kind_of
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import optional_text

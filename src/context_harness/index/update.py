@@ -215,7 +215,9 @@ def admit(index: Index, workspace: Workspace, paths: Collection[str]) -> bool:
 def translations_with(index: Index, workspace: Workspace, words: Collection[str]) -> list[str]:
     """Return the translations, of those that are not indexed, that hold the most of these words."""
     counts: Counter[str] = Counter()
-    for path in index.skipped().get(TRANSLATIONS, []) if words else ():
+    if not words:
+        return []
+    for path in index.skipped().get(TRANSLATIONS, []):
         with suppress(OSError):
             text = with_letters(decode(read_bytes(workspace.path(path), _SKIMMED_BYTES))).lower()
             counts[path] = sum(word in text for word in words)

@@ -16,40 +16,22 @@ _PLUG_IN_GROUP = "context_harness.orchestrators"
 
 
 class ProviderRow(NamedTuple):
-    load: "Callable[[], type[Provider]]"  # imports its module, which only its own users should wait for
+    module: str  # in this package; only its own users should wait for it to load
+    class_name: str
     timeout: Callable[[Config], float] | None = None  # None for one that asks no model
     warm_up: str = ""  # a module to run in the background as a conversation starts
 
-
-def _mock() -> "type[Provider]":
-    from context_harness.orchestrators.base import MockOrchestrator
-
-    return MockOrchestrator
-
-
-def _ollama() -> "type[Provider]":
-    from context_harness.orchestrators.ollama import OllamaOrchestrator
-
-    return OllamaOrchestrator
-
-
-def _bedrock() -> "type[Provider]":
-    from context_harness.orchestrators.bedrock import BedrockOrchestrator
-
-    return BedrockOrchestrator
-
-
-def _openai() -> "type[Provider]":
-    from context_harness.orchestrators.openai import OpenAIOrchestrator
-
-    return OpenAIOrchestrator
+    def load(self) -> "type[Provider]":
+        module = __import__(f"{__name__}.{self.module}", fromlist=[self.class_name])
+        provider: type[Provider] = getattr(module, self.class_name)
+        return provider
 
 
 PROVIDERS = {
-    "mock": ProviderRow(_mock),
-    "ollama": ProviderRow(_ollama, lambda config: config.ollama.timeout, warm_up="context_harness.models.ollama"),
-    "bedrock": ProviderRow(_bedrock, lambda config: config.bedrock.timeout),
-    "openai": ProviderRow(_openai, lambda config: config.openai.timeout),
+    "mock": ProviderRow("base", "MockOrchestrator"),
+    "ollama": ProviderRow("servers", "OllamaOrchestrator", lambda c: c.ollama.timeout, "context_harness.models.ollama"),
+    "bedrock": ProviderRow("bedrock", "BedrockOrchestrator", lambda c: c.bedrock.timeout),
+    "openai": ProviderRow("servers", "OpenAIOrchestrator", lambda c: c.openai.timeout),
 }
 WITH_A_MODEL = [name for name, row in PROVIDERS.items() if row.timeout]
 

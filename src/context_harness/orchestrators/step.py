@@ -3,9 +3,8 @@
 The team API's Lambda runs this too, so it needs no third-party package.
 """
 
-import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from textwrap import dedent
 from typing import NamedTuple
 
 from context_harness.base.templating import read_template
@@ -22,11 +21,9 @@ _RETRY_SHARE = 0.6
 _MOST_BYTES_A_TOKEN = 6
 _TASK_SHARE = 0.17
 _ERRORS_SHARE = 0.08
-_MAP_SHARE = 0.6  # of the room for candidates, for their names alone; the rest shows the best ones' lines
-_NAME_WIDTH = 100
+_MAP_SHARE = 0.6  # of the room for candidates, for their names; the best ones' lines get the rest
 _LEADERS = 25  # candidates
-_FULLER = ((2, 100), (8, 120), (200, 240))  # lines, and bytes a line
-_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|[^\W\x00-\x7f]{2,}")
+_NAME_BYTES, _LINE_BYTES = 100, 240
 
 
 class Prompt(NamedTuple):
@@ -84,85 +81,46 @@ def _schema(ids: list[str]) -> Schema:
 
 
 def write_prompt(task: Task, candidates: Sequence[Candidate], tokens: int) -> Prompt:
-    """Return a prompt of at most about `tokens`, with every cut marked: the map of files, then lines of the best."""
+    """Return a prompt of at most about `tokens`: the map of files, with the best excerpts whole."""
     parts = ["# Task\n" + _within(task.text, int(tokens * _TASK_SHARE))]
     if task.errors:
         parts.append("# Errors\n" + _within("\n\n".join(task.errors), int(tokens * _ERRORS_SHARE)))
     head = "\n\n".join([*parts, "# Excerpts"])
-    shown = _previews(task, candidates, tokens - estimate_tokens(head))
-
-    by_file: dict[str, list[str]] = {}
-    for candidate in candidates:
-        if candidate.id in shown:
-            by_file.setdefault(candidate.path, []).append(shown[candidate.id])
+    room = tokens - estimate_tokens(head)
+    shown = _map(candidates, int(room * _MAP_SHARE))
+    named = [candidate for candidate in candidates if candidate.id in shown]
+    by_file: dict[str, list[str]] = {candidate.path: [] for candidate in named}
+    room -= sum(map(estimate_tokens, [*map(_file_heading, by_file), *shown.values()]))
+    for candidate in named:
+        code = _code(candidate)
+        if (cost := estimate_tokens(code)) <= room:
+            shown[candidate.id] += code
+            room -= cost
+        by_file[candidate.path].append(shown[candidate.id])
     return Prompt(head + "".join(_file_heading(path) + "".join(texts) for path, texts in by_file.items()), shown)
 
 
-def _previews(task: Task, candidates: Sequence[Candidate], room: int) -> dict[str, str]:
-    """Name as many candidates as fit, and then show ever more of their lines, the best first."""
-    shown = _names(candidates, int(room * _MAP_SHARE))
-    named = [candidate for candidate in candidates if candidate.id in shown]
-    headings = {_file_heading(candidate.path) for candidate in named}
-    room -= sum(map(estimate_tokens, [*headings, *shown.values()]))
-    weights = _word_weights(task, named)
-    for lines, width in _FULLER:
-        for candidate in named:
-            fuller = _preview(candidate, weights, lines, width)
-            cost = estimate_tokens(fuller) - estimate_tokens(shown[candidate.id])
-            if cost <= room:
-                shown[candidate.id] = fuller
-                room -= cost
-    return shown
-
-
-def _names(candidates: Sequence[Candidate], room: int) -> dict[str, str]:
-    """Return each candidate's heading. After the leaders, every file gets one before any gets another."""
+def _map(candidates: Sequence[Candidate], room: int) -> dict[str, str]:
+    """Name as many candidates as fit. After the leaders, every file gets one before any gets another."""
     best_of_file = {candidate.path: candidate for candidate in reversed(candidates)}
     firsts = [candidate for candidate in candidates if best_of_file[candidate.path] is candidate]
     names: dict[str, str] = {}
     paths: set[str] = set()
-    for candidate in dict.fromkeys([*candidates[:_LEADERS], *firsts, *candidates]):
-        name = _preview(candidate, {}, 0, _NAME_WIDTH)
+    for each in dict.fromkeys([*candidates[:_LEADERS], *firsts, *candidates]):
+        name = f"\n[{each.id}] {each.start}-{each.end} {shorten(each.name, _NAME_BYTES)}".rstrip()
         room -= estimate_tokens(name)
-        if candidate.path not in paths:
-            room -= estimate_tokens(_file_heading(candidate.path))
+        if each.path not in paths:
+            room -= estimate_tokens(_file_heading(each.path))
         if room < 0:
             break
-        names[candidate.id] = name
-        paths.add(candidate.path)
+        names[each.id] = name
+        paths.add(each.path)
     return names
 
 
-def _preview(candidate: Candidate, weights: dict[str, int], limit: int, width: int) -> str:
-    """Return a heading and the `limit` lines that share the most telling words with the task."""
-    lines = [shorten(line.rstrip(), width + _indent(line)) for line in candidate.text.split("\n") if line.strip()]
-    by_worth = sorted(range(len(lines)), key=lambda n: -sum(weights.get(word, 0) for word in _words(lines[n])))
-    chosen = sorted(by_worth[:limit])
-    margin = min((_indent(lines[n]) for n in chosen), default=0)
-    rows = [f"[{candidate.id}] {candidate.start}-{candidate.end} {shorten(candidate.name, width)}".rstrip()]
-    for previous, n in zip([-1, *chosen], chosen, strict=False):
-        if n > previous + 1:
-            rows.append("… " + lines[n].lstrip())
-        else:
-            rows.append(lines[n][margin:])
-    if len(lines) - 1 not in chosen:
-        rows[-1] += " …"
-    return "\n" + "\n".join(rows)
-
-
-def _word_weights(task: Task, candidates: Sequence[Candidate]) -> dict[str, int]:
-    """A word of the task tells more the fewer candidates have it."""
-    wanted = _words("\n".join([task.text, *task.errors]))
-    holders = Counter(word for candidate in candidates for word in _words(candidate.text) & wanted)
-    return {word: round(1000 / count**0.5) for word, count in holders.items()}
-
-
-def _words(text: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(text)}
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
+def _code(candidate: Candidate) -> str:
+    lines = dedent(candidate.text).split("\n")
+    return "".join(f"\n{shorten(line.rstrip(), _LINE_BYTES)}" for line in lines if line.strip())
 
 
 def _file_heading(path: str) -> str:

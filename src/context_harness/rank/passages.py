@@ -228,13 +228,15 @@ def _name_signals(query: Query, reading: Reading) -> Columns:
 def _quotation_signals(query: Query, reading: Reading) -> Columns:
     """Return where the task's messages, pasted code and stack frames are."""
     columns: Columns = {"phrase": {}, "pasted": {}, "frame": {}}
-    for place, found in reading.hits.items() if query.phrases else ():
-        if len(found) >= _PHRASE_HITS:
+    for place, found in reading.hits.items():
+        if query.phrases and len(found) >= _PHRASE_HITS:
             spaced = " ".join(reading.texts[place].split())
             columns["phrase"][place] = math.log1p(sum(map(spaced.__contains__, query.phrases)))
-    pasted = _pasted_lines(query, reading.content) if query.lines else []
+    pasted = _pasted_lines(query, reading.content)
     frames = [(depth, frame.line) for depth, frame in enumerate(query.frames) if frame.path == reading.path]
-    for place, chunk in enumerate(reading.content.chunks) if pasted or frames else ():
+    if not pasted and not frames:
+        return columns
+    for place, chunk in enumerate(reading.content.chunks):
         if count := sum(chunk.start <= line <= chunk.end for line in pasted):
             columns["pasted"][place] = math.log1p(count)
         if depths := [depth for depth, line in frames if chunk.start <= line <= chunk.end]:

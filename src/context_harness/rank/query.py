@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from context_harness.base import kinds
+from context_harness.base.hints import NamedTuple
 from context_harness.base.text import shorten_middle
 from context_harness.collect.records import Frame
 from context_harness.index.database import File, Index, stem_of
@@ -148,7 +148,7 @@ def read_query(
     weights = {term: rarity[term] * stress[term] for term in rarity}
     emphasis = {term: stress[term] / math.sqrt(1 + place / _FOLLOWING_TERMS) for place, term in enumerate(stress)}
     prose = terms(re.sub(r"(?s)```.*?(?:```|$)", " ", text))[:_PROSE_TERMS]
-    scope = re.match(_SCOPE, title)
+    scope = "".join(re.findall(f"^{_SCOPE}", title))
     quotations = ["".join(groups) for groups in re.findall(_QUOTED, text[: 4 * _MAX_TITLE])]
     asked_kinds = _kinds_asked_for(terms(request + title))
     if failing_tests:  # "Fix the failing test" is about that one and the code that it calls, not about tests.
@@ -164,7 +164,7 @@ def read_query(
         prose={term: weights[term] for term in prose if term in weights},
         title_line=title,
         title_names=frozenset(map(key, re.findall(r"\w[\w-]*\w", title) + re.findall(r"\w{2,}", title))) - own_names,
-        scope=frozenset(map(key, re.findall(r"[\w-]+", scope[0] if scope else ""))) - own_names,
+        scope=frozenset(map(key, re.findall(r"[\w-]+", scope))) - own_names,
         pairs=tuple(f"{a} {b}" for a, b in pairwise(terms(title)) if a in rarity and b in rarity),
         code_names={name: weight for name, weight in _code_names(text).items() if name not in own_names},
         phrases=_phrases(without_frames(whole) if "\n" in whole else whole),
@@ -192,18 +192,21 @@ def _likeness_to_report(task: str, detail: float) -> float:
 
 
 def _kinds_asked_for(title: list[str]) -> frozenset[int]:
-    verb, *following = (title[1:] if title[:1] == terms("please") else title) or [""]
-    objects = following[:3] if verb in terms(_VERBS) else []
+    words = [term for term in title if [term] != terms("please")]
+    has_verb = bool(words) and words[0] in terms(_VERBS)
     asked = set()
-    for kind, words, needs_verb in _ABOUT_KIND:
-        if set(terms(words)).intersection(objects if needs_verb else title):
+    for kind, kind_words, needs_verb in _ABOUT_KIND:
+        wanted = set(terms(kind_words))
+        if (not needs_verb and wanted.intersection(words)) or (has_verb and wanted.intersection(words[1:4])):
             asked.add(kind)
     return frozenset(asked)
 
 
 def _paths_asked_for(index: Index, title: str) -> list[str]:
-    patterns = [paths for words, paths in _ABOUT_FILES.items() if re.search(words, title)]
-    found = list(filter(re.compile("|".join(patterns), re.IGNORECASE).search, index.paths())) if patterns else []
+    found: list[str] = []
+    for words, paths in _ABOUT_FILES.items():
+        if re.search(words, title):
+            found += filter(re.compile(paths, re.IGNORECASE).search, index.paths())
     if re.search(_ABOUT_MANIFESTS, title):
         found += filter(kinds.declares_dependencies, index.paths())
     return [path for path in found if kinds.kind_of(path) not in (kinds.TEST, kinds.EXAMPLE, kinds.BUILT)]
@@ -277,7 +280,9 @@ def _named_files(index: Index, text: str, project: str) -> tuple[Mention, ...]:
         files = [file for name in names for file in by_name.get(name, ())]
         by_path = _by_path(word.lower(), files) or _with_spaces(index, word, lowered)
         matches = by_path or _by_module(word.lower(), files)
-        for file in matches if len(matches) <= _MAX_NAMESAKES else ():
+        if len(matches) > _MAX_NAMESAKES:
+            continue
+        for file in matches:
             mention = Mention(file, 1 / len(matches), not by_path, word in title.replace("\\", "/"))
             found[file.id, mention.as_module] = max(mention, found.get((file.id, mention.as_module), mention))
     return tuple(sorted(found.values(), key=lambda mention: mention.file.path))

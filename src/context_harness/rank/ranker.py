@@ -8,7 +8,15 @@ from typing import NamedTuple
 from context_harness.base.kinds import BUILT, CONFIG, DATA, LOCALE, SOURCE, is_copy
 from context_harness.index.database import File, Index, kind_of_id, stem_of
 from context_harness.index.update import OURS
-from context_harness.rank.passages import Passage, Reading, best_by_name, chunk_signals, is_imports, passages_in, read_file
+from context_harness.rank.passages import (
+    Passage,
+    Reading,
+    best_by_name,
+    chunk_signals,
+    is_imports,
+    passages_in,
+    read_file,
+)
 from context_harness.rank.query import Query
 from context_harness.rank.rerank import changed_together, compare_leaders, path_signals, uses_leader
 from context_harness.rank.searches import SEARCHES, Values
@@ -145,7 +153,8 @@ def _best_of_each(query: Query, searches: list[Values]) -> set[int]:
     for found in searches:
         best_first = sorted(found, key=found.__getitem__, reverse=True)
         numbers.update(best_first[:_BEST_OF_ANY_KIND])
-        numbers.update(islice((number for number in best_first if kind_of_id(number) in usual_kinds), _BEST_OF_A_SEARCH))
+        usual = (number for number in best_first if kind_of_id(number) in usual_kinds)
+        numbers.update(islice(usual, _BEST_OF_A_SEARCH))
     return numbers
 
 

@@ -12,7 +12,7 @@ from context_harness.index.database import Commit, File, Index, kind_of_id, path
 from context_harness.index.words import key, terms
 from context_harness.rank.passages import Reading, matches
 from context_harness.rank.query import Query
-from context_harness.rank.searches import Values, by_id, faded, recent_work
+from context_harness.rank.searches import Values, by_id, faded, recent_commits
 
 _TOGETHER_HALF_LIFE = 400  # in commits
 _MOST_USERS = 200
@@ -28,10 +28,10 @@ _PLACE_TERMS = 4
 def path_signals(index: Index, query: Query, files: Sequence[File]) -> Iterator[dict[str, float]]:
     """Yield what each file's name, folder and size say."""
     title = set(terms(query.title_line))
-    place = re.match(_PLACE, query.title_line)
-    place_terms = set(terms(place[1])[:_PLACE_TERMS]) if place else set()
+    place = "".join(re.findall(f"^{_PLACE}", query.title_line))
+    place_terms = set(terms(place)[:_PLACE_TERMS])
     capitalised = set(map(key, re.findall(r"(?<=\S )[A-Z]\w+", query.request + query.title_line)))
-    busy_folders = recent_work(index, by_folder=True)
+    busy_folders = _busy_folders(index)
     total = index.fact("searchable")
     rarity = cache(lambda term: math.log(1 + total / (1 + index.frequency(term, "paths"))))
     for file in files:
@@ -50,6 +50,15 @@ def path_signals(index: Index, query: Query, files: Sequence[File]) -> Iterator[
         if title.intersection(terms(folder.rpartition("/")[2])):
             signals["folder_in_title"] = 1
         yield signals
+
+
+def _busy_folders(index: Index) -> dict[str, float]:
+    """Return how much the last few commits changed each folder."""
+    values: dict[str, float] = defaultdict(float)
+    for commit, weight in recent_commits(index):
+        for folder in {path.rpartition("/")[0] for path in commit.paths}:
+            values[folder] += weight
+    return {folder: math.log1p(value) for folder, value in values.items()}
 
 
 def changed_together(index: Index, leaders: Mapping[File, float]) -> Values:
@@ -100,7 +109,7 @@ def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence
     rows = [_chunk_matches(query, own, title) | {"best_name": _best_name(query, own, telling)} for own in readings]
     for row, own in zip(rows, readings, strict=True):
         row["folder"] = sum(c for other, c in zip(readings, chances, strict=True) if _folder(other) == _folder(own))
-    best = {name: max(row[name] for row in rows) or 1 for name in (rows[0] if rows else ())}
+    best = {name: max(row[name] for row in rows) or 1 for name in next(iter(rows), ())}
     for row, own, imported in zip(rows, readings, _imported(readings, chances), strict=True):
         row |= {name: row[name] / best[name] for name in best}
         row |= _makeup(own) | _title_coverage(query, own) | {"imported": imported}
@@ -148,7 +157,7 @@ def _makeup(reading: Reading) -> dict[str, float]:
     comments = sum(chunk.size for chunk in chunks if chunk.is_prose)
     return {
         "comments": comments / (sum(chunk.size for chunk in chunks) or 1),
-        "package_file": 1 if _file_name(reading) in ("index", "__init__", "mod") else 0,
+        "package_file": float(_file_name(reading) in ("index", "__init__", "mod")),
     }
 
 

@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import NamedTuple
 
+from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import LOCALE, SOURCE, kind_of
 from context_harness.collect.records import Frame
 from context_harness.index.database import Commit, File, Index, kind_of_id, stem_of
@@ -113,16 +113,15 @@ def task_commits(index: Index, query: Query) -> Values:
 
 
 def just_changed(index: Index, query: Query) -> Values:
-    return by_id(index, recent_work(index))
-
-
-def recent_work(index: Index, by_folder: bool = False) -> dict[str, float]:
-    """Return how much the last few commits changed each path, or each folder."""
     values: dict[str, float] = defaultdict(float)
-    for commit in index.latest_commits[: 4 * _RECENT_HALF_LIFE]:
-        for place in {path.rpartition("/")[0] if by_folder else path for path in commit.paths}:
-            values[place] += faded(commit, _RECENT_HALF_LIFE) * (1 if by_folder else commit.share)
-    return {place: math.log1p(value) for place, value in values.items()}
+    for commit, weight in recent_commits(index):
+        for path in commit.paths:
+            values[path] += weight * commit.share
+    return by_id(index, {path: math.log1p(value) for path, value in values.items()})
+
+
+def recent_commits(index: Index) -> list[tuple[Commit, float]]:
+    return [(commit, faded(commit, _RECENT_HALF_LIFE)) for commit in index.latest_commits[: 4 * _RECENT_HALF_LIFE]]
 
 
 def named(index: Index, query: Query) -> Values:
@@ -237,7 +236,9 @@ def _entries_in_task(index: Index, query: Query, file: File) -> Iterator[_Locale
     quoted = set(" ".join(query.quotations).split())
     least = 2 if re.search(_ON_SCREEN, query.title_line) else 3
     for place, entry in enumerate(keys):
-        found = [] if place in groups else " ".join(lines[entry.start - 1 : entry.end]).split()
+        if place in groups:
+            continue
+        found = " ".join(lines[entry.start - 1 : entry.end]).split()
         if len(title.intersection(found)) < least and quoted.isdisjoint(found):
             continue
         _, _, after_key = " ".join(found).partition(" ".join(terms(entry.name)) or " ")
