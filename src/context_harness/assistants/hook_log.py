@@ -21,7 +21,7 @@ _MOST_KEYS = 40
 _RECENT = f"{_FOLDER}/recent.json"
 _DUPLICATE_SECONDS = 120  # An assistant runs the second hook after the first, which may have waited for a model.
 _LOCK_SECONDS = 1
-_LIVE_SECONDS = 3_600
+LIVE_SECONDS = 3_600
 _KEPT_SECONDS = 86_400
 _FOUND = "found"
 
@@ -56,7 +56,7 @@ def last_fired(workspace: Workspace) -> dict[str, dict[str, float]]:
 
 def live_conversations(workspace: Workspace) -> set[str]:
     """Return the keys of the conversations that have lately been at work in this tree."""
-    return {run.conversation for run in _runs(workspace) if run.phase and time.time() - run.time < _LIVE_SECONDS}
+    return {run.conversation for run in _runs(workspace) if run.phase and time.time() - run.time < LIVE_SECONDS}
 
 
 def call_starts(workspace: Workspace) -> dict[str, float]:

@@ -1,10 +1,9 @@
 """Guard 4: say whose it is before a tool call takes in what another live conversation has left uncommitted."""
 
 import time
-from collections.abc import Callable
 
 from context_harness.assistants import title_of
-from context_harness.assistants.hook_log import key_of
+from context_harness.assistants.hook_log import LIVE_SECONDS, key_of
 from context_harness.assistants.tools import ToolCall, shell_command
 from context_harness.base import git, state
 from context_harness.base.text import name_some
@@ -19,24 +18,22 @@ from context_harness.work.edits import uncommitted_by_work
 _SAID = "collisions.json"
 _MOST_SAID = 1_000
 _FOR_GIT = (
-    "Leave that out by naming only your own files, as in `git add FILE`, `git commit FILE` or `git stash push -- FILE`."
-    " For another branch, use `git worktree add`. If it has been taken in already, tell the user."
+    "Unless the user asked for that, name only your own files, as in `git add FILE`, `git commit FILE` or "
+    "`git stash push -- FILE`, and use `git worktree add` for another branch. If it is too late, tell the user."
 )
 _FOR_AN_EDIT = "Keep those changes as they are. If your task needs to undo them, ask the user first."
 
 
-def judge_collision(config: Config, call: ToolCall, live: set[str], taken: Callable[[], set[str]]) -> Verdict | None:
-    """`live` has the keys of the other live conversations, and `taken` returns the files that the call takes in."""
+def judge_collision(config: Config, call: ToolCall, live: set[str], paths: set[str]) -> Verdict | None:
+    """`live` has the keys of the other live conversations, and `paths` the files that the call takes in."""
     record = Record(config)
     status = git.SharedStatus(config.workspace)
     own = record.journal_of(call.assistant, call.conversation)
-    works = list(all_work(record, time.time() - 86_400))
+    works = list(all_work(record, time.time() - LIVE_SECONDS))
     # Work that was handed over is this conversation's own now.
     others = [work for work in works if not own or work.id != own.id]
     others = [work for work in others if any(key_of(chat.id) in live for chat in work.chats)]
     others = [_with_open_turn(record, work, status) for work in others]
-    if not any(work.edited for work in others) or not (paths := taken()):
-        return None
     others = [work for work in others if paths.intersection(work.edited)]
     left = uncommitted_by_work(config.workspace, others, works, status, git.branch(config.workspace))
 
@@ -68,4 +65,5 @@ def _with_open_turn(record: Record, work: Work, status: git.SharedStatus) -> Wor
     turn = [event for event in work.journal.last_turn(chat.assistant, chat.id) if event.conversation == chat.id]
     if not any(isinstance(event, Command) and event.may_edit for event in turn):
         return work
-    return Work(work.journal, [*work.events, *Authors(record, turn[0].time).script_edits(turn, status.result())])
+    edits = Authors(record, chat.id, turn[0].time).script_edits(turn, status.result())
+    return Work(work.journal, [*work.events, *edits])

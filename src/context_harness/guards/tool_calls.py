@@ -100,17 +100,16 @@ def _judge_collision(config: Config, call: ToolCall, command: str) -> Verdict | 
     live = live_conversations(config.workspace) - {key_of(call.conversation)}
     if not live:
         return None
+    paths = set(edited_paths(config, call))
+    if moves_work or "rm " in command:
+        from context_harness.guards.commands import uncommitted_taken
+
+        paths |= uncommitted_taken(config, command, folder_of(config, call), _shell(call))
+    if not paths:
+        return None
     from context_harness.guards.collisions import judge_collision
 
-    def taken() -> set[str]:
-        paths = set(edited_paths(config, call))
-        if moves_work or "rm " in command:
-            from context_harness.guards.commands import uncommitted_taken
-
-            paths |= uncommitted_taken(config, command, folder_of(config, call), _shell(call))
-        return paths
-
-    return judge_collision(config, call, live, taken)
+    return judge_collision(config, call, live, paths)
 
 
 def _judge_command(config: Config, call: ToolCall, command: str, on_fault: OnFault) -> Verdict | None:

@@ -23,6 +23,7 @@ from context_harness.work.edits import is_ours, modified, suspects
 
 _LONGEST_CALL = 600  # seconds. A call that has had no end for longer was interrupted.
 _MOVE_SECONDS = 0.05  # A file that arrived longer than this after it was written may be anyone's.
+_MOST_REDONE = 50
 _TICK = 0.002  # Times are noted in whole milliseconds.
 
 
@@ -36,11 +37,11 @@ class Window(NamedTuple):
 
 
 class Authors:
-    """What all conversations have done in this work tree since a time."""
+    """Which changes in this work tree are one conversation's, going by what all have done since a time."""
 
-    def __init__(self, record: Record, since: float) -> None:
+    def __init__(self, record: Record, conversation: str, since: float) -> None:
         self.workspace = record.workspace
-        self._record, self._since = record, since
+        self._record, self._conversation, self._since = record, conversation, since
 
     @cached_property
     def _events(self) -> list[Event]:
@@ -87,7 +88,7 @@ class Authors:
             exists = os.path.lexists(self.workspace.path(path))
             if path not in tracked and not (exists and kind_of(path) in (SOURCE, TEST)):
                 continue  # a by-product, or a scratch file that is gone again
-            calls = (self._writer(path, time, turn[0].conversation) for time in self._writes(path, turn[0].time))
+            calls = (self._writer(path, time) for time in self._writes(path, turn[0].time))
             call = next(filter(None, calls), None)
             if not call or not isinstance(command := call.event, Command) or not is_ours(self.workspace, path):
                 continue
@@ -96,67 +97,73 @@ class Authors:
                 edits.append(edit.replace(path=path, shell=True, deleted=not exists))
         return edits
 
-    def wrote_all_of(self, conversation: str, path: str, is_new: bool) -> bool:
-        """Tell whether a conversation made every write to a file since it last held no uncommitted work.
+    def wrote_all_of(self, path: str, visits: Sequence[Visit], is_new: bool) -> bool:
+        """Tell whether the conversation made every write to a file since it last held no uncommitted work.
 
         The person may save during a call too, so the call must have named the file, unless that `is_new`.
         """
-        blank = self._last_blank(conversation, path, is_new)
+        blank = self._last_blank(path)
+        if is_new and visits and isinstance(first := visits[0], Edit) and first.whole and not first.old:
+            blank = max(blank, first.time)
         was_moved_here = written(self.workspace, path) - modified(self.workspace, path) > _MOVE_SECONDS
         if not blank or was_moved_here:
             return False
         writes = self._writes(path, blank + _TICK)
         for time in writes:
-            call = self._writer(path, time, conversation)
+            call = self._writer(path, time)
             if not call or not call.event or not call.event.started:
                 return False
             if not is_new and key_of(path) + watch.FOUND not in (call.event.checksums or {}):
                 return False
         return bool(writes) or is_new
 
-    def _last_blank(self, conversation: str, path: str, is_new: bool) -> float:
-        """Return when a file was last known to be clean, missing or written afresh by a conversation; 0 for never."""
-        own = [event for event in self._events if event.conversation == conversation]
-        found = ((event.checksums or {}).get(key_of(path) + watch.FOUND, 0) for event in own)
-        times = [-time / 1000 for time in found if isinstance(time, int) and time < 0]
-        first = next((event for event in own if isinstance(event, Visit) and event.path == path), None)
-        if is_new and isinstance(first, Edit) and first.whole and not first.old:
-            times.append(first.time)
-        last_write = written(self.workspace, path)
-        for time, listing in self._turn_listings(conversation):
-            # A file that git ignores is in no listing, so only a later write shows that it is the conversation's.
-            is_listed = any(f"{path}/".startswith(f"{entry.rstrip('/')}/") for entry in listing)
-            if time + _TICK < last_write and not is_listed and path in self._uncommitted:
-                return max([time, *times])
+    def _last_blank(self, path: str) -> float:
+        """Return when a file was last known to be missing or, as a turn began, clean; 0 for never."""
+        times = [-time / 1000 for time in self._notes.get(key_of(path) + watch.FOUND, []) if time < 0]
+        if path in self._uncommitted:  # No listing says anything of a file that git ignores.
+            repositories = [path[: place + 1] for place, letter in enumerate(path) if letter == "/"]
+            clean = (time for time, listed in self._turns.items() if listed.isdisjoint([path, *repositories]))
+            last_write = written(self.workspace, path)
+            times += [time for time in clean if time + _TICK < last_write]
         return max(times, default=0)
 
-    def _turn_listings(self, conversation: str) -> Iterator[tuple[float, tuple[str, ...]]]:
-        """Yield what was uncommitted as each turn began, the latest first. A nested repository ends in "/"."""
-        for time, name in reversed(watch.turn_listings(self.workspace, conversation).items()):
+    @cached_property
+    def _turns(self) -> dict[float, set[str]]:
+        """What was uncommitted as each of the conversation's turns began. A nested repository ends in "/"."""
+        turns = {}
+        for time, name in watch.turn_listings(self.workspace, self._conversation).items():
             if time >= self._since and (status := watch.read_listing(self.workspace, name)):
-                yield time, (*status.changed, *status.untracked)
+                turns[time] = {*status.changed, *status.untracked}
+        return turns
 
     @cached_property
     def _uncommitted(self) -> set[str]:
         status = git.status_if_any(self.workspace)
         return {*status.changed, *status.untracked} if status else set()
 
+    @cached_property
+    def _notes(self) -> dict[str, list[int]]:
+        """All that hooks have noted of files, by key and in order."""
+        notes: dict[str, list[int]] = {}
+        for event in self._events:
+            for key, value in (event.checksums or {}).items():
+                if isinstance(value, int):
+                    notes.setdefault(key, []).append(value)
+        return notes
+
     def _writes(self, path: str, since: float) -> list[float]:
         """Return the times at which a file is known to have changed, the latest first."""
         key = key_of(path)
-        notes = [event.checksums for event in self._events if event.checksums]
-        noted = (note.get(key + mark) for note in notes for mark in (watch.WRITTEN, watch.FOUND))
-        times = {time / 1000 for time in noted if isinstance(time, int)}
-        last_checksum = next((note[key] for note in reversed(notes) if key in note), None)
-        if last_checksum != watch.checksum(self.workspace, path):
+        times = {time / 1000 for mark in (watch.WRITTEN, watch.FOUND) for time in self._notes.get(key + mark, [])}
+        if key not in self._notes or self._notes[key][-1] != watch.checksum(self.workspace, path):
             times.add(written(self.workspace, path))
         return sorted((time for time in times if time > since), reverse=True)
 
-    def _writer(self, path: str, time: float, conversation: str) -> Window | None:
-        """Return a conversation's call that wrote a file at some time, unless another's could have done so."""
+    def _writer(self, path: str, time: float) -> Window | None:
+        """Return the conversation's call that wrote a file at some time, unless another's could have done so."""
         calls = [call for call in self._calls if call.start - _TICK <= time <= call.end + _TICK]
         calls = [call for call in calls if not isinstance(call.event, Edit) or call.event.path == path]
-        if {call.author for call in calls} != {key_of(conversation)}:
+        if {call.author for call in calls} != {key_of(self._conversation)}:
             return None
         event = calls[0].event
         # A stash that is popped again renews a file's time, whoever changed it.
@@ -172,7 +179,9 @@ def are_explained_by_edits(record: Record, visits: Sequence[Visit], committed: b
         return False
     before = decode(committed).replace("\r\n", "\n")
     now = text_of_file(record.workspace, edits[0].path).replace("\r\n", "\n")
-    return _redone(before, edits) == now.strip() or _undoes(now, visits, before)
+    # The earlier ones may have been committed or discarded since.
+    lasts = (edits[-number:] for number in range(1, min(len(edits), _MOST_REDONE) + 1))
+    return any(_redone(before, last) == now.strip() for last in lasts) or _undoes(now, visits, before)
 
 
 def _redone(text: str, edits: list[Edit]) -> str | None:

@@ -20,7 +20,8 @@ def settle_turn(record: Record, journal: Journal, turn: Sequence[Event], status:
     if failed:
         journal.add(Retracted(ids=tuple(edit.id for own in failed for edit in own)))
     if any(isinstance(event, Command) and event.may_edit for event in turn):
-        journal.add(*Authors(record, turn[0].time).script_edits(turn, status.result()))
+        authors = Authors(record, turn[0].conversation, turn[0].time)
+        journal.add(*authors.script_edits(turn, status.result()))
     return _joined_by_reading(record, journal)
 
 

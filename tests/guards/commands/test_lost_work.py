@@ -50,6 +50,15 @@ def test_only_the_conversation_that_made_an_edit_may_discard_it(guarded):
     assert guarded.action("git restore docs", conversation="two") == "ask"
 
 
+def test_an_edit_since_the_conversations_own_commit_may_be_discarded(guarded):
+    chat = begin_turn(guarded)
+    chat.edit("src/app.py", "a = 1", "a = 5")
+    guarded.commit()
+    chat.edit("src/app.py", "b = 3", "b = 4")
+
+    assert guarded.action(RESTORE, conversation="one") is None
+
+
 def test_an_edit_on_top_of_the_users_work_may_not_be_discarded(guarded):
     begin_turn(guarded).edit("src/app.py", "a = 1", "a = 5")
 

@@ -23,16 +23,19 @@ def not_our_own(analysis: Analysis, root: str, paths: Set[str], new: Set[str]) -
         return sorted(paths)
     from context_harness.work.authors import Authors, are_explained_by_edits
 
-    authors = Authors(record, events[0].time - 1)
+    authors = Authors(record, analysis.conversation, events[0].time - 1)
     names = {path: f"{folder}/{path}".removeprefix("./") for path in paths}
-    edited = {event.path for event in events if isinstance(event, Edit)}
-    committed = git.committed_bytes(Workspace(root), [path for path in paths if names[path] in edited])
+    visits: dict[str, list[Visit]] = {}
+    for event in events:
+        if isinstance(event, Visit):
+            visits.setdefault(event.path, []).append(event)
+    committed = git.committed_bytes(Workspace(root), [path for path in paths if names[path] in visits])
 
     def is_own(path: str) -> bool:
-        visits = [event for event in events if isinstance(event, Visit) and event.path == names[path]]
-        if are_explained_by_edits(record, visits, committed.get(path, b"")):
+        own = visits.get(names[path], [])
+        if are_explained_by_edits(record, own, committed.get(path, b"")):
             return True
-        return authors.wrote_all_of(analysis.conversation, names[path], path in new)
+        return authors.wrote_all_of(names[path], own, path in new)
 
     try:
         return [path for path in sorted(paths) if not is_own(path)]
