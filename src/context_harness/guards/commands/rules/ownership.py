@@ -15,14 +15,14 @@ def not_our_own(analysis: Analysis, root: str, paths: Set[str], new: Set[str]) -
 
     Those in `new` are in no commit, and the command names them or a folder that is new as a whole.
     """
-    record = Record(analysis.config)
-    workspace = record.workspace
+    workspace = analysis.config.workspace
     events = [event for event in _own_events(analysis) if event.worktree == workspace.name]
     folder = workspace.relative(root)
     if folder is None or not events:
         return sorted(paths)
     from context_harness.work.authors import Authors, are_explained_by_edits
 
+    record = Record(analysis.config)
     authors = Authors(record, analysis.conversation, events[0].time - 1)
     names = {path: f"{folder}/{path}".removeprefix("./") for path in paths}
     visits: dict[str, list[Visit]] = {}
