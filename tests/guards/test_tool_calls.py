@@ -153,4 +153,6 @@ def test_the_guard_is_on_outside_git_and_writes_nothing_there(shop, place, optio
     assert '"ask"' in answer("Bash", command=f"git -C {shop.root.as_posix()} reset --hard")
     assert answer("Bash", command="sed -i s/1/2/ a.py && rm -rf build") == ""
     assert answer("Edit", file_path=str(folder / "a.py"), old_string="a = 1", new_string="a = 2") == ""
-    assert set(shop.home.rglob("*")) == before
+    # A folder of repositories has its record in the user's state folder.
+    written = {path.relative_to(shop.home).parts[0] for path in set(shop.home.rglob("*")) - before}
+    assert written == ({".local"} if place == "repositories" else set())
