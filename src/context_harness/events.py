@@ -94,12 +94,17 @@ class Answer(Event, kind="answer"):
     question: str = ""
 
 
+class Declined(Event, kind="declined"):
+    """The person turned down the tool call that `text` describes."""
+
+
 class Plan(Event, kind="plan"):
     approved: bool | None = None  # None while the person has not said
 
 
 class Reply(Event, kind="reply"):
     subagent: bool = False  # it is a subagent's report
+    leads_to_a_call: bool = False  # a transcript ends after it, with a tool call that has no result
 
 
 class Thought(Event, kind="thought"):

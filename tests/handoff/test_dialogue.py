@@ -1,7 +1,9 @@
 """A handoff tells the dialogue in order, each thing once, and names the file that has the rest."""
 
+import json
 import random
 import re
+import time
 
 import pytest
 from support.work import Chat, fix_the_cart, told
@@ -125,3 +127,38 @@ def test_any_dialogue_fits_its_budget_and_is_quoted_truly(project, seed):
         assert size(handoff_of(project, text, *happened, budget=budget)) <= budget
         cut = both_ends(text, budget // 10)
         assert size(cut) <= budget // 10 and all(piece.strip() in text for piece in cut.split(CUT))
+
+
+def test_only_commands_that_are_known_to_have_worked_are_listed(project):
+    chat = fix_the_cart(project)
+    chat.run("make lint", "ok")
+    chat.run("make build | tail -1", "")
+    chat.run("pytest -k empty")
+    chat.run("gh pr diff 12 -- cart.py | head", "accepts at most 1 arg(s), received 2")
+    chat.prompt("now round the total")
+
+    assert "**Commands that worked here:**\n```\nmake lint\n```" in told(Chat(project, "two").prompt("continue"))
+
+
+def test_a_skill_is_not_named_once_the_person_has_moved_on(project):
+    later = ["now round the total", "then add a test for it", "and update the changelog"]
+
+    assert "Skill" not in handoff_of(project, events.Skill(text="review", time=time.time() - 60), *later)
+
+
+def test_a_transcript_shows_a_call_that_was_turned_down_and_one_that_never_ended(project):
+    def call(number):
+        given = {"file_path": str(project.root / "cart.py"), "old_string": "a", "new_string": "b"}
+        return {"type": "tool_use", "id": f"call-{number}", "name": "Edit", "input": given}
+
+    refusal = {"type": "tool_result", "tool_use_id": "call-1", "is_error": True}
+    refusal["content"] = "The user doesn't want to proceed. To tell you how to proceed, the user said: keep the loop"
+    messages = [("user", "tidy the cart total"), ("assistant", [call(1)]), ("user", [refusal])]
+    messages += [("assistant", [{"type": "text", "text": "I will keep it."}, call(2)])]
+    common = {"sessionId": "saved", "cwd": str(project.root)}
+    rows = [common | {"type": role, "message": {"content": content}} for role, content in messages]
+    (project.home / "saved.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+    text = project.run("handoff", "--transcript", project.home / "saved.jsonl").stdout
+
+    assert "The user turned down `Edit " in text and "may be half done" in text

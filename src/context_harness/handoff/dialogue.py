@@ -9,6 +9,7 @@ from context_harness.base.text import code, compact, one_line, size
 from context_harness.events import Command, Event, Plan, Reply, Request
 from context_harness.handoff.fit import CUT, Piece, Section, both_ends
 from context_harness.record import markdown
+from context_harness.record.parts import stored_suites
 from context_harness.wording import only_goes_on
 
 _MOST_TURNS = 400  # More could not fit, even in a line each.
@@ -134,6 +135,8 @@ class Dialogue:
                 self.words.insert(0, section.add(markdown.said(event), f"{who}: "))
             case events.Answer():
                 self.words.insert(0, section.add(event.text, f"{who}, asked {code(event.question, 200)}: "))
+            case events.Declined():
+                self.words.insert(0, section.add(f"[{markdown.action(event)}.]", whole=True))
             case events.Note():
                 self.words.insert(0, section.add(event.text, _label(event)))
             case Plan(approved=False):
@@ -148,7 +151,7 @@ class Dialogue:
                 self.conclusions.insert(0, section.add(event.diagnosis, label))
 
     def _add_commands(self, happened: Sequence[Event], told: Turn) -> None:
-        """List the commands whose last run did not fail, the most used first. Scripts are too long to repeat."""
+        """List the commands whose last run worked, the most used first. Scripts are too long to repeat."""
         runs: dict[str, list[Command]] = {}
         for event in happened:
             if isinstance(event, Command) and (event.core or event.purpose == "fetch") and event.source != "teammate":
@@ -156,11 +159,23 @@ class Dialogue:
         told_ids = {event.id for event in told}
         worked = []
         for line, (*_, last) in reversed(runs.items()):
-            has_failed = last.exit_code or last.error or last.result in ("failed", "interrupted", "empty")
-            if not has_failed and last.id not in told_ids and len(line) <= _COMMAND_CHARACTERS and "<<" not in line:
+            if (
+                _is_worth_repeating(last, len(runs[line]))
+                and last.id not in told_ids
+                and len(line) <= _COMMAND_CHARACTERS
+                and "<<" not in line
+            ):
                 worked.append(line)
         for line in sorted(worked, key=lambda line: -len(runs[line]))[:_MOST_COMMANDS]:
             self.commands.add(one_line(line, 200), whole=True)
+
+
+def _is_worth_repeating(command: Command, times: int) -> bool:
+    """Only a recorded success counts. A look-up or a choice of tests that was made once served only its moment."""
+    if command.purpose == "fetch":
+        return command.exit_code == 0 and "|" not in command.text and times > 1
+    picks_tests = any(suite.filters for suite in stored_suites(command.suites))
+    return command.result == "passed" and not command.error and not picks_tests
 
 
 def _turns(happened: Sequence[Event]) -> list[Turn]:
@@ -192,7 +207,7 @@ def _label(event: Event) -> str:
 
 def _with_short_paths(event: Event, root: str) -> Event:
     """Name the project's files from its root, in all but the person's own words. A link to one is only its name."""
-    if root not in event.text or not isinstance(event, Reply | Command):
+    if root not in event.text or not isinstance(event, Reply | Command | events.Declined):
         return event
     text = re.sub(rf"\[[^\]\n]*\]\({re.escape(root)}/([^)\n]*)\)", r"\1", event.text)
     return event.replace(text=text.replace(f"{root}/", ""))

@@ -17,6 +17,7 @@ from context_harness.work.evidence import Evidence, with_job_results
 
 _MOST_OTHERS = 3
 _MOST_FAILURES = 3
+_REQUESTS_OF_A_SKILL = 2  # After more, the person has moved on.
 _FILES_IN_PROGRESS, _OTHER_FILES = 12, 5  # that are named
 
 
@@ -151,8 +152,9 @@ class Draft:
     def _add_skill(self) -> None:
         for skill in self.work.of(events.Skill)[-1:]:
             since = sum(request.time > skill.time + 1 for request in self.work.requests)
-            when = f", begun {count(since, 'request')} ago" if since else ""
-            self.state.add(f"**Skill:** {code(skill.text, 100)}{when}.", whole=True)
+            if since <= _REQUESTS_OF_A_SKILL:
+                when = f", begun {count(since, 'request')} ago" if since else ""
+                self.state.add(f"**Skill:** {code(skill.text, 100)}{when}.", whole=True)
 
     def _add_files(self) -> None:
         """Say where the work is, and what became of each edit there."""

@@ -65,7 +65,8 @@ class Saved:
         )
 
     def _branch(self, transcript: Transcript) -> str:
-        """Where the assistant does not record the branch, git's log knows which was checked out at the time."""
-        if transcript.branch not in ("", "HEAD", git.DETACHED) and self.record.workspace.has_git:
+        """Git's log knows which branch was checked out at the time. A host may record none, or only the first."""
+        is_named = transcript.branch not in ("", "HEAD", git.DETACHED) and self.record.workspace.has_git
+        if is_named and not self._branches.was_left(transcript.branch, transcript.started, transcript.updated):
             return transcript.branch
         return self._branches.at(transcript.updated)

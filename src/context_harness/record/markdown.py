@@ -95,6 +95,8 @@ def action(event: Event) -> str:
             return f"Ran {code(event.text, 100 if event.purpose == 'browse' else 240)}" + (
                 f": {ending}" if ending else ""
             )
+        case events.Declined():
+            return f"The user turned down {code(event.text, 250)}"
         case events.Fetched():
             return f"Fetched {code(event.origin, 250)}"
         case events.Skill():

@@ -73,7 +73,7 @@ class Chat:
         """Its last turn has no end on record. A transcript marks none, so there a reply is the end."""
         last = self.last_step
         if isinstance(last, Reply):
-            return last.subagent
+            return last.subagent or last.leads_to_a_call
         return last is not None and not isinstance(last, Stop)
 
 

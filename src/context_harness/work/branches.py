@@ -22,6 +22,9 @@ class Branches:
         """Tell whether work that began at a time, on a branch, is the checked-out branch's own."""
         return branch in ("", self.current, self._as_recorded) or started <= self._lineage().get(branch, -1)
 
+    def was_left(self, branch: str, start: float, end: float) -> bool:
+        return any(left == branch and start < when <= end for when, left, _ in self._checkouts())
+
     def at(self, moment: float, head: str = "HEAD") -> str:
         """Return the branch that was checked out at a moment."""
         for when, left, _ in self._checkouts(head):

@@ -13,7 +13,7 @@ from context_harness.assistants.transcripts.history import History, TranscriptFo
 from context_harness.assistants.transcripts.saved import Transcript, first_rows, rows
 from context_harness.base.git import DETACHED
 from context_harness.base.workspace import Workspace
-from context_harness.events import Compact, Fetched, Reply, Thought
+from context_harness.events import Compact, Declined, Fetched, Reply, Thought
 
 _NAME_LENGTH = 200  # A longer folder name is cut, and ends in a hash.
 _MAX_MARKS = 100_000
@@ -197,8 +197,11 @@ class _Queue:
 def _result(block: Json, details: object, history: History, when: object) -> None:
     call_id, text = as_string(block.get("tool_use_id")), text_of(block.get("content"))
     response = details | {"content": text} if isinstance(details, dict) else text
+    call = history.waiting.get(call_id)
     history.finish(call_id, response, bool(block.get("is_error")), when)
     if block.get("is_error") and text.startswith(REFUSED):
+        if call and (subject := as_string(dig(call.input, "file_path") or dig(call.input, "command"))):
+            history.add(Declined, f"{call.name} {subject}", when)
         history.prompt(text.partition("To tell you how to proceed, the user said:")[2], when)
 
 

@@ -183,6 +183,8 @@ class _Rollout:
             self._item(as_object(event.get("item")), when)
         elif kind in ("user_message", "agent_message"):
             self._item({"type": kind, "content": event.get("message")}, when)
+        elif kind == "patch_apply_end" and event.get("success"):
+            self.history.finish(event.get("call_id"), as_string(event.get("stdout")), when=when)
         elif kind == "turn_aborted":
             self.history.stop(INTERRUPTED, when)
         elif kind in ("error", "task_complete"):

@@ -187,7 +187,10 @@ class History:
             if call.id in self._begun_this_turn and (call.outcome or action_of(call) == "plan")
         ]
         entries = sorted([*still_open, *self._first, *old, *self._recent], key=lambda entry: entry.number)
-        return [entry.item for entry in entries]
+        items = [entry.item for entry in entries]
+        if items and isinstance(items[-1], Reply) and self.waiting.keys() & self._begun_this_turn.keys():
+            items[-1] = items[-1].replace(leads_to_a_call=True)
+        return items
 
     def _last(self) -> Event | ToolCall | None:
         return self._recent[-1].item if self._recent else None
