@@ -129,10 +129,10 @@ def test_any_dialogue_fits_its_budget_and_is_quoted_truly(project, seed):
         assert size(cut) <= budget // 10 and all(piece.strip() in text for piece in cut.split(CUT))
 
 
-def test_only_commands_that_are_known_to_have_worked_are_listed(project):
+def test_only_commands_that_worked_and_are_of_lasting_use_are_listed(project):
     chat = fix_the_cart(project)
     chat.run("make lint", "ok")
-    chat.run("make build | tail -1", "")
+    chat.run("git stash && make build | tail -1; git stash pop", "FAIL")
     chat.run("pytest -k empty")
     chat.run("gh pr diff 12 -- cart.py | head", "accepts at most 1 arg(s), received 2")
     chat.prompt("now round the total")

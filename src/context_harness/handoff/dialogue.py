@@ -13,7 +13,7 @@ from context_harness.record.parts import stored_suites
 from context_harness.wording import only_goes_on
 
 _MOST_TURNS = 400  # More could not fit, even in a line each.
-_TURNS_WITH_REMARKS, _TURNS_WITH_ANNOUNCEMENTS = 8, 4  # Before these, only a turn's closing reply is told.
+_TURNS_WITH_REMARKS, _TURNS_WITH_ANNOUNCEMENTS = 6, 4  # Before these, only a turn's closing reply is told.
 _LEANING_BYTES = 200  # A latest request up to this long may lean on what came before it,
 _SHORT_BYTES = 60  # and an earlier one up to this long.
 _LEAD_IN_REPLY, _LEAD_IN_REQUEST = 420, 240  # bytes of each that stand beside such a request
@@ -171,11 +171,12 @@ class Dialogue:
 
 
 def _is_worth_repeating(command: Command, times: int) -> bool:
-    """Only a recorded success counts. A look-up or a choice of tests that was made once served only its moment."""
+    """A look-up or a choice of tests that was made once served only its moment."""
     if command.purpose == "fetch":
         return command.exit_code == 0 and "|" not in command.text and times > 1
     picks_tests = any(suite.filters for suite in stored_suites(command.suites))
-    return command.result == "passed" and not command.error and not picks_tests
+    was_quiet = command.result == "unknown" and not re.search("(?i)fail|error", command.output)  # behind a pipe
+    return (command.result == "passed" or was_quiet) and not command.error and not picks_tests
 
 
 def _turns(happened: Sequence[Event]) -> list[Turn]:
