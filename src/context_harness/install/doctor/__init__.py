@@ -100,6 +100,9 @@ def _weakens(key: str, value: object) -> bool:
 def check_git(workspace: Workspace) -> Iterator[Finding]:
     try:
         version = git.run(workspace.root, "--version").decode().strip()
+        if workspace.is_parent:
+            yield Finding("git", "ok", f"{version}. Each edit is also recorded in the repository that holds it.")
+            return
         if not workspace.has_git:
             yield Finding("git", "warn", "This is not a repository, so bundles show no changes.", "Run `git init`.")
             return
