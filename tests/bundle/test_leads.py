@@ -15,6 +15,7 @@ def test_a_rename_lists_every_file_that_uses_the_name_in_any_style(shop):
     assert "`apply_discount` is in 43 files." in bundle
     assert [n for n in range(40) if f"src/shop{n}.py (2 lines): `apply_discount` at 2\n" not in bundle] == []
     assert "web/cart.js (1 line): `apply_discount` at 1\n" in bundle
+    assert re.findall("### (.*)", bundle) == ["src/cart.py:4-7"]
     assert "src/other.py (1 line): the longer name `apply_discount_twice` at 1\n" in bundle
 
 

@@ -8,6 +8,7 @@ from context_harness.bundle import Excerpt
 from context_harness.bundle.pack import FileLines
 from context_harness.bundle.sections import Collected
 from context_harness.config.settings import DEFAULT_BUDGET
+from context_harness.index.words import key
 from context_harness.orchestrators.base import Candidate, Choice
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import Ranking
@@ -76,13 +77,13 @@ def chosen_by_model(choice: Choice, offers: Sequence[Offer]) -> list[Excerpt]:
 def chosen_by_rules(choice: Choice, offers: Sequence[Offer], collected: Collected, ranking: Ranking) -> list[Excerpt]:
     """Return what was chosen by its score, less what can only have matched by chance."""
     # Where not all will fit, two short passages are likelier to hold the answer than one long one.
-    by_worth = sorted(_kept(choice, offers), key=lambda offer: -offer.excerpt.value / _cost(offer))
-    kept = [offer.excerpt for offer in by_worth]
-    if collected.leads.focus:
-        return [excerpt for excerpt in kept if excerpt.pinned or excerpt.path in collected.leads.focus]
-    if collected.has_nothing_to_search_for or ranking.is_weak:
-        return [excerpt for excerpt in kept if excerpt.pinned]
-    return kept
+    kept = sorted(_kept(choice, offers), key=lambda offer: -offer.excerpt.value / _cost(offer))
+    if collected.leads.focus and not collected.leads.is_about_project:  # The map lists the uses of a name, so only its definition is quoted.
+        names = collected.query.title_names
+        kept = [offer for offer in kept if offer.is_named or key(offer.name.rpartition(".")[2]) in names]
+    elif collected.has_nothing_to_search_for or ranking.is_weak:
+        kept = [offer for offer in kept if offer.excerpt.pinned]
+    return [offer.excerpt for offer in kept]
 
 
 def _kept(choice: Choice, offers: Sequence[Offer]) -> list[Offer]:
