@@ -31,8 +31,9 @@ class _Fields:
             KINDS[kind] = cls
 
     def __init__(self, **fields: Any) -> None:
-        if unknown := fields.keys() - self.defaults.keys():
-            raise TypeError(f"{type(self).__name__} has no field {', '.join(unknown)}")
+        for name in fields:
+            if name not in self.defaults:
+                raise TypeError(f"{type(self).__name__} has no field {name}")
         self.__dict__.update(fields)
 
     def replace(self, **changes: Any) -> Self:

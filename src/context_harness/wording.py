@@ -2,6 +2,8 @@
 """All that we read from a request's words: whether it asks to go on, or starts with `remember:`."""
 
 import re
+from functools import lru_cache
+from itertools import dropwhile
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.text import size
@@ -11,6 +13,7 @@ _GO_ON = """continue|continuing|resume|proceed|carry on|go on|keep going|keep wo
 |continua|continúa|continuar|continuemos|sigue|sigamos|prossiga|continuez|continuons|reprends|weiter|weitermachen
 |mach weiter|continuiamo|prosegui|ga verder|kontynuuj|devam|devam et|продолжи|продолжай|продолжить|продолжаем
 |продовжуй|lanjutkan|tiếp tục|fortsätt|fortsett|fortsæt|jatka|pokračuj|जारी रखें|تابع|استمر|המשך|ทำต่อ"""
+_PHRASES = tuple(sorted((f"{phrase.strip()} " for phrase in _GO_ON.split("|")), key=len, reverse=True))
 _GO_ON_UNSPACED = ("继续", "繼續", "続けて", "続きを", "続行", "계속")  # These scripts join a word to the next.
 _POLITE = frozenset(
     "ok okay so now please pls and then hi hey yes let s lets can could you we just por favor bitte 请".split()
@@ -19,6 +22,8 @@ _POLITE = frozenset(
 _LINKS = frozenset(
     "with the from where on and but what this that it our my your work session con el la mit avec".split()
 )
+_OPENERS = _POLITE | {"|"}
+_PUNCTUATION = str.maketrans(dict.fromkeys(".,;:!?\n—–-", " | ") | dict.fromkeys("'’", " "))
 _NAMES = frozenset(assistant.short_name for assistant in ASSISTANTS.values())
 #   7f3a91      20260314-091500123-9bf8bf28cd64.2      an assistant's own id for a conversation
 _ID = r"(?<![\w#/-])(?=[\w-]{0,80}\d)(?:[0-9a-f]{6}|\w[\w-]{14,80}(?:\.\d{1,3})?)(?![\w/-])"
@@ -57,16 +62,19 @@ def ids_in(request: str) -> list[str]:
     return re.findall(_ID, opening) if any(digit in opening for digit in "0123456789") else []
 
 
+@lru_cache(maxsize=1024)
 def _after_going_on(request: str) -> list[str] | None:
     """Return the words after an opening "continue", with "|" for a pause; None if it opens otherwise."""
     opening = request[:_OPENING_CHARACTERS].casefold().strip()
-    for name in ids_in(opening):
-        opening = opening.replace(name, "")
     if opening.removeprefix("请").startswith(_GO_ON_UNSPACED):
         return [] if len(opening) <= 8 else ["|", opening]
-    words = re.sub(r"[.,;:!?\n—–-]+", " | ", opening).replace("'", " ").replace("’", " ").split()
-    while words and words[0] in _POLITE | {"|"}:
-        words = words[1:]
-    line = " ".join(words) + " "
-    phrases = [phrase.strip() for phrase in _GO_ON.split("|") if line.startswith(f"{phrase.strip()} ")]
-    return line[len(max(phrases, key=len)) :].split() if phrases else None
+    line = " ".join(dropwhile(_OPENERS.__contains__, _words(opening))) + " "
+    if not line.startswith(_PHRASES):
+        return None
+    for name in ids_in(opening):
+        line = line.replace(" ".join(_words(name)), "")
+    return line.removeprefix(next(filter(line.startswith, _PHRASES))).split()
+
+
+def _words(text: str) -> list[str]:
+    return text.translate(_PUNCTUATION).split()

@@ -12,6 +12,7 @@ from context_harness.record import markdown
 from context_harness.record.parts import stored_suites
 from context_harness.wording import only_goes_on
 
+_TURNS_WITH_REPLIES = 60
 _MOST_TURNS = 400  # More could not fit, even in a line each.
 _TURNS_WITH_REMARKS, _TURNS_WITH_ANNOUNCEMENTS = 6, 4  # Before these, only a turn's closing reply is told.
 _LEANING_BYTES = 200  # A latest request up to this long may lean on what came before it,
@@ -75,9 +76,11 @@ class Dialogue:
             start, end = _split_off_end(compact(reply.text))
             self.lead_in.add(f"{CUT} {end}" if start else end, _label(reply))
             left[reply.id] = f"{start} [ends under Task]" if start else _MOVED
-        return [[event.replace(text=left.get(event.id, event.text)) for event in turn] for turn in turns]
+        return [[event.replace(text=left[event.id]) if event.id in left else event for event in turn] for turn in turns]
 
     def _add_earlier_turn(self, turn: Turn, answer: str, turns_ago: int) -> None:
+        if turns_ago > _TURNS_WITH_REPLIES:  # They would get no room.
+            turn = [event for event in turn if isinstance(event, (*events.PERSONS_WORDS, Plan, events.Note))]
         closing = _closing_replies(turn)
         is_answered = 0 < size(answer) <= (_LEANING_BYTES if turns_ago == 1 else _SHORT_BYTES)
         for event in turn:

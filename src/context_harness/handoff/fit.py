@@ -8,6 +8,7 @@ from context_harness.base.text import compact, fence, size
 
 CUT = "[…]"
 _LEAST_BYTES = 120  # A piece that is cut shorter than this says nothing.
+_LEAST_LINE_BYTES = 20
 _HEAD_SHARE = 0.6
 _FENCE_BYTES = 24  # with the mark of a first gap, and the blank line after the section
 _GAP_BYTES = size(CUT) + 1
@@ -54,6 +55,7 @@ class Piece:
         self.head_share = head_share
         self.place = len(section.pieces)
         self.shown = ""
+        self.is_complete = False
 
     @cached_property
     def _compacted(self) -> str:
@@ -81,9 +83,11 @@ class Room:
         """Let each piece in turn grow to `each` bytes, and all together by a `share` of the whole room."""
         allowed = int(min(self.free, self._whole * share))
         for piece in pieces:
+            if allowed < _LEAST_LINE_BYTES:
+                break
             overhead = 0 if piece.shown else piece.section.cost_of_showing(piece)
             affordable = allowed - overhead + size(piece.shown)
-            if affordable < 10:
+            if piece.is_complete or affordable < _LEAST_LINE_BYTES:
                 continue
             text = piece.within(each)
             if size(text) > affordable and not piece.whole:
@@ -93,6 +97,7 @@ class Room:
                 cost = overhead + size(text) - size(piece.shown)
                 allowed, self.free = allowed - cost, self.free - cost
                 piece.shown, piece.section.is_paid_for = text, True
+                piece.is_complete = CUT not in text
 
 
 def both_ends(text: str, limit: int, head_share: float = _HEAD_SHARE) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import dropwhile
 
 from context_harness.base import state
@@ -41,6 +42,7 @@ class Journal:
         self.unsaved: list[Event] = []  # kept for this process, and read as if they were in the file
         self.failure: OSError | Busy | None = None  # why they are not
         self._facts = facts
+        self._known: dict[bytes, Event | None] = {}  # by line: a hook may read a journal more than once
 
     @property
     def name(self) -> str:
@@ -80,13 +82,13 @@ class Journal:
             left -= len(line)
             if left < detail_bytes or not line.startswith(details):
                 lines.append(line)
-        return _settled([*parsed(lines), *self.unsaved])
+        return _settled([*self._parsed(lines), *self.unsaved])
 
     def of_kind(self, *kinds: "type[_Kind]") -> "list[_Kind]":
         """Return some kinds of event in order, without parsing the rest."""
         self.header()
         wanted = _openings((*kinds, Retracted))
-        events = _settled([*parsed(line for line in self.lines() if line.startswith(wanted)), *self.unsaved])
+        events = _settled([*self._parsed(line for line in self.lines() if line.startswith(wanted)), *self.unsaved])
         return [event for event in events if isinstance(event, kinds)]
 
     def tail(self, length: int = _TAIL_BYTES) -> list[Event]:
@@ -162,6 +164,13 @@ class Journal:
                 file.flush()
                 os.fsync(file.fileno())
 
+    def _parsed(self, lines: Iterable[bytes]) -> Iterator[Event]:
+        for line in lines:
+            if line not in self._known:
+                self._known[line] = _event_on(line)
+            if event := self._known[line]:
+                yield event
+
     def header_line(self, **facts: Any) -> bytes:
         header = {"version": FORMAT_VERSION, "id": self.id, "created": round(time.time(), 3)}
         return as_line(header | self._facts | facts)
@@ -194,25 +203,34 @@ def line_of(event: Event) -> bytes:
 
 def parsed(lines: Iterable[bytes]) -> Iterator[Event]:
     """Skip cut lines and unknown kinds. A field of the wrong type counts as absent, so no reader has to doubt one."""
-    for line in lines:
-        record = json_object(line.decode("utf-8", "replace")) or {}
-        if kind := KINDS.get(str(record.get("kind"))):
-            yield typed(kind, record)
+    return filter(None, map(_event_on, lines))
+
+
+def _event_on(line: bytes) -> Event | None:
+    record = json_object(line.decode("utf-8", "replace")) or {}
+    kind = KINDS.get(str(record.pop("kind", "")))
+    return typed(kind, record) if kind else None
 
 
 def typed(kind: "type[_Kind]", record: dict[str, Any]) -> "_Kind":
-    fields: dict[str, Any] = {}
+    types, event = _types_of(kind), kind()
+    fields = vars(event)  # Filled in place: a long journal has thousands of events.
     for name, value in record.items():
-        if name not in kind.defaults:
-            continue
-        wanted = _OPTIONAL_TYPES.get(name) or type(kind.defaults[name])
+        wanted = types.get(name)
         if type(value) is wanted:
             fields[name] = value
-        elif (type(value), wanted) in ((list, tuple), (int, float)):
-            fields[name] = tuple(value) if wanted is tuple else float(value)
-    if not 0 <= fields.get("time", 0) < _LAST_TIME:
+        elif wanted is tuple and type(value) is list:
+            fields[name] = tuple(value)
+        elif wanted is float and type(value) is int:
+            fields[name] = float(value)
+    if not 0 <= event.time < _LAST_TIME:
         del fields["time"]
-    return kind(**fields)
+    return event
+
+
+@lru_cache
+def _types_of(kind: type[Event]) -> dict[str, type]:
+    return {name: _OPTIONAL_TYPES.get(name) or type(default) for name, default in kind.defaults.items()}
 
 
 def as_line(record: dict[str, Any]) -> bytes:

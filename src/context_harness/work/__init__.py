@@ -5,7 +5,7 @@ from functools import cached_property
 
 from context_harness.assistants import title_of
 from context_harness.base.errors import HarnessError
-from context_harness.base.hints import TYPE_CHECKING
+from context_harness.base.hints import TYPE_CHECKING, Any
 from context_harness.events import (
     TOOL_USE,
     Edit,
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     _Kind = TypeVar("_Kind", bound=Event)
 
 SUMMARY_BYTES = 64_000  # Of a journal's reads and commands, a line about the work needs only the last.
-DETAIL_BYTES = 3_000_000  # and a handoff these
+DETAIL_BYTES = 600_000  # and a handoff these
 _REQUESTS_UNTIL_STALE = 3
 _BOOKKEEPING = (Synced, Retracted, Title)  # no sign that anyone worked then
 
@@ -82,10 +82,13 @@ class Work:
         self.journal = journal
         self.id = journal.id
         self.events = [event for event in events if not isinstance(event, Synced | Retracted)]
-        self.synced = {event.conversation: event.written for event in events if isinstance(event, Synced)}
+        self._by_kinds: dict[tuple[type, ...], list[Any]] = {}
 
     def of(self, *kinds: "type[_Kind]") -> "list[_Kind]":
-        return [event for event in self.events if isinstance(event, kinds)]
+        """Return the events of some kinds. Do not change the list."""
+        if kinds not in self._by_kinds:
+            self._by_kinds[kinds] = [event for event in self.events if isinstance(event, kinds)]
+        return self._by_kinds[kinds]
 
     @cached_property
     def chats(self) -> list[Chat]:

@@ -12,8 +12,6 @@ from context_harness.base.text import code, count, name_some
 from context_harness.config import Config
 from context_harness.events import Command, Edit, Event, GuardVerdict, JobEnd, Reply, Request
 from context_harness.record import Record
-from context_harness.record.checks import never_started
-from context_harness.record.commands import is_script, read_command
 from context_harness.record.markdown import outcome
 from context_harness.record.parts import stored_suites
 from context_harness.shell import runners
@@ -54,6 +52,8 @@ class Run:
     def settles(self, failure: "Run") -> bool:
         """Tell whether this has the last word on an earlier failure. One that was cut short or ran nothing has not."""
         if not failure.is_check:
+            from context_harness.record.checks import never_started
+
             is_same = self.identity == failure.identity or (self.is_check and never_started(failure.error) != "")
             return is_same and self.result not in ("interrupted", "running")
         if not (self.is_check and (self.passed or self.went_wrong)):
@@ -109,7 +109,11 @@ class Evidence:
     @cached_property
     def failures(self) -> list[Run]:
         """Those that no later run has put right, newest first. A script's is history two requests later."""
-        standing = []
+        standing: list[Run] = []
+        if not any(run.went_wrong for run in self.runs):
+            return standing
+        from context_harness.record.commands import is_script
+
         for number, run in enumerate(self.runs):
             later = self.runs[number + 1 :]
             if not run.went_wrong or any(other.settles(run) for other in later):
@@ -257,6 +261,8 @@ def with_job_results(config: Config, events: Sequence[Event]) -> list[Event]:
         elif isinstance(event, JobEnd):
             names = ((event.conversation, event.job), (event.conversation, event.host_id))
             for place, command in [started.pop(name) for name in names if name in started][:1]:
+                from context_harness.record.commands import read_command
+
                 ended = command.replace(background=False, interrupted=event.interrupted, exit_code=event.exit_code)
                 merged[place] = read_command(config, ended.replace(output=event.output or command.output))
     return merged
