@@ -213,7 +213,7 @@ def _event_on(line: bytes) -> Event | None:
 
 
 def typed(kind: "type[_Kind]", record: dict[str, Any]) -> "_Kind":
-    types, event = _types_of(kind), kind()
+    types, event = _types_of(kind.kind), kind()
     fields = vars(event)  # Filled in place: a long journal has thousands of events.
     for name, value in record.items():
         wanted = types.get(name)
@@ -229,8 +229,8 @@ def typed(kind: "type[_Kind]", record: dict[str, Any]) -> "_Kind":
 
 
 @lru_cache
-def _types_of(kind: type[Event]) -> dict[str, type]:
-    return {name: _OPTIONAL_TYPES.get(name) or type(default) for name, default in kind.defaults.items()}
+def _types_of(kind: str) -> dict[str, type]:
+    return {name: _OPTIONAL_TYPES.get(name) or type(default) for name, default in KINDS[kind].defaults.items()}
 
 
 def as_line(record: dict[str, Any]) -> bytes:
