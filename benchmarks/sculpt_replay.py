@@ -20,7 +20,7 @@ from context_harness.assistants.sculpt import Turn, Usage
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.config.settings import SculptSettings
-from context_harness.models.base import Answer
+from context_harness.models.base import ModelAnswer
 from context_harness.sculpt import SculptOptions
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.pruning import CACHED_PRICE, NEW_PRICE
@@ -69,7 +69,7 @@ def replay(session, before_edit, place, options):
         totals["calls"] += 1
         totals["price"] += OUTER_PRICE * (len(system + prompt) * NEW_PRICE + ANSWER_CHARS * ANSWER_PRICE)
         tokens = (len(system + prompt) // CHARS_PER_TOKEN, ANSWER_CHARS // CHARS_PER_TOKEN)
-        return Answer({"action": "pass_through"}, *tokens)
+        return ModelAnswer({"action": "pass_through"}, *tokens)
 
     ledger = Ledger(PRICES, options or SculptOptions())
     reviewer = Reviewer(ledger, ask if options and options.outer != "rules" else None)

@@ -9,7 +9,7 @@ from context_harness.config import Config, load_config
 from context_harness.orchestrators import plain_name, require_known
 from context_harness.orchestrators.base import Candidate, Choice, Orchestrator, Task
 from context_harness.orchestrators.choose import choose_excerpts
-from context_harness.pipeline import Request, make_bundle
+from context_harness.pipeline import BundleOptions, make_bundle
 
 __all__ = ["Choice", "HarnessError", "Orchestrator", "collect_context", "get_orchestrator", "load_config"]
 
@@ -39,7 +39,7 @@ class ConfiguredOrchestrator(Orchestrator):
         config = self._config._replace(
             workspace=context.config.workspace, context_sources=context.config.context_sources
         )
-        return make_bundle(config, Request(prompt, logs=context.logs)).as_json()
+        return make_bundle(config, BundleOptions(prompt, logs=context.logs)).as_json()
 
 
 def get_orchestrator(config: Config) -> ConfiguredOrchestrator:

@@ -85,7 +85,7 @@ class Prompt(Request, kind="prompt"):
     pass
 
 
-class Task(Request, kind="task"):
+class BundleRequest(Request, kind="task"):
     """What followed `/harness`, or was given to `orchestrate`."""
 
 

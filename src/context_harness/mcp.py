@@ -20,7 +20,7 @@ from context_harness.faults import record_fault
 from context_harness.handoff.by_hand import add_note
 from context_harness.handoff.rules import ALL, rules_text
 from context_harness.history.search import describe, path_in_project, search_history
-from context_harness.pipeline import Request, make_bundle
+from context_harness.pipeline import BundleOptions, make_bundle
 from context_harness.record import Record, cause_of
 from context_harness.work.rules import add_rule, drop_rule, listing
 
@@ -56,7 +56,7 @@ class Tools:
         config, rules = read_config(self.workspace), ""
         if kept := load_rules(config.workspace):
             rules = "\n" + rules_text(config.workspace, kept, ALL, config.budget // 2)
-        request = Request(prompt=_checked(task, "task"), assistant=self.assistant, new_session=new_session)
+        request = BundleOptions(prompt=_checked(task, "task"), assistant=self.assistant, new_session=new_session)
         return make_bundle(config._replace(budget=config.budget - size(rules)), request).bundle + rules
 
     def remember(

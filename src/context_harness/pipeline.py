@@ -57,7 +57,7 @@ _STEERING_WEIGHT = 0.45  # A failure that is less likely than this is shown, but
 _HOOK_SECONDS = 25  # by when a model must have chosen; hooks are installed with 30
 
 
-class Request(NamedTuple):
+class BundleOptions(NamedTuple):
     prompt: str = ""  # empty: the session's task
     assistant: str = ""
     conversation: str = ""
@@ -109,7 +109,7 @@ class _Chosen(NamedTuple):
     orchestrator: str  # the one that really answered
 
 
-def make_bundle(config: Config, request: Request) -> Result:
+def make_bundle(config: Config, request: BundleOptions) -> Result:
     """Return the bundle for a request, and save it in the session."""
     if size(request.prompt) > MAX_PROMPT_BYTES:
         raise HarnessError("The prompt is larger than 1 MB. Shorten it; a log can go to `orchestrate --log FILE`.")
@@ -123,7 +123,7 @@ def make_bundle(config: Config, request: Request) -> Result:
         return _run_steps(config, request, start, fault)
 
 
-def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFault | None = None) -> Result:
+def _run_steps(config: Config, request: BundleOptions, start: _Start, fault: IndexFault | None = None) -> Result:
     budget, max_files = config.budget, config.context_sources.max_files
     lines = FileLines(config.workspace)
 
@@ -166,7 +166,7 @@ def _run_steps(config: Config, request: Request, start: _Start, fault: IndexFaul
     return result._replace(warnings=result.warnings + _save(config, request, start, result, chosen.diagnosis))
 
 
-def _start(config: Config, request: Request) -> _Start:
+def _start(config: Config, request: BundleOptions) -> _Start:
     started = time.monotonic()
     base = typed_base(config.workspace, request.base) if request.base else None
     record = request.record or Record(config)
@@ -192,7 +192,7 @@ def _git_status(config: Config, shared: git.SharedStatus) -> tuple[git.Status | 
 
 
 def _collect(
-    config: Config, request: Request, start: _Start, index: Index, lines: FileLines
+    config: Config, request: BundleOptions, start: _Start, index: Index, lines: FileLines
 ) -> tuple[Collected, list[str]]:
     resolver = PathResolver(index.paths, config.workspace)
     logs = collect_logs(config, request.logs, start.task, resolver, request.in_hook)
@@ -239,7 +239,7 @@ def _overview(
 
 
 def _choose(
-    config: Config, request: Request, start: _Start, collected: Collected, ranking: Ranking, lines: FileLines
+    config: Config, request: BundleOptions, start: _Start, collected: Collected, ranking: Ranking, lines: FileLines
 ) -> tuple[_Chosen, list[str]]:
     offers = offer_passages(ranking, collected.query)
     candidates = as_candidates(offers, lines, with_text=reads_code(config.orchestrator))
@@ -256,7 +256,7 @@ def _choose(
     return _Chosen(excerpts, choice.role or role, choice.diagnosis, orchestrator), list(warnings)
 
 
-def _save(config: Config, request: Request, start: _Start, result: Result, diagnosis: str) -> list[str]:
+def _save(config: Config, request: BundleOptions, start: _Start, result: Result, diagnosis: str) -> list[str]:
     """Record the bundle, and write the views. Return the warnings: a full disk costs the record, not the bundle."""
     made = BundleMade(
         assistant=request.assistant,

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from context_harness.config import load_config
-from context_harness.pipeline import Request, make_bundle
+from context_harness.pipeline import BundleOptions, make_bundle
 
 WORDS = [
     "cart",
@@ -46,7 +46,7 @@ def test_the_budget_holds_and_every_quote_is_true(project, monkeypatch, seed):
         budget, most = rng.choice([500, 501, 700, 1000, 2500, 10_000, 40_000]), rng.choice([1, 3, 10])
         project.configure(context_sources={"max_files": most}, **{"stranger" * rng.randrange(1, 40): 1})
         prompt = text(rng, rng.choice([0, 1, 3, 400]))
-        result = make_bundle(load_config(project.root), Request(prompt, budget=budget))
+        result = make_bundle(load_config(project.root), BundleOptions(prompt, budget=budget))
 
         assert len(result.bundle.encode()) <= budget
         assert len({snippet.path for snippet in result.snippets}) <= most

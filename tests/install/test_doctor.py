@@ -13,7 +13,7 @@ from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.faults import record_fault
 from context_harness.install.doctor import check_sessions, lines
-from context_harness.install.plan import Plan
+from context_harness.install.plan import InstallPlan
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 CLAUDE = ".claude/settings.json"
@@ -252,7 +252,7 @@ def test_a_missing_shell_is_named_and_the_install_is_not_blamed(project, monkeyp
     monkeypatch.setenv("PATH", str(project.home))
     line = "harness-cli hook --assistant claude-code ; exit 0"
 
-    [finding] = lines.check_lines(Plan(Workspace(str(project.root))), "claude-code", [line], "init")
+    [finding] = lines.check_lines(InstallPlan(Workspace(str(project.root))), "claude-code", [line], "init")
 
     assert finding.status == "warn"
     assert finding.message.startswith("Neither Git Bash nor PowerShell was found")

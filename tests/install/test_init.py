@@ -11,7 +11,7 @@ from context_harness.assistants.setup import load_setup
 from context_harness.base.workspace import Workspace
 from context_harness.collect.own_files import is_own_file
 from context_harness.install import lines
-from context_harness.install.plan import Plan
+from context_harness.install.plan import InstallPlan
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell, links or modes")
 CLAUDE = ".claude/settings.json"
@@ -343,7 +343,7 @@ def test_lines_for_windows_suit_each_hosts_shell(monkeypatch):
 
 
 def test_a_write_that_fails_is_reported_and_the_other_files_are_written(project):
-    plan = Plan(Workspace(str(project.root)))
+    plan = InstallPlan(Workspace(str(project.root)))
     plan.write("a/first.json", "{}")
     plan.write("second.json", "{}")
     project.write({"a": "a file where the folder should be"})

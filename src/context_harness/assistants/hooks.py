@@ -62,7 +62,7 @@ class HookCall(NamedTuple):
         return cause_of(self.cut_short) if self.cut_short else None
 
 
-class Reply(NamedTuple):
+class HookReply(NamedTuple):
     """There is no "allow": that would skip the user's own approval."""
 
     context: str = ""  # for the model
@@ -82,7 +82,7 @@ class HookFormat(NamedTuple):
 
     events: Mapping[str, Phase]
     fill_in: Callable[[HookCall, Payload], HookCall]  # gets a call that has its assistant, event and phase
-    answer: Callable[[HookCall, Reply], Output]
+    answer: Callable[[HookCall, HookReply], Output]
     from_environment: Callable[[str], Payload | None] | None = None  # an event's payload, where it is not on stdin
 
     def read(self, hook: HookCall, payload: Payload) -> HookCall:
@@ -184,7 +184,7 @@ def as_json(answer: Mapping[str, Any]) -> Output:
     return Output(json.dumps(fields) + "\n" if fields else "")
 
 
-def common_answer(hook: HookCall, reply: Reply) -> dict[str, Any]:
+def common_answer(hook: HookCall, reply: HookReply) -> dict[str, Any]:
     """Return the form that Claude Code defined and others adopted."""
     specific = {"additionalContext": reply.context} if reply.context else {}
     if reply.decision in ("deny", "ask"):

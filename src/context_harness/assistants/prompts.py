@@ -9,7 +9,7 @@ import re
 from context_harness.assistants.invocation import BUILD_BUTTON, as_typed, is_follow_up, parse_invocation
 from context_harness.base.files import read_bytes
 from context_harness.base.text import BUNDLE_TITLE, decode
-from context_harness.events import Event, Fetched, JobEnd, Plan, Prompt, Request, Skill, Task
+from context_harness.events import BundleRequest, Event, Fetched, JobEnd, Plan, Prompt, Request, Skill
 
 # Programs wrap their text in tags. A name of several words, such as `ide_selection`, is theirs if it has one of these.
 _MACHINE_WORDS = frozenset(
@@ -122,7 +122,7 @@ def user_event(text: str) -> Request | None:
     """Return the person's words as a prompt or a task, if there are any."""
     words = user_words(text)
     if invocation := parse_invocation(words):
-        return Task(text=invocation.task) if invocation.task else None
+        return BundleRequest(text=invocation.task) if invocation.task else None
     return Prompt(text=words) if words else None
 
 

@@ -8,7 +8,7 @@ from context_harness.cli.common import ASSISTANT, warn
 
 if TYPE_CHECKING:
     from context_harness.install.init import Installed
-    from context_harness.install.plan import Plan
+    from context_harness.install.plan import InstallPlan
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff and make none.")
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -95,7 +95,7 @@ def _show_next_steps(installed: "Installed", user: bool) -> None:
     click.echo(f"Check the set-up with `{find_program().word} doctor`.")
 
 
-def show_changes(plan: "Plan", dry_run: bool) -> None:
+def show_changes(plan: "InstallPlan", dry_run: bool) -> None:
     for change in plan.changes:
         if dry_run:
             for line in change.diff():
@@ -104,7 +104,7 @@ def show_changes(plan: "Plan", dry_run: bool) -> None:
             click.echo(f"{change.action} {change.path}")
 
 
-def show_trouble(plan: "Plan") -> None:
+def show_trouble(plan: "InstallPlan") -> None:
     warn(plan.notes)
     if plan.problems:
         way_out = "Correct that, then run this again. Other files are not affected."

@@ -72,9 +72,9 @@ def orchestrate(
         )
     task = text_or_stdin(prompt or " ".join(words), "prompt")
 
-    from context_harness.pipeline import Request, make_bundle
+    from context_harness.pipeline import BundleOptions, make_bundle
 
-    request = Request(
+    request = BundleOptions(
         task,
         assistant or "",
         logs=logs,

@@ -5,7 +5,7 @@ import time
 from context_harness.assistants import title_of
 from context_harness.base import git
 from context_harness.bundle import Block, Briefing
-from context_harness.events import TOOL_USE, Edit, Prompt, Reply, Task
+from context_harness.events import TOOL_USE, BundleRequest, Edit, Prompt, Reply
 from context_harness.handoff.card import Reader, entries
 from context_harness.handoff.recall import recall
 from context_harness.handoff.report import account
@@ -35,7 +35,7 @@ def record_task(record: Record, status: git.SharedStatus, reader: Reader, task: 
     if assistant and journal is not own:
         record.bind(journal, assistant, conversation, since=time.time() if own else 0)
     if task:
-        journal.add(Task(assistant=assistant, conversation=conversation, text=task))
+        journal.add(BundleRequest(assistant=assistant, conversation=conversation, text=task))
     return journal
 
 
@@ -56,7 +56,7 @@ def brief(
         return briefing if is_new else briefing._replace(blocks=_earlier_work(recent, reader, past) + recalled)
     # Only a hook knows the conversation. A command that a model ran may come from a new one.
     if reader.conversation and all(chat.id == reader.conversation for chat in work.chats):
-        work = Work(journal, [event for event in work.events if not isinstance(event, Prompt | Task | Reply)])
+        work = Work(journal, [event for event in work.events if not isinstance(event, Prompt | BundleRequest | Reply)])
     share = _SHARE_WITHOUT_TASK if _leans_on_the_work(task) else _ACCOUNT_SHARE
     text = account(record, work, status.result(), reader, "Work so far by", int(record.config.budget * share))
     said = [reply.text for reply in work.of(Reply)[-1:]] + [note.text for note in work.notes[-2:]]

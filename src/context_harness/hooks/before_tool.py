@@ -1,7 +1,7 @@
 """Before a tool runs: ask the guards, answer the host, and record the verdict."""
 
 from context_harness.assistants.hook_log import note_files
-from context_harness.assistants.hooks import Reply
+from context_harness.assistants.hooks import HookReply
 from context_harness.assistants.tools import ToolCall, shell_command
 from context_harness.base import state
 from context_harness.config.rules import MODELS_CALL, may_change_rules
@@ -40,7 +40,7 @@ def _answer(run: HookRun, call: ToolCall, verdict: Verdict) -> None:
 
     hook, workspace = run.hook, run.config.workspace
     if verdict.action == "deny" or verdict.action == "ask":  # Both of a host's hooks refuse: it may heed only one.
-        run.reply = Reply(decision=verdict.action, reason=f"{FOLLOW_UP} {verdict.reason}")
+        run.reply = HookReply(decision=verdict.action, reason=f"{FOLLOW_UP} {verdict.reason}")
         run.hurry()
     command = shell_command(call)
     if not workspace.is_read_only and run.is_duplicate(command or verdict.reason):
@@ -48,7 +48,7 @@ def _answer(run: HookRun, call: ToolCall, verdict: Verdict) -> None:
     if verdict.action == "warn":
         warning = f"{FOLLOW_UP} Warning only, nothing was stopped: {verdict.reason}"
         if hook.takes_context:
-            run.reply = Reply(warning)
+            run.reply = HookReply(warning)
         elif not workspace.is_read_only:
             keep_warning(workspace, hook.assistant, hook.conversation, warning)
     if not workspace.is_read_only:

@@ -5,7 +5,7 @@ import time
 import zlib
 
 from context_harness import handoff
-from context_harness.assistants.hooks import Reply
+from context_harness.assistants.hooks import HookReply
 from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
@@ -148,7 +148,7 @@ def _go_on(run: HookRun, prompt: Prompt, named: Journal | None, is_first: bool, 
         cause = f"Context Harness: {recent.problems[0]}" if recent.problems else _NOTHING_TO_CONTINUE
         run.add_notice(cause)
         return
-    run.reply = Reply(going_on.pointer(work, reader), going_on.notice(work, reader))
+    run.reply = HookReply(going_on.pointer(work, reader), going_on.notice(work, reader))
     run.repeat_later(going_on.pointer(work, reader).replace("Read that first.", "Read it unless you have its handoff."))
     run.record.take_up(work.journal, reader.assistant, reader.conversation)
     if not is_recorded:
@@ -177,7 +177,7 @@ def _give_card(run: HookRun, status: git.SharedStatus) -> None:
         saved = Saved(run.record)
         if saved.import_these(doubtful) if has_work else saved.import_newest(without=run.hook.conversation):
             recent = Recent(run.record, status, without)
-    run.reply = Reply(card(recent, run.reader()))
+    run.reply = HookReply(card(recent, run.reader()))
     run.repeat_later(run.reply.context)
 
 
@@ -187,7 +187,7 @@ def _catch_up(run: HookRun, journal: Journal, turn: list[Event], status: git.Sha
     if handoff.awaits_restoring(own_turn):
         from context_harness.handoff.news import restored
 
-        run.reply = Reply(restored(run.record, journal, status, run.reader()))
+        run.reply = HookReply(restored(run.record, journal, status, run.reader()))
         run.add(Told(form="restored"))
         return
     if not run.config.handoff.auto:
@@ -202,21 +202,23 @@ def _catch_up(run: HookRun, journal: Journal, turn: list[Event], status: git.Sha
         from context_harness.handoff.news import news
 
         if text := news(run.record, journal, turn[0], status, run.reader()):
-            run.reply = Reply(text, "Context Harness: passed on what others did since this conversation's last turn.")
+            run.reply = HookReply(
+                text, "Context Harness: passed on what others did since this conversation's last turn."
+            )
             run.add(Told(form="news"))
 
 
 def _give_bundle(run: HookRun, invocation: Invocation, status: git.SharedStatus) -> None:
     tell_rules(run, is_opening=not run.record.membership(run.hook.assistant, run.hook.conversation))
     config, hook = run.config, run.hook
-    run.reply = Reply(notice=_NO_BUNDLE)
+    run.reply = HookReply(notice=_NO_BUNDLE)
     from context_harness.orchestrators import reads_code
 
     if reads_code(config.orchestrator):
         run.allow(_MODEL_SECONDS)
     from context_harness import pipeline
 
-    request = pipeline.Request(
+    request = pipeline.BundleOptions(
         prompt=shorten_middle(invocation.task, MAX_PROMPT_BYTES),
         assistant=hook.assistant,
         conversation=hook.conversation,
@@ -230,11 +232,11 @@ def _give_bundle(run: HookRun, invocation: Invocation, status: git.SharedStatus)
         result = pipeline.make_bundle(config, request)
     except Exception as error:
         cause = str(error) if isinstance(error, HarnessError | OSError) else "`harness-cli doctor` says why."
-        run.reply = Reply(notice=f"Context Harness could not build the bundle: {cause}")
+        run.reply = HookReply(notice=f"Context Harness could not build the bundle: {cause}")
         raise
     files = count(len({snippet.path for snippet in result.snippets}), "file")
     notice = f"Context Harness added a bundle of {size(result.bundle):,} bytes, quoting {files}."
-    run.reply = Reply(result.bundle, " ".join([notice, *result.warnings]))
+    run.reply = HookReply(result.bundle, " ".join([notice, *result.warnings]))
     run.add(*hook.events)
     _note_quotes(run, result.snippets)
 

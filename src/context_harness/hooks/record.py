@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from context_harness import events
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.hooks import Phase, Reply
+from context_harness.assistants.hooks import HookReply, Phase
 from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.assistants.tools import action_of, events_of, shell_command
 from context_harness.base import git, state
@@ -42,7 +42,7 @@ def on_compacted(run: HookRun) -> None:
         return
     forget_what_was_told(run)
     tell_rules(run)
-    run.reply = Reply(restored(run.record, run.journal(), git.SharedStatus(run.config.workspace), run.reader()))
+    run.reply = HookReply(restored(run.record, run.journal(), git.SharedStatus(run.config.workspace), run.reader()))
     run.add(events.Compact(), events.Told(form="restored"))
 
 
@@ -53,7 +53,7 @@ def on_after_tool(run: HookRun) -> None:
     if ASSISTANTS[run.hook.assistant].may_drop_context:
         _offer_work_if_no_prompt_came(run)
     if run.hook.takes_context:
-        run.reply = Reply(take_warning(workspace, run.hook.assistant, run.hook.conversation))
+        run.reply = HookReply(take_warning(workspace, run.hook.assistant, run.hook.conversation))
     happened, command = events_of(call, workspace), shell_command(call)
     if action_of(call) == "shell" and not command and call.output:  # Some builds of Kiro name no command.
         happened = [Command(output=call.output, exit_code=call.exit_code)]
@@ -156,9 +156,9 @@ def _end_turn(run: HookRun, verdict: Verdict | None) -> None:
     elif verdict.action == "deny":
         run.add(verdict.as_event())
         if not run.record.failure:  # A block that is not on record could repeat.
-            run.reply = Reply(decision="continue", reason=f"{FOLLOW_UP} {verdict.reason}")
+            run.reply = HookReply(decision="continue", reason=f"{FOLLOW_UP} {verdict.reason}")
     else:
-        run.reply = Reply(notice=f"Context Harness: {verdict.reason}")
+        run.reply = HookReply(notice=f"Context Harness: {verdict.reason}")
         run.add(verdict.as_event(), Stop())
     if verdict and run.config.guards.done == "warn":  # Telling the model now would cost a turn.
         warning = f"{FOLLOW_UP} Warning only. This was noted as your last turn ended: {verdict.reason}"

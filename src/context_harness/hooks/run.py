@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hook_log import is_duplicate, note_call, note_puzzle
-from context_harness.assistants.hooks import HookCall, Output, Reply, load_hooks
+from context_harness.assistants.hooks import HookCall, HookReply, Output, load_hooks
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import Busy, read_bytes
@@ -37,7 +37,7 @@ class HookRun:
         self.named = named  # the assistant on the command line, which may not be the caller
         self.for_user = for_user  # the line is from `init --user`, and so runs in any folder
         self.hook = HookCall(named, "", "ignored")
-        self.reply = Reply()
+        self.reply = HookReply()
         self.rules = self.rules_notice = ""  # They go with any reply, even a hurried one; see rules.py.
         self.seconds = PROMPT_SECONDS
         self.has_broken_config = False

@@ -11,7 +11,7 @@ from context_harness.config import TEAM_FILE
 from context_harness.install import detect, team_config
 from context_harness.install.lines import Program, find_program, own_program
 from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
-from context_harness.install.plan import Plan, UserPlan
+from context_harness.install.plan import InstallPlan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, add_ignore_rules
 
 
@@ -24,7 +24,7 @@ class InitOptions(NamedTuple):
 
 
 class Installed(NamedTuple):
-    plan: Plan
+    plan: InstallPlan
     program: Program
     chosen: list[str]
     changed: list[str]  # the chosen assistants for which something changed
@@ -35,7 +35,7 @@ def init_project(workspace: Workspace, options: InitOptions) -> Installed:
         raise HarnessError(
             f"{workspace.root} is not a project. Run this in your project's folder, or add --user for every project."
         )
-    plan = Plan(workspace)
+    plan = InstallPlan(workspace)
     program = find_program()
     chosen = list(dict.fromkeys(options.assistants)) or detect.chosen_by_default(plan)
     features = team_config.features(workspace, options.strict)
@@ -74,7 +74,7 @@ def init_user(options: InitOptions) -> Installed:
     return Installed(plan, program, chosen, changed)
 
 
-def _set_up(plan: Plan, assistants: list[str], program: Program, features: Collection[Feature]) -> list[str]:
+def _set_up(plan: InstallPlan, assistants: list[str], program: Program, features: Collection[Feature]) -> list[str]:
     """Plan each assistant's files. Return the assistants for which something changes."""
     changed = []
     claimed = set()
@@ -90,13 +90,13 @@ def _set_up(plan: Plan, assistants: list[str], program: Program, features: Colle
     return changed
 
 
-def _add_launcher(plan: Plan, source: str) -> None:
+def _add_launcher(plan: InstallPlan, source: str) -> None:
     with plan.reporting(LAUNCHER):
         if plan.read(LAUNCHER) != source:  # In our own checkout, it is the source.
             _sync(plan, launcher_part(source), ["prompt"])
 
 
-def _sync(plan: Plan, part: Part, features: Collection[Feature]) -> None:
+def _sync(plan: InstallPlan, part: Part, features: Collection[Feature]) -> None:
     part.sync(plan, features)
     for _, problem in problems_of(part, part.states(plan, features)):
         plan.notes.append(f"{problem} It was kept. To get ours, remove it and run this again.")

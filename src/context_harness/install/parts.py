@@ -9,7 +9,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.collect.own_files import LAUNCHER
 from context_harness.install.hook_entries import HookEntries, Outline, lines_in, outline, removed, synced
 from context_harness.install.lines import Program
-from context_harness.install.plan import Plan, State, UserPlan
+from context_harness.install.plan import InstallPlan, State, UserPlan
 from context_harness.install.texts import PLACEHOLDER, OwnFile, paragraphs, render_stamped, stamp
 
 _MEANINGS: dict[State, str] = {
@@ -30,18 +30,18 @@ class Part(Protocol):
     @property
     def role(self) -> str: ...
 
-    def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
+    def states(self, plan: InstallPlan, features: Collection[Feature]) -> dict[str, State]:
         """Return the state of each hook event, or of the whole part under the key ""."""
 
-    def is_installed(self, plan: Plan) -> bool:
+    def is_installed(self, plan: InstallPlan) -> bool:
         """Of a file that bears our marks, tell whether it shows that its assistant is set up."""
 
-    def lines(self, plan: Plan) -> list[str]:
+    def lines(self, plan: InstallPlan) -> list[str]:
         """Return the installed commands that run our hook."""
 
-    def sync(self, plan: Plan, features: Collection[Feature]) -> None: ...
+    def sync(self, plan: InstallPlan, features: Collection[Feature]) -> None: ...
 
-    def remove(self, plan: Plan) -> None: ...
+    def remove(self, plan: InstallPlan) -> None: ...
 
 
 class Hooks(NamedTuple):
@@ -52,16 +52,16 @@ class Hooks(NamedTuple):
     def path(self) -> str:
         return self.entries.file.path
 
-    def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
+    def states(self, plan: InstallPlan, features: Collection[Feature]) -> dict[str, State]:
         return self.entries.states(plan.read(self.path) or "", features)
 
-    def is_installed(self, plan: Plan) -> bool:
+    def is_installed(self, plan: InstallPlan) -> bool:
         return True
 
-    def lines(self, plan: Plan) -> list[str]:
+    def lines(self, plan: InstallPlan) -> list[str]:
         return lines_in([found.entry for found in self.entries.found(plan.read(self.path) or "")])
 
-    def sync(self, plan: Plan, features: Collection[Feature]) -> None:
+    def sync(self, plan: InstallPlan, features: Collection[Feature]) -> None:
         text = plan.read(self.path)
         if set(self.states(plan, features).values()) <= {"current", "changed"}:
             return
@@ -71,12 +71,12 @@ class Hooks(NamedTuple):
         plan.write(self.path, synced(self.entries, text or "", features, before))
         plan.receipt.files[self.path] = before
 
-    def remove(self, plan: Plan) -> None:
+    def remove(self, plan: InstallPlan) -> None:
         text = plan.read(self.path)
         if text and self.lines(plan):
             plan.write(self.path, removed(self.entries, text, self._before(plan)))
 
-    def _before(self, plan: Plan) -> Outline:
+    def _before(self, plan: InstallPlan) -> Outline:
         noted = plan.receipt.files.get(self.path)
         if self.path in plan.receipt.files and isinstance(noted, list | None):
             return noted
@@ -86,7 +86,7 @@ class Hooks(NamedTuple):
             return None
 
 
-def parts_of(assistant: str, plan: Plan, program: Program) -> list[Part]:
+def parts_of(assistant: str, plan: InstallPlan, program: Program) -> list[Part]:
     setup = plan.setup(assistant)
 
     def own_file(text: TextFile) -> OwnFile:

@@ -58,7 +58,7 @@ class Receipt(NamedTuple):
         return json.dumps(self._asdict(), indent=2) + "\n"
 
 
-class Plan:
+class InstallPlan:
     """For one project, whose files it names by relative paths."""
 
     flag = ""  # what `init` and `uninstall` need to work on these files
@@ -190,7 +190,7 @@ class Plan:
             os.rmdir(full)
 
 
-class UserPlan(Plan):
+class UserPlan(InstallPlan):
     """For the user's own settings, which it names by absolute paths. Links there are the user's, and are followed."""
 
     flag = " --user"

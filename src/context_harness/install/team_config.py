@@ -10,11 +10,11 @@ from context_harness.config.settings import GUARDS
 from context_harness.install import jsonc
 from context_harness.install.first_config import first_config
 from context_harness.install.jsonc import is_blank, loads
-from context_harness.install.plan import Plan
+from context_harness.install.plan import InstallPlan
 from context_harness.orchestrators import warms_up
 
 
-def sync(plan: Plan, strict: bool) -> None:
+def sync(plan: InstallPlan, strict: bool) -> None:
     """Write a config if there is none. In the user's own, change nothing but the guards that --strict asks for."""
     plan.notes += read_config(plan.workspace).warnings
     if not strict and os.path.lexists(plan.workspace.path(TEAM_FILE)):
@@ -33,7 +33,7 @@ def sync(plan: Plan, strict: bool) -> None:
         plan.notes.append(f"{LOCAL_FILE} overrides --strict for: {', '.join(loose)}.")
 
 
-def remove(plan: Plan) -> None:
+def remove(plan: InstallPlan) -> None:
     if plan.workspace.relative(TEAM_FILE) != TEAM_FILE:  # We write no config through a link.
         return
     before = _before(plan)
@@ -63,7 +63,7 @@ def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
     return {feature for feature, is_needed in needed.items() if is_needed}
 
 
-def _before(plan: Plan) -> str | None:
+def _before(plan: InstallPlan) -> str | None:
     """Return what `uninstall` leaves: the config from before `init`, or the present one if the user has edited it."""
     text, noted = plan.read(TEAM_FILE), plan.receipt.files.get(TEAM_FILE)
     if text is None:

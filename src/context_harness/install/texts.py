@@ -18,7 +18,7 @@ from context_harness.base.workspace import FOLDER
 from context_harness.install.hook_entries import lines_in
 from context_harness.install.jsonc import loads, newline_of
 from context_harness.install.lines import Program
-from context_harness.install.plan import Plan, State
+from context_harness.install.plan import InstallPlan, State
 
 _REVISION = 2  # of the stamp's form; the checksum alone tells one text from another
 PLACEHOLDER = "@stamp@"
@@ -77,13 +77,13 @@ class OwnFile(NamedTuple):
     is_hook: bool = False
     is_plug_in: bool = False
 
-    def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
+    def states(self, plan: InstallPlan, features: Collection[Feature]) -> dict[str, State]:
         return _text_states(plan.read(self.path), self.text, self.feature in features)
 
-    def is_installed(self, plan: Plan) -> bool:
+    def is_installed(self, plan: InstallPlan) -> bool:
         return _is_unchanged(plan.read(self.path) or "")
 
-    def lines(self, plan: Plan) -> list[str]:
+    def lines(self, plan: InstallPlan) -> list[str]:
         text = plan.read(self.path)
         if text and self.is_plug_in and (found := _COMMAND.search(text)):
             path, *arguments = loads(found[0])
@@ -92,14 +92,14 @@ class OwnFile(NamedTuple):
             return lines_in(loads(text))
         return []
 
-    def sync(self, plan: Plan, features: Collection[Feature]) -> None:
+    def sync(self, plan: InstallPlan, features: Collection[Feature]) -> None:
         state = self.states(plan, features).get("")
         if state in ("missing", "outdated"):
             plan.write(self.path, self.text.replace("\n", newline_of(plan.read(self.path) or "")))
         elif state == "unneeded":
             plan.write(self.path, None)
 
-    def remove(self, plan: Plan) -> None:
+    def remove(self, plan: InstallPlan) -> None:
         self.sync(plan, ())
 
 
@@ -109,21 +109,21 @@ class Paragraph(NamedTuple):
     is_wanted: bool  # True for one instruction file only
     role: str = "steering"
 
-    def states(self, plan: Plan, features: Collection[Feature]) -> dict[str, State]:
+    def states(self, plan: InstallPlan, features: Collection[Feature]) -> dict[str, State]:
         _, ours, _ = _split(plan, self.path)
         states = _text_states(ours, self._text(plan), self.is_wanted and "journal" in features)
         if ours and not _STAMP.search(ours):
             return {"": "changed"}
         return states
 
-    def is_installed(self, plan: Plan) -> bool:
+    def is_installed(self, plan: InstallPlan) -> bool:
         _, ours, _ = _split(plan, self.path)
         return _is_unchanged(ours or "")
 
-    def lines(self, plan: Plan) -> list[str]:
+    def lines(self, plan: InstallPlan) -> list[str]:
         return []
 
-    def sync(self, plan: Plan, features: Collection[Feature]) -> None:
+    def sync(self, plan: InstallPlan, features: Collection[Feature]) -> None:
         state = self.states(plan, features).get("")
         before, ours, after = _split(plan, self.path)
         newline = newline_of(before + (ours or ""))
@@ -136,10 +136,10 @@ class Paragraph(NamedTuple):
         elif state == "unneeded":
             _write_rest(plan, self.path, _joined(before, after, newline), _BEGIN)
 
-    def remove(self, plan: Plan) -> None:
+    def remove(self, plan: InstallPlan) -> None:
         self.sync(plan, ())
 
-    def _text(self, plan: Plan) -> str:
+    def _text(self, plan: InstallPlan) -> str:
         """A file that we create imports AGENTS.md, so as not to hide one that comes later."""
         _, ours, _ = _split(plan, self.path)
         imports = plan.read(self.path) is None or f"@{_SHARED}" in (ours or "")
@@ -147,7 +147,7 @@ class Paragraph(NamedTuple):
         return render_stamped("instructions.md", program=self.program, import_agents=imports, for_user=False).rstrip()
 
 
-def paragraphs(paths: tuple[str, ...], plan: Plan, program: str) -> list[Paragraph]:
+def paragraphs(paths: tuple[str, ...], plan: InstallPlan, program: str) -> list[Paragraph]:
     """Choose the first of the user's files, because creating one that comes earlier would hide it."""
     if not paths:
         return []
@@ -164,21 +164,21 @@ def paragraphs(paths: tuple[str, ...], plan: Plan, program: str) -> list[Paragra
     return [Paragraph(path, program, path == chosen) for path in (chosen, *others)]
 
 
-def _is_our_creation(plan: Plan, path: str) -> bool:
+def _is_our_creation(plan: InstallPlan, path: str) -> bool:
     with suppress(HarnessError):
         before, ours, after = _split(plan, path)
         return f"@{_SHARED}" in (ours or "") and not (before + after).strip()
     return False
 
 
-def _has_nested_instructions(plan: Plan) -> bool:
+def _has_nested_instructions(plan: InstallPlan) -> bool:
     with suppress(git.GitError):
         listed = ("--cached", "--others", "--exclude-standard")
         return bool(git.run(plan.workspace.root, "ls-files", *listed, "--", f":(glob)*/**/{_SHARED}"))
     return False
 
 
-def _split(plan: Plan, path: str) -> tuple[str, str | None, str]:
+def _split(plan: InstallPlan, path: str) -> tuple[str, str | None, str]:
     """Return the text before our paragraph, the paragraph, and the text after it."""
     text = plan.read(path) or ""
     start = text.find(_BEGIN)
@@ -190,7 +190,7 @@ def _split(plan: Plan, path: str) -> tuple[str, str | None, str]:
     return text[:start], text[start : end.end()], text[end.end() :]
 
 
-def add_ignore_rules(plan: Plan) -> None:
+def add_ignore_rules(plan: InstallPlan) -> None:
     """Keep our folder's private files out of git, and out of packages: Hatchling reads no other ignore file."""
     before = plan.read(IGNORE_FILE)
     text = before or ""
@@ -204,7 +204,7 @@ def ignores_our_folder(rules: str) -> bool:
     return any(line.strip().strip("/") in (FOLDER, f"{FOLDER}/*") for line in rules.splitlines())
 
 
-def remove_ignore_rules(plan: Plan) -> None:
+def remove_ignore_rules(plan: InstallPlan) -> None:
     try:
         text = plan.read(IGNORE_FILE) or ""
     except HarnessError:  # Then `init` could not add them either.
@@ -215,7 +215,7 @@ def remove_ignore_rules(plan: Plan) -> None:
         _write_rest(plan, IGNORE_FILE, _joined(before, after, newline), f"/{FOLDER}/*")
 
 
-def _write_rest(plan: Plan, path: str, rest: str, mark: str) -> None:
+def _write_rest(plan: InstallPlan, path: str, rest: str, mark: str) -> None:
     """Write what is left of a file without our text, which `mark` tells. Delete it if it only ever held that."""
     existed = plan.receipt.files.get(path)
     if not rest and existed is None:

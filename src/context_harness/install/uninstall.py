@@ -16,7 +16,7 @@ from context_harness.install import team_config
 from context_harness.install.detect import holds_ours, is_set_up, set_up_in
 from context_harness.install.lines import NAME, Program
 from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
-from context_harness.install.plan import RECEIPT, Plan, UserPlan
+from context_harness.install.plan import RECEIPT, InstallPlan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, remove_ignore_rules
 from context_harness.record import Record, files
 from context_harness.record.forgotten import FORGOTTEN
@@ -25,7 +25,7 @@ _BUSY_SECONDS = 5
 
 
 class Uninstalled(NamedTuple):
-    plan: Plan
+    plan: InstallPlan
     deleted: list[str]  # our own files and folders, and git's refs
     records_left: list[str]  # though no assistant is
 
@@ -33,7 +33,7 @@ class Uninstalled(NamedTuple):
 def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purge: bool, dry_run: bool) -> Uninstalled:
     if not dry_run and not purge:
         Record(config_despite_mistakes(workspace)[0])  # An earlier release's journals must leave the work tree.
-    plan = Plan(workspace)
+    plan = InstallPlan(workspace)
     none_left = _remove_assistants(plan, assistants)
     if none_left:
         _remove(plan, launcher_part(""))
@@ -103,7 +103,7 @@ def _has_record(workspace: Workspace) -> bool:
     return any(os.path.basename(path) in ("journals", "runs") for _, path in files.private_places(workspace))
 
 
-def _remove_assistants(plan: Plan, named: Collection[str]) -> bool:
+def _remove_assistants(plan: InstallPlan, named: Collection[str]) -> bool:
     """Plan to remove the named assistants, or all. Return whether none is left."""
     assistants = dict.fromkeys(named or ASSISTANTS)
     for assistant in assistants:
@@ -112,7 +112,7 @@ def _remove_assistants(plan: Plan, named: Collection[str]) -> bool:
     return not any(is_set_up(plan, assistant) for assistant in ASSISTANTS if assistant not in assistants)
 
 
-def _remove(plan: Plan, part: Part) -> None:
+def _remove(plan: InstallPlan, part: Part) -> None:
     if not holds_ours(plan, part):
         return
     with plan.reporting(part.path):
@@ -120,7 +120,7 @@ def _remove(plan: Plan, part: Part) -> None:
         plan.notes += [f"{problem} It was kept." for _, problem in problems_of(part, part.states(plan, ()))]
 
 
-def _purge(plan: Plan, workspace: Workspace, dry_run: bool) -> list[str]:
+def _purge(plan: InstallPlan, workspace: Workspace, dry_run: bool) -> list[str]:
     """Delete a repository's record, and every copy of its words in any work tree. Return what went."""
     # That list holds no word. Without it, what was forgotten would return from transcripts.
     places = [(tree, path) for tree, path in files.private_places(workspace) if os.path.basename(path) != FORGOTTEN]
@@ -137,7 +137,7 @@ def _purge(plan: Plan, workspace: Workspace, dry_run: bool) -> list[str]:
     return deleted
 
 
-def _delete(plan: Plan, places: list[tuple[Workspace, str]], dry_run: bool) -> list[str]:
+def _delete(plan: InstallPlan, places: list[tuple[Workspace, str]], dry_run: bool) -> list[str]:
     """Delete files and folders of ours, and return the names of those that went."""
     gone = [path for tree, path in places if os.path.lexists(path) and (dry_run or _try_to_delete(plan, tree, path))]
     if isinstance(plan, UserPlan):
@@ -145,7 +145,7 @@ def _delete(plan: Plan, places: list[tuple[Workspace, str]], dry_run: bool) -> l
     return [plan.workspace.relative(path) or path for path in gone]
 
 
-def _try_to_delete(plan: Plan, tree: Workspace, path: str) -> bool:
+def _try_to_delete(plan: InstallPlan, tree: Workspace, path: str) -> bool:
     """Windows refuses while a program has a file open."""
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:

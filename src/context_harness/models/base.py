@@ -30,7 +30,7 @@ class TooLong(ModelError):
     """The prompt does not fit the model's window."""
 
 
-class Answer(NamedTuple):
+class ModelAnswer(NamedTuple):
     value: dict[str, Any]  # a JSON object, which may still break its schema
     input_tokens: int = 0
     output_tokens: int = 0
@@ -41,7 +41,7 @@ class Model(Protocol):
     def window(self) -> int:
         """The tokens that a prompt and its answer may fill."""
 
-    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer: ...
+    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> ModelAnswer: ...
 
 
 class Deadline:

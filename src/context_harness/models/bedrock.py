@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from context_harness.models.base import (
-    Answer,
     Deadline,
+    ModelAnswer,
     ModelError,
     Schema,
     TooLong,
@@ -52,7 +52,7 @@ class BedrockClient:
                 f'"{foreign_line(model, 60)}" is not a model id. Set bedrock.model to one, such as {NOVA_LITE}.'
             )
 
-    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer:
+    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> ModelAnswer:
         # Nova refuses any other key at the top of a tool's schema.
         bare = {key: schema[key] for key in ("type", "properties", "required") if key in schema}
         tool = {"name": _TOOL, "description": "Report your answer.", "inputSchema": {"json": bare}}
@@ -113,7 +113,7 @@ class BedrockClient:
         return ModelError(refused)
 
 
-def _answer(reply: Any) -> Answer:
+def _answer(reply: Any) -> ModelAnswer:
     """Return the tool's input. A model that was not forced to call it may have answered in text."""
     blocks = reply.get("output", {}).get("message", {}).get("content", [])
     calls = [block.get("toolUse", {}).get("input") for block in blocks]
@@ -121,7 +121,7 @@ def _answer(reply: Any) -> Answer:
     usage = reply.get("usage", {})
     for value in calls + texts:
         if isinstance(value, dict):
-            return Answer(value, token_count(usage.get("inputTokens")), token_count(usage.get("outputTokens")))
+            return ModelAnswer(value, token_count(usage.get("inputTokens")), token_count(usage.get("outputTokens")))
     reason = reply.get("stopReason", "none given")
     no_answer = f"Bedrock's reply holds no answer (stop reason: {foreign_line(reason, 60)})."
     if reason == "model_context_window_exceeded":

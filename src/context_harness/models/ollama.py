@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 from context_harness.config import Config, load_config
 from context_harness.config.trust import is_loopback, is_trusted, ollama_host
 from context_harness.models.base import (
-    Answer,
     Deadline,
+    ModelAnswer,
     ModelError,
     Schema,
     TooLong,
@@ -57,7 +57,7 @@ class OllamaClient:
                     window = min(window, value)
         return window
 
-    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer:
+    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> ModelAnswer:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
         reply = self._chat(messages, {"temperature": 0, "num_predict": answer_tokens}, format=schema)
         if reply.status == 400 and says_too_long(reply.complaint()):
@@ -68,7 +68,7 @@ class OllamaClient:
         message = body.get("message")
         prompt_tokens = token_count(body.get("prompt_eval_count"))
         if isinstance(message, dict) and (value := json_answer(message.get("content"))) is not None:
-            return Answer(value, prompt_tokens, token_count(body.get("eval_count")))
+            return ModelAnswer(value, prompt_tokens, token_count(body.get("eval_count")))
         if prompt_tokens + answer_tokens > self.window:
             raise TooLong("The prompt left no room for the answer. Raise ollama.window.")
         fault = "is not the JSON that was asked for"

@@ -9,8 +9,8 @@ from context_harness.base.text import json_object
 from context_harness.config.settings import OpenAISettings
 from context_harness.config.trust import is_loopback
 from context_harness.models.base import (
-    Answer,
     Deadline,
+    ModelAnswer,
     ModelError,
     Schema,
     TooLong,
@@ -47,7 +47,7 @@ class OpenAIClient:
                 "Set openai.model to a local one."
             )
 
-    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> Answer:
+    def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> ModelAnswer:
         request: dict[str, Any] = {
             "model": self.model,
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": prompt}],
@@ -65,7 +65,7 @@ class OpenAIClient:
             raise self._refusal(reply)
         return self._answer(reply.body)
 
-    def _answer(self, body: dict[str, Any]) -> Answer:
+    def _answer(self, body: dict[str, Any]) -> ModelAnswer:
         match body:
             case {"choices": [{"message": dict(message)} as choice, *_]}:
                 was_cut = choice.get("finish_reason") == "length"
@@ -80,8 +80,8 @@ class OpenAIClient:
             raise ModelError("The answer is not the JSON that was asked for. Try another openai.model.")
         usage = body.get("usage")
         if not isinstance(usage, dict):
-            return Answer(value)
-        return Answer(value, token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens")))
+            return ModelAnswer(value)
+        return ModelAnswer(value, token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens")))
 
     def _too_long(self, said: str) -> TooLong:
         return TooLong(f"{said} Load the model with a window of {self._server_window:,} tokens or more.")

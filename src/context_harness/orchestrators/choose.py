@@ -23,7 +23,7 @@ _PAUSE_SECONDS = 300  # after a timeout: nobody should wait for a stuck model at
 _PAUSE_FILE = "model-timeout.json"
 
 
-class Outcome(NamedTuple):
+class Selection(NamedTuple):
     choice: Choice
     orchestrator: str  # the one that really answered
     warnings: tuple[str, ...] = ()
@@ -45,15 +45,15 @@ class PlugIn(Provider):
 
 def choose_excerpts(
     config: Config, task: Task, candidates: Sequence[Candidate], deadline: float | None = None
-) -> Outcome:
+) -> Selection:
     """Return the orchestrator's choice. A hook that waits gives its `deadline`, as a `time.monotonic()`.
 
     Only an unknown name raises, and not in a hook.
     """
     name = plain_name(config.orchestrator)
 
-    def by_default(*warnings: str) -> Outcome:
-        return Outcome(PROVIDERS[DEFAULT].load()(config).choose(task, candidates), DEFAULT, warnings)
+    def by_default(*warnings: str) -> Selection:
+        return Selection(PROVIDERS[DEFAULT].load()(config).choose(task, candidates), DEFAULT, warnings)
 
     if not reads_code(name):
         return by_default()
@@ -65,7 +65,7 @@ def choose_excerpts(
         return by_default(f"Used {DEFAULT} instead of the configured orchestrator. {error}")
     try:
         with_text = [candidate for candidate in candidates if candidate.text]
-        return Outcome(_consult(config._replace(orchestrator=name), task, with_text, deadline), name)
+        return Selection(_consult(config._replace(orchestrator=name), task, with_text, deadline), name)
     except HarnessError as error:
         return by_default(f"Used {DEFAULT} instead of {name}. {error}")
 

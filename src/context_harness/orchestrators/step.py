@@ -26,7 +26,7 @@ _LEADERS = 25  # candidates
 _NAME_BYTES, _LINE_BYTES = 100, 240
 
 
-class Prompt(NamedTuple):
+class ModelPrompt(NamedTuple):
     text: str
     shown: dict[str, str]  # what the model sees of each candidate, by id
 
@@ -39,7 +39,7 @@ def ask_to_choose(model: Model, task: Task, candidates: Sequence[Candidate]) -> 
         return _ask(model, fit_to_window(task, candidates, int(model.window * _RETRY_SHARE)))
 
 
-def fit_to_window(task: Task, candidates: Sequence[Candidate], window: int) -> Prompt:
+def fit_to_window(task: Task, candidates: Sequence[Candidate], window: int) -> ModelPrompt:
     room = window - estimate_tokens(_rules()) - _ANSWER_TOKENS - _CHAT_TOKENS
     return write_prompt(task, candidates, max(room, 0))
 
@@ -58,7 +58,7 @@ def checked_choice(answer: Mapping[str, object], offered: Collection[str]) -> Ch
     )
 
 
-def _ask(model: Model, prompt: Prompt) -> Choice:
+def _ask(model: Model, prompt: ModelPrompt) -> Choice:
     if not prompt.shown:
         raise ModelError(f"No excerpt fits the model's window of {model.window:,} tokens. Use a larger one.")
     answer = model.ask(_rules(), prompt.text, _schema(list(prompt.shown)), _ANSWER_TOKENS)
@@ -80,7 +80,7 @@ def _schema(ids: list[str]) -> Schema:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def write_prompt(task: Task, candidates: Sequence[Candidate], tokens: int) -> Prompt:
+def write_prompt(task: Task, candidates: Sequence[Candidate], tokens: int) -> ModelPrompt:
     """Return a prompt of at most about `tokens`: the map of files, with the best excerpts whole."""
     parts = ["# Task\n" + _within(task.text, int(tokens * _TASK_SHARE))]
     if task.errors:
@@ -97,7 +97,7 @@ def write_prompt(task: Task, candidates: Sequence[Candidate], tokens: int) -> Pr
             shown[candidate.id] += code
             room -= cost
         by_file[candidate.path].append(shown[candidate.id])
-    return Prompt(head + "".join(_file_heading(path) + "".join(texts) for path, texts in by_file.items()), shown)
+    return ModelPrompt(head + "".join(_file_heading(path) + "".join(texts) for path, texts in by_file.items()), shown)
 
 
 def _map(candidates: Sequence[Candidate], room: int) -> dict[str, str]:

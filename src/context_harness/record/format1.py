@@ -149,7 +149,9 @@ class OldJournal:
         ]
         for place, (_, old) in enumerate(sorted(placed, key=lambda pair: pair[0])):
             event = old.event
-            if not (event.assistant or event.conversation or isinstance(event, events.Task | events.BundleMade)):
+            if not (
+                event.assistant or event.conversation or isinstance(event, events.BundleRequest | events.BundleMade)
+            ):
                 continue
             key, chat = (event.assistant, event.conversation), latest.get(event.assistant)
             if event.conversation or not chat or event.time - chat.events[-1].event.time > _SAME_CONVERSATION_SECONDS:
@@ -168,7 +170,7 @@ class OldJournal:
             return before[-1], True
         told = [old.row for old in chat.of(events.Told)]
         named = [other for other in before if any(row.get("continues") == other.id for row in told)]
-        worked = [other for other in before if other.assistant and other.of(events.Task, *events.TOOL_USE)]
+        worked = [other for other in before if other.assistant and other.of(events.BundleRequest, *events.TOOL_USE)]
         earlier = max(named or worked or before, key=lambda other: min(other.last, chat.first))
         # 0.1.0, which noted no text, gave a handoff to every new conversation. That alone shows nothing.
         if any(row["form"] == "handoff" and row["text"] for row in told):

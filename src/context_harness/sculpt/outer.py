@@ -7,7 +7,7 @@ from context_harness.assistants.sculpt import Usage
 from context_harness.base.templating import render_template
 from context_harness.base.text import fence, shorten, shorten_middle
 from context_harness.config import Config
-from context_harness.models.base import Answer, ModelError, estimate_tokens, foreign_line
+from context_harness.models.base import ModelAnswer, ModelError, estimate_tokens, foreign_line
 from context_harness.orchestrators.choose import run_provider
 from context_harness.redact import redact
 from context_harness.sculpt import ACTIONS, Decision
@@ -16,7 +16,7 @@ from context_harness.sculpt.pruning import can_hide, placeholder
 from context_harness.sculpt.steps import ModelContext, ToolStep, is_users
 
 CLAIM_OF_DONE = "The assistant says that it is done."
-Ask = Callable[[str, str], Answer]  # from the system text and the prompt
+Ask = Callable[[str, str], ModelAnswer]  # from the system text and the prompt
 _FIELDS = {
     "reason": {"type": "string"},
     "action": {"type": "string", "enum": list(ACTIONS)},
@@ -38,7 +38,7 @@ def connect(config: Config, service: str) -> Ask | None:
     if service == "rules":
         return None
 
-    def ask(system: str, prompt: str) -> Answer:
+    def ask(system: str, prompt: str) -> ModelAnswer:
         return run_provider(
             config._replace(orchestrator=service),
             lambda provider: provider.open_model().ask(system, redact(prompt), _SCHEMA, _ANSWER_TOKENS),

@@ -8,6 +8,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING, Any
 from context_harness.events import (
     TOOL_USE,
+    BundleRequest,
     Edit,
     Elsewhere,
     Event,
@@ -20,7 +21,6 @@ from context_harness.events import (
     SculptDecision,
     Stop,
     Synced,
-    Task,
     Title,
     Todo,
 )
@@ -182,7 +182,7 @@ class Work:
     @property
     def is_slight(self) -> bool:
         """It is a robot's run, or a chat that used no tool."""
-        return self.is_robots or not (self.of(Task, Note, *TOOL_USE) or self.was_cut_off)
+        return self.is_robots or not (self.of(BundleRequest, Note, *TOOL_USE) or self.was_cut_off)
 
     @property
     def was_cut_off(self) -> bool:

@@ -13,7 +13,7 @@ from context_harness.base.hints import Any
 from context_harness.base.text import one_line, size, without_escapes
 from context_harness.base.workspace import Workspace
 from context_harness.config.rules import MODELS_CALL, RULES_BYTES, Rule, load_rules, rewrite
-from context_harness.events import Answer, Event, Request, Task
+from context_harness.events import Answer, BundleRequest, Event, Request
 from context_harness.record import Record
 from context_harness.record.forgotten import without_forgotten
 from context_harness.redact import env_values, redact
@@ -177,6 +177,7 @@ def _persons_words(record: Record) -> Iterator[Event]:
     for work_id in record.ids()[:_SEARCHED_WORKS]:
         for said in reversed(record.journal(work_id).of_kind(Request, Answer)):
             is_scripts = isinstance(said, Request) and said.scripted
-            may_be_models = isinstance(said, Task) and not said.conversation  # given to `orchestrate`, or over MCP
+            # A task without a conversation was given to `orchestrate`, or over MCP.
+            may_be_models = isinstance(said, BundleRequest) and not said.conversation
             if said.source != "teammate" and not is_scripts and not may_be_models:
                 yield said

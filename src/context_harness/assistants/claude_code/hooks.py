@@ -4,7 +4,7 @@ import os
 import re
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
     Action,
     Json,
@@ -140,7 +140,7 @@ def _had_a_refusal(payload: Payload) -> bool:
     )
 
 
-def _answer(hook: HookCall, reply: Reply) -> Output:
+def _answer(hook: HookCall, reply: HookReply) -> Output:
     return hooks.as_json(hooks.common_answer(hook, reply))
 
 

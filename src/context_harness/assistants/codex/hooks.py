@@ -4,7 +4,7 @@ import os
 from itertools import chain, islice
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
     Action,
     Json,
@@ -114,7 +114,7 @@ def _stop(hook: HookCall, payload: Payload) -> HookCall:
     )
 
 
-def _answer(hook: HookCall, reply: Reply) -> Output:
+def _answer(hook: HookCall, reply: HookReply) -> Output:
     return hooks.as_json(hooks.common_answer(hook, reply))
 
 

@@ -8,7 +8,7 @@ import re
 import time
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
     Action,
     ToolCall,
@@ -143,7 +143,7 @@ def _is_for_a_subagent(hook: HookCall, payload: Payload) -> bool:
     return False
 
 
-def _answer(hook: HookCall, reply: Reply) -> Output:
+def _answer(hook: HookCall, reply: HookReply) -> Output:
     answer: dict[str, object] = {"additionalContext": reply.context}
     if reply.decision == "deny":
         answer |= {"permissionDecision": "deny", "permissionDecisionReason": reply.reason}

@@ -3,12 +3,12 @@
 import os
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.invocation import BUILD_BUTTON
 from context_harness.assistants.tools.call import (
     Action,
+    Ending,
     Json,
-    Outcome,
     ToolCall,
     Toolset,
     as_list,
@@ -112,14 +112,14 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     return hook
 
 
-def _outcome(payload: Payload) -> Outcome:
+def _outcome(payload: Payload) -> Ending:
     """A failure comes with no exit code."""
     if payload.get("is_interrupt") or payload.get("failure_type") == "timeout":
         return "interrupted"
     return "failed" if payload.get("failure_type") == "error" else ""
 
 
-def _answer(hook: HookCall, reply: Reply) -> Output:
+def _answer(hook: HookCall, reply: HookReply) -> Output:
     """Always print an object: Cursor blocks a tool when a permission hook prints anything else."""
     answer: dict[str, object] = {"continue": hook.phase == "prompt", "additional_context": reply.context}
     if reply.decision == "continue":

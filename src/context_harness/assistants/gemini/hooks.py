@@ -4,7 +4,7 @@ import os
 import re
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
     Action,
     ToolCall,
@@ -82,7 +82,7 @@ def _began_with_a_command(payload: Payload) -> bool:
     return typed.startswith("/") and sent.startswith(text_at(payload, "prompt"))
 
 
-def _answer(hook: HookCall, reply: Reply) -> Output:
+def _answer(hook: HookCall, reply: HookReply) -> Output:
     if reply.decision == "deny":
         return hooks.as_json({"decision": "deny", "reason": reply.reason})
     return hooks.as_json(hooks.common_answer(hook, reply))

@@ -4,7 +4,7 @@ import json
 import os
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
     Action,
     ToolCall,
@@ -97,7 +97,7 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     return hooks.with_tool(hook, payload, response, payload.get("toolSuccess") is False)
 
 
-def _answer(hook: HookCall, reply: Reply) -> Output:
+def _answer(hook: HookCall, reply: HookReply) -> Output:
     if reply.decision == "deny":
         return Output(stderr=reply.reason + "\n", exit_code=2)
     if reply.decision == "continue":

@@ -3,7 +3,7 @@
 import re
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, Output, Payload, Phase, Reply, text_at
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
     Action,
     Json,
@@ -104,7 +104,7 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     )
 
 
-def _answer(hook: HookCall, reply: Reply) -> Output:
+def _answer(hook: HookCall, reply: HookReply) -> Output:
     return hooks.as_json(reply._asdict())
 
 

@@ -24,7 +24,7 @@ Action = Literal[
     "skill",
 ]
 # How a command stands that has no exit code.
-Outcome = Literal["", "background", "interrupted", "failed"]
+Ending = Literal["", "background", "interrupted", "failed"]
 Json = dict[str, Any]
 _MCP_PREFIXES = ("mcp_", "mcp-", "MCP:", "@")
 _TAIL_BYTES = 1_000_000
@@ -43,7 +43,7 @@ class ToolCall(NamedTuple):
     time: float = 0.0
     lines: tuple[int, int] | None = None  # the lines that the host says it showed
     former: str = ""  # the whole file before an edit, where the host gives it
-    outcome: Outcome = ""
+    outcome: Ending = ""
     job: str = ""  # the assistant's id for a command in the background
     unconfirmed: bool = False  # the host reported this edit as it does a failed one
 

@@ -19,7 +19,7 @@ from context_harness.faults import recent_faults
 from context_harness.index.storage import index_health
 from context_harness.install.detect import set_up_in
 from context_harness.install.doctor.assistants import check_assistants
-from context_harness.install.plan import Plan, UserPlan
+from context_harness.install.plan import InstallPlan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, ignores_our_folder
 from context_harness.orchestrators.choose import check_orchestrator
 from context_harness.record import Record
@@ -193,7 +193,7 @@ def check_sessions(config: Config) -> Iterator[Finding]:
 
 def check_ignore_rules(workspace: Workspace) -> Iterator[Finding]:
     """`init` did not add them before 0.3.0, and packaging tools read no other ignore file."""
-    plan = Plan(workspace)
+    plan = InstallPlan(workspace)
     with plan.reporting(IGNORE_FILE):
         is_packaged = all(os.path.exists(workspace.path(name)) for name in (SESSION_VIEW, "pyproject.toml"))
         if (is_packaged or set_up_in(plan)) and not ignores_our_folder(plan.read(IGNORE_FILE) or ""):

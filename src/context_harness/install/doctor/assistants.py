@@ -24,12 +24,12 @@ from context_harness.install.doctor.lines import check_desktop_path, check_lines
 from context_harness.install.jsonc import loads
 from context_harness.install.lines import NAME, Program, program_of
 from context_harness.install.parts import Hooks, Part, parts_of, problems_of
-from context_harness.install.plan import Plan, State, UserPlan
+from context_harness.install.plan import InstallPlan, State, UserPlan
 
 
 def check_assistants(config: Config) -> Iterator[Finding]:
     workspace = config.workspace
-    plans: list[Plan] = [UserPlan()] if workspace.is_home else [Plan(workspace), UserPlan()]
+    plans: list[InstallPlan] = [UserPlan()] if workspace.is_home else [InstallPlan(workspace), UserPlan()]
     checkups = [_Checkup(config, plan, name) for plan in plans for name in set_up_in(plan)]
     serving = [checkup for checkup in checkups if not (checkup.is_users and _why_no_user_hooks(config))]
     for name in ASSISTANTS:
@@ -63,7 +63,7 @@ def _why_no_user_hooks(config: Config) -> str:
     return ""
 
 
-def _check_off_switches(plans: list[Plan], name: str) -> Iterator[Finding]:
+def _check_off_switches(plans: list[InstallPlan], name: str) -> Iterator[Finding]:
     """A switch in the user's settings stops the project's hooks too, and the other way round."""
     for plan in plans:
         for path, keys, value in plan.setup(name).off_switches:
@@ -123,7 +123,7 @@ def _check_use(config: Config, checkups: "list[_Checkup]") -> Iterator[Finding]:
 class _Checkup:
     """One assistant's files, in the project or in the user's own folder."""
 
-    def __init__(self, config: Config, plan: Plan, name: str) -> None:
+    def __init__(self, config: Config, plan: InstallPlan, name: str) -> None:
         self.config, self.plan, self.name = config, plan, name
         self.is_users = isinstance(plan, UserPlan)
         self.setup = plan.setup(name)
@@ -197,7 +197,7 @@ class _Checkup:
             yield Finding(self.name, "fail" if is_fatal else "warn", problem, fix)
 
 
-def _installed_lines(plan: Plan, name: str) -> list[str]:
+def _installed_lines(plan: InstallPlan, name: str) -> list[str]:
     lines = []
     for part in parts_of(name, plan, Program(NAME)):
         with suppress(HarnessError):

@@ -16,13 +16,13 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
 from context_harness.base.text import count, shorten
 from context_harness.install.lines import NAME, WINDOWS, Program, find_program, own_program, program_of, shell_of
-from context_harness.install.plan import Plan, UserPlan
+from context_harness.install.plan import InstallPlan, UserPlan
 
 _SECONDS = 20
 _DESKTOP_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"  # what macOS gives a program that is started from the Dock
 
 
-def check_lines(plan: Plan, assistant: str, lines: list[str], init: str) -> Iterator[Finding]:
+def check_lines(plan: InstallPlan, assistant: str, lines: list[str], init: str) -> Iterator[Finding]:
     """`init` is the command that would write the lines afresh."""
     paths = [path for path in map(program_of, lines) if os.path.isabs(path)]
     if gone := [path for path in paths if not os.path.exists(path)]:
@@ -64,7 +64,7 @@ def check_version(assistant: str, setup: Setup) -> Iterator[Finding]:
         yield Finding(assistant, "warn", message, f"Use {row.title} {setup.major_version}, or upgrade context-harness.")
 
 
-def _try_lines(plan: Plan, assistant: str, lines: list[str], init: str) -> Finding:
+def _try_lines(plan: InstallPlan, assistant: str, lines: list[str], init: str) -> Finding:
     shell = shell_of(plan.setup(assistant))
     start = _shell_command(shell)
     if start is None:
