@@ -78,7 +78,8 @@ def chosen_by_rules(choice: Choice, offers: Sequence[Offer], collected: Collecte
     """Return what was chosen by its score, less what can only have matched by chance."""
     # Where not all will fit, two short passages are likelier to hold the answer than one long one.
     kept = sorted(_kept(choice, offers), key=lambda offer: -offer.excerpt.value / _cost(offer))
-    if collected.leads.focus and not collected.leads.is_about_project:  # The map lists the uses of a name, so only its definition is quoted.
+    if collected.leads.focus and not collected.leads.is_about_project:
+        # The map lists the uses of a name, so only its definition is quoted.
         names = collected.query.title_names
         kept = [offer for offer in kept if offer.is_named or key(offer.name.rpartition(".")[2]) in names]
     elif collected.has_nothing_to_search_for or ranking.is_weak:
