@@ -8,7 +8,7 @@ from support.installed import ALL, path_with_git_only, problems, snapshot
 from support.model_servers import closed_port
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.setup import load_setup
+from context_harness.assistants.setup import SETUPS
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.faults import record_fault
@@ -263,7 +263,7 @@ def test_a_missing_shell_is_named_and_the_install_is_not_blamed(project, monkeyp
 def test_an_unsupported_version_is_named(project, monkeypatch, version, named):
     monkeypatch.setenv("PATH", program_on_path(project, "codex", f"echo {version}")["PATH"])
 
-    findings = lines.check_version("codex", load_setup("codex")._replace(major_version=1))
+    findings = lines.check_version("codex", SETUPS["codex"]._replace(major_version=1))
 
     assert [finding.message.partition(" is not supported")[0] for finding in findings] == [f"Codex {n}" for n in named]
 

@@ -7,7 +7,7 @@ import pytest
 from support.installed import ALL, hooks, line_of, path_with_git_only, run_line, snapshot
 from support.project import SCRIPTS
 
-from context_harness.assistants.setup import load_setup
+from context_harness.assistants.setup import SETUPS
 from context_harness.base.workspace import Workspace
 from context_harness.collect.own_files import is_own_file
 from context_harness.install import lines
@@ -331,7 +331,7 @@ def test_lines_for_windows_suit_each_hosts_shell(monkeypatch):
     monkeypatch.setattr(lines, "WINDOWS", True)
     program = lines.Program("C:/My Apps/harness-cli.exe")
 
-    written = [program.line(name, load_setup(name)) for name in ("kiro", "cursor", "claude-code", "gemini")]
+    written = [program.line(name, SETUPS[name]) for name in ("kiro", "cursor", "claude-code", "gemini")]
 
     assert written == [
         '"C:/My Apps/harness-cli.exe" hook --assistant kiro',

@@ -9,7 +9,7 @@ import pytest
 from support.installed import ALL, hooks, line_of
 from support.project import HARNESS
 
-from context_harness.assistants.setup import load_setup
+from context_harness.assistants.setup import SETUPS
 from context_harness.install.lines import Program
 
 pytestmark = pytest.mark.real
@@ -42,7 +42,7 @@ def test_each_line_gives_the_guards_refusal(project):
 
 
 def test_a_missing_program_blocks_nothing(project):
-    line = Program("harness-cli").line("gemini", load_setup("gemini"))
+    line = Program("harness-cli").line("gemini", SETUPS["gemini"])
 
     done = in_powershell(project, line, {}, PATH=os.defpath)
 
@@ -55,7 +55,7 @@ def test_one_quoted_path_suits_powershell_and_sh(project, name):
     (project.home / name).mkdir()
     (project.home / name / "harness-cli").symlink_to(HARNESS)
     # With two slashes it is quoted as a Windows path is, and Linux still finds it.
-    line = Program(f"/{project.home}/{name}/harness-cli").line("claude-code", load_setup("claude-code"))
+    line = Program(f"/{project.home}/{name}/harness-cli").line("claude-code", SETUPS["claude-code"])
     stdin = json.dumps(BASH | {"cwd": str(project.root)})
 
     assert '"deny"' in in_powershell(project, line, BASH).stdout

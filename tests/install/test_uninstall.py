@@ -8,7 +8,7 @@ import pytest
 from support.installed import ALL, hooks, snapshot
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.setup import load_setup
+from context_harness.assistants.setup import SETUPS
 from context_harness.install import jsonc
 from context_harness.install.hook_entries import HookEntries, outline, removed, synced
 from context_harness.install.lines import Program
@@ -71,7 +71,7 @@ def test_with_neither_receipt_nor_history_the_users_content_is_still_exact(folde
 
 
 def test_any_series_of_settings_is_undone_exactly():
-    files = [(name, load_setup(name), file) for name in ASSISTANTS for file in load_setup(name).hook_files]
+    files = [(name, SETUPS[name], file) for name in ASSISTANTS for file in SETUPS[name].hook_files]
     for seed in range(int(os.environ.get("FUZZ_ROUNDS", "120"))):
         rng = random.Random(seed)
         name, setup, file = rng.choice(files)

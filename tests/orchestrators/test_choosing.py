@@ -9,7 +9,7 @@ from support.model_servers import DRIPPING, HANGS_UP, SILENT, Response, aws_erro
 from context_harness.config import load_config
 from context_harness.orchestrators import PROVIDERS
 from context_harness.orchestrators.base import Candidate, Orchestrator, Task
-from context_harness.sculpt.outer import connect
+from context_harness.sculpt.reviewer import connect
 
 TASK = "the cart total skips the last item"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"

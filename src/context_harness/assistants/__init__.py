@@ -1,9 +1,8 @@
-"""The assistants we know: one row of facts each, and a folder with the code that reads and writes their formats.
+"""The assistants we know: a row of facts each, a set-up in setup.py, and a folder with the code for their formats.
 
 | Module in the folder | Holds                                  | Whose shape is in                  |
 |----------------------|----------------------------------------|------------------------------------|
 | hooks.py             | HOOKS, TOOLS                           | hooks.py, tools/call.py            |
-| setup.py             | SETUP                                  | setup.py                           |
 | transcript.py        | TRANSCRIPTS                            | transcripts/history.py             |
 | sculpt.py            | HEADLESS, if the row says `can_sculpt` | sculpt.py                          |
 """
@@ -44,7 +43,7 @@ class Assistant(NamedTuple):
     def package(self) -> str:
         return self.name.replace("-", "_")
 
-    def load(self, part: Literal["hooks", "setup", "transcript", "sculpt"]) -> ModuleType:
+    def load(self, part: Literal["hooks", "transcript", "sculpt"]) -> ModuleType:
         """Import one module of its folder, so that a hook loads no other assistant's code."""
         return __import__(f"{__name__}.{self.package}.{part}", fromlist=["*"])
 

@@ -1,11 +1,9 @@
-"""How an assistant describes its set-up. `init`, `uninstall` and `doctor` all work from this one description."""
+"""What is installed for each assistant. `init`, `uninstall` and `doctor` all work from these descriptions."""
 
 import os
 from collections.abc import Callable, Collection, Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
-
-from context_harness.assistants import ASSISTANTS
 
 Feature = Literal[
     "prompt",  # /harness itself: all that --minimal keeps
@@ -119,16 +117,280 @@ class Setup(NamedTuple):
         )
 
 
-def load_setup(assistant: str) -> Setup:
-    setup: Setup = ASSISTANTS[assistant].load("setup").SETUP
-    return setup
-
-
-def matching(hook: Hook) -> dict[str, str]:
+def _matching(hook: Hook) -> dict[str, str]:
     return {"matcher": hook.matcher} if hook.matcher else {}
 
 
-def grouped_entry(hook: Hook, ticks_per_second: int = 1) -> dict[str, Any]:
+def _grouped_entry(hook: Hook, ticks_per_second: int = 1) -> dict[str, Any]:
     """Return the entry that Claude Code, Codex and Gemini CLI share."""
     handler = {"type": "command", "command": hook.line, "timeout": hook.seconds * ticks_per_second}
-    return {**matching(hook), "hooks": [handler]}
+    return {**_matching(hook), "hooks": [handler]}
+
+
+def _claude_code() -> Setup:
+    shell = "Bash|PowerShell"
+    edit = "Edit|MultiEdit|Write|NotebookEdit"
+    work = f"{shell}|Read|{edit}|TodoWrite|TaskCreate|TaskUpdate|Task|Agent"
+    search = "Grep|mcp__.*harness.*"
+    hooks = HookFile(
+        ".claude/settings.json",
+        {
+            "UserPromptSubmit": {"prompt": ANY},
+            "SessionStart": {"journal": "compact", "warm-up": ANY},
+            "PreToolUse": {"commands": shell, "edits": edit},
+            "PostToolUse": {"journal": f"{work}|ExitPlanMode|AskUserQuestion|TaskOutput|TaskStop", "edits": search},
+            "PostToolUseFailure": {"journal": shell},
+            "Stop": {"journal": ANY},
+            "StopFailure": {"journal": ANY},
+        },
+        _grouped_entry,
+    )
+    return Setup(
+        hook_files=(hooks,),
+        # A command, not a skill: Cursor loads .claude/skills too, and would list /harness twice.
+        texts=(TextFile(".claude/commands/harness.md", "skill.md", "command"),),
+        instructions=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
+        approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
+        user_approval="Start it anew. Then type /harness and a task.",
+        off_switches=(
+            OffSwitch(".claude/settings.json", ("disableAllHooks",), True),
+            OffSwitch(".claude/settings.local.json", ("disableAllHooks",), True),
+        ),
+        windows_shell="sh",
+        user_folder=UserFolder("~/.claude", "CLAUDE_CONFIG_DIR"),
+    )
+
+
+def _codex() -> Setup:
+    """It asks for approval again whenever an entry changes, so entries must not."""
+
+    def entry(hook: Hook) -> dict[str, Any]:
+        if hook.event == "Interrupt":
+            hook = hook._replace(seconds=3)  # Codex warns of a longer time at every start.
+        return _grouped_entry(hook)
+
+    return Setup(
+        hook_files=(
+            HookFile(
+                ".codex/hooks.json",
+                {
+                    "UserPromptSubmit": {"prompt": ANY},
+                    "SessionStart": {"journal": "compact", "warm-up": ANY},
+                    "PreToolUse": {"commands": "Bash", "edits": "apply_patch"},
+                    "PostToolUse": {"journal": "Bash|apply_patch|update_plan", "edits": "mcp__.*harness.*"},
+                    "Stop": {"journal": ANY},
+                    "Interrupt": {"journal": ANY},
+                },
+                entry,
+            ),
+        ),
+        # Not .agents/skills, which Cursor, Gemini CLI and Copilot would list beside their own.
+        texts=(TextFile(".codex/skills/harness/SKILL.md", "skill.md", "skill"),),
+        approval='Trust the folder and approve each hook at "Hooks need review": it skips the others silently. '
+        "Then type $harness and a task.",
+        windows_shell="powershell",
+        user_folder=UserFolder("~/.codex", "CODEX_HOME"),
+        marks=(".codex", "~/.codex"),
+    )
+
+
+def _copilot() -> Setup:
+    """VS Code reads the same file as the CLI, and ignores its matchers."""
+    shell = "bash|powershell"
+    edit = "edit|create|apply_patch"
+    work = f"{shell}|{edit}|view|update_todo"
+    search = "grep|rg|.*harness.*"
+
+    def entry(hook: Hook) -> dict[str, Any]:
+        return {
+            "type": "command",
+            **_matching(hook),
+            "bash": hook.line,
+            "powershell": hook.line,
+            "timeoutSec": hook.seconds,
+        }
+
+    hooks = HookFile(
+        ".github/hooks/context-harness.json",
+        {
+            "userPromptSubmitted": {"prompt": ANY},
+            "sessionStart": {"warm-up": ANY},
+            "preToolUse": {"commands": shell, "edits": edit},
+            "postToolUse": {"journal": f"{work}|read_bash|read_powershell|ask_user|exit_plan_mode", "edits": search},
+            "agentStop": {"journal": ANY},
+        },
+        entry,
+        required={"version": 1},
+        names_event=True,
+    )
+    return Setup(
+        hook_files=(hooks,),
+        texts=(TextFile(".github/skills/harness/SKILL.md", "skill.md", "skill"),),
+        approval="Trust the folder. Then type /harness and a task.",
+        windows_shell="powershell",
+        user_folder=UserFolder("~/.copilot", "COPILOT_HOME"),
+        marks=(
+            ".github/copilot-instructions.md",
+            ".github/hooks",
+            "~/.copilot",
+            "~/.vscode*/extensions/github.copilot*",
+        ),
+    )
+
+
+def _cursor() -> Setup:
+    """One event name that it does not know voids the whole file."""
+    hooks = HookFile(
+        ".cursor/hooks.json",
+        {
+            "beforeSubmitPrompt": {"prompt": ANY},
+            "sessionStart": {"warm-up": ANY},
+            "beforeShellExecution": {"commands": ANY},
+            "preToolUse": {"edits": "Write|Delete"},
+            "postToolUse": {"journal": "Read|Shell|Delete"},
+            "postToolUseFailure": {"journal": "Shell"},
+            "afterFileEdit": {"journal": ANY},
+            "afterAgentResponse": {"journal": ANY},
+            "preCompact": {"journal": ANY},
+            "stop": {"journal": ANY},
+        },
+        lambda hook: {"command": hook.line, **_matching(hook), "timeout": hook.seconds},
+        required={"version": 1},
+    )
+    return Setup(
+        hook_files=(hooks,),
+        texts=(
+            TextFile(".cursor/skills/harness/SKILL.md", "skill.md", "skill"),
+            TextFile(".cursor/rules/context-harness.mdc", "cursor-rule.mdc", "rule", "journal", is_for_user=False),
+        ),
+        approval="Trust the workspace. Then type /harness and a task.",
+        windows_shell="powershell",
+        user_folder=UserFolder("~/.cursor"),
+        shell_syntax=False,
+        takes_links=False,
+    )
+
+
+def _gemini() -> Setup:
+    work = "run_shell_command|replace|write_file|read_file|read_many_files|write_todos"
+    search = "grep_search|search_file_content|mcp_.*harness.*"
+    hooks = HookFile(
+        ".gemini/settings.json",
+        {
+            "BeforeAgent": {"prompt": ANY},
+            "SessionStart": {"warm-up": ANY},
+            "BeforeTool": {"commands": "run_shell_command", "edits": "replace|write_file"},
+            "AfterTool": {"journal": f"{work}|ask_user|exit_plan_mode", "edits": search},
+            "AfterAgent": {"journal": ANY},
+        },
+        lambda hook: _grouped_entry(hook, ticks_per_second=1000),
+    )
+    return Setup(
+        hook_files=(hooks,),
+        texts=(TextFile(".gemini/commands/harness.toml", "gemini-command.toml", "command"),),
+        approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
+        user_approval="Start it anew, and trust the folder. Then type /harness and a task.",
+        off_switches=(OffSwitch(".gemini/settings.json", ("hooksConfig", "enabled"), False),),
+        windows_shell="powershell",
+        user_folder=UserFolder("~/.gemini", "GEMINI_CLI_HOME", ".gemini"),
+        marks=(".gemini", "GEMINI.md", "~/.gemini/settings.json"),
+    )
+
+
+def _kiro() -> Setup:
+    """Hooks in three formats, as each engine reads only its own.
+
+    The IDE shows a card for every run of a hook, so Kiro gets hooks for edits only where paths are protected.
+    """
+    shell = "execute_bash|execute_pwsh|shell|execute_cmd|control_bash_process|control_pwsh_process"
+    edit = "fs_write|fs_append|str_replace|delete_file|write"
+
+    def entry(hook: Hook) -> dict[str, Any]:
+        return {
+            "name": f"context-harness-{hook.event}",
+            "trigger": hook.event,
+            **_matching(hook),
+            "action": {"type": "command", "command": hook.line},
+            "timeout": hook.seconds,
+            "enabled": True,
+        }
+
+    ide_1_and_cli_v3 = HookFile(
+        ".kiro/hooks/context-harness.json",
+        {
+            "UserPromptSubmit": {"prompt": ANY},
+            "PreToolUse": {"commands": shell, "protected": edit},
+            "PostToolUse": {"journal": shell},
+            "Stop": {"journal": ANY},
+        },
+        entry,
+        required={"version": "v1"},
+        event_key="trigger",
+    )
+    resources = ["file://.kiro/steering/**/*.md", "skill://.kiro/skills/*/SKILL.md"]
+    cli_v2 = HookFile(
+        ".kiro/agents/harness.json",
+        {
+            "userPromptSubmit": {"prompt": ANY},
+            # This engine's matcher is one tool name or a glob, not a regular expression.
+            "preToolUse": {"commands": "execute_*", "protected": ANY},
+            "postToolUse": {"journal": "execute_*"},
+            "stop": {"journal": ANY},
+        },
+        lambda hook: {"command": hook.line, **_matching(hook), "timeout_ms": hook.seconds * 1000},
+        defaults={
+            "name": "harness",
+            "description": "Kiro's own tools, with Context Harness.",
+            "tools": ["*"],
+            "includeMcpJson": True,
+            "resources": resources,
+        },
+        user_defaults={"resources": [*resources, "file://~/.kiro/steering/*.md", "skill://~/.kiro/skills/*/SKILL.md"]},
+        names_event=True,
+    )
+    ide_0 = (
+        TextFile(".kiro/hooks/context-harness-prompt.kiro.hook", "kiro.hook", "0.x hook", event="promptSubmit"),
+        TextFile(".kiro/hooks/context-harness-stop.kiro.hook", "kiro.hook", "0.x hook", "journal", event="agentStop"),
+    )
+    return Setup(
+        hook_files=(ide_1_and_cli_v3, cli_v2),
+        texts=(
+            *(text._replace(is_for_user=False) for text in ide_0),
+            TextFile(".kiro/skills/harness/SKILL.md", "skill.md", "skill"),
+            TextFile(".kiro/steering/context-harness.md", "kiro-steering.md", "steering", "journal"),
+        ),
+        approval="Trust the folder, and decline any offer to migrate our .kiro.hook files. "
+        "On the CLI's V2 engine, start `kiro-cli chat --agent harness`. Then type /harness and a task.",
+        user_approval="Trust the folder. On the CLI's V2 engine, start `kiro-cli chat --agent harness`. "
+        "Then type /harness and a task.",
+        windows_shell="cmd",
+        user_folder=UserFolder("~/.kiro", "KIRO_HOME", keeps_default=True),  # The IDE ignores it.
+        shell_syntax=False,
+    )
+
+
+def _opencode() -> Setup:
+    """Its hooks are a JavaScript plug-in."""
+    return Setup(
+        hook_files=(),
+        texts=(
+            TextFile(".opencode/plugins/context-harness.js", "opencode-plugin.js", "plug-in", is_plug_in=True),
+            TextFile(".opencode/commands/harness.md", "skill.md", "command"),
+        ),
+        approval="Start it again if it is running. Then type /harness and a task.",
+        windows_shell="cmd",
+        user_folder=UserFolder("~/.config/opencode", "XDG_CONFIG_HOME", "opencode"),
+        marks=(".opencode", "opencode.json", "opencode.jsonc", "~/.config/opencode"),
+        major_version=2,
+    )
+
+
+SETUPS = {
+    "claude-code": _claude_code(),
+    "codex": _codex(),
+    "copilot": _copilot(),
+    "cursor": _cursor(),
+    "gemini": _gemini(),
+    "kiro": _kiro(),
+    "opencode": _opencode(),
+}

@@ -1,4 +1,4 @@
-"""The commands that people type. Each lives in its own module, loaded only when used."""
+"""The commands that people type. A command's module is loaded only when it is used."""
 
 import errno
 import importlib
@@ -11,22 +11,20 @@ import click
 from context_harness import __version__
 from context_harness.base.errors import HarnessError
 
-# As --help lists them. Each is the function of that name in the module of that name.
+# As --help lists them. Each is the function of that name.
 _GROUPS = {
-    "Everyday commands": (
-        "status",
-        "handoff",
-        "history",
-        "note",
-        "remember",
-        "forget",
-        "orchestrate",
-        "run",
-    ),
+    "Everyday commands": ("status", "handoff", "history", "note", "remember", "forget", "orchestrate", "run"),
     "Set-up commands": ("init", "doctor", "trust", "uninstall"),
     "Other commands": ("guard", "sculpt", "mcp", "hook"),
 }
 _COMMANDS = [name for names in _GROUPS.values() for name in names]
+# Any other command has a module of its own name.
+_SHARED_MODULES = {
+    "work": ("status", "handoff"),
+    "memory": ("note", "remember", "forget"),
+    "setup": ("init", "doctor", "trust", "uninstall"),
+    "hosts": ("mcp", "hook"),
+}
 # Words that other tools have taught people, and ours for them.
 _OUR_WORDS = {
     "help": "--help",
@@ -76,7 +74,8 @@ class _LazyGroup(click.Group):
 
 
 def _load(name: str) -> click.Command:
-    command: click.Command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+    module = next((module for module, names in _SHARED_MODULES.items() if name in names), name)
+    command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
     return command
 
 

@@ -8,9 +8,9 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 from context_harness.collect.own_files import LAUNCHER
 from context_harness.config import TEAM_FILE
-from context_harness.install import detect, team_config
+from context_harness.install import team_config
 from context_harness.install.lines import Program, find_program, own_program
-from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
+from context_harness.install.parts import Part, chosen_by_default, launcher_part, parts_of, problems_of
 from context_harness.install.plan import InstallPlan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, add_ignore_rules
 
@@ -37,7 +37,7 @@ def init_project(workspace: Workspace, options: InitOptions) -> Installed:
         )
     plan = InstallPlan(workspace)
     program = find_program()
-    chosen = list(dict.fromkeys(options.assistants)) or detect.chosen_by_default(plan)
+    chosen = list(dict.fromkeys(options.assistants)) or chosen_by_default(plan)
     features = team_config.features(workspace, options.strict)
     if options.minimal:
         features = {"prompt"}
@@ -63,7 +63,7 @@ def init_project(workspace: Workspace, options: InitOptions) -> Installed:
 def init_user(options: InitOptions) -> Installed:
     plan = UserPlan()
     program = own_program()  # by its full path, which works whatever PATH an IDE has
-    chosen = list(dict.fromkeys(options.assistants)) or detect.chosen_by_default(plan)
+    chosen = list(dict.fromkeys(options.assistants)) or chosen_by_default(plan)
     features = set(get_args(Feature))  # Any project may switch any of them on.
     if options.minimal:
         features = {"prompt"}

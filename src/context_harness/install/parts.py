@@ -1,15 +1,25 @@
-"""The three things that we install: entries in a JSON file, a file of our own, and a paragraph in the user's."""
+"""The three things that we install, and which assistants have them or should.
+
+They are entries in a JSON file, a file of our own, and a paragraph in the user's.
+"""
 
 import json
+import os
+import re
+import shutil
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from glob import glob
 from typing import NamedTuple, Protocol
 
+from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import Feature, TextFile
 from context_harness.base.errors import HarnessError
+from context_harness.base.files import read_bytes
 from context_harness.collect.own_files import LAUNCHER
 from context_harness.install.hook_entries import HookEntries, Outline, lines_in, outline, removed, synced
-from context_harness.install.lines import Program
-from context_harness.install.plan import InstallPlan, State, UserPlan
+from context_harness.install.lines import NAME, Program
+from context_harness.install.plan import MAX_BYTES, InstallPlan, State, UserPlan
 from context_harness.install.texts import PLACEHOLDER, OwnFile, paragraphs, render_stamped, stamp
 
 _MEANINGS: dict[State, str] = {
@@ -19,6 +29,7 @@ _MEANINGS: dict[State, str] = {
     "changed": "was changed by hand",
     "foreign": "there is not ours",
 }
+_MARKS = re.compile(rb"context-harness(?:: begin| revision)|harness-cli\S{0,8} hook", re.IGNORECASE)
 
 
 class Part(Protocol):
@@ -120,3 +131,41 @@ def problems_of(part: Part, states: Mapping[str, State]) -> Iterator[tuple[State
             if any(events):
                 what = f"the hook for {', '.join(events)}"
             yield state, f"{part.path}: {what} {meaning}."
+
+
+def chosen_by_default(plan: InstallPlan) -> list[str]:
+    return [name for name in ASSISTANTS if _is_likely(plan, name) or is_set_up(plan, name)]
+
+
+def _is_likely(plan: InstallPlan, assistant: str) -> bool:
+    """A project is set up for the team, and so for some assistants that this machine lacks."""
+    row, setup = ASSISTANTS[assistant], plan.setup(assistant)
+    if shutil.which(row.launch[0]):
+        return True
+    if any(glob(mark[2:], root_dir=os.path.expanduser("~")) for mark in setup.marks if mark.startswith("~/")):
+        return True
+    if isinstance(plan, UserPlan):
+        return any(map(os.path.isdir, setup.user_folder.paths))
+    return row.always_set_up or any(glob(mark, root_dir=plan.workspace.root) for mark in setup.marks)
+
+
+def set_up_in(plan: InstallPlan) -> list[str]:
+    return [name for name in ASSISTANTS if is_set_up(plan, name)]
+
+
+def is_set_up(plan: InstallPlan, assistant: str) -> bool:
+    """Tell whether an assistant has a hook of ours, or a text just as we installed it."""
+    for part in parts_of(assistant, plan, Program(NAME)):
+        with suppress(HarnessError):
+            if holds_ours(plan, part) and part.is_installed(plan):
+                return True
+    return False
+
+
+def holds_ours(plan: InstallPlan, part: Part) -> bool:
+    """Look for our marks in the bytes, which works even if the file can no longer be parsed."""
+    try:
+        data = read_bytes(plan.workspace.path(plan.resolve(part.path)), MAX_BYTES)
+    except (OSError, HarnessError):
+        return False
+    return bool(_MARKS.search(data.replace(b"\0", b"")))

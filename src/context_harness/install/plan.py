@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Literal, NamedTuple
 
-from context_harness.assistants.setup import Setup, load_setup
+from context_harness.assistants.setup import SETUPS, Setup
 from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes, write_atomic
@@ -83,7 +83,7 @@ class InstallPlan:
             self.problems.append(f"{path} was left alone: {error}.")
 
     def setup(self, assistant: str) -> Setup:
-        return load_setup(assistant)
+        return SETUPS[assistant]
 
     def resolve(self, path: str) -> str:
         """Return where a path leads. Writing there, and not to the path itself, keeps a link a link."""
@@ -200,7 +200,7 @@ class UserPlan(InstallPlan):
         super().__init__(Workspace(os.path.expanduser("~")))
 
     def setup(self, assistant: str) -> Setup:
-        return load_setup(assistant).for_user()
+        return SETUPS[assistant].for_user()
 
     def resolve(self, path: str) -> str:
         return os.path.realpath(path).replace(os.sep, "/")

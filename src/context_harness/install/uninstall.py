@@ -13,9 +13,8 @@ from context_harness.base.files import write_atomic
 from context_harness.base.workspace import FOLDER, PARENTS, REFS, Workspace, user_folder
 from context_harness.config import LOCAL_FILE, TEAM_FILE, config_despite_mistakes
 from context_harness.install import team_config
-from context_harness.install.detect import holds_ours, is_set_up, set_up_in
 from context_harness.install.lines import NAME, Program
-from context_harness.install.parts import Part, launcher_part, parts_of, problems_of
+from context_harness.install.parts import Part, holds_ours, is_set_up, launcher_part, parts_of, problems_of, set_up_in
 from context_harness.install.plan import RECEIPT, InstallPlan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, remove_ignore_rules
 from context_harness.record import Record, files

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.setup import load_setup
+from context_harness.assistants.setup import SETUPS
 from context_harness.assistants.transcripts import Transcript, find_transcripts, read_conversation
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
@@ -75,7 +75,7 @@ class UnwantedText:
         saved = {transcript.path + ending for transcript in _transcripts(self.workspace) for ending in ("", "-wal")}
         # Several assistants also keep every prompt in one list, for the up arrow.
         for name in ASSISTANTS:
-            saved |= {os.path.join(folder, "history.jsonl") for folder in load_setup(name).user_folder.paths}
+            saved |= {os.path.join(folder, "history.jsonl") for folder in SETUPS[name].user_folder.paths}
         return sorted(path for path in saved if os.access(path, os.R_OK) and self._holds(path))
 
     def _holds(self, path: str) -> bool:

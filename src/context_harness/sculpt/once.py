@@ -11,10 +11,9 @@ from context_harness.config import Config
 from context_harness.redact import redact
 from context_harness.sculpt import Decision, Ending, SculptOptions
 from context_harness.sculpt.ledger import Ledger
-from context_harness.sculpt.outer import connect
 from context_harness.sculpt.processes import UserCheck
 from context_harness.sculpt.report import DecisionLog, SculptReport, apply, resume_command
-from context_harness.sculpt.reviewer import Reviewer
+from context_harness.sculpt.reviewer import Reviewer, connect
 from context_harness.sculpt.steps import CHARS_PER_TOKEN, ContextReader, ModelContext
 
 _LARGEST_BYTES = 500_000_000

@@ -1,18 +1,41 @@
 """The outer agent: rules always, and a model where one is chosen and the record shows that something has gone wrong."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-from context_harness.base.text import count
-from context_harness.sculpt import Decision
+from context_harness.assistants.sculpt import Usage
+from context_harness.base.templating import render_template
+from context_harness.base.text import count, fence, shorten, shorten_middle
+from context_harness.config import Config
+from context_harness.models.base import ModelAnswer, ModelError, estimate_tokens, foreign_line
+from context_harness.orchestrators.choose import run_provider
+from context_harness.redact import redact
+from context_harness.sculpt import ACTIONS, Decision
 from context_harness.sculpt.ledger import Ledger
-from context_harness.sculpt.outer import CLAIM_OF_DONE, Ask, consult
-from context_harness.sculpt.pruning import saving, stale_results, worth_hiding
-from context_harness.sculpt.steps import ModelContext, ToolStep, brief
+from context_harness.sculpt.pruning import can_hide, placeholder, saving, stale_results, worth_hiding
+from context_harness.sculpt.steps import ModelContext, ToolStep, brief, is_users
 
 _FAILURES = 3
 _IDLE_REPEATS = 5
 _LONGEST_CYCLE = 4
+CLAIM_OF_DONE = "The assistant says that it is done."
+Ask = Callable[[str, str], ModelAnswer]  # from the system text and the prompt
+_FIELDS = {
+    "reason": {"type": "string"},
+    "action": {"type": "string", "enum": list(ACTIONS)},
+    "hide": {"type": "array", "items": {"type": "integer"}},
+    "summary": {"type": "string"},
+    "turn": {"type": "integer"},
+    "note": {"type": "string"},
+}
+_SCHEMA = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS), "additionalProperties": False}
+_ANSWER_TOKENS = 600
+_USUAL_ANSWER_TOKENS = 150
+_NOTE_BYTES = 600
+DIGEST_CHARS = 4_000
+_TASK_CHARS = 600
+_DETAILED_TURNS = 4
 
 
 class Cycle(NamedTuple):
@@ -135,3 +158,114 @@ def _is_waiting(step: ToolStep) -> bool:
 def _discards(command: str, edited: set[str]) -> bool:
     found = re.search(r"\bgit (?:checkout|restore|reset) ([^;&|\n]*)", command)
     return bool(found and edited and not (edited | {".", "--hard"}).isdisjoint(found[1].split()))
+
+
+def connect(config: Config, service: str) -> Ask | None:
+    if service == "rules":
+        return None
+
+    def ask(system: str, prompt: str) -> ModelAnswer:
+        return run_provider(
+            config._replace(orchestrator=service),
+            lambda provider: provider.open_model().ask(system, redact(prompt), _SCHEMA, _ANSWER_TOKENS),
+        )
+
+    return ask
+
+
+def consult(ask: Ask, ledger: Ledger, context: ModelContext, trigger: str) -> Decision:
+    """Return the model's decision. One that is unaffordable, late or invalid is a pass."""
+    options = ledger.options
+    system = render_template("models/outer-agent.txt")
+    record = fence(full_text(context) if options.every_turn else digest(context))
+    prompt = f"{record}\n{trigger}\nA rollback may keep from {context.last_spoken()} to {len(context.turns) - 1} turns."
+    expected = Usage(estimate_tokens(system + prompt), 0, _USUAL_ANSWER_TOKENS)
+    if not options.every_turn and not ledger.can_afford_review(expected):
+        return Decision("pass_through", f"{trigger} A review would cost more than the outer model's share.")
+    try:
+        answer = ask(system, prompt)
+    except ModelError as error:
+        return Decision("pass_through", f"No answer: {error}", by=options.outer)
+    tokens, cost = ledger.add_review(Usage(answer.input_tokens or expected.input, 0, answer.output_tokens))
+    try:
+        decision = _decision(answer.value, context, trigger)
+    except ValueError as error:
+        decision = Decision("pass_through", f"Invalid answer: {error}.")
+    return decision._replace(by=options.outer, tokens=tokens, cost=cost)
+
+
+def _decision(answer: Mapping[str, Any], context: ModelContext, trigger: str) -> Decision:
+    action = answer.get("action")
+    reason, note, summary = (foreign_line(answer.get(key) or "", _NOTE_BYTES) for key in ("reason", "note", "summary"))
+    reason = reason or trigger
+    if action == "pass_through":
+        return Decision("pass_through", reason)
+    if action == "terminate":
+        return Decision("terminate", reason, outcome="stuck" if trigger not in ("", CLAIM_OF_DONE) else "unverified")
+    if action == "rollback":
+        keep = answer.get("turn")
+        if type(keep) is not int or not context.last_spoken() <= keep < len(context.turns) or not note:
+            raise ValueError("a rollback needs a lesson, and an earlier turn since the user last spoke")
+        return Decision("rollback", reason, keep=keep, note=note)
+    if action == "rewrite_context":
+        hide = _hidden(answer.get("hide") or [], summary, context)
+        if not hide and not note:
+            raise ValueError("the rewrite changes nothing")
+        return Decision("rewrite_context", reason, hide, note=note)
+    raise ValueError("it names no action")
+
+
+def _hidden(turns: Any, summary: str, context: ModelContext) -> dict[str, str]:
+    if not isinstance(turns, list) or any(type(n) is not int or not 1 <= n <= len(context.turns) for n in turns):
+        raise ValueError("it hides a turn that does not exist")
+    steps = [step for step in context.steps if step.turn in turns and can_hide(step)]
+    return {step.id: placeholder(step, summary if step is steps[-1] else "") for step in steps}
+
+
+def digest(context: ModelContext) -> str:
+    """Return the task and one numbered line a turn, as many as fit: the latest in detail, the oldest left out."""
+    task = "Task: " + _line(context.task(), _TASK_CHARS)
+    room = DIGEST_CHARS - len(task)
+    lines: list[str] = []
+    for number in range(len(context.turns), 0, -1):
+        line = shorten(_turn_line(context, number, len(lines) < _DETAILED_TURNS), DIGEST_CHARS // 6)
+        if (room := room - len(line) - 1) < 0:
+            lines.append(f"(Turns 1 to {number} are left out.)")
+            break
+        lines.append(line)
+    return "\n".join([task, *reversed(lines)])
+
+
+def full_text(context: ModelContext) -> str:
+    """Return every message, call and result."""
+    lines = []
+    for number, turn in enumerate(context.turns, 1):
+        lines += [f"User: {prompt}" for prompt in turn.prompts]
+        lines.append(f"{number}. {turn.text}")
+        for step in context.steps:
+            if step.turn == number:
+                lines += ["(a secret file)"] if step.is_secret else [f"{step.tool} {step.arguments}", step.result]
+    return "\n".join(lines)
+
+
+def _turn_line(context: ModelContext, number: int, detailed: bool) -> str:
+    turn = context.turns[number - 1]
+    parts = [f"User: {_line(prompt, 200)}" for prompt in turn.prompts if number > 1 and is_users(prompt)]
+    parts += [f'"{_line(turn.text, 200)}"'] if turn.text and detailed else []
+    parts += [_step_line(step, detailed) for step in context.steps if step.turn == number]
+    return f"{number}. {' | '.join(parts)}"
+
+
+def _step_line(step: ToolStep, detailed: bool) -> str:
+    if step.is_secret:
+        return f"{step.kind} (a secret file)"
+    line = f"{step.kind} {_line(step.subject, 140 if detailed else 60)}"
+    line += f" [{'FAILED, ' if step.failed else ''}{len(step.result):,} chars]"
+    if detailed and step.edits and step.edits[0].new:
+        return f"{line} {_line(step.edits[0].old, 80)} => {_line(step.edits[0].new, 120)}"
+    return f"{line} {_line(step.output, 260, shorten_middle)}" if detailed and step.kind == "shell" else line
+
+
+def _line(text: str, limit: int, cut: Callable[[str, int], str] = shorten) -> str:
+    """Secrets go before the cut, which could split one."""
+    return cut(" ".join(redact(text).split()), limit).replace("\n", " ")

@@ -12,10 +12,9 @@ from context_harness.events import Stop
 from context_harness.redact import redact
 from context_harness.sculpt import Decision, SculptOptions
 from context_harness.sculpt.ledger import Ledger
-from context_harness.sculpt.outer import connect
 from context_harness.sculpt.processes import HeadlessAssistant, UserCheck, end_descendants
 from context_harness.sculpt.report import DecisionLog, SculptReport, apply, progress_line, resume_command
-from context_harness.sculpt.reviewer import Reviewer
+from context_harness.sculpt.reviewer import Reviewer, connect
 from context_harness.sculpt.snapshots import Snapshots
 from context_harness.sculpt.steps import RESUME_PROMPT, ContextReader, ModelContext, ToolStep
 

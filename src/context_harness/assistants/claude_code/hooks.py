@@ -6,7 +6,6 @@ import re
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
-    Action,
     Json,
     ToolCall,
     Toolset,
@@ -18,6 +17,7 @@ from context_harness.assistants.tools.call import (
     shell_command,
     streams_of,
     text_of,
+    tool_actions,
     with_input,
     word_after,
 )
@@ -35,37 +35,23 @@ _EVENTS: dict[str, Phase] = {
     "PreCompact": "ignored",  # An answer would go into the summary; SessionStart follows.
     "PostCompact": "ignored",
 }
-_TOOLS: dict[str, Action] = {
-    "Bash": "shell",
-    "PowerShell": "shell",
-    "Read": "read",
-    "Grep": "search",
-    "Edit": "edit",
-    "MultiEdit": "edit",
-    "NotebookEdit": "edit",
-    "Write": "edit",
-    "TodoWrite": "todo",
-    "TaskCreate": "todo",
-    "TaskUpdate": "todo",
-    "Task": "agent",
-    "Agent": "agent",
-    "TaskOutput": "job",
-    "TaskStop": "job",
-    "AskUserQuestion": "question",
-    "ExitPlanMode": "plan",
-    "WebFetch": "fetch",
-    "WebSearch": "fetch",
-    "Skill": "skill",
-}
+_TOOLS = tool_actions(
+    shell=["Bash", "PowerShell"],
+    read=["Read"],
+    search=["Grep"],
+    edit=["Edit", "MultiEdit", "NotebookEdit", "Write"],
+    todo=["TodoWrite", "TaskCreate", "TaskUpdate"],
+    agent=["Task", "Agent"],
+    job=["TaskOutput", "TaskStop"],
+    question=["AskUserQuestion"],
+    plan=["ExitPlanMode"],
+    fetch=["WebFetch", "WebSearch"],
+    skill=["Skill"],
+)
 _ARGUMENTS = {
-    "file_path": "path",
     "notebook_path": "path",
-    "old_string": "old",
-    "new_string": "new",
-    "replace_all": "all",
     "offset": "start",
     "limit": "count",
-    "run_in_background": "background",
 }
 REFUSED = "The user doesn't want"  # starts the result of a call that the person turned down
 _DEFAULT_READ_LINES = 2_000

@@ -6,7 +6,6 @@ from itertools import chain, islice
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
-    Action,
     Json,
     ToolCall,
     Toolset,
@@ -16,6 +15,7 @@ from context_harness.assistants.tools.call import (
     dig,
     last_records,
     text_of,
+    tool_actions,
 )
 from context_harness.base.hints import Any
 
@@ -25,16 +25,12 @@ _EVENTS: dict[str, Phase] = {
     "PreCompact": "ignored",  # SessionStart follows.
     "PostCompact": "ignored",
 }
-_TOOLS: dict[str, Action] = {
-    "Bash": "shell",
-    "exec_command": "shell",
-    "shell": "shell",
-    "shell_command": "shell",
-    "local_shell": "shell",
-    "apply_patch": "patch",
-    "update_plan": "todo",
-    "request_user_input": "question",
-}
+_TOOLS = tool_actions(
+    shell=["Bash", "exec_command", "shell", "shell_command", "local_shell"],
+    patch=["apply_patch"],
+    todo=["update_plan"],
+    question=["request_user_input"],
+)
 _ARGUMENTS = {"cmd": "command", "workdir": "cwd", "working_directory": "cwd", "input": "patch", "plan": "todos"}
 IMPORTED_TURN = "external-import-"  # starts the id of a turn that was copied from another assistant
 APPROVAL = "Implement the plan."  # what Codex sends when the person accepts a plan

@@ -10,7 +10,6 @@ import time
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
-    Action,
     ToolCall,
     Toolset,
     as_number,
@@ -18,6 +17,7 @@ from context_harness.assistants.tools.call import (
     as_objects,
     dig,
     text_of,
+    tool_actions,
     with_input,
     word_after,
 )
@@ -35,63 +35,49 @@ _EVENTS: dict[str, Phase] = {
     "PostToolUseFailure": "ignored",  # A failed command arrives as a success, with its exit code.
 }
 _LAG_SECONDS = 0.5
-_TOOLS: dict[str, Action] = {
-    "bash": "shell",
-    "Bash": "shell",
-    "powershell": "shell",
-    "view": "read",
-    "grep": "search",
-    "rg": "search",
-    "edit": "edit",
-    "create": "edit",
-    "apply_patch": "patch",
-    "update_todo": "todo",
-    "task": "agent",
-    "read_bash": "job",
-    "read_powershell": "job",
-    "ask_user": "question",
-    "exit_plan_mode": "plan",
-    "web_fetch": "fetch",
-    "web_search": "fetch",
-    "skill": "skill",
-    # VS Code
-    "fetch_webpage": "fetch",
-    "run_in_terminal": "shell",
-    "send_to_terminal": "shell",
-    "read_file": "read",
-    "grep_search": "search",
-    "semantic_search": "search",
-    "search_workspace_symbols": "search",
-    "vscode_listCodeUsages": "search",
-    "get_changed_files": "search",
-    "replace_string_in_file": "edit",
-    "multi_replace_string_in_file": "edit",
-    "insert_edit_into_file": "edit",
-    "edit_notebook_file": "edit",
-    "create_file": "edit",
-    "manage_todo_list": "todo",
-    "runSubagent": "agent",
-    "vscode_askQuestions": "question",
-}
+_TOOLS = tool_actions(
+    shell=["bash", "Bash", "powershell"],
+    read=["view"],
+    search=["grep", "rg"],
+    edit=["edit", "create"],
+    patch=["apply_patch"],
+    todo=["update_todo"],
+    agent=["task"],
+    job=["read_bash", "read_powershell"],
+    question=["ask_user"],
+    plan=["exit_plan_mode"],
+    fetch=["web_fetch", "web_search"],
+    skill=["skill"],
+)
+# In VS Code
+_TOOLS |= tool_actions(
+    fetch=["fetch_webpage"],
+    shell=["run_in_terminal", "send_to_terminal"],
+    read=["read_file"],
+    search=["grep_search", "semantic_search", "search_workspace_symbols", "vscode_listCodeUsages", "get_changed_files"],
+    edit=[
+        "replace_string_in_file",
+        "multi_replace_string_in_file",
+        "insert_edit_into_file",
+        "edit_notebook_file",
+        "create_file",
+    ],
+    todo=["manage_todo_list"],
+    agent=["runSubagent"],
+    question=["vscode_askQuestions"],
+)
 _ARGUMENTS = {
-    "old_str": "old",
-    "new_str": "new",
-    "file_text": "content",
     "view_range": "range",
     "input": "patch",
     "detach": "background",
     "summary": "plan",
     # VS Code
-    "filePath": "path",
-    "oldString": "old",
-    "newString": "new",
     "replacements": "edits",
     "startLine": "start",
     "endLine": "end",
     "offset": "start",
     "limit": "count",
     "todoList": "todos",
-    "isBackground": "background",
 }
 
 

@@ -6,7 +6,6 @@ from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.invocation import BUILD_BUTTON
 from context_harness.assistants.tools.call import (
-    Action,
     Ending,
     Json,
     ToolCall,
@@ -17,6 +16,7 @@ from context_harness.assistants.tools.call import (
     as_objects,
     streams_of,
     text_of,
+    tool_actions,
     with_input,
 )
 from context_harness.base.hints import Any
@@ -36,54 +36,35 @@ _EVENTS: dict[str, Phase] = {
     "sessionEnd": "ignored",
 }
 _CUT_SHORT = {"aborted": hooks.INTERRUPTED, "error": hooks.FAILED}
-_TOOLS: dict[str, Action] = {
-    "Shell": "shell",
-    "Read": "read",
-    "ReadFile": "read",
-    "Grep": "search",
-    "StrReplace": "edit",
-    "MultiStrReplace": "edit",
-    "Write": "edit",
-    "Delete": "delete",
-    "ApplyPatch": "patch",
-    "TodoWrite": "todo",
-    "CreatePlan": "plan",
-    "AskQuestion": "question",
-    "WebFetch": "fetch",
-    "WebSearch": "fetch",
-    "create_plan": "plan",
-    "ask_question": "question",
-    "web_search": "fetch",
-    "run_terminal_cmd": "shell",
-    "run_terminal_command": "shell",
-    "run_terminal_command_v2": "shell",
-    "read_file": "read",
-    "read_file_v2": "read",
-    "search_replace": "edit",
-    "MultiEdit": "edit",
-    "apply_patch": "patch",
-    "edit_file": "edit",
-    "edit_file_v2": "edit",
-    "write": "edit",
-    "delete_file": "delete",
-    "todo_write": "todo",
-}
+_TOOLS = tool_actions(
+    shell=["Shell", "run_terminal_cmd", "run_terminal_command", "run_terminal_command_v2"],
+    read=["Read", "ReadFile", "read_file", "read_file_v2"],
+    search=["Grep"],
+    edit=[
+        "StrReplace",
+        "MultiStrReplace",
+        "Write",
+        "search_replace",
+        "MultiEdit",
+        "edit_file",
+        "edit_file_v2",
+        "write",
+    ],
+    delete=["Delete", "delete_file"],
+    patch=["ApplyPatch", "apply_patch"],
+    todo=["TodoWrite", "todo_write"],
+    plan=["CreatePlan", "create_plan"],
+    question=["AskQuestion", "ask_question"],
+    fetch=["WebFetch", "WebSearch", "web_search"],
+)
 _ARGUMENTS = {
-    "file_path": "path",
-    "filePath": "path",
-    "target_file": "path",
-    "targetFile": "path",
     "relativeWorkspacePath": "path",
-    "old_string": "old",
-    "new_string": "new",
-    "replace_all": "all",
     "contents": "content",
     "offset": "start",
     "limit": "count",
     "start_line_one_indexed": "start",
     "end_line_one_indexed_inclusive": "end",
     "working_directory": "cwd",
-    "is_background": "background",
 }
 
 

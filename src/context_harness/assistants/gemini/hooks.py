@@ -6,12 +6,12 @@ import re
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
-    Action,
     ToolCall,
     Toolset,
     as_number,
     dig,
     text_of,
+    tool_actions,
     with_input,
     word_after,
 )
@@ -29,35 +29,27 @@ _EVENTS: dict[str, Phase] = {
     "SessionEnd": "ignored",
 }
 _NO_REPLY = "[no response text]"
-_TOOLS: dict[str, Action] = {
-    "run_shell_command": "shell",
-    "read_file": "read",
-    "read_many_files": "read",
-    "grep_search": "search",
-    "search_file_content": "search",
-    "replace": "edit",
-    "write_file": "edit",
-    "write_todos": "todo",
-    "invoke_agent": "agent",
-    "ask_user": "question",
-    "exit_plan_mode": "plan",
-    "web_fetch": "fetch",
-    "google_web_search": "fetch",
-    "activate_skill": "skill",
-}
+_TOOLS = tool_actions(
+    shell=["run_shell_command"],
+    read=["read_file", "read_many_files"],
+    search=["grep_search", "search_file_content"],
+    edit=["replace", "write_file"],
+    todo=["write_todos"],
+    agent=["invoke_agent"],
+    question=["ask_user"],
+    plan=["exit_plan_mode"],
+    fetch=["web_fetch", "google_web_search"],
+    skill=["activate_skill"],
+)
 _ARGUMENTS = {
-    "file_path": "path",
     "absolute_path": "path",
     "include": "paths",
-    "old_string": "old",
-    "new_string": "new",
     "allow_multiple": "all",
     "start_line": "start",
     "end_line": "end",
     "limit": "count",
     "dir_path": "cwd",
     "directory": "cwd",
-    "is_background": "background",
 }
 _CUT_OFF = ("Command was cancelled by user before it could complete", "Command was automatically cancelled")
 _MAX_PLAN_BYTES = 100_000

@@ -6,7 +6,6 @@ import os
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
-    Action,
     ToolCall,
     Toolset,
     as_list,
@@ -15,6 +14,7 @@ from context_harness.assistants.tools.call import (
     as_string,
     dig,
     streams_of,
+    tool_actions,
 )
 from context_harness.base.hints import Any
 
@@ -31,43 +31,23 @@ _EVENTS: dict[str, Phase] = {
     "promptSubmit": "prompt",
     "agentStop": "stop",
 }
-_TOOLS: dict[str, Action] = {
-    "execute_bash": "shell",
-    "execute_pwsh": "shell",
-    "execute_cmd": "shell",
-    "shell": "shell",
-    "control_bash_process": "shell",
-    "control_pwsh_process": "shell",
-    "fs_read": "read",
-    "read": "read",
-    "read_file": "read",
-    "read_files": "read",
-    "grep_search": "search",
-    "fs_write": "edit",
-    "write": "edit",
-    "str_replace": "edit",
-    "fs_append": "append",
-    "delete_file": "delete",
-    "todo_list": "todo",
-    "web_fetch": "fetch",
-    "web_search": "fetch",
-}
+_TOOLS = tool_actions(
+    shell=["execute_bash", "execute_pwsh", "execute_cmd", "shell", "control_bash_process", "control_pwsh_process"],
+    read=["fs_read", "read", "read_file", "read_files"],
+    search=["grep_search"],
+    edit=["fs_write", "write", "str_replace"],
+    append=["fs_append"],
+    delete=["delete_file"],
+    todo=["todo_list"],
+    fetch=["web_fetch", "web_search"],
+)
 _ARGUMENTS = {
-    "targetFile": "path",
-    "old_str": "old",
-    "oldStr": "old",
-    "new_str": "new",
-    "newStr": "new",
-    "replace_all": "all",
-    "replaceAll": "all",
     "text": "content",
-    "file_text": "content",
     "insertLine": "insert_line",
     "start_line": "start",
     "end_line": "end",
     "operations": "reads",
     "working_dir": "cwd",
-    "run_in_background": "background",
 }
 
 

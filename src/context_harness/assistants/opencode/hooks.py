@@ -5,7 +5,6 @@ import re
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
-    Action,
     Json,
     ToolCall,
     Toolset,
@@ -16,6 +15,7 @@ from context_harness.assistants.tools.call import (
     as_string,
     dig,
     text_of,
+    tool_actions,
     with_input,
 )
 from context_harness.base.hints import Any
@@ -28,30 +28,19 @@ _EVENTS: dict[str, Phase] = {
     "session.compacted": "compacting",  # It takes no text, so the next prompt brings it.
     "session.idle": "stop",
 }
-_TOOLS: dict[str, Action] = {
-    "bash": "shell",
-    "read": "read",
-    "grep": "search",
-    "edit": "edit",
-    "multiedit": "edit",
-    "write": "edit",
-    "apply_patch": "patch",
-    "todowrite": "todo",
-    "task": "agent",
-    "question": "question",
-    "webfetch": "fetch",
-    "websearch": "fetch",
-    "skill": "skill",
-    # Version 2
-    "shell": "shell",
-    "patch": "patch",
-    "subagent": "agent",
-}
+_TOOLS = tool_actions(
+    shell=["bash", "shell"],
+    read=["read"],
+    search=["grep"],
+    edit=["edit", "multiedit", "write"],
+    patch=["apply_patch", "patch"],
+    todo=["todowrite"],
+    agent=["task", "subagent"],
+    question=["question"],
+    fetch=["webfetch", "websearch"],
+    skill=["skill"],
+)
 _ARGUMENTS = {
-    "filePath": "path",
-    "oldString": "old",
-    "newString": "new",
-    "replaceAll": "all",
     "offset": "start",
     "limit": "count",
     "workdir": "cwd",

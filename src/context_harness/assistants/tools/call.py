@@ -28,6 +28,15 @@ Ending = Literal["", "background", "interrupted", "failed"]
 Json = dict[str, Any]
 _MCP_PREFIXES = ("mcp_", "mcp-", "MCP:", "@")
 _TAIL_BYTES = 1_000_000
+# Our name for each argument that means the same in every assistant that has it.
+_COMMON_ARGUMENTS = {
+    **dict.fromkeys(("file_path", "filePath", "target_file", "targetFile"), "path"),
+    **dict.fromkeys(("old_string", "oldString", "old_str", "oldStr"), "old"),
+    **dict.fromkeys(("new_string", "newString", "new_str", "newStr"), "new"),
+    **dict.fromkeys(("replace_all", "replaceAll"), "all"),
+    **dict.fromkeys(("run_in_background", "is_background", "isBackground"), "background"),
+    "file_text": "content",
+}
 
 
 class ToolCall(NamedTuple):
@@ -52,11 +61,16 @@ class Toolset(NamedTuple):
     """An assistant's tools: `TOOLS` in its `hooks` module."""
 
     actions: Mapping[str, Action]  # what each tool does
-    arguments: Mapping[str, str]  # our name for each of their arguments
+    arguments: Mapping[str, str]  # our name for each of their arguments, beyond the common ones
     with_result: Callable[[ToolCall, Any], ToolCall]  # adds a result, as the assistant wrote it
 
 
 _toolsets: dict[str, Toolset] = {}
+
+
+def tool_actions(**tools: list[str]) -> dict[str, Any]:
+    """Turn the tools for each `Action` into the action of each tool."""
+    return {name: action for action, names in tools.items() for name in names}
 
 
 def action_of(call: ToolCall) -> Action | None:
@@ -84,7 +98,7 @@ def arguments_of(call: ToolCall) -> Json:
 
 def renamed(call: ToolCall, arguments: Json) -> Json:
     """Return some of a call's arguments under the common names."""
-    names = _toolset(call).arguments
+    names = {**_COMMON_ARGUMENTS, **_toolset(call).arguments}
     return {names.get(key, key): value for key, value in arguments.items() if value is not None}
 
 

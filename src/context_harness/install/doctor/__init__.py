@@ -17,8 +17,8 @@ from context_harness.config import LOCAL_FILE, TEAM_FILE, Config, config_despite
 from context_harness.config.settings import GUARDS, GuardSettings
 from context_harness.faults import recent_faults
 from context_harness.index.storage import index_health
-from context_harness.install.detect import set_up_in
 from context_harness.install.doctor.assistants import check_assistants
+from context_harness.install.parts import set_up_in
 from context_harness.install.plan import InstallPlan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, ignores_our_folder
 from context_harness.orchestrators.choose import check_orchestrator

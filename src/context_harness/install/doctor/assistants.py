@@ -19,11 +19,10 @@ from context_harness.base.text import age
 from context_harness.base.workspace import Workspace
 from context_harness.config import LOCAL_FILE, Config
 from context_harness.install import team_config
-from context_harness.install.detect import set_up_in
 from context_harness.install.doctor.lines import check_desktop_path, check_lines, check_version
 from context_harness.install.jsonc import loads
 from context_harness.install.lines import NAME, Program, program_of
-from context_harness.install.parts import Hooks, Part, parts_of, problems_of
+from context_harness.install.parts import Hooks, Part, parts_of, problems_of, set_up_in
 from context_harness.install.plan import InstallPlan, State, UserPlan
 
 
