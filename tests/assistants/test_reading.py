@@ -26,6 +26,16 @@ def texts(events, *kinds):
     return [event.get("text") or event["path"] for event in events if event["kind"] in kinds]
 
 
+def test_a_prompt_with_large_images_keeps_its_words(project):
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVB/" * 800_000 + "=="}}
+    row = claude_row("user", [image, image, image, {"type": "text", "text": "match these three screens"}])
+
+    first, second = texts(hand_off(project, row, claude_row("user", "and keep the logo")), "prompt")
+
+    assert "match these three screens" in first
+    assert second == "and keep the logo"
+
+
 def test_only_the_users_own_words_are_prompts(project):
     messages = [
         "<system-reminder>Be brief.</system-reminder>\nwhy is <rules> not closed?",

@@ -22,7 +22,9 @@ _LATEST_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
 _WAIT_SECONDS = 1
 # A string, which stays, or what VS Code's JSON allows beyond the standard: a comment or a last comma.
 _LOOSE_JSON = r"""(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*)*+[\]}])"""
-_MAX_LINE_BYTES = 8_000_000  # A longer one holds an image or a runaway log, and parsing takes many times its size.
+_MAX_LINE_BYTES = 8_000_000  # without its images. A longer one is a runaway log, and parsing takes many times its size.
+_MAX_READ_BYTES = 64_000_000
+_IMAGE_DATA = rb'(?<=[",])[A-Za-z0-9+/]{10000,}+=*(?=")'  # "data": "iVBOR…"    "data:image/png;base64,iVBOR…"
 _RECENT_LINES = 12_000
 _BLOCK_BYTES = 1 << 20
 _FIRST_OLD_LINES, _LAST_OLD_LINES = 2_000, 10_000
@@ -285,10 +287,13 @@ def _all_lines(path: str) -> Iterator[tuple[int, bytes]]:
 
 def _lines(file: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
     file.seek(offset)
-    while line := file.readline(_MAX_LINE_BYTES):
-        if len(line) < _MAX_LINE_BYTES:  # The pieces of a longer line are not JSON.
+    while line := file.readline(_MAX_READ_BYTES):
+        length = len(line)
+        if _MAX_LINE_BYTES <= length < _MAX_READ_BYTES:
+            line = re.sub(_IMAGE_DATA, b"AAAA", line)  # Keep the words that came with the images.
+        if len(line) < _MAX_LINE_BYTES:
             yield offset, line
-        offset += len(line)
+        offset += length
 
 
 def _blocks_backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
