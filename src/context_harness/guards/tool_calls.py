@@ -188,7 +188,7 @@ def _judge_edits(config: Config, call: ToolCall, command: str) -> Verdict | None
 
     if not watches_reads(config, call.assistant):
         return None
-    from context_harness.guards.edits import judge_edits
+    from context_harness.guards.seen import judge_edits
 
     workspace = config.workspace
     return judge_edits(Seen(workspace, call.assistant, call.conversation), events_of(call, workspace))

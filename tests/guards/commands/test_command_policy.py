@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from context_harness.guards.commands.interpreter.builtins import BUILTINS
-from context_harness.guards.commands.interpreter.simple import BUILTIN_NAMES
+from context_harness.guards.commands.interpreter.follow import BUILTIN_NAMES
 from context_harness.guards.tool_calls import is_plainly_harmless
 
 

@@ -97,7 +97,7 @@ def _follow(analysis: Analysis, text: str, cwd: str, language: str) -> None:
 
 def _follow_in(language: str, shell: Shell, text: str) -> None:
     if language == "powershell":
-        from context_harness.guards.commands.programs.powershell import follow_powershell
+        from context_harness.guards.commands.programs.windows import follow_powershell
 
         follow_powershell(shell, text)
     elif language == "cmd":

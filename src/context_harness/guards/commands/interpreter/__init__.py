@@ -1,7 +1,7 @@
 """A POSIX shell that runs nothing. Here: what it knows at one point of a command.
 
-`words` and `parser` turn text into `syntax`. `follow` walks that, `simple` takes each command, and `expansion` its
-words. A program that runs a command, such as `bash -c`, comes back in by `follow_process` or `run`.
+`parser` turns text into `syntax`, `follow` walks that, and `expansion` turns each command's words into arguments.
+A program that runs a command, such as `bash -c`, comes back in by `follow_process` or `run`.
 """
 
 import os

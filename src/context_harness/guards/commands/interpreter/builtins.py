@@ -8,8 +8,7 @@ from operator import eq, ge, gt, le, lt, ne
 
 from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, WORD_COST, is_vague
 from context_harness.guards.commands.interpreter import Leave, Model, Shell, Status, both, either, negation
-from context_harness.guards.commands.interpreter.follow import follow_text
-from context_harness.guards.commands.interpreter.simple import run
+from context_harness.guards.commands.interpreter.follow import follow_text, run
 from context_harness.shell import parse_options, without_first
 
 _OPTION_LETTERS = {"e": "errexit", "u": "nounset", "f": "noglob", "n": "noexec"}
@@ -71,10 +70,9 @@ def _shopt(shell: Shell, arguments: list[str]) -> Status:
     return True
 
 
-def _shift(shell: Shell, arguments: list[str]) -> Status:
+def _shift(shell: Shell, arguments: list[str]) -> None:
     count = int(arguments[-1][:9]) if arguments[-1].isdecimal() else 1
     shell.arguments = [shell.arguments[0], *shell.arguments[1 + count :]]
-    return None
 
 
 def _unset(shell: Shell, arguments: list[str]) -> Status:
@@ -116,9 +114,8 @@ def _mapfile(shell: Shell, arguments: list[str]) -> Status:
     return True
 
 
-def _getopts(shell: Shell, arguments: list[str]) -> Status:
+def _getopts(shell: Shell, arguments: list[str]) -> None:
     shell.assign("".join(arguments[2:3]), UNKNOWN)
-    return None
 
 
 def _alias(shell: Shell, arguments: list[str]) -> Status:
@@ -133,7 +130,7 @@ def _eval(shell: Shell, arguments: list[str]) -> Status:
     return follow_text(shell, text)
 
 
-def _source(shell: Shell, arguments: list[str]) -> Status:
+def _source(shell: Shell, arguments: list[str]) -> None:
     text = shell.read_file(arguments[1]) if len(arguments) > 1 else ""
     if UNKNOWN in text:
         shell.knows_environment = False
@@ -143,7 +140,6 @@ def _source(shell: Shell, arguments: list[str]) -> Status:
         except Leave as leave:
             if leave.keyword != "return":
                 raise
-    return None
 
 
 def _trap(shell: Shell, arguments: list[str]) -> Status:
@@ -174,7 +170,7 @@ def _test(shell: Shell, arguments: list[str]) -> Status:
 
 
 def _let(shell: Shell, arguments: list[str]) -> Status:
-    from context_harness.guards.commands.interpreter.operators import calculate
+    from context_harness.guards.commands.interpreter.expansion import calculate
 
     shell.analysis.decisions += 1
     value = calculate(shell, ",".join(arguments[1:]))
@@ -256,7 +252,7 @@ def _examine(shell: Shell, operator: str, operand: str) -> Status:
 
 def _compare(shell: Shell, left: str, operator: str, right: str, with_patterns: bool) -> Status:
     if operator in ("=", "==", "!="):
-        from context_harness.guards.commands.interpreter.patterns import matches
+        from context_harness.guards.commands.interpreter.expansion import matches
 
         return (matches(left, right) if with_patterns else left == right) != (operator == "!=")
     if operator == "=~":

@@ -1,14 +1,27 @@
 """Turn words into arguments: braces, tildes, parameters, substitutions, splitting and wildcards, in that order."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 
-from context_harness.guards.commands.analysis import MATCH_COST, UNKNOWN, is_vague
+from context_harness.guards.commands.analysis import (
+    COPY_COST,
+    ENTRIES,
+    MATCH_COST,
+    UNKNOWN,
+    WORD_COST,
+    Analysis,
+    TooComplex,
+    entries,
+    is_vague,
+)
 from context_harness.guards.commands.interpreter import Leave, Shell
 from context_harness.guards.commands.interpreter.syntax import (
     Arithmetic,
     Parameter,
+    Part,
     PlainText,
     Script,
     Substitution,
@@ -18,6 +31,21 @@ from context_harness.guards.commands.interpreter.syntax import (
 Field = list[PlainText]  # one argument to be, with which of its pieces were quoted
 Pieces = list[PlainText | None]  # None parts one field from the next
 _BLANKS = " \t\n"
+_OPEN, _COMMA, _CLOSE = (PlainText(char, False) for char in "{,}")
+_RANGE = r"(\d{1,9})\.\.(\d{1,9})(?:\.\.\d+)?|([a-zA-Z])\.\.([a-zA-Z])"
+_MAX_LENGTH = 20_000
+_RANGE_ITEMS = 26  # enough to know what a long run does
+_MAX_MATCHED = 1000  # longer values would take quadratic time
+_ASSIGNED = r"\b(\w+)\s*+(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))|(?:\+\+|--)\s*+(\w+)"
+_MAX_EXPRESSION = 500
+_MAX_LISTED = 100
+_MAX_PATTERN = 500
+_CLASSES = {"[:alpha:]": "a-zA-Z", "[:alnum:]": "a-zA-Z0-9", "[:digit:]": "0-9", "[:lower:]": "a-z", "[:upper:]": "A-Z"}
+_ESCAPES = str.maketrans({char: f"[{char}]" for char in "*?[("})
+MAX_SUBJECT = 200
+_MAX_REGEX = 200
+# A repeated group can take for ever, and Python reads the others in another way.
+_AVOIDED = (")*", ")+", "){", "[[", "[:", "(?", "\\<", "\\>", "--", "&&", "||", "~~")
 
 
 class Expander:
@@ -29,8 +57,6 @@ class Expander:
         """Expand a word up to its wildcards, which `paths` resolves if the program makes that worthwhile."""
         words = [word]
         if any(isinstance(part, PlainText) and not part.quoted and "{" in part.text for part in word):
-            from context_harness.guards.commands.interpreter.operators import expand_braces
-
             words = expand_braces(word, self.shell.analysis)
         fields: list[Field] = []
         for each in words:
@@ -47,8 +73,6 @@ class Expander:
         wild = any(char in piece.text for piece in field if not piece.quoted for char in "*?[(")
         if not wild or "noglob" in self.shell.options:
             return [text]
-        from context_harness.guards.commands.interpreter.patterns import escape, glob
-
         pattern = "".join(escape(piece.text) if piece.quoted else piece.text for piece in field)
         return glob(self.shell, pattern) or ([] if "nullglob" in self.shell.options else [text])
 
@@ -61,8 +85,6 @@ class Expander:
 
     def pattern(self, word: Word, slash: str = "/") -> str:
         """Expand a word to match text against. A quoted slash becomes `slash`."""
-        from context_harness.guards.commands.interpreter.patterns import escape
-
         pieces = filter(None, self._pieces(word, split=False))
         return "".join(escape(piece.text).replace("/", slash) if piece.quoted else piece.text for piece in pieces)
 
@@ -81,8 +103,6 @@ class Expander:
         return pieces
 
     def _number(self, expression: str) -> str:
-        from context_harness.guards.commands.interpreter.operators import calculate
-
         return calculate(self.shell, expression)
 
     def _tilde(self, first: PlainText, word: Word) -> Pieces:
@@ -170,8 +190,6 @@ class Expander:
         return [UNKNOWN] if index == UNKNOWN else values[int(index) :][:1]
 
     def _reshaped(self, part: Parameter, values: list[str]) -> list[str]:
-        from context_harness.guards.commands.interpreter.operators import reshape, slice_of
-
         if part.operator != ":":
             pattern = self.pattern(part.argument, "[/]" if part.operator[0] == "/" else "/")
             self.shell.analysis.step(MATCH_COST * sum(map(len, values)))
@@ -186,3 +204,203 @@ class Expander:
 
 def joined(field: Field) -> str:
     return "".join(piece.text for piece in field)
+
+
+def expand_braces(word: Word, analysis: Analysis) -> list[Word]:
+    parts: list[Part] = []
+    for part in word:
+        if isinstance(part, PlainText) and not part.quoted:
+            if len(part.text) > _MAX_LENGTH:
+                raise TooComplex
+            parts += [PlainText(piece, False) for piece in re.split("([{,}])", part.text) if piece]
+        else:
+            parts.append(part)
+    words: list[Word] = []
+    pending = [parts]
+    while pending:
+        parts = pending.pop()
+        analysis.step(WORD_COST * len(parts))
+        if choices := _expand_one(parts):
+            pending += reversed(choices)
+        else:
+            words.append(parts)
+    return words
+
+
+def _expand_one(parts: list[Part]) -> list[list[Part]]:
+    """Return the word once for each choice of the first group to close, or nothing if it has no group."""
+    groups: list[list[int]] = []  # for each open brace, its place and those of its commas
+    for place, part in enumerate(parts):
+        if part == _OPEN:
+            groups.append([place])
+        elif groups and part == _COMMA:
+            groups[-1].append(place)
+        elif groups and part == _CLOSE:
+            cuts = groups.pop()
+            choices = [parts[start + 1 : end] for start, end in zip(cuts, [*cuts[1:], place], strict=True)]
+            if len(choices) == 1:
+                choices = _range(choices[0])
+            if choices:
+                return [parts[: cuts[0]] + choice + parts[place + 1 :] for choice in choices]
+    return []
+
+
+def _range(parts: list[Part]) -> list[list[Part]]:
+    if len(parts) != 1 or not isinstance(parts[0], PlainText) or not (match := re.fullmatch(_RANGE, parts[0].text)):
+        return []
+    if match[1]:
+        low, high = sorted(map(int, match.group(1, 2)))
+        return [[PlainText(str(number), False)] for number in range(low, high + 1)[:_RANGE_ITEMS]]
+    low, high = sorted(map(ord, match.group(3, 4)))
+    return [[PlainText(chr(code), False)] for code in range(low, high + 1)[:_RANGE_ITEMS]]
+
+
+def reshape(value: str, operator: str, argument: str) -> str:
+    """Apply an operator such as `%`, `//` or `^^`. Quoted wildcards in the argument are escaped."""
+    if UNKNOWN in value + argument or len(value) > _MAX_MATCHED:
+        return UNKNOWN
+    match operator[0]:
+        case "#" | "%":
+            return _trim(value, operator, argument)
+        case "/":
+            return _replace(value, operator, argument)
+        case "^" | ",":
+            end = len(value) if len(operator) == 2 else 1
+            return (value[:end].upper() if operator[0] == "^" else value[:end].lower()) + value[end:]
+        case ":" if span := slice_of(argument):
+            return value[span]
+    return UNKNOWN
+
+
+def slice_of(argument: str) -> slice | None:
+    """Read the `offset:length` of ${name:offset:length}."""
+    if not (match := re.fullmatch(r" *\(?(-?\d{0,9})\)?(?:: *(-?\d{1,9}))?", argument)) or match[1] == "-":
+        return None
+    start = int(match[1] or 0)
+    if not match[2]:
+        return slice(start, None)
+    length = int(match[2])
+    if length < 0:  # counted from the end
+        return slice(start, length)
+    end = start + length
+    return slice(start, None if start < 0 and end == 0 else end)
+
+
+def _trim(value: str, operator: str, pattern: str) -> str:
+    lengths = range(len(value) + 1)
+    for length in reversed(lengths) if len(operator) == 2 else lengths:
+        cut = length if operator[0] == "#" else len(value) - length
+        removed, kept = (value[:cut], value[cut:]) if operator[0] == "#" else (value[cut:], value[:cut])
+        if matches(removed, pattern):
+            return kept
+    return value
+
+
+def _replace(value: str, operator: str, argument: str) -> str:
+    pattern, _, new = argument.replace("[/]", "\0").partition("/")
+    pattern, new = pattern.replace("\0", "/"), new.replace("\0", "/")
+    if has_wildcard(pattern):
+        return UNKNOWN
+    if operator == "/#":
+        return new + value.removeprefix(pattern) if value.startswith(pattern) else value
+    if operator == "/%":
+        return value.removesuffix(pattern) + new if value.endswith(pattern) else value
+    return value.replace(pattern, new, -1 if operator == "//" else 1) if pattern else value
+
+
+def calculate(shell: Shell, expression: str) -> str:
+    """Return the value of a number or a variable. Arithmetic is not done, so what it assigns becomes unknown."""
+    shell.analysis.step(COPY_COST * len(expression))
+    for names in re.findall(_ASSIGNED, expression[:_MAX_EXPRESSION]):
+        shell.assign("".join(names), UNKNOWN)
+    term = expression.strip()
+    value = shell.value(term, "0") if term.isidentifier() else term
+    return str(int(value)) if re.fullmatch(r"-?[0-9]{1,18}", value) else UNKNOWN
+
+
+def escape(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
+def has_wildcard(text: str) -> bool:
+    return "*" in text or "?" in text or "(" in text or ("[" in text and "]" in text)
+
+
+def matches(text: str, pattern: str) -> bool:
+    if len(pattern) > _MAX_PATTERN or not has_wildcard(pattern):
+        return text == pattern
+    if pattern[0] in "!@+?*" and pattern[1:2] == "(" and pattern.find(")") == len(pattern) - 1:  # !(a|b)
+        return any(matches(text, choice) for choice in pattern[2:-1].split("|")) != (pattern[0] == "!")
+    return fnmatchcase(text, without_classes(pattern).replace("[^", "[!"))
+
+
+def without_classes(pattern: str) -> str:
+    for name, members in _CLASSES.items():
+        pattern = pattern.replace(name, members)
+    return pattern
+
+
+def glob(shell: Shell, pattern: str) -> list[str]:
+    """Return the paths that match. Where all of a folder does, it may come as one path that ends in ENTRIES."""
+    if pattern.endswith("**/*"):
+        pattern = pattern.replace("**/*", "*")
+    paths = [""]
+    *parents, last = pattern.split("/")
+    for part in parents:
+        paths = [f"{path}{name}/" for path in paths for name in _names(shell, path, part)]
+        if has_wildcard(part):
+            paths = [path for path in paths if os.path.isdir(shell.absolute(path))]
+    if not has_wildcard(last):
+        return [path + last for path in paths if os.path.lexists(shell.absolute(path + last))]
+    return [path + name for path in paths for name in _last_names(shell, path, last)]
+
+
+def listing(shell: Shell, folder: str, hidden: bool) -> list[str]:
+    """Return a folder's entries, as `ls` would."""
+    return (_names(shell, folder, ".*") if hidden else []) + _last_names(shell, posixpath.join(folder, ""), "*")
+
+
+def _last_names(shell: Shell, folder: str, pattern: str) -> list[str]:
+    names = _names(shell, folder, pattern)
+    shell.analysis.listed_at = shell.analysis.doubts
+    takes_all = not pattern.strip("*?") and "*" in pattern and pattern.count("?") < 2
+    if takes_all and not 0 < len(names) <= _MAX_LISTED:
+        return [ENTRIES]
+    visible = set(_names(shell, folder, "*"))
+    # One match may well be all there is; only wildcards alone then show that everything is meant.
+    if (takes_all or len(visible) > 1) and visible <= set(names):
+        shell.analysis.untouched[shell.locate(folder)] = visible
+    return names
+
+
+def _names(shell: Shell, folder: str, pattern: str) -> list[str]:
+    if not has_wildcard(pattern):
+        return [pattern]
+    place = shell.locate(folder)
+    names = [] if shell.remote or UNKNOWN in place else entries(place)
+    shell.analysis.step(MATCH_COST * len(names))
+    hidden = pattern.startswith(".") or "dotglob" in shell.options
+    return [name for name in names if (hidden or name[0] != ".") and matches(name, pattern)]
+
+
+def compiled(pattern: str, extended: bool = True, flags: int = 0) -> re.Pattern[str] | None:
+    """Return None for a pattern that is not understood or could be slow: nothing can interrupt a match."""
+    if len(pattern) > _MAX_REGEX or is_vague(pattern):
+        return None
+    pattern = without_classes(pattern)
+    if not extended:
+        pattern = re.sub(r"\\.|[(){}|+?]", _swapped, pattern)
+    repeats, choices = sum(map(pattern.count, "*+{")), sum(map(pattern.count, "|?"))
+    if repeats > 2 or choices > 4 or any(part in pattern for part in _AVOIDED):
+        return None
+    try:
+        return re.compile(pattern, flags)
+    except (re.error, OverflowError):
+        return None
+
+
+def _swapped(match: re.Match[str]) -> str:
+    """In a basic expression, these signs are special only after a backslash."""
+    if len(match[0]) == 1:
+        return f"\\{match[0]}"
+    return match[0][1] if match[0][1] in "(){}|+?" else match[0]

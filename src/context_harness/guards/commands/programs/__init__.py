@@ -21,9 +21,9 @@ _MODELS = {
     "git.patch": "patch",
     "find.find": "find",
     "find.fd": "fd fdfind",
-    "tasks.task": "make just task composer",
+    "scripts.task": "make just task composer",
     "scripts.interpreter": "python py pypy node nodejs bun deno tsx perl ruby php awk gawk lua rscript",
-    "powershell.powershell": "powershell pwsh",
+    "windows.powershell": "powershell pwsh",
     "windows.cmd": "cmd",
     "windows.windows_command": "remove-item ri rd rmdir del erase format format-volume clear-disk remove-partition "
     "initialize-disk invoke-expression iex icacls takeown diskpart",
@@ -54,13 +54,12 @@ def model_of(config: Config, name: str) -> Model | None:
     return unless_denied
 
 
-def tool(shell: Shell, arguments: list[str]) -> Status:
+def tool(shell: Shell, arguments: list[str]) -> None:
     """Follow a program of which we know at most that some of its commands destroy data."""
     from context_harness.guards.commands.rules.data import check_data
 
     check_data(shell, arguments)
     shell.run_unknown()
-    return None
 
 
 def _built_in(name: str) -> Model | None:

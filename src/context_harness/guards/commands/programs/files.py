@@ -4,7 +4,7 @@ import os
 import posixpath
 
 from context_harness.guards.commands.analysis import FILES, has_drive, is_within, join_path
-from context_harness.guards.commands.interpreter import Shell, Status
+from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.rules import check_change, check_deletion, check_overwrite, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
 from context_harness.shell import Options, parse_options
@@ -52,22 +52,21 @@ _READING_OPTIONS = {
 }
 
 
-def remove(shell: Shell, arguments: list[str]) -> Status:
+def remove(shell: Shell, arguments: list[str]) -> None:
     if {"-recurse", "-force", "-whatif"} & {argument.lower() for argument in arguments}:
         shell.analysis.meant_for = "powershell"
-        return None
+        return
     options = parse_options(arguments)
     recursive = options.has("-r", "-R", "--recursive") or arguments[0] == "rimraf"
     if options.has("--help", "--version"):
-        return None
+        return
     if not shell.remote:  # In `rm shop.db*`, the backup goes too.
         shell.analysis.deleted.update(posixpath.normpath(shell.absolute(path)) for path in options.operands)
     for path in options.operands:
         check_deletion(shell, path, arguments[0], recursive)
-    return None
 
 
-def change_permissions(shell: Shell, arguments: list[str]) -> Status:
+def change_permissions(shell: Shell, arguments: list[str]) -> None:
     recursive = parse_options(arguments).has("-R", "--recursive")
     operands = [argument for argument in arguments[1:] if not argument.startswith("-")]
     copies_mode = any(argument.startswith("--ref") for argument in arguments)
@@ -77,17 +76,16 @@ def change_permissions(shell: Shell, arguments: list[str]) -> Status:
         if recursive or path.endswith(FILES):
             check_folder(shell, path, arguments[0], "change the permissions or owner of", follows_link=True)
         check_change(shell, path, arguments[0])
-    return None
 
 
-def synchronise(shell: Shell, arguments: list[str]) -> Status:
+def synchronise(shell: Shell, arguments: list[str]) -> None:
     """`rsync --delete source/ folder` deletes whatever the folder has and the source lacks."""
     shell.analysis.may_have_made_folders = True
     options = parse_options(arguments, _RSYNC_VALUED)
     deletes = any(option.startswith("--del") and option != "--delay-updates" for option, _ in options.given)
     filtered = options.has("-f", "--exclude", "--include", "--filter", "--exclude-from", "--files-from")
     if options.has("-n", "--dry-run", "--list-only") or len(options.operands) < 2:
-        return None
+        return
     *sources, target = options.operands
     if ":" in target.partition("/")[0] and not has_drive(target):
         shell, target = shell.elsewhere(), target.partition(":")[2].removeprefix("~/").removeprefix("~") or "."
@@ -98,10 +96,9 @@ def synchronise(shell: Shell, arguments: list[str]) -> Status:
             check_folder(shell, join_path(target, name), "rsync --delete", "delete files throughout")
             check_deletion(shell, join_path(target, name), "rsync --delete")
         _note_copies(shell, [source], target)
-    return None
 
 
-def file_writer(shell: Shell, arguments: list[str]) -> Status:
+def file_writer(shell: Shell, arguments: list[str]) -> None:
     """`cp`, `mv`, `touch`, formatters and their like."""
     shell.run_unknown()
     name, options = arguments[0], parse_options(arguments, _WRITER_VALUED.get(arguments[0], ""))
@@ -112,12 +109,11 @@ def file_writer(shell: Shell, arguments: list[str]) -> Status:
         _note_copies(shell, changed[1:], "".join(changed[:1]))
         changed = changed[:1]
     elif name in _FORMATS_WITH and set(arguments).isdisjoint(_FORMATS_WITH[name].split()):
-        return None
+        return
     for path in [] if options.has("--check", "--check-only", "--diff", "--help") else changed:
         check_change(shell, path, name, recursive=name == "trash")
         if name == "truncate" or (name == "cp" and "/dev/null" in arguments):
             check_overwrite(shell, path, name)
-    return None
 
 
 def _copy(shell: Shell, name: str, options: Options) -> list[str]:
@@ -144,16 +140,15 @@ def _note_copies(shell: Shell, sources: list[str], target: str) -> None:
         shell.analysis.copies.add((shell.locate(source), copy))
 
 
-def redirect(shell: Shell, arguments: list[str]) -> Status:
+def redirect(shell: Shell, arguments: list[str]) -> None:
     options = parse_options(arguments)
     for path in options.operands:
         check_write(shell, path, ">")
         if options.has("--empties"):
             check_overwrite(shell, path, ">")
-    return None
 
 
-def disk_tool(shell: Shell, arguments: list[str]) -> Status:
+def disk_tool(shell: Shell, arguments: list[str]) -> None:
     shell.run_unknown()
     for path in _written(arguments):
         check_write(shell, path, arguments[0])
@@ -166,7 +161,6 @@ def disk_tool(shell: Shell, arguments: list[str]) -> Status:
         from context_harness.guards.commands.rules.data import check_data
 
         check_data(shell, arguments)
-    return None
 
 
 def _written(arguments: list[str]) -> list[str]:

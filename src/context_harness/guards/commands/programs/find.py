@@ -9,7 +9,7 @@ from context_harness.base.git import GitError
 from context_harness.base.hints import NamedTuple
 from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, canonical, is_within
 from context_harness.guards.commands.interpreter import Shell, Status, both, either, negation
-from context_harness.guards.commands.interpreter.simple import run
+from context_harness.guards.commands.interpreter.follow import run
 from context_harness.guards.commands.repository import Git, files_below, is_data_file
 from context_harness.guards.commands.rules import check_deletion
 from context_harness.guards.commands.rules.catastrophes import landmarks
@@ -34,7 +34,7 @@ class FindEntry(NamedTuple):
     is_real: bool
 
 
-def find(shell: Shell, arguments: list[str]) -> Status:
+def find(shell: Shell, arguments: list[str]) -> None:
     words = arguments[1:]
     shell.analysis.listed_at = shell.analysis.doubts
     while words and words[0] in ("-H", "-L", "-P", "-E", "-x", "--"):
@@ -47,7 +47,6 @@ def find(shell: Shell, arguments: list[str]) -> Status:
         for entries in (_entries, _files):  # A catastrophe is refused before any folder is searched.
             for entry in entries(shell, start, expression):
                 Evaluation(shell, entry, expression).alternatives(None if "-quit" in expression else True)
-    return None
 
 
 def _number(words: list[str], option: str, default: int) -> int:
@@ -170,7 +169,7 @@ class Evaluation:
         return True if command[:1] in (["echo"], ["ls"]) else None
 
 
-def fd(shell: Shell, arguments: list[str]) -> Status:
+def fd(shell: Shell, arguments: list[str]) -> None:
     end = next((place for place, word in enumerate(arguments) if word in _FD_RUNS), len(arguments))
     options, command = parse_options(arguments[:end], _FD_VALUED), arguments[end + 1 :]
     for folder in options.operands[1:] or ["."]:
@@ -181,7 +180,6 @@ def fd(shell: Shell, arguments: list[str]) -> Status:
             run(shell.spawn(), [word.replace("{}", path) for word in command])
         else:
             run(shell.spawn(), [*command, path])
-    return None
 
 
 def _selected(options: Options) -> str:
@@ -190,7 +188,7 @@ def _selected(options: Options) -> str:
         return SOME
     if pattern in ("", ".", ".*") and kind in ("", "f"):
         return FILES
-    from context_harness.guards.commands.interpreter.patterns import compiled
+    from context_harness.guards.commands.interpreter.expansion import compiled
 
     regex = compiled(pattern) if options.has(*_HIDDEN) and kind in ("", "d") else None
     return ".git" if regex and regex.search(".git") else SOME

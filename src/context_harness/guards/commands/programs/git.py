@@ -16,8 +16,7 @@ from context_harness.guards.commands.analysis import (
     join_path,
 )
 from context_harness.guards.commands.interpreter import Shell, Status
-from context_harness.guards.commands.interpreter.follow import follow_process
-from context_harness.guards.commands.interpreter.simple import run
+from context_harness.guards.commands.interpreter.follow import follow_process, run
 from context_harness.guards.commands.repository import DIFF, Git, read_options
 from context_harness.shell import Options, parse_options, without_first
 

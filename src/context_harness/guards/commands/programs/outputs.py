@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from context_harness.guards.commands.analysis import FILES, MATCH_COST, SOME, UNKNOWN, is_vague, join_path
 from context_harness.guards.commands.interpreter import Model, Shell, Status
-from context_harness.guards.commands.interpreter.words import unescape
+from context_harness.guards.commands.interpreter.parser import unescape
 from context_harness.shell import Options, parse_options
 
 Lines = list[str]
@@ -52,7 +52,7 @@ def printf(shell: Shell, arguments: list[str]) -> Status:
     return True
 
 
-def pass_on(shell: Shell, arguments: list[str]) -> Status:
+def pass_on(shell: Shell, arguments: list[str]) -> None:
     """Programs whose output is their input, or a plain function of it."""
     name, options = arguments[0], parse_options(arguments)
     files = [] if name in ("tee", "tr") else options.operands
@@ -69,7 +69,6 @@ def pass_on(shell: Shell, arguments: list[str]) -> Status:
     elif name == "base64":
         text = decode_base64(text, "utf-8") if options.has("-d", "-D", "--decode") else UNKNOWN
     shell.write(text)
-    return None
 
 
 def decode_base64(text: str, encoding: str) -> str:
@@ -106,7 +105,7 @@ def print_path(shell: Shell, arguments: list[str]) -> Status:
     return None if UNKNOWN in path else True
 
 
-def user(shell: Shell, arguments: list[str]) -> Status:
+def user(shell: Shell, arguments: list[str]) -> None:
     name = shell.value("USER", UNKNOWN)
     if arguments in (["whoami"], ["logname"], ["id", "-un"], ["id", "-nu"]):
         shell.write(name + "\n")
@@ -114,28 +113,26 @@ def user(shell: Shell, arguments: list[str]) -> Status:
         shell.write(f"{name}:x:1000:1000::{shell.value('HOME')}:/bin/sh\n")
     else:
         shell.write(UNKNOWN)
-    return None
 
 
-def ls(shell: Shell, arguments: list[str]) -> Status:
+def ls(shell: Shell, arguments: list[str]) -> None:
     options = parse_options(arguments)
     if any(option not in ("-1", "-a", "-A", "-d", "-t", "-r") for option, _ in options.given):
         names = [UNKNOWN]
     elif options.has("-d") or len(options.operands) > 1 or posixpath.isfile(shell.absolute("".join(options.operands))):
         names = options.operands
     else:
-        from context_harness.guards.commands.interpreter.patterns import listing
+        from context_harness.guards.commands.interpreter.expansion import listing
 
         names = listing(shell, "".join(options.operands) or ".", hidden=options.has("-a", "-A"))
     shell.write("".join(f"{name}\n" for name in names))
-    return None
 
 
-def make(shell: Shell, arguments: list[str]) -> Status:
+def make(shell: Shell, arguments: list[str]) -> None:
     options = parse_options(arguments, "-m")
     if arguments[0] == "mkdir":
         shell.analysis.folders.update(map(shell.locate, options.operands))
-        return None
+        return
     shell.analysis.may_have_made_folders = True
     if shell.analysis.config.guards.protected and len(options.operands) == 2:
         from context_harness.guards.commands.rules import check_change
@@ -145,7 +142,6 @@ def make(shell: Shell, arguments: list[str]) -> Status:
         link = shell.locate(options.operands[1])
         if not posixpath.lexists(link):
             shell.analysis.links[link] = shell.locate(join_path(posixpath.dirname(link), options.operands[0]))
-    return None
 
 
 def filter_lines(shell: Shell, arguments: list[str]) -> Status:
@@ -234,7 +230,7 @@ def _awk(shell: Shell, options: Options, lines: Lines) -> Lines | None:
 
 
 def _regex(options: Options, pattern: str, lines: Lines) -> re.Pattern[str] | None:
-    from context_harness.guards.commands.interpreter.patterns import MAX_SUBJECT, compiled
+    from context_harness.guards.commands.interpreter.expansion import MAX_SUBJECT, compiled
 
     if max(map(len, lines)) > MAX_SUBJECT:
         return None

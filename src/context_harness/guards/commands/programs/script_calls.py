@@ -7,9 +7,8 @@ from functools import reduce
 
 from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, ForkBomb, join_path
 from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.interpreter.follow import follow_process
-from context_harness.guards.commands.interpreter.simple import run
-from context_harness.guards.commands.interpreter.words import unescape
+from context_harness.guards.commands.interpreter.follow import follow_process, run
+from context_harness.guards.commands.interpreter.parser import unescape
 from context_harness.guards.commands.rules import check_deletion, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
 

@@ -1,8 +1,14 @@
-"""Inline Python, JavaScript, Perl, Ruby, PHP, awk, Lua and R: find the script, and read it if it could do harm."""
+"""Find the code that an interpreter or a task runner is given, and read it if it could do harm."""
 
+import re
+
+from context_harness.base.files import read_bytes
+from context_harness.base.text import json_object
+from context_harness.guards import ERASING_WORDS, TIDYING_WORDS
 from context_harness.guards.commands.analysis import UNKNOWN
 from context_harness.guards.commands.interpreter import Shell, Status
-from context_harness.guards.commands.interpreter.simple import run
+from context_harness.guards.commands.interpreter.follow import follow_process, run
+from context_harness.guards.commands.rules.data import ask_about_data
 from context_harness.shell import parse_options, program_name, without_first
 
 # For each interpreter: its language, the options that hold a script, and the others that take a value.
@@ -21,14 +27,14 @@ _INTERPRETERS = {
 _SIGNS = "rm remove empty system exec spawn popen subprocess fork /dev/ _R ` qx %x passthru unlink sqlite3"
 _FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "console", "ace", "rails", "rake", "prisma", "drizzle-kit")
 _WRITING_SIGNS = "open write append rename replace move copy put_contents"
+_DATA_WORDS = ("db", "database", "schema", "migrate", "prisma", "redis", "volume", "volumes", "infra")
+_VALUED = "-C -F -f -w --dir --cwd --prefix --filter --workspace --file"
 
 
 def interpreter(shell: Shell, arguments: list[str]) -> Status:
     if arguments[:2] == ["bun", "x"]:
         return run(shell, ["bunx", *arguments[2:]])
     if arguments[0] == "bun":
-        from context_harness.guards.commands.programs.tasks import task
-
         task(shell, arguments)
     language, inline, valued = _INTERPRETERS[arguments[0]]
     arguments = ["-e" if argument == "-pe" and language == "javascript" else argument for argument in arguments]
@@ -72,3 +78,32 @@ def run_script(shell: Shell, arguments: list[str]) -> Status:
         return run(shell, [name, *arguments[1:]])
     shell.run_unknown()
     return None
+
+
+def task(shell: Shell, arguments: list[str]) -> None:
+    """Ask if a task's name says that it erases data. If the name only hints at that, follow its package script."""
+    shell.run_unknown()
+    options = parse_options(arguments, _VALUED)
+    if options.has("-n", "--dry-run", "--help", "--show", "--summary"):
+        return
+    names = without_first(options.operands, "run", "run-script")
+    for name in names[:1] if arguments[0] in ("npm", "pnpm", "yarn", "bun", "composer") else names:
+        words = set(re.split("[-_:]", name.lower()))
+        if "test" in words or words.isdisjoint((*ERASING_WORDS, *TIDYING_WORDS)):
+            continue
+        if not words.isdisjoint(ERASING_WORDS) and not words.isdisjoint(_DATA_WORDS):
+            ask_about_data(shell, arguments, "erase data, to judge by its name")
+        elif arguments[0] in ("npm", "pnpm", "yarn", "bun") and not options.given:
+            child = shell.spawn()
+            child.knows_environment = False
+            follow_process(child, _package_script(shell, name))
+
+
+def _package_script(shell: Shell, name: str) -> str:
+    path = shell.on_this_machine(shell.locate("package.json"))
+    try:
+        package = json_object(read_bytes(path, 1_000_000)) if shell.analysis.config.workspace.contains(path) else None
+    except OSError:
+        return ""
+    scripts = (package or {}).get("scripts")
+    return str(scripts.get(name, "")) if isinstance(scripts, dict) else ""

@@ -1,17 +1,20 @@
-"""cmd.exe, and what PowerShell shares with it: variables, paths and the programs of Windows."""
+"""The shells and programs of Windows. cmd.exe and PowerShell share their variables, paths and programs."""
 
+import posixpath
 import re
 
-from context_harness.guards.commands.analysis import FILES, UNKNOWN, WORD_COST, ForkBomb
+from context_harness.base.hints import NamedTuple
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, WORD_COST, ForkBomb
 from context_harness.guards.commands.interpreter import Input, Shell, Status
-from context_harness.guards.commands.interpreter.builtins import change_folder
-from context_harness.guards.commands.interpreter.patterns import glob
-from context_harness.guards.commands.interpreter.simple import run
+from context_harness.guards.commands.interpreter.builtins import BUILTINS, change_folder
+from context_harness.guards.commands.interpreter.expansion import glob
+from context_harness.guards.commands.interpreter.follow import run
+from context_harness.guards.commands.programs.outputs import decode_base64
 from context_harness.guards.commands.rules import check_deletion, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder, refuse_device
 
 _CMD_ONLY = ("format", "icacls", "takeown", "diskpart")
-_TOKEN = (
+_CMD_TOKEN = (
     r"""(?P<word>(?:"[^"\n]*+"?|\^.|[^\s"&|()<>^])++)|(?P<end>[&|()\n]|\Z)"""
     r"|>++[ \t]*+(?P<target>[^\s&|]++)|[<>]++&?[ \t]*+[^\s&|]*+"
 )
@@ -30,6 +33,25 @@ _USUAL = {
     "LOCALAPPDATA": "~/AppData/Local",
 }
 _SYNONYMS = {"CD": "PWD", "HOMEPATH": "HOME", "USERPROFILE": "HOME", "PSITEM": "_"}
+_VARIABLE = r"\$(?:\{(?:env:)?([^}\n]{1,80})\}|(?:env:)?(\w+))"
+_TOKEN = (
+    r"""(?is)[ \t]++|`\n|<\#.*?(?:\#>|\Z)|\#[^\n]*+|[\d*]?>>?(?:&\d|[ \t]*+(?P<target>[^\s;|)}]*+))"""
+    r"""|@'\n(?P<raw_block>.*?)(?:\n'@|\Z)|@"\n(?P<block>.*?)(?:\n"@|\Z)"""
+    r"""|'(?P<raw>(?:[^']|'')*+)'?|"(?P<string>(?:[^"`]|`.)*+)"?"""
+    r"""|(?P<mark>[$@]?\(|@?\{|&&|\|\||[)};|\n,&]|=(?=[\s'"$(@]))"""
+    r"""|(?P<word>(?:\$\{[^}\n]{1,80}\}|`.|[^\s'"(){};|,&=]|=(?![\s'"$(@]))++)"""
+)
+_AUTOMATIC = r"(?i)ps\w+|args|input|profile|matches|pid|host|this|global|script|using|local|true|false|null|error"
+#   $name += 1      param($name)      -OutVariable name      . .\settings.ps1
+_MAY_SET = r"(?i)\b{name}[ ,]*+[+=,)]|param\b|variable\b|function\b|\.ps1|import-module|\$\w+\.\w"
+_SAME_PATH = r"(?i)\.(path|fullname|providerpath)$"
+_FILTERS = ("filter", "include", "exclude")
+_PATHS = ("path", "literalpath", "filepath", "childpath")
+_VALUED = (*_PATHS, *_FILTERS, "argumentlist", "erroraction", "ea", "driveletter", "number", "depth")
+_VALUED_IN_FULL = ("value", "itemtype", "destination", "encoding", "newname", "inputobject")
+_SWITCHES = ("recurse", "force", "whatif", "file", "directory")
+_MOVES = {"cd": "cd", "sl": "cd", "chdir": "cd", "set-location": "cd", "push-location": "pushd", "pop-location": "popd"}
+_LAUNCH_VALUED = "-executionpolicy -ep -ex -windowstyle -w -outputformat -inputformat -version -wd -workingdirectory"
 
 
 def cmd(shell: Shell, arguments: list[str]) -> Status:
@@ -42,22 +64,21 @@ def cmd(shell: Shell, arguments: list[str]) -> Status:
     return follow_cmd(shell.spawn(), shell.stdin.drain())
 
 
-def windows_command(shell: Shell, arguments: list[str]) -> Status:
+def windows_command(shell: Shell, arguments: list[str]) -> None:
     """Some hosts call every shell Bash. A Windows command has the text read again in its own language."""
     switches = {argument.lower() for argument in arguments[1:]}
     if arguments[0] in _CMD_ONLY or any(switch[:3] in ("/s", "/s/", "/q/") for switch in switches):
         shell.analysis.meant_for = "cmd"
     elif arguments[0] != "rmdir" or {"-r", "-recurse"} & switches:
         shell.analysis.meant_for = "powershell"
-    return None
 
 
-def follow_cmd(shell: Shell, text: str) -> Status:
+def follow_cmd(shell: Shell, text: str) -> None:
     if text.replace(" ", "").strip() == "%0|%0":
         raise ForkBomb
     words: list[str] = []
     text = re.sub(_FOR, lambda loop: _unrolled(shell, loop), re.sub(r"(?im)^[ \t@]{0,80}(rem\b|::).*", "", text))
-    for token in re.finditer(_TOKEN, text):
+    for token in re.finditer(_CMD_TOKEN, text):
         shell.analysis.step()
         if word := token["word"]:
             word = re.sub(r"[%!]([A-Za-z_][\w()]{0,50})[%!]", lambda name: variable(shell, name[1])[0], word)
@@ -67,7 +88,6 @@ def follow_cmd(shell: Shell, text: str) -> Status:
         elif token["end"] is not None and words:
             _statement(shell, words)
             words = []
-    return None
 
 
 def _unrolled(shell: Shell, loop: re.Match[str]) -> str:
@@ -151,3 +171,229 @@ def run_program(shell: Shell, arguments: list[str]) -> None:
         delete(shell, name, [f"{operand}/{FILES}" for operand in operands[1:2]])
     else:
         run(shell, arguments)
+
+
+class Argument(NamedTuple):
+    values: list[str]
+    source: str  # as typed, for a bare word; empty for a string or a bracket
+
+
+def powershell(shell: Shell, arguments: list[str]) -> Status:
+    rest, child = arguments[1:], shell.spawn()
+    while rest and rest[0].startswith("-") and rest[0] != "-":
+        flag, value = rest.pop(0).lower(), "".join(rest[:1])
+        if "-command".startswith(flag):
+            break
+        if flag == "-ec" or "-encodedcommand".startswith(flag):
+            return follow_powershell(child, decode_base64(value, "utf-16-le"))
+        if "-file".startswith(flag):
+            return follow_powershell(child, shell.read_file(value).replace(UNKNOWN, ""))
+        if flag in ("-wd", "-workingdirectory"):
+            child.cwd = shell.locate(value)
+        if flag in _LAUNCH_VALUED.split():
+            rest = rest[1:]
+    return follow_powershell(child, shell.stdin.drain() if rest in ([], ["-"]) else " ".join(rest))
+
+
+def follow_powershell(shell: Shell, text: str) -> None:
+    PowerShellReader(shell, text).block()
+
+
+class PowerShellReader:
+    def __init__(self, shell: Shell, text: str) -> None:
+        shell.analysis.step(len(text))
+        self.shell = shell
+        self.tokens = re.finditer(_TOKEN, text)
+
+    def block(self, piped: list[str] | None = None) -> list[str]:
+        """Follow statements up to a closing bracket, and return the values of the last."""
+        arguments: list[Argument] = []
+        result: list[str] = []
+        assigned, joins = "", False
+        for token in self.tokens:
+            self.shell.analysis.step()
+            kind, mark = token.lastgroup, token["mark"]
+            if mark in (")", "}"):
+                break
+            if kind == "target":
+                write_to(self.shell, ">", [self._interpolate(token["target"].strip("\"'"))])
+            elif mark in (";", "\n", "&&", "||", "|") and (arguments or mark != "\n"):
+                if mark == "|":
+                    result = piped = self._invoke(arguments, piped, "")
+                else:
+                    result = self._invoke(arguments, piped, assigned)
+                    piped, assigned = None, ""
+                arguments = []
+            elif mark == "=" and len(arguments) == 1:
+                assigned = arguments.pop().source.upper().removeprefix("$").removeprefix("ENV:")
+            elif mark == ",":
+                joins = True
+            elif kind and mark not in ("\n", "&"):
+                argument = self._argument(token, arguments, piped)
+                if joins and arguments:
+                    argument = Argument(arguments.pop().values + argument.values, "")
+                joins = False
+                arguments.append(argument)
+        return self._invoke(arguments, piped, assigned) if arguments else result
+
+    def _invoke(self, arguments: list[Argument], piped: list[str] | None, assigned: str) -> list[str]:
+        match [argument.source.lower() for argument in arguments[:2]]:
+            case [name, "in"]:  # foreach ($name in ...)
+                assigned, arguments = name.upper().removeprefix("$"), arguments[2:]
+        values = invoke(self.shell, arguments, piped) if arguments else []
+        if assigned:
+            self.shell.assign(assigned, *values)
+        return values
+
+    def _argument(self, token: re.Match[str], before: list[Argument], piped: list[str] | None) -> Argument:
+        kind = token.lastgroup or ""
+        text = token[kind]
+        if text == "{" and kind == "mark" and _is_uncalled_function(before, token.string):
+            self._skip_block()
+            return Argument([], "")
+        if kind == "mark":
+            if "{" in text:
+                loops = bool(before) and before[0].source.lower() in ("%", "foreach", "foreach-object")
+                self.shell.assign("_", *(piped if loops and piped is not None else [UNKNOWN]))
+            return Argument(self.block() if text != "=" else [text], "")
+        if kind.startswith("raw"):
+            return Argument([text.replace("''", "'")], "")
+        if kind != "word":
+            return Argument([self._interpolate(text)], "")
+        preceding = token.string[max(token.start() - 2, 0) : token.start()]
+        # (Get-Location).Path goes on, but \" ends a string and its argument: it is no escape here.
+        if before and not before[-1].source and preceding[-1:] in ")\"'" and preceding != '\\"':
+            suffix = self._interpolate(re.sub(_SAME_PATH, "", text))
+            if suffix.lower().startswith(".parent"):
+                return Argument([posixpath.dirname(self.shell.locate(value)) for value in before.pop().values], "")
+            return Argument([value + suffix for value in before.pop().values], "")
+        if whole := re.fullmatch(f"(?i){_VARIABLE}", re.sub(_SAME_PATH, "", text)):
+            return Argument(self._variable(whole), text)
+        return Argument([self._interpolate(text)], text)
+
+    def _variable(self, use: re.Match[str]) -> list[str]:
+        """As in bash, a variable that nothing sets is empty."""
+        name, analysis = use[1] or use[2], self.shell.analysis
+        values = variable(self.shell, name)
+        is_plain = "env:" not in use[0].lower() and name.isalpha() and not re.fullmatch(_AUTOMATIC, name)
+        if values != [UNKNOWN] or not is_plain or name.upper() in self.shell.variables:
+            return values
+        if not self.shell.knows_environment or re.search(_MAY_SET.format(name=name), analysis.text):
+            return values
+        return [""]
+
+    def _skip_block(self) -> None:
+        depth = 1
+        for token in self.tokens:
+            self.shell.analysis.step()
+            depth += {"{": 1, "@{": 1, "}": -1}.get(token["mark"], 0)
+            if not depth:
+                return
+
+    def _interpolate(self, text: str) -> str:
+        def value(match: re.Match[str]) -> str:
+            self.shell.analysis.step()
+            if match[3] is not None:
+                return " ".join(PowerShellReader(self.shell, match[3]).block())
+            return match[4] or " ".join(self._variable(match))
+
+        return re.sub(rf"(?i){_VARIABLE}|\$\(([^()]{{0,500}})\)|`(.)", value, text)
+
+
+def _is_uncalled_function(before: list[Argument], text: str) -> bool:
+    words = [argument.source.lower() for argument in before[:2]]
+    return len(words) == 2 and words[0] == "function" and text.lower().count(words[1]) == 1
+
+
+def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> list[str]:
+    first = arguments[0]
+    if len(arguments) == 1 and first.source[:1] in ("", "$"):
+        return first.values
+    if len(arguments) == 3 and arguments[1].source == "+":
+        return ["".join(first.values + arguments[2].values)]
+    name = "".join(first.values[:1]).lower()
+    name = name.rpartition("\\")[2] if name.startswith("microsoft.") else name  # with its module
+    named, operands = _bind(arguments[1:])
+    targets = named.get("path") or named.get("literalpath") or operands or piped or []
+    if "whatif" in named:
+        return []
+    match name:
+        case "remove-item" | "ri" | "rm" | "rmdir" | "rd" | "del" | "erase":
+            _remove(shell, targets, named)
+        case "[system.io.directory]::delete" | "[io.directory]::delete":
+            delete(shell, "Directory.Delete", operands[:-1])
+        case "set-content" | "add-content" | "ac" | "clear-content" | "out-file" | "new-item" | "ni" | "tee-object":
+            write_to(shell, first.source, [path for key in _PATHS for path in named.get(key, [])] or operands[:1])
+        case "copy-item" | "copy" | "cpi" | "move-item" | "move" | "mi" | "rename-item" | "ren":
+            words = named.get("path", []) + named.get("literalpath", []) + operands
+            words += named.get("destination") or named.get("newname") or []
+            found = [path for word in (piped or []) + words for path in paths(shell, word)]
+            run(shell, ["cp" if name.startswith("c") else "mv", *found])
+        case "format-volume" | "clear-disk" | "remove-partition" | "initialize-disk":
+            refuse_device(shell, first.source, " ".join(named.get("driveletter") or named.get("number") or ["given"]))
+        case "get-childitem" | "gci" | "ls" | "dir":
+            if operands and operands is not targets:  # After a named path, an operand is the filter.
+                named["filter"] = operands
+            return _children(targets or ["."], named)
+        case "invoke-expression" | "iex":
+            follow_powershell(shell, " ".join(targets))
+        case "start-process" | "saps":
+            program = named.get("filepath", []) + operands + named.get("argumentlist", [])
+            follow_cmd(shell.spawn(), " ".join(program))
+        case "[system.environment]::getfolderpath" | "[environment]::getfolderpath":
+            return [shell.value("HOME") if "".join(operands).lower() == "userprofile" else UNKNOWN]
+        case "get-location" | "gl" | "pwd":
+            return [shell.cwd]
+        case "get-item" | "gi" | "resolve-path" | "convert-path" | "write-output" | "echo" | "sort-object":
+            return targets
+        case "join-path":
+            return ["/".join(named.get("path", []) + operands + named.get("childpath", []))]
+        case "split-path":
+            return [posixpath.dirname(shell.locate(target)) for target in targets]
+        case "where-object" | "where" | "?" | "select-object":
+            return [SOME]
+        case _ if name in _MOVES or name in ("pushd", "popd"):
+            BUILTINS[_MOVES.get(name, name)](shell, [name, *paths(shell, "".join(targets[:1]) or "~")[:1]])
+        case _:
+            child = shell.fork()
+            child.output, child.captured = [], True
+            run_program(child, [value for argument in arguments for value in argument.values] or [UNKNOWN])
+            return "".join(child.output).splitlines()
+    return []
+
+
+def _bind(arguments: list[Argument]) -> tuple[dict[str, list[str]], list[str]]:
+    """Sort arguments into parameters, whose names may be cut short, and operands."""
+    named: dict[str, list[str]] = {}
+    operands: list[str] = []
+    rest = iter(arguments)
+    for argument in rest:
+        if not argument.source.startswith("-"):
+            operands += argument.values
+            continue
+        typed, _, value = argument.source[1:].lower().partition(":")
+        typed = "r" if typed in ("rf", "fr") else typed
+        name = next((name for name in (*_SWITCHES, *_VALUED) if name.startswith(typed)), typed)
+        if value != "$false":
+            named[name] = (
+                [value] if value or name not in _VALUED + _VALUED_IN_FULL else next(rest, Argument([], "")).values
+            )
+    return named, operands
+
+
+def _is_filtered(named: dict[str, list[str]]) -> bool:
+    return any(named.get(name, ["*"]) not in (["*"], ["*.*"]) for name in _FILTERS)
+
+
+def _remove(shell: Shell, targets: list[str], named: dict[str, list[str]]) -> None:
+    if "/s" in map(str.lower, targets):  # A host does not always say that its shell is cmd.
+        delete(shell, "rd", [path for path in targets if path.lower() not in ("/s", "/q", "/f")])
+    elif not _is_filtered(named):
+        delete(shell, "Remove-Item", targets, recursive="recurse" in named)
+
+
+def _children(folders: list[str], named: dict[str, list[str]]) -> list[str]:
+    last = FILES if "recurse" in named else ENTRIES
+    if _is_filtered(named) or len(folders) > 1 or "directory" in named or ("file" in named and last == ENTRIES):
+        return [SOME]
+    return folders if "*" in folders[0] else [f"{folders[0]}/{last}"]

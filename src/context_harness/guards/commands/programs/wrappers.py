@@ -7,8 +7,7 @@ from itertools import groupby
 from context_harness.guards.commands.analysis import UNKNOWN, is_absolute
 from context_harness.guards.commands.interpreter import Input, Shell, Status
 from context_harness.guards.commands.interpreter.builtins import change_folder, set_options
-from context_harness.guards.commands.interpreter.follow import follow_process
-from context_harness.guards.commands.interpreter.simple import run
+from context_harness.guards.commands.interpreter.follow import follow_process, run
 from context_harness.guards.commands.programs.scripts import run_script
 from context_harness.shell import Options, parse_options, without_first
 from context_harness.shell.wrappers import WRAPPERS, Wrapped, split_wrapper
@@ -60,7 +59,7 @@ def wrapper(shell: Shell, arguments: list[str]) -> Status:
 
 def _without_verb(shell: Shell, arguments: list[str]) -> Status:
     """`docker volume rm` is the tool's own command. `yarn prisma` and `sail artisan` run another program after all."""
-    from context_harness.guards.commands.programs.tasks import task
+    from context_harness.guards.commands.programs.scripts import task
     from context_harness.guards.commands.rules.data import check_data, knows
 
     check_data(shell, arguments)
@@ -121,7 +120,7 @@ def command_option(shell: Shell, arguments: list[str]) -> Status:
     return follow_process(shell.spawn(), options.value("-c", "--command", "--run") or shell.stdin.drain())
 
 
-def xargs(shell: Shell, arguments: list[str]) -> Status:
+def xargs(shell: Shell, arguments: list[str]) -> None:
     options = parse_options(arguments, _XARGS_VALUED[arguments[0]], interspersed=False)
     command, parallel = options.operands or ["echo"], arguments[0] == "parallel"
     marker = options.value("-I", "-J", "--replace") or ("{}" if parallel or options.has("-i", "--replace") else "")
@@ -145,7 +144,6 @@ def xargs(shell: Shell, arguments: list[str]) -> Status:
     else:
         child.start_round("".join(items[:1]))
         run(child, command + items)
-    return None
 
 
 def _items(text: str, options: Options, by_line: bool) -> list[str]:
@@ -164,7 +162,7 @@ def split_words(text: str) -> list[str]:
         return text.split()
 
 
-def tmux(shell: Shell, arguments: list[str]) -> Status:
+def tmux(shell: Shell, arguments: list[str]) -> None:
     """`tmux new -d COMMAND`, `tmux send-keys COMMAND Enter` and their like, with `\\;` between several."""
     shell.run_unknown()
     words = parse_options(arguments, "-c -f -L -S -T", interspersed=False).operands
@@ -174,7 +172,6 @@ def tmux(shell: Shell, arguments: list[str]) -> Status:
             _start(shell.spawn(), command)
         elif command[0] in ("send", "send-keys"):
             _type(shell.spawn(), command)
-    return None
 
 
 def screen(shell: Shell, arguments: list[str]) -> Status:
