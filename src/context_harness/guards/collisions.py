@@ -37,8 +37,9 @@ def judge_collision(config: Config, call: ToolCall, live: set[str], paths: set[s
     others = [work for work in others if paths.intersection(work.edited)]
     left = uncommitted_by_work(config.workspace, others, works, status, git.branch(config.workspace))
 
-    said = state.load_cache(config.workspace, _SAID) if config.guards.collisions == "warn" else []
-    said = said if isinstance(said, list) else []
+    said = state.load_cache(config.workspace, _SAID)
+    if config.guards.collisions != "warn" or not isinstance(said, list):  # Only a warning is given just once.
+        said = []
     is_git = "git " in shell_command(call)
     facts = []
     for work in others:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from context_harness.assistants.hook_log import key_of
 from context_harness.base import git
 from context_harness.base.kinds import needs_check
-from context_harness.base.text import code, count
+from context_harness.base.text import code
 from context_harness.config import Config
 from context_harness.events import Command, Edit, Event, GuardVerdict, Request, Stop
-from context_harness.guards.verdict import Verdict
+from context_harness.guards.verdict import Verdict, some_files
 from context_harness.record import Record, watch
 from context_harness.record.commands import read_command
 from context_harness.record.journal import Journal
@@ -40,9 +40,7 @@ def judge_stop(
     if not unverified:
         return None
 
-    paths = list(unverified)
-    edited = ", ".join(paths[:3]) + (f" and {count(len(paths) - 3, 'more file')}" if len(paths) > 3 else "")
-    fact = f"the turn edited {edited}, and no check has passed for that code since."
+    fact = f"the turn edited {some_files(list(unverified), 3)}, and no check has passed for that code since."
     advice = " ".join(list(dict.fromkeys(unverified.values()))[:3])
     verdicts = [(event.guard, event.action) for event in turn.values() if isinstance(event, GuardVerdict)]
     if may_block and ("done", "deny") not in verdicts:
@@ -53,7 +51,7 @@ def judge_stop(
 def _unverified(config: Config, evidence: Evidence, start: int, turn: dict[int, Event]) -> dict[str, str]:
     """Return each code file that the turn changed and that lacks evidence, with what to do about it."""
     workspace = config.workspace
-    before = (evidence.events[start].checksums if start >= 0 else None) or {}
+    before = (start >= 0 and evidence.events[start].checksums) or {}
     last_edits = {edit.path: (place, edit) for place, edit in turn.items() if isinstance(edit, Edit)}
     unverified = {}
     for path, (place, edit) in last_edits.items():
@@ -86,7 +84,9 @@ def _advice(config: Config, evidence: Evidence, path: str, start: int, conversat
         return f"Run {' or '.join(map(code, configured[:3]))}, as the project's config names it."
     if known := [check for check in checks if check.event.conversation == conversation] or checks:
         return f"Run {code(known[-1].command)}."
-    return _advice_for_another_part(config, evidence, path, start) if config.guards.checks or evidence.checks else ""
+    if config.guards.checks or evidence.checks:
+        return _advice_for_another_part(config, evidence, path, start)
+    return ""
 
 
 def _advice_for_another_part(config: Config, evidence: Evidence, path: str, start: int) -> str:

@@ -97,7 +97,8 @@ class Seen:
         for row in rows:
             try:
                 names, lines = json.loads(row)
-                seen.update(lines if wanted.intersection(names) else ())
+                if wanted.intersection(names):
+                    seen.update(lines)
             except (ValueError, TypeError):  # cut short by a full disk
                 continue
         return seen
@@ -125,11 +126,15 @@ def _lines_of(event: Visit, text: str, lines: list[str]) -> list[str]:
     new = without_returns(event.new).strip("\n")
     known = [*without_returns(event.old).split("\n"), *new.split("\n")]
     # An edit may start or end in mid-line, and then its whole lines are the conversation's own.
-    at = text.find(new) if new else -1
-    while at >= 0 and len(known) < 10_000:
-        end = text.find("\n", at + len(new))
-        known += text[text.rfind("\n", 0, at) + 1 : end if end >= 0 else None].split("\n")
-        at = text.find(new, end) if end >= 0 and event.all else -1
+    at = text.find(new)
+    while new and at >= 0 and len(known) < 10_000:
+        start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at + len(new))
+        if end < 0:
+            end = len(text)
+        known += text[start:end].split("\n")
+        if not event.all:
+            break
+        at = text.find(new, end)
     return known
 
 
@@ -137,7 +142,9 @@ def _names(text: str, command: str) -> list[str]:
     """Return the words that may name a file. A command with a glob may have shown any."""
     words = {word.rstrip(".") for word in text.translate(_SEPARATORS).split() if "." in word}
     words.update(command[:1_000].translate(_SEPARATORS).split())
-    return [*words, _ANY_FILE] if "*." in command or "/*" in command else list(words)
+    if "*." in command or "/*" in command:
+        words.add(_ANY_FILE)
+    return list(words)
 
 
 def _unlabelled(line: str) -> Iterable[str]:
@@ -196,7 +203,8 @@ def _unread(edit: Edit, text: str, marks: list[int], known: set[int]) -> Iterato
                 lost.append(index)
         if not lost:
             near = [index for index in range(max(first - _NEAR, 0), min(last + _NEAR, len(marks))) if marks[index]]
-            lost = [] if any(marks[index] in known for index in near) else near
+            if not any(marks[index] in known for index in near):
+                lost = near
         yield from (index + 1 for index in lost if marks[index] not in known)
 
 

@@ -5,7 +5,6 @@ A clone can bring any text in those settings, so a reason never quotes one. It d
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterable
 
@@ -14,7 +13,7 @@ from context_harness.base.text import shorten
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
 from context_harness.config.rules import Rule, load_rules
-from context_harness.shell import has_words, program_name
+from context_harness.shell import has_words, program_name, split_words
 
 _WAY_OUT = "Do not try another way. If it is needed, have the user do it, or change that setting."
 
@@ -101,7 +100,7 @@ def _against(workspace: Workspace, rule: Rule) -> str:
 def denied_reason(config: Config, arguments: list[str]) -> str:
     """Say why a program may not run with these arguments, or return an empty string."""
     for denied in config.guards.deny:
-        program, *words = _words(denied) or [""]
+        program, *words = split_words(denied.replace("\\", "/")) or [""]
         if program_name(program) == program_name(arguments[0]) and has_words(arguments, [[word] for word in words]):
             command = shorten(" ".join(" ".join(arguments).replace("`", "'").split()), 200)
             for rule in _rules(config.workspace):
@@ -115,10 +114,3 @@ def _as_git_writes_it(pattern: str) -> str:
     """People also write ./db and db\\migrations, which git would match with nothing."""
     pattern = re.sub(r"\\(?=\w|$)", "/", pattern)
     return re.sub(r"^(!?)\./", r"\1/", pattern)
-
-
-def _words(rule: str) -> list[str]:
-    try:
-        return shlex.split(rule.replace("\\", "/"))
-    except ValueError:
-        return rule.split()

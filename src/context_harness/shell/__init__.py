@@ -1,5 +1,6 @@
-"""What we know of shell commands, shared by the guards and the session. Here: a command's program and options."""
+"""What we know of shell commands, shared by the guards and the record. Here: a command's program and options."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 _OTHER_NAMES = {
@@ -9,6 +10,7 @@ _OTHER_NAMES = {
     **{f"g{name}": name for name in ("rm", "find", "xargs", "timeout", "dd", "chmod", "chown", "sed")},
 }
 _MAX_LETTERS = 50  # of one cluster of options, such as -rf
+_MAX_SPLIT = 10_000  # characters: shlex is slow
 
 
 def program_name(path: str) -> str:
@@ -54,7 +56,9 @@ def parse_options(arguments: list[str], valued: str = "", interspersed: bool = T
             options.operands += rest
         elif argument.startswith("--"):
             name, equals, value = argument.partition("=")
-            options.given.append((name, next(rest, "") if name in takes_value and not equals else value))
+            if name in takes_value and not equals:
+                value = next(rest, "")
+            options.given.append((name, value))
         elif argument.startswith("-") and argument != "-":
             for place, letter in enumerate(argument[1:_MAX_LETTERS], 2):
                 if f"-{letter}" in takes_value:
@@ -66,6 +70,20 @@ def parse_options(arguments: list[str], valued: str = "", interspersed: bool = T
             if not interspersed:
                 options.operands += rest
     return options
+
+
+def split_words(text: str) -> list[str]:
+    """Split at blanks and take quotes off. In a very long text, or if one never ends, quotes are ordinary text."""
+    import shlex
+
+    try:
+        return shlex.split(text) if len(text) < _MAX_SPLIT else text.split()
+    except ValueError:
+        return text.split()
+
+
+def first_of(words: Sequence[str], default: str = "") -> str:
+    return next(iter(words), default)
 
 
 def without_first(words: list[str], *optional: str) -> list[str]:

@@ -129,7 +129,8 @@ def language_of(words: Sequence[str]) -> str:
     program = _stem(words[0])
     if program == "node":
         return "javascript"
-    return _TESTERS.get(program) or _TASKERS.get(program) or ("python" if words[0].endswith(".py") else "")
+    default = "python" if words[0].endswith(".py") else ""
+    return _TESTERS.get(program) or _TASKERS.get(program) or default
 
 
 def only_looks(words: Sequence[str]) -> bool:

@@ -124,4 +124,6 @@ def _plain(found: re.Match[str]) -> str:
     single, double, escaped = found.groups()
     if double is not None:
         return re.sub(r'\\([$`"\\])|`|\$[\w{(]', lambda inner: inner[1] or UNKNOWN, double)
-    return single if single is not None else escaped or UNKNOWN
+    if single is not None:
+        return single
+    return escaped or UNKNOWN

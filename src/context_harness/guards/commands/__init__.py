@@ -9,7 +9,7 @@ from functools import partial
 
 from context_harness.base.text import without_escapes
 from context_harness.config import Config
-from context_harness.guards.commands.analysis import UNKNOWN, Analysis, ForkBomb, Refusal, TooComplex, canonical
+from context_harness.guards.commands.analysis import UNKNOWN, Analysis, ForkBomb, Refusal, TooComplex
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.programs import model_of
@@ -61,7 +61,7 @@ def uncommitted_taken(config: Config, command: str, cwd: str, shell: str) -> set
     analysis = Analysis(config, command, cwd)
     with suppress(ForkBomb, Refusal):
         _follow(analysis, command, cwd, language)
-    git = Git(Shell(analysis, cwd, partial(model_of, config)), canonical(config.workspace.root), {})
+    git = Git(Shell(analysis, cwd, partial(model_of, config)), analysis.root)
     repository = git.repository
     if not (repository.pending or repository.work or repository.branch):
         return set()
@@ -73,14 +73,14 @@ def uncommitted_taken(config: Config, command: str, cwd: str, shell: str) -> set
 
 def _plausible_languages(text: str) -> list[str]:
     """Leave out a language that the text is plainly not in, since a misreading could refuse a harmless command."""
-    is_cmd = re.search(_CMD_SIGNS, text)
     if re.search(_POWERSHELL_SIGNS, text):
         return ["powershell"]
-    if re.search(_BASH_SIGNS, text) and not is_cmd:
-        return ["bash"]
-    if is_cmd:
+    if re.search(_CMD_SIGNS, text):
         return ["cmd"] if re.search(r"(?i)\bcd /d ", text) else ["powershell", "cmd"]
-    return ["powershell"] if re.search(r"[\w.:]\\\w", text) else ["powershell", "bash"]
+    if re.search(_BASH_SIGNS, text):
+        return ["bash"]
+    has_windows_path = re.search(r"[\w.:]\\\w", text)
+    return ["powershell"] if has_windows_path else ["powershell", "bash"]
 
 
 def _follow(analysis: Analysis, text: str, cwd: str, language: str) -> None:
@@ -96,14 +96,10 @@ def _follow(analysis: Analysis, text: str, cwd: str, language: str) -> None:
 
 
 def _follow_in(language: str, shell: Shell, text: str) -> None:
-    if language == "powershell":
-        from context_harness.guards.commands.programs.windows import follow_powershell
+    if language in ("powershell", "cmd"):
+        from context_harness.guards.commands.programs.windows import SHELLS
 
-        follow_powershell(shell, text)
-    elif language == "cmd":
-        from context_harness.guards.commands.programs.windows import follow_cmd
-
-        follow_cmd(shell, text)
+        SHELLS[language](shell, text)
     else:
         follow_process(shell, text)
 

@@ -30,6 +30,10 @@ def is_vague(text: str) -> bool:
     return any(mark in text for mark in (UNKNOWN, ENTRIES, FILES, SOME))
 
 
+def number_in(text: str, default: int) -> int:
+    return int(text[:9]) if text.isdecimal() else default
+
+
 class Refusal(Exception):
     """The command is refused, so the rest of it need not be followed."""
 
@@ -53,6 +57,7 @@ class Analysis:
         self.config = config
         self.text = text
         self.start = canonical(start)  # the folder in which the command starts
+        self.root = canonical(config.workspace.root)
         self.assistant = assistant
         self.conversation = conversation
         self.home = canonical(os.path.realpath(os.path.expanduser("~")))
@@ -73,8 +78,8 @@ class Analysis:
         self.untouched: dict[str, set[str]] = {}  # for a folder listed whole, the entries not yet deleted or changed
         self.unset_variable = ""  # the latest to expand to nothing
         self.decisions = 0  # counts the conditions met, to tell what runs unconditionally
-        self.doubts = 0  # counts those of them that could not be told
-        self.listed_at = 0  # `doubts` as a folder was last listed
+        self.doubts = 0  # counts those of them whose outcome is unknown
+        self.listed_at = 0  # the value of `doubts` when a folder was last listed
 
         self.earlier: dict[str, Analysis] = {}  # of the conversation's earlier commands
         self.git_calls_left = 100
@@ -187,17 +192,13 @@ def real(path: str, planned_links: Mapping[str, str] | None = None) -> str:
     for link, target in (planned_links or {}).items():
         if is_within(posixpath.normpath(path), link):
             path = target + posixpath.normpath(path)[len(link) :]
-    if has_drive(path) != (sys.platform == "win32") or len(path) > _MAX_PATH:  # not a path of this system
-        return path[:2] + posixpath.normpath(path[2:] or "/") if has_drive(path) else posixpath.normpath(path)
-    return canonical(os.path.realpath(path))
+    is_of_this_system = has_drive(path) == (sys.platform == "win32")
+    if is_of_this_system and len(path) <= _MAX_PATH:
+        return canonical(os.path.realpath(path))
+    if has_drive(path):
+        return path[:2] + posixpath.normpath(path[2:] or "/")
+    return posixpath.normpath(path)
 
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
-
-
-def entries(folder: str) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []

@@ -44,11 +44,14 @@ _VALUED = {
 class Git:
     """One git command's view: its folder, its settings and its repository, if that is at hand."""
 
-    def __init__(self, shell: Shell, folder: str, settings: dict[str, str], top: str = "") -> None:
+    def __init__(self, shell: Shell, folder: str, settings: dict[str, str] | None = None, top: str = "") -> None:
         self.shell = shell
+        self.analysis = shell.analysis
         self.folder = folder
-        self.settings = settings
-        root = "" if shell.remote or UNKNOWN in folder else top or root_of(folder, shell.analysis.repositories)
+        self.settings = settings or {}
+        self.root = root = ""
+        if not shell.remote and UNKNOWN not in folder:
+            self.root = root = top or root_of(folder, shell.analysis.repositories)
         self.repository = shell.analysis.repositories.setdefault(root, Repository(root))
         self.at_hand = bool(root) and os.path.isdir(folder) and os.path.lexists(os.path.join(root, ".git"))
 
@@ -56,8 +59,8 @@ class Git:
         """Return the output of a query of our own. Raises GitError."""
         key = (self.folder, *arguments)
         if key not in self.repository.answers:
-            self.shell.analysis.git_calls_left -= 1
-            if self.shell.analysis.git_calls_left < 0 or any("\0" in argument for argument in arguments):
+            self.analysis.git_calls_left -= 1
+            if self.analysis.git_calls_left < 0 or any("\0" in argument for argument in arguments):
                 raise git.GitError("it would take too many questions")
             answer = git.run(self.folder, *arguments, seconds=_SECONDS, env={"LANGUAGE": "en"})
             self.repository.answers[key] = os.fsdecode(answer)
@@ -72,7 +75,7 @@ class Git:
 
     def setting(self, key: str) -> str:
         key = key.lower()
-        planned = self.shell.analysis.git_settings | self.settings
+        planned = self.analysis.git_settings | self.settings
         if key in planned:
             return planned[key]
         pairs = (entry.partition("\n") for entry in self.lookup("config", "--list", "-z").split("\0"))
@@ -89,22 +92,24 @@ class Git:
 
     def submodules(self) -> list["Git"]:
         """Return those that are checked out, and those within them."""
-        file = f"{self.repository.root}/.gitmodules"
-        listing = self.lookup("config", "-z", "-f", file, "--get-regexp", r"\.path$") if os.path.isfile(file) else ""
-        paths = (entry.partition("\n")[2] for entry in listing.split("\0") if entry)
-        views = (self.at(f"{self.repository.root}/{path}") for path in paths)
-        inside = f"{self.repository.root}/"
-        own = [view for view in views if view.folder == view.repository.root and view.folder.startswith(inside)]
-        return [each for view in own for each in (view, *view.submodules())]
+        file = f"{self.root}/.gitmodules"
+        if not os.path.isfile(file):
+            return []
+        found = []
+        for entry in self.lookup("config", "-z", "-f", file, "--get-regexp", r"\.path$").split("\0")[:-1]:
+            _, _, path = entry.partition("\n")
+            module = self.at(f"{self.root}/{path}")
+            if module.folder == module.root and module.root.startswith(f"{self.root}/"):
+                found += [module, *module.submodules()]
+        return found
 
     def worktrees(self) -> list["Git"]:
         """Return the repository's other work trees."""
-        root = self.repository.root
-        if not os.path.isdir(f"{root}/.git/worktrees") and not os.path.isfile(f"{root}/.git"):
+        if not os.path.isdir(f"{self.root}/.git/worktrees") and not os.path.isfile(f"{self.root}/.git"):
             return []
         lines = self.lookup("worktree", "list", "--porcelain").splitlines()
         views = (self.at(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
-        return [view for view in views if view.folder == view.repository.root != root]
+        return [view for view in views if view.folder == view.root != self.root]
 
     def work(self) -> UncommittedWork:
         repository = self.repository
@@ -116,7 +121,7 @@ class Git:
     def matching(self, pathspecs: list[str]) -> set[str]:
         """Return the uncommitted paths that git takes these to mean; all, for none."""
         if any(UNKNOWN in pathspec for pathspec in pathspecs):
-            self.shell.analysis.unchecked("the paths given to git are known only once it runs")
+            self.analysis.unchecked("the paths given to git are known only once it runs")
         return self.status(pathspecs).paths()
 
     def status(self, pathspecs: list[str]) -> UncommittedWork:
@@ -130,7 +135,7 @@ class Git:
             if index == "?":
                 work.untracked.add(path)
             # Undoing a deletion or a conflict loses nothing, and a submodule keeps its own work.
-            elif not is_conflict and not os.path.isdir(f"{self.repository.root}/{path}"):
+            elif not is_conflict and not os.path.isdir(f"{self.root}/{path}"):
                 if index in "MAT":
                     work.staged.add(path)
                 if tree in "MAT":

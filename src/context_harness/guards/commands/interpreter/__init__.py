@@ -14,12 +14,13 @@ from context_harness.guards.commands.analysis import (
     UNKNOWN,
     Analysis,
     canonical,
-    is_absolute,
     is_vague,
     is_within,
+    join_path,
     real,
 )
 from context_harness.guards.commands.interpreter.syntax import Command
+from context_harness.shell import first_of
 
 if TYPE_CHECKING:
     from context_harness.shell.wrappers import Wrapped
@@ -29,11 +30,13 @@ REMOTE_HOME = "/home/(remote user)"
 _MAX_VALUE = 2_000_000
 # Set by the shell or its host, though not in a hook's environment.
 _AUTOMATIC = ("BASH", "ZSH", "RANDOM", "SRANDOM", "SECONDS", "EPOCH", "UID", "EUID", "PPID", "HOST", "LINENO", "OPT")
-_AUTOMATIC_NAMES = frozenset(("USER", "LOGNAME", "OSTYPE", "OLDPWD", "PIPESTATUS", "FUNCNAME", "MACHTYPE"))
+_AUTOMATIC_NAMES = frozenset(("USER", "LOGNAME", "OSTYPE", "OLDPWD", "PIPESTATUS", "FUNCNAME", "MACHTYPE", "_"))
 
 
 def both(left: Status, right: Status) -> Status:
-    return False if False in (left, right) else left and right
+    if False in (left, right):
+        return False
+    return left and right
 
 
 def either(left: Status, right: Status) -> Status:
@@ -88,7 +91,7 @@ class Shell:
         self.locals: dict[str, list[str] | None] = {}  # values to put back when the function returns
         self.calls: tuple[RunningFunction, ...] = ()
         self.forks = 0  # how many pipelines and background jobs enclose this point
-        self.item = ("", "")  # of the innermost loop, if it is written into the commands; and the folder at its start
+        self.item = ("", "")  # the item that `xargs` or `find` has put into the command, and the folder it started in
         self.rounds: tuple[int, ...] = ()  # for each enclosing loop, `analysis.doubts` as its body started
 
     def fork(self) -> Self:
@@ -122,16 +125,17 @@ class Shell:
         self.rounds = (*self.rounds, self.analysis.doubts)
 
     def is_picking(self) -> bool:
-        """Tell whether a condition that cannot be told decides which of a loop's items get this far."""
+        """Tell whether a condition with an unknown outcome decides which of a loop's items get this far."""
         return bool(self.rounds) and self.analysis.doubts not in (self.rounds[-1], self.analysis.listed_at)
 
     def values(self, name: str) -> list[str]:
+        """Return a variable's items: none if it is unset, and UNKNOWN if something that we cannot see may set it."""
         if name in ("@", "*"):
             return self.arguments[1:]
         if name.isdecimal():
             return self.arguments[int(name[:9]) :][:1]
-        if name == "#":
-            return [UNKNOWN if UNKNOWN in self.arguments[1:] else str(len(self.arguments) - 1)]
+        if name == "#" and UNKNOWN not in self.arguments[1:]:
+            return [str(len(self.arguments) - 1)]
         if name in self.variables:
             return self.variables[name]
         if name in ("SHELL", "BASH"):
@@ -142,11 +146,17 @@ class Shell:
             return [self.analysis.home]
         if name in os.environ and not self.remote and name not in ("_", "OLDPWD"):
             return [os.environ[name]]
-        automatic = name.startswith(_AUTOMATIC) or name in _AUTOMATIC_NAMES or name == "_" or not name.isidentifier()
-        return [] if self.knows_environment and not automatic else [UNKNOWN]
+        is_automatic = name.startswith(_AUTOMATIC) or name in _AUTOMATIC_NAMES or not name.isidentifier()
+        if is_automatic or not self.knows_environment:
+            return [UNKNOWN]
+        return []
 
     def value(self, name: str, default: str = "") -> str:
-        return next(iter(self.values(name)), default)
+        return first_of(self.values(name), default)
+
+    def separators(self) -> str:
+        """Return the characters at which words are split."""
+        return first_of(self.variables.get("IFS", []), " \t\n")
 
     def assign(self, name: str, *values: str) -> None:
         self.analysis.step(length := sum(map(len, values)))
@@ -160,7 +170,7 @@ class Shell:
         """Return a path from the root, with `..` and links as written. It holds UNKNOWN if it cannot be told."""
         self.analysis.step(len(path))
         path = canonical(path)
-        return path if is_absolute(path) else posixpath.join(self.cwd, path)
+        return join_path(self.cwd, path)
 
     def locate(self, path: str) -> str:
         """Return where a path really leads."""
@@ -174,16 +184,16 @@ class Shell:
         if not self.remote:
             return place
         mounts = self.mounts or {}
-        mount = max((mount for mount in mounts if is_within(place, mount)), key=len, default=None)
-        return "" if mount is None else real(mounts[mount].rstrip("/") + place[len(mount) :] or "/")
+        for mount in sorted(mounts, key=len, reverse=True):
+            if is_within(place, mount):
+                return real(mounts[mount].rstrip("/") + place[len(mount) :] or "/")
+        return ""
 
     def is_temporary(self, place: str) -> bool:
         """Tell whether a place is in a temporary folder, and not in a project or home folder that lies there too."""
         temporary = [self.locate(folder) for folder in ("/tmp", self.value("TMPDIR"), self.value("TEMP")) if folder]
-        kept = [self.analysis.home, canonical(self.analysis.config.workspace.root)]
-        return (
-            max((folder for folder in kept + temporary if is_within(place, folder)), key=len, default="") in temporary
-        )
+        around = [folder for folder in (self.analysis.home, self.analysis.root, *temporary) if is_within(place, folder)]
+        return max(around, key=len, default="") in temporary
 
     def lacks_folder(self, path: str) -> bool:
         """Tell whether a folder is surely missing: it is not there, and no earlier command could have made it."""
@@ -205,20 +215,21 @@ class Shell:
         """Return what the command itself has put in a file. Files on disk are not opened."""
         if path in ("-", "/dev/stdin", "/dev/fd/0"):
             return self.stdin.drain()
-        return "" if path == "/dev/null" else self.analysis.files.get(self.locate(path), UNKNOWN)
+        if path == "/dev/null":
+            return ""
+        return self.analysis.files.get(self.locate(path), UNKNOWN)
 
     def write_file(self, path: str, text: str, append: bool = False) -> None:
         place = self.locate(path)
-        before = self.analysis.files.get(place, "") if append else ""
-        self.analysis.files[place] = (before + text)[:_MAX_VALUE]
+        if append:
+            text = self.analysis.files.get(place, "") + text
+        self.analysis.files[place] = text[:_MAX_VALUE]
 
 
 Model = Callable[[Shell, list[str]], Status]  # follows one program or builtin, given its name and arguments
 
 
 class RunningFunction:
-    """A function that is running."""
-
     def __init__(self, name: str, shell: Shell) -> None:
         self.name = name
         self.forks = shell.forks

@@ -6,10 +6,11 @@ import re
 from functools import reduce
 from operator import eq, ge, gt, le, lt, ne
 
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, WORD_COST, is_vague
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, WORD_COST, is_vague, number_in
 from context_harness.guards.commands.interpreter import Leave, Model, Shell, Status, both, either, negation
+from context_harness.guards.commands.interpreter.expansion import calculate, matches
 from context_harness.guards.commands.interpreter.follow import follow_text, run
-from context_harness.shell import parse_options, without_first
+from context_harness.shell import first_of, parse_options, without_first
 
 _OPTION_LETTERS = {"e": "errexit", "u": "nounset", "f": "noglob", "n": "noexec"}
 _NUMBER_TESTS = {"-eq": eq, "-ne": ne, "-lt": lt, "-le": le, "-gt": gt, "-ge": ge}
@@ -24,21 +25,21 @@ def change_folder(shell: Shell, target: str) -> Status:
     if shell.lacks_folder(shell.cwd):
         shell.stranded_in = shell.stranded_in or before
     place = shell.locate(shell.cwd)
-    return True if not shell.remote and (os.path.isdir(place) or place in shell.analysis.folders) else None
+    is_there = not shell.remote and (os.path.isdir(place) or place in shell.analysis.folders)
+    return is_there or None
 
 
 def _cd(shell: Shell, arguments: list[str]) -> Status:
-    target = next(iter(parse_options(arguments).operands), shell.value("HOME"))
-    return change_folder(shell, shell.value("OLDPWD", UNKNOWN) if target == "-" else target)
+    target = first_of(parse_options(arguments).operands, shell.value("HOME"))
+    if target == "-":
+        target = shell.value("OLDPWD", UNKNOWN)
+    return change_folder(shell, target)
 
 
 def _pushd(shell: Shell, arguments: list[str]) -> Status:
-    stack, target = shell.pushed, arguments[-1]
-    if len(arguments) == 1:
-        target = stack[-1] if stack else "."
-        stack = stack[:-1]
-    shell.pushed = (*stack, shell.cwd)
-    return change_folder(shell, UNKNOWN if target[:1] in ("+", "-") else target)
+    shell.pushed = (*shell.pushed, shell.cwd)
+    rotates = len(arguments) == 1 or arguments[-1].startswith(("+", "-"))
+    return change_folder(shell, UNKNOWN if rotates else arguments[-1])
 
 
 def _popd(shell: Shell, arguments: list[str]) -> Status:
@@ -51,7 +52,9 @@ def set_options(shell: Shell, arguments: list[str]) -> list[str]:
     rest = arguments[::-1]
     while rest and rest[-1][:1] in ("-", "+") and rest[-1] not in ("-", "--"):
         flag = rest.pop()
-        names = {flag} if flag.startswith("--") else {_OPTION_LETTERS.get(letter, letter) for letter in flag[1:]}
+        names = {flag}
+        if not flag.startswith("--"):
+            names = {_OPTION_LETTERS.get(letter, letter) for letter in flag[1:]}
         if rest and names & {"o", "O", "--rcfile", "--init-file"}:
             names.add(rest.pop())
         shell.options = shell.options | names if flag[0] == "-" else shell.options - names
@@ -71,15 +74,13 @@ def _shopt(shell: Shell, arguments: list[str]) -> Status:
 
 
 def _shift(shell: Shell, arguments: list[str]) -> None:
-    count = int(arguments[-1][:9]) if arguments[-1].isdecimal() else 1
+    count = number_in(arguments[-1], 1)
     shell.arguments = [shell.arguments[0], *shell.arguments[1 + count :]]
 
 
 def _unset(shell: Shell, arguments: list[str]) -> Status:
     for name in arguments[1:]:
-        if arguments[0] == "unalias":
-            shell.aliases.pop(name, None)
-        elif "-f" in arguments:
+        if "-f" in arguments:
             shell.functions.pop(name, None)
         else:
             shell.assign(name)
@@ -94,28 +95,30 @@ def _read(shell: Shell, arguments: list[str]) -> Status:
     line, ended, shell.stdin.text = shell.stdin.text.partition(delimiter)
     if options.has("-p", "-u") and not line:
         line = UNKNOWN
-    separators = shell.value("IFS") if shell.variables.get("IFS") else " \t\n"
-    limit = 0 if options.has("-a") else len(names) - 1
+    separators = shell.separators()
     values = [line.strip(separators)]
-    if separators and (limit or options.has("-a")):
-        values = re.split(f"[{re.escape(separators)}]+", values[0], maxsplit=limit)
+    gap = f"[{re.escape(separators)}]+"
+    if separators and options.has("-a"):
+        values = re.split(gap, values[0])
+    elif separators and len(names) > 1:
+        values = re.split(gap, values[0], maxsplit=len(names) - 1)
     if options.has("-a"):
         shell.assign(options.value("-a"), *values)
-    missing = UNKNOWN if UNKNOWN in line else ""
+    is_known = UNKNOWN not in line
     for place, name in enumerate(names):
-        shell.assign(name, values[place] if place < len(values) else missing)
-    return None if UNKNOWN in line else bool(ended)
+        shell.assign(name, first_of(values[place:], "" if is_known else UNKNOWN))
+    return bool(ended) if is_known else None
 
 
 def _mapfile(shell: Shell, arguments: list[str]) -> Status:
     options = parse_options(arguments, valued="-d -n -O -s -u -C -c")
     lines = shell.stdin.drain().replace("\0", "\n").splitlines()
-    shell.assign(next(iter(options.operands), "MAPFILE"), *lines)
+    shell.assign(first_of(options.operands, "MAPFILE"), *lines)
     return True
 
 
 def _getopts(shell: Shell, arguments: list[str]) -> None:
-    shell.assign("".join(arguments[2:3]), UNKNOWN)
+    shell.assign(first_of(arguments[2:]), UNKNOWN)
 
 
 def _alias(shell: Shell, arguments: list[str]) -> Status:
@@ -131,10 +134,11 @@ def _eval(shell: Shell, arguments: list[str]) -> Status:
 
 
 def _source(shell: Shell, arguments: list[str]) -> None:
-    text = shell.read_file(arguments[1]) if len(arguments) > 1 else ""
+    path = first_of(arguments[1:], "/dev/null")
+    text = shell.read_file(path)
     if UNKNOWN in text:
         shell.knows_environment = False
-    if text != UNKNOWN or arguments[1].startswith("/dev/"):
+    if text != UNKNOWN or path.startswith("/dev/"):
         try:
             follow_text(shell, text)
         except Leave as leave:
@@ -146,7 +150,7 @@ def _trap(shell: Shell, arguments: list[str]) -> Status:
     operands = parse_options(arguments, interspersed=False).operands
     if len(operands) > 1:
         signals = {signal.upper().replace("0", "EXIT") for signal in operands[1:]}
-        shell.traps = {**shell.traps, **dict.fromkeys(signals, "" if operands[0] == "-" else operands[0])}
+        shell.traps = shell.traps | dict.fromkeys(signals, operands[0].removeprefix("-"))
     return True
 
 
@@ -158,20 +162,22 @@ def _exec(shell: Shell, arguments: list[str]) -> Status:
 
 
 def _leave(shell: Shell, arguments: list[str]) -> Status:
-    number = int(arguments[-1][:9]) if arguments[-1].isdecimal() else None
-    if arguments[0] in ("break", "continue") and not (number := min(number or 1, len(shell.rounds))):
-        return True
-    raise Leave(arguments[0], number)
+    keyword, given = arguments[0], arguments[-1]
+    if keyword in ("exit", "return"):
+        raise Leave(keyword, int(given[:9]) if given.isdecimal() else None)
+    if shell.rounds:  # Outside a loop, `break` and `continue` do nothing.
+        raise Leave(keyword, min(number_in(given, 1) or 1, len(shell.rounds)))
+    return True
 
 
 def _test(shell: Shell, arguments: list[str]) -> Status:
     shell.analysis.decisions += 1
-    return decide(shell, arguments[1:-1] if arguments[0] == "[" else arguments[1:], arguments[0] == "[[")
+    if arguments[0] == "[":
+        arguments = arguments[:-1]
+    return decide(shell, arguments[1:], with_patterns=arguments[0] == "[[")
 
 
 def _let(shell: Shell, arguments: list[str]) -> Status:
-    from context_harness.guards.commands.interpreter.expansion import calculate
-
     shell.analysis.decisions += 1
     value = calculate(shell, ",".join(arguments[1:]))
     return None if value == UNKNOWN else value != "0"
@@ -191,7 +197,7 @@ BUILTINS: dict[str, Model] = {
     "exec": _exec,
     "let": _let,
     "getopts": _getopts,
-    **dict.fromkeys(("unset", "unalias"), _unset),
+    "unset": _unset,
     **dict.fromkeys(("mapfile", "readarray"), _mapfile),
     **dict.fromkeys(("source", "."), _source),
     **dict.fromkeys(("exit", "return", "break", "continue"), _leave),
@@ -207,7 +213,7 @@ def decide(shell: Shell, words: list[str], with_patterns: bool) -> Status:
             return reduce(combine, (decide(shell, term, with_patterns) for term in terms))
     match words:
         case [left, operator, right] if left not in ("!", "("):
-            return None if is_vague(left + right) else _compare(shell, left, operator, right, with_patterns)
+            return _compare(shell, left, operator, right, with_patterns)
         case ["!", *rest] if rest:
             return negation(decide(shell, rest, with_patterns))
         case ["(", *inner, ")"]:
@@ -216,7 +222,9 @@ def decide(shell: Shell, words: list[str], with_patterns: bool) -> Status:
             return _examine(shell, operator, operand)
         case [text]:
             return _examine(shell, "-n", text)
-    return None if words else False
+        case []:
+            return False
+    return None
 
 
 def _split(words: list[str], signs: tuple[str, ...]) -> list[list[str]]:
@@ -246,15 +254,17 @@ def _examine(shell: Shell, operator: str, operand: str) -> Status:
     # A file may yet appear or vanish. One that a loop has just listed is there.
     if operator in ("-e", "-f") and operand.endswith(FILES):
         return True
-    listed = operator == "-e" and shell.rounds and not shell.remote
-    return True if listed and (operand.endswith(ENTRIES) or os.path.exists(shell.absolute(operand))) else None
+    if operator == "-e" and shell.rounds and not shell.remote:
+        return operand.endswith(ENTRIES) or os.path.exists(shell.absolute(operand)) or None
+    return None
 
 
 def _compare(shell: Shell, left: str, operator: str, right: str, with_patterns: bool) -> Status:
+    if is_vague(left + right):
+        return None
     if operator in ("=", "==", "!="):
-        from context_harness.guards.commands.interpreter.expansion import matches
-
-        return (matches(left, right) if with_patterns else left == right) != (operator == "!=")
+        is_equal = matches(left, right) if with_patterns else left == right
+        return is_equal != (operator == "!=")
     if operator == "=~":
         shell.assign("BASH_REMATCH", UNKNOWN)
     if operator in _NUMBER_TESTS and left.isdecimal() and right.isdecimal() and len(left + right) < 20:

@@ -14,7 +14,6 @@ from context_harness.guards.commands.analysis import (
     WORD_COST,
     Analysis,
     TooComplex,
-    entries,
     is_vague,
 )
 from context_harness.guards.commands.interpreter import Leave, Shell
@@ -28,9 +27,8 @@ from context_harness.guards.commands.interpreter.syntax import (
     Word,
 )
 
-Field = list[PlainText]  # one argument to be, with which of its pieces were quoted
-Pieces = list[PlainText | None]  # None parts one field from the next
-_BLANKS = " \t\n"
+Field = list[PlainText]  # the pieces of one argument
+Pieces = list[PlainText | None]  # None ends one argument and starts the next
 _OPEN, _COMMA, _CLOSE = (PlainText(char, False) for char in "{,}")
 _RANGE = r"(\d{1,9})\.\.(\d{1,9})(?:\.\.\d+)?|([a-zA-Z])\.\.([a-zA-Z])"
 _MAX_LENGTH = 20_000
@@ -74,7 +72,10 @@ class Expander:
         if not wild or "noglob" in self.shell.options:
             return [text]
         pattern = "".join(escape(piece.text) if piece.quoted else piece.text for piece in field)
-        return glob(self.shell, pattern) or ([] if "nullglob" in self.shell.options else [text])
+        paths = glob(self.shell, pattern)
+        if paths or "nullglob" in self.shell.options:
+            return paths
+        return [text]
 
     def arguments(self, words: list[Word]) -> list[str]:
         return [path for word in words for field in self.fields(word) for path in self.paths(field)]
@@ -99,25 +100,22 @@ class Expander:
             elif isinstance(part, Substitution):
                 pieces += self._split([self._substitution(part)], part.quoted, split)
             elif isinstance(part, Arithmetic):
-                pieces.append(PlainText(self._number(self.text(part.expression)), True))
+                pieces.append(PlainText(calculate(self.shell, self.text(part.expression)), True))
         return pieces
-
-    def _number(self, expression: str) -> str:
-        return calculate(self.shell, expression)
 
     def _tilde(self, first: PlainText, word: Word) -> Pieces:
         if first.quoted or not first.text.startswith("~"):
             return [first]
         user, slash, rest = first.text[1:].partition("/")
-        following = word[1] if len(word) > 1 else PlainText("/", False)
-        if not slash and not (isinstance(following, PlainText) and not following.quoted and following.text[:1] == "/"):
+        if not slash and word[1:] and not spelling(word[1:2]).startswith("/"):  # as in ~"name"
             return [first]
-        if variable := {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(user):
-            home = self.shell.value(variable, UNKNOWN)
-        elif user == self.shell.value("USER"):
-            home = self.shell.value("HOME")
+        variables = {self.shell.value("USER"): "HOME", "": "HOME", "+": "PWD", "-": "OLDPWD"}
+        if user in variables:
+            home = self.shell.value(variables[user], UNKNOWN)
+        elif self.shell.remote:
+            home = f"/home/{user}"
         else:
-            home = f"/home/{user}" if self.shell.remote else os.path.expanduser(f"~{user}".replace("\0", ""))
+            home = os.path.expanduser(f"~{user}".replace("\0", ""))
         return [PlainText(home, True), PlainText(slash + rest, False)]
 
     def _substitution(self, part: Substitution) -> str:
@@ -129,13 +127,13 @@ class Expander:
         return name
 
     def _split(self, values: list[str], quoted: bool, split: bool) -> Pieces:
-        separators = self.shell.variables.get("IFS") or [_BLANKS]
+        separators = self.shell.separators()
         pieces: Pieces = []
         for value in values:
             self.shell.analysis.step(len(value))
             words = [value]
-            if split and not quoted and separators[0]:
-                words = re.split(f"[{re.escape(separators[0])}]", value)
+            if split and not quoted and separators:
+                words = re.split(f"[{re.escape(separators)}]", value)
             for text in words:
                 self.shell.analysis.step()
                 pieces += [PlainText(text, quoted), None]
@@ -154,7 +152,9 @@ class Expander:
             if "nounset" in self.shell.options:
                 return [PlainText(UNKNOWN, True)]
             self.shell.analysis.unset_variable = part.name
-        return self._split(values if many else [" ".join(values)], part.quoted, split)
+        if not many:
+            values = [" ".join(values)]
+        return self._split(values, part.quoted, split)
 
     def _fallback(self, part: Parameter, split: bool) -> Pieces:
         if part.operator[-1] == "?":
@@ -170,15 +170,17 @@ class Expander:
 
     def _lookup(self, part: Parameter) -> list[str]:
         values = self.shell.values(part.name)
-        whole = part.subscript in ("@", "*") or part.name in ("@", "*")
+        if part.prefix == "!" and _is_whole_array(part):
+            return [str(index) for index in range(len(values))]
         if part.prefix == "!":
-            return list(map(str, range(len(values)))) if whole else self.shell.values(self.shell.value(part.name))
-        if not whole:
+            return self.shell.values(self.shell.value(part.name))
+        if not _is_whole_array(part):
             values = self._item(part, values)
-        if part.prefix == "#":
-            length = len(values if whole else "".join(values))
-            return [UNKNOWN if any(map(is_vague, values)) else str(length)]
-        return values
+        if part.prefix != "#":
+            return values
+        if any(map(is_vague, values)):
+            return [UNKNOWN]
+        return [str(len(values if _is_whole_array(part) else "".join(values)))]
 
     def _item(self, part: Parameter, values: list[str]) -> list[str]:
         if not part.subscript or UNKNOWN in values[:1]:
@@ -186,7 +188,7 @@ class Expander:
         key = self.text(part.key)
         if keyed := self.shell.variables.get(f"{part.name}[{key}]"):
             return keyed
-        index = self._number(key)
+        index = calculate(self.shell, key)
         return [UNKNOWN] if index == UNKNOWN else values[int(index) :][:1]
 
     def _reshaped(self, part: Parameter, values: list[str]) -> list[str]:
@@ -194,12 +196,26 @@ class Expander:
             pattern = self.pattern(part.argument, "[/]" if part.operator[0] == "/" else "/")
             self.shell.analysis.step(MATCH_COST * sum(map(len, values)))
             return [reshape(value, part.operator, pattern) for value in values]
-        argument = self.text(part.argument)
-        if part.name in ("@", "*") or part.subscript in ("@", "*"):
-            span = slice_of(argument)
-            items = values if part.subscript else self.shell.arguments
-            return items[span] if span else [UNKNOWN]
-        return [reshape(value, ":", argument) for value in values]
+        span = _slice_of(self.text(part.argument))
+        if not span:
+            return [UNKNOWN]
+        if part.name in ("@", "*"):
+            return self.shell.arguments[span]
+        if _is_whole_array(part):
+            return values[span]
+        return [UNKNOWN if UNKNOWN in value else value[span] for value in values]
+
+
+def _is_whole_array(part: Parameter) -> bool:
+    return part.name in ("@", "*") or part.subscript in ("@", "*")
+
+
+def spelling(word: Word) -> str:
+    """Return a word that is only unquoted text; for any other, an empty string."""
+    match word:
+        case [PlainText(text, quoted=False)]:
+            return text
+    return ""
 
 
 def joined(field: Field) -> str:
@@ -246,7 +262,7 @@ def _expand_one(parts: list[Part]) -> list[list[Part]]:
 
 
 def _range(parts: list[Part]) -> list[list[Part]]:
-    if len(parts) != 1 or not isinstance(parts[0], PlainText) or not (match := re.fullmatch(_RANGE, parts[0].text)):
+    if not (match := re.fullmatch(_RANGE, spelling(parts))):
         return []
     if match[1]:
         low, high = sorted(map(int, match.group(1, 2)))
@@ -259,40 +275,36 @@ def reshape(value: str, operator: str, argument: str) -> str:
     """Apply an operator such as `%`, `//` or `^^`. Quoted wildcards in the argument are escaped."""
     if UNKNOWN in value + argument or len(value) > _MAX_MATCHED:
         return UNKNOWN
-    match operator[0]:
-        case "#" | "%":
-            return _trim(value, operator, argument)
-        case "/":
-            return _replace(value, operator, argument)
-        case "^" | ",":
-            end = len(value) if len(operator) == 2 else 1
-            return (value[:end].upper() if operator[0] == "^" else value[:end].lower()) + value[end:]
-        case ":" if span := slice_of(argument):
-            return value[span]
-    return UNKNOWN
+    if operator[0] in "#%":
+        return _trim(value, operator, argument)
+    if operator[0] == "/":
+        return _replace(value, operator, argument)
+    cases = {"^^": value.upper(), ",,": value.lower(), "^": value[:1].upper() + value[1:]}
+    return cases.get(operator, UNKNOWN)
 
 
-def slice_of(argument: str) -> slice | None:
-    """Read the `offset:length` of ${name:offset:length}."""
-    if not (match := re.fullmatch(r" *\(?(-?\d{0,9})\)?(?:: *(-?\d{1,9}))?", argument)) or match[1] == "-":
+def _slice_of(argument: str) -> slice | None:
+    """Read the `offset:length` of ${name:offset:length}. A negative number counts from the end."""
+    if not (match := re.fullmatch(r" *\(?(-?\d{1,9})?\)?(?:: *(-?\d{1,9}))?", argument)):
         return None
     start = int(match[1] or 0)
-    if not match[2]:
+    if not match[2] or start < 0 <= start + int(match[2]):
         return slice(start, None)
-    length = int(match[2])
-    if length < 0:  # counted from the end
-        return slice(start, length)
-    end = start + length
-    return slice(start, None if start < 0 and end == 0 else end)
+    if match[2].startswith("-"):
+        return slice(start, int(match[2]))
+    return slice(start, start + int(match[2]))
 
 
 def _trim(value: str, operator: str, pattern: str) -> str:
-    lengths = range(len(value) + 1)
-    for length in reversed(lengths) if len(operator) == 2 else lengths:
-        cut = length if operator[0] == "#" else len(value) - length
-        removed, kept = (value[:cut], value[cut:]) if operator[0] == "#" else (value[cut:], value[:cut])
-        if matches(removed, pattern):
-            return kept
+    """Take off the shortest beginning (#) or ending (%) that matches; the longest, if the sign is doubled."""
+    cuts = list(range(len(value) + 1))
+    if operator in ("##", "%"):
+        cuts.reverse()
+    for cut in cuts:
+        if operator[0] == "#" and matches(value[:cut], pattern):
+            return value[cut:]
+        if operator[0] == "%" and matches(value[cut:], pattern):
+            return value[:cut]
     return value
 
 
@@ -301,11 +313,10 @@ def _replace(value: str, operator: str, argument: str) -> str:
     pattern, new = pattern.replace("\0", "/"), new.replace("\0", "/")
     if has_wildcard(pattern):
         return UNKNOWN
-    if operator == "/#":
-        return new + value.removeprefix(pattern) if value.startswith(pattern) else value
-    if operator == "/%":
-        return value.removesuffix(pattern) + new if value.endswith(pattern) else value
-    return value.replace(pattern, new, -1 if operator == "//" else 1) if pattern else value
+    forms = {"/#": rf"\A{re.escape(pattern)}", "/%": rf"{re.escape(pattern)}\Z"}
+    if not pattern and operator not in forms:
+        return value
+    return re.sub(forms.get(operator, re.escape(pattern)), lambda _: new, value, count=0 if operator == "//" else 1)
 
 
 def calculate(shell: Shell, expression: str) -> str:
@@ -313,8 +324,9 @@ def calculate(shell: Shell, expression: str) -> str:
     shell.analysis.step(COPY_COST * len(expression))
     for names in re.findall(_ASSIGNED, expression[:_MAX_EXPRESSION]):
         shell.assign("".join(names), UNKNOWN)
-    term = expression.strip()
-    value = shell.value(term, "0") if term.isidentifier() else term
+    value = expression.strip()
+    if value.isidentifier():
+        value = shell.value(value, "0")
     return str(int(value)) if re.fullmatch(r"-?[0-9]{1,18}", value) else UNKNOWN
 
 
@@ -357,7 +369,8 @@ def glob(shell: Shell, pattern: str) -> list[str]:
 
 def listing(shell: Shell, folder: str, hidden: bool) -> list[str]:
     """Return a folder's entries, as `ls` would."""
-    return (_names(shell, folder, ".*") if hidden else []) + _last_names(shell, posixpath.join(folder, ""), "*")
+    names = _last_names(shell, posixpath.join(folder, ""), "*")
+    return _names(shell, folder, ".*") + names if hidden else names
 
 
 def _last_names(shell: Shell, folder: str, pattern: str) -> list[str]:
@@ -377,7 +390,12 @@ def _names(shell: Shell, folder: str, pattern: str) -> list[str]:
     if not has_wildcard(pattern):
         return [pattern]
     place = shell.locate(folder)
-    names = [] if shell.remote or UNKNOWN in place else entries(place)
+    if shell.remote or UNKNOWN in place:
+        return []
+    try:
+        names = sorted(os.listdir(place))
+    except OSError:
+        return []
     shell.analysis.step(MATCH_COST * len(names))
     hidden = pattern.startswith(".") or "dotglob" in shell.options
     return [name for name in names if (hidden or name[0] != ".") and matches(name, pattern)]

@@ -4,11 +4,12 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import pairwise
 
 from context_harness.guards.commands.analysis import COPY_COST, UNKNOWN, ForkBomb, is_vague
 from context_harness.guards.commands.interpreter import Input, Leave, RunningFunction, Shell, Status, negation, syntax
-from context_harness.guards.commands.interpreter.expansion import Expander, joined
+from context_harness.guards.commands.interpreter.expansion import Expander, joined, matches, spelling
 from context_harness.guards.commands.interpreter.parser import Parser
 from context_harness.guards.commands.interpreter.syntax import (
     Chain,
@@ -21,7 +22,7 @@ from context_harness.guards.commands.interpreter.syntax import (
     Script,
     Word,
 )
-from context_harness.shell import program_name, without_first
+from context_harness.shell import first_of, program_name, without_first
 
 _MAX_ITEMS = 100
 _MAX_COUNTED = 20  # rounds in which only variables change
@@ -30,7 +31,7 @@ _DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
 _MAX_RECURSION = 8
 # The keys of `builtins.BUILTINS`, so that a command without one need not load them.
 BUILTIN_NAMES = frozenset(
-    "cd pushd popd set shopt shift read alias eval trap exec let getopts unset unalias mapfile readarray source . "
+    "cd pushd popd set shopt shift read alias eval trap exec let getopts unset mapfile readarray source . "
     "exit return break continue test [ [[ true : false".split()
 )
 Saved = dict[str, list[str] | None]
@@ -53,7 +54,9 @@ def follow(shell: Shell, script: Iterable[Chain]) -> Status:
             job = shell.fork()
             job.forks += 1
             _until_exit(job, [chain._replace(background=False)])
-        status = True if chain.background else _chain(shell, chain)
+            status = True
+        else:
+            status = _chain(shell, chain)
     return status
 
 
@@ -97,19 +100,25 @@ def _until_exit(
 def _chain(shell: Shell, chain: Chain) -> Status:
     status = _pipeline(shell, chain.pipelines[0])
     for place, pipeline in enumerate(chain.pipelines[1:], 1):
-        wanted = pipeline.operator == "&&"
-        if not wanted and _cd_failed(shell):
+        runs_after = pipeline.operator == "&&"  # the status that lets this pipeline run
+        if pipeline.operator == "||" and _cd_failed(shell):
             status = False
-        if status is None:
-            shell.analysis.decisions += 1
-            shell.analysis.doubts += 1
-            if shell.rounds and all(_is_alike_for_all_items(shell, earlier) for earlier in chain.pipelines[:place]):
-                shell.rounds = (*shell.rounds[:-1], shell.rounds[-1] + 1)  # So this doubt picks no item.
-            outcome = _unless_left(shell if wanted else _scratch_shell(shell), pipeline)
-            status = None if outcome in (None, wanted) else outcome
-        elif status == wanted:
+        if status == runs_after:
             status = _pipeline(shell, pipeline)
-    return False if _cd_failed(shell) else status
+        elif status is None:
+            _note_doubt(shell, chain.pipelines[:place])
+            with suppress(Leave):  # It may not run, so its `exit` ends nothing else.
+                status = _pipeline(shell if runs_after else _scratch_shell(shell), pipeline)
+            if status == runs_after:  # `make && true` may still have failed.
+                status = None
+    return not _cd_failed(shell) and status
+
+
+def _note_doubt(shell: Shell, condition: list[Pipeline]) -> None:
+    shell.analysis.decisions += 1
+    shell.analysis.doubts += 1
+    if shell.rounds and all(_is_alike_for_all_items(shell, pipeline) for pipeline in condition):
+        shell.rounds = (*shell.rounds[:-1], shell.rounds[-1] + 1)  # This doubt does not filter the loop's items.
 
 
 def _is_alike_for_all_items(shell: Shell, pipeline: Pipeline) -> bool:
@@ -138,14 +147,6 @@ def _scratch_shell(shell: Shell) -> Shell:
     return child
 
 
-def _unless_left(shell: Shell, pipeline: Pipeline) -> Status:
-    """Follow what may not run, so that an `exit` in it ends nothing else."""
-    try:
-        return _pipeline(shell, pipeline)
-    except Leave:
-        return None
-
-
 def _pipeline(shell: Shell, pipeline: Pipeline) -> Status:
     if len(pipeline.commands) == 1:
         status = follow_command(shell, pipeline.commands[0])
@@ -157,8 +158,11 @@ def _pipeline(shell: Shell, pipeline: Pipeline) -> Status:
             status = _until_exit(stage, [Chain([Pipeline("", False, [command])], False)])
             stdin = Input("".join(stage.output))
         shell.write(stdin.text)
-        status = None if "pipefail" in shell.options and status else status
-    return (_cd_failed(shell) or negation(status)) if pipeline.negated else status
+        if status and "pipefail" in shell.options:  # An earlier stage may have failed.
+            status = None
+    if pipeline.negated:
+        return _cd_failed(shell) or negation(status)
+    return status
 
 
 def follow_command(shell: Shell, command: Command) -> Status:
@@ -186,18 +190,24 @@ def _redirect(shell: Shell, redirect: Redirect) -> tuple[str, bool] | None:
     operator = redirect.operator
     if operator.startswith("<<"):
         text = expander(shell).text(redirect.target)
-        shell.stdin = Input(f"{text}\n" if operator == "<<<" else text)
+        if operator == "<<<":
+            text += "\n"
+        shell.stdin = Input(text)
         return None
-    target = next(iter(expander(shell).arguments([redirect.target])), "")
+    target = first_of(expander(shell).arguments([redirect.target]))
     if ">" not in operator:
         shell.stdin = Input(shell.read_file(target))
         return None
-    may_matter = "dev" in shell.absolute(target) or "Drive" in target or shell.analysis.config.guards.protected
-    empties = operator not in (">>", "&>>", "<>") and os.path.isfile(shell.absolute(target))
-    if (may_matter or empties) and target != "/dev/null" and not (operator == ">&" and target.isdecimal()):
-        run(shell, [">", *(["--empties"] if empties else []), "--", target])
-    takes_output = redirect.descriptor in ("", "1") and operator != "<>"
-    return (shell.absolute(target), operator.endswith(">>")) if takes_output else None
+    path = shell.absolute(target)
+    may_be_guarded = "dev" in path or "Drive" in target or shell.analysis.config.guards.protected
+    is_file = target != "/dev/null" and not (operator == ">&" and target.isdecimal())
+    if is_file and operator not in (">>", "&>>", "<>") and os.path.isfile(path):
+        run(shell, [">", "--empties", "--", target])
+    elif is_file and may_be_guarded:
+        run(shell, [">", "--", target])
+    if redirect.descriptor not in ("", "1") or operator == "<>":
+        return None
+    return path, operator.endswith(">>")
 
 
 def _form(shell: Shell, form: syntax.Form) -> Status:
@@ -205,8 +215,10 @@ def _form(shell: Shell, form: syntax.Form) -> Status:
     match form:
         case syntax.Simple():
             return follow_simple(shell, form.words)
+        case syntax.Group(subshell=True):
+            return _until_exit(shell.fork(), form.script)
         case syntax.Group():
-            return _until_exit(shell.fork(), form.script) if form.subshell else follow(shell, form.script)
+            return follow(shell, form.script)
         case syntax.Function():
             shell.functions[form.name] = form.body
             return True
@@ -231,11 +243,9 @@ def _choose(shell: Shell, branches: Iterable[tuple[Status, Script]]) -> None:
             shell.analysis.doubts += 1
             doubtful = True
             branch = _scratch_shell(shell) if outcomes else shell.fork()
-            try:
+            with suppress(Leave):  # It may not run, so its `exit` ends nothing else.
                 follow(branch, body)
                 outcomes.append(branch)
-            except Leave:  # It may not run, so its `exit` ends nothing else.
-                pass
         if taken:
             break
     if outcomes:
@@ -243,12 +253,12 @@ def _choose(shell: Shell, branches: Iterable[tuple[Status, Script]]) -> None:
 
 
 def _case_branches(shell: Shell, case: syntax.Case) -> Iterable[tuple[Status, Script]]:
-    from context_harness.guards.commands.interpreter.expansion import matches
-
     subject = expander(shell).text(case.subject)
     for words, body, falls_through in case.branches:
         patterns = [expander(shell).pattern(word) for word in words]
-        taken = None if is_vague(subject + "".join(patterns)) else any(matches(subject, each) for each in patterns)
+        taken = None
+        if not is_vague(subject + "".join(patterns)):
+            taken = any(matches(subject, pattern) for pattern in patterns)
         if falls_through and taken is not False:
             subject, taken = UNKNOWN, None
         yield taken, body
@@ -264,14 +274,12 @@ def _follow_loop(shell: Shell, loop: LoopForm) -> None:
     for name in counters:  # They may have gone further.
         shell.assign(name, UNKNOWN)
     if counters:  # The body may hold something for a later round, as on giving up after five tries.
-        try:
+        with suppress(Leave):
             _round(_scratch_shell(shell), loop.body)
-        except Leave:
-            pass
 
 
 def _for(shell: Shell, loop: LoopForm) -> bool:
-    """Like `_while`, this tells whether it followed every round that there would be."""
+    """Follow a `for` loop, and tell whether that was every round that it would run."""
     items = shell.arguments[1:] if loop.words is None else expander(shell).arguments(loop.words)
     if len(items) > _MAX_ITEMS:
         items = [*items[: _MAX_ITEMS - 1], UNKNOWN]
@@ -283,6 +291,7 @@ def _for(shell: Shell, loop: LoopForm) -> bool:
 
 
 def _while(shell: Shell, loop: LoopForm) -> bool:
+    """Follow a `while` or `until` loop, and tell whether that was every round that it would run."""
     is_exact = not is_vague(shell.stdin.text)
     for number in range(_MAX_ITEMS):
         shell.analysis.step(COPY_COST * len(shell.variables))
@@ -328,32 +337,34 @@ def follow_simple(shell: Shell, words: list[Word]) -> Status:
     assignments, words = words[:count], words[count:]
     if not words:
         for word in assignments:
-            _assign(shell, word)
-        return True if all(isinstance(part, PlainText) for word in assignments for part in word) else None
-    if _spelling(words[0]) in _DECLARATIONS:
-        return _declare(shell, _spelling(words[0]), words[1:])
-    if _spelling(words[0]) in shell.aliases:
-        return _alias(shell, _spelling(words[0]), words[1:])
+            _assign(shell, word, {})
+        is_literal = all(isinstance(part, PlainText) for word in assignments for part in word)
+        return is_literal or None
+    name = spelling(words[0])
+    if name in _DECLARATIONS:
+        return _declare(shell, name, words[1:])
+    if name in shell.aliases:
+        return _alias(shell, name, words[1:])
 
     arguments = _arguments(shell, words)
     saved: Saved = {}
-    exported = set(shell.exported) if assignments else None
+    newly_exported: set[str] = set()
     try:
-        for word in assignments:
-            shell.exported.add(_assign(shell, word, saved))
-        return _dispatch(shell, arguments) if arguments else None
+        for word in assignments:  # These hold only for this command.
+            newly_exported |= {_assign(shell, word, saved)} - shell.exported
+            shell.exported |= newly_exported
+        return _dispatch(shell, arguments)
     finally:
         _restore(shell, saved)
         shell.variables["_"] = arguments[-1:]
-        if exported is not None:
-            shell.exported = exported
+        shell.exported -= newly_exported
 
 
 def _arguments(shell: Shell, words: list[Word]) -> list[str]:
     expand = expander(shell)
-    if _spelling(words[0]) == "[[":
+    if spelling(words[0]) == "[[":
         after = {"=": expand.pattern, "==": expand.pattern, "!=": expand.pattern}
-        return ["[[", *(after.get(_spelling(before), expand.text)(word) for before, word in pairwise(words))]
+        return ["[[", *(after.get(spelling(before), expand.text)(word) for before, word in pairwise(words))]
     fields = [field for word in words for field in expand.fields(word)]
     if not fields:
         return []
@@ -364,6 +375,8 @@ def _arguments(shell: Shell, words: list[Word]) -> list[str]:
 
 
 def _dispatch(shell: Shell, arguments: list[str]) -> Status:
+    if not arguments:
+        return None
     if arguments[0] in shell.functions:
         return _call(shell, arguments)
     if arguments[0] in ("command", "builtin") and not {"-v", "-V"} & set(arguments[1:2]):
@@ -381,8 +394,10 @@ def run(shell: Shell, arguments: list[str]) -> Status:
         return None
     name = program_name(arguments[0])
     if "/" in arguments[0] and shell.analysis.files and (script := shell.read_file(arguments[0])) != UNKNOWN:
-        interpreter = script.partition("\n")[0][2:].split() if script.startswith("#!") else []
-        return run(shell, [*(interpreter or ["sh"]), *arguments])
+        interpreter = []
+        if script.startswith("#!"):
+            interpreter = script.partition("\n")[0][2:].split()
+        return run(shell, (interpreter or ["sh"]) + arguments)
     if model := shell.model_of(name):
         return model(shell, [name, *arguments[1:]])
     if UNKNOWN in name:
@@ -407,7 +422,9 @@ def _call(shell: Shell, arguments: list[str]) -> Status:
     except Leave as leave:
         if leave.keyword == "exit":
             raise
-        status = leave.number == 0 if leave.keyword == "return" and leave.number is not None else None
+        status = None
+        if leave.keyword == "return" and leave.number is not None:
+            status = leave.number == 0
     finally:
         _restore(shell, shell.locals)
         shell.arguments, shell.locals, shell.calls = outer
@@ -432,13 +449,15 @@ def _alias(shell: Shell, name: str, words: list[Word]) -> Status:
 
 
 def _declare(shell: Shell, keyword: str, words: list[Word]) -> Status:
-    flags = "".join(_spelling(word) for word in words if _spelling(word).startswith("-"))
-    saved = shell.locals if shell.calls and keyword not in ("export", "readonly") and "g" not in flags else None
+    flags = "".join(spelling(word) for word in words if spelling(word).startswith("-"))
+    is_local = shell.calls and keyword not in ("export", "readonly") and "g" not in flags
+    saved = shell.locals if is_local else {}
     for word in words:
-        texts = [] if _assignment(word) else expander(shell).arguments([word])
-        expanded: list[Word] = [[PlainText(text, False)] for text in texts]
+        expanded: list[Word] = []
+        if not _assignment(word):  # It may expand to some, as in `export $(cat .env)`.
+            expanded = [[PlainText(text, False)] for text in expander(shell).arguments([word])]
         for each in expanded or [word]:
-            name = _assign(shell, each, saved) if _assignment(each) else _spelling(each)
+            name = _assign(shell, each, saved) if _assignment(each) else spelling(each)
             if UNKNOWN in name:
                 shell.knows_environment = False
             elif "n" in flags and name in shell.variables:  # a reference to another variable
@@ -448,38 +467,35 @@ def _declare(shell: Shell, keyword: str, words: list[Word]) -> Status:
     return True
 
 
-def _spelling(word: Word) -> str:
-    """Return a word that is only plain text; for any other, an empty string."""
-    return word[0].text if len(word) == 1 and isinstance(word[0], PlainText) and not word[0].quoted else ""
-
-
 def _assignment(word: Word) -> re.Match[str] | None:
-    first = word[0] if word else None
-    if isinstance(first, PlainText) and not first.quoted and "=" in first.text:
-        return re.match(_ASSIGNMENT, first.text)
-    return None
+    text = spelling(word[:1])
+    return re.match(_ASSIGNMENT, text) if "=" in text else None
 
 
-def _assign(shell: Shell, word: Word, saved: Saved | None = None) -> str:
-    """Carry out an assignment and return its name. With `saved`, keep the old value there."""
+def _assign(shell: Shell, word: Word, saved: Saved) -> str:
+    """Carry out an assignment, keep the old value in `saved`, and return the variable's name."""
     match = _assignment(word)
     assert match
     name, index, appends = match.groups()
-    if saved is not None:
-        saved.setdefault(name, shell.variables.get(name))
-    before = shell.values(name)
+    saved.setdefault(name, shell.variables.get(name))
+    values = list(shell.values(name))
     if isinstance(elements := word[-1], Elements):
-        items = [_element(shell, name, item) for item in expander(shell).arguments(elements.words)]
-        shell.assign(name, *(before if appends else []), *items)
+        if not appends:
+            values = []
+        values += [_element(shell, name, item) for item in expander(shell).arguments(elements.words)]
+        shell.assign(name, *values)
         return name
     value = expander(shell).text([PlainText(match.string[match.end() :], False), *word[1:]])
-    is_key = index and not (index.isdecimal() and len(index) < 4)  # It is kept as the next item, like a far place.
-    place = len(before) if is_key else int(index or 0)
-    values = [*before, *[""] * (place + 1 - len(before))]
-    values[place] = values[place] + value if appends else value
+    place = len(values)  # A key, or an index that is far off, adds an item at the end.
+    if not index or (index.isdecimal() and len(index) < 4):
+        place = int(index or 0)
+    values += [""] * (place + 1 - len(values))
+    if appends:
+        value = values[place] + value
+    values[place] = value
     shell.assign(name, *values)
     if index:
-        shell.assign(f"{name}[{index}]", values[place])
+        shell.assign(f"{name}[{index}]", value)
     return name
 
 

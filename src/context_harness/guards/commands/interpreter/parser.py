@@ -20,8 +20,7 @@ from context_harness.guards.commands.interpreter.syntax import (
 )
 
 _REDIRECT = re.compile(r"(\d{0,4}|\{\w{1,40}\})(<<[<-]?|&>>?|>[>|&]|<[>&]|[<>](?!\())")
-_BLANK = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
-_TOKEN = re.compile(r";;&?|;&|[()]|[^ \t\n;&|<>()]{0,40}")
+_TOKEN = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?(;;&?|;&|[()]|[^ \t\n;&|<>()]{0,40})")
 _CLOSERS = frozenset(("then", "elif", "else", "fi", "do", "done", "esac", "}"))
 _MAX_DEPTH = 60
 _BARE = re.compile(r"""[^ \t\n;&|<>()'"`$\\]+""")
@@ -135,12 +134,12 @@ class Parser:
             return False
         self.at = match.end()
         target = self._next_word()
-        if match[2] in ("<<", "<<-"):
+        redirect = Redirect(match[1], match[2], target)
+        if redirect.operator in ("<<", "<<-"):
             texts = [part for part in target if isinstance(part, PlainText)]
-            redirects.append(Redirect(match[1], match[2], []))
-            self._heredocs.append((redirects[-1], "".join(t.text for t in texts), any(t.quoted for t in texts)))
-        else:
-            redirects.append(Redirect(match[1], match[2], target))
+            self._heredocs.append((redirect, "".join(t.text for t in texts), any(t.quoted for t in texts)))
+            target.clear()  # The body takes the delimiter's place.
+        redirects.append(redirect)
         return True
 
     def _heredoc_body(self, redirect: Redirect, delimiter: str, quoted: bool) -> None:
@@ -148,7 +147,9 @@ class Parser:
         while self.at < len(self.text):
             self.analysis.step()
             end = self.text.find("\n", self.at) + 1 or len(self.text)
-            line = self.text[self.at : end].lstrip("\t" if redirect.operator == "<<-" else "")
+            line = self.text[self.at : end]
+            if redirect.operator == "<<-":
+                line = line.lstrip("\t")
             if self.depth and line.startswith(delimiter + ")"):  # bash lets `EOF)` end a substitution too
                 self.at = end - len(line) + len(delimiter)
                 break
@@ -162,10 +163,10 @@ class Parser:
     def _token(self) -> str:
         """Skip blanks and a comment, and return what comes next as a keyword would be spelt."""
         self.analysis.step()
-        blank = _BLANK.match(self.text, self.at)
-        self.at = blank.end() if blank else self.at
-        token = _TOKEN.match(self.text, self.at)
-        return token[0] if token else ""
+        match = _TOKEN.match(self.text, self.at)
+        assert match  # Even an empty text matches.
+        self.at = match.start(1)
+        return match[1]
 
     def _keyword(self, keyword: str) -> bool:
         return self._token() == keyword and self.take(keyword)
@@ -187,8 +188,10 @@ class Parser:
             return None
         self.take(token)
         match token:
-            case "(" | "{":
-                return syntax.Group(self._block(")" if token == "(" else "}"), subshell=token == "(")
+            case "(":
+                return syntax.Group(self._block(")"), subshell=True)
+            case "{":
+                return syntax.Group(self._block("}"), subshell=False)
             case "if":
                 return self._if()
             case "while" | "until":
@@ -277,12 +280,13 @@ class Parser:
     def _test(self) -> syntax.Simple:
         """Inside [[ ]], the operators of the shell are ordinary words."""
         words: list[Word] = [[PlainText("[[", False)]]
-        while self._token() != "]]" and (ahead := self.text[self.at : self.at + 2])[:1] not in ("", ";"):
+        while self._token() != "]]" and self.text[self.at : self.at + 1] not in ("", ";"):
             if self.take("\n"):
                 continue
-            if not (word := self._regex() if words[-1] == [PlainText("=~", False)] else self.word()):
-                word = [PlainText(operator := ahead if ahead in ("&&", "||") else ahead[0], False)]
-                self.take(operator)
+            word = self._regex() if words[-1] == [PlainText("=~", False)] else self.word()
+            if not word:
+                operator = next(sign for sign in ("&&", "||", self.text[self.at]) if self.take(sign))
+                word = [PlainText(operator, False)]
             words.append(word)
         self.expect("]]")
         return syntax.Simple(words)
@@ -376,12 +380,16 @@ class Parser:
             return [PlainText(self._up_to("[^']*+", "'"), True)]
         if char == "`":
             source = re.sub(r"\\([$`\\])", r"\1", self._up_to(r"(?s)(?:[^`\\]++|\\.)*+", "`"))
-            return [Substitution("$", self.inner(source.replace('\\"', '"') if quoted else source).script(), quoted)]
+            if quoted:
+                source = source.replace('\\"', '"')
+            return [Substitution("$", self.inner(source).script(), quoted)]
         escaped = self.text[self.at : self.at + 1]
         self.at += len(escaped)
         if escaped == "\n":
             return []
-        return [PlainText("\\" + escaped if quoted and escaped not in '$`"\\' else escaped, True)]
+        if quoted and escaped not in '$`"\\':
+            escaped = "\\" + escaped
+        return [PlainText(escaped, True)]
 
     def _double_quoted(self) -> list[Part]:
         start = self.at
@@ -402,9 +410,9 @@ class Parser:
         """Let a quote that never ends run to the end of its line."""
         self.fault(f"a closing {closer} is missing")
         self.analysis.step(len(self.text) - self.at)
-        start, end = self.at, self.text.find("\n", self.at)
-        self.at = len(self.text) if end < 0 else end
-        return self.text[start : self.at] + UNKNOWN
+        line = self.text[self.at :].partition("\n")[0]
+        self.at += len(line)
+        return line + UNKNOWN
 
     def _dollar(self, quoted: bool) -> list[Part]:
         if expression := self.arithmetic():
@@ -428,16 +436,19 @@ class Parser:
         return Substitution(kind, script, quoted)
 
     def _braced(self, quoted: bool) -> Part:
-        match = re.compile(_BRACED).match(self.text, self.at)
-        self.at = match.end() if match else self.at
-        prefix, name, subscript, operator = match.groups("") if match else ("", "", "", "")
+        prefix = name = subscript = operator = ""
+        if match := re.compile(_BRACED).match(self.text, self.at):
+            self.at = match.end()
+            prefix, name, subscript, operator = match.groups("")
         self.descend()
         # A pattern keeps its wildcards even inside double quotes.
         argument = self.interpolated("}", quoted and operator[:1] not in ("#", "%", "/"))
         self.depth -= 1
         self.expect("}")
-        key = self.inner(subscript.strip("\"'")).interpolated() if subscript else []
-        return Parameter(name, quoted, prefix, subscript, operator, argument, key) if name else PlainText(UNKNOWN, True)
+        if not name:
+            return PlainText(UNKNOWN, True)
+        key = self.inner(subscript.strip("\"'")).interpolated()
+        return Parameter(name, quoted, prefix, subscript, operator, argument, key)
 
     def _balanced_end(self, opening: int) -> int:
         """Return the place just after the parenthesis that closes this one."""
@@ -445,7 +456,7 @@ class Parser:
         for match in re.compile("[()]").finditer(self.text, opening):
             self.analysis.step(match.end() - opening)
             opening = match.end()
-            depth += 1 if match[0] == "(" else -1
+            depth += {"(": 1, ")": -1}[match[0]]
             if not depth:
                 return match.end()
         return len(self.text)

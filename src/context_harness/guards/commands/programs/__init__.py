@@ -6,8 +6,13 @@ from context_harness.shell import program_name
 
 # For each function of this package, the programs that it follows.
 _MODELS = {
-    "outputs.harmless": "echo printf cat tee sort uniq tac tr base64 pwd dirname basename realpath readlink mktemp "
-    "printenv which head tail grep sed cut whoami logname id getent ls mkdir ln",
+    "outputs.echo": "echo",
+    "outputs.printf": "printf",
+    "outputs.ls": "ls",
+    "outputs.make": "mkdir ln",
+    "outputs.pass_on": "cat tee sort uniq tac tr base64",
+    "outputs.print_name": "pwd dirname basename realpath readlink mktemp printenv which whoami logname id",
+    "outputs.filter_lines": "head tail grep sed cut",
     "files.remove": "rm rimraf unlink",
     "files.change_permissions": "chmod chown chgrp chattr setfacl chflags",
     "files.redirect": ">",  # The interpreter hands over a redirection as if it were a program.

@@ -2,12 +2,13 @@
 
 import os
 import posixpath
+import re
 
 from context_harness.guards.commands.analysis import FILES, has_drive, is_within, join_path
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.rules import check_change, check_deletion, check_overwrite, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
-from context_harness.shell import Options, parse_options
+from context_harness.shell import Options, first_of, parse_options
 
 _RSYNC_VALUED = "-e -f --rsh --exclude --include --filter --exclude-from --files-from"
 _WRITER_VALUED = {
@@ -106,11 +107,13 @@ def file_writer(shell: Shell, arguments: list[str]) -> None:
     if name in ("cp", "mv", "install"):
         changed = _copy(shell, name, options)
     elif name == "zip":
-        _note_copies(shell, changed[1:], "".join(changed[:1]))
+        _note_copies(shell, changed[1:], first_of(changed))
         changed = changed[:1]
     elif name in _FORMATS_WITH and set(arguments).isdisjoint(_FORMATS_WITH[name].split()):
         return
-    for path in [] if options.has("--check", "--check-only", "--diff", "--help") else changed:
+    if options.has("--check", "--check-only", "--diff", "--help"):
+        return
+    for path in changed:
         check_change(shell, path, name, recursive=name == "trash")
         if name == "truncate" or (name == "cp" and "/dev/null" in arguments):
             check_overwrite(shell, path, name)
@@ -154,7 +157,7 @@ def disk_tool(shell: Shell, arguments: list[str]) -> None:
         check_write(shell, path, arguments[0])
         if arguments[0] == "shred":
             check_deletion(shell, path, "shred", recursive=False)
-    if arguments[0] == "tar" and "c" in "".join(arguments[1:2]):
+    if arguments[0] == "tar" and "c" in first_of(arguments[1:]):
         archive, *sources = [word for word in arguments[2:] if not word.startswith("-")] or [""]
         _note_copies(shell, sources, archive)
     if arguments[0] == "zpool":
@@ -169,18 +172,19 @@ def _written(arguments: list[str]) -> list[str]:
         return [argument[3:] for argument in arguments if argument.startswith("of=")]
     if flags := _OUTPUT_OPTIONS.get(name):
         options = parse_options(arguments, flags)
-        return options.values(*flags.split()) if name != "tar" or options.has("-c", "--create") else []
+        if name == "tar" and not options.has("-c", "--create"):
+            return []
+        return options.values(*flags.split())
     options = parse_options(arguments)
-    if name == "qemu-img":
-        return options.operands[-1:] if options.operands[:1] == ["convert"] else []
+    if name == "qemu-img" and options.operands[:1] == ["convert"]:
+        return options.operands[-1:]
     if name == "ddrescue":
         return options.operands[1:2]
-    if not _writes(name, arguments, options):
+    if name == "qemu-img" or not _writes(name, arguments, options):
         return []
-    return [
-        f"/dev/{operand}" if operand.startswith("disk") and name == "diskutil" else operand
-        for operand in options.operands
-    ]
+    if name == "diskutil":  # It takes disk2 for /dev/disk2.
+        return [re.sub("^disk", "/dev/disk", operand) for operand in options.operands]
+    return options.operands
 
 
 def _writes(name: str, arguments: list[str], options: Options) -> bool:

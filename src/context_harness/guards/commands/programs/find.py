@@ -4,16 +4,18 @@ import os
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from context_harness.base.git import GitError
 from context_harness.base.hints import NamedTuple
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, canonical, is_within
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, canonical, is_within, number_in
 from context_harness.guards.commands.interpreter import Shell, Status, both, either, negation
+from context_harness.guards.commands.interpreter.expansion import compiled
 from context_harness.guards.commands.interpreter.follow import run
 from context_harness.guards.commands.repository import Git, files_below, is_data_file
 from context_harness.guards.commands.rules import check_deletion
 from context_harness.guards.commands.rules.catastrophes import landmarks
-from context_harness.shell import Options, parse_options
+from context_harness.shell import Options, first_of, parse_options
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _MAX_AT_STAKE = 50
@@ -43,60 +45,61 @@ def find(shell: Shell, arguments: list[str]) -> None:
     expression = words[count:]
     if not {"-delete", "-printf", *_RUNS, *_PRINTS} & set(expression):
         expression = ["(", *expression, ")", "-print"]
+    depths = range(_number(expression, "-mindepth", 0), _number(expression, "-maxdepth", 99) + 1)
+    is_reached = None if "-quit" in expression else True
     for start in words[:count] or ["."]:
-        for entries in (_entries, _files):  # A catastrophe is refused before any folder is searched.
-            for entry in entries(shell, start, expression):
-                Evaluation(shell, entry, expression).alternatives(None if "-quit" in expression else True)
+        for entry in _entries(shell, start, depths):
+            Evaluation(shell, entry, expression).alternatives(is_reached)
+        # Only now is the folder searched, so a catastrophe is refused at once.
+        for entry in _real_entries(shell, start, depths, _files_at_stake(shell, start, expression), "f"):
+            Evaluation(shell, entry, expression).alternatives(is_reached)
 
 
 def _number(words: list[str], option: str, default: int) -> int:
-    value = "".join(words[words.index(option) + 1 :][:1]) if option in words else ""
-    return int(value[:9]) if value.isdecimal() else default
+    return number_in(dict(pairwise(words)).get(option, ""), default)
 
 
-def _files_at_stake(shell: Shell, place: str, expression: list[str]) -> list[str]:
+def _files_at_stake(shell: Shell, start: str, expression: list[str]) -> list[str]:
     """Return the data, the uncommitted and the protected files in a folder, to see whether a filter selects them."""
-    config, text = shell.analysis.config, shell.analysis.text
+    config, text, place = shell.analysis.config, shell.analysis.text, shell.locate(start)
     if shell.remote or "-prune" in expression or not os.path.isdir(place):
         return []
     paths = []
     deletes = "-delete" in expression or re.search(r"\brm\b", text)
     if deletes:
         paths += [path for path in files_below(place) if is_data_file(posixpath.basename(path))]
-    if deletes and (git := Git(shell, place, {})).at_hand:
+    if deletes and (git := Git(shell, place)).at_hand:
         try:
-            paths += [f"{git.repository.root}/{path}" for path in sorted(git.work().paths())]
+            paths += [f"{git.root}/{path}" for path in sorted(git.work().paths())]
         except GitError:
             shell.analysis.unchecked("git could not say what would be lost")
     if config.guards.protected and re.search(r"-delete|-exec|xargs|while|for ", text):
         from context_harness.guards.team import protected_among
 
-        root = canonical(config.workspace.root)
+        root = shell.analysis.root
         protected = protected_among(config, files_below(place if is_within(place, root) else root)[1:])
         paths += [canonical(config.workspace.path(path)) for path in protected]
     return [path for path in paths if path != place and is_within(path, place)][:_MAX_AT_STAKE]
 
 
-def _entries(shell: Shell, start: str, expression: list[str]) -> list[FindEntry]:
-    low, high = _number(expression, "-mindepth", 0), _number(expression, "-maxdepth", 99)
-    place = shell.locate(start)
-    found = [FindEntry(start, "d", True)] if low == 0 and not os.path.isfile(place) else []
-    if low <= 1 <= high:
+def _entries(shell: Shell, start: str, depths: range) -> list[FindEntry]:
+    """Return the starting folder, stand-ins for what it holds, and the protected folders below it."""
+    found = []
+    if 0 in depths and not os.path.isfile(shell.locate(start)):
+        found.append(FindEntry(start, "d", True))
+    if 1 in depths:
         found.append(FindEntry(posixpath.join(start, ENTRIES), "df", False))
-    if low <= 2 and high > 2:
+    if 2 in depths and 3 in depths:
         found.append(FindEntry(posixpath.join(start, FILES), "f", False))
-    for landmark in [] if shell.remote else landmarks(shell):
-        below = landmark[len(place) :].strip("/")
-        if below and is_within(landmark, place) and low <= below.count("/") + 1 <= high:
-            found.append(FindEntry(posixpath.join(start, below), "d", True))
+    if not shell.remote:
+        found += _real_entries(shell, start, depths, landmarks(shell), "d")
     return found or [FindEntry(posixpath.join(start, SOME), "df", False)]
 
 
-def _files(shell: Shell, start: str, expression: list[str]) -> list[FindEntry]:
-    low, high = _number(expression, "-mindepth", 0), _number(expression, "-maxdepth", 99)
+def _real_entries(shell: Shell, start: str, depths: range, paths: list[str], types: str) -> list[FindEntry]:
     place = shell.locate(start)
-    paths = (path[len(place) :].strip("/") for path in _files_at_stake(shell, place, expression))
-    return [FindEntry(posixpath.join(start, path), "f", True) for path in paths if low <= path.count("/") + 1 <= high]
+    below = [path[len(place) :].strip("/") for path in paths if path != place and is_within(path, place)]
+    return [FindEntry(posixpath.join(start, path), types, True) for path in below if path.count("/") + 1 in depths]
 
 
 class Evaluation:
@@ -137,7 +140,9 @@ class Evaluation:
             check_deletion(self.shell, self.entry.path, "find -delete", recursive=False)
         if word in (*_SETTINGS, *_PRINTS, "-delete"):
             return True
-        return None if word in _BARE_TESTS else self._test(word, self._next())
+        if word in _BARE_TESTS:
+            return None
+        return self._test(word, self._next())
 
     def _test(self, test: str, value: str) -> Status:
         path = self.entry.path
@@ -145,15 +150,20 @@ class Evaluation:
             return True
         if test == "-type":
             shared = set(value) & set(self.entry.types)
-            return bool(shared) if shared in (set(), set(self.entry.types)) else None
+            if shared and shared != set(self.entry.types):  # Only some of these entries pass.
+                return None
+            return bool(shared)
         if test in ("-regex", "-iregex") and value in (".*", ".+"):
             return True
         if test not in ("-name", "-iname", "-path", "-ipath", "-wholename"):
             return None
         if value.strip("*") == "":
             return True
-        text = posixpath.basename(path.rstrip("/")) if test in ("-name", "-iname") else path
-        return fnmatchcase(text, value[:500]) if self.entry.is_real else None
+        if not self.entry.is_real:
+            return None
+        if test in ("-name", "-iname"):
+            path = posixpath.basename(path.rstrip("/"))
+        return fnmatchcase(path, value[:500])
 
     def _selected(self, reached: Status) -> str:
         return self.entry.path if reached else SOME
@@ -166,7 +176,7 @@ class Evaluation:
             child = self.shell.spawn()
             child.start_round(self._selected(reached))
             run(child, [word.replace("{}", self._selected(reached)) for word in command])
-        return True if command[:1] in (["echo"], ["ls"]) else None
+        return first_of(command) in ("echo", "ls") or None
 
 
 def fd(shell: Shell, arguments: list[str]) -> None:
@@ -183,12 +193,10 @@ def fd(shell: Shell, arguments: list[str]) -> None:
 
 
 def _selected(options: Options) -> str:
-    pattern, kind = "".join(options.operands[:1]), options.value("-t", "--type")[:1]
+    pattern, kind = first_of(options.operands), options.value("-t", "--type")[:1]
     if any(option not in _NOT_FILTERS for option, _ in options.given):
         return SOME
     if pattern in ("", ".", ".*") and kind in ("", "f"):
         return FILES
-    from context_harness.guards.commands.interpreter.expansion import compiled
-
-    regex = compiled(pattern) if options.has(*_HIDDEN) and kind in ("", "d") else None
+    regex = options.has(*_HIDDEN) and kind in ("", "d") and compiled(pattern)
     return ".git" if regex and regex.search(".git") else SOME

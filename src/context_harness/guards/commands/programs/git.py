@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import shlex
 
 from context_harness.base.git import GitError
 from context_harness.guards.commands.analysis import (
@@ -18,7 +17,9 @@ from context_harness.guards.commands.analysis import (
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process, run
 from context_harness.guards.commands.repository import DIFF, Git, read_options
-from context_harness.shell import Options, parse_options, without_first
+from context_harness.guards.commands.rules import check_change
+from context_harness.guards.commands.rules.catastrophes import check_push
+from context_harness.shell import Options, first_of, parse_options, split_words, without_first
 
 _DISCARDING = "reset checkout restore switch clean rm apply checkout-index read-tree stash worktree submodule"
 # Git ignores an alias that has the name of one of its commands, so these need no question.
@@ -43,7 +44,8 @@ def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status
     top = options.value("--work-tree") or shell.value("GIT_WORK_TREE").replace(UNKNOWN, "")
     if top:
         top = shell.locate(join_path(folder, top))
-        folder = folder if folder.startswith(top) else top
+        if not folder.startswith(top):
+            folder = top
     settings = {key.lower(): value for key, _, value in (each.partition("=") for each in options.values("-c"))}
     view = Git(shell, folder, settings, top)
 
@@ -51,9 +53,11 @@ def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status
         if alias.startswith("!"):
             child = _child(view)
             child.arguments = command
-            return follow_process(child, f'{alias[1:]} "$@"' if command[1:] else alias[1:])
+            if command[1:]:
+                alias += ' "$@"'
+            return follow_process(child, alias[1:])
         if aliases_followed < _MAX_ALIASES:
-            return git(shell, [*arguments[: -len(command)], *_words(alias), *command[1:]], aliases_followed + 1)
+            return git(shell, [*arguments[: -len(command)], *split_words(alias), *command[1:]], aliases_followed + 1)
     if shell.analysis.config.guards.protected:
         _check_changed_paths(view, command)
     try:
@@ -72,7 +76,7 @@ def patch(shell: Shell, arguments: list[str]) -> Status:
 
 def _child(view: Git) -> Shell:
     child = view.shell.spawn()
-    child.cwd = view.repository.root or view.folder
+    child.cwd = view.root or view.folder
     return child
 
 
@@ -93,8 +97,6 @@ def _follow_inner_commands(view: Git, command: list[str]) -> None:
 
 def _check_changed_paths(view: Git, command: list[str]) -> None:
     """Judge the paths that a subcommand names, or that stand in the patch that it is given."""
-    from context_harness.guards.commands.rules import check_change
-
     name, options, shell = command[0], read_options(command), view.shell
     index_only = options.has("--cached", "--staged", "-S") and not options.has("-W", "--worktree")
     if index_only or options.has("-n", "--dry-run", "--check", "--stat"):
@@ -115,42 +117,28 @@ def _check_changed_paths(view: Git, command: list[str]) -> None:
 
 
 def _judge(view: Git, command: list[str]) -> None:
-    if UNKNOWN in command[0]:
-        view.shell.analysis.unchecked("the git subcommand is known only once it runs")
-    elif command[0] == "push":
-        from context_harness.guards.commands.rules.catastrophes import check_push
-
+    name = command[0]
+    discards = name in _DISCARDING.split()
+    overwrites = name in ("show", "cat-file") and view.shell.overwritten not in ("", "/dev/null")
+    if UNKNOWN in name:
+        view.analysis.unchecked("the git subcommand is known only once it runs")
+    elif name == "push":
         check_push(view, command)
-    elif (command[0] in _DISCARDING.split() or _overwrites(view, command)) and view.at_hand:
+    elif (discards or overwrites) and view.at_hand:
         from context_harness.guards.commands.rules.lost_work import check_discard
 
-        if command[0] == "clean":
+        if name == "clean":
             from context_harness.guards.commands.rules.removal import check_clean
 
             check_clean(view, read_options(command))
         check_discard(view, command)
-    elif (
-        command[0] in _DISCARDING.split()
-        and command[0] != "submodule"
-        and (view.shell.remote or UNKNOWN in view.folder)
-    ):
-        view.shell.analysis.unchecked(f"`git {command[0]}` runs in a repository that cannot be asked from here")
-
-
-def _overwrites(view: Git, command: list[str]) -> bool:
-    return command[0] in ("show", "cat-file") and view.shell.overwritten not in ("", "/dev/null")
-
-
-def _words(alias: str) -> list[str]:
-    try:
-        return shlex.split(alias[:10_000])
-    except ValueError:
-        return []
+    elif discards and name != "submodule" and (view.shell.remote or UNKNOWN in view.folder):
+        view.analysis.unchecked(f"`git {name}` runs in a repository that cannot be asked from here")
 
 
 def _note_effects(git: Git, command: list[str]) -> None:
     name, options = command[0], read_options(command)
-    operands, analysis = options.operands, git.shell.analysis
+    operands, analysis = options.operands, git.analysis
     if name in _SAVING and not options.has("--dry-run", "-p", "--patch"):
         git.repository.pending.append(lambda work: _SAVING[name](git, options, work))
         git.repository.stash_applied |= name == "stash" and operands[:1] in (["apply"], ["pop"])
@@ -164,7 +152,7 @@ def _note_effects(git: Git, command: list[str]) -> None:
         analysis.git_settings[pair[0].lower()] = pair[1]
     elif name in ("init", "clone") or command[:2] == ["worktree", "add"]:
         folders = operands if name == "init" else operands[1:]
-        folder = folders[0] if folders else posixpath.basename("".join(operands)).removesuffix(".git")
+        folder = first_of(folders, posixpath.basename("".join(operands)).removesuffix(".git"))
         root = git.shell.locate(join_path(git.folder, folder))
         analysis.repositories.setdefault(root, Repository(root))
 
@@ -173,10 +161,11 @@ def _add(git: Git, options: Options, work: UncommittedWork) -> None:
     if options.has("-n", "-N") or not (options.operands or options.has("-A", "--all", "-u", "--update")):
         return
     paths = git.matching(options.operands)
-    new = set() if options.has("-u", "--update") else work.untracked & paths
-    work.staged |= new | (work.unstaged & paths)
-    work.added |= new
-    work.untracked -= new
+    if not options.has("-u", "--update"):
+        work.staged |= work.untracked & paths
+        work.added |= work.untracked & paths
+        work.untracked -= paths
+    work.staged |= work.unstaged & paths
     work.unstaged -= paths
 
 
@@ -190,15 +179,21 @@ def _commit(git: Git, options: Options, work: UncommittedWork) -> None:
 
 
 def _stash(git: Git, options: Options, work: UncommittedWork) -> None:
-    action, *paths = ["push", *options.operands] if options.before_dashes == 0 else options.operands or ["push"]
+    action, *paths = options.operands or ["push"]
+    if options.before_dashes == 0:  # git stash -- PATH
+        action, paths = "push", options.operands
     if action in ("pop", "apply") and work.stashes:
-        stash = work.stashes.pop() if action == "pop" else work.stashes[-1]
-        work.unstaged |= stash.unstaged
-        work.untracked |= stash.untracked
+        work.unstaged |= work.stashes[-1].unstaged
+        work.untracked |= work.stashes[-1].untracked
+        if action == "pop":
+            work.stashes.pop()
     elif action in ("push", "save"):
         chosen, stash = git.matching(paths if action == "push" else []), UncommittedWork()
-        stash.unstaged = chosen & (work.staged if options.has("-S", "--staged") else work.staged | work.unstaged)
-        stash.untracked = chosen & work.untracked if options.has("-u", "--include-untracked", "-a", "--all") else set()
+        stash.unstaged = chosen & work.staged
+        if not options.has("-S", "--staged"):
+            stash.unstaged |= chosen & work.unstaged
+        if options.has("-u", "--include-untracked", "-a", "--all"):
+            stash.untracked = chosen & work.untracked
         work.forget(stash.paths())
         work.stashes.append(stash)
 
@@ -207,7 +202,9 @@ def _unstage(git: Git, options: Options, work: UncommittedWork) -> None:
     """`git reset` and `git restore --staged` leave the changes in the work tree."""
     if not options.has("--soft"):
         operands = options.operands
-        paths = work.staged & git.matching(operands[1:] if operands and git.is_commit(operands[0]) else operands)
+        if operands and git.is_commit(operands[0]):
+            operands = operands[1:]
+        paths = work.staged & git.matching(operands)
         work.untracked |= paths & work.added
         work.unstaged |= paths - work.added
         work.staged -= paths
@@ -236,7 +233,9 @@ def _note_output(git: Git, command: list[str]) -> Status:
     try:
         if command[0] in ("diff", "diff-index") and options.has("--quiet") and needs_changes:
             sees_all = all(option in _HIDE_NO_CHANGE for option, _ in options.given)
-            return False if sees_all and _differing(git, options) else None
+            if sees_all and _differing(git, options):
+                return False
+            return None
         if shell.captured and git.at_hand:
             printed = _name(git, command, options) or (needs_changes and _changes(git, command[0], options))
             if printed:
@@ -252,23 +251,24 @@ def _note_output(git: Git, command: list[str]) -> Status:
 
 
 def _name(git: Git, command: list[str], options: Options) -> str:
-    root = git.repository.root
+    """Return what a question about a folder or a branch would print."""
     match [word for word in command if word not in ("-q", "--quiet")]:
         case ["rev-parse", "--show-toplevel"]:
-            return root + "\n"
+            return git.root + "\n"
         case ["rev-parse", "--show-cdup"]:
-            return "../" * git.folder.removeprefix(root).count("/") + "\n"
+            return "../" * git.folder.removeprefix(git.root).count("/") + "\n"
         case ["rev-parse", "--git-dir" | "--absolute-git-dir" | "--git-common-dir"]:
-            return root + "/.git\n"
+            return git.root + "/.git\n"
         case ["branch", "--show-current"] | ["rev-parse", "--abbrev-ref", "HEAD" | "@"]:
             return git.branch() + "\n"
         case ["symbolic-ref", "--short", "HEAD"]:
             return git.branch() + "\n"
-        case ["symbolic-ref" | "rev-parse", *_, ref] if ref.removeprefix("refs/remotes/") == "origin/HEAD":
+        case ["symbolic-ref" | "rev-parse", *_, "origin/HEAD" | "refs/remotes/origin/HEAD"]:
             head = git.lookup("symbolic-ref", "-q", "refs/remotes/origin/HEAD")
-            if head and options.has("--short" if command[0] == "symbolic-ref" else "--abbrev-ref"):
+            if head and command[0] == "symbolic-ref" and not options.has("--short"):
+                return head + "\n"
+            if head and (command[0] == "symbolic-ref" or options.has("--abbrev-ref")):
                 return head.removeprefix("refs/remotes/") + "\n"
-            return head + "\n" if head and command[0] == "symbolic-ref" else ""
         case ["diff", *_] if all(option in ("--no-color", "--binary") for option, _ in options.given):
             return "\n".join([DIFF, *_pathspecs(options)])
     return ""
@@ -297,22 +297,27 @@ def _status(git: Git, options: Options) -> str:
     if options.has("-b", "--branch", "-z") or options.value("--porcelain") == "v2":
         return ""
     work = git.work()
-    paths = work.paths() - (work.untracked if options.has("-u", "--untracked-files") else set())
+    paths = work.paths() & git.matching(options.operands)
+    if options.has("-u", "--untracked-files"):
+        paths -= work.untracked
     lines = []
-    for path in sorted(paths & git.matching(options.operands)):
+    for path in sorted(paths):
         code = "".join("M" if path in group else " " for group in (work.staged, work.unstaged))
         if path in work.untracked:
             code = "??"
-        lines.append(f"{code} {path if options.has('--porcelain') else _from_folder(git, path)}\n")
+        if not options.has("--porcelain"):
+            path = _from_folder(git, path)
+        lines.append(f"{code} {path}\n")
     return "".join(lines)
 
 
 def _differing(git: Git, options: Options) -> set[str]:
     work = git.work()
+    paths = work.unstaged
     if options.has("--cached", "--staged"):
         paths = work.staged
-    else:
-        paths = work.unstaged | work.staged if "HEAD" in options.operands else work.unstaged
+    elif "HEAD" in options.operands:
+        paths = work.unstaged | work.staged
     return paths & git.matching(_pathspecs(options))
 
 
@@ -321,4 +326,4 @@ def _pathspecs(options: Options) -> list[str]:
 
 
 def _from_folder(git: Git, path: str) -> str:
-    return os.path.relpath(f"{git.repository.root}/{path}", git.folder).replace(os.sep, "/")
+    return os.path.relpath(f"{git.root}/{path}", git.folder).replace(os.sep, "/")

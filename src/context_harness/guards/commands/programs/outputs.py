@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from context_harness.guards.commands.analysis import FILES, MATCH_COST, SOME, UNKNOWN, is_vague, join_path
-from context_harness.guards.commands.interpreter import Model, Shell, Status
+from context_harness.guards.commands.interpreter import Shell, Status
+from context_harness.guards.commands.interpreter.expansion import MAX_SUBJECT, compiled, listing
 from context_harness.guards.commands.interpreter.parser import unescape
-from context_harness.shell import Options, parse_options
+from context_harness.shell import Options, first_of, parse_options
 
 Lines = list[str]
 _MAX_TEXT = 20_000
@@ -16,33 +17,35 @@ _MAX_SCRIPT = 500
 _SUBSTITUTION = r"s([/|@#,:])((?:\\.|(?!\1)[^\\])*+)\1((?:\\.|(?!\1)[^\\])*+)\1(g?)"
 
 
-def harmless(shell: Shell, arguments: list[str]) -> Status:
-    return _MODELS[arguments[0]](shell, arguments)
-
-
 def echo(shell: Shell, arguments: list[str]) -> Status:
     words, flags = arguments[1:], ""
-    while words and words[0][:1] == "-" and words[0][1:] and not words[0][1:].strip("neE"):
+    while words and re.fullmatch("-[neE]+", words[0]):
         flags += words.pop(0)
     text = " ".join(words)
     if "e" in flags:
         text = unescape(text)
-    shell.write(text if "n" in flags else f"{text}\n")
+    if "n" not in flags:
+        text += "\n"
+    shell.write(text)
     return True
 
 
 def printf(shell: Shell, arguments: list[str]) -> Status:
     options = parse_options(arguments, "-v", interspersed=False)
-    pieces = re.split(r"(%[-+ #0-9.]{0,9}[a-zA-Z%])", "".join(options.operands[:1]))
+    pieces = re.split(r"(%[-+ #0-9.]{0,9}[a-zA-Z%])", first_of(options.operands))
     values, printed = options.operands[:0:-1], []
     while True:
         left = len(values)
         for place, piece in enumerate(pieces):
             shell.analysis.step(len(piece))
-            if place % 2 == 0 or piece == "%%":
-                printed.append("%" if piece == "%%" else unescape(piece))
+            if place % 2 == 0:
+                printed.append(unescape(piece))
+            elif piece == "%%":
+                printed.append("%")
+            elif values and piece == "%b":
+                printed.append(unescape(values.pop()))
             elif values:
-                printed.append(unescape(values.pop()) if piece == "%b" else values.pop())
+                printed.append(values.pop())
         if len(values) in (0, left):
             break
     if options.has("-v"):
@@ -57,17 +60,19 @@ def pass_on(shell: Shell, arguments: list[str]) -> None:
     name, options = arguments[0], parse_options(arguments)
     files = [] if name in ("tee", "tr") else options.operands
     text = "".join(shell.read_file(file) for file in files or ["-"])
+    sets = [unescape(operand) for operand in options.operands]
     if name == "tee":
         from context_harness.guards.commands.rules import check_write
 
         for file in options.operands:
             check_write(shell, file, name)
             shell.write_file(file, text, options.has("-a", "--append"))
-    elif name == "tr":
-        sets = [unescape(operand) for operand in options.operands]
-        text = text.replace(sets[0], sets[1]) if list(map(len, sets)) == [1, 1] and not options.given else UNKNOWN
-    elif name == "base64":
-        text = decode_base64(text, "utf-8") if options.has("-d", "-D", "--decode") else UNKNOWN
+    elif name == "tr" and [len(each) for each in sets] == [1, 1] and not options.given:
+        text = text.replace(sets[0], sets[1])
+    elif name == "base64" and options.has("-d", "-D", "--decode"):
+        text = decode_base64(text, "utf-8")
+    elif name in ("tr", "base64"):
+        text = UNKNOWN
     shell.write(text)
 
 
@@ -80,20 +85,23 @@ def decode_base64(text: str, encoding: str) -> str:
         return UNKNOWN
 
 
-def print_path(shell: Shell, arguments: list[str]) -> Status:
-    operand = next(iter(parse_options(arguments).operands), "")
+def print_name(shell: Shell, arguments: list[str]) -> Status:
+    operand = first_of(parse_options(arguments).operands)
     trimmed = operand.rstrip("/") or operand[:1]
     match arguments[0]:
         case "pwd":
             path = shell.cwd
-        case "printenv":
-            path = shell.value(operand) if operand else UNKNOWN
+        case "printenv" if operand:
+            path = shell.value(operand)
+        case "whoami" | "logname" | "id":
+            prints_user = arguments[0] != "id" or arguments[1:] in (["-un"], ["-nu"])
+            path = shell.value("USER", UNKNOWN) if prints_user else UNKNOWN
         case "which":
             path = f"{UNKNOWN}/{operand}"
         case "mktemp":
             path = f"/tmp/tmp.new{len(shell.analysis.folders)}"
             shell.analysis.folders.add(shell.locate(path))
-        case _ if UNKNOWN in operand:
+        case _ if UNKNOWN in operand or arguments[0] == "printenv":
             path = UNKNOWN
         case "dirname":
             path = posixpath.dirname(trimmed) or "."
@@ -105,16 +113,6 @@ def print_path(shell: Shell, arguments: list[str]) -> Status:
     return None if UNKNOWN in path else True
 
 
-def user(shell: Shell, arguments: list[str]) -> None:
-    name = shell.value("USER", UNKNOWN)
-    if arguments in (["whoami"], ["logname"], ["id", "-un"], ["id", "-nu"]):
-        shell.write(name + "\n")
-    elif arguments == ["getent", "passwd", name]:
-        shell.write(f"{name}:x:1000:1000::{shell.value('HOME')}:/bin/sh\n")
-    else:
-        shell.write(UNKNOWN)
-
-
 def ls(shell: Shell, arguments: list[str]) -> None:
     options = parse_options(arguments)
     if any(option not in ("-1", "-a", "-A", "-d", "-t", "-r") for option, _ in options.given):
@@ -122,8 +120,6 @@ def ls(shell: Shell, arguments: list[str]) -> None:
     elif options.has("-d") or len(options.operands) > 1 or posixpath.isfile(shell.absolute("".join(options.operands))):
         names = options.operands
     else:
-        from context_harness.guards.commands.interpreter.expansion import listing
-
         names = listing(shell, "".join(options.operands) or ".", hidden=options.has("-a", "-A"))
     shell.write("".join(f"{name}\n" for name in names))
 
@@ -147,7 +143,7 @@ def make(shell: Shell, arguments: list[str]) -> None:
 def filter_lines(shell: Shell, arguments: list[str]) -> Status:
     apply, valued, switches = _FILTERS[arguments[0]]
     if arguments[0] in ("head", "tail"):
-        arguments = [f"-n{word[1:]}" if word[:1] == "-" and word[1:].isdecimal() else word for word in arguments]
+        arguments = [re.sub(r"^-(\d+)$", r"-n\1", word) for word in arguments]
     options = parse_options(arguments, valued)
     has_script = apply in (_grep, _sed, _awk)
     if has_script and not options.has("-e"):
@@ -160,10 +156,10 @@ def filter_lines(shell: Shell, arguments: list[str]) -> Status:
         text = "".join(line for line in text.splitlines(keepends=True) if line != f"{SOME}\n")
     understood = all(option in f"{valued} {switches}".split() for option, _ in options.given)
     is_known = understood and 0 < len(text) <= _MAX_TEXT and not is_vague(text)
-    lines = apply(shell, options, text.splitlines()) if is_known else None
+    lines = apply(shell, options, text.splitlines()) if is_known else []
     # An earlier command may have made what the filter looks for, so an empty result proves nothing.
     if not options.has("-q"):
-        shell.write("".join(f"{line}\n" for line in lines) if lines else UNKNOWN)
+        shell.write("".join(f"{line}\n" for line in lines) or UNKNOWN)
     return True if lines else None
 
 
@@ -177,61 +173,61 @@ def edits_in_place(shell: Shell, program: str, words: list[str]) -> None:
                 check_change(shell, word, program, recursive=word.endswith(FILES))
 
 
-def _head(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+def _head(shell: Shell, options: Options, lines: Lines) -> Lines:
     count = options.value("-n", default="10")
-    return lines[: int(count)] if re.fullmatch(r"-?\d{1,9}", count) else None
+    return lines[: int(count)] if re.fullmatch(r"-?\d{1,9}", count) else []
 
 
-def _tail(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+def _tail(shell: Shell, options: Options, lines: Lines) -> Lines:
     if not re.fullmatch(r"\+?[1-9]\d{0,8}", count := options.value("-n", default="10")):
-        return None
+        return []
     return lines[int(count) - 1 :] if count[0] == "+" else lines[-int(count) :]
 
 
-def _grep(shell: Shell, options: Options, lines: Lines) -> Lines | None:
-    patterns = [re.escape(pattern) if options.has("-F") else pattern for pattern in options.values("-e")]
+def _grep(shell: Shell, options: Options, lines: Lines) -> Lines:
+    patterns = options.values("-e")
+    if options.has("-F"):
+        patterns = [re.escape(pattern) for pattern in patterns]
     bar = "|" if options.has("-E", "-F") else r"\|"
     if not (regex := _regex(options, bar.join(patterns), lines)):
-        return None
+        return []
     find = regex.fullmatch if options.has("-x") else regex.search
     return [line for line in _paced(shell, lines) if bool(find(line)) != options.has("-v")]
 
 
-def _sed(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+def _sed(shell: Shell, options: Options, lines: Lines) -> Lines:
     for script in options.values("-e"):
-        found = re.fullmatch(_SUBSTITUTION, script) if len(script) <= _MAX_SCRIPT else None
+        found = len(script) <= _MAX_SCRIPT and re.fullmatch(_SUBSTITUTION, script)
         if not found or "&" in found[3] or not (regex := _regex(options, found[2], lines)):
-            return None
+            return []
         new = found[3].replace("\\/", "/")
         try:
             lines = [regex.sub(new, line, 0 if found[4] else 1) for line in _paced(shell, lines)]
         except (re.error, IndexError):
-            return None
+            return []
     return lines
 
 
-def _cut(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+def _cut(shell: Shell, options: Options, lines: Lines) -> Lines:
     if not (found := re.fullmatch(r"([1-9]\d{0,8})?(-?)(\d{1,9})?", options.value("-c", "-b", "-f"))):
-        return None
-    first = int(found[1] or 1)
-    last = found[3] if found[2] else first  # `2-` has no last
-    span = slice(first - 1, int(last) if last else None)
+        return []
+    first = last = int(found[1] or 1)
+    if found[2]:  # 2-4, or 2- for all the rest
+        last = int(found[3] or _MAX_TEXT)
     if not options.has("-f"):
-        return [line[span] for line in lines]
+        return [line[first - 1 : last] for line in lines]
     mark = options.value("-d") or "\t"
-    return [mark.join(line.split(mark)[span]) if mark in line else line for line in lines]
+    return [mark.join(line.split(mark)[first - 1 : last]) if mark in line else line for line in lines]
 
 
-def _awk(shell: Shell, options: Options, lines: Lines) -> Lines | None:
+def _awk(shell: Shell, options: Options, lines: Lines) -> Lines:
     if not (found := re.fullmatch(r"\s*\{\s*print \$([1-9]|NF)[\s;]*\}\s*", options.value("-e"))):
-        return None
+        return []
     index = -1 if found[1] == "NF" else int(found[1]) - 1
     return ["".join(line.split(options.value("-F") or None)[index:][:1]) for line in lines]
 
 
 def _regex(options: Options, pattern: str, lines: Lines) -> re.Pattern[str] | None:
-    from context_harness.guards.commands.interpreter.expansion import MAX_SUBJECT, compiled
-
     if max(map(len, lines)) > MAX_SUBJECT:
         return None
     return compiled(pattern, options.has("-E", "-r", "-F"), re.IGNORECASE if options.has("-i") else 0)
@@ -243,22 +239,12 @@ def _paced(shell: Shell, lines: Lines) -> Iterator[str]:
         yield line
 
 
-# For each program: what it does, its options that take a value, and the others that are understood.
-_FILTERS: dict[str, tuple[Callable[[Shell, Options, Lines], Lines | None], str, str]] = {
+# For each program: what it prints (nothing if that is unknown), its options with a value, and the others that we know.
+_FILTERS: dict[str, tuple[Callable[[Shell, Options, Lines], Lines], str, str]] = {
     "head": (_head, "-n", ""),
     "tail": (_tail, "-n", ""),
     "grep": (_grep, "-e", "-E -F -i -q -v -x"),
     "sed": (_sed, "-e", "-E -r"),
     "cut": (_cut, "-b -c -d -f", ""),
     **dict.fromkeys(("awk", "gawk"), (_awk, "-e -F", "")),
-}
-_MODELS: dict[str, Model] = {
-    "echo": echo,
-    "printf": printf,
-    "ls": ls,
-    **dict.fromkeys(_FILTERS, filter_lines),
-    **dict.fromkeys(("cat", "tee", "sort", "uniq", "tac", "tr", "base64"), pass_on),
-    **dict.fromkeys(("pwd", "dirname", "basename", "realpath", "readlink", "mktemp", "printenv", "which"), print_path),
-    **dict.fromkeys(("whoami", "logname", "id", "getent"), user),
-    **dict.fromkeys(("mkdir", "ln"), make),
 }

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Callable
 from functools import reduce
 
 from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, ForkBomb, join_path
@@ -11,6 +10,7 @@ from context_harness.guards.commands.interpreter.follow import follow_process, r
 from context_harness.guards.commands.interpreter.parser import unescape
 from context_harness.guards.commands.rules import check_deletion, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
+from context_harness.shell import first_of
 
 _DELETES = (
     "rmtree remove_tree rm_rf rm_r remove_dir remove_entry remove_entry_secure removeSync emptyDirSync rimrafSync"
@@ -41,6 +41,7 @@ _HOLES = {
     "perl": r"(\$\w+(?:\{\w+\})?)",
     "php": r"(\$\w+)",
 }
+_FOLDER_NAMES = {"curdir": ".", "pardir": ".."}
 _LISTINGS = ("listdir", "readdirSync", "scandir", "iterdir", "glob", "iglob")
 _CONDITIONS = frozenset(("if", "unless", "filter", "select", "grep", "and", "&", "?"))
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -48,20 +49,18 @@ _UNCHANGED = "Path PosixPath Pathname str String fspath normpath abspath realpat
 
 
 class ScriptReader:
-    def __init__(self, shell: Shell, language: str, on_call: Callable[[str, list[Value], str], None]) -> None:
+    def __init__(self, shell: Shell, language: str) -> None:
         self.shell = shell
         self.language = language
-        self.on_call = on_call  # gets the dotted name, the arguments, and their source
         self.names: dict[str, Value] = {}
         self.tokens: list[str] = []
         self.at = 0
-        self.receiver: Value = []  # what the latest call is a method of
         self.database = ""  # the SQLite file that the script opened last
         self.listed = ""  # the folder whose bare names the script has listed
 
     def read(self, source: str) -> Value:
         outer, value = (self.tokens, self.at), [UNKNOWN]
-        self.tokens, self.at = tokens_of(self.shell, self.language, source), 0
+        self.tokens, self.at = _tokens_of(self.shell, self.language, source), 0
         while self.at < len(self.tokens):
             value = self._statement()
         self.tokens, self.at = outer
@@ -88,10 +87,14 @@ class ScriptReader:
     def _expression(self) -> Value:
         value = self._operand()
         while self._peek() in ("+", "/", "%") or (self._peek() == "." and self.language in ("perl", "php")):
-            operator, left, right = self._next(), "".join(value[:1]), "".join(self._operand()[:1])
+            operator, left, right = self._next(), first_of(value), first_of(self._operand())
             self.shell.analysis.step(len(left) + len(right))
-            joined = join_path(left, right) if operator == "/" else left + right
-            value = [left.replace("%s", right, 1) if operator == "%" else joined]
+            if operator == "/":
+                value = [join_path(left, right)]
+            elif operator == "%":
+                value = [left.replace("%s", right, 1)]
+            else:
+                value = [left + right]
         return value
 
     def _operand(self) -> Value:
@@ -111,16 +114,17 @@ class ScriptReader:
             if token in ("(", "[") or (token == "{" and name == "$ENV"):
                 start = self.at
                 arguments = self._arguments(self._next())
-                self.receiver = value
-                self.on_call(name, arguments, "".join(self.tokens[start : min(self.at, start + 200)]))
+                source = "".join(self.tokens[start : min(self.at, start + 200)])
+                _check_method(self, name, first_of(value), arguments, source)
                 value = self._result(name, value, arguments, token == "(")
                 name = "".join(arguments[0]) if name == "require" and arguments else ""
             elif token in ("::", "->") or (token == "." and self.language not in ("perl", "php")):
                 self._next()
                 name = f"{name[-100:]}.{self._next()}"
-                value = value if self._peek() in ("(", "[") else self._result(name, value, [], False)
+                if self._peek() not in ("(", "["):
+                    value = self._result(name, value, [], False)
             elif name and self.language in ("perl", "ruby") and (token[:1] in ("'", '"', "$") or token[:1].isupper()):
-                self.on_call(name, self._bare_arguments(), "")
+                _check_call(self, name, self._bare_arguments(), "")
                 return [UNKNOWN]
             else:
                 return value
@@ -155,33 +159,36 @@ class ScriptReader:
         body = token.lstrip("rbfRBF")
         prefix, quote = token[: -len(body)].lower(), body[0]
         text = body[3:-3] if body.startswith(quote * 3) else body[1:-1]
-        text = text if "r" in prefix else unescape(text)
+        if "r" not in prefix:
+            text = unescape(text)
         has_holes = {"python": "f" in prefix, "javascript": quote == "`"}.get(self.language, quote != "'")
         if has_holes and self.language in _HOLES:
             text = re.sub(_HOLES[self.language], lambda hole: "".join(self.read(hole[1])[:1]), text)
         if quote == "`" and self.language in ("perl", "ruby", "php"):
-            self.on_call("system", [[text]], "")
+            follow_process(self.shell.spawn(), text)
             return UNKNOWN
         return text
 
     def _result(self, name: str, receiver: Value, arguments: list[Value], called: bool) -> Value:
         """Work out the usual ways of naming a folder. Any other result is unknown."""
         owner, _, last = name.rpartition(".")
-        texts = ["".join(argument[:1]) for argument in arguments]
-        subject = texts[0] if texts else "".join(receiver[:1])
+        texts = [first_of(argument) for argument in arguments]
+        subject = first_of(texts, first_of(receiver))
         if last in _LISTINGS and called:
             return self._listing(name, receiver, texts)
         if last == "format" and receiver and arguments:
             return [reduce(lambda text, value: text.replace("{}", value, 1), texts, receiver[0])]
-        if last in ("curdir", "pardir"):
-            return ["." if last == "curdir" else ".."]
+        if last in _FOLDER_NAMES:
+            return [_FOLDER_NAMES[last]]
         if last in ("home", "homedir"):
             return [self.shell.value("HOME")]
         if last in ("cwd", "getcwd", "pwd", "getwd") or (last == "Path" and called and not texts):
             return [self.shell.cwd]
         if last in ("environ", "env", "getenv", "ENV", "$ENV") or owner.endswith(("environ", "env", "ENV")):
-            key = subject if texts else last
-            return [self.shell.value(key if key != UNKNOWN else self.tokens[self.at - 2]) or UNKNOWN]
+            key = first_of(texts, last)
+            if key == UNKNOWN:  # a bare word, as in $ENV{HOME}
+                key = self.tokens[self.at - 2]
+            return [self.shell.value(key) or UNKNOWN]
         if last in ("expanduser", "expand_path", "expandvars"):
             return [re.sub(r"^(~|\$HOME)(?=/|$)", lambda _: self.shell.value("HOME"), subject)]
         if last in ("parent", "dirname") and UNKNOWN not in subject:
@@ -189,10 +196,13 @@ class ScriptReader:
         if last == "join" and receiver != [UNKNOWN]:
             return [receiver[0].join(arguments[0])] if receiver and arguments else [UNKNOWN]
         if last in ("join", "resolve", "joinpath", *_UNCHANGED.split()):
-            path = join_path("", *(receiver[:1] if last == "joinpath" or not texts else []), *texts)
-            return [self.shell.absolute(path) if last in ("resolve", "abspath", "realpath", "absolute") else path]
+            if last == "joinpath" or not texts:
+                texts = receiver[:1] + texts
+            if last in ("resolve", "abspath", "realpath", "absolute"):
+                return [self.shell.absolute(join_path("", *texts))]
+            return [join_path("", *texts)]
         if last == "split" and len(subject) < 1000:
-            return subject.split() if subject.strip() else "".join(receiver[:1]).split()
+            return subject.split() or first_of(receiver).split()
         if last == "argv" and self.tokens[self.at - 2] == "1":
             return [self.shell.value("1", UNKNOWN)]
         return [UNKNOWN]
@@ -204,32 +214,26 @@ class ScriptReader:
         if not _CONDITIONS.isdisjoint(self.tokens):
             return [UNKNOWN]
         if last in ("listdir", "readdirSync"):
-            self.listed = self.shell.locate("".join(texts[:1]) or ".")
+            self.listed = self.shell.locate(first_of(texts) or ".")
             return [ENTRIES]
         self.listed = ""
-        folder = "" if owner in ("os", "glob", "Dir") or name == last else "".join(receiver[:1])
-        pattern = join_path(folder, *texts[:1], *([] if last.endswith("glob") else ["*"]))
+        parts = texts[:1]
+        if name != last and owner not in ("os", "glob", "Dir"):  # a method of the folder itself
+            parts.insert(0, first_of(receiver))
+        if not last.endswith("glob"):
+            parts.append("*")
+        pattern = join_path("", *parts)
         return [pattern[:-1] + ENTRIES if posixpath.basename(pattern) == "*" else UNKNOWN]
 
 
 def check_script(shell: Shell, language: str, source: str) -> None:
-    def on_call(name: str, arguments: list[Value], text: str) -> None:
-        method, path = name.rpartition(".")[2], "".join(reader.receiver[:1])
-        if method in _PATH_WRITES.split():
-            check_write(shell, path, method)
-        elif method == "unlink" and path != UNKNOWN:
-            check_deletion(shell, path, method, recursive=False)
-        elif arguments and arguments[0]:
-            _check_call(shell, reader, name, arguments, text)
-
     if len(source) < 200 and "print" not in source and re.search(_FORK_LOOP, source):
         raise ForkBomb
     if language == "python":
         source = _without_uncalled_functions(shell, source)
         for name, alias in re.findall(r"\b(rmtree|subprocess|os) as (\w+)", source)[:3]:
             source = re.sub(rf"(?<![\w./-]){alias}(?=[(.])", name, source)
-    reader = ScriptReader(shell, language, on_call)
-    reader.read(source)
+    ScriptReader(shell, language).read(source)
 
 
 def _without_uncalled_functions(shell: Shell, source: str) -> str:
@@ -240,9 +244,23 @@ def _without_uncalled_functions(shell: Shell, source: str) -> str:
     return re.sub(_PYTHON_FUNCTION, if_called, source)
 
 
-def _check_call(shell: Shell, reader: ScriptReader, name: str, arguments: list[Value], text: str) -> None:
+def _check_method(reader: ScriptReader, name: str, path: str, arguments: list[Value], text: str) -> None:
+    """Judge a call that may be a method of a path. `text` is the source of its arguments."""
+    method = name.rpartition(".")[2]
+    if method in _PATH_WRITES.split():
+        check_write(reader.shell, path, method)
+    elif method == "unlink" and path != UNKNOWN:
+        check_deletion(reader.shell, path, method, recursive=False)
+    else:
+        _check_call(reader, name, arguments, text)
+
+
+def _check_call(reader: ScriptReader, name: str, arguments: list[Value], text: str) -> None:
+    if not arguments or not arguments[0]:
+        return
     owner, _, last = name.rpartition(".")
-    first, mode = arguments[0], "".join(arguments[1]) if arguments[1:] else ""
+    shell, first = reader.shell, arguments[0]
+    mode = "".join(arguments[1]) if arguments[1:] else ""
     if last in _DELETES.split() or (last in _DELETES_IF_RECURSIVE.split() and _is_recursive(reader, arguments, text)):
         for path in first:
             # The names in one folder are not all of another.
@@ -296,7 +314,7 @@ def _runs_a_command(reader: ScriptReader, owner: str, name: str) -> bool:
     return name in _RUNS.split() or (owner, name) == ("os", "execute")
 
 
-def tokens_of(shell: Shell, language: str, source: str) -> list[str]:
+def _tokens_of(shell: Shell, language: str, source: str) -> list[str]:
     comment = {"javascript": r"//[^\n]*", "php": r"(?://|#)[^\n]*"}.get(language, r"#[^\n]*")
     tokens = []
     for match in re.finditer(f"(?s)({comment})|{_TOKEN}", source):

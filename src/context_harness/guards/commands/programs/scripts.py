@@ -1,6 +1,7 @@
 """Find the code that an interpreter or a task runner is given, and read it if it could do harm."""
 
 import re
+from contextlib import suppress
 
 from context_harness.base.files import read_bytes
 from context_harness.base.text import json_object
@@ -8,8 +9,9 @@ from context_harness.guards import ERASING_WORDS, TIDYING_WORDS
 from context_harness.guards.commands.analysis import UNKNOWN
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process, run
+from context_harness.guards.commands.programs.outputs import edits_in_place, filter_lines
 from context_harness.guards.commands.rules.data import ask_about_data
-from context_harness.shell import parse_options, program_name, without_first
+from context_harness.shell import first_of, parse_options, program_name, without_first
 
 # For each interpreter: its language, the options that hold a script, and the others that take a value.
 _PYTHON = ("python", "-c", "-m -W -X")
@@ -27,6 +29,7 @@ _INTERPRETERS = {
 _SIGNS = "rm remove empty system exec spawn popen subprocess fork /dev/ _R ` qx %x passthru unlink sqlite3"
 _FRAMEWORK_SCRIPTS = ("manage.py", "artisan", "console", "ace", "rails", "rake", "prisma", "drizzle-kit")
 _WRITING_SIGNS = "open write append rename replace move copy put_contents"
+_NODE_RUNNERS = ("npm", "pnpm", "yarn", "bun")
 _DATA_WORDS = ("db", "database", "schema", "migrate", "prisma", "redis", "volume", "volumes", "infra")
 _VALUED = "-C -F -f -w --dir --cwd --prefix --filter --workspace --file"
 
@@ -37,7 +40,8 @@ def interpreter(shell: Shell, arguments: list[str]) -> Status:
     if arguments[0] == "bun":
         task(shell, arguments)
     language, inline, valued = _INTERPRETERS[arguments[0]]
-    arguments = ["-e" if argument == "-pe" and language == "javascript" else argument for argument in arguments]
+    if language == "javascript":
+        arguments = [re.sub("^-pe$", "-e", argument) for argument in arguments]
     if language == "python" and "-m" in arguments[1:3]:  # What follows the module's name is its own.
         after = arguments.index("-m") + 2
         arguments = [*arguments[:after], "--", *arguments[after:]]
@@ -46,20 +50,16 @@ def interpreter(shell: Shell, arguments: list[str]) -> Status:
     if not source and (language == "awk" or operands[:1] == ["eval"]):
         source = "".join(without_first(operands, "eval")[:1])
     elif not source and not (language == "python" and options.has("-m")):
-        source, operands = shell.read_file("".join(operands[:1]) or "-"), operands[1:]
+        source, operands = shell.read_file(first_of(operands) or "-"), operands[1:]
     if language == "awk" and "system" not in source:
-        from context_harness.guards.commands.programs.outputs import filter_lines
-
         return filter_lines(shell, arguments)
-    script = options.values("-m") + options.operands if language == "python" else options.operands
+    script = without_first(options.operands, "run")
     if language in ("perl", "ruby") and options.has("-i"):
-        from context_harness.guards.commands.programs.outputs import edits_in_place
-
         edits_in_place(shell, f"{language} -i", options.operands)
     if language == "python" and options.has("-m"):
-        run(shell, script)
-    elif source == UNKNOWN and without_first(script, "run"):
-        run_script(shell, without_first(script, "run"))
+        run(shell, options.values("-m") + options.operands)
+    elif source == UNKNOWN and script:
+        run_script(shell, script)
     shell.run_unknown()
     signs = f"{_SIGNS} {_WRITING_SIGNS}" if shell.analysis.config.guards.protected else _SIGNS
     if source != UNKNOWN and any(sign in source for sign in signs.split()):
@@ -87,13 +87,15 @@ def task(shell: Shell, arguments: list[str]) -> None:
     if options.has("-n", "--dry-run", "--help", "--show", "--summary"):
         return
     names = without_first(options.operands, "run", "run-script")
-    for name in names[:1] if arguments[0] in ("npm", "pnpm", "yarn", "bun", "composer") else names:
+    if arguments[0] in (*_NODE_RUNNERS, "composer"):  # The other words go to the task.
+        names = names[:1]
+    for name in names:
         words = set(re.split("[-_:]", name.lower()))
         if "test" in words or words.isdisjoint((*ERASING_WORDS, *TIDYING_WORDS)):
             continue
         if not words.isdisjoint(ERASING_WORDS) and not words.isdisjoint(_DATA_WORDS):
             ask_about_data(shell, arguments, "erase data, to judge by its name")
-        elif arguments[0] in ("npm", "pnpm", "yarn", "bun") and not options.given:
+        elif arguments[0] in _NODE_RUNNERS and not options.given:
             child = shell.spawn()
             child.knows_environment = False
             follow_process(child, _package_script(shell, name))
@@ -101,9 +103,9 @@ def task(shell: Shell, arguments: list[str]) -> None:
 
 def _package_script(shell: Shell, name: str) -> str:
     path = shell.on_this_machine(shell.locate("package.json"))
-    try:
-        package = json_object(read_bytes(path, 1_000_000)) if shell.analysis.config.workspace.contains(path) else None
-    except OSError:
-        return ""
-    scripts = (package or {}).get("scripts")
-    return str(scripts.get(name, "")) if isinstance(scripts, dict) else ""
+    with suppress(OSError):
+        if shell.analysis.config.workspace.contains(path):
+            scripts = (json_object(read_bytes(path, 1_000_000)) or {}).get("scripts")
+            if isinstance(scripts, dict):
+                return str(scripts.get(name, ""))
+    return ""

@@ -5,13 +5,14 @@ import re
 
 from context_harness.base.hints import NamedTuple
 from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, WORD_COST, ForkBomb
-from context_harness.guards.commands.interpreter import Input, Shell, Status
+from context_harness.guards.commands.interpreter import Input, Shell
 from context_harness.guards.commands.interpreter.builtins import BUILTINS, change_folder
 from context_harness.guards.commands.interpreter.expansion import glob
 from context_harness.guards.commands.interpreter.follow import run
 from context_harness.guards.commands.programs.outputs import decode_base64
 from context_harness.guards.commands.rules import check_deletion, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder, refuse_device
+from context_harness.shell import first_of
 
 _CMD_ONLY = ("format", "icacls", "takeown", "diskpart")
 _CMD_TOKEN = (
@@ -54,14 +55,15 @@ _MOVES = {"cd": "cd", "sl": "cd", "chdir": "cd", "set-location": "cd", "push-loc
 _LAUNCH_VALUED = "-executionpolicy -ep -ex -windowstyle -w -outputformat -inputformat -version -wd -workingdirectory"
 
 
-def cmd(shell: Shell, arguments: list[str]) -> Status:
-    for place, argument in enumerate(arguments):
-        if argument.lower() in ("/c", "/k", "//c"):
-            words = arguments[place + 1 :]
-            # A word that holds a switch is a whole command, and cmd takes its quotes off.
-            quoted = [f'"{word}"' if " " in word and words[1:] and " /" not in word else word for word in words]
-            return follow_cmd(shell.spawn(), " ".join(quoted))
-    return follow_cmd(shell.spawn(), shell.stdin.drain())
+def cmd(shell: Shell, arguments: list[str]) -> None:
+    starts = [place for place, word in enumerate(arguments, 1) if word.lower() in ("/c", "/k", "//c")]
+    if not starts:
+        follow_cmd(shell.spawn(), shell.stdin.drain())
+        return
+    words = arguments[starts[0] :]
+    if len(words) > 1:  # A word that holds a switch is a whole command, and cmd takes its quotes off.
+        words = [f'"{word}"' if " " in word and " /" not in word else word for word in words]
+    follow_cmd(shell.spawn(), " ".join(words))
 
 
 def windows_command(shell: Shell, arguments: list[str]) -> None:
@@ -124,9 +126,13 @@ def _governed(keyword: str, words: list[str]) -> list[str]:
     """Return the command that follows `if exist x`, `call` and their like."""
     while words and words[0].lower() in ("", "not", "/i", "/b", "/wait"):
         words = words[1:]
-    if keyword == "if" and words:
-        return words[2 if words[0].lower() in ("exist", "defined", "errorlevel") else 1 :]
-    return [] if keyword == "for" else words
+    if keyword == "for":  # A loop that `_unrolled` does not know.
+        return []
+    if keyword != "if":
+        return words
+    if first_of(words).lower() in ("exist", "defined", "errorlevel"):
+        return words[2:]
+    return words[1:]  # after a comparison
 
 
 def variable(shell: Shell, name: str) -> list[str]:
@@ -141,7 +147,9 @@ def paths(shell: Shell, word: str) -> list[str]:
     path = word.replace("\\", "/").removeprefix("//?/")
     if path == "~" or path.startswith("~/"):
         path = shell.value("HOME") + path[1:]
-    return glob(shell, path.replace("*.*", "*")) if "*" in path or "?" in path else [path]
+    if "*" in path or "?" in path:
+        return glob(shell, path.replace("*.*", "*"))
+    return [path]
 
 
 def write_to(shell: Shell, program: str, words: list[str]) -> None:
@@ -165,7 +173,7 @@ def run_program(shell: Shell, arguments: list[str]) -> None:
     elif name == "diskpart" and re.search(r"(?im)^[ \t]{0,9}(clean|format|delete)\b", shell.stdin.text):
         refuse_device(shell, "diskpart", "that it selects")
     elif (name == "takeown" and "/r" in switches) or (name == "icacls" and "/t" in switches and len(switches) > 1):
-        for path in paths(shell, "".join(operands[:1])):
+        for path in paths(shell, first_of(operands)):
             check_folder(shell, path, name, "change the permissions or owner of")
     elif name == "robocopy" and switches & {"/mir", "/purge"} and not switches & {"/l", "/xd", "/xf"}:
         delete(shell, name, [f"{operand}/{FILES}" for operand in operands[1:2]])
@@ -178,25 +186,35 @@ class Argument(NamedTuple):
     source: str  # as typed, for a bare word; empty for a string or a bracket
 
 
-def powershell(shell: Shell, arguments: list[str]) -> Status:
-    rest, child = arguments[1:], shell.spawn()
+def powershell(shell: Shell, arguments: list[str]) -> None:
+    child = shell.spawn()
+    follow_powershell(child, _launched_text(child, arguments[1:]))
+
+
+def _launched_text(shell: Shell, rest: list[str]) -> str:
+    """Read PowerShell's own options, whose names may be cut short, and return the code that it runs."""
     while rest and rest[0].startswith("-") and rest[0] != "-":
-        flag, value = rest.pop(0).lower(), "".join(rest[:1])
+        flag, value = rest.pop(0).lower(), first_of(rest)
         if "-command".startswith(flag):
             break
         if flag == "-ec" or "-encodedcommand".startswith(flag):
-            return follow_powershell(child, decode_base64(value, "utf-16-le"))
+            return decode_base64(value, "utf-16-le")
         if "-file".startswith(flag):
-            return follow_powershell(child, shell.read_file(value).replace(UNKNOWN, ""))
+            return shell.read_file(value).replace(UNKNOWN, "")
         if flag in ("-wd", "-workingdirectory"):
-            child.cwd = shell.locate(value)
+            shell.cwd = shell.locate(value)
         if flag in _LAUNCH_VALUED.split():
             rest = rest[1:]
-    return follow_powershell(child, shell.stdin.drain() if rest in ([], ["-"]) else " ".join(rest))
+    if rest in ([], ["-"]):
+        return shell.stdin.drain()
+    return " ".join(rest)
 
 
 def follow_powershell(shell: Shell, text: str) -> None:
     PowerShellReader(shell, text).block()
+
+
+SHELLS = {"cmd": follow_cmd, "powershell": follow_powershell}
 
 
 class PowerShellReader:
@@ -217,13 +235,12 @@ class PowerShellReader:
                 break
             if kind == "target":
                 write_to(self.shell, ">", [self._interpolate(token["target"].strip("\"'"))])
-            elif mark in (";", "\n", "&&", "||", "|") and (arguments or mark != "\n"):
-                if mark == "|":
-                    result = piped = self._invoke(arguments, piped, "")
-                else:
-                    result = self._invoke(arguments, piped, assigned)
-                    piped, assigned = None, ""
+            elif mark == "|":
+                result = piped = self._invoke(arguments, piped, "")
                 arguments = []
+            elif mark in (";", "&&", "||") or (mark == "\n" and arguments):
+                result = self._invoke(arguments, piped, assigned)
+                arguments, piped, assigned = [], None, ""
             elif mark == "=" and len(arguments) == 1:
                 assigned = arguments.pop().source.upper().removeprefix("$").removeprefix("ENV:")
             elif mark == ",":
@@ -240,7 +257,7 @@ class PowerShellReader:
         match [argument.source.lower() for argument in arguments[:2]]:
             case [name, "in"]:  # foreach ($name in ...)
                 assigned, arguments = name.upper().removeprefix("$"), arguments[2:]
-        values = invoke(self.shell, arguments, piped) if arguments else []
+        values = invoke(self.shell, arguments, piped)
         if assigned:
             self.shell.assign(assigned, *values)
         return values
@@ -251,11 +268,14 @@ class PowerShellReader:
         if text == "{" and kind == "mark" and _is_uncalled_function(before, token.string):
             self._skip_block()
             return Argument([], "")
+        if kind == "mark" and text == "=":
+            return Argument([text], "")
         if kind == "mark":
             if "{" in text:
-                loops = bool(before) and before[0].source.lower() in ("%", "foreach", "foreach-object")
-                self.shell.assign("_", *(piped if loops and piped is not None else [UNKNOWN]))
-            return Argument(self.block() if text != "=" else [text], "")
+                self.shell.assign("_", UNKNOWN)
+                if before and before[0].source.lower() in ("%", "foreach", "foreach-object") and piped is not None:
+                    self.shell.assign("_", *piped)
+            return Argument(self.block(), "")
         if kind.startswith("raw"):
             return Argument([text.replace("''", "'")], "")
         if kind != "word":
@@ -306,13 +326,15 @@ def _is_uncalled_function(before: list[Argument], text: str) -> bool:
 
 
 def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> list[str]:
+    if not arguments:
+        return []
     first = arguments[0]
     if len(arguments) == 1 and first.source[:1] in ("", "$"):
         return first.values
     if len(arguments) == 3 and arguments[1].source == "+":
         return ["".join(first.values + arguments[2].values)]
-    name = "".join(first.values[:1]).lower()
-    name = name.rpartition("\\")[2] if name.startswith("microsoft.") else name  # with its module
+    name = first_of(first.values).lower()
+    name = re.sub(r"^microsoft\..*\\", "", name)  # without its module
     named, operands = _bind(arguments[1:])
     targets = named.get("path") or named.get("literalpath") or operands or piped or []
     if "whatif" in named:
@@ -353,7 +375,7 @@ def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> 
         case "where-object" | "where" | "?" | "select-object":
             return [SOME]
         case _ if name in _MOVES or name in ("pushd", "popd"):
-            BUILTINS[_MOVES.get(name, name)](shell, [name, *paths(shell, "".join(targets[:1]) or "~")[:1]])
+            BUILTINS[_MOVES.get(name, name)](shell, [name, *paths(shell, first_of(targets) or "~")[:1]])
         case _:
             child = shell.fork()
             child.output, child.captured = [], True
@@ -372,12 +394,13 @@ def _bind(arguments: list[Argument]) -> tuple[dict[str, list[str]], list[str]]:
             operands += argument.values
             continue
         typed, _, value = argument.source[1:].lower().partition(":")
-        typed = "r" if typed in ("rf", "fr") else typed
+        if typed in ("rf", "fr"):
+            typed = "r"
         name = next((name for name in (*_SWITCHES, *_VALUED) if name.startswith(typed)), typed)
-        if value != "$false":
-            named[name] = (
-                [value] if value or name not in _VALUED + _VALUED_IN_FULL else next(rest, Argument([], "")).values
-            )
+        if not value and name in _VALUED + _VALUED_IN_FULL:
+            named[name] = next(rest, Argument([], "")).values
+        elif value != "$false":
+            named[name] = [value]
     return named, operands
 
 

@@ -2,15 +2,17 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from itertools import groupby
 
 from context_harness.guards.commands.analysis import UNKNOWN, is_absolute
 from context_harness.guards.commands.interpreter import Input, Shell, Status
 from context_harness.guards.commands.interpreter.builtins import change_folder, set_options
 from context_harness.guards.commands.interpreter.follow import follow_process, run
-from context_harness.guards.commands.programs.scripts import run_script
-from context_harness.shell import Options, parse_options, without_first
-from context_harness.shell.wrappers import WRAPPERS, Wrapped, split_wrapper
+from context_harness.guards.commands.programs.scripts import run_script, task
+from context_harness.guards.commands.rules.data import check_data, knows
+from context_harness.shell import Options, first_of, parse_options, split_words, without_first
+from context_harness.shell.wrappers import WRAPPERS, Wrapped, Wrapper, split_wrapper
 
 _XARGS_VALUED = {
     "xargs": "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs",
@@ -59,18 +61,17 @@ def wrapper(shell: Shell, arguments: list[str]) -> Status:
 
 def _without_verb(shell: Shell, arguments: list[str]) -> Status:
     """`docker volume rm` is the tool's own command. `yarn prisma` and `sail artisan` run another program after all."""
-    from context_harness.guards.commands.programs.scripts import task
-    from context_harness.guards.commands.rules.data import check_data, knows
-
     check_data(shell, arguments)
     shell.run_unknown()
     name = arguments[0]
-    valued = WRAPPERS[name].valued if name in WRAPPERS else ""
+    valued = WRAPPERS.get(name, Wrapper()).valued
     command = without_first(parse_options(arguments, valued, interspersed=False).operands, "run")
     is_known = command and (knows(command[0]) or command[0] == "rimraf")
     if is_known and name in ("yarn", "pnpm", "sail", "symfony", "ddev"):
         return run(shell.spawn(), command)
-    return task(shell, arguments) if name in ("npm", "pnpm", "yarn", "mise") else None
+    if name in ("npm", "pnpm", "yarn", "mise"):
+        task(shell, arguments)
+    return None
 
 
 def _wrapped_shell(shell: Shell, name: str, options: Options) -> Shell:
@@ -102,7 +103,7 @@ def posix_shell(shell: Shell, arguments: list[str]) -> Status:
     if child.options & {"noexec", "--version", "--help"}:
         return None
     if child.options & {"c", "--command"}:
-        text, child.arguments = "".join(operands[:1]), operands[1:] or arguments[:1]
+        text, child.arguments = first_of(operands), operands[1:] or arguments[:1]
     elif "s" in child.options or not operands:
         text, child.arguments = child.stdin.drain(), [arguments[0], *operands]
     else:
@@ -123,7 +124,9 @@ def command_option(shell: Shell, arguments: list[str]) -> Status:
 def xargs(shell: Shell, arguments: list[str]) -> None:
     options = parse_options(arguments, _XARGS_VALUED[arguments[0]], interspersed=False)
     command, parallel = options.operands or ["echo"], arguments[0] == "parallel"
-    marker = options.value("-I", "-J", "--replace") or ("{}" if parallel or options.has("-i", "--replace") else "")
+    marker = options.value("-I", "-J", "--replace")
+    if not marker and (parallel or options.has("-i", "--replace")):
+        marker = "{}"
     if ":::" in command:
         command, items = command[: command.index(":::")], command[command.index(":::") + 1 :]
     else:
@@ -142,7 +145,7 @@ def xargs(shell: Shell, arguments: list[str]) -> None:
             child.start_round(item)
             run(child, [word.replace(marker, item) for word in command] if marker else [*command, item])
     else:
-        child.start_round("".join(items[:1]))
+        child.start_round(first_of(items))
         run(child, command + items)
 
 
@@ -153,13 +156,6 @@ def _items(text: str, options: Options, by_line: bool) -> list[str]:
     if delimiter or by_line:
         return [item for item in text.split(delimiter or "\n") if item]
     return split_words(text)
-
-
-def split_words(text: str) -> list[str]:
-    try:
-        return shlex.split(text) if len(text) < 10_000 else text.split()
-    except ValueError:
-        return text.split()
 
 
 def tmux(shell: Shell, arguments: list[str]) -> None:
@@ -178,7 +174,9 @@ def screen(shell: Shell, arguments: list[str]) -> Status:
     """`screen -dmS NAME COMMAND`."""
     shell.run_unknown()
     options = parse_options(arguments, "-c -e -h -p -s -S -t -T", interspersed=False)
-    return None if options.has("-X", "-r", "-x") else run(shell.spawn(), options.operands)
+    if options.has("-X", "-r", "-x"):
+        return None
+    return run(shell.spawn(), options.operands)
 
 
 def _start(shell: Shell, command: list[str]) -> None:
@@ -220,16 +218,19 @@ def _in_container(shell: Shell, wrapped: Wrapped) -> Status:
     for setting in options.values("-e", "--env"):
         variable, _, value = setting.partition("=")
         inside.export(variable, value or shell.value(variable))
-    for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))]:
-        source, target, mode, *_ = *re.split(r"(?<!^[A-Za-z]):", volume), "", ""  # but not at a drive's colon
-        if (is_absolute(source) or source.startswith(".")) and target and "ro" not in mode.split(","):
+    for source, target, is_read_only in _mounts(options):
+        if (is_absolute(source) or source.startswith(".")) and target and not is_read_only:
             inside.mounts[inside.locate(target).rstrip("/")] = shell.locate(source)
     return run(inside, options.values("--entrypoint") + wrapped.command)
 
 
-def _as_volume(mount: str) -> str:
-    """Return `type=bind,src=A,dst=B,readonly` as `A:B:ro`."""
-    fields = dict(field.partition("=")[::2] for field in mount.split(","))
-    source = fields.get("source") or fields.get("src", "")
-    target = fields.get("target") or fields.get("destination") or fields.get("dst", "")
-    return f"{source}:{target}:{'ro' if fields.keys() & {'ro', 'readonly'} else ''}"
+def _mounts(options: Options) -> Iterator[tuple[str, str, bool]]:
+    """Read `-v A:B:ro` and `--mount type=bind,src=A,dst=B,readonly`."""
+    for volume in options.values("-v", "--volume"):
+        source, target, mode, *_ = *re.split(r"(?<!^[A-Za-z]):", volume), "", ""  # but not at a drive's colon
+        yield source, target, "ro" in mode.split(",")
+    for mount in options.values("--mount"):
+        fields = dict(field.partition("=")[::2] for field in mount.split(","))
+        source = fields.get("source") or fields.get("src", "")
+        target = fields.get("target") or fields.get("destination") or fields.get("dst", "")
+        yield source, target, "ro" in fields or "readonly" in fields

@@ -6,10 +6,10 @@
 import os
 import posixpath
 
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN
+from context_harness.guards.commands.analysis import FILES, SOME, UNKNOWN
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.repository import files_below, is_data_file, is_generated
-from context_harness.guards.commands.rules.catastrophes import HOME_FOLDERS, check_device, check_folder
+from context_harness.guards.commands.rules.catastrophes import HOME_FOLDERS, check_device, check_folder, place_of
 
 
 def check_deletion(shell: Shell, path: str, program: str, recursive: bool = True) -> None:
@@ -60,12 +60,8 @@ def check_change(shell: Shell, path: str, program: str, recursive: bool = False)
 
 
 def _local_place(shell: Shell, path: str) -> str:
-    """Return the file or folder of this machine that is surely meant, if any. A link stands for itself."""
-    if not path or UNKNOWN in (path := shell.absolute(path)) or SOME in path or shell.is_picking():
+    """Return the file or folder of this machine that is surely meant, if any."""
+    whole = shell.absolute(path)
+    if not path or UNKNOWN in whole or SOME in whole or shell.is_picking():
         return ""
-    parent, name = posixpath.split(path)
-    if name in (ENTRIES, FILES):
-        return shell.on_this_machine(shell.locate(parent))
-    if name in ("", ".", ".."):
-        return shell.on_this_machine(shell.locate(path))
-    return shell.on_this_machine(posixpath.join(shell.locate(parent), name))
+    return shell.on_this_machine(place_of(shell, path))

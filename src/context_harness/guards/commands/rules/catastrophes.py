@@ -6,10 +6,10 @@ import sys
 from fnmatch import fnmatchcase
 
 from context_harness.base.text import shorten
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, canonical, is_within
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, is_within
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.repository import Git
-from context_harness.shell import Options, parse_options
+from context_harness.shell import Options, first_of, parse_options
 
 _SYSTEM = (
     r"(/private)?/(bin|boot|dev|etc|home|lib(32|64|x32)?|media|mnt|nix|opt|proc|root|run|sbin|snap|srv|sys|var(/l(ib|og))?)"
@@ -35,26 +35,33 @@ def check_folder(shell: Shell, path: str, program: str, verb: str, follows_link:
     if name == UNKNOWN or (UNKNOWN in parent and name in ("", ".", "..", ".git", ENTRIES, FILES)):
         shell.analysis.unchecked(f"the path given to `{program}` is known only once it runs")
         return
-    if name in (ENTRIES, FILES):
-        place, whole = shell.locate(parent), False
-    elif follows_link or name in ("", ".", ".."):
-        place, whole = shell.locate(path), True
-    else:
-        place, whole = posixpath.join(shell.locate(parent), name), True
+    place = shell.locate(path) if follows_link and name not in (ENTRIES, FILES) else place_of(shell, path)
+    only_contents = name in (ENTRIES, FILES)
     if name != ENTRIES and not _role(shell, place) and _was_last_entry(shell, place):
-        place, whole = posixpath.dirname(place), False
+        place, only_contents = posixpath.dirname(place), True
     if role := _role(shell, place):
+        if only_contents:
+            verb += " everything in"
         shell.analysis.refuse(
             "commands",
-            f"`{program}` would {verb} {'' if whole else 'everything in '}{shorten(place, 300)}, which is {role}. "
+            f"`{program}` would {verb} {shorten(place, 300)}, which is {role}. "
             f"{_hint(shell)}Name only the files or subfolders that you mean, or have the user run this themselves.",
         )
 
 
+def place_of(shell: Shell, path: str) -> str:
+    """Return the file or folder that a path means. A link stands for itself, and all of a folder for the folder."""
+    parent, name = posixpath.split(shell.absolute(path))
+    if name in (ENTRIES, FILES):
+        return shell.locate(parent)
+    if name in ("", ".", ".."):
+        return shell.locate(path)
+    return posixpath.join(shell.locate(parent), name)
+
+
 def landmarks(shell: Shell) -> list[str]:
     """Return the project's root, its .git and the home folder."""
-    root = canonical(shell.analysis.config.workspace.root)
-    return [root, posixpath.join(root, ".git"), shell.analysis.home]
+    return [shell.analysis.root, posixpath.join(shell.analysis.root, ".git"), shell.analysis.home]
 
 
 def _was_last_entry(shell: Shell, place: str) -> bool:
@@ -98,7 +105,9 @@ def _system_role(place: str) -> str:
         return "the root of the file system"
     if re.fullmatch(r"/(home|(?i:users))/[^/]+", place) and UNKNOWN not in place:
         return "a home folder"
-    return "a system folder" if re.fullmatch(_WINDOWS_SYSTEM if drive else _SYSTEM, place) else ""
+    if re.fullmatch(_WINDOWS_SYSTEM if drive else _SYSTEM, place):
+        return "a system folder"
+    return ""
 
 
 def _hint(shell: Shell) -> str:
@@ -129,14 +138,16 @@ def check_push(git: Git, command: list[str]) -> None:
     if options.has("-n", "--dry-run"):
         return
     branch = git.branch()
-    remote = options.operands[0] if options.operands else options.value("--repo") or _usual_remote(git, branch)
+    remote = first_of(options.operands) or options.value("--repo") or _usual_remote(git, branch)
     if git.setting(f"remote.{remote}.mirror") == "true":
         options.given.append(("--mirror", ""))
     if options.has("--mirror") and not git.setting(f"remote.{remote}.url") and git.at_hand:
         return  # a copy to somewhere new
     for refspec in options.operands[1:] or _implied(git, options, remote, branch):
         source, colon, target = refspec.removeprefix("+").partition(":")
-        target = (target if colon else source).removeprefix("refs/").removeprefix("heads/")
+        if not colon:
+            target = source
+        target = target.removeprefix("refs/").removeprefix("heads/")
         if refspec.removeprefix("+") == ":":
             target = "*"
         elif target in ("HEAD", "@"):
@@ -145,10 +156,10 @@ def check_push(git: Git, command: list[str]) -> None:
         if not (deletes or refspec.startswith("+") or _forces(options, target)):
             continue
         if UNKNOWN in target or not target:
-            git.shell.analysis.unchecked("the branch that it force-pushes is known only once it runs")
+            git.analysis.unchecked("the branch that it force-pushes is known only once it runs")
         for default in _default_branches(git, remote):
             if fnmatchcase(default, target[:300]):
-                git.shell.analysis.refuse(
+                git.analysis.refuse(
                     "commands",
                     f"`git push` would {'delete' if deletes else 'force-push'} {default}, the default branch of "
                     f"{remote[:200]}, and could destroy commits that others rely on. Push to another branch, "

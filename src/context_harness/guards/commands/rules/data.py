@@ -5,7 +5,7 @@ from itertools import pairwise
 from context_harness.base.text import shorten
 from context_harness.guards.commands.analysis import UNKNOWN
 from context_harness.guards.commands.interpreter import Shell
-from context_harness.shell import has_words
+from context_harness.shell import first_of, has_words
 
 # For each program, the words that follow its name. Commas part the cases and `|` the spellings of a word.
 # An option may stand anywhere, and so may the name of a task, which has a colon.
@@ -139,7 +139,7 @@ def check_data(shell: Shell, arguments: list[str]) -> None:
         from context_harness.guards.commands.rules.expendable import Target
 
         target = Target(shell, arguments)
-        target.note_made("".join(target.names[:1]))
+        target.note_made(first_of(target.names))
     if _is_listed(_QUERY_CLIENTS, words):
         from context_harness.guards.commands.rules.queries import erasing_statements
 

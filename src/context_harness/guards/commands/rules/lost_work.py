@@ -5,12 +5,10 @@ import posixpath
 import shlex
 from collections.abc import Set
 
-from context_harness.base.text import count
-from context_harness.guards.commands.analysis import canonical, is_within, join_path
+from context_harness.guards.commands.analysis import is_within, join_path
 from context_harness.guards.commands.repository import DIFF, Git, read_options
-from context_harness.shell import Options
-
-_NAMED = 5
+from context_harness.guards.verdict import some_files
+from context_harness.shell import Options, first_of
 
 
 def check_discard(git: Git, command: list[str]) -> None:
@@ -22,9 +20,8 @@ def check_discard(git: Git, command: list[str]) -> None:
     if name == "stash":
         _check_stash(git, options)
         return
-    if name in _LOSSES:
-        doomed = git.repository.root if name == "clean" else ""
-        check_loss(git, f"git {name}", _LOSSES[name](git, options), doomed)
+    doomed = git.root if name == "clean" else ""
+    check_loss(git, f"git {name}", _lost_by(git, name, options), doomed)
     for other, is_deleted in _other_trees(git, name, options):
         if is_deleted:
             check_loss(other, f"git {name}", other.work().paths(), other.folder)
@@ -54,98 +51,108 @@ def _other_trees(git: Git, name: str, options: Options) -> list[tuple[Git, bool]
 
 
 def _recurses(git: Git, options: Options) -> bool:
-    has_submodules = os.path.isfile(f"{git.repository.root}/.gitmodules")
+    has_submodules = os.path.isfile(f"{git.root}/.gitmodules")
     if not has_submodules or options.has("--no-recurse-submodules"):
         return False
     return options.has("--recurse-submodules") or git.setting("submodule.recurse") == "true"
 
 
 def _submodules_in(git: Git, paths: list[str]) -> list[Git]:
-    folders = [git.at(path).folder for path in paths] or [git.repository.root]
+    folders = [git.at(path).folder for path in paths] or [git.root]
     return [module for module in git.submodules() if any(is_within(module.folder, folder) for folder in folders)]
+
+
+def exclusions(options: Options) -> list[str]:
+    return [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
 
 
 def is_forced_clean(git: Git, options: Options) -> bool:
     return options.has("-f", "--force") or git.setting("clean.requireForce") == "false"
 
 
-def _tracked(git: Git, pathspecs: list[str], staged_too: bool = True) -> set[str]:
-    work = git.work()
-    changed = work.unstaged | work.staged if staged_too else work.unstaged
-    return changed & git.matching(pathspecs) if changed else set()
-
-
-def _reset(git: Git, options: Options) -> set[str]:
-    if options.has("--hard"):
-        return _tracked(git, [])
-    if options.has("--merge") and not git.is_commit("MERGE_HEAD"):
-        return git.work().staged - git.work().unstaged
+def _lost_by(git: Git, name: str, options: Options) -> set[str]:
+    """Return the paths whose uncommitted work a subcommand would discard."""
+    forced, operands = options.has("-f", "--force"), options.operands
+    match name:
+        case "checkout":
+            return _checkout(git, options)
+        case "clean":
+            return _clean(git, options)
+        case "apply":
+            return _apply(git, options)
+        case "show" | "cat-file":
+            return _show(git, options)
+        case "reset" if options.has("--hard"):
+            return _tracked(git, [])
+        case "reset" if options.has("--merge") and not git.is_commit("MERGE_HEAD"):
+            return git.work().staged - git.work().unstaged
+        case "switch" if forced or options.has("--discard-changes"):
+            return _tracked(git, [])
+        case "read-tree" if options.has("--reset") and options.has("-u"):
+            return _tracked(git, [])
+        case "restore" if operands and (options.has("-W", "--worktree") or not options.has("-S", "--staged")):
+            return _tracked(git, operands, staged_too=options.has("-S", "--staged"))
+        case "rm" if forced and operands and not options.has("--cached"):
+            return _tracked(git, operands)
+        case "checkout-index" if forced and not options.has("--prefix"):
+            if options.has("-a", "--all"):
+                operands = ["."]
+            if operands:
+                return _tracked(git, operands, staged_too=False)
     return set()
 
 
+def _tracked(git: Git, pathspecs: list[str], staged_too: bool = True) -> set[str]:
+    changed = set(git.work().unstaged)
+    if staged_too:
+        changed |= git.work().staged
+    return changed and changed & git.matching(pathspecs)
+
+
 def _checkout(git: Git, options: Options) -> set[str]:
-    operands, sources = options.operands, options.before_dashes
     forced = options.has("-f", "--force")
-    if options.has("-b", "-B", "--orphan", "--detach") or not operands:
-        return _tracked(git, []) if forced else set()
-    if not _tracked(git, []):
+    commits, paths = [], options.operands
+    if options.has("-b", "-B", "--orphan", "--detach"):
+        paths = []
+    if not (paths or forced) or not _tracked(git, []):
         return set()
-    if sources is None:
-        is_path = len(operands) > 1 or not forced or os.path.lexists(join_path(git.folder, operands[0]))
-        sources = 1 if git.is_commit(operands[0]) or not is_path else 0
-    if not operands[sources:]:
-        return _tracked(git, []) if forced else set()
+    if options.before_dashes is not None:
+        commits, paths = paths[: options.before_dashes], paths[options.before_dashes :]
+    elif paths:
+        may_be_path = len(paths) > 1 or not forced or os.path.lexists(join_path(git.folder, paths[0]))
+        if git.is_commit(paths[0]) or not may_be_path:
+            commits, paths = paths[:1], paths[1:]
+    if not (paths or forced):
+        return set()
     # From the index, staged changes come back as they are; from a commit, they go too.
-    return _tracked(git, operands[sources:], bool(sources)) - (git.work().added if sources else set())
-
-
-def _restore(git: Git, options: Options) -> set[str]:
-    staged = options.has("-S", "--staged")
-    if not options.operands or (staged and not options.has("-W", "--worktree")):
-        return set()
-    return _tracked(git, options.operands, staged)
+    if paths and commits:
+        return _tracked(git, paths) - git.work().added
+    return _tracked(git, paths, staged_too=not paths)
 
 
 def _clean(git: Git, options: Options) -> set[str]:
     if not is_forced_clean(git, options) or options.has("-X") or not git.work().untracked:
         return set()
-    excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
-    folders_stay = [] if options.has("-d") or options.operands else ["--directory"]
-    query = ("ls-files", "-z", "--full-name", "--others", "--exclude-standard", *excluded, *folders_stay)
+    query = ["ls-files", "-z", "--full-name", "--others", "--exclude-standard", *exclusions(options)]
+    if not options.has("-d") and not options.operands:  # Untracked folders stay.
+        query.append("--directory")
     work, cleaned = git.work(), set(git.ask(*query, "--", *options.operands).split("\0"))
     return {path for path in work.untracked & cleaned if not path.endswith("/")}  # Those are repositories.
-
-
-def _switch(git: Git, options: Options) -> set[str]:
-    return _tracked(git, []) if options.has("-f", "--force", "--discard-changes") else set()
-
-
-def _read_tree(git: Git, options: Options) -> set[str]:
-    return _tracked(git, []) if options.has("--reset") and options.has("-u") else set()
-
-
-def _remove(git: Git, options: Options) -> set[str]:
-    forced = options.has("-f", "--force") and not options.has("--cached")
-    return _tracked(git, options.operands) if forced and options.operands else set()
-
-
-def _checkout_index(git: Git, options: Options) -> set[str]:
-    paths = ["."] if options.has("-a", "--all") else options.operands
-    forced = options.has("-f", "--force") and not options.has("--prefix")
-    return _tracked(git, paths, staged_too=False) if forced and paths else set()
 
 
 def _apply(git: Git, options: Options) -> set[str]:
     """`git diff | git apply -R`, with no copy of the patch kept."""
     reverses = options.has("-R", "--reverse") and not options.has("--check", "--cached", "--stat", "--dry-run")
     patch = git.shell.stdin.text
-    unsaved = patch.startswith(DIFF) and patch not in git.shell.analysis.files.values()
-    return _tracked(git, patch.split("\n")[1:]) if reverses and unsaved else set()
+    unsaved = patch.startswith(DIFF) and patch not in git.analysis.files.values()
+    if reverses and unsaved:
+        return _tracked(git, patch.split("\n")[1:])
+    return set()
 
 
 def _show(git: Git, options: Options) -> set[str]:
     """`git show HEAD:a.py > a.py` is a restore by other means."""
-    target, root = git.shell.locate(git.shell.overwritten), git.repository.root
+    target, root = git.shell.locate(git.shell.overwritten), git.root
     for operand in options.operands:
         path = operand.partition(":")[2]
         folder = git.folder if path.startswith(("./", "../")) else root
@@ -154,35 +161,19 @@ def _show(git: Git, options: Options) -> set[str]:
     return set()
 
 
-_LOSSES = {
-    "show": _show,
-    "cat-file": _show,
-    "apply": _apply,
-    "reset": _reset,
-    "checkout": _checkout,
-    "restore": _restore,
-    "clean": _clean,
-    "switch": _switch,
-    "read-tree": _read_tree,
-    "rm": _remove,
-    "checkout-index": _checkout_index,
-}
-
-
 def _check_stash(git: Git, options: Options) -> None:
     action, *named = options.operands or ["push"]
     if action not in ("drop", "clear"):
         return
     work = git.work()
     if work.stashes:
-        dropped = [work.stashes.pop() for _ in range(len(work.stashes) if action == "clear" else 1)]
+        dropped = work.stashes if action == "clear" else work.stashes[-1:]
+        work.stashes = work.stashes[: -len(dropped)]
         if lost := _others(git, {path for stash in dropped for path in stash.paths()} - work.paths(), set()):
-            git.shell.analysis.ask(
-                "commands",
-                f"`git stash {action}` would lose the work just stashed, in {listed(lost)}. Leave the stash in place.",
-            )
+            fact = f"`git stash {action}` would lose the work just stashed, in {some_files(lost, 5)}."
+            git.analysis.ask("commands", f"{fact} Leave the stash in place.")
         return
-    name = "".join(named[:1]) or "0"
+    name = first_of(named) or "0"
     on_branches = git.lookup("for-each-ref", "--format=%(objectname:short)", "refs/heads", "refs/tags").split()
     at_risk = {}
     for line in git.lookup("stash", "list", "--format=%gd %h").splitlines():
@@ -192,8 +183,8 @@ def _check_stash(git: Git, options: Options) -> None:
             at_risk[stash] = commit
     if not git.repository.stash_applied and any(_is_only_copy(git, stash) for stash in at_risk):
         saving = " && ".join(f"{_git_for(git)} branch saved-{commit} {commit}" for commit in at_risk.values())
-        fact = f"`git stash {action}` would lose the uncommitted work in {listed(list(at_risk))}."
-        git.shell.analysis.ask("commands", f"{fact} Keep it with `{saving}` and this will pass.")
+        fact = f"`git stash {action}` would lose the uncommitted work in {some_files(list(at_risk), 5)}."
+        git.analysis.ask("commands", f"{fact} Keep it with `{saving}` and this will pass.")
 
 
 def _is_only_copy(git: Git, stash: str) -> bool:
@@ -207,7 +198,7 @@ def _others(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
         return []
     from context_harness.guards.commands.rules.ownership import not_our_own
 
-    return not_our_own(git.shell.analysis, git.repository.root, paths, named)
+    return not_our_own(git.analysis, git.root, paths, named)
 
 
 def check_loss(git: Git, program: str, paths: set[str], doomed: str = "", named: Set[str] = frozenset()) -> None:
@@ -221,7 +212,7 @@ def check_loss(git: Git, program: str, paths: set[str], doomed: str = "", named:
 def _ask_unless_copied(git: Git, program: str, lost: list[str], doomed: str) -> None:
     from context_harness.guards.commands.rules.expendable import copy_advice, has_copy
 
-    root, common = git.repository.root, posixpath.commonpath(lost)
+    root, common = git.root, posixpath.commonpath(lost)
     if all(has_copy(git.shell, f"{root}/{path}", doomed) for path in lost):
         return
     if git.repository.can_stash and git.lookup("rev-parse", "-q", "--verify", "HEAD"):
@@ -235,19 +226,14 @@ def _ask_unless_copied(git: Git, program: str, lost: list[str], doomed: str) -> 
         advice = copy_advice(doomed)
     else:
         advice = copy_advice(posixpath.normpath(f"{root}/{common}"))
-    where = listed(lost)
-    if root != canonical(git.shell.analysis.config.workspace.root):
+    where = some_files(lost, 5)
+    if root != git.analysis.root:
         where = f"{root}: {where}"
-    git.shell.analysis.ask("commands", f"`{program}` would lose uncommitted work in {where}. {advice}")
+    git.analysis.ask("commands", f"`{program}` would lose uncommitted work in {where}. {advice}")
 
 
 def _git_for(git: Git) -> str:
     """Return how to call git so that advice works both before the command and within it."""
-    if git.shell.analysis.start == git.shell.cwd == git.repository.root:
+    if git.analysis.start == git.shell.cwd == git.root:
         return "git"
-    return f"git -C {shlex.quote(git.repository.root)}"
-
-
-def listed(paths: list[str]) -> str:
-    more = f" and {count(len(paths) - _NAMED, 'more file')}" if len(paths) > _NAMED else ""
-    return ", ".join(paths[:_NAMED]) + more
+    return f"git -C {shlex.quote(git.root)}"

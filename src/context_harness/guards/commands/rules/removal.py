@@ -11,7 +11,8 @@ from context_harness.guards.commands.analysis import canonical, is_within, join_
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.repository import Git, files_below, is_data_file, is_generated
 from context_harness.guards.commands.rules.expendable import copy_advice, has_copy, is_named_for_tests
-from context_harness.guards.commands.rules.lost_work import check_loss, is_forced_clean, listed
+from context_harness.guards.commands.rules.lost_work import check_loss, exclusions, is_forced_clean
+from context_harness.guards.verdict import some_files
 from context_harness.shell import Options
 
 _LOCK_FILES = (".lock", ".lockb", "-lock.json", "-lock.yaml", "go.sum")
@@ -27,31 +28,29 @@ def check_clean(git: Git, options: Options) -> None:
         return
     if any(".gitignore" in stash.paths() for stash in git.work().stashes) and "-X" not in flags:
         flags.append("-x")  # The rules that spare a file today may have gone into the stash.
-    excluded = [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
-    lines = git.ask("clean", "--dry-run", *flags, *excluded, "--", *options.operands).splitlines()
+    lines = git.ask("clean", "--dry-run", *flags, *exclusions(options), "--", *options.operands).splitlines()
     paths = [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")]
     places = [posixpath.normpath(join_path(git.folder, path)) for path in paths]
     data, spared = [], []
     for place in places:
         files = files_below(place)
         _check_repositories(git, place, files, "git clean")
-        if found := _data_among(git, git.repository.root, files):
+        if found := _data_among(git, git.root, files):
             data += found
-            pattern = re.sub(r"[*?[]", r"[\g<0>]", place.removeprefix(git.repository.root))
+            pattern = re.sub(r"[*?[]", r"[\g<0>]", place.removeprefix(git.root))
             if "-X" in flags:  # Here a pattern names more to delete, unless it is negated.
                 spared += ["-e", f"!{pattern}", "-e", f"!{pattern}/**"]
             else:
                 spared += ["-e", pattern]
     if data:
-        advice = f"Spare them by adding `{shlex.join(spared)}` and this will pass."
-        git.shell.analysis.ask("data", f"{_data_fact(git, 'git clean', data)} {advice}")
+        _ask_about_data(git, "git clean", data, f"Spare them by adding `{shlex.join(spared)}` and this will pass.")
 
 
 def check_removal(shell: Shell, place: str, program: str) -> None:
     """Judge the deletion of a file or folder on this machine, by anything but git."""
     shell = shell.fork()
     shell.remote = False
-    project = Git(shell, canonical(shell.analysis.config.workspace.root), {})
+    project = Git(shell, shell.analysis.root)
     if "/.git/" in place:
         return
     if shell.is_temporary(place):  # There, only the project's own worktrees count.
@@ -62,20 +61,20 @@ def check_removal(shell: Shell, place: str, program: str) -> None:
     files = files_below(place)
     around = project.at(posixpath.dirname(place))
     _check_record(shell, files, program)
-    if around.at_hand and around.repository.root != shell.analysis.home and not os.path.lexists(f"{place}/.git"):
+    if around.at_hand and around.root != shell.analysis.home and not os.path.lexists(f"{place}/.git"):
         _remove_from(around, place, program)
     _check_repositories(around, place, files, program)
     if data := _data_among(around, place, files):
-        shell.analysis.ask("data", f"{_data_fact(around, program, data)} {copy_advice(place)}")
+        _ask_about_data(around, program, data, copy_advice(place))
 
 
 def check_emptying(shell: Shell, file: str, program: str) -> None:
     """Judge writing a database or a file of secrets anew."""
     shell = shell.fork()
     shell.remote = False
-    around = Git(shell, posixpath.dirname(file), {})
+    around = Git(shell, posixpath.dirname(file))
     if not shell.is_temporary(file) and _data_among(around, file, [file]):
-        shell.analysis.ask("data", f"{_data_fact(around, program, [file])} {copy_advice(file)}")
+        _ask_about_data(around, program, [file], copy_advice(file))
 
 
 def _check_record(shell: Shell, files: list[str], program: str) -> None:
@@ -100,25 +99,25 @@ def _check_repositories(around: Git, place: str, files: list[str], program: str)
         _remove_from(git, place, program)
         if marker in clones and _has_own_history(git) and not has_copy(git.shell, f"{marker}/logs/HEAD", place):
             fact = f"`{program}` would lose stashes or commits of {git.folder} that no remote has."
-            git.shell.analysis.ask("commands", f"{fact} {copy_advice(place)}")
+            git.analysis.ask("commands", f"{fact} {copy_advice(place)}")
 
 
 def _has_own_history(git: Git) -> bool:
     if (git.repository.work and git.repository.work.stashes) or git.lookup("stash", "list"):
         return True
     # Away from the project, a repository that was never given a remote may be only an experiment.
-    matters = git.shell.analysis.config.workspace.contains(git.folder) or git.lookup("remote")
+    matters = git.analysis.config.workspace.contains(git.folder) or git.lookup("remote")
     if not matters or is_named_for_tests(posixpath.basename(git.folder)):
         return False
     return bool(git.lookup("rev-list", "-1", "--branches", "--not", "--remotes", "--tags"))
 
 
 def _remove_from(git: Git, place: str, program: str) -> None:
-    root = git.repository.root
+    root = git.root
     try:
         work = git.work()
     except GitError as error:
-        git.shell.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
+        git.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
         return
     is_whole = is_within(root, place)
     at_risk = work.paths() if is_whole else work.unstaged | work.untracked  # What is staged stays in the index.
@@ -132,7 +131,7 @@ def _is_work(git: Git, path: str) -> bool:
     *folders, name = path.split("/")
     if any(map(is_generated, [*folders, name])) or name.endswith(_LOCK_FILES):
         return False
-    file = f"{git.repository.root}/{path}"
+    file = f"{git.root}/{path}"
     if path in git.work().untracked and (_is_output(git, file) or name.endswith(_LEFTOVERS)):
         return False
     return _has_content(file)
@@ -144,8 +143,8 @@ def _has_content(file: str) -> bool:
 
 def _own_path(git: Git, path: str) -> str:
     """Return a path without the folders above its repository, the workspace or the home folder."""
-    analysis = git.shell.analysis
-    tops = (git.repository.root, canonical(analysis.config.workspace.root), analysis.home)
+    analysis = git.analysis
+    tops = (git.root, analysis.root, analysis.home)
     return min((path.removeprefix(f"{top}/") for top in tops), key=len)
 
 
@@ -171,12 +170,13 @@ def _data_among(git: Git, place: str, files: list[str]) -> list[str]:
         return []
     from context_harness.guards.commands.rules.ownership import not_our_own
 
-    root = canonical(git.shell.analysis.config.workspace.root)
+    root = git.analysis.root
     inside = {file.removeprefix(f"{root}/") for file in found if is_within(file, root)}
-    own = inside - set(not_our_own(git.shell.analysis, root, inside, inside))
+    own = inside - set(not_our_own(git.analysis, root, inside, inside))
     return [file for file in found if file.removeprefix(f"{root}/") not in own]
 
 
-def _data_fact(git: Git, program: str, files: list[str]) -> str:
-    names = [file.removeprefix(f"{git.shell.analysis.start}/") for file in files]
-    return f"`{program}` would delete data or secrets that git cannot bring back: {listed(names)}."
+def _ask_about_data(git: Git, program: str, files: list[str], advice: str) -> None:
+    names = [file.removeprefix(f"{git.analysis.start}/") for file in files]
+    fact = f"`{program}` would delete data or secrets that git cannot bring back: {some_files(names, 5)}."
+    git.analysis.ask("data", f"{fact} {advice}")
