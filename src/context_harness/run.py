@@ -9,7 +9,6 @@ import subprocess
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -71,7 +70,10 @@ def execute(command: Sequence[str]) -> Finished:
         reader.start()
         code = process.wait()
         reader.join(_GRACE_SECONDS)
-    return Finished(128 - code if code < 0 else code, capture.output(), bool(received) or -code in _STOPPING)
+    stopped = bool(received) or -code in _STOPPING
+    if code < 0:
+        code = 128 - code
+    return Finished(code, capture.output(), stopped)
 
 
 def windows_line(command: Sequence[str]) -> str:
@@ -97,35 +99,28 @@ def _quoted_for_cmd(word: str) -> str:
 class _Capture:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._head = bytearray()
-        self._tail: deque[bytes] = deque()
-        self._tail_bytes = self._dropped = 0
+        self._head, self._tail = bytearray(), bytearray()
+        self._dropped = 0
 
     def drain(self, process: "subprocess.Popen[bytes]") -> None:
         while process.stdout and (chunk := os.read(process.stdout.fileno(), 1 << 16)):
             with self._lock:
-                self._add(chunk)
+                if len(self._head) < HEAD_BYTES:
+                    self._head += chunk
+                else:
+                    self._tail += chunk
+                    self._dropped += max(len(self._tail) - TAIL_BYTES, 0)
+                    del self._tail[:-TAIL_BYTES]
 
     def output(self) -> bytes:
         with self._lock:
-            head, tail, dropped = bytes(self._head), b"".join(self._tail), self._dropped
+            head, tail, dropped = bytes(self._head), bytes(self._tail), self._dropped
         if not dropped:
             return head + tail
         # Half a secret would not be recognised, so the words at the cut go too.
         before, after = b"".join(head.rsplit(maxsplit=1)[:-1]), b"".join(tail.split(maxsplit=1)[1:])
         dropped += len(head) + len(tail) - len(before) - len(after)
         return before + f"\n[... {dropped:,} bytes of output were not kept ...]\n".encode() + after
-
-    def _add(self, chunk: bytes) -> None:
-        if len(self._head) < HEAD_BYTES:
-            self._head += chunk
-            return
-        self._tail.append(chunk)
-        self._tail_bytes += len(chunk)
-        while self._tail_bytes > TAIL_BYTES:
-            oldest = len(self._tail.popleft())
-            self._tail_bytes -= oldest
-            self._dropped += oldest
 
 
 @contextmanager
@@ -171,11 +166,13 @@ def report(command: Sequence[str], finished: Finished) -> RunReport:
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     line = redact(without_colours(join(command)), known=known)
     output = redact(without_colours(decode(finished.output, code_page=_console_code_page())), known=known).rstrip("\n")
-    text = output if size(output) <= _WHOLE_BYTES else _shortened(output, finished.exit_code != 0)
-    summary = f"Exit code {finished.exit_code}."
-    ending = _FAILED if finished.exit_code else _PASSED
+    text = _shortened(output, finished.exit_code != 0)
+    summary, ending = f"Exit code {finished.exit_code}.", _PASSED
+    exit_code: int | None = finished.exit_code
     if finished.stopped:
-        summary, ending = f"Stopped, with exit code {finished.exit_code}.", _STOPPED
+        summary, ending, exit_code = f"Stopped, with exit code {finished.exit_code}.", _STOPPED, None
+    elif finished.exit_code:
+        ending = _FAILED
     whole = f"$ {line}\n{output}\n[exit code {finished.exit_code}]\n"
     try:
         folder = workspace.relative(os.getcwd()) or "."
@@ -189,7 +186,6 @@ def report(command: Sequence[str], finished: Finished) -> RunReport:
     if workspace.contains(log):
         log = os.path.relpath(log)
     summary += f" Full log ({count(len(output.splitlines()), 'line')}): {log}"
-    exit_code = None if finished.stopped else finished.exit_code
     try:
         _record(Command(text=line, output=text, exit_code=exit_code, cwd=folder))
     except (OSError, HarnessError) as error:
@@ -222,7 +218,11 @@ def _record(command: Command) -> None:
 
 def _shortened(output: str, failed: bool) -> str:
     """Return the first few failures, where a cascade has its cause, and the last lines, where the verdict is."""
-    failures = sorted(find_failures(output, "output") if failed else [], key=lambda failure: failure.line)
+    if size(output) <= _WHOLE_BYTES:
+        return output
+    failures = []
+    if failed:
+        failures = sorted(find_failures(output, "output"), key=lambda failure: failure.line)
     shown = failures[:_FAILURES]
     parts = [failure_excerpt(failure, _FAILURE_BYTES // len(shown)) for failure in shown]
     if more := len(failures) - len(shown):

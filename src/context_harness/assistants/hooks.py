@@ -184,13 +184,16 @@ def as_json(answer: Mapping[str, Any]) -> Output:
     return Output(json.dumps(fields) + "\n" if fields else "")
 
 
-def common_answer(hook: HookCall, reply: HookReply) -> dict[str, Any]:
-    """Return the form that Claude Code defined and others adopted."""
-    specific = {"additionalContext": reply.context} if reply.context else {}
-    if reply.decision in ("deny", "ask"):
+def common_answer(hook: HookCall, reply: HookReply) -> Output:
+    """Answer in the form that Claude Code defined and others adopted."""
+    answer: Json = {}
+    specific = {}
+    if reply.context:
+        specific["additionalContext"] = reply.context
+    if reply.decision == "continue":
+        answer = {"decision": "block", "reason": reply.reason}
+    elif reply.decision:
         specific |= {"permissionDecision": reply.decision, "permissionDecisionReason": reply.reason}
-    return {
-        **({"decision": "block", "reason": reply.reason} if reply.decision == "continue" else {}),
-        "hookSpecificOutput": specific and {"hookEventName": hook.event, **specific},
-        "systemMessage": reply.notice,
-    }
+    if specific:
+        answer["hookSpecificOutput"] = {"hookEventName": hook.event, **specific}
+    return as_json({**answer, "systemMessage": reply.notice})

@@ -22,7 +22,7 @@ _MACHINE_TAGS = frozenset(
     """command-message EnvironmentContext git_status heartbeat reminder scratchpad session_context skill system
     timestamp user_action user_info user_instructions""".split()  # noqa: SIM905
 )
-# Or its text speaks to the model, or of the person.
+# A tag of any name is a program's too if its text speaks to the model, or of the person.
 _TO_THE_MODEL = r"(?i)\s*you are (?:running|working|operating|in|inside)\b"
 _OF_THE_PERSON = r"(?i)\s*the user (?:has|opened|selected|is viewing)\b"
 # What stands in one of these is the person's, and all around it is not.
@@ -53,6 +53,8 @@ _MACHINE_OPENINGS = (
 )
 #   Stop hook feedback:      [Terminal 4f2a notification: command completed.]
 _NOTICE = r"[\w:]+ hook (?:feedback|success|(?:blocking )?error|additional context)\b.*:|\[[^\]]* notification:"
+#   [Terminal 4f2a notification: command completed with exit code 1.]
+_TERMINAL_NOTICE = r"\[Terminal (\S+) notification: command completed(.*)\]"
 # Lines that a program adds to a message.
 _MACHINE_LINES = (
     "[Image: ",
@@ -112,7 +114,9 @@ def without_bundle(text: str) -> str:
     before, title, bundle = text.partition(BUNDLE_TITLE)
     if not title or "## " not in bundle or not bundle.startswith(("\n", "\r\n")):
         return text
-    after = bundle.rpartition("```")[2] if "```" in bundle else ""
+    _, fence, after = bundle.rpartition("```")
+    if not fence:
+        return before.strip()
     paragraphs = (part.strip() for part in after.replace("\r\n", "\n").split("\n\n"))
     own = [part for part in paragraphs if not part.startswith(("#", "**")) and "`git " not in part]
     return "\n".join(filter(None, (before.strip(), *own)))
@@ -121,9 +125,12 @@ def without_bundle(text: str) -> str:
 def user_event(text: str) -> Request | None:
     """Return the person's words as a prompt or a task, if there are any."""
     words = user_words(text)
-    if invocation := parse_invocation(words):
-        return BundleRequest(text=invocation.task) if invocation.task else None
-    return Prompt(text=words) if words else None
+    invocation = parse_invocation(words)
+    if invocation and invocation.task:
+        return BundleRequest(text=invocation.task)
+    if words and not invocation:
+        return Prompt(text=words)
+    return None
 
 
 def reported_events(text: str) -> list[Event]:
@@ -138,13 +145,12 @@ def reported_events(text: str) -> list[Event]:
     if text.startswith(_PLAN_OPENINGS):
         plan = re.split(_PLAN_ENDING, text.partition("\n")[2].partition(_PLAN_FEEDBACK)[0])[0]
         return [Plan(text=plan.strip(), approved=True)]
-    #   [Terminal 4f2a notification: command completed with exit code 1.]
-    if text.startswith("[Terminal ") and (
-        found := re.match(r"\[Terminal (\S+) notification: command completed(.*)\]", text)
-    ):
+    if not text.startswith(("<", "[")):
+        return []
+    if text.startswith("[Terminal ") and (found := re.match(_TERMINAL_NOTICE, text)):
         output = text.partition("Terminal output:")[2].strip()
         return [JobEnd(output=output, exit_code=_exit_code(found[2]), job=found[1])]
-    notices = text.split("<task-notification>")[1:_MAX_TAGS] if text.startswith(("<", "[")) else []
+    notices = text.split("<task-notification>")[1:_MAX_TAGS]
     return [_job_end(notice) for notice in notices if _between(notice, "summary").startswith("Background command")]
 
 
@@ -212,20 +218,20 @@ def _without_machine_blocks(text: str) -> str:
     rest = _without(text, [(name, start, end) for name, start, end in blocks if _is_machines(name, text[start:end])])
     if rest.startswith("<command-name>"):
         return _slash_command(rest, is_built_in=text.startswith("<command-name>"))
-    # Whatever their names, a message that is nothing but such tags has no writer, unless it is our expanded command.
-    if not _without(rest, [block for block in _blocks(rest) if len(_words_of(block[0])) > 1]):
-        return text if parse_invocation(text) else ""
-    return rest
+    # A message that is nothing but tags with names of several words is a program's, unless it is our expanded command.
+    if _without(rest, [block for block in _blocks(rest) if len(_words_of(block[0])) > 1]):
+        return rest
+    return text if parse_invocation(text) else ""
 
 
 def _blocks(text: str) -> list[tuple[str, int, int]]:
     """Return the name, start and end of each outermost block. A tag in mid-line or in code is being talked about."""
     blocks: list[tuple[str, int, int]] = []
-    position, opening = 0, re.compile(r"<([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,1000})?>")
+    opening = re.compile(r"<([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,1000})?>")
+    position = previous_end = 0
     for _ in range(_MAX_TAGS):
         if not (tag := opening.search(text, position)):
             break
-        previous_end = blocks[-1][2] if blocks else 0
         before = text[previous_end : tag.start()]
         closing = re.compile(rf"</{tag[1]}(?: [^<>\n]*)?>").search(text, tag.end())
         position = tag.end()
@@ -233,7 +239,7 @@ def _blocks(text: str) -> list[tuple[str, int, int]]:
             starts_line = not before.rpartition("\n")[2].strip()
             if starts_line or closing.end() == len(text):
                 blocks.append((tag[1], tag.start(), closing.end()))
-                position = closing.end()
+                position = previous_end = closing.end()
     return blocks
 
 

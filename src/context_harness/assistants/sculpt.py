@@ -1,5 +1,6 @@
 """What sculpting needs of an assistant: running it without its interface, and editing what its model sees."""
 
+import glob
 import json
 import os
 import uuid
@@ -10,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.tools.call import Json, ToolCall, parse_json
+from context_harness.assistants.tools.call import Json, ToolCall, as_string, parse_json, with_result
 from context_harness.assistants.transcripts import saved
 from context_harness.base.files import read_bytes, write_atomic
 
@@ -71,7 +72,8 @@ class EditableHistory(ABC):
 
     def replace_results(self, texts: dict[str, str]) -> None:
         """Give calls, by id, another result, and give one to each call that has none."""
-        for turn, end in reversed(list(zip(self.turns, self._ends(), strict=True))):
+        ends = [*(turn.start for turn in self.turns), len(self.rows)][1:]
+        for turn, end in reversed(list(zip(self.turns, ends, strict=True))):
             if unanswered := [exchange.call for exchange in turn.exchanges if exchange.result is None]:
                 self._add_results(unanswered, turn.start, end)
         for row in self.rows:
@@ -100,8 +102,10 @@ class EditableHistory(ABC):
         for number, row in enumerate(self.rows):
             self._take(number, row)
 
-    def _ends(self) -> list[int]:
-        return [*(turn.start for turn in self.turns), len(self.rows)][1:]
+    def _take_result(self, call_id: object, result: str, failed: bool = False) -> None:
+        if exchange := self._exchanges.get(as_string(call_id)):
+            exchange.result = result
+            exchange.call = with_result(exchange.call, result, failed)
 
     def _start_turn(self, turn_id: str, row_number: int, timestamp: Any) -> None:
         self.turns.append(Turn(turn_id, row_number, saved.seconds(timestamp), self.waiting))
@@ -158,12 +162,33 @@ class Headless(NamedTuple):
     result_mark: bytes  # in each transcript row that holds a tool's result
     stop_signal: int
     open_history: Callable[[str], EditableHistory]
-    # Gets a conversation to resume (or ""), a budget and the user's own arguments. The prompt goes to stdin.
-    arguments: Callable[[str, float, Sequence[str]], list[str]]
-    conversation_of: Callable[[Json], str]  # the id in one of the JSON events that it prints
-    transcript_of: Callable[[str], str | None]  # the path for an id
+    arguments: Callable[[list[str], float, Sequence[str]], list[str]]  # from `resume`'s words, a budget and the user's
+    resume: str  # the word before the id of a conversation to resume
+    id_key: str  # holds that id in the JSON events that it prints
+    folder: Callable[[], str]  # of its transcripts
+    file_pattern: str  # a glob in that folder, with `{id}`
     closing: Callable[[Sequence[Json]], Closing]
-    resume_words: Callable[[str, str], list[str]]  # the command that opens a conversation, by id and path, for its user
+    open_by_path: str = ""  # the option that opens a transcript which it cannot find by id
+
+    def command_line(self, conversation: str, budget: float, own: Sequence[str]) -> list[str]:
+        """Return the arguments that start a run, or resume a conversation. The prompt goes to stdin."""
+        return self.arguments([self.resume, conversation] if conversation else [], budget, own)
+
+    def transcript_of(self, conversation: str) -> str:
+        pattern = os.path.join(glob.escape(self.folder()), self.file_pattern.format(id=conversation))
+        # Gemini CLI also makes a later, short-lived file when it resumes.
+        return min(map(os.path.normpath, glob.iglob(pattern)), default="")
+
+    def resume_words(self, conversation: str, path: str) -> list[str]:
+        """Return the command that opens a conversation for its user."""
+        store = os.path.join(os.path.dirname(path), "..", "..")
+        if self.open_by_path and os.path.realpath(store) != os.path.realpath(self.folder()):
+            return [self.program, self.open_by_path, path]
+        return [self.program, self.resume, conversation]
+
+
+def last_event(events: Sequence[Json], kind: str) -> Json:
+    return next((event for event in reversed(events) if event.get("type") == kind), {})
 
 
 def load_headless(assistant: str) -> Headless:

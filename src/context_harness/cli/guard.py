@@ -45,11 +45,16 @@ def guard(text: str, shell: str) -> None:
     if config.guards.commands != "block":
         warn([f'guards.commands is "{config.guards.commands}", so its rules stop nothing in this project.'])
 
-    verdict = judge_command(with_rules(config), _standard_input() if text == "-" else text, os.getcwd(), shell=shell)
-    if verdict and verdict.guard == "data" and config.guards.data == "warn":
+    if text == "-":
+        text = _standard_input()
+    verdict = judge_command(with_rules(config), text, os.getcwd(), shell=shell)
+    if not verdict:
+        click.echo("Not refused. No rule applies.")
+        return
+    if verdict.guard == "data" and config.guards.data == "warn":
         verdict = verdict._replace(action="warn")
-    click.echo(f"{_HEADINGS[verdict.action]}. {verdict.reason}" if verdict else "Not refused. No rule applies.")
-    if verdict and verdict.action in ("deny", "ask"):
+    click.echo(f"{_HEADINGS[verdict.action]}. {verdict.reason}")
+    if verdict.action in ("deny", "ask"):
         sys.exit(1)
 
 

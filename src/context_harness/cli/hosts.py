@@ -25,7 +25,10 @@ def hook(assistant: str, event: str, user: bool) -> None:
     """
     from context_harness.hooks import run_hook
 
-    raise SystemExit(run_hook(["--assistant", assistant, "--event", event, *(["--user"] if user else [])]))
+    arguments = ["--assistant", assistant, "--event", event]
+    if user:
+        arguments.append("--user")
+    raise SystemExit(run_hook(arguments))
 
 
 @click.command()

@@ -32,7 +32,9 @@ def run(command: tuple[str, ...]) -> None:
         click.echo(f"Error: {redact(command[0])} could not be started: {error.strerror}. {advice}", err=True)
         sys.exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE)
     # A crash on Windows has a code such as 0xC0000005, which Python can exit with only as a negative number.
-    exit_code = finished.exit_code - 2**32 if finished.exit_code >= 2**31 else finished.exit_code
+    exit_code = finished.exit_code
+    if exit_code >= 2**31:
+        exit_code -= 2**32
     try:
         text, summary, warnings = report(command, finished)
         click.echo(text, nl=bool(text))

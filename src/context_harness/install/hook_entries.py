@@ -174,7 +174,9 @@ def _outer_keys(file: HookFile, before: Outline) -> dict[str, Any]:
 def _with_outer_keys(file: HookFile, text: str, before: Outline) -> str:
     if is_blank(text):
         newline = jsonc.newline_of(text)
-        text += (newline if text else "") + "{}" + newline
+        if text:
+            text += newline
+        text += "{}" + newline
     for key, value in _outer_keys(file, before).items():
         if key not in document(text):
             text = jsonc.put(text, (key,), value)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple, get_args
 
+from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import Feature
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
@@ -10,7 +11,7 @@ from context_harness.collect.own_files import LAUNCHER
 from context_harness.config import TEAM_FILE
 from context_harness.install import team_config
 from context_harness.install.lines import Program, find_program, own_program
-from context_harness.install.parts import Part, chosen_by_default, launcher_part, parts_of, problems_of
+from context_harness.install.parts import Part, is_likely, is_set_up, launcher_part, parts_of, problems_of
 from context_harness.install.plan import InstallPlan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, add_ignore_rules
 
@@ -36,8 +37,7 @@ def init_project(workspace: Workspace, options: InitOptions) -> Installed:
             f"{workspace.root} is not a project. Run this in your project's folder, or add --user for every project."
         )
     plan = InstallPlan(workspace)
-    program = find_program()
-    chosen = list(dict.fromkeys(options.assistants)) or chosen_by_default(plan)
+    program, chosen = find_program(), _chosen(plan, options)
     features = team_config.features(workspace, options.strict)
     if options.minimal:
         features = {"prompt"}
@@ -48,7 +48,9 @@ def init_project(workspace: Workspace, options: InitOptions) -> Installed:
         add_ignore_rules(plan)
     changed = _set_up(plan, chosen, program, features)
     if options.launcher:
-        _add_launcher(plan, options.launcher)
+        with plan.reporting(LAUNCHER):
+            if plan.read(LAUNCHER) != options.launcher:  # In our own checkout, it is the source.
+                _sync(plan, launcher_part(options.launcher), ["prompt"])
     if program.is_personal:
         plan.notes.append(
             f"harness-cli is not on PATH, so these files name {program.path} and are personal: do not commit them. "
@@ -63,7 +65,7 @@ def init_project(workspace: Workspace, options: InitOptions) -> Installed:
 def init_user(options: InitOptions) -> Installed:
     plan = UserPlan()
     program = own_program()  # by its full path, which works whatever PATH an IDE has
-    chosen = list(dict.fromkeys(options.assistants)) or chosen_by_default(plan)
+    chosen = _chosen(plan, options)
     features = set(get_args(Feature))  # Any project may switch any of them on.
     if options.minimal:
         features = {"prompt"}
@@ -72,6 +74,11 @@ def init_user(options: InitOptions) -> Installed:
         plan.save_receipt()
         plan.apply()
     return Installed(plan, program, chosen, changed)
+
+
+def _chosen(plan: InstallPlan, options: InitOptions) -> list[str]:
+    likely = (name for name in ASSISTANTS if is_likely(plan, name) or is_set_up(plan, name))
+    return list(dict.fromkeys(options.assistants or likely))
 
 
 def _set_up(plan: InstallPlan, assistants: list[str], program: Program, features: Collection[Feature]) -> list[str]:
@@ -88,12 +95,6 @@ def _set_up(plan: InstallPlan, assistants: list[str], program: Program, features
         if plan.changes != changes:
             changed.append(assistant)
     return changed
-
-
-def _add_launcher(plan: InstallPlan, source: str) -> None:
-    with plan.reporting(LAUNCHER):
-        if plan.read(LAUNCHER) != source:  # In our own checkout, it is the source.
-            _sync(plan, launcher_part(source), ["prompt"])
 
 
 def _sync(plan: InstallPlan, part: Part, features: Collection[Feature]) -> None:

@@ -130,7 +130,9 @@ def put(text: str, path: Path, value: object) -> str:
         node, depth = item.node, depth + 1
     step = _indent_step(text, root)
     if depth < len(path) and isinstance(node.value, dict | list):
-        label = json.dumps(path[depth]) + ": " if isinstance(node.value, dict) else ""
+        label = ""
+        if isinstance(node.value, dict):
+            label = json.dumps(path[depth]) + ": "
         edited = _append(text, node, label, _nested(path[depth + 1 :], value), step)
     else:
         is_inline = "\n" not in text[node.start : node.end]
@@ -174,8 +176,9 @@ def _append(text: str, node: JsonNode, label: str, value: object, step: str) -> 
     end = last.end
     if "\n" in text[_space_before(text, last.start) : last.start]:
         added = newline + _margin(text, last.start) + label + _dumps(value, text, last.start, step)
-        rest = _REST_OF_LINE.match(text, end)
-        at = rest.end() if rest else end
+        at = end
+        if rest := _REST_OF_LINE.match(text, end):
+            at = rest.end()
     else:
         added, at = " " + label + _dumps(value, text, last.start, None), end
     if last.comma:

@@ -133,11 +133,7 @@ def problems_of(part: Part, states: Mapping[str, State]) -> Iterator[tuple[State
             yield state, f"{part.path}: {what} {meaning}."
 
 
-def chosen_by_default(plan: InstallPlan) -> list[str]:
-    return [name for name in ASSISTANTS if _is_likely(plan, name) or is_set_up(plan, name)]
-
-
-def _is_likely(plan: InstallPlan, assistant: str) -> bool:
+def is_likely(plan: InstallPlan, assistant: str) -> bool:
     """A project is set up for the team, and so for some assistants that this machine lacks."""
     row, setup = ASSISTANTS[assistant], plan.setup(assistant)
     if shutil.which(row.launch[0]):

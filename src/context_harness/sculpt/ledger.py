@@ -37,7 +37,9 @@ class Ledger:
     def inner_cost(self) -> float | None:
         if self.reports_cost:
             return self.reported_cost
-        return self._inner_price(self.prices.input_price) if self.prices.input_price else None
+        if self.prices.input_price:
+            return self._inner_price(self.prices.input_price)
+        return None
 
     @property
     def inner_budget(self) -> float:
@@ -56,8 +58,12 @@ class Ledger:
         tokens, dollars = f"{self.prices.max_tokens:,} tokens", f"${self.options.max_cost:g}"
         if self.inner_cost is None:
             return f"{tokens}, since --max-cost needs sculpt.input_price and sculpt.output_price in the config"
-        source = "as the assistant reports it" if self.reports_cost else "at the configured prices"
-        return f"{dollars} {source}" + (f", and {tokens} as the outer model has no price" if self._unpriced() else "")
+        limit = f"{dollars} at the configured prices"
+        if self.reports_cost:
+            limit = f"{dollars} as the assistant reports it"
+        if self._unpriced():
+            limit += f", and {tokens} as the outer model has no price"
+        return limit
 
     def limit_reached(self, over_budget: bool = False) -> Decision | None:
         outer_is_spent = self.reports_cost and 0 < self._outer_allowance() <= self.outer_cost
@@ -75,8 +81,9 @@ class Ledger:
     def _outer_allowance(self) -> float:
         if self.options.outer == "rules" or not self.prices.outer_input_price:
             return 0
-        share_of_total = _EVERY_TURN_SHARE if self.options.every_turn else OUTER_SHARE / (1 + OUTER_SHARE)
-        return self.options.max_cost * share_of_total
+        if self.options.every_turn:
+            return self.options.max_cost * _EVERY_TURN_SHARE
+        return self.options.max_cost * (OUTER_SHARE / (1 + OUTER_SHARE))
 
     def _inner_price(self, input_price: float) -> float:
         return sum(_price(usage, input_price, self.prices.output_price) for usage in self.turns.values())

@@ -6,6 +6,7 @@ from itertools import accumulate
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.sculpt import HEADLESS, EditableHistory, Usage, load_headless
 from context_harness.assistants.transcripts import Transcript, find_transcripts, open_transcript
+from context_harness.assistants.transcripts.saved import latest
 from context_harness.base.errors import HarnessError
 from context_harness.config import Config
 from context_harness.redact import redact
@@ -23,12 +24,12 @@ _SUPPORTED = "Claude Code, Codex or Gemini CLI"
 def choose_transcript(config: Config, path: str | None, assistant: str | None) -> Transcript:
     """Return the conversation in a file, or else the project's newest."""
     if path is None:
-        names = [assistant] if assistant else HEADLESS
-        found = [transcript for name in names for transcript in find_transcripts(config.workspace, name)]
-        if not found:
-            whose = ASSISTANTS[assistant].title if assistant else _SUPPORTED
-            raise HarnessError(f"This project has no conversation of {whose}. Give --transcript FILE or --prompt TEXT.")
-        return max(found, key=lambda transcript: transcript.updated)
+        names, whose = list(HEADLESS), _SUPPORTED
+        if assistant:
+            names, whose = [assistant], ASSISTANTS[assistant].title
+        if newest := latest(found for name in names for found in find_transcripts(config.workspace, name)):
+            return newest
+        raise HarnessError(f"This project has no conversation of {whose}. Give --transcript FILE or --prompt TEXT.")
     transcript = open_transcript(path, config.workspace)
     title = ASSISTANTS[transcript.assistant].title
     if transcript.assistant not in HEADLESS:
@@ -45,7 +46,8 @@ def review_once(config: Config, transcript: Transcript, options: SculptOptions) 
     context = reader.read(history)
     sizes = _tokens_by_turn(context)
     for turn, size in zip(context.turns, sizes, strict=True):
-        turn.usage = turn.usage if turn.usage.input else Usage(size)
+        if not turn.usage.input:
+            turn.usage = Usage(size)
     ledger = Ledger(config.sculpt, options)
     ledger.add_turns(context.turns)
     decision = _decide(Reviewer(ledger, connect(config, options.outer)), context, UserCheck(options.check))

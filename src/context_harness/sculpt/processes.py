@@ -15,7 +15,7 @@ import psutil
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.sculpt import Closing, EditableHistory, load_headless
-from context_harness.assistants.tools.call import Json, as_object
+from context_harness.assistants.tools.call import Json, as_object, as_string
 from context_harness.base.background import user_environment
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
@@ -110,20 +110,15 @@ def end_descendants() -> None:
                 process.kill()
 
 
-def find_program(assistant: str) -> str:
-    name = load_headless(assistant).program
-    if program := shutil.which(name):
-        return program
-    raise HarnessError(
-        f"`{name}` is not on PATH. Install {ASSISTANTS[assistant].title}, or choose another --assistant."
-    )
-
-
 class HeadlessAssistant:
     """The user's assistant, with one conversation that outlasts its restarts."""
 
     def __init__(self, name: str, arguments: Sequence[str]) -> None:
-        self.host, self.program, self.arguments = load_headless(name), find_program(name), arguments
+        self.host, self.arguments = load_headless(name), arguments
+        self.program = shutil.which(self.host.program) or ""
+        if not self.program:
+            advice = f"Install {ASSISTANTS[name].title}, or choose another --assistant."
+            raise HarnessError(f"`{self.host.program}` is not on PATH. {advice}")
         self.conversation = self.path = ""
         self._child: Child | None = None
 
@@ -131,7 +126,7 @@ class HeadlessAssistant:
         """Start or resume. Files take the place of pipes, which would block while we are busy reviewing."""
         self._seen = os.path.getsize(self.path) if self.path else 0
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        command = [self.program, *self.host.arguments(self.conversation, budget, self.arguments)]
+        command = [self.program, *self.host.command_line(self.conversation, budget, self.arguments)]
         with ExitStack() as files:
             stdin, out, err = (files.enter_context(open(self._file(n), "w+b")) for n in ("in", "out", "err"))
             stdin.write(prompt.encode())
@@ -165,8 +160,9 @@ class HeadlessAssistant:
             return closing._replace(error="")
         if closing.error or code == 0:
             return closing
-        ending = f"It was killed by signal {-code}." if code < 0 else f"It exited with code {code}. {complaint}"
-        return closing._replace(error=ending.strip())
+        if code < 0:
+            return closing._replace(error=f"It was killed by signal {-code}.")
+        return closing._replace(error=f"It exited with code {code}. {complaint}".strip())
 
     def history(self) -> EditableHistory | None:
         return self.host.open_history(self.path) if self.path else None
@@ -179,9 +175,10 @@ class HeadlessAssistant:
 
     def _locate(self) -> bool:
         if not self.conversation:
-            self.conversation = next(filter(None, map(self.host.conversation_of, self._events())), "")
+            ids = (as_string(event.get(self.host.id_key)) for event in self._events())
+            self.conversation = next(filter(None, ids), "")
         if self.conversation and not self.path:
-            self.path = self.host.transcript_of(self.conversation) or ""
+            self.path = self.host.transcript_of(self.conversation)
         return bool(self.path)
 
     def _has_new_result(self) -> bool:

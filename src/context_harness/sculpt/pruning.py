@@ -46,9 +46,11 @@ def can_hide(step: ToolStep) -> bool:
 def placeholder(step: ToolStep, summary: str = "") -> str:
     """Return the line that stands for a result and says how to get it again."""
     again = {"read": "Read the file again", "edit": "Read the file", "shell": "Rerun the command, if safe,"}
-    facts = count(step.result.count("\n") + 1, "line") + (", failed" if step.failed else "")
+    facts = count(step.result.count("\n") + 1, "line")
+    if step.failed:
+        facts += ", failed"
     line = f"{HIDDEN}{facts}. {again.get(step.kind, 'Repeat the call')} to see them.]"
-    return f"{line}\n{summary}" if summary else line
+    return "\n".join(filter(None, [line, summary]))
 
 
 def stale_results(context: ModelContext) -> dict[str, str]:
@@ -62,7 +64,7 @@ def stale_results(context: ModelContext) -> dict[str, str]:
             continue
         later = steps[index + 1 :]
         age = len(context.turns) - _last_use(step, later)
-        if _is_superseded(step, later) or age >= (SUSPECT_TURNS if step.id in suspects else _lifetime(step)):
+        if _is_superseded(step, later) or age >= _lifetime(step, suspects):
             stale[step.id] = placeholder(step)
         elif _is_read(step) and age >= CONDENSE_TURNS and (shorter := condense(step.result, mentioned)):
             stale[step.id] = shorter
@@ -117,10 +119,14 @@ def _is_read(step: ToolStep) -> bool:
     return step.kind == "read" or bool(step.reads and not step.run)
 
 
-def _lifetime(step: ToolStep) -> int:
+def _lifetime(step: ToolStep, suspects: set[str]) -> int:
+    if step.id in suspects:
+        return SUSPECT_TURNS
     if _is_read(step):
         return READ_TURNS
-    return OTHER_TURNS if step.kind == "other" else OUTPUT_TURNS
+    if step.kind == "other":
+        return OTHER_TURNS
+    return OUTPUT_TURNS
 
 
 def _last_use(step: ToolStep, later: list[ToolStep]) -> int:
@@ -149,5 +155,5 @@ def condense(listing: str, mentioned: set[str]) -> str | None:
 
 def mentioned_names(context: ModelContext) -> set[str]:
     said = [text for turn in context.turns for text in (*turn.prompts, turn.text, turn.thinking)]
-    done = [step.arguments + (step.output if step.failed else "") for step in context.steps]
+    done = [step.arguments for step in context.steps] + [step.output for step in context.steps if step.failed]
     return set(re.findall(r"\w+", " ".join([*said, *context.waiting, *done]))) | {"__init__", "constructor"}

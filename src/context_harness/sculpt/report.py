@@ -38,7 +38,9 @@ def apply(decision: Decision, history: EditableHistory) -> None:
 def resume_command(assistant: str, conversation: str, path: str, folder: str = "") -> str:
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     command = join(load_headless(assistant).resume_words(conversation, path))
-    return f"{join(['cd', folder])} && {command}" if folder and not os.path.samefile(folder, ".") else command
+    if folder and not os.path.samefile(folder, "."):
+        return f"{join(['cd', folder])} && {command}"
+    return command
 
 
 class DecisionLog:
@@ -109,8 +111,9 @@ class SculptReport(NamedTuple):
             [f"Decisions: {actions}", *decisions],
             self._charts(),
             self._spending(),
-            [f"Transcript: {self.transcript}", f"Resume with: {self.resume}"] if self.resume else [],
         ]
+        if self.resume:
+            sections.append([f"Transcript: {self.transcript}", f"Resume with: {self.resume}"])
         return "\n\n".join(filter(None, map("\n".join, sections)))
 
     def _charts(self) -> list[str]:
@@ -151,9 +154,13 @@ def progress_line(number: int, context: ModelContext, position: int) -> str:
 
 
 def _decision_line(decision: dict[str, Any]) -> str:
-    spent = f" [{_spent(decision['tokens'], decision['cost'])}]" if decision["tokens"] else ""
-    return f"  turn {decision['turn']}, {decision['action']} ({decision['by']}): {decision['reason']}{spent}"
+    line = f"  turn {decision['turn']}, {decision['action']} ({decision['by']}): {decision['reason']}"
+    if decision["tokens"]:
+        line += f" [{_spent(decision['tokens'], decision['cost'])}]"
+    return line
 
 
 def _spent(tokens: int, cost: float | None) -> str:
-    return count(tokens, "token") + (f", ${cost:.4f}" if cost else "")
+    if cost:
+        return f"{count(tokens, 'token')}, ${cost:.4f}"
+    return count(tokens, "token")

@@ -1,6 +1,7 @@
 """The outer agent: rules always, and a model where one is chosen and the record shows that something has gone wrong."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -54,10 +55,11 @@ class Reviewer:
     def review(self, context: ModelContext, cache_is_warm: bool = True) -> Decision:
         """Decide about the turns since the last review. With a cold cache, any saving is worth having."""
         every_turn = self.ledger.options.every_turn
-        trigger = find_trigger(context, self.reviewed) if self.ask else ""
         decision = Decision("pass_through", "Nothing is worth changing.")
-        if self.ask and (trigger or every_turn):
-            decision = consult(self.ask, self.ledger, context, trigger)
+        if self.ask:
+            trigger = find_trigger(context, self.reviewed)
+            if trigger or every_turn:
+                decision = consult(self.ask, self.ledger, context, trigger)
         if not (self.ask and every_turn):
             if decision.action == "pass_through" and (broken := self._break_loop(context)):
                 decision = broken._replace(tokens=decision.tokens, cost=decision.cost)
@@ -73,12 +75,10 @@ class Reviewer:
             return Decision("terminate", f"{fact} A correction did not help.", outcome="stuck")
         self.loops_named.add(loop.subject)
         lesson = f"{fact} Repeating those steps will not change that: find the cause, or take another approach."
-        if not loop.failing:
-            return Decision("rewrite_context", fact, note=lesson)
         keep = context.steps[-1].turn - loop.period * (loop.repeats - 1)
-        if keep < context.last_spoken():
-            return Decision("rewrite_context", fact, note=lesson)
-        return Decision("rollback", fact, keep=keep, note=lesson)
+        if loop.failing and keep >= context.last_spoken():
+            return Decision("rollback", fact, keep=keep, note=lesson)
+        return Decision("rewrite_context", fact, note=lesson)
 
 
 def _with_pruning(decision: Decision, context: ModelContext, must_pay: bool) -> Decision:
@@ -87,16 +87,19 @@ def _with_pruning(decision: Decision, context: ModelContext, must_pay: bool) -> 
     if decision.keep is not None:  # Judge age and repetition by what will remain.
         steps = [step for step in context.steps if step.turn <= decision.keep]
         context = ModelContext(context.turns[: decision.keep], steps, [])
+    if must_pay and not (context.turns and context.turns[-1].exchanges):  # No later request would gain by it.
+        return decision
     stale = stale_results(context)
     if stale and must_pay:
-        stale = worth_hiding(context, stale) if context.turns[-1].exchanges else {}
+        stale = worth_hiding(context, stale)
     if not stale:
         return decision
     if decision.action != "pass_through":
         return decision._replace(hide={**stale, **decision.hide})
     reason = f"Hid {count(len(stale), 'old or repeated result')}, {saving(context, stale):,} characters."
-    before = f"{decision.reason} " if decision.by != "rules" else ""
-    return decision._replace(action="rewrite_context", reason=before + reason, hide=stale)
+    if decision.by != "rules":
+        reason = f"{decision.reason} {reason}"
+    return decision._replace(action="rewrite_context", reason=reason, hide=stale)
 
 
 def find_loop(context: ModelContext) -> Cycle | None:
@@ -125,34 +128,44 @@ def find_loop(context: ModelContext) -> Cycle | None:
 def find_trigger(context: ModelContext, since: int) -> str:
     """Return the latest reason, after turn `since`, to ask a model; empty if there is none."""
     found = ""
-    failures: dict[str, int] = {}
+    failures = Counter[str]()  # in a row, of each command
     edits: set[tuple[str, str, str]] = set()
     for step in context.steps:
         trigger = ""
         if step.kind == "shell":
             command = step.run.command if step.run else step.subject
-            failures[command] = failures.get(command, 0) + 1 if step.failed else 0
-            if step.failed and failures[command] % _FAILURES == 0:
-                trigger = f"{brief(step)} has failed {failures[command]} times."
+            if not step.failed:
+                failures[command] = 0
+            else:
+                failures[command] += 1
+                if failures[command] % _FAILURES == 0:
+                    trigger = f"{brief(step)} has failed {failures[command]} times."
         for edit in step.edits:
             if edit.old != edit.new and (edit.path, edit.new, edit.old) in edits:
                 trigger = f"An edit to {edit.path} was undone."
             edits.add((edit.path, edit.old, edit.new))
         if step.kind == "shell" and _discards(step.subject, {path for path, _, _ in edits}):
             trigger = f"{brief(step)} undid an edit."
-        found = trigger if trigger and step.turn > since else found
-    return CLAIM_OF_DONE if context.turns and not context.turns[-1].exchanges else found
+        if trigger and step.turn > since:
+            found = trigger
+    if context.turns and not context.turns[-1].exchanges:
+        return CLAIM_OF_DONE
+    return found
 
 
 def _mark(step: ToolStep) -> tuple[str, str]:
     """Return what makes two calls the same. Timings and addresses differ from run to run."""
     output = re.sub(r"\b\d{1,9}(?:\.\d{1,9})? ?(?:m?s|seconds)\b|\b0x[0-9a-f]+|\d\d:\d\d:[\d.,]+", "", step.output)
-    return step.subject if step.kind == "shell" else step.arguments, output
+    if step.kind == "shell":
+        return step.subject, output
+    return step.arguments, output
 
 
 def _is_waiting(step: ToolStep) -> bool:
     """Polling repeats itself for good reason."""
-    return "sleep " in step.subject.lower() if step.kind == "shell" else step.kind == "other" and not step.failed
+    if step.kind == "shell":
+        return "sleep " in step.subject.lower()
+    return step.kind == "other" and not step.failed
 
 
 def _discards(command: str, edited: set[str]) -> bool:
@@ -200,8 +213,10 @@ def _decision(answer: Mapping[str, Any], context: ModelContext, trigger: str) ->
     reason = reason or trigger
     if action == "pass_through":
         return Decision("pass_through", reason)
+    if action == "terminate" and trigger in ("", CLAIM_OF_DONE):
+        return Decision("terminate", reason, outcome="unverified")
     if action == "terminate":
-        return Decision("terminate", reason, outcome="stuck" if trigger not in ("", CLAIM_OF_DONE) else "unverified")
+        return Decision("terminate", reason, outcome="stuck")
     if action == "rollback":
         keep = answer.get("turn")
         if type(keep) is not int or not context.last_spoken() <= keep < len(context.turns) or not note:
@@ -243,15 +258,18 @@ def full_text(context: ModelContext) -> str:
         lines += [f"User: {prompt}" for prompt in turn.prompts]
         lines.append(f"{number}. {turn.text}")
         for step in context.steps:
-            if step.turn == number:
-                lines += ["(a secret file)"] if step.is_secret else [f"{step.tool} {step.arguments}", step.result]
+            if step.turn == number and step.is_secret:
+                lines.append("(a secret file)")
+            elif step.turn == number:
+                lines += [f"{step.tool} {step.arguments}", step.result]
     return "\n".join(lines)
 
 
 def _turn_line(context: ModelContext, number: int, detailed: bool) -> str:
     turn = context.turns[number - 1]
     parts = [f"User: {_line(prompt, 200)}" for prompt in turn.prompts if number > 1 and is_users(prompt)]
-    parts += [f'"{_line(turn.text, 200)}"'] if turn.text and detailed else []
+    if turn.text and detailed:
+        parts.append(f'"{_line(turn.text, 200)}"')
     parts += [_step_line(step, detailed) for step in context.steps if step.turn == number]
     return f"{number}. {' | '.join(parts)}"
 
@@ -263,7 +281,9 @@ def _step_line(step: ToolStep, detailed: bool) -> str:
     line += f" [{'FAILED, ' if step.failed else ''}{len(step.result):,} chars]"
     if detailed and step.edits and step.edits[0].new:
         return f"{line} {_line(step.edits[0].old, 80)} => {_line(step.edits[0].new, 120)}"
-    return f"{line} {_line(step.output, 260, shorten_middle)}" if detailed and step.kind == "shell" else line
+    if detailed and step.kind == "shell":
+        return f"{line} {_line(step.output, 260, shorten_middle)}"
+    return line
 
 
 def _line(text: str, limit: int, cut: Callable[[str, int], str] = shorten) -> str:

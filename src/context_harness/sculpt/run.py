@@ -27,11 +27,9 @@ class LiveRun:
         self.assistant = HeadlessAssistant(name, options.arguments)
         self.ledger = Ledger(config.sculpt, options, self.assistant.host.reports_cost)
         self.reviewer = Reviewer(self.ledger, connect(config, options.outer))
-        self.reader, self.record, self.check = (
-            ContextReader(config),
-            DecisionLog(config, name),
-            UserCheck(options.check),
-        )
+        self.reader = ContextReader(config)
+        self.record = DecisionLog(config, name)
+        self.check = UserCheck(options.check)
         self.snapshots = Snapshots(config.workspace) if config.workspace.has_git else None
         self.seen = 0  # turns of the conversation as it now stands
         self.reply = ""

@@ -84,21 +84,27 @@ class ContextReader:
         return ModelContext(history.turns, steps, history.waiting)
 
     def _step(self, turn: int, exchange: Exchange) -> ToolStep:
-        call = exchange.call
-        calls = [call] if action_of(call) or not exchange.inner else exchange.inner
+        call, calls = exchange.call, [exchange.call]
+        if exchange.inner and not action_of(call):  # It is a script that ran these.
+            calls = exchange.inner
         events = [event for each in calls for event in events_of(each, self.config.workspace)]
         commands = [event for event in events if isinstance(event, Command)]
-        reads = [event for event in events if isinstance(event, Read) and not event.search]
-        edits = [event for event in events if isinstance(event, Edit)]
         runs = [find_run(c.text, c.output, c.exit_code, self.config.guards.checks) for c in commands]
         run = next(filter(None, reversed(runs)), None)
-        kind = "shell" if commands else str(action_of(calls[0]) or "other")
-        arguments = call.input if isinstance(call.input, str) else json.dumps(call.input, ensure_ascii=False)
-        paths = [event.path for event in events if isinstance(event, Visit)] + [
-            as_string(arguments_of(call).get("path"))
-        ]
-        subject = "; ".join(filter(None, map(shell_command, calls))) or (paths[0] if kind != "search" else "")
+        kind = str(action_of(calls[0]) or "other")
         output = "\n".join(each.output for each in calls) or exchange.result or ""
+        if commands:
+            kind, output = "shell", "\n".join(command.output for command in commands)
+        elif kind in ("append", "delete", "patch"):
+            kind = "edit"
+        arguments = call.input
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        paths = [event.path for event in events if isinstance(event, Visit)]
+        paths.append(as_string(arguments_of(call).get("path")))
+        subject = "; ".join(filter(None, map(shell_command, calls)))
+        if not subject and kind != "search":
+            subject = paths[0]
         # The event of a command that showed a secret file has no output.
         printed = [each for each in calls if each.output and shell_command(each)]
         hid_output = len([command for command in commands if command.output]) < len(printed)
@@ -106,14 +112,14 @@ class ContextReader:
             id=call.id,
             turn=turn,
             tool=call.name,
-            kind="edit" if kind in ("append", "delete", "patch") else kind,
+            kind=kind,
             subject=subject or arguments,
             arguments=arguments,
             result="",
-            output=output if not commands else "\n".join(command.output for command in commands),
+            output=output,
             failed=any(each.failed or each.exit_code for each in calls) or bool(run and run.result == "failed"),
-            reads=reads,
-            edits=edits,
+            reads=[event for event in events if isinstance(event, Read) and not event.search],
+            edits=[event for event in events if isinstance(event, Edit)],
             run=run,
             is_secret=hid_output or any(is_secret_file(path) for path in paths if path),
         )

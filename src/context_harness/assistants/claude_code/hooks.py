@@ -4,7 +4,7 @@ import os
 import re
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
+from context_harness.assistants.hooks import HookCall, HookFormat, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
     Json,
     ToolCall,
@@ -78,26 +78,31 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
         unsaved=os.environ.get("CLAUDE_CODE_STARTER_SAVES_NOTHING") == "1",
         scripted=is_scripted(os.environ.get("CLAUDE_CODE_ENTRYPOINT")),
     )
-    if hook.phase == "stop":
-        hook = hook._replace(title=title_of(text_at(payload, "transcript_path")))
     if hook.phase == "start" and payload.get("source") == "compact":
         return hook._replace(phase="compacted")
     if hook.phase == "prompt":
         return hook._replace(attachments=hooks.mentioned_files(hook.text), events=_typed_command(hook.text))
-    if hook.event == "StopFailure":  # Its last message is the error, so what the model said is in the transcript.
-        return hook._replace(
-            cut_short=text_at(payload, "last_assistant_message", "error") or hooks.FAILED, in_transcript=True
-        )
     if hook.phase == "stop":
-        return hook._replace(text=text_at(payload, "last_assistant_message"), in_transcript=_had_a_refusal(payload))
-    failed = hook.event == "PostToolUseFailure"
-    response = payload.get("error" if failed else "tool_response")
-    can_ask = payload.get("permission_mode") != "bypassPermissions"  # That mode promises no questions.
-    hook = hooks.with_tool(hook._replace(can_ask=can_ask), payload, response, failed)
-    if hook.call and hook.phase == "after_tool":
-        call = hook.call._replace(cwd=_before_cd(hook.call.cwd, shell_command(hook.call)))
-        return hook._replace(call=call._replace(outcome="interrupted") if payload.get("is_interrupt") else call)
-    return hook
+        return _stop(hook, payload)
+    hook = hook._replace(can_ask=payload.get("permission_mode") != "bypassPermissions")  # It promises no questions.
+    if hook.event == "PostToolUseFailure":
+        hook = hooks.with_tool(hook, payload, payload.get("error"), failed=True)
+    else:
+        hook = hooks.with_tool(hook, payload, payload.get("tool_response"))
+    if not hook.call or hook.phase != "after_tool":
+        return hook
+    call = hook.call._replace(cwd=_before_cd(hook.call.cwd, shell_command(hook.call)))
+    if payload.get("is_interrupt"):
+        call = call._replace(outcome="interrupted")
+    return hook._replace(call=call)
+
+
+def _stop(hook: HookCall, payload: Payload) -> HookCall:
+    hook = hook._replace(title=title_of(text_at(payload, "transcript_path")))
+    message = text_at(payload, "last_assistant_message")
+    if hook.event == "StopFailure":  # Its last message is the error, so what the model said is in the transcript.
+        return hook._replace(cut_short=message or text_at(payload, "error") or hooks.FAILED, in_transcript=True)
+    return hook._replace(text=message, in_transcript=_had_a_refusal(payload))
 
 
 def _typed_command(prompt: str) -> "tuple[Event, ...]":
@@ -113,9 +118,10 @@ def _typed_command(prompt: str) -> "tuple[Event, ...]":
 
 def _before_cd(cwd: str, command: str) -> str:
     """After `cd api && pytest`, a payload names the folder that the command ended in. Return the one it began in."""
-    moves = re.findall(r"""(?:^|[;&\n])\s*cd +["']?([^"';&|\n]+)""", command[:2_000]) if "cd " in command else []
-    moved = os.path.normpath("/".join(move.strip() for move in moves))
-    return cwd.removesuffix(os.sep + moved) if moves else cwd
+    if "cd " not in command:
+        return cwd
+    moves = re.findall(r"""(?:^|[;&\n])\s*cd +["']?([^"';&|\n]+)""", command[:2_000])
+    return cwd.removesuffix(os.sep + os.path.normpath("/".join(move.strip() for move in moves)))
 
 
 def _had_a_refusal(payload: Payload) -> bool:
@@ -126,14 +132,13 @@ def _had_a_refusal(payload: Payload) -> bool:
     )
 
 
-def _answer(hook: HookCall, reply: HookReply) -> Output:
-    return hooks.as_json(hooks.common_answer(hook, reply))
-
-
 def _with_result(call: ToolCall, response: Any) -> ToolCall:
     """Read a hook's object, or the text that the model got."""
-    details = response if isinstance(response, dict) else {}
-    text = streams_of(details) if "stdout" in details else text_of(details.get("content") if details else response)
+    details, text = {}, text_of(response)
+    if isinstance(response, dict):
+        details, text = response, text_of(response.get("content"))
+    if "stdout" in details:
+        text = streams_of(details)
     action = _TOOLS.get(call.name)
     if call.name == "WebFetch":
         text = text or as_string(details.get("result"))
@@ -164,21 +169,23 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
 
 def _command(call: ToolCall, text: str, details: Json) -> ToolCall:
     first, _, rest = text.removeprefix("Error: ").partition("\n")
-    has_code = call.failed and first.startswith("Exit code ")
-    output = rest if has_code else text
-    was_cut = has_code and rest.startswith("[Request interrupted")
-    if details.get("interrupted") or was_cut or (call.failed and output.startswith("Command timed out")):
-        return call._replace(output=output, outcome="interrupted")
-    if has_code:
-        return call._replace(output=output, exit_code=as_number(first.removeprefix("Exit code ")))
+    if call.failed and first.startswith("Exit code "):
+        if details.get("interrupted") or rest.startswith(("[Request interrupted", "Command timed out")):
+            return call._replace(output=rest, outcome="interrupted")
+        return call._replace(output=rest, exit_code=as_number(first.removeprefix("Exit code ")))
+    if details.get("interrupted") or (call.failed and text.startswith("Command timed out")):
+        return call._replace(output=text, outcome="interrupted")
+    if call.failed and _never_ran(text):
+        return call
     if call.failed:  # Earlier releases gave a failed command's output with no code.
-        return call if _never_ran(text) else call._replace(output=text, outcome="failed")
+        return call._replace(output=text, outcome="failed")
     if details.get("backgroundTaskId") or text.startswith(_STILL_RUNNING):
         job = as_string(details.get("backgroundTaskId")) or word_after(first, "ID:")
         return call._replace(output=text, outcome="background", job=job)
     # Bare text comes from a converted or trimmed transcript, whose "no error" says nothing of the exit code.
-    is_sure = details and not details.get("returnCodeInterpretation")
-    return call._replace(output=text, exit_code=0 if is_sure else None)
+    if not details or details.get("returnCodeInterpretation"):
+        return call._replace(output=text, exit_code=None)
+    return call._replace(output=text, exit_code=0)
 
 
 def _job(call: ToolCall, task: Json) -> ToolCall:
@@ -207,12 +214,16 @@ def _shown(call: ToolCall, file: Any, text: str) -> tuple[int, int] | None:
     from context_harness.assistants.tools.visits import WHOLE, listed_lines
 
     start, count, total = (as_number(dig(file, key)) for key in ("startLine", "numLines", "totalLines"))
+    if start and count and count == total:
+        return WHOLE
     if start and count:
-        return WHOLE if count == total else (start, start + count - 1)
+        return start, start + count - 1
     lines = listed_lines(text)
     asked_for_all = {"offset", "limit"}.isdisjoint(as_object(call.input))
-    return WHOLE if lines and asked_for_all and lines[0] == 1 and lines[1] < _DEFAULT_READ_LINES else lines
+    if lines and asked_for_all and lines[0] == 1 and lines[1] < _DEFAULT_READ_LINES:
+        return WHOLE
+    return lines
 
 
-HOOKS = HookFormat(_EVENTS, _read, _answer)
+HOOKS = HookFormat(_EVENTS, _read, hooks.common_answer)
 TOOLS = Toolset(_TOOLS, _ARGUMENTS, _with_result)

@@ -1,6 +1,5 @@
 """Sculpting Claude Code: running it under `-p`, and editing its transcript, where each row names its parent."""
 
-import glob
 import json
 import os
 import signal
@@ -9,7 +8,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from context_harness.assistants.claude_code.transcript import projects_folder
-from context_harness.assistants.sculpt import NO_RESULT, Closing, EditableHistory, Headless, Usage, timestamp_now
+from context_harness.assistants.sculpt import (
+    NO_RESULT,
+    Closing,
+    EditableHistory,
+    Headless,
+    Usage,
+    last_event,
+    timestamp_now,
+)
 from context_harness.assistants.tools.call import (
     Json,
     ToolCall,
@@ -19,7 +26,6 @@ from context_harness.assistants.tools.call import (
     dig,
     text_of,
     texts_of,
-    with_result,
 )
 from context_harness.assistants.transcripts import saved
 
@@ -46,11 +52,10 @@ class ClaudeHistory(EditableHistory):
             self._take_answer(number, row)
         elif row.get("type") == "user":
             for block in _blocks(row, "tool_result"):
-                if exchange := self._exchanges.get(as_string(block.get("tool_use_id"))):
-                    exchange.result = text_of(block.get("content"))
-                    exchange.call = with_result(exchange.call, exchange.result, bool(block.get("is_error")))
-            texts = [] if row.get("isMeta") else texts_of(dig(row, "message", "content"))
-            self.waiting += [text for text in texts if not text.startswith(_HOSTS_OWN)]
+                self._take_result(block.get("tool_use_id"), text_of(block.get("content")), bool(block.get("is_error")))
+            if not row.get("isMeta"):
+                texts = texts_of(dig(row, "message", "content"))
+                self.waiting += [text for text in texts if not text.startswith(_HOSTS_OWN)]
         elif dig(row, "attachment", "type") == "queued_command":  # typed while the model was working
             self.waiting += texts_of(dig(row, "attachment", "prompt"))
 
@@ -125,36 +130,24 @@ def _current_branch(chain: list[Json]) -> list[Json]:
         if results := _blocks(row, "tool_result"):
             orphans = [block for block in results if as_string(block.get("tool_use_id")) not in calls]
             row["message"]["content"] = [block for block in row["message"]["content"] if block not in orphans]
-            rows += [row] if row["message"]["content"] else []
+            if row["message"]["content"]:
+                rows.append(row)
         elif number in ancestors or as_string(dig(row, "message", "id")) in answers:
             rows.append(row)
             calls |= {as_string(block.get("id")) for block in _blocks(row, "tool_use")}
     return rows
 
 
-def _arguments(conversation: str, budget: float, own: Sequence[str]) -> list[str]:
+def _arguments(resume: list[str], budget: float, own: Sequence[str]) -> list[str]:
     words = ["-p", "--output-format", "stream-json", "--verbose", "--settings", json.dumps(_SETTINGS)]
-    words += ["--max-budget-usd", f"{max(budget, 0.000001):.6f}"]
-    return [*words, *(["--resume", conversation] if conversation else []), *own]
-
-
-def _conversation_of(event: Json) -> str:
-    return as_string(event.get("session_id"))
-
-
-def _transcript_of(conversation: str) -> str | None:
-    return next(glob.iglob(os.path.join(glob.escape(projects_folder()), "*", f"{conversation}.jsonl")), None)
+    return [*words, "--max-budget-usd", f"{max(budget, 0.000001):.6f}", *resume, *own]
 
 
 def _closing(events: Sequence[Json]) -> Closing:
-    result = next((event for event in reversed(events) if event.get("type") == "result"), {})
-    error = text_of(result.get("result") or result.get("errors") or result.get("subtype"))
-    over_budget = result.get("subtype") == "error_max_budget_usd"
-    return Closing(error if result.get("is_error") else "", result.get("total_cost_usd") or 0, over_budget)
-
-
-def _resume_words(conversation: str, path: str) -> list[str]:
-    return ["claude", "--resume", conversation]
+    result, error = last_event(events, "result"), ""
+    if result.get("is_error"):
+        error = text_of(result.get("result") or result.get("errors") or result.get("subtype"))
+    return Closing(error, result.get("total_cost_usd") or 0, result.get("subtype") == "error_max_budget_usd")
 
 
 HEADLESS = Headless(
@@ -164,8 +157,9 @@ HEADLESS = Headless(
     stop_signal=signal.SIGINT,  # the one after which it still reports its cost
     open_history=ClaudeHistory,
     arguments=_arguments,
-    conversation_of=_conversation_of,
-    transcript_of=_transcript_of,
+    resume="--resume",
+    id_key="session_id",
+    folder=projects_folder,
+    file_pattern="*/{id}.jsonl",
     closing=_closing,
-    resume_words=_resume_words,
 )

@@ -41,8 +41,7 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
 
 
 def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-    first = next(filter(_is_start, head or []), None)
-    return _transcript(path, first) if first else None
+    return next((_transcript(path, row) for row in head or [] if _is_start(row)), None)
 
 
 def _read(transcript: Transcript, history: History) -> None:
@@ -81,10 +80,12 @@ def _read(transcript: Transcript, history: History) -> None:
             marks.clear()
         if uuid := as_string(row.get("uuid")):
             last_time = saved.seconds(row.get("timestamp"))
-            if parent in marks and parent:
+            if parent and parent in marks:
                 marks[_CHAINED] = 0
-            is_link = count == history.count and not _is_message(row)
-            marks[uuid] = marks.get(parent, count) if is_link and parent else history.count
+            if parent and count == history.count and not _is_message(row):  # It only links two other rows.
+                marks[uuid] = marks.get(parent, count)
+            else:
+                marks[uuid] = history.count
 
 
 def _is_message(row: Json) -> bool:
@@ -117,7 +118,8 @@ def _transcript(path: str, first: Json) -> Transcript:
     branch = as_string(last.get("gitBranch"))
     conversation = as_string(last.get("sessionId")) or saved.stem(path)
     folder = as_string(first.get("cwd"))
-    branch = DETACHED if branch == "HEAD" else branch
+    if branch == "HEAD":
+        branch = DETACHED
     started = saved.seconds(first.get("timestamp"))
     return Transcript("claude-code", conversation, path, saved.modified(path), branch, folder, started)
 
@@ -196,7 +198,9 @@ class _Queue:
 
 def _result(block: Json, details: object, history: History, when: object) -> None:
     call_id, text = as_string(block.get("tool_use_id")), text_of(block.get("content"))
-    response = details | {"content": text} if isinstance(details, dict) else text
+    response: str | Json = text
+    if isinstance(details, dict):
+        response = details | {"content": text}
     call = history.waiting.get(call_id)
     history.finish(call_id, response, bool(block.get("is_error")), when)
     if block.get("is_error") and text.startswith(REFUSED):

@@ -4,7 +4,7 @@ import os
 from itertools import chain, islice
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
+from context_harness.assistants.hooks import HookCall, HookFormat, Payload, Phase, text_at
 from context_harness.assistants.tools.call import (
     Json,
     ToolCall,
@@ -45,18 +45,19 @@ _REFUSALS = (
 )
 
 
-def is_scripted(record: Json) -> bool | None:
-    """Tell whether a turn, or else its thread, was started by `codex exec`; None if this record does not say."""
-    started_by = dig(record, "turn_attribution", "turn_trigger") or record.get("source")
-    return started_by == "exec" if started_by else None
+def is_scripted(record: Json, default: bool = False) -> bool:
+    """Tell whether a turn, or else its thread, was started by `codex exec`."""
+    if started_by := dig(record, "turn_attribution", "turn_trigger") or record.get("source"):
+        return bool(started_by == "exec")
+    return default
 
 
 def home_of(transcript: str) -> str:
     """Return Codex's folder, which holds `sessions/YYYY/MM/DD/` and `archived_sessions/`."""
     folder = os.path.dirname(transcript)
-    for _ in range(1 if folder.endswith("archived_sessions") else 4):
-        folder = os.path.dirname(folder)
-    return folder
+    if folder.endswith("archived_sessions"):
+        return os.path.dirname(folder)
+    return os.path.dirname(os.path.dirname(os.path.dirname(os.path.dirname(folder))))
 
 
 def title_of(transcript: str, thread: str) -> str:
@@ -83,7 +84,7 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
 
 def _prompt(hook: HookCall, payload: Payload) -> HookCall:
     starts = chain(hooks.saved_records(payload, '"turn_trigger"'), hooks.saved_records(payload, '"session_meta"'))
-    hook = hook._replace(scripted=bool(is_scripted(as_object(next(starts, {}).get("payload")))))
+    hook = hook._replace(scripted=is_scripted(as_object(next(starts, {}).get("payload"))))
     if hook.text.strip() != APPROVAL:
         return hook
     from context_harness.events import Plan
@@ -104,14 +105,10 @@ def _stop(hook: HookCall, payload: Payload) -> HookCall:
     return hook._replace(
         text=reply,
         title=title_of(text_at(payload, "transcript_path"), hook.conversation),
-        scripted=bool(is_scripted(turn)),
+        scripted=is_scripted(turn),
         cut_short=hooks.INTERRUPTED if hook.event == "Interrupt" else "",
         in_transcript=not reply or follows_an_import or dig(turn, "turn_attribution", "turn_trigger") == "goal",
     )
-
-
-def _answer(hook: HookCall, reply: HookReply) -> Output:
-    return hooks.as_json(hooks.common_answer(hook, reply))
 
 
 def _exit_code(payload: Payload, call_id: str) -> int | None:
@@ -128,15 +125,8 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     text, code = text_of(dig(response, "content") or response), call.exit_code
     if dig(response, "isError"):  # from an MCP server
         return call._replace(failed=True)
-    if call.name != "Bash" and text.startswith("{") and "output" in (wrapped := as_object(text)):
-        text, code = as_string(wrapped["output"]), as_number(dig(wrapped, "metadata", "exit_code"))
-    if call.name != "Bash" and text.startswith("Command: "):  # Some releases repeat it above the header.
-        text = text[text.find("\nChunk ID:") + 1 :]
-    while call.name != "Bash" and text.startswith(_HEADERS) and "\nOutput:" in text[:400]:
-        header, _, text = text.partition("\nOutput:")
-        text = text.removeprefix("\n")
-        for line in header.split("\n"):
-            code = as_number(line.rpartition(" ")[2]) if line.startswith(_EXIT_LINES) else code
+    if call.name != "Bash":
+        text, code = _unwrapped(text, code)
     if _TOOLS.get(call.name) == "shell" and code is None and text.startswith("aborted by user after"):
         return call._replace(outcome="interrupted")
     refused = code is None and (text.startswith(_REFUSALS) or " blocked by PreToolUse hook" in text[:80])
@@ -144,5 +134,20 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     return call._replace(output=text, exit_code=code, failed=call.failed or refused or unapplied)
 
 
-HOOKS = HookFormat(_EVENTS, _read, _answer)
+def _unwrapped(text: str, code: int | None) -> tuple[str, int | None]:
+    """Return the output and the exit code from what the model got."""
+    if text.startswith("{") and "output" in (wrapped := as_object(text)):
+        text, code = as_string(wrapped["output"]), as_number(dig(wrapped, "metadata", "exit_code"))
+    if text.startswith("Command: "):  # Some releases repeat it above the header.
+        text = text[text.find("\nChunk ID:") + 1 :]
+    while text.startswith(_HEADERS) and "\nOutput:" in text[:400]:
+        header, _, text = text.partition("\nOutput:")
+        text = text.removeprefix("\n")
+        for line in header.split("\n"):
+            if line.startswith(_EXIT_LINES):
+                code = as_number(line.rpartition(" ")[2])
+    return text, code
+
+
+HOOKS = HookFormat(_EVENTS, _read, hooks.common_answer)
 TOOLS = Toolset(_TOOLS, _ARGUMENTS, _with_result)

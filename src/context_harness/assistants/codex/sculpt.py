@@ -1,14 +1,20 @@
 """Sculpting Codex: running it under `exec`, and editing its rollout, whose `response_item` rows the model sees."""
 
-import glob
 import json
 import os
 import signal
 import time
-from collections.abc import Sequence
 
 from context_harness.assistants.codex.transcript import sessions_folder
-from context_harness.assistants.sculpt import NO_RESULT, Closing, EditableHistory, Headless, Usage, timestamp_now
+from context_harness.assistants.sculpt import (
+    NO_RESULT,
+    Closing,
+    EditableHistory,
+    Headless,
+    Usage,
+    last_event,
+    timestamp_now,
+)
 from context_harness.assistants.tools.call import (
     Json,
     ToolCall,
@@ -18,7 +24,6 @@ from context_harness.assistants.tools.call import (
     dig,
     text_of,
     texts_of,
-    with_result,
 )
 
 _CALLS = ("function_call", "custom_tool_call")
@@ -60,11 +65,11 @@ class CodexHistory(EditableHistory):
         if kind in _CALLS:
             name, given = as_string(item.get("name")), item.get("arguments", item.get("input"))
             self._add_call(ToolCall(name, given, id=call_id, cwd=self.cwd, assistant="codex"))
-        elif kind in _RESULTS and (exchange := self._exchanges.get(call_id)):
-            exchange.result = text_of(item.get("output"))
-            exchange.call = with_result(exchange.call, exchange.result)
+        elif kind in _RESULTS:
+            self._take_result(call_id, text_of(item.get("output")))
         elif is_answer:
-            self.turns[-1].text += text_of(item.get("content")) if kind == "message" else ""
+            if kind == "message":
+                self.turns[-1].text += text_of(item.get("content"))
             self.turns[-1].thinking += text_of(item.get("summary"))
         else:
             self.waiting += _prompts(item)
@@ -86,7 +91,9 @@ class CodexHistory(EditableHistory):
 
     def _to_save(self) -> list[Json]:
         first = as_number(self.rows[0].get("ordinal"))
-        return self.rows if first is None else [row | {"ordinal": n} for n, row in enumerate(self.rows, first)]
+        if first is None:
+            return self.rows
+        return [row | {"ordinal": number} for number, row in enumerate(self.rows, first)]
 
     def _fork(self, folder: str) -> str:
         self._meta["id"] = self.id  # `session_id` stays: it is the key of the prompt cache.
@@ -108,8 +115,9 @@ def _without_undone(rows: list[Json]) -> list[Json]:
 
 
 def _prompts(item: Json) -> list[str]:
-    texts = texts_of(item.get("content")) if item.get("role") == "user" else []
-    return [text for text in texts if not text.startswith(_HOSTS_OWN)]
+    if item.get("role") != "user":
+        return []
+    return [text for text in texts_of(item.get("content")) if not text.startswith(_HOSTS_OWN)]
 
 
 def _row(item: Json) -> Json:
@@ -130,37 +138,16 @@ def _inner_calls(item: Json) -> list[ToolCall]:
     return []
 
 
-def _arguments(conversation: str, budget: float, own: Sequence[str]) -> list[str]:
-    return ["exec", "--json", *own, *(["resume", conversation] if conversation else []), "-"]
-
-
-def _conversation_of(event: Json) -> str:
-    return as_string(event.get("thread_id"))
-
-
-def _transcript_of(conversation: str) -> str | None:
-    pattern = os.path.join(glob.escape(sessions_folder()), "*", "*", "*", f"rollout-*-{conversation}.jsonl")
-    return next(glob.iglob(pattern), None)
-
-
-def _closing(events: Sequence[Json]) -> Closing:
-    failure = next((event for event in reversed(events) if event.get("type") == "turn.failed"), {})
-    return Closing(as_string(dig(failure, "error", "message")))
-
-
-def _resume_words(conversation: str, path: str) -> list[str]:
-    return ["codex", "resume", conversation]
-
-
 HEADLESS = Headless(
     program="codex",
     reports_cost=False,
     result_mark=b'_call_output"',
     stop_signal=signal.SIGTERM,
     open_history=CodexHistory,
-    arguments=_arguments,
-    conversation_of=_conversation_of,
-    transcript_of=_transcript_of,
-    closing=_closing,
-    resume_words=_resume_words,
+    arguments=lambda resume, budget, own: ["exec", "--json", *own, *resume, "-"],
+    resume="resume",
+    id_key="thread_id",
+    folder=sessions_folder,
+    file_pattern="*/*/*/rollout-*-{id}.jsonl",
+    closing=lambda events: Closing(as_string(dig(last_event(events, "turn.failed"), "error", "message"))),
 )

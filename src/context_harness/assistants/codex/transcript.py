@@ -73,10 +73,8 @@ def _read(transcript: Transcript, history: History) -> None:
 
 
 def _files(home: str) -> list[str]:
-    live, archived = (
-        saved.under(os.path.join(home, "sessions"), 4),
-        saved.under(os.path.join(home, "archived_sessions")),
-    )
+    live = saved.under(os.path.join(home, "sessions"), 4)
+    archived = saved.under(os.path.join(home, "archived_sessions"))
     return [path for path in live + archived if path.endswith(_SUFFIXES)]
 
 
@@ -139,15 +137,14 @@ class _Rollout:
 
     def _begin_file(self, about: Json) -> None:
         self.history.parent = as_string(about.get("forked_from_id")) or self.history.parent
-        self.history.scripted = bool(is_scripted(about))
+        self.history.scripted = is_scripted(about)
         kept = as_number(dig(about, "history_base", "end_ordinal_exclusive")) or 0
         self._take_back(sum(ordinal >= kept for ordinal, _ in self.turns))
 
     def _begin_turn(self, turn: Json, when: object) -> None:
         self.is_imported = as_string(turn.get("turn_id")).startswith(IMPORTED_TURN)
         self.silent_since = saved.seconds(when)
-        if (scripted := is_scripted(turn)) is not None:
-            self.history.scripted = scripted
+        self.history.scripted = is_scripted(turn, default=self.history.scripted)
 
     def _take_back(self, turns: int) -> None:
         if turns > 0 and self.turns:
@@ -201,7 +198,9 @@ class _Rollout:
     def _prompt(self, content: object, when: object) -> None:
         count = self.history.count
         parts = [text for text in texts_of(content) if not text.startswith(("<image ", "<image>", "</image>"))]
-        text = parts[0] if len(parts) == 1 else "\n".join(filter(user_words, parts))
+        if len(parts) > 1:
+            parts = list(filter(user_words, parts))
+        text = "\n".join(parts)
         if text.strip() == APPROVAL and self.history.approve_plan():
             return
         images = sum("image" in str(part.get("type")) for part in as_objects(content))

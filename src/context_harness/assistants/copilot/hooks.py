@@ -85,9 +85,10 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     hook = hooks.with_common_fields(hook, payload)
     if parent := text_at(payload, "parentAgentId", "parent_agent_id"):
         # A subagent's work is its parent's, but its prompt is not the person's, and its stop ends no turn.
-        is_work = hook.phase in ("before_tool", "after_tool")
-        hook = hook._replace(conversation=parent[:200], phase=hook.phase if is_work else "ignored")
-    if hook.phase == "prompt" and _is_for_a_subagent(hook, payload):
+        hook = hook._replace(conversation=parent[:200])
+        if hook.phase not in ("before_tool", "after_tool"):
+            hook = hook._replace(phase="ignored")
+    if hook.phase == "prompt" and _is_vs_code(hook) and _is_for_a_subagent(hook, payload):
         return hook._replace(phase="ignored")
     if hook.phase == "prompt":
         return hook._replace(attachments=hooks.mentioned_files(hook.text), roots=_roots(payload))
@@ -120,7 +121,7 @@ def _roots(payload: Payload) -> tuple[str, ...]:
 def _is_for_a_subagent(hook: HookCall, payload: Payload) -> bool:
     """VS Code sends a subagent's prompt with no mark, while the call that holds the same text is still open."""
     ended = set()
-    for row in hooks.saved_records(payload, '"tool.execution_') if _is_vs_code(hook) else ():
+    for row in hooks.saved_records(payload, '"tool.execution_'):
         call = text_at(as_object(row.get("data")), "toolCallId")
         if row.get("type") == "tool.execution_complete":
             ended.add(call)

@@ -9,7 +9,6 @@ from context_harness.assistants.tools.call import Json, ToolCall, as_number, as_
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Transcript, first_rows, holding, rows
-from context_harness.base.files import read_bytes
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, JobEnd, Reply, Thought
@@ -93,12 +92,10 @@ def _prompt(data: Json, subagents: list[ToolCall], history: History, when: objec
 
 
 def _title(path: str) -> str:
-    try:
-        about = decode(read_bytes(os.path.join(os.path.dirname(path), "workspace.yaml"), 10_000))
-    except OSError:
-        return ""
-    name = re.search(r"(?m)^name: ([^|>].*)", about)  # `|` and `>` open a name of several lines.
-    return name[1].strip().strip("'\"") if name else ""
+    about = decode(saved.contents(os.path.join(os.path.dirname(path), "workspace.yaml"), 10_000))
+    if name := re.search(r"(?m)^name: ([^|>].*)", about):  # `|` and `>` open a name of several lines.
+        return name[1].strip().strip("'\"")
+    return ""
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

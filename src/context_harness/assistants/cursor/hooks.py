@@ -78,10 +78,11 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
     )
     if hook.phase in ("prompt", "reply"):
         text, generation = text_at(payload, "prompt", "text"), text_at(payload, "generation_id")
-        names_the_turn = generation != hook.conversation  # Some builds repeat the conversation's id.
+        if generation != hook.conversation:  # Some builds repeat the conversation's id.
+            hook = hook._replace(id=generation)
         # No hook sees a plan, so it is read when the Build button sends its text.
-        hook = hook._replace(in_transcript=hook.phase == "prompt" and BUILD_BUTTON in text)
-        return hook._replace(text=text, id=generation if names_the_turn else "", attachments=_attachments(payload))
+        is_build = hook.phase == "prompt" and BUILD_BUTTON in text
+        return hook._replace(text=text, in_transcript=is_build, attachments=_attachments(payload))
     if hook.phase == "stop":
         cut_short = _CUT_SHORT.get(text_at(payload, "status"), "")
         return hook._replace(cut_short=cut_short, can_continue=not payload.get("loop_count"))
@@ -97,7 +98,9 @@ def _outcome(payload: Payload) -> Ending:
     """A failure comes with no exit code."""
     if payload.get("is_interrupt") or payload.get("failure_type") == "timeout":
         return "interrupted"
-    return "failed" if payload.get("failure_type") == "error" else ""
+    if payload.get("failure_type") == "error":
+        return "failed"
+    return ""
 
 
 def _answer(hook: HookCall, reply: HookReply) -> Output:
@@ -135,7 +138,9 @@ def _attachments(payload: Payload) -> tuple[str, ...]:
 
 def _native(path: str) -> str:
     """On Windows, Cursor writes `/c:/Users/...`."""
-    return path[1:] if path[:1] == "/" and path[2:4] == ":/" else path
+    if path[2:4] == ":/":
+        return path.removeprefix("/")
+    return path
 
 
 def _with_result(call: ToolCall, response: Any) -> ToolCall:
@@ -143,10 +148,12 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
     details = as_object(response)
     if _TOOLS.get(call.name) == "question":
         return _answered(call, as_objects(details.get("answers")))
+    if not details:
+        return call._replace(output=text_of(response))
     text = text_of(details.get("output") or details.get("content")) or streams_of(details)
     code = as_number(details.get("exitCodeV2", details.get("exitCode", call.exit_code)))
     failed = call.failed or bool(details.get("rejected") or details.get("error"))
-    return call._replace(output=text if details else text_of(response), exit_code=code, failed=failed)
+    return call._replace(output=text, exit_code=code, failed=failed)
 
 
 def _answered(call: ToolCall, answers: list[Json]) -> ToolCall:
@@ -155,13 +162,10 @@ def _answered(call: ToolCall, answers: list[Json]) -> ToolCall:
     for item in as_objects(as_object(call.input).get("questions")):
         question = text_at(item, "prompt")
         answer = next((answer for answer in answers if answer.get("questionId") == item.get("id")), {})
-        picked = [
-            option
-            for option in as_objects(item.get("options"))
-            if option.get("id") in as_list(answer.get("selectedOptionIds"))
-        ]
+        picked = as_list(answer.get("selectedOptionIds"))
+        labels = [option.get("label") for option in as_objects(item.get("options")) if option.get("id") in picked]
         questions.append({"question": question})
-        chosen[question] = [*(option.get("label") for option in picked), answer.get("freeformText")]
+        chosen[question] = [*labels, answer.get("freeformText")]
     return with_input(call, questions=questions, answers=chosen)
 
 

@@ -47,7 +47,7 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     """The JSONL files come first, and so win: their format is the steadier one."""
     for project in saved.under(os.path.join(saved.home(".cursor", "CURSOR_DATA_DIR"), "projects")):
         slug = _key(os.path.basename(project))
-        if f"{slug}-".startswith(_key(workspace.root) + "-"):
+        if _is_within(slug, workspace.root):
             folder = os.path.join(project, "agent-transcripts")
             meanings = _meanings(slug, workspace.root)
             for path in saved.newest([*saved.under(folder, 1, ".jsonl"), *saved.under(folder, 2, ".jsonl")], since):
@@ -60,7 +60,7 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
 
 def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
     if head is None:
-        return max(_conversations(path, workspace), key=lambda found: found.updated, default=None)
+        return saved.latest(_conversations(path, workspace))
     if any("role" in row and "type" not in row and isinstance(row.get("message"), dict) for row in head):
         return Transcript("cursor", saved.stem(path), path, saved.modified(path))
     return None
@@ -83,8 +83,10 @@ def _read(transcript: Transcript, history: History) -> None:
                 if action_of(call) == "question" and "answers" not in as_object(call.input):
                     history.add(Reply, _questions(call))
                 history.done(call)
+        elif row.get("type") == "turn_ended" and row.get("status") == "aborted":
+            history.stop(INTERRUPTED)
         elif row.get("type") == "turn_ended" and row.get("status") != "success":
-            history.stop(INTERRUPTED if row.get("status") == "aborted" else as_string(row.get("error")) or FAILED)
+            history.stop(as_string(row.get("error")) or FAILED)
 
 
 def _with_saved_result(call: ToolCall, results: dict[str, list[ToolCall]]) -> ToolCall:
@@ -129,9 +131,7 @@ def _meanings(slug: str, root: str) -> list[str]:
     waiting = list(found)
     while waiting:
         children = map(portable, saved.under(waiting.pop() + "/"))
-        fitting = {
-            path for path in children if _key(os.path.basename(path)) and f"{slug}-".startswith(_key(path) + "-")
-        }
+        fitting = {path for path in children if _key(os.path.basename(path)) and _is_within(slug, path)}
         waiting += fitting - found
         found |= fitting
     return sorted(path for path in found if _key(path) == slug and os.path.isdir(path))
@@ -139,8 +139,14 @@ def _meanings(slug: str, root: str) -> list[str]:
 
 def _lineage(path: str) -> list[str]:
     """Return the folders that lead to an absolute path, and the path itself."""
-    parts = path.split("/") if is_absolute(path) else []
+    if not is_absolute(path):
+        return []
+    parts = path.split("/")
     return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+
+
+def _is_within(slug: str, folder: str) -> bool:
+    return f"{slug}-".startswith(f"{_key(folder)}-")
 
 
 def _key(path: str) -> str:
@@ -215,10 +221,8 @@ def _bubbles(path: str, conversation: str) -> Iterator[Json]:
 
 
 def _value(database: Database, key: str) -> Json:
-    plain = key.encode("utf-8", "replace").decode()
-    return next(
-        (as_object(row[0]) for row in database.select("SELECT value FROM cursorDiskKV WHERE key = ?", plain)), {}
-    )
+    found = database.select("SELECT value FROM cursorDiskKV WHERE key = ?", key.encode("utf-8", "replace").decode())
+    return next((as_object(value) for (value,) in found), {})
 
 
 def _call(bubble: Json, history: History) -> ToolCall | None:

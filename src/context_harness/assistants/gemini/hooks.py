@@ -77,7 +77,7 @@ def _began_with_a_command(payload: Payload) -> bool:
 def _answer(hook: HookCall, reply: HookReply) -> Output:
     if reply.decision == "deny":
         return hooks.as_json({"decision": "deny", "reason": reply.reason})
-    return hooks.as_json(hooks.common_answer(hook, reply))
+    return hooks.common_answer(hook, reply)
 
 
 def _with_result(call: ToolCall, response: Any) -> ToolCall:
@@ -126,9 +126,13 @@ def _command(call: ToolCall, text: str) -> ToolCall:
     heading, labelled, output = "\n".join(lines).partition("Output: ")
     if not labelled or not trailers:
         return call._replace(output=text)
-    code = as_number(trailers.get("Exit Code", 0)) if trailers.get("Signal", "(none)") == "(none)" else None
-    output = output if not heading or heading.startswith("Command: ") else heading + labelled + output
-    return call._replace(output="" if output == "(empty)" else output, exit_code=code)
+    if heading and not heading.startswith("Command: "):  # The label was part of the output.
+        output = heading + labelled + output
+    if output == "(empty)":
+        output = ""
+    if trailers.get("Signal", "(none)") != "(none)":
+        return call._replace(output=output, exit_code=None)
+    return call._replace(output=output, exit_code=as_number(trailers.get("Exit Code", 0)))
 
 
 HOOKS = HookFormat(_EVENTS, _read, _answer)

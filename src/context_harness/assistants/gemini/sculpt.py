@@ -1,14 +1,20 @@
 """Sculpting Gemini CLI: running it, and editing its transcript, whose later rows replace, patch or rewind messages."""
 
-import glob
 import os
 import signal
 import time
 import uuid
-from collections.abc import Sequence
 
 from context_harness.assistants.gemini.transcript import projects_folder
-from context_harness.assistants.sculpt import NO_RESULT, Closing, EditableHistory, Headless, Usage, timestamp_now
+from context_harness.assistants.sculpt import (
+    NO_RESULT,
+    Closing,
+    EditableHistory,
+    Headless,
+    Usage,
+    last_event,
+    timestamp_now,
+)
 from context_harness.assistants.tools.call import (
     Json,
     ToolCall,
@@ -18,16 +24,10 @@ from context_harness.assistants.tools.call import (
     as_string,
     dig,
     texts_of,
-    with_result,
 )
 
 _BRIDGE = "bridge-"
 _HOSTS_OWN = ("<session_context>", "<hook_context>")
-
-
-def _is_in_store(path: str) -> bool:
-    """Tell whether a file lies in some project's `chats` folder, where `--resume` looks."""
-    return os.path.realpath(os.path.join(os.path.dirname(path), "..", "..")) == os.path.realpath(projects_folder())
 
 
 class GeminiHistory(EditableHistory):
@@ -65,10 +65,8 @@ class GeminiHistory(EditableHistory):
         elif row.get("type") == "user":
             self.waiting += [text for text in texts_of(row.get("content")) if not text.startswith(_HOSTS_OWN)]
         for response in _responses(row):
-            if exchange := self._exchanges.get(as_string(response.get("id"))):
-                error = dig(response, "response", "error")
-                exchange.result = as_string(dig(response, "response", "output") or error)
-                exchange.call = with_result(exchange.call, exchange.result, bool(error))
+            error = dig(response, "response", "error")
+            self._take_result(response.get("id"), as_string(dig(response, "response", "output") or error), bool(error))
 
     def _add_results(self, calls: list[ToolCall], start: int, end: int) -> None:
         for call in as_objects(self.rows[start].get("toolCalls")):
@@ -109,28 +107,6 @@ def _responses(row: Json) -> list[Json]:
     return as_objects([part.get("functionResponse") for parts in lists for part in as_objects(parts)])
 
 
-def _arguments(conversation: str, budget: float, own: Sequence[str]) -> list[str]:
-    return ["--output-format", "stream-json", *(["--resume", conversation] if conversation else []), *own]
-
-
-def _conversation_of(event: Json) -> str:
-    return as_string(event.get("session_id"))
-
-
-def _transcript_of(conversation: str) -> str | None:
-    pattern = os.path.join(glob.escape(projects_folder()), "*", "chats", f"session-*-{conversation[:8]}.jsonl")
-    return min(glob.iglob(pattern), default=None)  # A resume also makes a later, short-lived file.
-
-
-def _closing(events: Sequence[Json]) -> Closing:
-    result = next((event for event in reversed(events) if event.get("type") == "result"), {})
-    return Closing(as_string(dig(result, "error", "message")))
-
-
-def _resume_words(conversation: str, path: str) -> list[str]:
-    return ["gemini", "--resume", conversation] if _is_in_store(path) else ["gemini", "--session-file", path]
-
-
 HEADLESS = Headless(
     program="gemini",
     reports_cost=False,
@@ -138,9 +114,11 @@ HEADLESS = Headless(
     # Stopped politely in mid-request, Gemini rewinds its transcript to the prompt, and the work since is lost.
     stop_signal=getattr(signal, "SIGKILL", signal.SIGTERM),
     open_history=GeminiHistory,
-    arguments=_arguments,
-    conversation_of=_conversation_of,
-    transcript_of=_transcript_of,
-    closing=_closing,
-    resume_words=_resume_words,
+    arguments=lambda resume, budget, own: ["--output-format", "stream-json", *resume, *own],
+    resume="--resume",
+    id_key="session_id",
+    folder=projects_folder,
+    file_pattern="*/chats/session-*-{id:.8}.jsonl",
+    closing=lambda events: Closing(as_string(dig(last_event(events, "result"), "error", "message"))),
+    open_by_path="--session-file",
 )

@@ -5,11 +5,19 @@ from collections.abc import Iterator
 
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_event, user_words
-from context_harness.assistants.tools.call import Json, as_objects, as_string, dig, text_of, texts_of, with_result
+from context_harness.assistants.tools.call import (
+    Json,
+    as_object,
+    as_objects,
+    as_string,
+    dig,
+    text_of,
+    texts_of,
+    with_result,
+)
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Transcript, first_rows, rows
-from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, Prompt, Reply, Skill, Thought
 
@@ -25,7 +33,7 @@ def projects_folder() -> str:
 
 def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     listed = saved.document(os.path.join(os.path.dirname(projects_folder()), "projects.json")).get("projects")
-    starts = {str(name): start for start, name in listed.items()} if isinstance(listed, dict) else {}
+    starts = {str(name): start for start, name in as_object(listed).items()}
     for project in saved.under(projects_folder()):
         start = _project_root(project) or starts.get(os.path.basename(project), "")
         if start and not saved.belongs(start, workspace):
@@ -42,19 +50,25 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
 def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
     from hashlib import sha256
 
-    header = saved.document(path) if head is not None and path.endswith(".json") else {}
-    header = header or next(iter(head or []), {})
+    if head is None:
+        return None
+    header = _whole(path) or next(iter(head), {})
     if "projectHash" not in header or not (conversation := as_string(header.get("sessionId"))):
         return None
-    is_here = header["projectHash"] == sha256(os.fsencode(workspace.root)).hexdigest()
-    folder = workspace.root if is_here else _project_root(os.path.dirname(os.path.dirname(path)))
-    return Transcript(
-        "gemini", conversation, path, saved.modified(path), "", folder, saved.seconds(header.get("startTime"))
-    )
+    folder = workspace.root
+    if header["projectHash"] != sha256(os.fsencode(folder)).hexdigest():
+        folder = _project_root(os.path.dirname(os.path.dirname(path)))
+    started = saved.seconds(header.get("startTime"))
+    return Transcript("gemini", conversation, path, saved.modified(path), "", folder, started)
+
+
+def _whole(path: str) -> Json:
+    """Return a conversation that an older release saved as one document."""
+    return saved.document(path) if path.endswith(".json") else {}
 
 
 def _read(transcript: Transcript, history: History) -> None:
-    whole = saved.document(transcript.path) if transcript.path.endswith(".json") else {}
+    whole = _whole(transcript.path)
     messages = _Messages(history)
     for row in [whole] if whole else rows(transcript.path, history, _matters):
         if "$rewindTo" in row:
@@ -68,14 +82,13 @@ def _read(transcript: Transcript, history: History) -> None:
 
 
 def _project_root(project: str) -> str:
-    try:
-        return os.fsdecode(read_bytes(os.path.join(project, ".project_root"), 4096)).strip()
-    except OSError:
-        return ""
+    return os.fsdecode(saved.contents(os.path.join(project, ".project_root"), 4096)).strip()
 
 
 def _matters(line: bytes) -> bool:
-    return b'"functionResponse"' not in line if b'"user"' in line else any(map(line.__contains__, _MARKERS))
+    if b'"user"' in line:
+        return b'"functionResponse"' not in line
+    return any(map(line.__contains__, _MARKERS))
 
 
 class _Messages:
@@ -143,13 +156,9 @@ def _prompt(message: Json, history: History) -> None:
     sent = _words(content)
     typed = _words(message.get("displayContent")) or sent
     images = sum(as_string(dig(part, "inlineData", "mimeType")).startswith("image/") for part in as_objects(content))
-    template = user_event(sent)
-    if (
-        history.prompt(typed, when, images)
-        and typed.startswith("/")
-        and not sent.startswith("/")
-        and isinstance(template, Prompt)
-    ):
+    is_persons = history.prompt(typed, when, images)
+    is_expanded = typed.startswith("/") and not sent.startswith("/")
+    if is_persons and is_expanded and isinstance(template := user_event(sent), Prompt):
         history.dropped.append(template.text)  # The prompt hook took it for the person's words.
         history.add(Skill, typed.split()[0].removeprefix("/"), when)
 

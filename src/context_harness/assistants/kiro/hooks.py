@@ -41,6 +41,8 @@ _TOOLS = tool_actions(
     todo=["todo_list"],
     fetch=["web_fetch", "web_search"],
 )
+# The words before and after a path, in the result of an edit.
+_WRITTEN = {"Created the ": " file.", "Replaced text in ": "", "Appended the text to the ": " file."}
 _ARGUMENTS = {
     "text": "content",
     "insertLine": "insert_line",
@@ -99,27 +101,22 @@ def _with_result(call: ToolCall, response: Any) -> ToolCall:
             return call._replace(input={"todos": [{"content": task.get("task_description")} for task in tasks]})
         if isinstance(part, dict):
             code = as_number(str(part.get("exit_status")).rpartition(" ")[2])
-        texts.append(streams_of(part) if isinstance(part, dict) else as_string(part))
+            part = streams_of(part)
+        texts.append(as_string(part))
     text = "\n".join(texts)
     output, _, last = text.rstrip().rpartition("\n")
     if _TOOLS.get(call.name) == "shell" and last.startswith("Exit Code: "):
         text, code = output.removeprefix("Output:\n").rstrip("\n"), as_number(last[11:])
     if not call.input and (path := _written_path(text)):
         call = call._replace(input={"path": path})
-    return call._replace(output=text, exit_code=code, outcome="background" if _starts_a_process(call) else "")
-
-
-def _starts_a_process(call: ToolCall) -> bool:
-    return call.name.startswith("control_") and not call.failed
+    if call.name.startswith("control_") and not call.failed:  # It starts a process.
+        return call._replace(output=text, exit_code=code, outcome="background")
+    return call._replace(output=text, exit_code=code, outcome="")
 
 
 def _written_path(text: str) -> str:
     """Some IDE builds send no input, and name the file only in the result."""
-    for before, after in (
-        ("Created the ", " file."),
-        ("Replaced text in ", ""),
-        ("Appended the text to the ", " file."),
-    ):
+    for before, after in _WRITTEN.items():
         if text.startswith(before):
             return text.partition("\n")[0].removeprefix(before).removesuffix(after)
     return ""

@@ -21,7 +21,6 @@ from context_harness.assistants.tools.call import (
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Database, Transcript, holding, is_database, rows
-from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
 from context_harness.events import Reply, Thought
 
@@ -75,22 +74,23 @@ def _about(path: str) -> Json:
 
 
 def _transcript(path: str, workspace: Workspace) -> Transcript:
-    folder = os.path.dirname(path)
-    own_folder = os.path.basename(path) == "messages.jsonl"
-    about = _about(path)
-    conversation = as_string(about.get("id") or about.get("session_id"))
+    about, name = _about(path), saved.stem(path)
+    if os.path.basename(path) == "messages.jsonl":
+        name = os.path.basename(os.path.dirname(path))
+    conversation = as_string(about.get("id") or about.get("session_id")) or name
     starts = [as_string(start) for start in as_list(about.get("workspacePaths")) or [about.get("cwd")]]
     start = next((start for start in starts if saved.belongs(start, workspace)), starts[0])
-    name = os.path.basename(folder) if own_folder else saved.stem(path)
-    return Transcript("kiro", conversation or name, path, saved.modified(path), folder=start)
+    return Transcript("kiro", conversation, path, saved.modified(path), folder=start)
 
 
 def _add(payload: Json, history: History, when: object) -> None:
     kind, content = payload.get("type", payload.get("role")), payload.get("content")
     if kind == "user":
         history.prompt(text_of(content), when)
+    elif kind == "assistant" and payload.get("operationType") == "Reasoning":
+        history.add(Thought, text_of(content), when)
     elif kind == "assistant":
-        history.add(Thought if payload.get("operationType") == "Reasoning" else Reply, text_of(content), when)
+        history.add(Reply, text_of(content), when)
     elif kind == "tool_call":
         history.begin(history.call(payload.get("toolName"), payload.get("args"), payload.get("toolCallId")))
     elif kind == "tool_result":
@@ -129,9 +129,8 @@ def _find_older(workspace: Workspace) -> Iterator[Transcript]:
 
 def _identify_older(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
     if head is None:
-        return max(_conversations(path, workspace), key=lambda found: found.updated, default=None)
-    session = saved.document(path) if path.endswith(".json") else {}
-    if not as_objects(session.get("history")):
+        return saved.latest(_conversations(path, workspace))
+    if not path.endswith(".json") or not as_objects((session := saved.document(path)).get("history")):
         return None
     conversation = as_string(session.get("sessionId") or session.get("conversation_id")) or saved.stem(path)
     return Transcript("kiro", conversation, path, saved.modified(path))
@@ -156,10 +155,7 @@ def _read_older(transcript: Transcript, history: History) -> bool:
 
 
 def _index(folder: str) -> dict[str, str]:
-    try:
-        sessions = as_objects(parse_json(read_bytes(os.path.join(folder, "sessions.json"), saved.MAX_DOCUMENT_BYTES)))
-    except OSError:
-        return {}
+    sessions = as_objects(parse_json(saved.contents(os.path.join(folder, "sessions.json"))))
     return {as_string(entry.get("sessionId")): as_string(entry.get("workspaceDirectory")) for entry in sessions}
 
 

@@ -38,7 +38,7 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
 
 def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
     if head is None:
-        return max(_conversations(path, workspace), key=lambda found: found.updated, default=None)
+        return saved.latest(_conversations(path, workspace))
     about = as_object(saved.document(path).get("info"))
     if not (conversation := as_string(about.get("id"))).startswith("ses_"):
         return None

@@ -42,38 +42,33 @@ _FILE_WORDS = """cat sed head tail grep rg ag nl awk bat less more type gc -cont
 
 def events_at(call: ToolCall, place: Place) -> list[Event]:
     """Return a call's events, in a project that the host may have known under another path."""
-    action, arguments = action_of(call), arguments_of(call)
-    if action is None or (call.failed and not _ran(call)):
+    if not action_of(call) or (call.failed and not _ran(call)):
         return []
-    events: Sequence[Event]
-    if action == "shell":
-        events = _command(call, arguments, place)
-    elif action == "read":
-        events = _reads(call, arguments, place)
-    elif action == "search":
-        events = _searches(call, arguments, place)
-    elif action == "todo":
-        events = _todos(arguments)
-    elif action == "job":
-        events = _job_end(call)
-    elif action in ("question", "plan"):
-        events = decisions_of(call)
-    elif action == "fetch":
-        events = _fetched(call, arguments, place)
-    elif action == "skill":
-        name = as_string(arguments.get("skill") or arguments.get("name") or arguments.get("id"))
-        events = [Skill(text=name)] if name not in ("", "harness") else []
-    elif action == "agent":
-        events = [Reply(text=call.output, subagent=True)] if call.output.strip() else []
-    else:
-        events = [placed for edit in edits_of(call) for placed in place.edit(edit, call.cwd)]
-    origin: Json = {
-        "assistant": call.assistant,
-        "conversation": call.conversation,
-        "time": call.time,
-        "host_id": call.id,
-    }
-    return [event.replace(**origin) for event in events]
+    origin: Json = {"assistant": call.assistant, "conversation": call.conversation, "time": call.time}
+    return [event.replace(host_id=call.id, **origin) for event in _events(call, arguments_of(call), place)]
+
+
+def _events(call: ToolCall, arguments: Json, place: Place) -> Sequence[Event]:
+    match action_of(call):
+        case "shell":
+            return _command(call, arguments, place)
+        case "read":
+            return _reads(call, arguments, place)
+        case "search":
+            return _searches(call, arguments, place)
+        case "todo":
+            return _todos(arguments)
+        case "job":
+            return _job_end(call)
+        case "question" | "plan":
+            return decisions_of(call)
+        case "fetch":
+            return _fetched(call, arguments, place)
+        case "skill" if (name := _first_text(arguments, "skill", "name", "id")) not in ("", "harness"):
+            return [Skill(text=name)]
+        case "agent" if call.output.strip():
+            return [Reply(text=call.output, subagent=True)]
+    return [placed for edit in edits_of(call) for placed in place.edit(edit, call.cwd)]
 
 
 def edits_of(call: ToolCall) -> list[Edit]:
@@ -97,8 +92,8 @@ def decisions_of(call: ToolCall) -> list[Event]:
     """Return what the person answered in a dialog, or made of a plan."""
     arguments = arguments_of(call)
     if action_of(call) == "question":
-        answers = [] if call.failed else _answers(arguments, call.output)
-        return [Answer(text=answer, question=question) for question, answer in answers if answer]
+        answers = _answers(arguments, call.output)
+        return [Answer(text=answer, question=question) for question, answer in answers if answer and not call.failed]
     plan = Plan(text=as_string(arguments.get("plan")).strip())
     if "approved" in arguments:
         plan = plan.replace(approved=bool(arguments["approved"]))
@@ -146,21 +141,20 @@ def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
         return []
     if arguments.get("background") is True and not call.outcome:
         call = call._replace(outcome="background")
-    exit_code = None if call.outcome else call.exit_code
-    folder = place.relative(cwd) if cwd else "."
-    output = (
-        ""
-        if any(ours in line.replace("\\", "/").replace("-cli.exe", "-cli") for ours in _PRINTS_OUR_TEXT)
-        else call.output
-    )
-    command = Command(text=line, output=output, exit_code=exit_code, cwd=folder or "..", **_outcome(call))
-    command = command.replace(background=call.outcome == "background")
+    command = Command(text=line, output=call.output, exit_code=call.exit_code, cwd=".", **_outcome(call))
+    if call.outcome:
+        command = command.replace(exit_code=None, background=call.outcome == "background")
+    if cwd:
+        command = command.replace(cwd=place.relative(cwd) or "..")
+    as_on_posix = line.replace("\\", "/").replace("-cli.exe", "-cli")
+    if any(ours in as_on_posix for ours in _PRINTS_OUR_TEXT):
+        command = command.replace(output="")
     lowered = line.lower().replace("| head ", "").replace("| tail ", "")  # These only cut another step's output.
     if ".env" not in lowered and not any(f"{w} " in lowered or f"{w}<" in lowered for w in _FILE_WORDS.split()):
         return [command]
     from context_harness.assistants.tools.shell import shell_events
 
-    return shell_events(command, cwd, place, failed=bool(exit_code) or call.outcome in ("failed", "interrupted"))
+    return shell_events(command, cwd, place, failed=bool(command.exit_code) or command.failed or command.interrupted)
 
 
 def _fetched(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
@@ -193,9 +187,13 @@ def _searches(call: ToolCall, arguments: Json, place: Place) -> list[Read]:
     if arguments.get("output_mode") in ("count", "files_with_matches"):
         return []
     targets = as_list(arguments.get("paths")) or [arguments.get("paths", arguments.get("path"))]
-    only_file = place.file(as_string(targets[0]), call.cwd) if len(targets) == 1 else None
+    only_file = None
+    if len(targets) == 1:
+        only_file = place.file(as_string(targets[0]), call.cwd)
     reads = search_reads(call.output, place, join(call.cwd, as_string(arguments.get("cwd"))), only_file)
-    return reads or (quoted_reads(call.output, only_file, place) if only_file else [])
+    if only_file and not reads:
+        return quoted_reads(call.output, only_file, place)
+    return reads
 
 
 def _todos(arguments: Json) -> list[Event]:
@@ -214,9 +212,11 @@ def _todos(arguments: Json) -> list[Event]:
 
 
 def _todo_text(item: Json) -> str:
-    return " ".join(
-        as_string(item.get("content") or item.get("step") or item.get("description") or item.get("title")).split()
-    )
+    return " ".join(_first_text(item, "content", "step", "description", "title").split())
+
+
+def _first_text(fields: Json, *keys: str) -> str:
+    return as_string(next(filter(None, map(fields.get, keys)), ""))
 
 
 def _is_closed(item: Json) -> bool:

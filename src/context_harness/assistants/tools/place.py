@@ -31,7 +31,9 @@ class Place:
     def file(self, path: str, cwd: str = "") -> str | None:
         """Return the same, but only for a file that exists now."""
         relative = self.relative(path, cwd)
-        return relative if relative and os.path.isfile(self.workspace.path(relative)) else None
+        if relative and os.path.isfile(self.workspace.path(relative)):
+            return relative
+        return None
 
     def edit(self, edit: Edit, cwd: str = "") -> list[Edit | Elsewhere]:
         """Return an edit as the project names it, or a note that it was made in another repository, or nothing."""
@@ -57,10 +59,11 @@ class Place:
         relative = self.workspace.relative(os.path.expanduser(path))
         if not path.isascii() or not self.workspace.root.isascii():
             relative = self._respelled(path, relative)
-        if relative and not self._with_git and ".git" in relative.split("/"):
+        if not relative or (not self._with_git and ".git" in relative.split("/")):
             return None
-        ours = relative and relative.startswith(f"{FOLDER}/") and not relative.startswith(f"{FOLDER}/config")
-        return None if ours else relative
+        if relative.startswith(f"{FOLDER}/") and not relative.startswith(f"{FOLDER}/config"):
+            return None
+        return relative
 
     def _respelled(self, path: str, relative: str | None) -> str | None:
         """Allow for accents: macOS may give them apart from their letters, and PowerShell may garble them."""
@@ -77,7 +80,9 @@ class Place:
                 return None
             relative = self.workspace.relative("/".join(parts[depth:]))
         composed = normalize("NFC", relative or "")  # as git names it
-        return composed if composed and os.path.exists(self.workspace.path(composed)) else relative
+        if composed and os.path.exists(self.workspace.path(composed)):
+            return composed
+        return relative
 
     def _is_local(self, path: str) -> bool:
         """A drive letter means nothing on POSIX, unless it is the recorded root's."""
@@ -97,8 +102,9 @@ def _is_in_a_project(path: str) -> bool:
 def work_named(path: str) -> str:
     """Return the id of the piece of work whose file this is, or nothing."""
     folder, _, name = portable(path).rpartition("/")
-    is_works = folder.endswith("context-harness/work") and name.endswith(".md") and name[:-3].replace("-", "").isalnum()
-    return name.removesuffix(".md") if is_works else ""
+    if folder.endswith("context-harness/work") and name.endswith(".md") and name[:-3].replace("-", "").isalnum():
+        return name.removesuffix(".md")
+    return ""
 
 
 def can_be_path(text: str) -> bool:
@@ -117,7 +123,9 @@ def portable(path: str) -> str:
     path = path.replace("\\", "/").removeprefix("//?/")
     if _ON_WINDOWS and path[:1] == "/" and path[1:2].isalpha() and path[2:3] == "/":  # Git Bash's /c/Work
         return f"{path[1]}:{path[2:]}"
-    return path[1:] if path[:1] == "/" and path[2:4] == ":/" else path
+    if path[2:4] == ":/":
+        return path.removeprefix("/")
+    return path
 
 
 def is_absolute(path: str) -> bool:
@@ -126,4 +134,6 @@ def is_absolute(path: str) -> bool:
 
 def join(folder: str, path: str) -> str:
     path = portable(path)
-    return path if not folder or is_absolute(path) else f"{portable(folder)}/{path}".removesuffix("/")
+    if not folder or is_absolute(path):
+        return path
+    return f"{portable(folder)}/{path}".removesuffix("/")

@@ -34,30 +34,34 @@ _MAX_RANGES = 50
 def shell_events(command: Command, cwd: str, place: Place, failed: bool) -> list[Event]:
     """Return a command's event with its reads and edits, in the order in which they happened."""
     pipelines = [(steps, join(cwd, steps[0].folder)) for steps in _pipelines(steps_of(command.text))]
-    alone = len([steps for steps, _ in pipelines if any(map(_is_search, steps))]) == 1
-    before: list[Event] = []
-    after: list[Event] = []
-    ran = plain = True
-    at_work = doubtful = False
+    is_only_search = sum(any(map(_is_search, steps)) for steps, _ in pipelines) == 1
+    events: list[Event] = []
+    position = None  # of the command's own event: at its last step that does more than read or write, or else last
+    ran, may_have_failed, in_compound = True, False, False
     for number, (steps, folder) in enumerate(pipelines, 1):
         # A failure belongs to the last step that ran, and only a quiet step is assumed not to be that one.
-        cut_off = failed and steps[0].after == "&&" and (doubtful or not ran)
+        cut_off = failed and steps[0].after == "&&" and (may_have_failed or not ran)
         ran = steps[0].after != "||" and not cut_off
-        doubtful = any(_program(step) not in _QUIET for step in steps)
-        plain = plain and _program(steps[0]) not in _COMPOUND
-        if doubtful:
-            before, after, at_work = before + after, [], True
-        if ran and not (failed and number == len(pipelines)):
-            edits = [edit for index in range(len(steps)) if plain for edit in _edits(steps[: index + 1], folder, place)]
-            found: Sequence[Event] = edits or _pipeline_reads(steps, folder, command.output, place, alone)
-            told = [Told(form="file", work=work) for step in steps for work in _works_shown(step, folder)]
-            (after if at_work else before).extend([*map(_by_shell, found), *told])
-    shows_work = any(isinstance(event, Told) for event in before + after)
+        may_have_failed = any(_program(step) not in _QUIET for step in steps)
+        in_compound = in_compound or _program(steps[0]) in _COMPOUND
+        if may_have_failed:
+            position = len(events)
+        if not ran or (failed and number == len(pipelines)):
+            continue
+        edits = []
+        if not in_compound:  # In an `if` or a loop, a step may never run.
+            edits = [edit for end in range(len(steps)) for edit in _edits(steps[: end + 1], folder, place)]
+        found: Sequence[Event] = edits or _pipeline_reads(steps, folder, command.output, place, is_only_search)
+        events += map(_by_shell, found)
+        events += [Told(form="file", work=work) for step in steps for work in _works_shown(step, folder)]
+    shows_work = any(isinstance(event, Told) for event in events)
     if shows_work or any(_shows_secrets(step, folder, place) for steps, folder in pipelines for step in steps):
         command = command.replace(output="")
-    if any(isinstance(visit, Edit) and is_secret_file(visit.path) for visit in before + after):
+    if any(isinstance(event, Edit) and is_secret_file(event.path) for event in events):
         command = command.replace(text="(a command that wrote a secret file)")
-    return [*before, command, *after]
+    if position is None:
+        return [*events, command]
+    return [*events[:position], command, *events[position:]]
 
 
 def _pipelines(steps: list[Step]) -> list[list[Step]]:
@@ -71,7 +75,9 @@ def _pipelines(steps: list[Step]) -> list[list[Step]]:
 
 
 def _by_shell(event: Event) -> Event:
-    return event.replace(shell=True) if isinstance(event, Visit) else event
+    if isinstance(event, Visit):
+        return event.replace(shell=True)
+    return event
 
 
 def _works_shown(step: Step, cwd: str) -> list[str]:
@@ -110,7 +116,7 @@ def _edits(steps: list[Step], cwd: str, place: Place) -> list[Edit | Elsewhere]:
         edits = [_written(word, steps[0], append) for word in step.words[1:] if not word.startswith("-")]
     elif name in _POWERSHELL_WRITERS and _program(steps[0]) in _QUIET:
         append = name == "add-content" or "-append" in map(str.lower, step.words)
-        edits = [_written(target, step, append)] if (target := _powershell_path(step.words[1:])) else []
+        edits = [_written(path, step, append) for path in _powershell_paths(step.words[1:]) if path]
     elif name in _WRITERS and _program(steps[0]) in _WRITERS:
         edits = [_written(path, step, sign == ">>") for sign, path in step.redirects.items() if sign in (">", ">>")]
     else:
@@ -118,12 +124,10 @@ def _edits(steps: list[Step], cwd: str, place: Place) -> list[Edit | Elsewhere]:
     return [placed for edit in edits for placed in place.edit(edit, cwd)]
 
 
-def _powershell_path(words: list[str]) -> str:
+def _powershell_paths(words: list[str]) -> list[str]:
     """Return the value of -Path or its like, or else a first argument that is no option."""
-    for option, value in pairwise(words):
-        if option.lower() in ("-path", "-literalpath", "-filepath"):
-            return value
-    return words[0] if words and not words[0].startswith("-") else ""
+    named = [value for option, value in pairwise(words) if option.lower() in ("-path", "-literalpath", "-filepath")]
+    return named[:1] or [word for word in words[:1] if not word.startswith("-")]
 
 
 def _is_in_place(word: str) -> bool:
@@ -137,8 +141,9 @@ def _written(path: str, source: Step, append: bool) -> Edit:
 
 
 def _program(step: Step) -> str:
-    words = step.words[1:] if step.words[:2] == ["git", "grep"] else step.words
-    return words[0].rpartition("/")[2].lower() if words else ""
+    if step.words[:2] == ["git", "grep"]:
+        return "grep"
+    return next(iter(step.words), "").rpartition("/")[2].lower()
 
 
 def _named_files(words: list[str], cwd: str, place: Place) -> list[str]:
@@ -178,11 +183,14 @@ def _is_search(step: Step) -> bool:
 
 
 def _searched(files: list[str], cwd: str, output: str, place: Place, alone: bool) -> list[Read]:
-    only_file = files[0] if len(files) == 1 else None
+    if len(files) != 1:
+        return search_reads(output, place, join(cwd, "."))
+    [only_file] = files
+    # Lines with no path could be another search's.
     reads = search_reads(output, place, join(cwd, "."), only_file if alone else None)
-    if only_file and not any(read.path == only_file for read in reads):
-        return quoted_reads(re.sub(r"(?m)^\d+[:-]", "", output), only_file, place)
-    return reads
+    if any(read.path == only_file for read in reads):
+        return reads
+    return quoted_reads(re.sub(r"(?m)^\d+[:-]", "", output), only_file, place)
 
 
 def _filtered(path: str, steps: list[Step], output: str, place: Place) -> list[Read]:
@@ -190,8 +198,8 @@ def _filtered(path: str, steps: list[Step], output: str, place: Place) -> list[R
     total = len(place.lines(path))
     shown = [range(1, total + 1)]
     for step in steps:
-        cuts = _cuts(_program(step), step.words[1:]) if len(shown) == 1 else None
-        if cuts is None:
+        cuts = _cuts(_program(step), step.words[1:])
+        if cuts is None or len(shown) != 1:
             return quoted_reads(output, path, place)
         shown = [shown[0][cut] for cut in cuts[:_MAX_RANGES]]
     spans = [WHOLE if len(lines) == total else (lines[0], lines[-1]) for lines in shown if lines]
@@ -207,8 +215,11 @@ def _cuts(name: str, words: list[str]) -> list[slice] | None:
         found = re.match(r"NR *(>=?|==) *(\d{1,9}) *(?:&&|,) *NR *(<=?|==) *(\d{1,9})", line)
         if not found:
             return None
-        first = int(found[2]) + 1 if found[1] == ">" else int(found[2])
-        last = int(found[4]) - 1 if found[3] == "<" else int(found[4])
+        first, last = int(found[2]), int(found[4])
+        if found[1] == ">":
+            first += 1
+        if found[3] == "<":
+            last -= 1
         return [slice(max(first - 1, 0), max(last, 0))]
     if name in ("head", "tail"):
         return _end_cuts(name, line)
@@ -217,16 +228,21 @@ def _cuts(name: str, words: list[str]) -> list[slice] | None:
     if tail := options.get("tail") or options.get("last"):
         return [slice(-tail, None)]
     skip, count = options.get("skip", 0), options.get("first") or options.get("head") or options.get("totalcount")
-    return [slice(skip, skip + count if count else None)] if options or name in _PRINTERS else None
+    if count:
+        return [slice(skip, skip + count)]
+    if options or name in _PRINTERS:
+        return [slice(skip, None)]
+    return None
 
 
 def _end_cuts(name: str, line: str) -> list[slice] | None:
     if re.search(r"(?<!\S)(?:-c|--bytes)", line):
         return None
-    found = re.search(r"(?<!\S)(?:-n ?|--lines[= ]|-|(?=\+))([+-]?)(\d{1,9})\b", line)
-    sign, count = (found[1], int(found[2])) if found else ("", 10)
+    sign, count = "", 10
+    if found := re.search(r"(?<!\S)(?:-n ?|--lines[= ]|-|(?=\+))([+-]?)(\d{1,9})\b", line):
+        sign, count = found[1], int(found[2])
     if name == "head":
-        return [slice(-count if sign == "-" else count)]
+        return [slice(int(f"{sign}{count}"))]
     if sign == "+":
         return [slice(max(count - 1, 0), None)]
     return [slice(-count, None)] if count else []

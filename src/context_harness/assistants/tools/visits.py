@@ -22,12 +22,12 @@ def argument_edit(arguments: Json, append: bool = False) -> Edit:
     line = as_number(arguments.get("insert_line"))
     edit = Edit(path=as_string(arguments.get("path")), old=old, new=new)
     if old:
-        return edit.replace(all=True) if arguments.get("all") is True else edit
+        return edit.replace(all=arguments.get("all") is True)
     if line is not None and line >= 0:
         return edit.replace(start=line + 1, end=line + max(len(new.splitlines()), 1), insert=True)
     if append or arguments.get("command") in ("append", "insert"):
         return edit.replace(append=True)
-    return edit.replace(whole=True) if isinstance(arguments.get("content"), str) else edit
+    return edit.replace(whole=isinstance(arguments.get("content"), str))
 
 
 def patch_edits(patch: str) -> Iterator[Edit]:
@@ -40,9 +40,12 @@ def patch_edits(patch: str) -> Iterator[Edit]:
         elif sections:
             sections[-1][2].append(line)
     for kind, path, lines in sections:
-        moved = lines[0].partition(":")[2].strip() if lines and lines[0].startswith("*** Move to:") else ""
-        content = "".join(line[1:] + "\n" for line in lines if line.startswith("+"))
-        yield from file_edits(kind, path, content if kind == "add" else "\n".join(lines), moved)
+        text, moved = "\n".join(lines), ""
+        if text.startswith("*** Move to:"):
+            moved = lines[0].partition(":")[2].strip()
+        if kind == "add":
+            text = "".join(line[1:] + "\n" for line in lines if line.startswith("+"))
+        yield from file_edits(kind, path, text, moved)
 
 
 def file_edits(kind: str, path: str, text: str, moved: str = "") -> list[Edit]:
@@ -59,16 +62,19 @@ def file_edits(kind: str, path: str, text: str, moved: str = "") -> list[Edit]:
 def hunk_edits(diff: str) -> Iterator[Edit]:
     """Return each hunk's old and new text, context included, and the new text's lines where the heading has them."""
     before, *hunks = ("\n" + diff.removesuffix("\n")).split("\n@@")
-    # A patch may leave out its first `@@`; a unified diff has its file names there.
-    for hunk in hunks if "\n+++ " in before else [before, *hunks]:
+    if "\n+++ " not in before:  # A patch may leave out its first `@@`; a unified diff has its file names there.
+        hunks.insert(0, before)
+    for hunk in hunks:
         heading, *lines = hunk.split("\n")
         if not any(line.startswith(("+", "-")) for line in lines):
             continue
         old = [line[1:] for line in lines if line[:1] in " -"]
         new = [line[1:] for line in lines if line[:1] in " +"]
+        start = end = 0
         #   @@ -12,3 +14,4 @@
-        numbered = re.match(r" -[\d,]+ \+(\d{1,9})", heading) if heading.startswith(" -") and new else None
-        start, end = (int(numbered[1]), int(numbered[1]) + len(new) - 1) if numbered else (0, 0)
+        if new and heading.startswith(" -") and (numbered := re.match(r" -[\d,]+ \+(\d{1,9})", heading)):
+            start = int(numbered[1])
+            end = start + len(new) - 1
         yield Edit(old="\n".join(old), new="\n".join(new), start=start, end=end)
 
 
@@ -87,15 +93,18 @@ def with_former(edit: Edit, former: str) -> Edit:
 
 def asked_lines(arguments: Json, path: str, place: Place) -> tuple[int, int]:
     """Return the lines that a read tool was asked for. Negative numbers count from the end of the file."""
-    bounds = as_list(arguments.get("range"))
-    first, last = bounds if len(bounds) == 2 else (arguments.get("start"), arguments.get("end"))
+    first, last = arguments.get("start"), arguments.get("end")
+    if len(as_list(arguments.get("range"))) == 2:
+        first, last = arguments["range"]
     start, end, count = as_number(first) or 1, as_number(last) or -1, as_number(arguments.get("count")) or 0
     if (start, end) == (1, -1) and count <= 0:
         return WHOLE
     if start < 0:
         start = max(len(place.lines(path)) + start + 1, 1)
-    if end < 0:
-        end = start + count - 1 if count > 0 else len(place.lines(path)) + end + 1
+    if end < 0 and count > 0:
+        end = start + count - 1
+    elif end < 0:
+        end = len(place.lines(path)) + end + 1
     return start, max(start, end)
 
 
@@ -103,7 +112,9 @@ def listed_lines(output: str) -> tuple[int, int] | None:
     """Return the first and last line numbers of a numbered listing."""
     #      12→    return total        (or a tab, or a bar, after the number)
     numbers = re.findall(r"(?m)^ {0,8}(\d{1,9})(?:[→\t|]|$)", output)
-    return (int(numbers[0]), int(numbers[-1])) if numbers and int(numbers[0]) <= int(numbers[-1]) else None
+    if not numbers or int(numbers[0]) > int(numbers[-1]):
+        return None
+    return int(numbers[0]), int(numbers[-1])
 
 
 def search_reads(output: str, place: Place, cwd: str, only_file: str | None = None) -> list[Read]:
@@ -123,7 +134,10 @@ def quoted_reads(output: str, path: str, place: Place) -> list[Read]:
         positions[line] = 0 if line in positions else number  # a repeated line can only continue a run
     numbers, last = [], 0
     for line in output.splitlines()[:_MAX_HITS]:
-        last = last + 1 if last and lines[last : last + 1] == [line] else positions.get(line, 0)
+        if last and lines[last : last + 1] == [line]:
+            last += 1
+        else:
+            last = positions.get(line, 0)
         numbers.append(last)
     return _runs(path, numbers)[:_MAX_RUNS]
 
@@ -146,7 +160,8 @@ def _hits(lines: list[str]) -> Iterator[tuple[str, int]]:
         elif matched and line.startswith(matched + "-"):
             context = [line]
         else:
-            heading = line.strip() if line.strip("- ") else heading
+            if line.strip("- "):
+                heading = line.strip()
             waiting.append(line)
             continue
         for text in context:

@@ -178,7 +178,8 @@ class History:
 
     def items(self) -> list[Event | ToolCall]:
         old = [entry for entries in self._old.values() for entry in entries.values()]
-        old += [self._last_reply] if self._last_reply else []
+        if self._last_reply:
+            old.append(self._last_reply)
         # A plan that awaits its answer and a command that still runs are worth knowing of, unlike other open calls.
         # Each has an id of its own, so that a later reading can still add how it ended.
         still_open = [
@@ -207,8 +208,9 @@ class History:
         for item in as_objects(arguments.get("todos")):
             key = str(item.get("id"))
             self._todos[key] = self._todos.get(key, {}) | {name: value for name, value in item.items() if value}
-        whole = list(self._todos.values())[-_MAX_TODOS:]
-        return call._replace(input={"todos": whole}) if arguments.get("merge") else call
+        if arguments.get("merge"):
+            return call._replace(input={"todos": list(self._todos.values())[-_MAX_TODOS:]})
+        return call
 
     def _id(self, content: str) -> str:
         return f"{self.position}:{zlib.crc32(content[:10_000].encode('utf-8', 'replace')):08x}"
@@ -233,9 +235,8 @@ class History:
                 for decision in decisions_of(item):
                     self._retire(entry._replace(item=decision.replace(host_id=item.id, time=item.time)))
             for edit in edits_of(item):
-                self._retire(
-                    entry._replace(item=edit.replace(path=join(item.cwd, edit.path), host_id=item.id, time=item.time))
-                )
+                placed = edit.replace(path=join(item.cwd, edit.path), host_id=item.id, time=item.time)
+                self._retire(entry._replace(item=placed))
         elif isinstance(item, Edit):
             self._remember("edit", item.path, entry._replace(item=item.replace(old="", new="", start=0, end=0)))
         elif isinstance(item, Reply):
@@ -274,10 +275,14 @@ def both_ends(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     start = text[: limit // 2].rsplit(maxsplit=1)[:-1]
-    end = "" if "-----BEGIN" in text else text[-limit // 2 :]
+    if "-----BEGIN" in text:  # The end could be the rest of a private key.
+        return " ".join([*start, "[…]"])
+    end = text[-limit // 2 :]
     end = end.partition("\n")[2] or end.partition(". ")[2]
     return " ".join([*start, "[…]", end]).strip()
 
 
 def _bounded(text: str) -> str:
-    return text if len(text) <= _MAX_TEXT_BYTES else shorten_middle(text, _MAX_TEXT_BYTES)
+    if len(text) > _MAX_TEXT_BYTES:
+        return shorten_middle(text, _MAX_TEXT_BYTES)
+    return text

@@ -16,7 +16,7 @@ from context_harness.base.files import read_bytes
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace, find_workspace
 
-MAX_DOCUMENT_BYTES = 24_000_000
+_MAX_DOCUMENT_BYTES = 24_000_000
 _MAX_FILES = 1_000
 _LATEST_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
 _WAIT_SECONDS = 1
@@ -52,7 +52,7 @@ def belongs(folder: object, workspace: Workspace) -> bool:
 
     The folder may since have been renamed or removed.
     """
-    path = portable(folder) if isinstance(folder, str) else ""
+    path = portable(as_string(folder))
     if not can_be_path(path) or not os.path.isabs(path) or not workspace.contains(path):
         return False
     return os.path.normcase(find_workspace(path).root) == os.path.normcase(workspace.root)
@@ -67,10 +67,7 @@ def roots_of(opened: object) -> list[str]:
     path = portable(as_string(opened))
     if not can_be_path(path) or not os.path.isfile(path):
         return [path]
-    try:
-        text = re.sub(_LOOSE_JSON, r"\1", decode(read_bytes(path, MAX_DOCUMENT_BYTES)))
-    except OSError:
-        return []
+    text = re.sub(_LOOSE_JSON, r"\1", decode(contents(path)))
     listed = [as_string(root.get("path") or root.get("uri")) for root in as_objects(as_object(text).get("folders"))]
     return [os.path.normpath(join(os.path.dirname(path), root)) for root in listed if root]
 
@@ -134,19 +131,29 @@ def slug(path: str) -> str:
     return "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in path)
 
 
+def contents(path: str, limit: int = _MAX_DOCUMENT_BYTES) -> bytes:
+    """Return the start of a file; nothing if it cannot be read."""
+    try:
+        return read_bytes(path, limit)
+    except OSError:
+        return b""
+
+
 def document(path: str) -> Json:
     """Return a file that is one JSON object; an empty one if it is missing, cut or too large to hold."""
-    try:
-        return as_object(read_bytes(path, MAX_DOCUMENT_BYTES))
-    except OSError:
-        return {}
+    return as_object(contents(path))
+
+
+def latest(transcripts: Iterable[Transcript]) -> Transcript | None:
+    return max(transcripts, key=lambda transcript: transcript.updated, default=None)
 
 
 def seconds(value: object) -> float:
     """Return an ISO time, or seconds or milliseconds since the epoch, as seconds; 0 for anything else."""
     if isinstance(value, int | float):
-        since_epoch = value / 1000 if value > _LATEST_SECONDS else value
-        return since_epoch if 0 < since_epoch < _LATEST_SECONDS else 0
+        if value > _LATEST_SECONDS:
+            value /= 1000
+        return value if 0 < value < _LATEST_SECONDS else 0
     if not isinstance(value, str):
         return 0
     from datetime import datetime
@@ -214,7 +221,10 @@ def rows(path: str, history: _RowReader, matters: Callable[[bytes], bool]) -> It
     Before the last 12,000 lines, only those that `matters` picks by their bytes are parsed, and the last check,
     with the lines up to their results. That is what keeps a huge transcript cheap.
     """
-    for offset, line in _all_lines(path) if path.endswith(".zst") else _worth_parsing(path, history, matters):
+    lines = _worth_parsing(path, history, matters)
+    if path.endswith(".zst"):  # It can only be read from its start.
+        lines = _all_lines(path)
+    for offset, line in lines:
         history.position = offset
         if row := as_object(line):
             yield row
@@ -228,7 +238,7 @@ def holding(markers: tuple[bytes, ...]) -> Callable[[bytes], bool]:
 def _worth_parsing(path: str, history: _RowReader, matters: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes]]:
     with open(path, "rb", buffering=1 << 16) as file:
         recent, done = _start_of_recent(file), 0
-        for start in _old_lines(file, recent, matters) if recent else []:
+        for start in _old_lines(file, recent, matters):
             if start >= done:
                 for offset, line in islice(_lines(file, start), _LINES_TO_A_RESULT):
                     yield offset, line
@@ -240,6 +250,8 @@ def _worth_parsing(path: str, history: _RowReader, matters: Callable[[bytes], bo
 
 def _old_lines(file: BinaryIO, end: int, matters: Callable[[bytes], bool]) -> list[int]:
     """Return where the lines to parse start. A few edits of a file are enough to know that it was edited."""
+    if not end:
+        return []
     check, names = _last_check(file), re.compile(_FILE_NAME).findall
     is_reply = re.compile(_REPLY).search
     first, last, repeats = [0], deque[int](maxlen=_LAST_OLD_LINES), Counter[int]()
@@ -256,8 +268,10 @@ def _old_lines(file: BinaryIO, end: int, matters: Callable[[bytes], bool]) -> li
                 repeats[key := hash(tuple(files))] += 1
                 if repeats[key] > _EDITS_OF_A_FILE:
                     continue
-        starts = [reply, offset] if b'"user' in line else [offset]
-        (first if len(first) < _FIRST_OLD_LINES else last).extend(starts)
+        kept = first if len(first) < _FIRST_OLD_LINES else last
+        if b'"user' in line:
+            kept.append(reply)
+        kept.append(offset)
     return sorted({*first, *last, reply})
 
 

@@ -38,7 +38,9 @@ _STRENGTH = ("off", "warn", "block")
 def examine(workspace: Workspace) -> list[Finding]:
     if workspace.is_home:
         warning = Finding("project", "warn", "This folder is not a project.", "Run this in your project's folder.")
-        return [warning, *check_assistants(Config(workspace))] if set_up_in(UserPlan()) else [warning]
+        if set_up_in(UserPlan()):
+            return [warning, *check_assistants(Config(workspace))]
+        return [warning]
     try:
         config = read_config(workspace)
         settings = [*check_config(config), *check_guards(config), *check_orchestrator(config)]
@@ -62,10 +64,10 @@ def check_config(config: Config) -> Iterator[Finding]:
     files = [os.path.basename(name) for name in (TEAM_FILE, LOCAL_FILE) if os.path.exists(config.workspace.path(name))]
     yield Finding("config", "ok", f"Valid: {', '.join(files)}." if files else "None, so the defaults apply.")
     for warning in config.warnings:
-        trust = "Run `harness-cli trust` if you accept it, or else correct or remove the setting."
-        yield Finding(
-            "config", "warn", warning, trust if "`harness-cli trust`" in warning else "Remove it, or upgrade."
-        )
+        fix = "Remove it, or upgrade."
+        if "`harness-cli trust`" in warning:
+            fix = "Run `harness-cli trust` if you accept it, or else correct or remove the setting."
+        yield Finding("config", "warn", warning, fix)
 
 
 def check_guards(config: Config) -> Iterator[Finding]:
@@ -211,7 +213,9 @@ def check_faults(workspace: Workspace) -> Iterator[Finding]:
         last_line = fault.message.strip().rpartition("\n")[2]  # of a traceback, the exception
         repeats.setdefault((fault.where, shorten(last_line, 300)), []).append(fault.time)
     for (where, message), times in list(repeats.items())[:_FAULTS_SHOWN]:
-        when = age(now - times[0]) + (f", {len(times)} times" if len(times) > 1 else "")
+        when = age(now - times[0])
+        if len(times) > 1:
+            when += f", {len(times)} times"
         log = workspace.state("cache/faults.json")
         fix = f"If it names no cause of yours, report it with {log}. Delete that file to clear it."
         yield Finding("faults", "warn", f"{where} ({when}): {message}", fix)

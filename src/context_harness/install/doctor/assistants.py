@@ -28,7 +28,9 @@ from context_harness.install.plan import InstallPlan, State, UserPlan
 
 def check_assistants(config: Config) -> Iterator[Finding]:
     workspace = config.workspace
-    plans: list[InstallPlan] = [UserPlan()] if workspace.is_home else [InstallPlan(workspace), UserPlan()]
+    plans: list[InstallPlan] = [UserPlan()]
+    if not workspace.is_home:
+        plans.insert(0, InstallPlan(workspace))
     checkups = [_Checkup(config, plan, name) for plan in plans for name in set_up_in(plan)]
     serving = [checkup for checkup in checkups if not (checkup.is_users and _why_no_user_hooks(config))]
     for name in ASSISTANTS:
