@@ -61,9 +61,12 @@ class _LazyGroup(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        is_unknown = not ctx.resilient_parsing and not self.get_command(ctx, args[0])
-        if is_unknown and (meant := _meant_command(args[0].lower())):
-            ctx.fail(f"No such command {args[0]!r}. Did you mean {meant!r}?")
+        if not ctx.resilient_parsing and args[0] not in _COMMANDS:
+            from difflib import get_close_matches
+
+            meanings = _OUR_WORDS | {name: name for name in _COMMANDS}
+            if nearest := get_close_matches(args[0].lower(), meanings, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {meanings[nearest[0]]!r}?")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
@@ -77,16 +80,6 @@ def _load(name: str) -> click.Command:
     module = next((module for module, names in _SHARED_MODULES.items() if name in names), name)
     command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
     return command
-
-
-def _meant_command(word: str) -> str:
-    from difflib import get_close_matches
-
-    meanings = _OUR_WORDS | {name: name for name in _COMMANDS}
-    nearest = get_close_matches(word, meanings, n=1)
-    if not nearest:
-        return ""
-    return meanings[nearest[0]]
 
 
 def _with_examples(error: click.UsageError) -> click.UsageError:

@@ -3,12 +3,16 @@
 import json
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import MAX_PROMPT_BYTES, decode
+
+if TYPE_CHECKING:
+    from context_harness.record import Record
 
 ASSISTANT = click.Choice(list(ASSISTANTS), case_sensitive=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -52,6 +56,13 @@ def text_or_stdin(value: str, what: str) -> str:
     if len(data) > MAX_PROMPT_BYTES:
         raise HarnessError(f"The {what} is larger than 1 MB. Shorten it; a log can go to `orchestrate --log FILE`.")
     return decode(data)
+
+
+def open_record() -> "Record":
+    from context_harness.config import load_config
+    from context_harness.record import Record
+
+    return Record(load_config())
 
 
 def warn(warnings: Iterable[str]) -> None:

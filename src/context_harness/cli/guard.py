@@ -46,7 +46,10 @@ def guard(text: str, shell: str) -> None:
         warn([f'guards.commands is "{config.guards.commands}", so its rules stop nothing in this project.'])
 
     if text == "-":
-        text = _standard_input()
+        data = read_stdin(_MAX_BYTES + 1, "command")
+        if len(data) > _MAX_BYTES:
+            raise HarnessError("The command is larger than 4 MB. Give it in smaller parts.")
+        text = decode(data)
     verdict = judge_command(with_rules(config), text, os.getcwd(), shell=shell)
     if not verdict:
         click.echo("Not refused. No rule applies.")
@@ -56,10 +59,3 @@ def guard(text: str, shell: str) -> None:
     click.echo(f"{_HEADINGS[verdict.action]}. {verdict.reason}")
     if verdict.action in ("deny", "ask"):
         sys.exit(1)
-
-
-def _standard_input() -> str:
-    data = read_stdin(_MAX_BYTES + 1, "command")
-    if len(data) > _MAX_BYTES:
-        raise HarnessError("The command is larger than 4 MB. Give it in smaller parts.")
-    return decode(data)

@@ -8,7 +8,7 @@ import click
 
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import count, one_line
-from context_harness.cli.common import ASSISTANT, TextCommand, json_option, print_json, text_or_stdin, warn
+from context_harness.cli.common import ASSISTANT, TextCommand, json_option, open_record, print_json, text_or_stdin, warn
 
 if TYPE_CHECKING:
     from context_harness.base.workspace import Workspace
@@ -28,12 +28,10 @@ def note(text: tuple[str, ...], assistant: str | None) -> None:
     Example:
         harness-cli note "the cache is not the cause: it fails with the cache off"
     """
-    from context_harness.config import load_config
     from context_harness.handoff.by_hand import add_note
-    from context_harness.record import Record
     from context_harness.work.relay import relay_line, require_a_hook
 
-    record = Record(load_config())
+    record = open_record()
     added = add_note(record, text_or_stdin(" ".join(text), "note"), assistant or "")
     if record.failure:
         require_a_hook(record, "The note")
@@ -57,14 +55,12 @@ def remember(text: tuple[str, ...], user: bool, deny: tuple[str, ...], protect: 
         harness-cli remember "we use pnpm, never npm" --deny "npm install"
         harness-cli remember "never edit generated files" --protect "src/generated/"
     """
-    from context_harness.config import load_config
-    from context_harness.record import Record
     from context_harness.work import rules
     from context_harness.work.relay import change_rules
 
     if not text and (deny or protect):
         raise click.UsageError("--deny and --protect enforce a rule, so give its TEXT too. A refusal quotes it.")
-    record = Record(load_config())
+    record = open_record()
     workspace = record.workspace
     if text and workspace.is_home and not user:
         raise HarnessError("This folder is no project. Go to one, or add --user to keep the rule for all.")
@@ -125,18 +121,17 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
         harness-cli forget --session 7f3a91
         harness-cli forget --rule 2
     """
-    from context_harness.config import load_config
     from context_harness.record import Record, forgetting
     from context_harness.work.relay import change_rules
     from context_harness.work.rules import is_models_call
 
     if [session, text, rule].count(None) != 2:
         raise click.UsageError("Give one of --session ID, --text TEXT and --rule N.")
-    record = Record(load_config())
+    record = open_record()
     if rule is not None:  # It is printed, and so can be given again: no need to ask first.
         click.echo(change_rules(record, "forget", rule=rule))
         return
-    # This record comes last among the jobs, as a rerun finds the others by it.
+    # This record goes last: if the command is cut short, a second run finds the others through it.
     others = forgetting.linked_records(record)
     if session is None:
         text = text_or_stdin(text or "", "text")
@@ -155,7 +150,10 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
         action = "Delete" if content is None else "Remove it from"
         lines.append(f"{action} {record.workspace.relative(path) or path}")
     _show_changes(lines or ["No file of ours holds it now."])
-    _confirm(yes)
+    if not yes and not sys.stdin.isatty():
+        raise HarnessError("Nothing was forgotten, as there is no terminal to ask in. Add --yes to go ahead.")
+    if not yes:
+        click.confirm("This cannot be undone. Forget it?", abort=True)
     for each, unwanted in jobs:
         forgetting.forget(each, unwanted)
     click.echo("Forgotten. It will not be recorded again.")
@@ -189,11 +187,3 @@ def _show_changes(lines: list[str]) -> None:
     click.echo("\n".join(lines[:_FILES_SHOWN]))
     if len(lines) > _FILES_SHOWN:
         click.echo(f"and {count(len(lines) - _FILES_SHOWN, 'more file')}")
-
-
-def _confirm(yes: bool) -> None:
-    if yes:
-        return
-    if not sys.stdin.isatty():
-        raise HarnessError("Nothing was forgotten, as there is no terminal to ask in. Add --yes to go ahead.")
-    click.confirm("This cannot be undone. Forget it?", abort=True)

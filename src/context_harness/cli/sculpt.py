@@ -80,7 +80,10 @@ def sculpt(prompt: str | None, transcript: str | None, assistant: str | None, as
         if not (task := text_or_stdin(prompt, "prompt")).strip():
             raise click.UsageError("The prompt is empty. Say what the assistant should do.")
         _treat_signals_as_ctrl_c()
-        report = LiveRun(config, assistant or _installed(), options, lambda line: click.echo(line, err=True)).run(task)
+        assistant = assistant or next((name for name in HEADLESS if shutil.which(load_headless(name).program)), None)
+        if not assistant:
+            raise HarnessError("None of `claude`, `codex` and `gemini` is on PATH. Install one, then run this again.")
+        report = LiveRun(config, assistant, options, lambda line: click.echo(line, err=True)).run(task)
     if as_json:
         print_json(report.as_json())
     else:
@@ -88,13 +91,6 @@ def sculpt(prompt: str | None, transcript: str | None, assistant: str | None, as
     if prompt is not None and report.outcome != "done" and (options.check or report.outcome != "unverified"):
         way_on = f"Go on with `{report.resume}`, or" if report.resume else "Correct that, or"
         raise HarnessError(f"{report.reason} {way_on} switch assistants with `harness-cli handoff`.")
-
-
-def _installed() -> str:
-    for name in HEADLESS:
-        if shutil.which(load_headless(name).program):
-            return name
-    raise HarnessError("None of `claude`, `codex` and `gemini` is on PATH. Install one, then run this again.")
 
 
 def _treat_signals_as_ctrl_c() -> None:

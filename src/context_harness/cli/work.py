@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from context_harness.cli.common import ASSISTANT, json_option, print_json, text_or_stdin, warn
+from context_harness.cli.common import ASSISTANT, json_option, open_record, print_json, text_or_stdin, warn
 
 _FILE = click.Path(readable=False)
 
@@ -33,11 +33,9 @@ def status(resume: str | None, as_json: bool) -> None:
         harness-cli status
         harness-cli status --resume 7f3a91
     """
-    from context_harness.config import load_config
     from context_harness.handoff.status import read_status, status_text
-    from context_harness.record import Record
 
-    record = Record(load_config())
+    record = open_record()
     warn(record.config.warnings)
     if resume is not None:
         from context_harness.handoff.by_hand import resume_session
@@ -91,12 +89,10 @@ def handoff(
         raise click.UsageError("--launch needs --to NAME, the assistant to start.")
 
     from context_harness.base.git import SharedStatus
-    from context_harness.config import load_config
     from context_harness.handoff import by_hand
     from context_harness.handoff import launch as launcher
-    from context_harness.record import Record
 
-    record = Record(load_config())
+    record = open_record()
     status = SharedStatus(record.workspace)
     command = launcher.launch_command(receiver) if launch and receiver else []
     note = text_or_stdin(message or "", "message")

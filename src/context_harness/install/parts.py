@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from glob import glob
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import Feature, TextFile
@@ -20,7 +20,7 @@ from context_harness.collect.own_files import LAUNCHER
 from context_harness.install.hook_entries import HookEntries, Outline, lines_in, outline, removed, synced
 from context_harness.install.lines import NAME, Program
 from context_harness.install.plan import MAX_BYTES, InstallPlan, State, UserPlan
-from context_harness.install.texts import PLACEHOLDER, OwnFile, paragraphs, render_stamped, stamp
+from context_harness.install.texts import PLACEHOLDER, OwnFile, Paragraph, paragraphs, render_stamped, stamp
 
 _MEANINGS: dict[State, str] = {
     "missing": "is missing",
@@ -30,29 +30,6 @@ _MEANINGS: dict[State, str] = {
     "foreign": "there is not ours",
 }
 _MARKS = re.compile(rb"context-harness(?:: begin| revision)|harness-cli\S{0,8} hook", re.IGNORECASE)
-
-
-class Part(Protocol):
-    """Each method raises HarnessError, with the cause, for a file that it has to leave alone."""
-
-    @property
-    def path(self) -> str: ...
-
-    @property
-    def role(self) -> str: ...
-
-    def states(self, plan: InstallPlan, features: Collection[Feature]) -> dict[str, State]:
-        """Return the state of each hook event, or of the whole part under the key ""."""
-
-    def is_installed(self, plan: InstallPlan) -> bool:
-        """Of a file that bears our marks, tell whether it shows that its assistant is set up."""
-
-    def lines(self, plan: InstallPlan) -> list[str]:
-        """Return the installed commands that run our hook."""
-
-    def sync(self, plan: InstallPlan, features: Collection[Feature]) -> None: ...
-
-    def remove(self, plan: InstallPlan) -> None: ...
 
 
 class Hooks(NamedTuple):
@@ -95,6 +72,14 @@ class Hooks(NamedTuple):
             return outline(plan.committed_without(self.path, lambda text: " hook --assistant " in text))
         except HarnessError:
             return None
+
+
+# Each has the same methods, which raise HarnessError, with the cause, for a file that they have to leave alone:
+#   states        the state of each hook event, or of the whole part under the key ""
+#   is_installed  whether a file that bears our marks shows that its assistant is set up
+#   lines         the installed commands that run our hook
+#   sync, remove  plan the changes
+Part = Hooks | OwnFile | Paragraph
 
 
 def parts_of(assistant: str, plan: InstallPlan, program: Program) -> list[Part]:

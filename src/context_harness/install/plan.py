@@ -38,7 +38,8 @@ class PlannedFile(NamedTuple):
     def diff(self) -> Iterator[str]:
         old = "/dev/null" if self.before is None else f"a/{self.path.lstrip('/')}"
         new = "/dev/null" if self.after is None else f"b/{self.path.lstrip('/')}"
-        for line in difflib.unified_diff(_lines(self.before), _lines(self.after), old, new):
+        before, after = ((text or "").splitlines(keepends=True) for text in (self.before, self.after))
+        for line in difflib.unified_diff(before, after, old, new):
             yield line.rstrip("\r\n")
 
 
@@ -259,7 +260,3 @@ def _overwrite(path: str, data: bytes) -> None:
     with open(path, "r+b") as file:
         file.write(data)
         file.truncate()
-
-
-def _lines(text: str | None) -> list[str]:
-    return (text or "").splitlines(keepends=True)

@@ -41,7 +41,7 @@ def render_stamped(template: str, **values: object) -> str:
 
 
 def _text_states(text: str | None, wanted: str, is_needed: bool) -> dict[str, State]:
-    """Compare an installed text with the one that is wanted. The result is empty if we have no business there."""
+    """Compare an installed text with the one that is wanted. The result is empty if it is neither ours nor needed."""
     found = _STAMP.search(text or "")
     if not found and not is_needed:
         return {}
@@ -216,7 +216,7 @@ def remove_ignore_rules(plan: InstallPlan) -> None:
 
 
 def _write_rest(plan: InstallPlan, path: str, rest: str, mark: str) -> None:
-    """Write what is left of a file without our text, which `mark` tells. Delete it if it only ever held that."""
+    """Write what is left of a file without our text, or delete one that held nothing else. `mark` finds our text."""
     existed = plan.receipt.files.get(path)
     if not rest and existed is None:
         existed = plan.committed_without(path, lambda text: mark in text) is not None

@@ -26,7 +26,7 @@ _BUSY_SECONDS = 5
 class Uninstalled(NamedTuple):
     plan: InstallPlan
     deleted: list[str]  # our own files and folders, and git's refs
-    records_left: list[str]  # though no assistant is
+    records_left: list[str]  # records that stay although no assistant is set up any more
 
 
 def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purge: bool, dry_run: bool) -> Uninstalled:
@@ -45,7 +45,7 @@ def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purg
 
     deleted = []
     if none_left and not plan.problems:  # Otherwise the next run needs the receipt.
-        # With our ignore rules gone, a package would take the views along.
+        # Once our ignore rules are gone, a package built here would include the views.
         in_tree = [os.path.join(workspace.root, FOLDER, name) for name in (RECEIPT, *files.VIEWS)]
         paths = dict.fromkeys([workspace.state("cache"), workspace.state(RECEIPT), *in_tree])
         deleted += _delete(plan, [(workspace, path) for path in paths], dry_run)
@@ -68,7 +68,8 @@ def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purg
 def uninstall_user(assistants: Collection[str], *, purge: bool, dry_run: bool) -> Uninstalled:
     plan = UserPlan()
     none_left = _remove_assistants(plan, assistants)
-    projects = _projects_with_a_record()
+    by_record = {workspace.record: workspace for workspace in files.listed_projects() if _has_record(workspace)}
+    projects = [by_record[record] for record in sorted(by_record)]
     deleted, left = [], []
     if purge:
         for workspace in projects:
@@ -91,11 +92,6 @@ def uninstall_user(assistants: Collection[str], *, purge: bool, dry_run: bool) -
         if none_left and not plan.problems:
             plan.remove_receipt()
     return Uninstalled(plan, list(dict.fromkeys(deleted)), left)
-
-
-def _projects_with_a_record() -> list[Workspace]:
-    by_record = {workspace.record: workspace for workspace in files.listed_projects() if _has_record(workspace)}
-    return [by_record[record] for record in sorted(by_record)]
 
 
 def _has_record(workspace: Workspace) -> bool:
@@ -121,7 +117,7 @@ def _remove(plan: InstallPlan, part: Part) -> None:
 
 def _purge(plan: InstallPlan, workspace: Workspace, dry_run: bool) -> list[str]:
     """Delete a repository's record, and every copy of its words in any work tree. Return what went."""
-    # That list holds no word. Without it, what was forgotten would return from transcripts.
+    # The list of what was forgotten holds only hashes, and stays: without it, the text would return from transcripts.
     places = [(tree, path) for tree, path in files.private_places(workspace) if os.path.basename(path) != FORGOTTEN]
     if not workspace.has_git:
         places.append((workspace, os.path.dirname(workspace.rules_file())))
@@ -177,7 +173,7 @@ def _delete_unused_folders(tree: Workspace) -> None:
 
 
 def _keep_local_config_ignored(workspace: Workspace) -> None:
-    """The rules in the root .gitignore did that until now."""
+    """Give our folder a .gitignore of its own, now that our rules in the root's are gone."""
     rules = workspace.path(f"{FOLDER}/.gitignore")
     is_there = workspace.relative(LOCAL_FILE) == LOCAL_FILE and os.path.exists(workspace.path(LOCAL_FILE))
     if is_there and not os.path.lexists(rules):

@@ -44,12 +44,12 @@ class OllamaClient:
 
     @cached_property
     def window(self) -> int:
-        """The tokens in use. Asking also proves the model local, so every request that carries code depends on it."""
+        """The window, in tokens. This also checks that the model is local, so every request with code reads it."""
         if self.model.lower().endswith(CLOUD_ENDINGS):
-            raise self._cloud_model()
+            raise cloud_refusal(self.model, "ollama.model")
         details = self._checked(self._post("show", {}))
         if details.get("remote_host") or details.get("remote_model"):
-            raise self._cloud_model()
+            raise cloud_refusal(self.model, "ollama.model")
         window = self._wanted_window
         if isinstance(facts := details.get("model_info"), dict):
             for name, value in facts.items():
@@ -106,15 +106,15 @@ class OllamaClient:
             raise Unavailable(f"Ollama answered {reply.complaint()}. Its log may say more.")
         raise ModelError(f"{self.url} answered with {reply.complaint()}. Check that Ollama is what listens there.")
 
-    def _cloud_model(self) -> ModelError:
-        return ModelError(
-            f"{foreign_line(self.model)} is a cloud model, which would send code off this machine. "
-            "Set ollama.model to a local one."
-        )
+
+def cloud_refusal(model: str, setting: str) -> ModelError:
+    return ModelError(
+        f"{foreign_line(model)} is a cloud model, which would send code off this machine. Set {setting} to a local one."
+    )
 
 
 def server_url(config: Config) -> str:
-    """Return the server to use. An `ollama.url` that needs trust has it, or the config would not hold it."""
+    """Return the server to use. The config holds an `ollama.url` on another machine only if the user trusted it."""
     if config.ollama.url:
         return _parse_address(config.ollama.url, "ollama.url")
     written = ollama_host()

@@ -15,12 +15,11 @@ from context_harness.models.base import (
     Schema,
     TooLong,
     Unavailable,
-    foreign_line,
     json_answer,
     says_too_long,
     token_count,
 )
-from context_harness.models.ollama import CLOUD_ENDINGS
+from context_harness.models.ollama import CLOUD_ENDINGS, cloud_refusal
 from context_harness.models.transport import HttpReply, NoConnection, post
 
 _ADDRESS = r"(?:(https?)://)?((?:[\w.-]+|\[[0-9a-f:]+\])(?::[0-9]+)?)(/[\w.~/-]*)?"
@@ -34,7 +33,7 @@ _OTHER_FORMS = {"temperature": "", "max_tokens": "max_completion_tokens", "respo
 
 class OpenAIClient:
     def __init__(self, settings: OpenAISettings, deadline: Deadline) -> None:
-        """A setting that needs trust has it, or the config would not hold it."""
+        """The config has already dropped any of these settings that needs trust and lacks it."""
         self.url = base_url(settings.url or OpenAISettings().url)
         self.model = settings.model
         self._server_window = _HOSTED_WINDOW if self.url.startswith("https:") else _LOCAL_WINDOW
@@ -42,10 +41,7 @@ class OpenAIClient:
         self._key = _read_key(settings.key_variable)
         self._deadline = deadline
         if is_loopback(self.url) and self.model.lower().endswith(CLOUD_ENDINGS):
-            raise ModelError(
-                f"{foreign_line(self.model)} is a cloud model, which would send code off this machine. "
-                "Set openai.model to a local one."
-            )
+            raise cloud_refusal(self.model, "openai.model")
 
     def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> ModelAnswer:
         request: dict[str, Any] = {

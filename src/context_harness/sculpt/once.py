@@ -50,7 +50,14 @@ def review_once(config: Config, transcript: Transcript, options: SculptOptions) 
             turn.usage = Usage(size)
     ledger = Ledger(config.sculpt, options)
     ledger.add_turns(context.turns)
-    decision = _decide(Reviewer(ledger, connect(config, options.outer)), context, UserCheck(options.check))
+    reviewer = Reviewer(ledger, connect(config, options.outer))
+    if UserCheck(options.check).run():
+        decision = Decision("terminate", "The check passes.", outcome="done")
+    else:
+        decision = reviewer.review(context, cache_is_warm=False)
+    if decision.action == "rollback":
+        note = f"{decision.note} Files may have changed since this point: read them again before editing."
+        decision = decision._replace(note=note, reason=f"{decision.reason} Files were left as they are.")
 
     record = DecisionLog(config, name)
     record.take_in(transcript.path)
@@ -92,16 +99,6 @@ def _can_be_resumed(assistant: str, history: EditableHistory) -> bool:
     """Tell whether the assistant finds this very file by its id, and each call in it has a result."""
     found = load_headless(assistant).transcript_of(history.id)
     return bool(found and os.path.samefile(found, history.path)) and not any(turn.is_open for turn in history.turns)
-
-
-def _decide(reviewer: Reviewer, context: ModelContext, check: UserCheck) -> Decision:
-    if check.run():
-        return Decision("terminate", "The check passes.", outcome="done")
-    decision = reviewer.review(context, cache_is_warm=False)
-    if decision.action != "rollback":
-        return decision
-    note = f"{decision.note} Files may have changed since this point: read them again before editing."
-    return decision._replace(note=note, reason=f"{decision.reason} Files were left as they are.")
 
 
 def _tokens_by_turn(context: ModelContext) -> list[int]:

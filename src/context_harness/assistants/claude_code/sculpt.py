@@ -87,8 +87,10 @@ class ClaudeHistory(EditableHistory):
                 row.pop("toolUseResult", None)
 
     def _message(self, text: Any) -> Json:
-        row = {"type": "user", "uuid": str(uuid.uuid4()), "sessionId": self.id, "timestamp": timestamp_now()}
-        return row | {"message": {"role": "user", "content": text}}
+        return self._row("user", message={"role": "user", "content": text})
+
+    def _row(self, kind: str, **fields: Json) -> Json:
+        return {"type": kind, "uuid": str(uuid.uuid4()), "sessionId": self.id, "timestamp": timestamp_now(), **fields}
 
     def _to_save(self) -> list[Json]:
         chain = [*self.rows, *self._pause()]
@@ -103,8 +105,7 @@ class ClaudeHistory(EditableHistory):
         if last.get("type") != "user":
             return []
         pause = {"type": "max_turns_reached", "maxTurns": 1, "turnCount": 2, "exitCommitted": False}
-        row = {"type": "attachment", "uuid": str(uuid.uuid4()), "sessionId": self.id, "timestamp": timestamp_now()}
-        return [row | {"attachment": pause}]
+        return [self._row("attachment", attachment=pause)]
 
     def _fork(self, folder: str) -> str:
         home = os.path.dirname(self.path)

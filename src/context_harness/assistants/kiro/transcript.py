@@ -40,13 +40,18 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
 
 
 def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-    if any(map(_is_message, head or [])):
+    if head is None:
+        return saved.latest(_conversations(path, workspace))
+    if any(map(_is_message, head)):
         return _transcript(path, workspace)
     if path.endswith(".json") and not {"workspacePaths", "session_id"}.isdisjoint(saved.document(path)):
         for messages in (os.path.join(os.path.dirname(path), "messages.jsonl"), path + "l"):
             if os.path.isfile(messages):
                 return _transcript(messages, workspace)
-    return _identify_older(path, head, workspace)
+    if not path.endswith(".json") or not as_objects((session := saved.document(path)).get("history")):
+        return None
+    conversation = as_string(session.get("sessionId") or session.get("conversation_id")) or saved.stem(path)
+    return Transcript("kiro", conversation, path, saved.modified(path))
 
 
 def _read(transcript: Transcript, history: History) -> None:
@@ -125,15 +130,6 @@ def _find_older(workspace: Workspace) -> Iterator[Transcript]:
                     yield Transcript("kiro", identity, path, saved.modified(path), folder=start)
     for path in saved.newest(os.path.join(base, "data.sqlite3") for base in saved.application_folders("kiro-cli")):
         yield from _conversations(path, workspace)
-
-
-def _identify_older(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-    if head is None:
-        return saved.latest(_conversations(path, workspace))
-    if not path.endswith(".json") or not as_objects((session := saved.document(path)).get("history")):
-        return None
-    conversation = as_string(session.get("sessionId") or session.get("conversation_id")) or saved.stem(path)
-    return Transcript("kiro", conversation, path, saved.modified(path))
 
 
 def _read_older(transcript: Transcript, history: History) -> bool:

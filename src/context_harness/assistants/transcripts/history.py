@@ -65,7 +65,7 @@ class History:
         self._last_prompt: tuple[str, int] = ("", -1)  # with the count after it
         self._begun_this_turn: dict[str, int] = {}  # for each call, the count when it began
         self._todos: dict[str, Json] = {}
-        self._last_reply: _Entry | None = None  # among the old items, until a prompt shows that it matters
+        self._last_reply: _Entry | None = None  # the newest old reply; it is kept if the person answers it
         self._first: list[_Entry] = []
         self._old: dict[str, dict[Hashable, _Entry]] = {kind: {} for kind in _KEPT}
 
@@ -181,7 +181,7 @@ class History:
         if self._last_reply:
             old.append(self._last_reply)
         # A plan that awaits its answer and a command that still runs are worth knowing of, unlike other open calls.
-        # Each has an id of its own, so that a later reading can still add how it ended.
+        # Each gets a different id from the finished call, so that a later reading can still add how it ended.
         still_open = [
             _Entry(self._begun_this_turn[call.id], call._replace(id=f"{call.id}:open"), 0)
             for call in self.waiting.values()
@@ -271,7 +271,7 @@ class TranscriptFormat(NamedTuple):
 
 
 def both_ends(text: str, limit: int) -> str:
-    """Cut the middle from a text that is not yet redacted, without parting a secret from what gives it away."""
+    """Cut the middle from unredacted text. Cut between words and lines, so that a secret is still recognised."""
     if len(text) <= limit:
         return text
     start = text[: limit // 2].rsplit(maxsplit=1)[:-1]

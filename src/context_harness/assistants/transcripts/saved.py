@@ -110,7 +110,7 @@ def under(folder: str, depth: int = 1, suffix: str = "") -> list[str]:
 
 
 def newest(paths: Iterable[str], since: float = 0) -> list[str]:
-    """Return the latest of these files, so that years of history cost no more than a month."""
+    """Return the latest of these files, newest first. The cap keeps years of history from slowing a hook."""
     recent = [path for path in paths if modified(path) >= since and os.path.isfile(path)]
     return sorted(recent, key=modified, reverse=True)[:_MAX_FILES]
 

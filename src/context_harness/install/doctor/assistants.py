@@ -128,7 +128,11 @@ class _Checkup:
         self.config, self.plan, self.name = config, plan, name
         self.is_users = isinstance(plan, UserPlan)
         self.setup = plan.setup(name)
-        self.lines = _installed_lines(plan, name)
+        lines = []
+        for part in parts_of(name, plan, Program(NAME)):
+            with suppress(HarnessError):
+                lines += part.lines(plan)
+        self.lines = list(dict.fromkeys(lines))
         # The files are judged by the program that they name. Whether that is the right one is a finding of its own.
         program = next(filter(os.path.isabs, map(program_of, self.lines)), NAME)
         self.parts = parts_of(name, plan, Program(program))
@@ -196,11 +200,3 @@ class _Checkup:
             }.get(state, f"Run {self.init}.")
             is_fatal = state == "missing" and "missing" in self._states(part, ["prompt"]).values()
             yield Finding(self.name, "fail" if is_fatal else "warn", problem, fix)
-
-
-def _installed_lines(plan: InstallPlan, name: str) -> list[str]:
-    lines = []
-    for part in parts_of(name, plan, Program(NAME)):
-        with suppress(HarnessError):
-            lines += part.lines(plan)
-    return list(dict.fromkeys(lines))

@@ -107,7 +107,7 @@ def _answering_version(command: str | list[str], folder: str) -> str:
             shell=isinstance(command, str),
             input=json.dumps({"cwd": folder}).encode(),
             cwd=folder,
-            # Without the second, Windows would prefer a harness-cli that came with the repository.
+            # Without the second variable, Windows would prefer a harness-cli that came with the repository.
             env=os.environ | {"HARNESS_HOOK_TEST": "1", "NoDefaultCurrentDirectoryInExePath": "1"},
             capture_output=True,
             timeout=_SECONDS,
