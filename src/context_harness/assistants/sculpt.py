@@ -1,6 +1,5 @@
 """What sculpting needs of an assistant: running it without its interface, and editing what its model sees."""
 
-import glob
 import json
 import os
 import uuid
@@ -175,6 +174,8 @@ class Headless(NamedTuple):
         return self.arguments([self.resume, conversation] if conversation else [], budget, own)
 
     def transcript_of(self, conversation: str) -> str:
+        import glob  # `--help` loads this module.
+
         pattern = os.path.join(glob.escape(self.folder()), self.file_pattern.format(id=conversation))
         # Gemini CLI also makes a later, short-lived file when it resumes.
         return min(map(os.path.normpath, glob.iglob(pattern)), default="")

@@ -1,6 +1,5 @@
-"""The set-up commands: `init`, `uninstall`, `doctor` and `trust`."""
+"""The set-up commands: `init`, `uninstall` and `doctor`."""
 
-import json
 import sys
 from typing import TYPE_CHECKING, TextIO
 
@@ -212,23 +211,3 @@ def _column(text: str) -> str:
         return text
     width = max(40, shutil.get_terminal_size().columns - len(_INDENT))
     return f"\n{_INDENT}".join(textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False))
-
-
-@click.command()
-def trust() -> None:
-    """Allow the settings that reach outside this project.
-
-    A cloned repository's config cannot read outside the project, load a plug-in or send code off the machine until
-    you run this. It accepts today's values only: if one changes, it is ignored again.
-    """
-    from context_harness.base.workspace import find_workspace
-    from context_harness.config import settings_that_need_trust
-    from context_harness.config.trust import record_trust
-
-    workspace = find_workspace()
-    settings = settings_that_need_trust(workspace)
-    record_trust(workspace, settings)
-    for key, value in settings:
-        click.echo(f"Trusted {key} = {json.dumps(value)}")
-    if not settings:
-        click.echo("No setting here needs trust.")
