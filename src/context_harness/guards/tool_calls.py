@@ -58,7 +58,7 @@ def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault)
 
 
 def _with_rules(config: Config, call: ToolCall, on_fault: OnFault) -> Config:
-    if "rules.md" in str(arguments_of(call)):  # Any pattern wakes the guard, which also protects the rules themselves.
+    if "rules.md" in str(arguments_of(call)):  # The rules are protected too, but that guard runs only given a pattern.
         config = config._replace(guards=config.guards._replace(protected=(*config.guards.protected, "/.git/rules.md")))
     try:
         return with_rules(config)
@@ -68,7 +68,7 @@ def _with_rules(config: Config, call: ToolCall, on_fault: OnFault) -> Config:
 
 
 def _together(config: Config, verdict: Verdict | None, collision: Verdict | None) -> Verdict | None:
-    """Whichever guard does most, the model learns whose work is at stake."""
+    """Return the stronger verdict with both reasons, so that the model always learns whose work is at stake."""
     if not verdict or not collision or verdict.action == "unchecked":
         return collision or verdict
     first = strongest(config, [verdict, collision]) or verdict
@@ -177,8 +177,9 @@ def _judge_protected(config: Config, call: ToolCall, command: str) -> Verdict | 
         return None
     from context_harness.guards.team import protected_among, protected_reason
 
-    found = protected_among(config, paths)
-    return Verdict("team", "deny", protected_reason(config, "This edit", found[0])) if found else None
+    if found := protected_among(config, paths):
+        return Verdict("team", "deny", protected_reason(config, "This edit", found[0]))
+    return None
 
 
 def _judge_edits(config: Config, call: ToolCall, command: str) -> Verdict | None:

@@ -230,19 +230,14 @@ def _plain_program(word: str) -> str:
     return name if installed or any(name in names for names in known) else word
 
 
-def _after_options(words: list[str], with_value: str) -> list[str]:
-    position = 0
-    while position < len(words) and words[position].startswith("-"):
-        position += 2 if words[position] in with_value.split() else 1
-    return words[position:]
-
-
 def _interpreted(words: list[str]) -> list[str]:
     """Return the module or script that an interpreter is given; nothing for code on the command line."""
     if words[0] not in _INTERPRETERS:
         return []
     arguments = words[2:] if words[:2] == ["coverage", "run"] else words[1:]
-    rest = _after_options(arguments, "-W -X -I -r --require --import --source")
+    rest = arguments
+    while rest and rest[0].startswith("-"):
+        rest = rest[2:] if rest[0] in ("-W", "-X", "-I", "-r", "--require", "--import", "--source") else rest[1:]
     options = arguments[: len(arguments) - len(rest)]
     if {"-c", "-lc", "-e", "-p", "-", "--test"}.intersection(options) or not rest:
         return []

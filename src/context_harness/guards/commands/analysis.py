@@ -14,13 +14,8 @@ UNKNOWN = "\ufdd0"  # text that only running the command would reveal
 ENTRIES = "\ufdd1"  # as a path's last part: every entry of the folder
 FILES = "\ufdd2"  # as a path's last part: every file below the folder, at any depth
 SOME = "\ufdd3"  # as a path's last part: the entries that pass a filter
-# Effort is counted in characters read. These say what other work costs, for each item.
-COPY_COST = 16  # copying a variable
-WORD_COST = 64  # handling a word
-MATCH_COST = 256  # matching a name or a character against a pattern
-_CHARACTERS_A_STEP = 256
-_STEPS_BETWEEN_CLOCKS = 64
-_GIANT = 100_000
+_SECONDS_BETWEEN_READINGS = 0.001  # The processor's clock is slow to read.
+_GIANT = 100_000  # characters
 _MAX_QUESTIONS = 3  # of one guard, about one command
 _MAX_PATH = 4096
 
@@ -83,7 +78,7 @@ class Analysis:
 
         self.earlier: dict[str, Analysis] = {}  # of the conversation's earlier commands
         self.git_calls_left = 100
-        self._steps = 0
+        self._next_reading = 0.0
         self._clock = time.process_time
         self._deadline = 0.0
         self._last_reading = 0.0
@@ -96,22 +91,21 @@ class Analysis:
         self._modules_loaded = len(sys.modules)
         self._deadline = self._last_reading + seconds
 
-    def step(self, size: int = 0) -> None:
-        """Account for a little work, or for handling `size` characters."""
-        self._steps += 1 + size // _CHARACTERS_A_STEP
-        if self._steps >= _STEPS_BETWEEN_CLOCKS:
-            self._steps = 0
+    def step(self) -> None:
+        """Give up if the time is over. Every loop over the command's text or values calls this."""
+        if time.monotonic() >= self._next_reading:
+            self._next_reading = time.monotonic() + _SECONDS_BETWEEN_READINGS
             if self.is_late():
                 raise TooComplex
 
-    def is_late(self, margin: float = 0) -> bool:
+    def is_late(self) -> bool:
         now = self._clock()
         # On a slow machine, loading our own code would use up the time of a short command. So it is not counted.
         if len(sys.modules) != self._modules_loaded:
             self._deadline += now - self._last_reading
         self._last_reading = now
         self._modules_loaded = len(sys.modules)
-        return now + margin > self._deadline
+        return now > self._deadline
 
     def refuse(self, guard: Guard, reason: str) -> None:
         """If this guard only warns, go on: a later part of the command may meet one that blocks."""

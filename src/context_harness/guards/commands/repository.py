@@ -90,6 +90,10 @@ class Git:
     def at(self, folder: str) -> "Git":
         return Git(self.shell, self.shell.locate(join_path(self.folder, folder)), self.settings)
 
+    def note_new_repository(self, folder: str) -> None:
+        root = self.shell.locate(join_path(self.folder, folder))
+        self.analysis.repositories.setdefault(root, Repository(root))
+
     def submodules(self) -> list["Git"]:
         """Return those that are checked out, and those within them."""
         file = f"{self.root}/.gitmodules"

@@ -9,16 +9,7 @@ import posixpath
 from collections.abc import Callable
 
 from context_harness.base.hints import TYPE_CHECKING, Self
-from context_harness.guards.commands.analysis import (
-    COPY_COST,
-    UNKNOWN,
-    Analysis,
-    canonical,
-    is_vague,
-    is_within,
-    join_path,
-    real,
-)
+from context_harness.guards.commands.analysis import UNKNOWN, Analysis, canonical, is_vague, is_within, join_path, real
 from context_harness.guards.commands.interpreter.syntax import Command
 from context_harness.shell import first_of
 
@@ -96,7 +87,6 @@ class Shell:
 
     def fork(self) -> Self:
         """Return a subshell."""
-        self.analysis.step(COPY_COST * (len(self.variables) + len(self.functions)))
         child = object.__new__(type(self))
         vars(child).update(vars(self))
         child.variables, child.functions, child.aliases = dict(self.variables), dict(self.functions), dict(self.aliases)
@@ -159,8 +149,8 @@ class Shell:
         return first_of(self.variables.get("IFS", []), " \t\n")
 
     def assign(self, name: str, *values: str) -> None:
-        self.analysis.step(length := sum(map(len, values)))
-        self.variables[name] = list(values) if length <= _MAX_VALUE else [UNKNOWN]
+        self.analysis.step()
+        self.variables[name] = list(values) if sum(map(len, values)) <= _MAX_VALUE else [UNKNOWN]
 
     def export(self, name: str, value: str) -> None:
         self.assign(name, value)
@@ -168,9 +158,8 @@ class Shell:
 
     def absolute(self, path: str) -> str:
         """Return a path from the root, with `..` and links as written. It holds UNKNOWN if it cannot be told."""
-        self.analysis.step(len(path))
-        path = canonical(path)
-        return join_path(self.cwd, path)
+        self.analysis.step()
+        return join_path(self.cwd, canonical(path))
 
     def locate(self, path: str) -> str:
         """Return where a path really leads."""
@@ -203,7 +192,6 @@ class Shell:
         return not os.path.isdir(place) and not any(is_within(made, place) for made in self.analysis.folders)
 
     def write(self, text: str) -> None:
-        self.analysis.step(len(text))
         self.output.append(text if len(text) <= _MAX_VALUE else UNKNOWN)
 
     def run_unknown(self) -> None:

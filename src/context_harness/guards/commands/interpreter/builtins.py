@@ -6,7 +6,7 @@ import re
 from functools import reduce
 from operator import eq, ge, gt, le, lt, ne
 
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, WORD_COST, is_vague, number_in
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, is_vague, number_in
 from context_harness.guards.commands.interpreter import Leave, Model, Shell, Status, both, either, negation
 from context_harness.guards.commands.interpreter.expansion import calculate, matches
 from context_harness.guards.commands.interpreter.follow import follow_text, run
@@ -91,7 +91,6 @@ def _read(shell: Shell, arguments: list[str]) -> Status:
     options = parse_options(arguments, valued="-a -d -n -N -p -t -u")
     names = options.operands or ["REPLY"]
     delimiter = options.value("-d", default="\n")[:1] or "\0"
-    shell.analysis.step(len(shell.stdin.text))
     line, ended, shell.stdin.text = shell.stdin.text.partition(delimiter)
     if options.has("-p", "-u") and not line:
         line = UNKNOWN
@@ -207,7 +206,7 @@ BUILTINS: dict[str, Model] = {
 
 
 def decide(shell: Shell, words: list[str], with_patterns: bool) -> Status:
-    shell.analysis.step(WORD_COST * len(words))
+    shell.analysis.step()
     for signs, combine in ((("||", "-o"), either), (("&&", "-a"), both)):
         if len(words) > 2 and len(terms := _split(words, signs)) > 1:
             return reduce(combine, (decide(shell, term, with_patterns) for term in terms))

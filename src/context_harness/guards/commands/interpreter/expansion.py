@@ -3,29 +3,12 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from context_harness.guards.commands.analysis import (
-    COPY_COST,
-    ENTRIES,
-    MATCH_COST,
-    UNKNOWN,
-    WORD_COST,
-    Analysis,
-    TooComplex,
-    is_vague,
-)
-from context_harness.guards.commands.interpreter import Leave, Shell
-from context_harness.guards.commands.interpreter.syntax import (
-    Arithmetic,
-    Parameter,
-    Part,
-    PlainText,
-    Script,
-    Substitution,
-    Word,
-)
+from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, Analysis, TooComplex, is_vague
+from context_harness.guards.commands.interpreter import Leave, Shell, syntax
+from context_harness.guards.commands.interpreter.syntax import Parameter, Part, PlainText, Script, Substitution, Word
 
 Field = list[PlainText]  # the pieces of one argument
 Pieces = list[PlainText | None]  # None ends one argument and starts the next
@@ -39,9 +22,10 @@ _MAX_EXPRESSION = 500
 _MAX_LISTED = 100
 _MAX_PATTERN = 500
 _CLASSES = {"[:alpha:]": "a-zA-Z", "[:alnum:]": "a-zA-Z0-9", "[:digit:]": "0-9", "[:lower:]": "a-z", "[:upper:]": "A-Z"}
-_ESCAPES = str.maketrans({char: f"[{char}]" for char in "*?[("})
 MAX_SUBJECT = 200
 _MAX_REGEX = 200
+# In a basic regular expression, these signs are special only after a backslash.
+_BASIC_SIGNS = {sign: f"\\{sign}" for sign in "(){}|+?"} | {f"\\{sign}": sign for sign in "(){}|+?"}
 # A repeated group can take for ever, and Python reads the others in another way.
 _AVOIDED = (")*", ")+", "){", "[[", "[:", "(?", "\\<", "\\>", "--", "&&", "||", "~~")
 
@@ -71,8 +55,7 @@ class Expander:
         wild = any(char in piece.text for piece in field if not piece.quoted for char in "*?[(")
         if not wild or "noglob" in self.shell.options:
             return [text]
-        pattern = "".join(escape(piece.text) if piece.quoted else piece.text for piece in field)
-        paths = glob(self.shell, pattern)
+        paths = glob(self.shell, _as_pattern(field))
         if paths or "nullglob" in self.shell.options:
             return paths
         return [text]
@@ -86,8 +69,7 @@ class Expander:
 
     def pattern(self, word: Word, slash: str = "/") -> str:
         """Expand a word to match text against. A quoted slash becomes `slash`."""
-        pieces = filter(None, self._pieces(word, split=False))
-        return "".join(escape(piece.text).replace("/", slash) if piece.quoted else piece.text for piece in pieces)
+        return _as_pattern(filter(None, self._pieces(word, split=False)), slash)
 
     def _pieces(self, word: Word, split: bool) -> Pieces:
         pieces: Pieces = []
@@ -99,7 +81,7 @@ class Expander:
                 pieces += self._parameter(part, split)
             elif isinstance(part, Substitution):
                 pieces += self._split([self._substitution(part)], part.quoted, split)
-            elif isinstance(part, Arithmetic):
+            elif isinstance(part, syntax.Arithmetic):
                 pieces.append(PlainText(calculate(self.shell, self.text(part.expression)), True))
         return pieces
 
@@ -130,7 +112,6 @@ class Expander:
         separators = self.shell.separators()
         pieces: Pieces = []
         for value in values:
-            self.shell.analysis.step(len(value))
             words = [value]
             if split and not quoted and separators:
                 words = re.split(f"[{re.escape(separators)}]", value)
@@ -146,7 +127,7 @@ class Expander:
             if missing != (operator[-1] == "+"):
                 return self._fallback(part, split)
         elif operator:
-            values = self._reshaped(part, values)
+            values = self._after_operator(part, values)
         many = "@" in (part.name, part.subscript)
         if not values and not many:
             if "nounset" in self.shell.options:
@@ -165,8 +146,10 @@ class Expander:
         pieces = self._pieces(part.argument, split)
         if part.operator[-1] == "=":
             self.shell.assign(part.name, joined([piece for piece in pieces if piece]))
-        spread = [self._split([piece.text], piece.quoted, split) if piece else [None] for piece in pieces]
-        return [piece for group in spread for piece in group] or [PlainText("", part.quoted)]
+        spread: Pieces = []
+        for piece in pieces:
+            spread += self._split([piece.text], piece.quoted, split) if piece else [None]
+        return spread or [PlainText("", part.quoted)]
 
     def _lookup(self, part: Parameter) -> list[str]:
         values = self.shell.values(part.name)
@@ -191,11 +174,22 @@ class Expander:
         index = calculate(self.shell, key)
         return [UNKNOWN] if index == UNKNOWN else values[int(index) :][:1]
 
-    def _reshaped(self, part: Parameter, values: list[str]) -> list[str]:
+    def _reshape(self, value: str, operator: str, argument: str) -> str:
+        """Apply an operator such as `%`, `//` or `^^`. Quoted wildcards in the argument are escaped."""
+        self.shell.analysis.step()
+        if UNKNOWN in value + argument or len(value) > _MAX_MATCHED:
+            return UNKNOWN
+        if operator[0] in "#%":
+            return _trim(value, operator, argument)
+        if operator[0] == "/":
+            return _replace(value, operator, argument)
+        cases = {"^^": value.upper(), ",,": value.lower(), "^": value[:1].upper() + value[1:]}
+        return cases.get(operator, UNKNOWN)
+
+    def _after_operator(self, part: Parameter, values: list[str]) -> list[str]:
         if part.operator != ":":
             pattern = self.pattern(part.argument, "[/]" if part.operator[0] == "/" else "/")
-            self.shell.analysis.step(MATCH_COST * sum(map(len, values)))
-            return [reshape(value, part.operator, pattern) for value in values]
+            return [self._reshape(value, part.operator, pattern) for value in values]
         span = _slice_of(self.text(part.argument))
         if not span:
             return [UNKNOWN]
@@ -235,7 +229,7 @@ def expand_braces(word: Word, analysis: Analysis) -> list[Word]:
     pending = [parts]
     while pending:
         parts = pending.pop()
-        analysis.step(WORD_COST * len(parts))
+        analysis.step()
         if choices := _expand_one(parts):
             pending += reversed(choices)
         else:
@@ -269,18 +263,6 @@ def _range(parts: list[Part]) -> list[list[Part]]:
         return [[PlainText(str(number), False)] for number in range(low, high + 1)[:_RANGE_ITEMS]]
     low, high = sorted(map(ord, match.group(3, 4)))
     return [[PlainText(chr(code), False)] for code in range(low, high + 1)[:_RANGE_ITEMS]]
-
-
-def reshape(value: str, operator: str, argument: str) -> str:
-    """Apply an operator such as `%`, `//` or `^^`. Quoted wildcards in the argument are escaped."""
-    if UNKNOWN in value + argument or len(value) > _MAX_MATCHED:
-        return UNKNOWN
-    if operator[0] in "#%":
-        return _trim(value, operator, argument)
-    if operator[0] == "/":
-        return _replace(value, operator, argument)
-    cases = {"^^": value.upper(), ",,": value.lower(), "^": value[:1].upper() + value[1:]}
-    return cases.get(operator, UNKNOWN)
 
 
 def _slice_of(argument: str) -> slice | None:
@@ -321,7 +303,6 @@ def _replace(value: str, operator: str, argument: str) -> str:
 
 def calculate(shell: Shell, expression: str) -> str:
     """Return the value of a number or a variable. Arithmetic is not done, so what it assigns becomes unknown."""
-    shell.analysis.step(COPY_COST * len(expression))
     for names in re.findall(_ASSIGNED, expression[:_MAX_EXPRESSION]):
         shell.assign("".join(names), UNKNOWN)
     value = expression.strip()
@@ -330,8 +311,10 @@ def calculate(shell: Shell, expression: str) -> str:
     return str(int(value)) if re.fullmatch(r"-?[0-9]{1,18}", value) else UNKNOWN
 
 
-def escape(text: str) -> str:
-    return text.translate(_ESCAPES)
+def _as_pattern(pieces: Iterable[PlainText], slash: str = "/") -> str:
+    """Join pieces so that the wildcards in quoted ones match only themselves."""
+    escapes = str.maketrans({char: f"[{char}]" for char in "*?[("} | {"/": slash})
+    return "".join(piece.text.translate(escapes) if piece.quoted else piece.text for piece in pieces)
 
 
 def has_wildcard(text: str) -> bool:
@@ -380,7 +363,7 @@ def _last_names(shell: Shell, folder: str, pattern: str) -> list[str]:
     if takes_all and not 0 < len(names) <= _MAX_LISTED:
         return [ENTRIES]
     visible = set(_names(shell, folder, "*"))
-    # One match may well be all there is; only wildcards alone then show that everything is meant.
+    # A pattern that happens to match a folder's only entry does not mean "everything".
     if (takes_all or len(visible) > 1) and visible <= set(names):
         shell.analysis.untouched[shell.locate(folder)] = visible
     return names
@@ -396,7 +379,6 @@ def _names(shell: Shell, folder: str, pattern: str) -> list[str]:
         names = sorted(os.listdir(place))
     except OSError:
         return []
-    shell.analysis.step(MATCH_COST * len(names))
     hidden = pattern.startswith(".") or "dotglob" in shell.options
     return [name for name in names if (hidden or name[0] != ".") and matches(name, pattern)]
 
@@ -407,7 +389,7 @@ def compiled(pattern: str, extended: bool = True, flags: int = 0) -> re.Pattern[
         return None
     pattern = without_classes(pattern)
     if not extended:
-        pattern = re.sub(r"\\.|[(){}|+?]", _swapped, pattern)
+        pattern = re.sub(r"\\.|[(){}|+?]", lambda sign: _BASIC_SIGNS.get(sign[0], sign[0]), pattern)
     repeats, choices = sum(map(pattern.count, "*+{")), sum(map(pattern.count, "|?"))
     if repeats > 2 or choices > 4 or any(part in pattern for part in _AVOIDED):
         return None
@@ -415,10 +397,3 @@ def compiled(pattern: str, extended: bool = True, flags: int = 0) -> re.Pattern[
         return re.compile(pattern, flags)
     except (re.error, OverflowError):
         return None
-
-
-def _swapped(match: re.Match[str]) -> str:
-    """In a basic expression, these signs are special only after a backslash."""
-    if len(match[0]) == 1:
-        return f"\\{match[0]}"
-    return match[0][1] if match[0][1] in "(){}|+?" else match[0]

@@ -3,11 +3,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 
-from context_harness.guards.commands.analysis import COPY_COST, UNKNOWN, ForkBomb, is_vague
+from context_harness.guards.commands.analysis import UNKNOWN, ForkBomb, is_vague
 from context_harness.guards.commands.interpreter import Input, Leave, RunningFunction, Shell, Status, negation, syntax
 from context_harness.guards.commands.interpreter.expansion import Expander, joined, matches, spelling
 from context_harness.guards.commands.interpreter.parser import Parser
@@ -44,10 +44,11 @@ def follow_text(shell: Shell, text: str) -> Status:
 
 def follow_process(shell: Shell, text: str) -> Status:
     """Follow source text as the whole life of a shell."""
-    return _until_exit(shell, Parser(text, shell.analysis).chains(), _follow_main)
+    return _until_exit(shell, Parser(text, shell.analysis).chains(), is_main=True)
 
 
-def follow(shell: Shell, script: Iterable[Chain]) -> Status:
+def follow(shell: Shell, script: Iterable[Chain], is_main: bool = False) -> Status:
+    """Only in the main script, outside all conditions, is `set -e` sure to end the shell at a command that fails."""
     status: Status = True
     for chain in script:
         if chain.background:
@@ -55,19 +56,11 @@ def follow(shell: Shell, script: Iterable[Chain]) -> Status:
             job.forks += 1
             _until_exit(job, [chain._replace(background=False)])
             status = True
-        else:
-            status = _chain(shell, chain)
-    return status
-
-
-def _follow_main(shell: Shell, script: Iterable[Chain]) -> Status:
-    """Only outside all conditions is `set -e` sure to end the shell at a command that fails."""
-    status: Status = True
-    for chain in script:
-        status = follow(shell, [chain])
+            continue
+        status = _chain(shell, chain)
         first, *others = chain.pipelines
         is_plain = not others and not first.negated and isinstance(first.commands[0][0], syntax.Simple)
-        if status is False and is_plain and "errexit" in shell.options:
+        if is_main and is_plain and status is False and "errexit" in shell.options:
             break
     return status
 
@@ -83,15 +76,11 @@ def _capture(shell: Shell, script: Script) -> str:
     return "".join(child.output)
 
 
-def _until_exit(
-    shell: Shell, script: Iterable[Chain], how: Callable[[Shell, Iterable[Chain]], Status] = follow
-) -> Status:
+def _until_exit(shell: Shell, script: Iterable[Chain], is_main: bool = False) -> Status:
     """Follow a script and then its traps, any of which may fire."""
-    shell.traps = {}
-    try:
-        status = how(shell, script)
-    except Leave:
-        status = None
+    shell.traps, status = {}, None
+    with suppress(Leave):
+        status = follow(shell, script, is_main)
     for action in dict.fromkeys(shell.traps.values()):
         follow_process(shell.fork(), action)
     return status
@@ -271,7 +260,7 @@ def _follow_loop(shell: Shell, loop: LoopForm) -> None:
         return
     changed = (name for name, values in shell.variables.items() if values != before.get(name) and name != "_")
     counters = [name for name in changed if "".join(shell.variables[name]).isdecimal()]
-    for name in counters:  # They may have gone further.
+    for name in counters:  # The rounds that were not followed may have raised them.
         shell.assign(name, UNKNOWN)
     if counters:  # The body may hold something for a later round, as on giving up after five tries.
         with suppress(Leave):
@@ -280,7 +269,9 @@ def _follow_loop(shell: Shell, loop: LoopForm) -> None:
 
 def _for(shell: Shell, loop: LoopForm) -> bool:
     """Follow a `for` loop, and tell whether that was every round that it would run."""
-    items = shell.arguments[1:] if loop.words is None else expander(shell).arguments(loop.words)
+    items = shell.arguments[1:]
+    if loop.words is not None:
+        items = expander(shell).arguments(loop.words)
     if len(items) > _MAX_ITEMS:
         items = [*items[: _MAX_ITEMS - 1], UNKNOWN]
     for item in items:
@@ -294,12 +285,10 @@ def _while(shell: Shell, loop: LoopForm) -> bool:
     """Follow a `while` or `until` loop, and tell whether that was every round that it would run."""
     is_exact = not is_vague(shell.stdin.text)
     for number in range(_MAX_ITEMS):
-        shell.analysis.step(COPY_COST * len(shell.variables))
         left, variables = _input_left(shell), dict(shell.variables)
         status = follow(shell, loop.condition)
         if status is (loop.keyword == "until") or not _round(shell, loop.body):
             return is_exact
-        follow(shell, loop.step)
         if left != _input_left(shell):
             continue
         if status is None or number >= _MAX_COUNTED:

@@ -5,19 +5,7 @@ from collections.abc import Iterator
 
 from context_harness.guards.commands.analysis import UNKNOWN, Analysis, TooComplex
 from context_harness.guards.commands.interpreter import syntax
-from context_harness.guards.commands.interpreter.syntax import (
-    Arithmetic,
-    Chain,
-    Command,
-    Form,
-    Parameter,
-    Part,
-    PlainText,
-    Redirect,
-    Script,
-    Substitution,
-    Word,
-)
+from context_harness.guards.commands.interpreter.syntax import Chain, Form, Part, PlainText, Redirect, Script, Word
 
 _REDIRECT = re.compile(r"(\d{0,4}|\{\w{1,40}\})(<<[<-]?|&>>?|>[>|&]|<[>&]|[<>](?!\())")
 _TOKEN = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?(;;&?|;&|[()]|[^ \t\n;&|<>()]{0,40})")
@@ -40,7 +28,6 @@ class Parser:
     """Never gives up on bad syntax: it notes the fault and reads on, since what follows may still run."""
 
     def __init__(self, text: str, analysis: Analysis, depth: int = 0) -> None:
-        analysis.step(len(text))
         self.text = text
         self.analysis = analysis
         self.depth = depth
@@ -100,7 +87,7 @@ class Parser:
             commands.append(self._command())
         return syntax.Pipeline(operator, negated, commands)
 
-    def _command(self) -> Command:
+    def _command(self) -> syntax.Command:
         redirects: list[Redirect] = []
         form = self._compound() or self._simple(redirects)
         while self._redirect(redirects):
@@ -158,7 +145,10 @@ class Parser:
                 break
             lines.append(line)
         body = "".join(lines)
-        redirect.target.extend([PlainText(body, True)] if quoted else self.inner(body).interpolated())
+        if quoted:
+            redirect.target.append(PlainText(body, True))
+        else:
+            redirect.target.extend(self.inner(body).interpolated())
 
     def _token(self) -> str:
         """Skip blanks and a comment, and return what comes next as a keyword would be spelt."""
@@ -224,7 +214,7 @@ class Parser:
         name = self._token()
         if clauses := self.arithmetic():
             start, condition, step, *_ = (_alone(self._let(part.strip() or "1")) for part in f"{clauses};;".split(";"))
-            loop = syntax.LoopForm("while", self._for_body(), [condition], step=[step])
+            loop = syntax.LoopForm("while", self._for_body(), [step, condition])
             return syntax.Group([start, _alone(loop)], subshell=False)
         self.take(name)
         self._skip_lines()
@@ -342,13 +332,14 @@ class Parser:
 
     def interpolated(self, closer: str = "", quoted: bool = True) -> list[Part]:
         """Read up to `closer` where spaces do not end a word: in double quotes, a heredoc or ${...}."""
+        plain_quotes = ('"', '\\"') if closer == "" else ()  # In a heredoc, these mean nothing.
         parts: list[Part] = []
         while self.at < len(self.text) and (char := self.text[self.at]) != closer:
             self.analysis.step()
             if match := _QUOTED.match(self.text, self.at):
                 parts.append(PlainText(match[0], quoted))
                 self.at = match.end()
-            elif char == "}" or (char == "'" and quoted) or (not closer and self._at_plain_quote()):
+            elif char == "}" or (char == "'" and quoted) or self.text.startswith(plain_quotes, self.at):
                 parts.append(PlainText(char, quoted))
                 self.at += 1
             else:
@@ -365,10 +356,6 @@ class Parser:
         self.at = end + 1
         return self.text[start : end - 1] or "0"
 
-    def _at_plain_quote(self) -> bool:
-        """In a heredoc, neither a double quote nor a backslash before one means anything."""
-        return self.text.startswith(('"', '\\"'), self.at)
-
     def _special(self, quoted: bool) -> list[Part]:
         char = self.text[self.at]
         self.at += 1
@@ -382,7 +369,7 @@ class Parser:
             source = re.sub(r"\\([$`\\])", r"\1", self._up_to(r"(?s)(?:[^`\\]++|\\.)*+", "`"))
             if quoted:
                 source = source.replace('\\"', '"')
-            return [Substitution("$", self.inner(source).script(), quoted)]
+            return [syntax.Substitution("$", self.inner(source).script(), quoted)]
         escaped = self.text[self.at : self.at + 1]
         self.at += len(escaped)
         if escaped == "\n":
@@ -409,14 +396,13 @@ class Parser:
     def _unclosed(self, closer: str) -> str:
         """Let a quote that never ends run to the end of its line."""
         self.fault(f"a closing {closer} is missing")
-        self.analysis.step(len(self.text) - self.at)
         line = self.text[self.at :].partition("\n")[0]
         self.at += len(line)
         return line + UNKNOWN
 
     def _dollar(self, quoted: bool) -> list[Part]:
         if expression := self.arithmetic():
-            return [Arithmetic(self.inner(expression).interpolated())]
+            return [syntax.Arithmetic(self.inner(expression).interpolated())]
         if self.take("("):
             return [self._substitution("$", quoted)]
         if self.take("{"):
@@ -427,13 +413,13 @@ class Parser:
             return self._double_quoted()
         if match := re.compile(_NAME).match(self.text, self.at):
             self.at = match.end()
-            return [Parameter(match[0], quoted)]
+            return [syntax.Parameter(match[0], quoted)]
         return [PlainText("$", quoted)]
 
-    def _substitution(self, kind: str, quoted: bool) -> Substitution:
+    def _substitution(self, kind: str, quoted: bool) -> Part:
         script = self.script(")")
         self.expect(")")
-        return Substitution(kind, script, quoted)
+        return syntax.Substitution(kind, script, quoted)
 
     def _braced(self, quoted: bool) -> Part:
         prefix = name = subscript = operator = ""
@@ -448,14 +434,13 @@ class Parser:
         if not name:
             return PlainText(UNKNOWN, True)
         key = self.inner(subscript.strip("\"'")).interpolated()
-        return Parameter(name, quoted, prefix, subscript, operator, argument, key)
+        return syntax.Parameter(name, quoted, prefix, subscript, operator, argument, key)
 
     def _balanced_end(self, opening: int) -> int:
         """Return the place just after the parenthesis that closes this one."""
         depth = 0
         for match in re.compile("[()]").finditer(self.text, opening):
-            self.analysis.step(match.end() - opening)
-            opening = match.end()
+            self.analysis.step()
             depth += {"(": 1, ")": -1}[match[0]]
             if not depth:
                 return match.end()

@@ -68,7 +68,6 @@ class LoopForm(NamedTuple):
     condition: Script
     name: str = ""
     words: list[Word] | None = None  # None: the positional parameters
-    step: Sequence["Chain"] = ()  # ends each round of `for ((...))`
 
 
 class Case(NamedTuple):

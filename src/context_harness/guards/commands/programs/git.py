@@ -5,15 +5,7 @@ import posixpath
 import re
 
 from context_harness.base.git import GitError
-from context_harness.guards.commands.analysis import (
-    ENTRIES,
-    FILES,
-    SOME,
-    UNKNOWN,
-    Repository,
-    UncommittedWork,
-    join_path,
-)
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, UncommittedWork, join_path
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process, run
 from context_harness.guards.commands.repository import DIFF, Git, read_options
@@ -153,8 +145,7 @@ def _note_effects(git: Git, command: list[str]) -> None:
     elif name in ("init", "clone") or command[:2] == ["worktree", "add"]:
         folders = operands if name == "init" else operands[1:]
         folder = first_of(folders, posixpath.basename("".join(operands)).removesuffix(".git"))
-        root = git.shell.locate(join_path(git.folder, folder))
-        analysis.repositories.setdefault(root, Repository(root))
+        git.note_new_repository(folder)
 
 
 def _add(git: Git, options: Options, work: UncommittedWork) -> None:

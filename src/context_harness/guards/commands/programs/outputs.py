@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from context_harness.guards.commands.analysis import FILES, MATCH_COST, SOME, UNKNOWN, is_vague, join_path
+from context_harness.guards.commands.analysis import FILES, SOME, UNKNOWN, is_vague, join_path
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.expansion import MAX_SUBJECT, compiled, listing
 from context_harness.guards.commands.interpreter.parser import unescape
@@ -37,7 +37,7 @@ def printf(shell: Shell, arguments: list[str]) -> Status:
     while True:
         left = len(values)
         for place, piece in enumerate(pieces):
-            shell.analysis.step(len(piece))
+            shell.analysis.step()
             if place % 2 == 0:
                 printed.append(unescape(piece))
             elif piece == "%%":
@@ -201,8 +201,9 @@ def _sed(shell: Shell, options: Options, lines: Lines) -> Lines:
         if not found or "&" in found[3] or not (regex := _regex(options, found[2], lines)):
             return []
         new = found[3].replace("\\/", "/")
+        count = 0 if found[4] == "g" else 1
         try:
-            lines = [regex.sub(new, line, 0 if found[4] else 1) for line in _paced(shell, lines)]
+            lines = [regex.sub(new, line, count) for line in _paced(shell, lines)]
         except (re.error, IndexError):
             return []
     return lines
@@ -235,7 +236,7 @@ def _regex(options: Options, pattern: str, lines: Lines) -> re.Pattern[str] | No
 
 def _paced(shell: Shell, lines: Lines) -> Iterator[str]:
     for line in lines:
-        shell.analysis.step(MATCH_COST * len(line))
+        shell.analysis.step()
         yield line
 
 

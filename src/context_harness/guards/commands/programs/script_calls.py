@@ -88,7 +88,6 @@ class ScriptReader:
         value = self._operand()
         while self._peek() in ("+", "/", "%") or (self._peek() == "." and self.language in ("perl", "php")):
             operator, left, right = self._next(), first_of(value), first_of(self._operand())
-            self.shell.analysis.step(len(left) + len(right))
             if operator == "/":
                 value = [join_path(left, right)]
             elif operator == "%":
@@ -210,7 +209,6 @@ class ScriptReader:
     def _listing(self, name: str, receiver: Value, texts: list[str]) -> Value:
         """Return a stand-in for all of a folder, if the script has no condition that could pick among it."""
         owner, _, last = name.rpartition(".")
-        self.shell.analysis.step(len(self.tokens))
         if not _CONDITIONS.isdisjoint(self.tokens):
             return [UNKNOWN]
         if last in ("listdir", "readdirSync"):
@@ -238,7 +236,7 @@ def check_script(shell: Shell, language: str, source: str) -> None:
 
 def _without_uncalled_functions(shell: Shell, source: str) -> str:
     def if_called(function: re.Match[str]) -> str:
-        shell.analysis.step(len(source) // 16)
+        shell.analysis.step()
         return function[0] if source.count(function[1]) > 1 else ""
 
     return re.sub(_PYTHON_FUNCTION, if_called, source)
@@ -268,8 +266,10 @@ def _check_call(reader: ScriptReader, name: str, arguments: list[Value], text: s
                 check_deletion(shell, path, last)
     elif name in _DELETES_FILE.split() or last in ("unlinkSync", "rmSync"):
         check_deletion(shell, first[0], last, recursive=False)
-    elif name in _MOVES.split() or name in _COPIES.split():
-        run(shell.spawn(), ["mv" if name in _MOVES.split() else "cp", first[0], mode or UNKNOWN])
+    elif name in _MOVES.split():
+        run(shell.spawn(), ["mv", first[0], mode or UNKNOWN])
+    elif name in _COPIES.split():
+        run(shell.spawn(), ["cp", first[0], mode or UNKNOWN])
     elif last in ("chmod_R", "chown_R"):
         for path in arguments[-1]:
             check_folder(shell, path, last, "change the permissions or owner of")
@@ -307,8 +307,10 @@ def _is_recursive(reader: ScriptReader, arguments: list[Value], text: str) -> bo
 
 
 def _runs_a_command(reader: ScriptReader, owner: str, name: str) -> bool:
-    if name == "exec":  # Python's runs Python, and most of JavaScript's belong to a pattern or a database.
-        return owner in ("", "cp", "child_process") if reader.language == "javascript" else reader.language != "python"
+    if name == "exec" and reader.language == "javascript":  # Most belong to a pattern or a database.
+        return owner in ("", "cp", "child_process")
+    if name == "exec":
+        return reader.language != "python"
     if name in _SUBPROCESS.split():
         return owner in ("subprocess", "sp") or (not owner and "subprocess" in reader.tokens[:_MAX_TOKENS])
     return name in _RUNS.split() or (owner, name) == ("os", "execute")

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from context_harness.base.hints import NamedTuple
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, WORD_COST, ForkBomb
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, ForkBomb
 from context_harness.guards.commands.interpreter import Input, Shell
 from context_harness.guards.commands.interpreter.builtins import BUILTINS, change_folder
 from context_harness.guards.commands.interpreter.expansion import glob
@@ -15,6 +15,10 @@ from context_harness.guards.commands.rules.catastrophes import check_folder, ref
 from context_harness.shell import first_of
 
 _CMD_ONLY = ("format", "icacls", "takeown", "diskpart")
+_COPIES = {
+    **dict.fromkeys(("copy", "xcopy", "copy-item", "cpi"), "cp"),
+    **dict.fromkeys(("move", "ren", "rename", "move-item", "mi", "rename-item"), "mv"),
+}
 _CMD_TOKEN = (
     r"""(?P<word>(?:"[^"\n]*+"?|\^.|[^\s"&|()<>^])++)|(?P<end>[&|()\n]|\Z)"""
     r"|>++[ \t]*+(?P<target>[^\s&|]++)|[<>]++&?[ \t]*+[^\s&|]*+"
@@ -94,20 +98,20 @@ def follow_cmd(shell: Shell, text: str) -> None:
 
 def _unrolled(shell: Shell, loop: re.Match[str]) -> str:
     items = [path for word in loop[2].split() for path in paths(shell, word.strip('"'))][:_MAX_ITEMS]
-    shell.analysis.step(len(items) * len(loop[3]))
+    shell.analysis.step()
     return "\n".join(loop[3].replace(loop[1], item.replace("/", "\\")) for item in items)
 
 
 def _statement(shell: Shell, words: list[str]) -> None:
-    shell.analysis.step(WORD_COST * len(words))
-    name, *attached = words[0].lower().lstrip("@").split("/") if words[0][:1] != "/" else [words[0]]
+    shell.analysis.step()
+    name, *attached = words[0].lower().lstrip("@").split("/")  # as in rd/s/q
     flags = [word for word in words[1:] if re.fullmatch(r"(/[A-Za-z](:\S*)?)+", word)]
     switches = {*attached, *"".join(flags).lower().split("/")}
     operands = [word for word in words[1:] if word not in flags[:20]]
     if name in ("rd", "rmdir", "del", "erase"):
         delete(shell, name, operands, recursive="s" in switches)
-    elif name in ("copy", "xcopy", "move", "ren", "rename"):
-        run(shell, ["cp" if "copy" in name else "mv", *(path for word in operands for path in paths(shell, word))])
+    elif name in _COPIES:
+        run(shell, [_COPIES[name], *(path for word in operands for path in paths(shell, word))])
     elif name in ("cd", "chdir", "pushd", "cd..", "cd\\"):
         change_folder(shell, "".join(paths(shell, " ".join(operands) or name[2:] or ".")[:1]))
     elif name == "set":
@@ -219,7 +223,6 @@ SHELLS = {"cmd": follow_cmd, "powershell": follow_powershell}
 
 class PowerShellReader:
     def __init__(self, shell: Shell, text: str) -> None:
-        shell.analysis.step(len(text))
         self.shell = shell
         self.tokens = re.finditer(_TOKEN, text)
 
@@ -281,7 +284,7 @@ class PowerShellReader:
         if kind != "word":
             return Argument([self._interpolate(text)], "")
         preceding = token.string[max(token.start() - 2, 0) : token.start()]
-        # (Get-Location).Path goes on, but \" ends a string and its argument: it is no escape here.
+        # A word is part of a bracket or string that it touches, as in (Get-Location).Path, but not after \".
         if before and not before[-1].source and preceding[-1:] in ")\"'" and preceding != '\\"':
             suffix = self._interpolate(re.sub(_SAME_PATH, "", text))
             if suffix.lower().startswith(".parent"):
@@ -346,11 +349,11 @@ def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> 
             delete(shell, "Directory.Delete", operands[:-1])
         case "set-content" | "add-content" | "ac" | "clear-content" | "out-file" | "new-item" | "ni" | "tee-object":
             write_to(shell, first.source, [path for key in _PATHS for path in named.get(key, [])] or operands[:1])
-        case "copy-item" | "copy" | "cpi" | "move-item" | "move" | "mi" | "rename-item" | "ren":
+        case _ if name in _COPIES:
             words = named.get("path", []) + named.get("literalpath", []) + operands
             words += named.get("destination") or named.get("newname") or []
             found = [path for word in (piped or []) + words for path in paths(shell, word)]
-            run(shell, ["cp" if name.startswith("c") else "mv", *found])
+            run(shell, [_COPIES[name], *found])
         case "format-volume" | "clear-disk" | "remove-partition" | "initialize-disk":
             refuse_device(shell, first.source, " ".join(named.get("driveletter") or named.get("number") or ["given"]))
         case "get-childitem" | "gci" | "ls" | "dir":

@@ -29,7 +29,7 @@ def wrapper(shell: Shell, arguments: list[str]) -> Status:
     wrapped = split_wrapper(arguments)
     if not wrapped:
         return _without_verb(shell, arguments)
-    if "" not in WRAPPERS[wrapped.name].verbs:  # Such a tool may print and make things too.
+    if "" not in WRAPPERS[wrapped.name].verbs:  # A tool such as `uv` may also print things and make folders.
         shell.run_unknown()
     name, _, options, command = wrapped
     if WRAPPERS[name].in_container:
@@ -133,20 +133,19 @@ def xargs(shell: Shell, arguments: list[str]) -> None:
         items = _items(shell.read_file(options.value("-a", "--arg-file", default="-")), options, bool(marker))
     child = shell.spawn()
     child.stdin = Input()
-    if parallel:
-        template = " ".join(command)
-        if marker not in template:
-            template += f" {marker}"
-        for item in items[:_MAX_RUNS]:
-            child.start_round(item)
-            follow_process(child.fork(), template.replace(marker, shlex.quote(item)))
-    elif marker or options.value("-n", "--max-args") == "1":
-        for item in items[:_MAX_RUNS]:
-            child.start_round(item)
-            run(child, [word.replace(marker, item) for word in command] if marker else [*command, item])
-    else:
+    if not marker and options.value("-n", "--max-args") != "1":  # One run gets all the items.
         child.start_round(first_of(items))
         run(child, command + items)
+        return
+    if not marker or (parallel and marker not in " ".join(command)):
+        marker = marker or "\0"
+        command = [*command, marker]
+    for item in items[:_MAX_RUNS]:
+        child.start_round(item)
+        if parallel:
+            follow_process(child.fork(), " ".join(command).replace(marker, shlex.quote(item)))
+        else:
+            run(child, [word.replace(marker, item) for word in command])
 
 
 def _items(text: str, options: Options, by_line: bool) -> list[str]:

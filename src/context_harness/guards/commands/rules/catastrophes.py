@@ -35,18 +35,20 @@ def check_folder(shell: Shell, path: str, program: str, verb: str, follows_link:
     if name == UNKNOWN or (UNKNOWN in parent and name in ("", ".", "..", ".git", ENTRIES, FILES)):
         shell.analysis.unchecked(f"the path given to `{program}` is known only once it runs")
         return
-    place = shell.locate(path) if follows_link and name not in (ENTRIES, FILES) else place_of(shell, path)
-    only_contents = name in (ENTRIES, FILES)
+    place, only_contents = place_of(shell, path), name in (ENTRIES, FILES)
+    if follows_link and not only_contents:
+        place = shell.locate(path)
     if name != ENTRIES and not _role(shell, place) and _was_last_entry(shell, place):
         place, only_contents = posixpath.dirname(place), True
-    if role := _role(shell, place):
-        if only_contents:
-            verb += " everything in"
-        shell.analysis.refuse(
-            "commands",
-            f"`{program}` would {verb} {shorten(place, 300)}, which is {role}. "
-            f"{_hint(shell)}Name only the files or subfolders that you mean, or have the user run this themselves.",
-        )
+    if not (role := _role(shell, place)):
+        return
+    if only_contents:
+        verb += " everything in"
+    fact = f"`{program}` would {verb} {shorten(place, 300)}, which is {role}."
+    if unset := shell.analysis.unset_variable:
+        fact += f" ${unset} is not set; written as ${{{unset}:?}} it would stop the command instead."
+    advice = "Name only the files or subfolders that you mean, or have the user run this themselves."
+    shell.analysis.refuse("commands", f"{fact} {advice}")
 
 
 def place_of(shell: Shell, path: str) -> str:
@@ -65,7 +67,7 @@ def landmarks(shell: Shell) -> list[str]:
 
 
 def _was_last_entry(shell: Shell, place: str) -> bool:
-    """Tell whether a glob or listing has now given up every entry of a folder, with no condition between."""
+    """Tell whether this is the last of a folder's entries, after the command has taken all the others one by one."""
     parent, name = posixpath.split(place)
     left = shell.analysis.untouched.get(parent)
     if not left or shell.is_picking():
@@ -108,11 +110,6 @@ def _system_role(place: str) -> str:
     if re.fullmatch(_WINDOWS_SYSTEM if drive else _SYSTEM, place):
         return "a system folder"
     return ""
-
-
-def _hint(shell: Shell) -> str:
-    name = shell.analysis.unset_variable
-    return f"${name} is not set; written as ${{{name}:?}} it would stop the command instead. " if name else ""
 
 
 def check_device(shell: Shell, path: str, program: str) -> None:

@@ -1,4 +1,4 @@
-"""What the record shows to be this conversation's own. Without proof, nothing is."""
+"""Which changes the record proves to be this conversation's own. Any other may be someone else's."""
 
 from collections.abc import Set
 
