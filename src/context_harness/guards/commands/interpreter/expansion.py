@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable
-from fnmatch import fnmatchcase
 
 from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, Analysis, TooComplex, is_vague
 from context_harness.guards.commands.interpreter import Leave, Shell, syntax
@@ -326,6 +325,8 @@ def matches(text: str, pattern: str) -> bool:
         return text == pattern
     if pattern[0] in "!@+?*" and pattern[1:2] == "(" and pattern.find(")") == len(pattern) - 1:  # !(a|b)
         return any(matches(text, choice) for choice in pattern[2:-1].split("|")) != (pattern[0] == "!")
+    from fnmatch import fnmatchcase
+
     return fnmatchcase(text, without_classes(pattern).replace("[^", "[!"))
 
 

@@ -9,8 +9,6 @@ from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNO
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process, run
 from context_harness.guards.commands.repository import DIFF, Git, read_options
-from context_harness.guards.commands.rules import check_change
-from context_harness.guards.commands.rules.catastrophes import check_push
 from context_harness.shell import Options, first_of, parse_options, split_words, without_first
 
 _DISCARDING = "reset checkout restore switch clean rm apply checkout-index read-tree stash worktree submodule"
@@ -89,6 +87,8 @@ def _follow_inner_commands(view: Git, command: list[str]) -> None:
 
 def _check_changed_paths(view: Git, command: list[str]) -> None:
     """Judge the paths that a subcommand names, or that stand in the patch that it is given."""
+    from context_harness.guards.commands.rules import check_change
+
     name, options, shell = command[0], read_options(command), view.shell
     index_only = options.has("--cached", "--staged", "-S") and not options.has("-W", "--worktree")
     if index_only or options.has("-n", "--dry-run", "--check", "--stat"):
@@ -115,6 +115,8 @@ def _judge(view: Git, command: list[str]) -> None:
     if UNKNOWN in name:
         view.analysis.unchecked("the git subcommand is known only once it runs")
     elif name == "push":
+        from context_harness.guards.commands.rules.catastrophes import check_push
+
         check_push(view, command)
     elif (discards or overwrites) and view.at_hand:
         from context_harness.guards.commands.rules.lost_work import check_discard

@@ -9,8 +9,6 @@ from context_harness.guards import ERASING_WORDS, TIDYING_WORDS
 from context_harness.guards.commands.analysis import UNKNOWN
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process, run
-from context_harness.guards.commands.programs.outputs import edits_in_place, filter_lines
-from context_harness.guards.commands.rules.data import ask_about_data
 from context_harness.shell import first_of, parse_options, program_name, without_first
 
 # For each interpreter: its language, the options that hold a script, and the others that take a value.
@@ -52,9 +50,13 @@ def interpreter(shell: Shell, arguments: list[str]) -> Status:
     elif not source and not (language == "python" and options.has("-m")):
         source, operands = shell.read_file(first_of(operands) or "-"), operands[1:]
     if language == "awk" and "system" not in source:
+        from context_harness.guards.commands.programs.outputs import filter_lines
+
         return filter_lines(shell, arguments)
     script = without_first(options.operands, "run")
     if language in ("perl", "ruby") and options.has("-i"):
+        from context_harness.guards.commands.programs.outputs import edits_in_place
+
         edits_in_place(shell, f"{language} -i", options.operands)
     if language == "python" and options.has("-m"):
         run(shell, options.values("-m") + options.operands)
@@ -94,6 +96,8 @@ def task(shell: Shell, arguments: list[str]) -> None:
         if "test" in words or words.isdisjoint((*ERASING_WORDS, *TIDYING_WORDS)):
             continue
         if not words.isdisjoint(ERASING_WORDS) and not words.isdisjoint(_DATA_WORDS):
+            from context_harness.guards.commands.rules.data import ask_about_data
+
             ask_about_data(shell, arguments, "erase data, to judge by its name")
         elif arguments[0] in _NODE_RUNNERS and not options.given:
             child = shell.spawn()

@@ -10,7 +10,6 @@ from context_harness.guards.commands.interpreter import Input, Shell, Status
 from context_harness.guards.commands.interpreter.builtins import change_folder, set_options
 from context_harness.guards.commands.interpreter.follow import follow_process, run
 from context_harness.guards.commands.programs.scripts import run_script, task
-from context_harness.guards.commands.rules.data import check_data, knows
 from context_harness.shell import Options, first_of, parse_options, split_words, without_first
 from context_harness.shell.wrappers import WRAPPERS, Wrapped, Wrapper, split_wrapper
 
@@ -61,6 +60,8 @@ def wrapper(shell: Shell, arguments: list[str]) -> Status:
 
 def _without_verb(shell: Shell, arguments: list[str]) -> Status:
     """`docker volume rm` is the tool's own command. `yarn prisma` and `sail artisan` run another program after all."""
+    from context_harness.guards.commands.rules.data import check_data, knows
+
     check_data(shell, arguments)
     shell.run_unknown()
     name = arguments[0]
