@@ -2,7 +2,7 @@ import uuid
 
 import pytest
 from support.real import RealAssistant
-from support.work import CART, NEW, OLD
+from support.work import CART, NEW, OLD, fix_the_cart
 
 TASK = "the cart total crashes on an empty basket"
 TEST = """import unittest
@@ -12,6 +12,34 @@ class Totals(unittest.TestCase):
     def test_empty(self):
         self.assertIsNone(total([]))
 """
+# Any path or command that follows the work's quoted goal on the card.
+WAY = rf'(?<="{TASK}"\. )[^`\s,]+|(?<="{TASK}"\. `)[^`]+'
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("name", "follow"),
+    [
+        ("claude-code", {"tool": "Read", "input": {"file_path": "{found}"}}),
+        ("codex", {"shell": "cat {found}"}),
+        ("gemini", {"shell": "{found}"}),
+    ],
+)
+def test_under_default_approvals_the_card_leads_a_new_conversation_to_the_work(project, name, follow):
+    project.run("init", "--assistant", "claude-code", "--assistant", name)
+    finding, prompt = "The divisor is the number of prices, which can be zero.", "write a haiku about rain"
+    fix_the_cart(project).reply(finding)
+    assistant = RealAssistant(project, name, approve=False)
+    script = [follow | {"find": WAY}, {"text": "I have read it."}]
+
+    if name == "gemini":  # It asks before any command, and has no shell tool when nobody is there to answer.
+        run = assistant.converse([(prompt, "Allow once"), ("1", "I have read it.")], script)
+    else:
+        run = assistant.ask(prompt, script)
+
+    assert "Recent work here" in run.sent(0)
+    assert finding not in run.sent(0)
+    assert finding in run.sent(1)
 
 
 @pytest.mark.real

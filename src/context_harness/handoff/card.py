@@ -41,9 +41,13 @@ class Reader(NamedTuple):
         """Return where the whole of some work is, with a command where the path is of no use."""
         if work.journal.unsaved and not work.journal.size():
             return f"`harness-cli history --show {work.chats[-1].id if work.chats else work.id}`"
-        if self.assistant in ASSISTANTS and ASSISTANTS[self.assistant].reads_our_files:
+        host, workspace = ASSISTANTS.get(self.assistant), work.journal.workspace
+        if host and host.reads_our_files:
             return self.path_to(work)
-        return f"{self.path_to(work)}, or run `harness-cli history --show {work.id}`"
+        command = f"`harness-cli history --show {work.id}`"
+        if host and (workspace.has_git or workspace.is_parent):  # The file is in git's folder, or outside the project.
+            return command
+        return f"{self.path_to(work)}, or run {command}"
 
 
 def card(recent: Recent, reader: Reader, opening: str = _OPENING) -> str:

@@ -4,14 +4,15 @@ A step is {"text": ...}, {"shell": command}, {"tool": name, "input": ...} or {"s
 add "input_tokens" (the usage to report), "namespace" (Responses), "forever" (never move on to the next step) and
 "signal" (sent to the program under test before the answer). In a command, {turn} becomes the request's number.
 Status 429 is a usage limit, which ends the turn in Claude Code and Codex without a retry. Claude Code also
-takes "text" beside a call.
+takes "text" beside a call. With "find", a pattern, {found} in the step becomes its first match in the request.
 """
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.real.dialects import DIALECTS, SHELL_TOOLS, offered_tools
+from support.real.dialects import DIALECTS, SHELL_TOOLS, history, offered_tools, strings
 
 PORT = 8700  # always free: each run has a network of its own
 URL = f"http://127.0.0.1:{PORT}"
@@ -42,6 +43,8 @@ class ScriptedModel(ThreadingHTTPServer):
         step = self.script[0] if self.script else {"text": "done"}
         if not step.get("forever"):
             del self.script[:1]
+        if "find" in step:
+            step = _with_match(step, body)
         self.said.append(step.get("text"))
         if "signal" in step:
             self.send_signal(step["signal"])
@@ -61,6 +64,13 @@ class ScriptedModel(ThreadingHTTPServer):
             "prompt_eval_count": len(json.dumps(body["messages"])) // 4,
             "eval_count": 40,
         }
+
+
+def _with_match(step, body):
+    found = re.search(step["find"], "\n".join(strings(history(body))))
+    if not found:
+        return {"text": f"Nothing that I was sent matches {step['find']}"}
+    return json.loads(json.dumps(step).replace("{found}", json.dumps(found[0])[1:-1]))
 
 
 class _Handler(BaseHTTPRequestHandler):
