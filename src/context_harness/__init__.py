@@ -1,6 +1,6 @@
 """Context Harness. The public API loads on first use, so that hooks do not pay for it."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Choice", "HarnessError", "Orchestrator", "collect_context", "get_orchestrator", "load_config"]
 
 TYPE_CHECKING = False

@@ -1,6 +1,7 @@
 """What every assistant's hooks and transcripts become: one class for each kind of event.
 
-A new kind is a class here. Give it a line in `record/markdown.py` if a reader of the work's file should see it.
+A new kind is a class here. Give it a line in `record/markdown.py` if a model should be told of it, and a place in
+`TOOL_USE` if it shows that work was done.
 """
 
 from context_harness.base.hints import TYPE_CHECKING, Any, Literal, Self

@@ -18,10 +18,9 @@ _GO_ON_UNSPACED = ("继续", "繼續", "続けて", "続きを", "続行", "계�
 _POLITE = frozenset(
     "ok okay so now please pls and then hi hey yes let s lets can could you we just por favor bitte 请".split()
 )
-# What follows "continue" in a request to go on, as against "continue statements are skipped" or "resume upload".
-_LINKS = frozenset(
-    "with the from where on and but what this that it our my your work session con el la mit avec".split()
-)
+# What may follow "continue" in a request to go on. "Continue the loop when a row is empty" is a task of its own.
+_LINKS = frozenset("| with from where and but working con avec mit".split())
+_ABOUT_THE_WORK = frozenset("the on what this that it our my your work session task left off stopped".split())
 _OPENERS = _POLITE | {"|"}
 _PUNCTUATION = str.maketrans(dict.fromkeys(".,;:!?\n—–-", " | ") | dict.fromkeys("'’", " "))
 _NAMES = frozenset(assistant.short_name for assistant in ASSISTANTS.values())
@@ -36,7 +35,7 @@ def asks_to_go_on(request: str) -> bool:
     rest = _after_going_on(request)
     if rest is None:
         return False
-    if not rest or rest[0] in _LINKS | _POLITE | _NAMES | {"|"}:
+    if not rest or rest[0] in _LINKS | _POLITE or only_goes_on(request):
         return True
     return rest[0].endswith("ing") and "continue" in request[:_OPENING_CHARACTERS].casefold()
 
@@ -44,7 +43,7 @@ def asks_to_go_on(request: str) -> bool:
 def only_goes_on(request: str) -> bool:
     """Tell whether a request says "continue" and nothing more."""
     rest = _after_going_on(request) if len(request) < _OPENING_CHARACTERS else None
-    return rest is not None and set(rest) <= _LINKS | _POLITE | _NAMES | {"|", "left", "off", "working", "stopped"}
+    return rest is not None and set(rest) <= _LINKS | _POLITE | _NAMES | _ABOUT_THE_WORK
 
 
 def gives_a_rule(request: str) -> bool:

@@ -212,3 +212,39 @@ def test_status_lists_ten_earlier_sessions_and_counts_them_all(project):
     status = project.json("status")
 
     assert (len(status["earlierSessions"]), status["earlierSessionCount"]) == (10, 12)
+
+
+def test_a_work_tree_goes_on_with_its_own_work_and_not_with_what_was_cut_off_beside_it(project):
+    first = fix_the_cart(project)
+    first.send("StopFailure", error="rate_limit", last_assistant_message="API Error: 429")
+    main = project.root
+    project.git("worktree", "add", "-q", "-b", "mail", "../mail")
+    project.root = main.with_name("mail")
+    translate(project).reply("Half way.")
+    project.root, linked = main, project.root
+    first.prompt("now round the total")
+    first.send("StopFailure", error="rate_limit", last_assistant_message="API Error: 429")
+    project.root = linked
+
+    assert OTHER in task_of(Chat(project, "three").prompt("continue"))
+
+
+def test_stashed_work_is_not_called_reverted(project):
+    fix_the_cart(project).reply("Half way.")
+    project.git("stash", "-q")
+
+    assert "cart.py (since put in git's stash)" in told(Chat(project, "two").prompt("continue"))
+
+
+def test_an_import_is_offered_on_the_branch_where_it_was_imported(project):
+    project.commit()
+    project.git("switch", "-qc", "guests")
+    fix_the_cart(project).reply(FINDING)
+    project.run("handoff", "--export", project.home / "work.toml")
+    project.git("clone", "-q", ".", "../clone")
+    project.root = project.root.with_name("clone")
+    project.git("switch", "-q", "--orphan", "other")
+
+    project.run("handoff", "--import", project.home / "work.toml")
+
+    assert FINDING in told(Chat(project, "two").prompt("continue"))

@@ -3,10 +3,13 @@
 import json
 import os
 import subprocess
+import threading
 
 import pytest
 from support.project import HARNESS
 from support.work import Chat, fix_the_cart, told
+
+from context_harness.base.files import Lock
 
 
 @pytest.mark.parametrize("kind", ["project", "folder"])
@@ -96,3 +99,48 @@ def test_no_view_is_written_where_hatchling_would_publish_it(project, is_set_up)
 
     assert (project.root / ".context-harness/session.json").exists() == is_set_up
     assert (project.root / ".context-harness/active-bundle.md").exists() == is_set_up
+
+
+def test_a_password_is_known_as_an_answer_though_another_conversation_spoke_between(project):
+    first = fix_the_cart(project)
+    first.reply("What is the database password?")
+    second = Chat(project, "two", "codex")
+    second.prompt("continue")
+    second.reply("Looking.")
+
+    first.prompt("Vq7mZk29xLpw4T")
+
+    assert "Vq7mZk29xLpw4T" not in str(project.journal())
+
+
+@pytest.mark.parametrize(
+    "output", ["private/pay.csv-2-ZEBRA\ncart.py-1-ann", "private/pay.csv\n2:ZEBRA\n\ncart.py\n1:ann"]
+)
+def test_a_private_files_lines_stay_out_however_a_search_labels_them(project, output):
+    project.commit({".harnessignore": "private/\n"})
+
+    Chat(project).run("rg -A1 wage", output)
+
+    assert "ZEBRA" not in str(project.journal()) and "ann" in project.journal()[-1]["output"]
+
+
+def test_a_prompt_that_quotes_us_is_still_the_persons(project):
+    Chat(project).prompt("Never touch billing. Why did I get this?\n[Context Harness] Refused: it would lose work.")
+
+    assert "Never touch billing" in project.run("handoff").stdout
+
+
+def test_a_conversation_follows_its_handoff_though_the_record_was_locked_then(project):
+    fix_the_cart(project).reply("Half way.")
+    second = Chat(project, "two", "codex")
+    second.prompt("hi")
+    held = Lock(str(project.root / ".git/context-harness/write.lock"), 1)
+    held.__enter__()
+    release = threading.Timer(2.5, held.__exit__)
+    release.start()
+
+    second.prompt("continue")
+    release.join()
+    second.prompt("now round the total")
+
+    assert "now round the total" in project.run("history", "--show", "one").stdout

@@ -64,6 +64,8 @@ def test_asking_to_go_on_is_known_in_many_languages(prompt):
             "update the fixtures",
             *("不要继续", "続けないで", "添加一个继续按钮到结账页面", "forget the previous session", "connection"),
             "pick up location is missing from the form",
+            "Continue the loop when a row is empty",
+            "Resume the upload after a network error",
             "ニュースレターを翻訳して",
         ),
     ],

@@ -70,7 +70,7 @@ def test_continue_works_from_the_parent_and_from_each_repository(parent, api, we
         assert all(text in told for text in (TASK, "One test is left.", "never round the fee"))
     assert "**Edited:** apps/web/fee.py, api/fee.py" in above
     assert "**Edited:** fee.py (uncommitted)" in in_api
-    assert "other repositories:** ../apps/web/fee.py" in in_api
+    assert "outside this work tree:** ../apps/web/fee.py" in in_api
     assert "other repositories:** ../../api/fee.py" in in_web
     assert ("test_egret" in in_api, "test_egret" in in_web) == (True, False)
     assert [event["core"] for event in api.journal() if event["kind"] == "command"] == ["pytest"]
@@ -162,7 +162,7 @@ def test_an_edit_in_a_second_root_is_recorded_there(api, web):
 
     in_api, in_web = go_on(api), go_on(web, "w")
 
-    assert "other repositories:** ../apps/web/fee.py" in in_api
+    assert "outside this work tree:** ../apps/web/fee.py" in in_api
     assert all(text in in_web for text in (TASK, "Both are raised.", "fee.py (uncommitted)", "../../api/fee.py"))
     assert [event["text"] for event in web.journal() if event["kind"] == "command"] == ["pytest"]
 

@@ -5,6 +5,7 @@ from context_harness.base.hints import NamedTuple
 FOLLOW_UP = "[Context Harness]"  # starts what we say to a model, which a host may hand back as a prompt
 # Cursor's Build button sends the plan's title, then this.
 BUILD_BUTTON = "Implement the plan as specified, it is attached for your reference."
+_HOSTS_WORDS = 4  # as in "Stop hook feedback:"
 _COMMANDS = ("/harness", "$harness")
 _OPEN, _CLOSE = "<harness-task>", "</harness-task>"
 _SKILL_OPENING, _SKILL_END = 'The user explicitly invoked the "', "\n</skill-context>"
@@ -41,8 +42,10 @@ def as_typed(prompt: str) -> str:
 
 
 def is_follow_up(prompt: str) -> bool:
-    """Tell whether a prompt is our own text. A host may put one line of its own above it."""
-    return any(line.startswith(FOLLOW_UP) for line in prompt[:500].strip().splitlines()[:2])
+    """Tell whether a prompt is our own text. A host may put a line above it, which names its hook."""
+    first, _, rest = prompt[:500].strip().partition("\n")
+    is_hosts_line = "hook" in first.lower() and len(first.split()) <= _HOSTS_WORDS and "?" not in first
+    return first.startswith(FOLLOW_UP) or (is_hosts_line and rest.startswith(FOLLOW_UP))
 
 
 def _expanded(prompt: str) -> str | None:

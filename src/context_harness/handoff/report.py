@@ -179,7 +179,7 @@ class Draft:
         if groups:
             self.state.add("; ".join(groups) + ".", "**Edited:** ", head_share=1)
         if elsewhere := list(dict.fromkeys(event.text for event in reversed(self.work.of(events.Elsewhere)))):
-            self.state.add(f"**Edited in other repositories:** {name_some(elsewhere, _OTHER_FILES)}.", whole=True)
+            self.state.add(f"**Edited outside this work tree:** {name_some(elsewhere, _OTHER_FILES)}.", whole=True)
         edited = set(self.work.edited)
         reads = (read.path for read in reversed(self.work.of(events.Read)) if not read.search)
         if unedited := [path for path in dict.fromkeys(reads) if path not in edited][:_OTHER_FILES]:

@@ -131,7 +131,7 @@ def _go_on(run: HookRun, prompt: Prompt, named: Journal | None, is_first: bool, 
         run.record.take_up(named, run.hook.assistant, run.hook.conversation)
     is_recorded = bool(named) or not only_goes_on(prompt.text)
     if is_recorded:  # First, so that nothing can lose the person's words.
-        run.add(prompt)
+        run.add(prompt, *run.hook.events)
     from context_harness.handoff import going_on
     from context_harness.handoff.sources import Saved
 

@@ -1,6 +1,6 @@
 """A conversation that spans repositories: from a parent folder, or with a second root.
 
-It has one project, which records all of it. Each other repository in which it edits gets a copy of its work.
+It has one project, which records all of it. Each other repository in which it edits gets a copy of what concerns it.
 """
 
 import os
@@ -36,7 +36,7 @@ def go_where_the_work_is(run: HookRun) -> None:
     others.sort(key=_last_written, reverse=True)
     records = [run.record, *(Record(_config_of(other)) for other in others if not is_opted_out(other))]
     named = [record for record in records if handoff.named_work(record, hook.text)]
-    chosen = max(named[:1] or records[: 1 + _MOST_COMPARED], key=_claim)
+    chosen = max(named[:1] or records[: 1 + _MOST_COMPARED], key=_what_it_would_continue)
     if chosen is not run.record:
         chosen.workspace.is_read_only = workspace.is_read_only
         run.use(chosen.config)
@@ -48,7 +48,8 @@ def _last_written(workspace: Workspace) -> float:
     return max((file.st_mtime for file in state.files(workspace, JOURNALS).values()), default=0)
 
 
-def _claim(record: Record) -> tuple[bool, float]:
+def _what_it_would_continue(record: Record) -> tuple[bool, float]:
+    """Return whether that is real work, and its time."""
     from context_harness.work.choice import Recent
 
     for work in Recent(record, git.SharedStatus(record.workspace)).here:
@@ -85,7 +86,7 @@ def _add_what_is_new(run: HookRun, journal: Journal, copy: Journal) -> None:
     known = {event.id for event in copy.events()}
     fresh = {event.id for event in run.recorded}
     earlier, now = [], []
-    for event in journal.events(_DETAIL_BYTES):
+    for event in _turns_that_concern(copy.workspace, journal):
         if event.id in known or event.source == "teammate":
             continue
         outside = _folder_of_the_call(run) if event.id in fresh else ""
@@ -97,6 +98,22 @@ def _add_what_is_new(run: HookRun, journal: Journal, copy: Journal) -> None:
                 earlier.append(seen.replace(late=True))
     copy.add(*earlier)
     copy.add(*now)
+
+
+def _turns_that_concern(other: Workspace, journal: Journal) -> list[Event]:
+    """A parent folder's work is about all of its repositories. A project's words leave it only with an edit."""
+    home, happened = journal.workspace, journal.events(_DETAIL_BYTES)
+    if home.is_parent:
+        return happened
+    turns: dict[str, str] = {}  # each conversation's last request so far
+    turn_of, concerned = {}, set()
+    for event in happened:
+        if isinstance(event, events.Request):
+            turns[event.conversation] = event.id
+        turn_of[event.id] = turns.get(event.conversation, event.conversation)
+        if isinstance(event, Edit | Elsewhere) and isinstance(_as_seen_from(other, event, home, ""), Edit):
+            concerned.add(turn_of[event.id])
+    return [event for event in happened if turn_of[event.id] in concerned or isinstance(event, events.Retracted)]
 
 
 def _folder_of_the_call(run: HookRun) -> str:

@@ -128,6 +128,8 @@ class Record:
             self.bind(journal, assistant, conversation, since=time.time())
         else:
             self.join(own, into=journal)
+            if journal.failure:  # Its events will be copied when the lock is free, and later ones must follow them.
+                self.bind(journal, assistant, conversation)
 
     def join(self, journal: Journal, into: Journal) -> None:
         """Make one piece of work part of another. Its id then leads there."""

@@ -203,7 +203,7 @@ def forget(record: Record, unwanted: Unwanted) -> None:
 
 
 def _urgency(change: tuple[str, bytes | None]) -> tuple[bool, int]:
-    """A rerun finds a piece of work by its journal, so that goes last but for the small ones that lead to it."""
+    """Delete journals last, and those that only point to another after them: a rerun finds the work by them."""
     path, content = change
     if content is None and path.endswith(".jsonl"):
         return True, -os.path.getsize(path)

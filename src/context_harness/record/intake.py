@@ -31,10 +31,11 @@ PASSWORD_SECONDS = 30 * 86400  # for which a typed password is looked for
 _FORGET_COMMAND = r"""(?:harness-cli|context_harness)[\w.]*["']? +forget\b"""
 _FILE_BYTES = 2_000_000
 _WITH_BRANCH = (events.Request, Edit, events.Note, events.Picked)
+Earlier = Callable[[str, str], list[Event]]
 
 
-def admitted(config: Config, new: Iterable[Event], earlier: Callable[[], list[Event]] = list) -> list[Event]:
-    """Return events as the record keeps them. `earlier` gives the last events before them."""
+def admitted(config: Config, new: Iterable[Event], earlier: Earlier = lambda *_: []) -> list[Event]:
+    """Return events as the record keeps them. `earlier` gives an assistant's conversation's last turn."""
     workspace = config.workspace
     kept: list[Event] = []
     typed: list[str] = []  # secrets that the person gave, which a later command or reply may repeat
@@ -47,7 +48,7 @@ def admitted(config: Config, new: Iterable[Event], earlier: Callable[[], list[Ev
         if isinstance(event, events.PERSONS_WORDS) and event.source != "teammate":
             from context_harness.redact import redact_answer, secrets_in
 
-            question = _question_before(event, kept or earlier())
+            question = _question_before(event, kept, earlier)
             secrets = secrets_in(event.text[:_REDACTED_BYTES], question)
             typed += secrets
             if secrets and time.time() - (event.time or time.time()) < PASSWORD_SECONDS:
@@ -76,11 +77,13 @@ def _tell_later_hooks(workspace: Workspace, secrets: list[str]) -> None:
         pass
 
 
-def _question_before(words: Event, earlier: list[Event]) -> str:
+def _question_before(words: Event, kept: list[Event], earlier: Earlier) -> str:
     """Return what the assistant had just said or asked: a bare password shows only as the answer to that."""
     if isinstance(words, events.Answer):
         return words.question
-    last = next((event for event in reversed(earlier) if isinstance(event, events.Reply | events.Request)), None)
+    before = kept or earlier(words.assistant, words.conversation)
+    own = (event for event in reversed(before) if event.conversation == words.conversation)
+    last = next((event for event in own if isinstance(event, events.Reply | events.Request)), None)
     return last.text if isinstance(last, events.Reply) else ""
 
 

@@ -27,7 +27,6 @@ JOURNALS = "journals"
 LOCK_SECONDS = 10
 _DETAILS = (Read, Command, Thought)  # most of a journal's bulk, and soon out of date
 _TAIL_BYTES = 32_000
-_OPTIONAL_TYPES = {"exit_code": int, "approved": bool, "checksums": dict}  # of the fields whose default is None
 _LAST_TIME = 32e9  # Later times, and NaN, cannot be printed everywhere.
 _OVERLAP_SECONDS = 5  # Hooks that run at once may be written in another order than they were stamped.
 
@@ -119,7 +118,7 @@ class Journal:
 
         Where the disk or a lock refuses, `failure` says so, and the next call tries them again.
         """
-        kept = admitted(self.config, events, self.tail)
+        kept = admitted(self.config, events, self.last_turn)
         self.unsaved += kept
         try:
             if self.unsaved:
@@ -230,7 +229,13 @@ def typed(kind: "type[_Kind]", record: dict[str, Any]) -> "_Kind":
 
 @lru_cache
 def _types_of(kind: str) -> dict[str, type]:
-    return {name: _OPTIONAL_TYPES.get(name) or type(default) for name, default in KINDS[kind].defaults.items()}
+    """Return each field's type: that of its default or, where that is None, the first in its annotation."""
+    types = {name: type(default) for name, default in KINDS[kind].defaults.items()}
+    for ancestor in KINDS[kind].__mro__[:-1]:
+        for name, hint in ancestor.__annotations__.items():
+            if types.get(name) is type(None):
+                types[name] = getattr(hint.__args__[0], "__origin__", hint.__args__[0])
+    return types
 
 
 def as_line(record: dict[str, Any]) -> bytes:

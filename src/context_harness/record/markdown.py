@@ -89,7 +89,7 @@ def action(event: Event) -> str:
         case events.Edit():
             return f"{'Deleted' if event.deleted else 'Edited'} {one_line(event.path, 250)}"
         case events.Elsewhere():
-            return f"Edited {one_line(event.text, 250)}, in another repository"
+            return f"Edited {one_line(event.text, 250)}, outside this work tree"
         case Command() if event.text:
             ending = outcome(event)
             return f"Ran {code(event.text, 100 if event.purpose == 'browse' else 240)}" + (

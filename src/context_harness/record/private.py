@@ -1,6 +1,7 @@
 """Keep the text of the files that `.harnessignore` names out of the record. Their names stay, to show what changed."""
 
 import os
+import re
 from collections.abc import Callable
 from glob import iglob
 
@@ -57,13 +58,21 @@ def _names_private(workspace: Workspace, start: str, folders: set[str], word: st
 
 def _without_private_lines(output: str, folders: list[str], is_private: IsPrivate) -> str:
     """Drop the hits of a search, and the parts of a diff, that come from private files."""
-    kept, in_private_diff = [], False
+    kept, in_private_diff, under_private_heading = [], False, False
+
+    def names_private(name: str) -> bool:
+        return any(is_private(f"{folder}/{name}".removeprefix("./").removeprefix("./")) for folder in {".", *folders})
+
     for line in shorten_middle(output, _SEARCHED_BYTES).split("\n"):
         if line.startswith("diff --git "):
             in_private_diff = is_private(line.rpartition(" b/")[2])
-        name = line[:300].partition(":")[0].removeprefix("./")
-        is_hit = ":" in line and any(is_private(f"{folder}/{name}".removeprefix("./")) for folder in {".", *folders})
-        if not in_private_diff and not is_hit:
+        #   plan.txt:2:text      plan.txt-3-text      or the name alone, above its lines
+        labelled = re.match(r"(.{1,300}?)(?::|-\d+-)", line)
+        is_hit = labelled and names_private(labelled[1])
+        is_numbered = re.match(r"\d+[:-]|--$", line)
+        if not is_numbered:
+            under_private_heading = 0 < len(line) < 300 and names_private(line)
+        if not (in_private_diff or is_hit or (under_private_heading and is_numbered)):
             kept.append(line)
         elif kept[-1:] != [_WITHHELD]:
             kept.append(_WITHHELD)

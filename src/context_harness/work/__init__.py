@@ -34,8 +34,8 @@ if TYPE_CHECKING:
 
     _Kind = TypeVar("_Kind", bound=Event)
 
-SUMMARY_BYTES = 64_000  # Of a journal's reads and commands, a line about the work needs only the last.
-DETAIL_BYTES = 600_000  # and a handoff these
+# Reads and commands are taken only from this much of a journal's end: for a line on the work, and for a handoff.
+SUMMARY_BYTES, DETAIL_BYTES = 64_000, 600_000
 _REQUESTS_UNTIL_STALE = 3
 _BOOKKEEPING = (Synced, Retracted, Title)  # no sign that anyone worked then
 

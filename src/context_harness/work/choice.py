@@ -14,6 +14,7 @@ from context_harness.work.branches import Branches
 from context_harness.work.edits import uncommitted_by_work
 
 _ENOUGH = 8  # pieces of real work on this branch; older ones are not opened
+_PICKED, _OPEN, _IMPORTED, _ENDED, _SLIGHT = range(5)  # the order in which "continue" takes work
 _MOST_OPENED = 300
 _OPEN_TURN_SECONDS = 30 * 60
 # The variables by which a host tells the commands that it runs which conversation they belong to.
@@ -48,12 +49,15 @@ class Recent:
         def order(work: Work) -> tuple[int, float]:
             picked = self._picked(work)
             if work.is_teammates:
-                return 2, -max(picked, work.updated)
+                return _IMPORTED, -max(picked, work.updated)
             if picked and (picked >= last_real_work or work.updated >= last_real_work > 0):
-                return 0, -max(picked, work.updated)
+                return _PICKED, -max(picked, work.updated)
             if work.is_slight:
-                return 4, -work.updated
-            return (1 if _is_open(work, uncommitted[work.id]) else 3), -max(picked, work.updated)
+                return _SLIGHT, -work.updated
+            is_this_trees = work.place.worktree == self.workspace.name or uncommitted[work.id]
+            if is_this_trees and _is_open(work, uncommitted[work.id]):
+                return _OPEN, -max(picked, work.updated)
+            return _ENDED, -max(picked, work.updated)
 
         return sorted(here, key=order)
 
@@ -104,11 +108,12 @@ class Recent:
 
     def _is_on_this_branch(self, work: Work) -> bool:
         place, here = work.place, self.workspace.name
-        if self._picked(work) > place.time:
+        if (picked := self._picked(work)) and (picked >= place.time or place.source == "teammate"):
             return True
         if place.branch == self.branches.current == git.DETACHED and place.source != "teammate":
             return place.worktree == here
-        if self.branches.includes(place.branch, work.started):
+        # Work that has gone on in another work tree since this branch was made stays there.
+        if self.branches.includes(place.branch, work.started if place.worktree == here else work.updated):
             return True
         # A conversation that began here may have moved on to a work tree of its own.
         asked = (request for request in work.of(Request) if request.conversation == place.conversation)

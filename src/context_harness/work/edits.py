@@ -14,13 +14,16 @@ from context_harness.record.intake import text_of_file
 from context_harness.work import Work
 
 # "deleted" on purpose, "gone" otherwise; "present" where git cannot say more; "missing" of a teammate's edit
-Fate = Literal["uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present", "missing"]
+Fate = Literal[
+    "uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present", "missing", "stashed"
+]
 FATES: dict[str, str] = {
     "uncommitted": "uncommitted",
     "new": "new, uncommitted",
     "committed": "since committed",
     "reverted": "since reverted",
     "rewritten": "changed since: the edit is no longer there",
+    "stashed": "since put in git's stash",
     "deleted": "deleted",
     "gone": "no longer exists",
     "present": "",
@@ -64,7 +67,11 @@ def edited_files(workspace: Workspace, work: Work, status: git.Status | None) ->
             return "new"
         return "uncommitted" if path in changed else "present"
 
-    return [EditedFile(path, edits[path], fate(path)) for path in paths]
+    fates = {path: fate(path) for path in paths}
+    if status and (undone := {path for path in paths if fates[path] in ("reverted", "gone")}):
+        stashed = git.paths_from(workspace, "stash", "show", "-z", "--name-only", "--include-untracked")
+        fates |= dict.fromkeys(undone & stashed, "stashed")
+    return [EditedFile(path, edits[path], fates[path]) for path in paths]
 
 
 def uncommitted_by_work(

@@ -163,6 +163,8 @@ class Evidence:
         sentences = []
         for check in self.checks[:_MOST_CHECKS]:
             label = "The last check" if check is self.check else "An earlier check"
+            if check.event.id not in {command.id for command in self._work.of(Command)}:
+                label += " in this tree, run for other work"
             sentences.append(f"{label}, {code(check.command)}, {self.how_it_stands(check, with_error)}")
         if self.checks and self._uncovered:
             sentences.append(f"No recorded check covers {name_some(self._uncovered, 4)}.")
@@ -215,7 +217,11 @@ class Evidence:
 
     @property
     def _edited_code(self) -> list[str]:
-        return [file.path for file in self.files if file.fate not in ("reverted", "gone") and needs_check(file.path)]
+        return [
+            file.path
+            for file in self.files
+            if file.fate not in ("reverted", "gone", "stashed") and needs_check(file.path)
+        ]
 
     @cached_property
     def _uncovered(self) -> list[str]:
