@@ -1,10 +1,13 @@
 """A new conversation is offered recent work, and "continue" chooses among it on facts."""
 
 import json
+import os
 import re
+import subprocess
 
 import pytest
 from support import hosts
+from support.project import HARNESS
 from support.work import Chat, fix_the_cart, go_back_in_time, told
 
 TASK = "the cart total crashes on an empty basket"
@@ -248,3 +251,18 @@ def test_an_import_is_offered_on_the_branch_where_it_was_imported(project):
     project.run("handoff", "--import", project.home / "work.toml")
 
     assert FINDING in told(Chat(project, "two").prompt("continue"))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a terminal")
+def test_a_note_typed_in_a_terminal_goes_to_the_work_and_not_to_a_chat_in_mid_turn(project):
+    fix_the_cart(project).reply("Half done.")
+    Chat(project, "aside").prompt("what is the capital of Peru")
+    keyboard, terminal = os.openpty()
+
+    line = [HARNESS, "note", "the cache is not the cause"]
+    subprocess.run(line, cwd=project.root, env=project.env, stdin=terminal, capture_output=True, check=True)
+    os.close(keyboard)
+    os.close(terminal)
+
+    [found] = project.json("history", "cache")["sessions"]
+    assert found["goal"] == TASK

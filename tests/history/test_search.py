@@ -304,3 +304,14 @@ def test_wrong_uses_name_the_way_out(project):
     assert "No session starts" in project.run("history", "--show", "", exit_code=1).stderr
     assert "takes an id" in project.run("history", "--show", "one", "cart", exit_code=2).stderr
     assert "1 more session: add words, or --limit 2" in project.run("history", "--limit", "1").stdout
+
+
+@pytest.mark.parametrize("typed", ["ipv6", "IPv6", "IPV6", "oauth", "OAuth"])
+def test_a_name_is_found_in_any_letter_case(project, typed):
+    chat = Chat(project, "codex", "one")
+    chat.prompt("let OAuth callbacks arrive over IPv6")
+    chat.stop(last_assistant_message="Done.")
+
+    (session,) = sessions(project, "callbacks", typed)
+
+    assert not session["missing"]

@@ -118,6 +118,7 @@ def test_an_import_follows_its_branch_and_hides_no_own_work(project, teammate):
     (imported,) = [session for session in teammate.json("history")["sessions"] if session["source"] == "import"]
 
     assert f'"continue {imported["id"]}"' in said
+    assert "Edits that this work tree lacks: src/checkout.ts." in said
     assert imported["branch"] == "coupons"
     assert "> Teammate: " in teammate.run("history", "floats").stdout
     assert "dark theme" in Chat(teammate, "gemini", "a").prompt("continue").context.partition("## Handoff")[0]

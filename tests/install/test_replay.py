@@ -87,7 +87,7 @@ def test_cursor_also_running_claude_codes_line_gets_one_bundle(shop):
 
 def test_a_kiro_turn(shop):
     assert to_kiro(shop, "SessionStart.json") == ""
-    assert to_kiro(shop, "UserPromptSubmit.empty.json") == ""
+    assert "harness-cli remember" in to_kiro(shop, "UserPromptSubmit.empty.json")
     bundle = to_kiro(shop, "UserPromptSubmit.json")
     for name in ("PreToolUse.json", "PostToolUse.no-input.json", "Stop.json"):
         assert to_kiro(shop, name) == ""

@@ -12,6 +12,8 @@ from context_harness.config import load_config
 from context_harness.events import KINDS
 
 RELEASES = sorted((CHECKOUT / "tests/samples/stored").iterdir())
+IN_FORMAT_1 = [release for release in RELEASES if (release / "sessions").exists()]
+IN_FORMAT_2 = [release for release in RELEASES if (release / "record").exists()]
 EXPORTS = [export for release in RELEASES for export in release.glob("export.toml")]
 RENAMED = {"id": "host_id", "tree": "checksums", "carried": "text"}
 FACTS = ("empty basket", "señor", "Round the total", "divides by", "not the cause")
@@ -24,6 +26,8 @@ def stored(request, project):
     project.commit({"cart.py": CART})
     project.write({"cart.py": CART.replace(OLD, NEW)})
     shutil.copytree(request.param, project.root / ".context-harness", copy_function=shutil.copyfile)
+    if (request.param / "record").exists():
+        (project.root / ".context-harness/record").rename(project.root / ".git/context-harness")
     return project
 
 
@@ -44,6 +48,7 @@ def test_every_setting_keeps_its_value(stored):
         assert found == (tuple(value) if isinstance(value, list) else value)
 
 
+@pytest.mark.parametrize("stored", IN_FORMAT_1, indirect=True, ids=lambda path: path.name)
 def test_every_event_keeps_every_field(stored):
     [old] = stored.root.glob(".context-harness/sessions/*.jsonl")
     records = [json.loads(line) for line in old.read_bytes().splitlines()[1:]]
@@ -56,6 +61,16 @@ def test_every_event_keeps_every_field(stored):
         defaults = KINDS[event["kind"]].defaults
         changed = {name for name, value in fields.items() if (defaults | event).get(name) != value}
         assert changed <= {"data", "checksums"} | ({"kind", "form"} if record["kind"] == "handoff" else set())
+
+
+@pytest.mark.parametrize("stored", IN_FORMAT_2, indirect=True, ids=lambda path: path.name)
+def test_rules_hold_and_what_was_forgotten_stays_so(stored):
+    opening = told(Chat(stored, "three").prompt("is Okapi the code word, or is it Tr0ub4dor-93x"))
+    call = {"tool_name": "Bash", "tool_input": {"command": "npm install left-pad"}}
+
+    assert "money is whole cents, never floats" in opening
+    assert "we use pnpm" in Chat(stored, "three").send("PreToolUse", **call)
+    assert "is [REDACTED] the code word, or is it [REDACTED]" in [event.get("text") for event in stored.journal()]
 
 
 def test_the_session_goes_on_and_its_view_keeps_its_keys(stored):

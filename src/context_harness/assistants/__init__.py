@@ -7,6 +7,7 @@
 | sculpt.py            | HEADLESS, if the row says `can_sculpt` | sculpt.py                          |
 """
 
+import os
 from types import ModuleType
 
 from context_harness.base.hints import Literal, NamedTuple
@@ -162,3 +163,8 @@ def title_of(assistant: str) -> str:
     if assistant in ASSISTANTS:
         return ASSISTANTS[assistant].title
     return " ".join(assistant.split())[:40] or "Terminal"
+
+
+def is_in_models_shell() -> bool:
+    """Tell whether a host has marked this process as one of its model's commands."""
+    return any(os.environ.get(name) for assistant in ASSISTANTS.values() for name in assistant.shell_variables)

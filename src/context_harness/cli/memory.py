@@ -156,7 +156,7 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
         click.confirm("This cannot be undone. Forget it?", abort=True)
     for each, unwanted in jobs:
         forgetting.forget(each, unwanted)
-    click.echo("Forgotten. It will not be recorded again.")
+    click.echo("Forgotten. It will not be recorded again. Exports and pages that you wrote are unchanged.")
     if session is not None:
         click.echo("If one of its conversations is still open, start a new one to have your work recorded.")
     if theirs := sorted({path for _, unwanted in jobs for path in unwanted.hosts_files()}):

@@ -128,7 +128,7 @@ def _show_trouble(plan: "InstallPlan") -> None:
 def uninstall(user: bool, assistants: tuple[str, ...], purge: bool, dry_run: bool) -> None:
     """Undo this project's `init` or your `init --user`.
 
-    Your files get their original bytes back, plus any edits that you made since. Sessions stay unless you add --purge.
+    Your files get their original bytes back, plus any edits that you made since. Work and rules stay without --purge.
 
     \b
     Examples:
@@ -151,7 +151,7 @@ def uninstall(user: bool, assistants: tuple[str, ...], purge: bool, dry_run: boo
     if not (plan.changes or deleted or plan.problems):
         click.echo("Nothing to remove.")
     if records_left:
-        click.echo("Your sessions stay in:\n" + "\n".join(f"  {record}" for record in records_left))
+        click.echo("Your work and rules stay in:\n" + "\n".join(f"  {record}" for record in records_left))
         click.echo(f"To delete them too, run `harness-cli uninstall{plan.flag} --purge`.")
     if user and not assistants and (plan.changes or deleted):
         click.echo("A project last used before 0.3.0 is not known here. Run `harness-cli uninstall --purge` in it.")

@@ -143,10 +143,12 @@ def _ranked(cache: sqlite3.Connection, words: str, work_of: dict[int, str]) -> l
 def _as_query(word_terms: list[str], word: str = "") -> str:
     """Only English is stemmed, so in other scripts a term stands for any word that starts with it.
 
-    Of an identifier's terms, the last is the whole. It is left out, so that `SafeRegex` finds `pathSafeRegex`.
+    Of an identifier's terms, the last is the whole. Either will do: `SafeRegex` finds `pathSafeRegex` by its
+    parts, and `ipv6` finds `IPv6` as a whole.
     """
-    if len(word_terms) > 2 and word_terms[-1] == "".join(filter(str.isalnum, word)).lower():
-        word_terms = word_terms[:-1]
+    if len(word_terms) > 1 and word_terms[-1] == "".join(filter(str.isalnum, word)).lower():
+        whole = _as_query(word_terms[-1:])
+        return f"{_as_query(word_terms[:-1])} OR {whole}" if len(word_terms) > 2 else whole
     phrase = '"' + " ".join(word_terms) + '"'
     return phrase if phrase.isascii() else f"{phrase}*"
 

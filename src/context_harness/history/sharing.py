@@ -17,7 +17,7 @@ from typing import Any
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes, write_atomic
-from context_harness.base.text import count, decode, one_line
+from context_harness.base.text import count, decode, name_some, one_line
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import ignore_filter
 from context_harness.config.trust import leaves_project
@@ -27,7 +27,9 @@ from context_harness.record.intake import admitted
 from context_harness.record.journal import typed
 from context_harness.record.private import IsPrivate, without_private_text
 from context_harness.redact import redact
+from context_harness.work import read_work
 from context_harness.work.branches import Branches
+from context_harness.work.edits import edited_files
 from context_harness.work.evidence import Run, with_job_results
 
 FORMAT = "context-harness-handoff"
@@ -229,6 +231,9 @@ def import_work(record: Record, file: str, note: str = "") -> str:
         said += f'Type "continue {journal.id}" in any assistant.'
     if journal.failure:
         raise HarnessError(f"Nothing was imported: {cause_of(journal.failure)}.")
+    files = edited_files(record.workspace, read_work(journal), status=None)
+    if missing := [file.path for file in files if file.fate == "missing"]:
+        said += f"\nEdits that this work tree lacks: {name_some(missing, 10)}."
     return said
 
 

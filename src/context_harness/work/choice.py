@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from context_harness.assistants import is_in_models_shell
 from context_harness.base import git
 from context_harness.events import Picked, Prompt, Request
 from context_harness.record import Record
@@ -72,6 +73,8 @@ class Recent:
             conversation = os.environ.get(variable) if assistant in ("", name) else None
             if conversation and (journal := self.record.journal_of(name, conversation)):
                 return journal
+        if not assistant and os.isatty(0) and not is_in_models_shell():
+            return None  # A person typed it.
         return self.in_mid_turn(assistant)
 
     def in_mid_turn(self, assistant: str) -> Journal | None:

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 
-from context_harness.assistants import ASSISTANTS
+from context_harness.assistants import is_in_models_shell
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import Any
@@ -27,7 +27,7 @@ _QUOTES = str.maketrans("‘’“”`", "''\"\"'")
 
 def is_models_call(workspace: Workspace) -> bool:
     """Tell whether a model runs this command: its host says so, or a hook has just seen it coming."""
-    if any(os.environ.get(name) for assistant in ASSISTANTS.values() for name in assistant.shell_variables):
+    if is_in_models_shell():
         return True
     seen = state.stat(workspace, f"cache/{MODELS_CALL}")
     if not seen:
