@@ -71,7 +71,7 @@ def test_continue_works_from_the_parent_and_from_each_repository(parent, api, we
     assert "**Edited:** apps/web/fee.py, api/fee.py" in above
     assert "**Edited:** fee.py (uncommitted)" in in_api
     assert "outside this work tree:** ../apps/web/fee.py" in in_api
-    assert "other repositories:** ../../api/fee.py" in in_web
+    assert "outside this work tree:** ../../api/fee.py" in in_web
     assert ("test_egret" in in_api, "test_egret" in in_web) == (True, False)
     assert [event["core"] for event in api.journal() if event["kind"] == "command"] == ["pytest"]
     assert [event["text"] for event in api.journal() if event["kind"] == "prompt"].count(TASK) == 1

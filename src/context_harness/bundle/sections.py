@@ -12,7 +12,7 @@ from context_harness.bundle.leads import Leads
 from context_harness.collect.changes import Changes
 from context_harness.collect.logs import PROMPT
 from context_harness.collect.records import Logs
-from context_harness.rank.intent import names_nothing
+from context_harness.rank.intent import intent, names_nothing
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import Ranking
 
@@ -99,7 +99,8 @@ def _change_blocks(collected: Collected, ranking: Ranking, room: int) -> list[Bl
         scores = {ranked.file.path: ranked.chance / ranking.files[0].chance for ranked in ranking.files}
     task, changes, authors = collected.task, collected.changes, collected.briefing.authors
     if not collected.is_review:
-        return related_blocks(task, changes, authors, collected.failures, scores, collected.is_vague)
+        is_vague = collected.is_vague or (ranking.is_weak and intent(task) == "reviewer")  # as in "review the fix"
+        return related_blocks(task, changes, authors, collected.failures, scores, is_vague)
     if not collected.has_nothing_to_search_for:
         room = int(room * _DIFF_SHARE)
     return review_blocks(task, changes, authors, scores, room)

@@ -64,8 +64,10 @@ def admitted(config: Config, new: Iterable[Event], earlier: Earlier = lambda *_:
         if forgotten.prints:
             event = event.replace(**forgotten.removed_from(event.fields()))
         kept.append(event)
-    if kept and not kept[-1].late and not kept[-1].source:
-        return observe(workspace, kept[-1].conversation, kept)
+    # Only what happens now can be watched. Anything from the past comes first.
+    past = max((place for place, event in enumerate(kept, 1) if event.late or event.source), default=0)
+    if kept[past:]:
+        return kept[:past] + observe(workspace, kept[-1].conversation, kept[past:])
     return kept
 
 
