@@ -150,6 +150,7 @@ class Tree:
             "git status": lambda: self.run(["git", "status"]),
             "continue": lambda: opening("continue", "## Handoff"),
             "a first prompt": lambda: opening("translate the welcome mail into Spanish"),
+            "a prompt after others": lambda: self.prompt("what is left to do"),
             "a later prompt": lambda: self.prompt("now do the same for the search box"),
             "before a command": lambda: self.hook("PreToolUse", **command("cd tests && pytest admin_views | tail")),
             "after ls": lambda: self.hook("PostToolUse", **command("ls tests"), tool_response=listing),
@@ -191,9 +192,9 @@ def main():
     medians = {name: list(map(statistics.median, columns)) for name, columns in times.items()}
     python = medians["python"][0]
     floor = python + medians["git status"][0]
-    print(f"{'':20}" + f"{'ms':>9}{'x floor':>9}{'x python':>10}" * len(trees))
+    print(f"{'':22}" + f"{'ms':>9}{'x floor':>9}{'x python':>10}" * len(trees))
     for name, columns in medians.items():
-        print(f"{name:20}" + "".join(f"{1000 * s:9.1f}{s / floor:9.1f}{s / python:10.1f}" for s in columns))
+        print(f"{name:22}" + "".join(f"{1000 * s:9.1f}{s / floor:9.1f}{s / python:10.1f}" for s in columns))
 
 
 if __name__ == "__main__":

@@ -171,10 +171,11 @@ def _start(config: Config, request: BundleOptions) -> _Start:
     base = typed_base(config.workspace, request.base) if request.base else None
     record = request.record or Record(config)
     shared = request.status or git.SharedStatus(config.workspace)
+    shared.start()  # Git works while the journals are read.
     reader = Reader(request.assistant, request.conversation)
     journal = record_task(record, shared, reader, request.prompt, request.new_session)
-    status, warnings = _git_status(config, shared)
     briefing = brief(record, journal, shared, reader, request.prompt, request.new_session)
+    status, warnings = _git_status(config, shared)
     task = briefing.task
     changes = PendingChanges(config, status, review_asked_for(task, has_base=bool(base)), base)
     if not task:

@@ -85,6 +85,8 @@ def _take_prompt(run: HookRun, status: git.SharedStatus) -> None:
     if journal and not hook.conversation and handoff.is_another_conversation(record, journal, turn):
         record.bind(journal := record.start(), hook.assistant, "")
         turn = []
+    if not turn and run.config.handoff.auto:
+        status.start()  # Git is the slowest part of an opening, so it works while we do.
     take_rule(run)
     tell_rules(run, is_opening=not turn)
     prompt = Prompt(time=time.time(), text=hook.text, scripted=hook.scripted, images=hook.images)
@@ -164,8 +166,6 @@ def _give_card(run: HookRun, status: git.SharedStatus) -> None:
     own = run.record.journal_of(run.hook.assistant, run.hook.conversation)
     without = own.id if own else ""
     has_work = any(work_id != without for work_id in run.record.ids())
-    if has_work:
-        status.start()  # Git works while the journals are read.
     from context_harness.handoff.card import card
     from context_harness.work.choice import Recent
 
