@@ -16,7 +16,7 @@ from context_harness.hooks.rules import take_rule, tell_rules
 from context_harness.hooks.run import HookRun
 from context_harness.record import cause_of
 from context_harness.record.forgotten import is_forgotten
-from context_harness.record.journal import LOCK_SECONDS, Journal
+from context_harness.record.journal import JOURNALS, LOCK_SECONDS, Journal
 from context_harness.record.watch import list_at_turn
 from context_harness.wording import asks_to_go_on, is_bare, only_goes_on
 
@@ -85,7 +85,7 @@ def _take_prompt(run: HookRun, status: git.SharedStatus) -> None:
     if journal and not hook.conversation and handoff.is_another_conversation(record, journal, turn):
         record.bind(journal := record.start(), hook.assistant, "")
         turn = []
-    if not turn and run.config.handoff.auto:
+    if not turn and run.config.handoff.auto and os.path.isdir(record.workspace.state(JOURNALS)):
         status.start()  # Git is the slowest part of an opening, so it works while we do.
     take_rule(run)
     tell_rules(run, is_opening=not turn)

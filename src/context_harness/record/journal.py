@@ -230,8 +230,9 @@ def typed(kind: "type[_Kind]", record: dict[str, Any]) -> "_Kind":
 @lru_cache
 def _types_of(kind: str) -> dict[str, type]:
     """Return each field's type: that of its default or, where that is None, the first in its annotation."""
-    types = {name: type(default) for name, default in KINDS[kind].defaults.items()}
-    for ancestor in KINDS[kind].__mro__[:-1]:
+    event = KINDS.get(kind, Event)
+    types = {name: type(default) for name, default in event.defaults.items()}
+    for ancestor in event.__mro__[:-1]:
         for name, hint in ancestor.__annotations__.items():
             if types.get(name) is type(None):
                 types[name] = getattr(hint.__args__[0], "__origin__", hint.__args__[0])
