@@ -78,7 +78,7 @@ def test_a_host_whose_read_tool_refuses_the_file_gets_a_command_and_reading_chan
 
     command = re.search(r"`harness-cli (history --show \w+)`", card)[1]
 
-    assert not files_on(card)
+    assert card.index(command) < card.index(".git/context-harness/work/")
     assert FINDING in project.run(*command.split()).stdout
     assert project.journal() == before
 
