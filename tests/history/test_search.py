@@ -315,3 +315,13 @@ def test_a_name_is_found_in_any_letter_case(project, typed):
     (session,) = sessions(project, "callbacks", typed)
 
     assert not session["missing"]
+
+
+def test_half_a_character_in_a_journal_hides_nothing(project):
+    fix_the_cart(project)
+    (journal,) = (project.root / JOURNALS).iterdir()
+    journal.write_bytes(journal.read_bytes().replace(b"empty basket", rb"empty \ud83d basket"))
+
+    assert [session["goal"] for session in sessions(project, "basket")] == [
+        "the cart total crashes on an empty ? basket"
+    ]

@@ -206,6 +206,8 @@ def parsed(lines: Iterable[bytes]) -> Iterator[Event]:
 
 
 def _event_on(line: bytes) -> Event | None:
+    if b"\\ud" in line:  # Another tool's JSON may hold half a character, which SQLite and git would refuse.
+        line = as_line(json_object(line) or {})
     record = json_object(line.decode("utf-8", "replace")) or {}
     kind = KINDS.get(str(record.pop("kind", "")))
     return typed(kind, record) if kind else None
