@@ -266,3 +266,7 @@ class SculptDecision(Event, kind="decision"):
 
 PERSONS_WORDS = (Request, Answer)
 TOOL_USE = (Visit, Command, Fetched, Plan, Todo, Elsewhere)
+
+
+def may_have_written(event: Event) -> bool:
+    return isinstance(event, Edit) or (isinstance(event, Command) and event.may_edit)

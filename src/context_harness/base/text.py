@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+import zlib
 
 from context_harness.base.hints import Any
 
@@ -65,6 +66,11 @@ def compact(text: str) -> str:
     """Drop what only lays a text out: colours, blank lines, the rules of tables and the padding of their cells."""
     text = re.sub(r"(?m)^[ |:+=-]*+$\n?|(?<=\S)[ \t]++$", "", without_colours(text).strip())
     return re.sub(r"(?<=\S) {2,}+(?=\S)", " ", text).strip()
+
+
+def id_from(name: bytes) -> str:
+    """Return an id that is the same in every run. Stored files bear these, so it must not change."""
+    return f"{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}"
 
 
 def size(text: str) -> int:

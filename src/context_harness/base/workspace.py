@@ -1,10 +1,10 @@
 """Where the project is, and where our files go in it. Paths are strings: pathlib costs a hook 6 ms."""
 
 import os
-import zlib
 from functools import cached_property
 
 from context_harness.base.files import read_bytes
+from context_harness.base.text import id_from
 
 FOLDER = ".context-harness"  # in the work tree: the settings and the views
 RECORD = "context-harness"  # in git's folder
@@ -70,7 +70,7 @@ class Workspace:
     @property
     def _key(self) -> str:
         root = os.fsencode(self.root)
-        return f"{zlib.crc32(root):08x}{zlib.crc32(root[::-1]):08x}"
+        return id_from(root)
 
     @property
     def name(self) -> str:

@@ -63,7 +63,7 @@ def _with_open_turn(record: Record, work: Work, status: git.SharedStatus) -> Wor
     chat = work.last_worker
     if not chat or not chat.is_in_mid_turn:
         return work
-    turn = [event for event in work.journal.last_turn(chat.assistant, chat.id) if event.conversation == chat.id]
+    turn = work.journal.own_turn(chat.assistant, chat.id)
     if not any(isinstance(event, Command) and event.may_edit for event in turn):
         return work
     edits = Authors(record, chat.id, turn[0].time).script_edits(turn, status.result())

@@ -45,9 +45,8 @@ class Reader(NamedTuple):
         if host and host.reads_our_files:
             return self.path_to(work)
         command = f"`harness-cli history --show {work.id}`"
-        if host and (
-            workspace.has_git or workspace.is_parent
-        ):  # Its read tool may refuse the file, but its shell won't.
+        # Its read tool may refuse the file, but its shell won't.
+        if host and (workspace.has_git or workspace.is_parent):
             return f"{command}, or grep {self.path_to(work)}"
         return f"{self.path_to(work)}, or run {command}"
 

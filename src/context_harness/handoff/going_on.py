@@ -4,8 +4,8 @@ import time
 
 from context_harness.base import git
 from context_harness.base.hints import NamedTuple
-from context_harness.base.text import age, one_line
-from context_harness.events import TOOL_USE, Command, Edit, Reply, Request, Told
+from context_harness.base.text import age, one_line, size
+from context_harness.events import TOOL_USE, Reply, Request, Told, may_have_written
 from context_harness.handoff.card import BACKGROUND, Reader, goal_of, who_worked
 from context_harness.handoff.report import Report, handoff
 from context_harness.handoff.sources import Saved
@@ -58,7 +58,7 @@ def choose(saved: Saved, status: git.SharedStatus, reader: Reader, named: Journa
 
 def hand_over(recent: Recent, work: Work, status: git.SharedStatus, reader: Reader) -> Report:
     report = handoff(recent, work, status.result(), reader, _OPENING)
-    carried = f"{len(report.text.encode('utf-8', 'replace')):,} bytes"
+    carried = f"{size(report.text):,} bytes"
     work.journal.add(Told(assistant=reader.assistant, conversation=reader.conversation, form="handoff", text=carried))
     return report
 
@@ -80,10 +80,10 @@ def _settle_last_turn(record: Record, work: Work, status: git.SharedStatus) -> b
     chat = work.last_worker
     if not chat or not chat.is_in_mid_turn:
         return False
-    turn = [event for event in work.journal.last_turn(chat.assistant, chat.id) if event.conversation == chat.id]
-    if not any(isinstance(event, Edit) or (isinstance(event, Command) and event.may_edit) for event in turn):
+    turn = work.journal.own_turn(chat.assistant, chat.id)
+    if not any(map(may_have_written, turn)):
         return False
     from context_harness.work.turns import settle_turn
 
-    size = work.journal.size()
-    return settle_turn(record, work.journal, turn, status).id != work.id or work.journal.size() != size
+    before = work.journal.size()
+    return settle_turn(record, work.journal, turn, status).id != work.id or work.journal.size() != before

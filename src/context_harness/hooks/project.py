@@ -1,11 +1,11 @@
 """Which project a hook is about: the one in which its conversation began, wherever the model has gone since."""
 
 import os
-import zlib
 from collections.abc import Sequence
 
 from context_harness.assistants.hooks import HookCall
 from context_harness.base.files import read_bytes, write_atomic
+from context_harness.base.text import id_from
 from context_harness.base.workspace import FOLDER, Workspace, find_workspace, user_folder
 from context_harness.config import is_opted_out
 
@@ -76,4 +76,4 @@ def _began_in(hook: HookCall) -> str:
 
 def _note_of(hook: HookCall) -> str:
     name = f"{hook.assistant} {hook.conversation}".encode("utf-8", "replace")
-    return os.path.join(user_folder(), "conversations", f"{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}")
+    return os.path.join(user_folder(), "conversations", id_from(name))

@@ -11,7 +11,7 @@ from context_harness.assistants.invocation import FOLLOW_UP
 from context_harness.assistants.tools import action_of, events_of, shell_command
 from context_harness.base import git, state
 from context_harness.config.rules import may_change_rules
-from context_harness.events import Command, Edit, Event, Stop
+from context_harness.events import Command, Event, Stop, may_have_written
 from context_harness.guards.verdict import Verdict, keep_warning, take_warning
 from context_harness.hooks.rules import finish_command, forget_what_was_told, tell_rules
 from context_harness.hooks.run import HookRun
@@ -111,15 +111,14 @@ def on_stop(run: HookRun) -> None:
     if hook.cause:
         run.add(Stop(text=hook.cut_short, cause=hook.cause))
     turn = _own_turn(run)
-    if hook.in_transcript or (
-        turn and not isinstance(turn[0], events.Request)
-    ):  # No hook saw its prompt, as after a plan's approval.
+    lacks_its_prompt = bool(turn) and not isinstance(turn[0], events.Request)  # as after a plan's approval
+    if hook.in_transcript or lacks_its_prompt:
         run.read_transcript()
         turn = _own_turn(run)
     if hook.title and hook.title not in (title.text for title in run.journal().of_kind(events.Title)):
         run.add(events.Title(text=hook.title))
     # Most turns change nothing, and then there is no evidence to weigh.
-    has_edited = any(isinstance(event, Edit) or (isinstance(event, Command) and event.may_edit) for event in turn)
+    has_edited = any(map(may_have_written, turn))
     verdict = None
     if has_edited:
         from context_harness.work.turns import settle_turn
@@ -135,8 +134,7 @@ def on_stop(run: HookRun) -> None:
 
 
 def _own_turn(run: HookRun) -> list[Event]:
-    turn = run.journal().last_turn(run.hook.assistant, run.hook.conversation)
-    return [event for event in turn if event.conversation == run.hook.conversation]
+    return run.journal().own_turn(run.hook.assistant, run.hook.conversation)
 
 
 def _judge(run: HookRun, journal: Journal, status: git.SharedStatus) -> Verdict | None:

@@ -2,12 +2,12 @@
 
 import os
 import time
-import zlib
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base import state
 from context_harness.base.files import Busy
 from context_harness.base.hints import Any, NamedTuple
+from context_harness.base.text import id_from
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
 from context_harness.events import Edit
@@ -164,7 +164,7 @@ class Record:
     def _pointer(self, assistant: str, conversation: str) -> str:
         """Some hosts give a conversation no id. Then each work tree has one such conversation at a time."""
         name = f"{assistant} {conversation or self.workspace.name}".encode("utf-8", "replace")
-        return f"{_CONVERSATIONS}/{zlib.crc32(name):08x}{zlib.crc32(name[::-1]):08x}"
+        return f"{_CONVERSATIONS}/{id_from(name)}"
 
 
 def _stamps(workspace: Workspace) -> list[int]:

@@ -10,7 +10,7 @@ from context_harness import events
 from context_harness.assistants.prompts import user_words
 from context_harness.base.files import read_bytes
 from context_harness.base.hints import Any, NamedTuple
-from context_harness.base.text import json_object
+from context_harness.base.text import id_from, json_object
 from context_harness.events import Event
 from context_harness.record.journal import typed
 from context_harness.record.watch import WRITTEN
@@ -103,8 +103,7 @@ class OldJournal:
             # The same line gets the same id in every run, so a run that was killed can go on.
             name = f"{self.id} {row.get('time')} {row.get('kind')} {row.get('conversation')}"
             alike[name] += 1
-            key = f"{name} {alike[name]}".encode("utf-8", "replace")
-            row["id"] = f"{zlib.crc32(key):08x}{zlib.crc32(key[::-1]):08x}"
+            row["id"] = id_from(f"{name} {alike[name]}".encode("utf-8", "replace"))
             event = typed(events.KINDS.get(str(row.get("kind")), Event), row)
             when = event.time or when
             known = {}

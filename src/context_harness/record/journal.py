@@ -113,6 +113,10 @@ class Journal:
                 return list(dropwhile(lambda e: (e.assistant, e.conversation) != (assistant, conversation), events))
             length *= 16
 
+    def own_turn(self, assistant: str, conversation: str) -> list[Event]:
+        """Return a conversation's last turn, without what others wrote meanwhile."""
+        return [event for event in self.last_turn(assistant, conversation) if event.conversation == conversation]
+
     def add(self, *events: Event) -> list[Event]:
         """Record events, and return them as they are kept.
 

@@ -15,7 +15,7 @@ from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import FOLDER, Workspace
-from context_harness.events import Command, Edit, Event, Request
+from context_harness.events import Command, Edit, Event, Request, may_have_written
 
 HEAD = "HEAD"  # among the checksums, the start of the commit's id as a number
 WRITTEN = "@"  # after a file's key: when it was written, in milliseconds, if it has changed or is newly watched
@@ -64,7 +64,7 @@ def observe(workspace: Workspace, conversation: str, events: list[Event]) -> lis
 
 def _with_start(workspace: Workspace, conversation: str, events: list[Event]) -> list[Event]:
     """Give the events of a call that may have written one time, and what its before-tool hook saw."""
-    if not any(isinstance(event, Edit) or (isinstance(event, Command) and event.may_edit) for event in events):
+    if not any(map(may_have_written, events)):
         return events
     started, found = call_start(workspace, conversation)
     timed = []
