@@ -3,7 +3,8 @@
     terminal.py '[["Ready", "hello"], ["Done.", ""]]' COMMAND...
 
 Each pair waits for some text to be drawn or said by the scripted model, then types a line. After the last pair the
-program is left to end with its namespace. With no pairs, it runs until it ends or is signalled.
+rows of the screen are printed too, and the program is left to end with its namespace. With no pairs, it runs until it
+ends or is signalled.
 """
 
 import json
@@ -18,8 +19,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.request import urlopen
 
+import pyte
+
 _ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?1;2c"}  # Where is the cursor? What terminal is this?
 _ESCAPES = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_].*?(?:\x07|\x1b\\)")
+_MOVE_OR_ERASE = re.compile(rb"\x1b\[[\d;]*[A-HJKXdf]")
+_UNFINISHED_ESCAPE = re.compile(rb"(?:\x1b(?:\[[0-?]*[ -/]*)?)?\Z")
+ROWS, COLUMNS = 50, 160
 
 
 def squeezed(text):
@@ -27,13 +33,38 @@ def squeezed(text):
     return "".join(text.split())
 
 
+class Screen:
+    """What a reader sees. Some programs draw only the cells that change, so their output alone lacks letters."""
+
+    def __init__(self):
+        self.cells = pyte.Screen(COLUMNS, ROWS)
+        self.stream = pyte.ByteStream(self.cells)
+        self.unfinished = b""
+
+    def draw(self, output):
+        """Return the rows that this output changes."""
+        output = self.unfinished + output
+        end = _UNFINISHED_ESCAPE.search(output).start()
+        self.unfinished = output[end:]
+        self.stream.feed(_ESCAPES.sub(self.keep_if_it_moves_text, output[:end]))
+        changed = [self.cells.buffer[number] for number in sorted(self.cells.dirty)]
+        self.cells.dirty.clear()
+        return ["".join(row[column].data for column in range(COLUMNS)).rstrip() for row in changed]
+
+    @staticmethod
+    def keep_if_it_moves_text(escape):
+        return escape[0] if _MOVE_OR_ERASE.fullmatch(escape[0]) else b""
+
+
 class Terminal:
     def __init__(self, command):
         child, self.descriptor = pty.fork()
         if not child:
-            termios.tcsetwinsize(0, (50, 160))
+            termios.tcsetwinsize(0, (ROWS, COLUMNS))
             os.execvp(command[0], command)
         self.drawn = b""
+        self.screen = Screen()
+        self.rows = {}  # each that the screen has shown, in order
 
     def watch(self, seconds):
         deadline = time.monotonic() + seconds
@@ -41,6 +72,7 @@ class Terminal:
             if select.select([self.descriptor], [], [], 0.1)[0]:
                 drawn = os.read(self.descriptor, 65536)
                 self.drawn += drawn
+                self.rows |= dict.fromkeys(self.screen.draw(drawn))
                 os.write(1, _ESCAPES.sub(b"", drawn))
                 self.press(b"".join(answer for question, answer in _ANSWERS.items() if question in drawn))
 
@@ -86,3 +118,4 @@ if __name__ == "__main__":
             terminal.type(line)
     while not steps:
         terminal.watch(1)
+    print("", "The screen showed:", *terminal.rows, sep="\n")
