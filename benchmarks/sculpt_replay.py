@@ -20,7 +20,7 @@ from context_harness.assistants.sculpt import Turn, Usage
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.config.settings import SculptSettings
-from context_harness.models.base import ModelAnswer
+from context_harness.models import ModelAnswer
 from context_harness.sculpt import SculptOptions
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.pruning import CACHED_PRICE, NEW_PRICE

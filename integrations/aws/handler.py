@@ -6,10 +6,10 @@ from base64 import b64decode
 from typing import Any
 
 from context_harness.base.errors import HarnessError
-from context_harness.models.base import Deadline, ModelError, TimedOut, Unavailable
+from context_harness.models import Deadline, ModelError, TimedOut, Unavailable
 from context_harness.models.bedrock import BedrockClient
-from context_harness.orchestrators.bedrock import MAX_REQUEST_BYTES, read_request
 from context_harness.orchestrators.step import ask_to_choose
+from context_harness.orchestrators.team_api import MAX_REQUEST_BYTES, read_request
 
 SECONDS = 25  # The function is stopped at 28.
 

@@ -11,7 +11,7 @@ from aws_cdk import aws_logs as logs
 from aws_cdk.aws_apigatewayv2_authorizers import HttpIamAuthorizer
 from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
 
-from context_harness.orchestrators.bedrock import ROUTE
+from context_harness.orchestrators.team_api import ROUTE
 
 # provider.model, with a geography in front if it is an inference profile
 _MODEL_ID = re.compile(r"(?P<geography>(?:us|us-gov|eu|apac|ca|au|jp|global)\.)?(?P<bare>[a-z0-9-]+\.[a-z0-9.:-]+)")

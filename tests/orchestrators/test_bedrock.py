@@ -89,3 +89,10 @@ def test_a_model_that_cannot_be_forced_to_use_the_tool_is_asked_without_force(be
 
     assert ask("bedrock").choice.keep == ["c2"]
     assert len(bedrock.requests) == 2
+
+
+def test_a_rate_limit_on_tokens_is_not_taken_for_a_long_prompt(bedrock, ask, monkeypatch):
+    bedrock.failure = aws_error(429, "ThrottlingException", "Too many tokens, please wait before trying again.")
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # boto3 waits before it retries.
+
+    assert ask("bedrock").warnings[0].endswith("Try again later.")

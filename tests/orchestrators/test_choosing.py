@@ -6,8 +6,8 @@ import time
 import pytest
 from support.model_servers import DRIPPING, HANGS_UP, SILENT, Response, aws_error
 
+from context_harness import get_orchestrator
 from context_harness.config import load_config
-from context_harness.orchestrators import PROVIDERS
 from context_harness.orchestrators.base import Candidate, Orchestrator, Task
 from context_harness.sculpt.reviewer import connect
 
@@ -209,7 +209,7 @@ def test_a_built_in_orchestrator_is_called_like_a_plug_in(shop, ollama, bedrock,
     scores = {"c1": 0.9, "c2": 0.1, "c3": 0.1}
     candidates = [Candidate(id, "a.py", 1, 1, "total", "total = 0", scores[id], id == "c3") for id in scores]
 
-    orchestrator = PROVIDERS[name].load()(load_config(shop.root), 30)
+    orchestrator = get_orchestrator(load_config(shop.root)._replace(orchestrator=name))
 
     assert isinstance(orchestrator, Orchestrator)
     assert orchestrator.choose(Task(TASK, "debugger", least_score=0.5), candidates).keep == kept

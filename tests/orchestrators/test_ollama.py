@@ -8,7 +8,7 @@ from urllib3.util import parse_url
 
 from context_harness.config import load_config
 from context_harness.config.trust import is_loopback
-from context_harness.models.base import ModelError
+from context_harness.models import ModelError
 from context_harness.models.ollama import server_url
 
 TASK = "the cart total skips the last item"

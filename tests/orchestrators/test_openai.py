@@ -7,7 +7,7 @@ import pytest
 from support.model_servers import FakeOpenAI, Response, completion
 
 from context_harness.config.trust import is_loopback
-from context_harness.models.base import ModelError, estimate_tokens
+from context_harness.models import ModelError, estimate_tokens
 from context_harness.models.openai import base_url
 
 TASK = "the cart total skips the last item"

@@ -1,6 +1,6 @@
 import random
 
-from context_harness.models.base import estimate_tokens
+from context_harness.models import estimate_tokens
 from context_harness.orchestrators.base import Candidate, Task
 from context_harness.orchestrators.step import write_prompt
 

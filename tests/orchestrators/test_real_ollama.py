@@ -10,7 +10,7 @@ import requests
 from support.model_servers import closed_port
 
 from context_harness.config import load_config
-from context_harness.models.base import Deadline, TooLong
+from context_harness.models import Deadline, TooLong
 from context_harness.models.ollama import OllamaClient
 from context_harness.orchestrators.base import ROLES
 

@@ -9,7 +9,7 @@ import pytest
 from support.project import CHECKOUT, SCRIPTS
 
 from context_harness.orchestrators.base import Candidate, Task
-from context_harness.orchestrators.bedrock import write_request
+from context_harness.orchestrators.team_api import write_request
 
 pytestmark = pytest.mark.real
 TEMPLATE = "ContextHarnessTeamApi.template.json"

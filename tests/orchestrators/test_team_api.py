@@ -9,7 +9,7 @@ from botocore.credentials import Credentials
 from support.model_servers import Server, aws_error
 
 from context_harness.orchestrators.base import Candidate, Task
-from context_harness.orchestrators.bedrock import write_request
+from context_harness.orchestrators.team_api import write_request
 
 EXCERPT = Candidate("c1", "pay.py", 1, 1, "pay", "private_code = 1", 1.0, False)
 GOOD = json.loads(write_request(Task("private task", "debugger", ("private error",)), [EXCERPT]))

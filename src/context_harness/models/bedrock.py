@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from context_harness.models.base import (
+from context_harness.models import (
     Deadline,
     ModelAnswer,
     ModelError,
@@ -15,9 +15,9 @@ from context_harness.models.base import (
     Unavailable,
     foreign_line,
     json_answer,
-    says_too_long,
     token_count,
 )
+from context_harness.models.transport import HttpReply
 
 NO_CREDENTIALS = "No AWS credentials were found. Run `aws configure` or `aws sso login`, or set AWS_PROFILE."
 NOVA_LITE = "amazon.nova-lite-v1:0"
@@ -26,10 +26,6 @@ _PROFILES = {"us-gov-": "", "us-": "us.", "eu-": "eu.", "ap-": "apac.", "ca-": "
 _TOOL = "answer"
 _THINKING_TOKENS = 700  # Nova may think aloud before it calls the tool, and fails if that uses up its tokens.
 _DENIED = ("AccessDeniedException", "UnrecognizedClientException", "ExpiredTokenException")
-
-
-class _CannotBeForced(ModelError):
-    """The model does not let a request choose its tool."""
 
 
 def default_model(region: str) -> str:
@@ -67,7 +63,9 @@ class BedrockClient:
         tools = {"tools": [{"toolSpec": tool}]}
         try:
             reply = self._converse(**request, toolConfig={**tools, "toolChoice": {"tool": {"name": _TOOL}}})
-        except _CannotBeForced:
+        except ModelError as error:
+            if not re.search(r"tool.?choice", str(error), re.IGNORECASE):  # Some models cannot be made to use a tool.
+                raise
             reply = self._converse(**request, toolConfig=tools)
         return _answer(reply)
 
@@ -96,21 +94,12 @@ class BedrockClient:
 
     def _refusal(self, response: Any) -> ModelError:
         status = response["ResponseMetadata"].get("HTTPStatusCode", 0)
-        code, message = (foreign_line(response["Error"].get(key) or "").rstrip(".") for key in ("Code", "Message"))
-        words = f"HTTP {status}, {code}: {message}"
+        code, message = (foreign_line(response["Error"].get(key) or "") for key in ("Code", "Message"))
+        reply = HttpReply(status, {"error": f"{code}: {message}"})
         if code in _DENIED or status in (401, 403):
-            return ModelError(
-                f"Access denied to {self.model} in {self.region} ({words}). "
-                "Renew your AWS credentials, or ask for bedrock:InvokeModel on that model."
-            )
-        if status in (408, 429) or status >= 500:
-            return Unavailable(f"Bedrock is busy or failing ({words}). Try again later.")
-        refused = f"Bedrock refused the request ({words}). Check that {self.region} offers {self.model}."
-        if says_too_long(message):
-            return TooLong(refused)
-        if re.search(r"tool.?choice", message, re.IGNORECASE):
-            return _CannotBeForced(refused)
-        return ModelError(refused)
+            advice = "Renew your AWS credentials, or ask for bedrock:InvokeModel on that model."
+            return ModelError(f"Access denied to {self.model} in {self.region}, with {reply.complaint()}. {advice}")
+        return reply.refusal("Bedrock", f"Check that {self.region} offers {self.model}.")
 
 
 def _answer(reply: Any) -> ModelAnswer:
@@ -121,7 +110,7 @@ def _answer(reply: Any) -> ModelAnswer:
     usage = reply.get("usage", {})
     for value in calls + texts:
         if isinstance(value, dict):
-            return ModelAnswer(value, token_count(usage.get("inputTokens")), token_count(usage.get("outputTokens")))
+            return ModelAnswer(value, token_count(usage, "inputTokens"), token_count(usage, "outputTokens"))
     reason = reply.get("stopReason", "none given")
     no_answer = f"Bedrock's reply holds no answer (stop reason: {foreign_line(reason, 60)})."
     if reason == "model_context_window_exceeded":

@@ -7,30 +7,24 @@ import json
 import re
 import sys
 from functools import cached_property
-from ipaddress import ip_address
 from typing import Any
-from urllib.parse import urlsplit
 
 from context_harness.config import Config, load_config
 from context_harness.config.trust import is_loopback, is_trusted, ollama_host
-from context_harness.models.base import (
+from context_harness.models import (
     Deadline,
     ModelAnswer,
     ModelError,
     Schema,
     TooLong,
-    Unavailable,
     foreign_line,
     json_answer,
-    says_too_long,
     token_count,
 )
-from context_harness.models.transport import HttpReply, NoConnection, post
+from context_harness.models.transport import post, split_address
 
 CLOUD_ENDINGS = (":cloud", "-cloud")  # of the models that a local Ollama forwards to its cloud
-_ADDRESS = r"(https?://)?([\w.-]*|\[[0-9a-f:]+\])(:[0-9]+)?(/[\w.~/-]*)?"
 _PORTS = {"": 11434, "http": 80, "https": 443}
-_LOOPBACK = {4: "127.0.0.1", 6: "::1"}
 _KEEP_ALIVE = "30m"
 _LOADING_SECONDS = 180  # Ollama gives up loading if its client leaves, and a large model is slow.
 
@@ -47,28 +41,20 @@ class OllamaClient:
         """The window, in tokens. This also checks that the model is local, so every request with code reads it."""
         if self.model.lower().endswith(CLOUD_ENDINGS):
             raise cloud_refusal(self.model, "ollama.model")
-        details = self._checked(self._post("show", {}))
+        details = self._post("show", {})
         if details.get("remote_host") or details.get("remote_model"):
             raise cloud_refusal(self.model, "ollama.model")
-        window = self._wanted_window
-        if isinstance(facts := details.get("model_info"), dict):
-            for name, value in facts.items():
-                if name.endswith(".context_length") and token_count(value):
-                    window = min(window, value)
-        return window
+        facts = details.get("model_info") or {}
+        own = [token_count(facts, name) for name in facts if name.endswith(".context_length")]
+        return min([self._wanted_window, *filter(None, own)])
 
     def ask(self, system: str, prompt: str, schema: Schema, answer_tokens: int) -> ModelAnswer:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
-        reply = self._chat(messages, {"temperature": 0, "num_predict": answer_tokens}, format=schema)
-        if reply.status == 400 and says_too_long(reply.complaint()):
-            raise TooLong(f"Ollama refused the prompt with {reply.complaint()}.")
-        if reply.status == 400:
-            raise ModelError(f"Ollama refused the request with {reply.complaint()}. Try another ollama.model.")
-        body = self._checked(reply)
+        body = self._chat(messages, {"temperature": 0, "num_predict": answer_tokens}, format=schema)
         message = body.get("message")
-        prompt_tokens = token_count(body.get("prompt_eval_count"))
+        prompt_tokens = token_count(body, "prompt_eval_count")
         if isinstance(message, dict) and (value := json_answer(message.get("content"))) is not None:
-            return ModelAnswer(value, prompt_tokens, token_count(body.get("eval_count")))
+            return ModelAnswer(value, prompt_tokens, token_count(body, "eval_count"))
         if prompt_tokens + answer_tokens > self.window:
             raise TooLong("The prompt left no room for the answer. Raise ollama.window.")
         fault = "is not the JSON that was asked for"
@@ -78,22 +64,17 @@ class OllamaClient:
 
     def load(self) -> None:
         """Bring the model into memory, with the window that `ask` uses: another would load it again."""
-        self._checked(self._chat([], {}))
+        self._chat([], {})
 
-    def _chat(self, messages: list[dict[str, str]], options: dict[str, int], **fields: object) -> HttpReply:
+    def _chat(self, messages: list[dict[str, str]], options: dict[str, int], **fields: object) -> dict[str, Any]:
         # Left to truncate or shift, Ollama drops the start of a long prompt and still answers 200.
-        fixed = {"stream": False, "think": False, "truncate": False, "shift": False, "keep_alive": _KEEP_ALIVE}
-        return self._post(
-            "chat", {"messages": messages, "options": options | {"num_ctx": self.window}, **fixed, **fields}
-        )
+        fields |= {"stream": False, "think": False, "truncate": False, "shift": False, "keep_alive": _KEEP_ALIVE}
+        return self._post("chat", {"messages": messages, "options": options | {"num_ctx": self.window}, **fields})
 
-    def _post(self, route: str, fields: dict[str, Any]) -> HttpReply:
-        try:
-            return post(f"{self.url}/api/{route}", json.dumps({"model": self.model} | fields).encode(), self._deadline)
-        except NoConnection as error:
-            raise Unavailable(f"Ollama is not running at {self.url}. Start it with `ollama serve`.") from error
-
-    def _checked(self, reply: HttpReply) -> dict[str, Any]:
+    def _post(self, route: str, fields: dict[str, Any]) -> dict[str, Any]:
+        data = json.dumps({"model": self.model} | fields).encode()
+        stopped = f"Ollama is not running at {self.url}. Start it with `ollama serve`."
+        reply = post(f"{self.url}/api/{route}", data, self._deadline, {}, if_down=stopped)
         if reply.status == 200 and reply.body is not None:
             return reply.body
         if reply.status == 404 and reply.body is not None:
@@ -102,9 +83,8 @@ class OllamaClient:
             if re.fullmatch(r"\w[\w.:/-]{0,200}", self.model):
                 name = self.model
             raise ModelError(f"The model {name} is not pulled. Run `ollama pull {name}`.")
-        if reply.status == 429 or reply.status >= 500:
-            raise Unavailable(f"Ollama answered {reply.complaint()}. Its log may say more.")
-        raise ModelError(f"{self.url} answered with {reply.complaint()}. Check that Ollama is what listens there.")
+        advice = "Check that Ollama is what listens there, or try another ollama.model."
+        raise reply.refusal(self.url, advice, for_length="Raise ollama.window.")
 
 
 def cloud_refusal(model: str, setting: str) -> ModelError:
@@ -128,32 +108,11 @@ def server_url(config: Config) -> str:
 
 
 def _parse_address(text: str, source: str) -> str:
-    """Read an address as Ollama reads OLLAMA_HOST. Only plain forms pass, so the trust check saw the same host."""
+    """Read an address as Ollama reads OLLAMA_HOST."""
     if text in ("::", "::1"):
         text = f"[{text}]"
-    try:
-        if not re.fullmatch(_ADDRESS, text, re.ASCII | re.IGNORECASE):
-            raise ValueError(text)
-        if "://" not in text:
-            text = f"//{text}"
-        parts = urlsplit(text)
-        port = parts.port or _PORTS[parts.scheme]
-    except ValueError:
-        raise ModelError(f"{source} is not an address such as http://127.0.0.1:11434. Correct it.") from None
-    return f"{parts.scheme or 'http'}://{_connectable(parts.hostname or '')}:{port}{parts.path.rstrip('/')}"
-
-
-def _connectable(host: str) -> str:
-    """OLLAMA_HOST is also where the server binds, so it may name every interface."""
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return host or "127.0.0.1"
-    if address.is_unspecified:
-        host = _LOOPBACK[address.version]
-    if address.version == 6:
-        return f"[{host}]"
-    return host
+    scheme, host, port, path = split_address(text, source, "http://127.0.0.1:11434")
+    return f"{scheme or 'http'}://{host}:{port or _PORTS[scheme]}{path}"
 
 
 if __name__ == "__main__":

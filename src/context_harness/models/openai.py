@@ -6,23 +6,13 @@ import re
 from typing import Any
 
 from context_harness.base.text import json_object
+from context_harness.config import Config
 from context_harness.config.settings import OpenAISettings
 from context_harness.config.trust import is_loopback
-from context_harness.models.base import (
-    Deadline,
-    ModelAnswer,
-    ModelError,
-    Schema,
-    TooLong,
-    Unavailable,
-    json_answer,
-    says_too_long,
-    token_count,
-)
+from context_harness.models import Deadline, ModelAnswer, ModelError, Schema, TooLong, json_answer, token_count
 from context_harness.models.ollama import CLOUD_ENDINGS, cloud_refusal
-from context_harness.models.transport import HttpReply, NoConnection, post
+from context_harness.models.transport import HttpReply, post, split_address
 
-_ADDRESS = r"(?:(https?)://)?((?:[\w.-]+|\[[0-9a-f:]+\])(?::[0-9]+)?)(/[\w.~/-]*)?"
 _ROUTE = "/chat/completions"
 # The protocol cannot ask for a window. Local servers start with a small one, and some cut a longer prompt in silence.
 _LOCAL_WINDOW, _HOSTED_WINDOW = 4096, 16_000
@@ -32,12 +22,13 @@ _OTHER_FORMS = {"temperature": "", "max_tokens": "max_completion_tokens", "respo
 
 
 class OpenAIClient:
-    def __init__(self, settings: OpenAISettings, deadline: Deadline) -> None:
-        """The config has already dropped any of these settings that needs trust and lacks it."""
+    def __init__(self, config: Config, deadline: Deadline) -> None:
+        settings = config.openai  # without any that needs trust and lacks it
         self.url = base_url(settings.url or OpenAISettings().url)
         self.model = settings.model
-        self._server_window = _HOSTED_WINDOW if self.url.startswith("https:") else _LOCAL_WINDOW
-        self.window = self._server_window - _THINKING_TOKENS
+        server_window = _HOSTED_WINDOW if self.url.startswith("https:") else _LOCAL_WINDOW
+        self.window = server_window - _THINKING_TOKENS
+        self._window_advice = f"Load the model with a window of {server_window:,} tokens or more."
         self._key = _read_key(settings.key_variable)
         self._deadline = deadline
         if is_loopback(self.url) and self.model.lower().endswith(CLOUD_ENDINGS):
@@ -57,8 +48,10 @@ class OpenAIClient:
             if other_form := _OTHER_FORMS[field]:
                 request[other_form] = value
             reply = self._post(request)
+        if reply.status in (401, 403):
+            raise reply.refusal(self.url, "Set openai.key_variable to the name of a variable that holds a valid key.")
         if reply.status != 200 or reply.body is None or reply.body.get("error"):
-            raise self._refusal(reply)
+            raise reply.refusal(self.url, "Check openai.model and openai.url.", self._window_advice)
         return self._answer(reply.body)
 
     def _answer(self, body: dict[str, Any]) -> ModelAnswer:
@@ -69,52 +62,32 @@ class OpenAIClient:
                 raise ModelError("The reply is not the JSON that was asked for. Check openai.model and openai.url.")
         value = json_answer(message.get("content"))
         if value is None and was_cut:
-            raise self._too_long("The answer was cut short.")
+            raise TooLong(f"The answer was cut short. {self._window_advice}")
         if value is None:  # LM Studio files some models' whole answer under their reasoning.
             value = json_answer(message.get("reasoning_content") or message.get("reasoning"))
         if value is None:
             raise ModelError("The answer is not the JSON that was asked for. Try another openai.model.")
         usage = body.get("usage")
-        if not isinstance(usage, dict):
-            return ModelAnswer(value)
-        return ModelAnswer(value, token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens")))
-
-    def _too_long(self, said: str) -> TooLong:
-        return TooLong(f"{said} Load the model with a window of {self._server_window:,} tokens or more.")
+        return ModelAnswer(value, token_count(usage, "prompt_tokens"), token_count(usage, "completion_tokens"))
 
     def _post(self, request: dict[str, Any]) -> HttpReply:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         data = json.dumps(request).encode()
         is_hosted = self.url.startswith("https:") and not is_loopback(self.url)
-        try:
-            reply = post(self.url + _ROUTE, data, self._deadline, headers, use_proxy=is_hosted)
-        except NoConnection as error:
-            raise Unavailable(f"Nothing answers at {self.url}. Start the server, or correct openai.url.") from error
+        stopped = f"Nothing answers at {self.url}. Start the server, or correct openai.url."
+        reply = post(self.url + _ROUTE, data, self._deadline, headers, use_proxy=is_hosted, if_down=stopped)
         if self._key and reply.status != 200:  # A server may quote the key that it refuses.
             return reply._replace(body=json_object(json.dumps(reply.body).replace(self._key, "[REDACTED]")))
         return reply
 
-    def _refusal(self, reply: HttpReply) -> ModelError:
-        said = f"{self.url} answered {reply.complaint()}."
-        if reply.status in (401, 403):
-            return ModelError(f"{said} Set openai.key_variable to the name of a variable that holds a valid key.")
-        if reply.status == 413 or says_too_long(reply.complaint()):
-            return self._too_long(said)
-        if reply.status in (408, 429) or reply.status >= 500:
-            return Unavailable(f"{said} Try again later.")
-        return ModelError(f"{said} Check openai.model and openai.url.")
-
 
 def base_url(address: str) -> str:
-    """Only plain forms pass, so the trust check saw the same host."""
-    plain = re.fullmatch(_ADDRESS, address.strip(), re.ASCII | re.IGNORECASE)
-    if not plain:
-        raise ModelError("openai.url is not an address such as http://localhost:1234/v1. Correct it.")
-    scheme, host, path = plain.groups("")
+    scheme, host, port, path = split_address(address.strip(), "openai.url", "http://localhost:1234/v1")
     if not scheme and is_loopback(host):
         scheme = "http"
-    path = path.rstrip("/").removesuffix(_ROUTE)
-    return f"{scheme.lower() or 'https'}://{host}{path or '/v1'}"
+    if port:
+        host += f":{port}"
+    return f"{scheme or 'https'}://{host}{path.removesuffix(_ROUTE) or '/v1'}"
 
 
 def _read_key(variable: str) -> str:
@@ -131,7 +104,6 @@ def _read_key(variable: str) -> str:
 
 
 def _refused_field(reply: HttpReply, request: dict[str, Any]) -> str:
-    complaint = reply.complaint()
-    if reply.status not in (400, 422) or says_too_long(complaint):
+    if reply.status not in (400, 422) or reply.is_too_long():
         return ""
-    return next((field for field in _OTHER_FORMS if field in request and field in complaint), "")
+    return next((field for field in _OTHER_FORMS if field in request and field in reply.complaint()), "")

@@ -1,39 +1,16 @@
-"""Orchestrators choose among ranked excerpts. This is the table of them, and `choose.py` is the way in."""
-
-from collections.abc import Callable
+"""Orchestrators choose among ranked excerpts. These are their names, and `choose.py` is the way in."""
 
 from context_harness.base.errors import HarnessError
-from context_harness.base.hints import TYPE_CHECKING, NamedTuple
+from context_harness.base.hints import TYPE_CHECKING
 from context_harness.config import Config
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-    from context_harness.orchestrators.base import Provider
-
 DEFAULT = "mock"  # also the one that answers when another fails
+WITH_A_MODEL = ["ollama", "bedrock", "openai"]  # Each has settings of that name, and a client in `providers.py`.
+PROVIDERS = [DEFAULT, *WITH_A_MODEL]
 _PLUG_IN_GROUP = "context_harness.orchestrators"
-
-
-class ProviderRow(NamedTuple):
-    module: str  # in this package; only its own users should wait for it to load
-    class_name: str
-    timeout: Callable[[Config], float] | None = None  # None for one that asks no model
-    warm_up: str = ""  # a module to run in the background as a conversation starts
-
-    def load(self) -> "type[Provider]":
-        module = __import__(f"{__name__}.{self.module}", fromlist=[self.class_name])
-        provider: type[Provider] = getattr(module, self.class_name)
-        return provider
-
-
-PROVIDERS = {
-    "mock": ProviderRow("base", "MockOrchestrator"),
-    "ollama": ProviderRow("servers", "OllamaOrchestrator", lambda c: c.ollama.timeout, "context_harness.models.ollama"),
-    "bedrock": ProviderRow("bedrock", "BedrockOrchestrator", lambda c: c.bedrock.timeout),
-    "openai": ProviderRow("servers", "OpenAIOrchestrator", lambda c: c.openai.timeout),
-}
-WITH_A_MODEL = [name for name, row in PROVIDERS.items() if row.timeout]
 
 
 def plain_name(name: str) -> str:
@@ -42,11 +19,11 @@ def plain_name(name: str) -> str:
 
 def reads_code(name: str) -> bool:
     """Tell whether an orchestrator needs the candidates' text, as every model and plug-in does."""
-    return plain_name(name) in WITH_A_MODEL or plain_name(name) not in PROVIDERS
+    return plain_name(name) != DEFAULT
 
 
 def warms_up(name: str) -> bool:
-    return name in PROVIDERS and bool(PROVIDERS[name].warm_up)
+    return name == "ollama"
 
 
 def warm_up(config: Config) -> None:
@@ -54,7 +31,7 @@ def warm_up(config: Config) -> None:
     if warms_up(config.orchestrator):
         from context_harness.base import background
 
-        background.start_module(PROVIDERS[config.orchestrator].warm_up, config.workspace.root)
+        background.start_module("context_harness.models.ollama", config.workspace.root)
 
 
 def plug_ins() -> "dict[str, EntryPoint]":
@@ -67,7 +44,7 @@ def require_known(name: str) -> None:
     """Raise HarnessError unless an orchestrator of this name is built in or installed. Loads no plug-in."""
     if name in PROVIDERS or name in (installed := plug_ins()):
         return
-    from context_harness.models.base import foreign_line
+    from context_harness.models import foreign_line
 
     known = ", ".join(dict.fromkeys([*PROVIDERS, *sorted(installed)]))
     raise HarnessError(

@@ -1,11 +1,7 @@
 """What an orchestrator is given, and what it answers. It only chooses: the packer quotes the real lines."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from context_harness.config import Config
-    from context_harness.models.base import Model
+from typing import NamedTuple
 
 ROLES = ("debugger", "implementer", "reviewer", "refactorer", "tester", "general")
 
@@ -44,29 +40,8 @@ class Orchestrator:
         raise NotImplementedError
 
 
-class Provider(Orchestrator):
-    """An orchestrator as we run it: made anew for each question, with the settings and the seconds that it has."""
-
-    def __init__(self, config: "Config", seconds: float = 0) -> None:
-        self.config = config
-        self.seconds = seconds
-
-    def open_model(self) -> "Model":
-        """Return the client of its model, if it has one. `sculpt` puts its own questions to that."""
-        raise NotImplementedError
-
-    def check(self) -> str:
-        """Tell `doctor` that it works, or raise why not. None of the project's text is sent."""
-        candidate = Candidate("c1", "sum.py", 1, 2, "add", "def add(a, b):\n    return a - b", 1.0, False)
-        self.choose(Task("Fix the sum.", "debugger"), [candidate])
-        return "answered a test question"
-
-
-class MockOrchestrator(Provider):
+class MockOrchestrator(Orchestrator):
     """The default: no model, only the ranker's scores."""
 
     def choose(self, task: Task, candidates: Sequence[Candidate]) -> Choice:
         return Choice([each.id for each in candidates if each.pinned or each.score >= task.least_score])
-
-    def check(self) -> str:
-        return "needs no model"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from context_harness.base.templating import read_template
 from context_harness.base.text import shorten, shorten_middle, size
-from context_harness.models.base import Model, ModelError, Schema, TooLong, estimate_tokens, foreign_line
+from context_harness.models import Model, ModelError, Schema, TooLong, estimate_tokens, foreign_line
 from context_harness.orchestrators.base import ROLES, Candidate, Choice, Task
 
 _MOST_KEPT = 6
@@ -22,7 +22,7 @@ _MOST_BYTES_A_TOKEN = 6
 _TASK_SHARE = 0.17
 _ERRORS_SHARE = 0.08
 _MAP_SHARE = 0.6  # of the room for candidates, for their names; the best ones' lines get the rest
-_LEADERS = 25  # candidates
+_LEADERS = 25  # the best candidates, which are named first
 _NAME_BYTES, _LINE_BYTES = 100, 240
 
 
@@ -34,14 +34,9 @@ class ModelPrompt(NamedTuple):
 def ask_to_choose(model: Model, task: Task, candidates: Sequence[Candidate]) -> Choice:
     """Return the model's checked choice among as many candidates as fit its window."""
     try:
-        return _ask(model, fit_to_window(task, candidates, model.window))
-    except TooLong:  # Its tokenizer is less thrifty than our estimate.
-        return _ask(model, fit_to_window(task, candidates, int(model.window * _RETRY_SHARE)))
-
-
-def fit_to_window(task: Task, candidates: Sequence[Candidate], window: int) -> ModelPrompt:
-    room = window - estimate_tokens(_rules()) - _ANSWER_TOKENS - _CHAT_TOKENS
-    return write_prompt(task, candidates, max(room, 0))
+        return _ask(model, task, candidates, model.window)
+    except TooLong:  # It counts more tokens than we estimated.
+        return _ask(model, task, candidates, int(model.window * _RETRY_SHARE))
 
 
 def checked_choice(answer: Mapping[str, object], offered: Collection[str]) -> Choice:
@@ -58,16 +53,15 @@ def checked_choice(answer: Mapping[str, object], offered: Collection[str]) -> Ch
     )
 
 
-def _ask(model: Model, prompt: ModelPrompt) -> Choice:
+def _ask(model: Model, task: Task, candidates: Sequence[Candidate], window: int) -> Choice:
+    rules = read_template("models/choose.txt")
+    room = window - estimate_tokens(rules) - _ANSWER_TOKENS - _CHAT_TOKENS
+    prompt = write_prompt(task, candidates, max(room, 0))
     if not prompt.shown:
         raise ModelError(f"No excerpt fits the model's window of {model.window:,} tokens. Use a larger one.")
-    answer = model.ask(_rules(), prompt.text, _schema(list(prompt.shown)), _ANSWER_TOKENS)
+    answer = model.ask(rules, prompt.text, _schema(list(prompt.shown)), _ANSWER_TOKENS)
     choice = checked_choice(answer.value, prompt.shown)
     return choice._replace(keep=choice.keep[:_MOST_KEPT])
-
-
-def _rules() -> str:
-    return read_template("models/choose.txt")
 
 
 def _schema(ids: list[str]) -> Schema:

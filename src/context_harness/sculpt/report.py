@@ -12,7 +12,7 @@ from context_harness.assistants.transcripts import open_transcript
 from context_harness.base.text import count
 from context_harness.config import Config
 from context_harness.events import Event, SculptDecision
-from context_harness.models.base import foreign_line
+from context_harness.models import foreign_line
 from context_harness.record import Record
 from context_harness.record.transcripts import import_transcript
 from context_harness.redact import redact

@@ -9,8 +9,8 @@ from context_harness.assistants.sculpt import Usage
 from context_harness.base.templating import render_template
 from context_harness.base.text import count, fence, shorten, shorten_middle
 from context_harness.config import Config
-from context_harness.models.base import ModelAnswer, ModelError, estimate_tokens, foreign_line
-from context_harness.orchestrators.choose import run_provider
+from context_harness.models import ModelAnswer, ModelError, estimate_tokens, foreign_line
+from context_harness.orchestrators.providers import CLIENTS, within_timeout
 from context_harness.redact import redact
 from context_harness.sculpt import ACTIONS, Decision
 from context_harness.sculpt.ledger import Ledger
@@ -178,9 +178,9 @@ def connect(config: Config, service: str) -> Ask | None:
         return None
 
     def ask(system: str, prompt: str) -> ModelAnswer:
-        return run_provider(
+        return within_timeout(
             config._replace(orchestrator=service),
-            lambda provider: provider.open_model().ask(system, redact(prompt), _SCHEMA, _ANSWER_TOKENS),
+            lambda _, deadline: CLIENTS[service](config, deadline).ask(system, redact(prompt), _SCHEMA, _ANSWER_TOKENS),
         )
 
     return ask

@@ -1,7 +1,4 @@
-"""A model on Amazon Bedrock chooses, asked directly or through the team's API.
-
-The form of that API's request is here for both ends, since its Lambda imports this module.
-"""
+"""The request to the team's API, for both ends: its Lambda imports this module."""
 
 import json
 import re
@@ -11,39 +8,25 @@ from urllib.parse import urlsplit
 
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import json_object, shorten_middle
+from context_harness.config.settings import BedrockSettings
 from context_harness.config.trust import is_loopback
-from context_harness.models.base import Deadline, ModelError, Unavailable
-from context_harness.models.bedrock import NO_CREDENTIALS, BedrockClient, aws_errors, open_session
+from context_harness.models import Deadline, ModelError, Unavailable
+from context_harness.models.bedrock import NO_CREDENTIALS, aws_errors, open_session
 from context_harness.models.transport import post
-from context_harness.orchestrators.base import Candidate, Choice, Provider, Task
-from context_harness.orchestrators.step import ask_to_choose, checked_choice
+from context_harness.orchestrators.base import Candidate, Choice, Task
+from context_harness.orchestrators.step import checked_choice
 
 ROUTE = "/choose"
 MAX_REQUEST_BYTES = 1_000_000
 MAX_CANDIDATES = 400
 _VERSION = 1
-_TEXT_BYTES = 40_000  # No window that the step fills shows more of one text.
+_TEXT_BYTES = 40_000  # No model's prompt shows more of one text.
 
 
-class BedrockOrchestrator(Provider):
-    def choose(self, task: Task, candidates: Sequence[Candidate]) -> Choice:
-        settings = self.config.bedrock
-        if settings.api_url:
-            return _ask_team_api(settings.api_url, settings.region, Deadline(self.seconds), task, candidates)
-        return ask_to_choose(self.open_model(), task, candidates)
-
-    def open_model(self) -> BedrockClient:
-        return BedrockClient(self.config.bedrock.model, self.config.bedrock.region, Deadline(self.seconds))
-
-    def check(self) -> str:
-        through = f" through {self.config.bedrock.api_url}" if self.config.bedrock.api_url else ""
-        return super().check() + through
-
-
-def _ask_team_api(address: str, region: str, deadline: Deadline, task: Task, candidates: Sequence[Candidate]) -> Choice:
-    url = _route_url(address)
+def ask_team_api(settings: BedrockSettings, deadline: Deadline, task: Task, candidates: Sequence[Candidate]) -> Choice:
+    url = _route_url(settings.api_url)
     data = write_request(task, candidates)
-    reply = post(url, data, deadline, _signed_headers(url, region, data), use_proxy=not is_loopback(url))
+    reply = post(url, data, deadline, _signed_headers(url, settings.region, data), use_proxy=not is_loopback(url))
     if reply.status == 200 and reply.body is not None:
         return checked_choice(reply.body, {candidate.id for candidate in candidates})
     if reply.status in (401, 403):
@@ -53,8 +36,7 @@ def _ask_team_api(address: str, region: str, deadline: Deadline, task: Task, can
         )
     if reply.status in (429, 503, 504):
         raise Unavailable(f"The team API is busy: it answered {reply.complaint()}. Try again later.")
-    fault = "something other than whole JSON" if reply.status == 200 else reply.complaint()
-    raise ModelError(f"The team API answered with {fault}. Check bedrock.api_url, or tell the API's owner.")
+    raise ModelError(f"The team API answered with {reply.complaint()}. Check bedrock.api_url, or tell the API's owner.")
 
 
 def write_request(task: Task, candidates: Sequence[Candidate]) -> bytes:
