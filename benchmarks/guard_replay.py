@@ -20,7 +20,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from context_harness.assistants.tools import ToolCall, events_of
+from context_harness.assistants.tools import ToolCall
+from context_harness.assistants.tools.actions import events_of
 from context_harness.base.workspace import Workspace
 from context_harness.faults import recent_faults
 from context_harness.hooks import serve

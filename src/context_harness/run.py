@@ -14,7 +14,8 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 from zlib import crc32
 
-from context_harness.assistants.tools import ToolCall, events_of
+from context_harness.assistants.tools import ToolCall
+from context_harness.assistants.tools.actions import events_of
 from context_harness.base import state
 from context_harness.base.background import user_environment
 from context_harness.base.errors import HarnessError

@@ -13,7 +13,8 @@ import pytest
 from support.histories import CONFIG, CURSOR_ID, SAMPLES, append_rows, claude_row, claude_tool, stage_history
 
 from context_harness.assistants.hooks import HookCall, load_hooks, true_caller
-from context_harness.assistants.tools import ToolCall, events_of, with_result
+from context_harness.assistants.tools import ToolCall, with_result
+from context_harness.assistants.tools.actions import events_of
 from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_conversation
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace

@@ -11,7 +11,8 @@ import pytest
 from support.histories import CONFIG, CURSOR_ID, append_rows, claude_row, claude_tool, stage_history
 from support.hosts import SAMPLES, Answer, Chat, faults, sample
 
-from context_harness.assistants.tools import ToolCall, events_of, place, with_result
+from context_harness.assistants.tools import ToolCall, place, with_result
+from context_harness.assistants.tools.actions import events_of
 from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_conversation
 from context_harness.base.workspace import Workspace
 from context_harness.handoff.launch import launch_command

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from context_harness.assistants.tools import ToolCall, events_of, with_result
+from context_harness.assistants.tools import ToolCall, with_result
+from context_harness.assistants.tools.actions import events_of
 from context_harness.base.workspace import Workspace
 from context_harness.events import Edit, Visit
 

@@ -5,7 +5,7 @@ import pytest
 from support.hosts import HOSTS, Answer, Chat, faults, sample
 from support.project import Project
 
-from context_harness.assistants.invocation import parse_invocation
+from context_harness.assistants.prompts import parse_invocation
 
 TASK = 'average_price "crashes" on `[]`; it\'s $(touch x) é'
 

@@ -2,7 +2,7 @@
 
 | Module in the folder | Holds                                  | Whose shape is in                  |
 |----------------------|----------------------------------------|------------------------------------|
-| hooks.py             | HOOKS, TOOLS                           | hooks.py, tools/call.py            |
+| hooks.py             | HOOKS, TOOLS                           | hooks.py, tools/                   |
 | transcript.py        | TRANSCRIPTS                            | transcripts/history.py             |
 | sculpt.py            | HEADLESS, if the row says `can_sculpt` | sculpt.py                          |
 """
@@ -11,6 +11,10 @@ import os
 from types import ModuleType
 
 from context_harness.base.hints import Literal, NamedTuple
+
+FOLLOW_UP = "[Context Harness]"  # starts what we say to a model, which a host may hand back as a prompt
+# Cursor's Build button sends the plan's title, then this.
+BUILD_BUTTON = "Implement the plan as specified, it is attached for your reference."
 
 
 class Assistant(NamedTuple):

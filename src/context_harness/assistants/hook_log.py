@@ -1,6 +1,7 @@
-"""When each hook last ran in each conversation, what we did not understand, and which calls only repeat another."""
+"""What hooks leave for later: when each ran, which files a call named, what was not understood, what was served."""
 
 import json
+import os
 import re
 import time
 import zlib
@@ -24,6 +25,8 @@ _LOCK_SECONDS = 1
 LIVE_SECONDS = 3_600
 _KEPT_SECONDS = 86_400
 _FOUND = "found"
+FILE_CLOCK_LAG = 0.02  # seconds: a file's time can be a tick behind the clock
+_MOST_WORDS = 100
 
 
 class _Run(NamedTuple):
@@ -43,6 +46,37 @@ def note_call(workspace: Workspace, hook: HookCall) -> None:
 def note_files(workspace: Workspace, hook: HookCall, found: dict[str, int]) -> None:
     """Leave what a before-tool hook found of some files for the call's after-tool hook."""
     state.write(workspace, _name(hook, _FOUND), json.dumps(found))
+
+
+def paths_in(workspace: Workspace, command: str, cwd: str) -> list[str]:
+    """Return the project files that a command's words may mean, whether or not they exist."""
+    words = list(dict.fromkeys(re.findall(r"[\w./@+-]+", command[:20_000])))
+    words = [word for word in words if "." in word or "/" in word or os.path.isfile(os.path.join(cwd, word))]
+    folders = [cwd, *(os.path.join(cwd, folder) for folder in re.findall(r"\bcd ([\w./-]+)", command)[:2])]
+    paths = (workspace.relative(word, folder) for word in words[:_MOST_WORDS] for folder in folders)
+    return [path for path in paths if path]
+
+
+def times_of(workspace: Workspace, paths: list[str]) -> dict[str, int]:
+    """Return, by each file's key, when it was written in milliseconds or, if it is missing, minus the present time."""
+    times = {}
+    for path in paths:
+        if os.path.lexists(workspace.path(path)):
+            times[key_of(path)] = int(written(workspace, path) * 1000)
+        else:
+            times[key_of(path)] = -int((time.time() - FILE_CLOCK_LAG) * 1000)
+    return times
+
+
+def written(workspace: Workspace, path: str) -> float:
+    """Return when a file last changed, even if it was moved here with its old time, or else its folder."""
+    for place in (workspace.path(path), os.path.dirname(workspace.path(path))):
+        try:
+            status = os.lstat(place)
+        except (OSError, ValueError):
+            continue
+        return max(status.st_mtime, status.st_ctime)
+    return 0
 
 
 def last_fired(workspace: Workspace) -> dict[str, dict[str, float]]:

@@ -5,7 +5,8 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.tools.call import Json, ToolCall, last_records, with_result
+from context_harness.assistants.tools import ToolCall, with_result
+from context_harness.assistants.values import Json, last_records, text_at
 from context_harness.base.hints import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -133,12 +134,6 @@ def cause_of(message: str) -> Cause:
         return "interrupt"
     is_about_length = "context" in words or "output token" in words
     return "limit" if any(sign in words for sign in _SIGNS_OF_A_LIMIT) and not is_about_length else "error"
-
-
-def text_at(payload: Payload, *keys: str) -> str:
-    """Return the first of these fields that holds text, without the lone surrogates that JSON allows."""
-    text: str = next((value for key in keys if isinstance(value := payload.get(key), str) and value), "")
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def with_common_fields(hook: HookCall, payload: Payload, project_variable: str = "") -> HookCall:

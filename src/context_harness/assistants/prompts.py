@@ -6,8 +6,9 @@ Hooks and transcripts share this filter. Where a format marks a message's origin
 import os
 import re
 
-from context_harness.assistants.invocation import BUILD_BUTTON, as_typed, is_follow_up, parse_invocation
+from context_harness.assistants import BUILD_BUTTON, FOLLOW_UP
 from context_harness.base.files import read_bytes
+from context_harness.base.hints import NamedTuple
 from context_harness.base.text import BUNDLE_TITLE, decode
 from context_harness.events import BundleRequest, Event, Fetched, JobEnd, Plan, Prompt, Request, Skill
 
@@ -84,11 +85,65 @@ _HOUSEKEEPING = frozenset({"clear", "compact", "config", "context", "cost", "exi
 _WORDS_OF_A_REMARK = 4  # `/compact keep the tax rule` says something, and `/model opus` does not
 _MAX_TAGS = 200
 _JOB_OUTPUT_BYTES = 8_000
+_HOSTS_WORDS = 4  # as in "Stop hook feedback:"
+_COMMANDS = ("/harness", "$harness")
+_OPEN, _CLOSE = "<harness-task>", "</harness-task>"
+_SKILL_OPENING, _SKILL_END = 'The user explicitly invoked the "', "\n</skill-context>"
+_NOT_FILLED_IN = ("$ARGUMENTS", "{{args}}")
+_NEW = ("--new", "--new-session", "—new")  # macOS turns two hyphens into a dash
+
+
+class Invocation(NamedTuple):
+    task: str  # empty: refresh the current task
+    new_session: bool
+
+
+def parse_invocation(prompt: str) -> Invocation | None:
+    """Return what the user asked of `/harness`, or None for any other prompt."""
+    first, rest = _first_word(prompt)
+    # Codex's app writes a chosen skill as a link: [$harness](path/SKILL.md)
+    arguments = rest if first.lower() in _COMMANDS or first.startswith("[$harness](") else _expanded(prompt)
+    if arguments is None:
+        return None
+    first, rest = _first_word(arguments)
+    return Invocation(rest, True) if first.lower() in _NEW else Invocation(arguments, False)
+
+
+def _as_typed(prompt: str) -> str:
+    """Undo Copilot's expansion of skills: a sentence and a body for each, then the prompt unless it began with one."""
+    if not prompt.startswith(_SKILL_OPENING) or _SKILL_END not in prompt:
+        return prompt
+    skills, _, rest = prompt.rpartition(_SKILL_END)
+    if rest.strip():
+        return rest.strip()
+    command = skills.removeprefix(_SKILL_OPENING).partition('"')[0]
+    arguments = _expanded(skills) or skills.partition("\nARGUMENTS: ")[2]
+    return f"{command} {arguments}".strip()
+
+
+def is_follow_up(prompt: str) -> bool:
+    """Tell whether a prompt is our own text. A host may put a line above it, which names its hook."""
+    first, _, rest = prompt[:500].strip().partition("\n")
+    is_hosts_line = "hook" in first.lower() and len(first.split()) <= _HOSTS_WORDS and "?" not in first
+    return first.startswith(FOLLOW_UP) or (is_hosts_line and rest.startswith(FOLLOW_UP))
+
+
+def _expanded(prompt: str) -> str | None:
+    """Return the user's text from a skill's body. A tag in mid-line is only being talked about."""
+    text, opened, _ = ("\n" + prompt.lstrip()).partition("\n" + _OPEN)[2].rpartition(_CLOSE)
+    if not opened:
+        return None
+    return "" if text in _NOT_FILLED_IN else text.strip()
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    first, rest, *_ = *text.lstrip("\ufeff").split(maxsplit=1), "", ""
+    return first, rest.rstrip()
 
 
 def user_words(text: str) -> str:
     """Return the person's words in a user message: nothing, if they typed none of it."""
-    text = as_typed(text.lstrip("\ufeff").strip())
+    text = _as_typed(text.lstrip("\ufeff").strip())
     if text.startswith(_PLAN_OPENINGS):
         return text.partition(_PLAN_FEEDBACK)[2].strip()
     if text.startswith(_GOAL_FILE) and (goal := re.match(_GOAL_FILE + _SAVED_BY_CODEX, text)):

@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.tools.call import Json, ToolCall, as_string, parse_json, with_result
+from context_harness.assistants.tools import ToolCall, with_result
 from context_harness.assistants.transcripts import saved
+from context_harness.assistants.values import Json, as_string, parse_json
 from context_harness.base.files import read_bytes, write_atomic
 
 HEADLESS = tuple(name for name, assistant in ASSISTANTS.items() if assistant.can_sculpt)

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hook_log import key_of, live_conversations
-from context_harness.assistants.tools import ToolCall, action_of, arguments_of, events_of, shell_command
+from context_harness.assistants.tools import ToolCall, action_of, arguments_of, shell_command
 from context_harness.base.errors import HarnessError
 from context_harness.config import Config
 from context_harness.config.rules import with_rules
@@ -88,6 +88,7 @@ def may_write(call: ToolCall) -> bool:
 
 
 def edited_paths(config: Config, call: ToolCall, with_git: bool = False) -> list[str]:
+    from context_harness.assistants.tools.actions import events_of
     from context_harness.events import Edit
 
     return [event.path for event in events_of(call, config.workspace, with_git) if isinstance(event, Edit)]
@@ -189,6 +190,7 @@ def _judge_edits(config: Config, call: ToolCall, command: str) -> Verdict | None
 
     if not watches_reads(config, call.assistant):
         return None
+    from context_harness.assistants.tools.actions import events_of
     from context_harness.guards.seen import judge_edits
 
     workspace = config.workspace

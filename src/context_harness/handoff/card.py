@@ -3,8 +3,7 @@
 import os
 import time
 
-from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.invocation import FOLLOW_UP
+from context_harness.assistants import ASSISTANTS, FOLLOW_UP
 from context_harness.base import state
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import age, name_some, one_line, size

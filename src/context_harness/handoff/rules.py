@@ -3,8 +3,7 @@
 import os
 import re
 
-from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.invocation import FOLLOW_UP
+from context_harness.assistants import ASSISTANTS, FOLLOW_UP
 from context_harness.base.files import read_bytes
 from context_harness.base.text import count, decode, size
 from context_harness.base.workspace import Workspace

@@ -9,8 +9,9 @@ from collections.abc import Callable
 
 from context_harness import __version__
 from context_harness.assistants import ASSISTANTS
-from context_harness.assistants.hooks import HookCall, Payload, Phase, load_hooks, receive, text_at, true_caller
+from context_harness.assistants.hooks import HookCall, Payload, Phase, load_hooks, receive, true_caller
 from context_harness.assistants.tools import action_of, arguments_of, shell_command
+from context_harness.assistants.values import text_at
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import find_workspace
 from context_harness.hooks.project import remember, remembered

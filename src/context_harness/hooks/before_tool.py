@@ -1,6 +1,7 @@
 """Before a tool runs: ask the guards, answer the host, and record the verdict."""
 
-from context_harness.assistants.hook_log import note_files
+from context_harness.assistants import FOLLOW_UP
+from context_harness.assistants.hook_log import note_files, paths_in, times_of
 from context_harness.assistants.hooks import HookReply
 from context_harness.assistants.tools import ToolCall, shell_command
 from context_harness.base import state
@@ -24,8 +25,6 @@ def on_before_tool(run: HookRun) -> None:
 
 
 def _note_named_files(run: HookRun, call: ToolCall) -> None:
-    from context_harness.assistants.tools.named import paths_in, times_of
-
     workspace = run.config.workspace
     if command := shell_command(call):
         paths = paths_in(workspace, command, folder_of(run.config, call))
@@ -36,8 +35,6 @@ def _note_named_files(run: HookRun, call: ToolCall) -> None:
 
 
 def _answer(run: HookRun, call: ToolCall, verdict: Verdict) -> None:
-    from context_harness.assistants.invocation import FOLLOW_UP
-
     hook, workspace = run.hook, run.config.workspace
     if verdict.action == "deny" or verdict.action == "ask":  # Both of a host's hooks refuse: it may heed only one.
         run.reply = HookReply(decision=verdict.action, reason=f"{FOLLOW_UP} {verdict.reason}")

@@ -6,7 +6,7 @@ import zlib
 
 from context_harness import handoff
 from context_harness.assistants.hooks import HookReply
-from context_harness.assistants.invocation import Invocation, is_follow_up, parse_invocation
+from context_harness.assistants.prompts import Invocation, is_follow_up, parse_invocation
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import TYPE_CHECKING

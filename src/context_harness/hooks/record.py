@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 
 from context_harness import events
-from context_harness.assistants import ASSISTANTS
+from context_harness.assistants import ASSISTANTS, FOLLOW_UP
 from context_harness.assistants.hooks import HookReply, Phase
-from context_harness.assistants.invocation import FOLLOW_UP
-from context_harness.assistants.tools import action_of, events_of, shell_command
+from context_harness.assistants.tools import action_of, shell_command
+from context_harness.assistants.tools.actions import events_of
 from context_harness.base import git, state
 from context_harness.config.rules import may_change_rules
 from context_harness.events import Command, Event, Stop, may_have_written

@@ -9,8 +9,7 @@ import stat
 import time
 import zlib
 
-from context_harness.assistants.hook_log import call_start, key_of
-from context_harness.assistants.tools.named import paths_in, written
+from context_harness.assistants.hook_log import call_start, key_of, paths_in, written
 from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes

@@ -15,7 +15,7 @@ import psutil
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.sculpt import Closing, EditableHistory, load_headless
-from context_harness.assistants.tools.call import Json, as_object, as_string
+from context_harness.assistants.values import Json, as_object, as_string
 from context_harness.base.background import user_environment
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes

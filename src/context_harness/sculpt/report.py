@@ -6,7 +6,7 @@ import shlex
 import subprocess
 from typing import Any, NamedTuple
 
-from context_harness.assistants.invocation import FOLLOW_UP
+from context_harness.assistants import FOLLOW_UP
 from context_harness.assistants.sculpt import EditableHistory, load_headless
 from context_harness.assistants.transcripts import open_transcript
 from context_harness.base.text import count

@@ -3,10 +3,11 @@
 import json
 from typing import NamedTuple
 
-from context_harness.assistants.invocation import is_follow_up
+from context_harness.assistants.prompts import is_follow_up
 from context_harness.assistants.sculpt import EditableHistory, Exchange, Turn
-from context_harness.assistants.tools import action_of, arguments_of, events_of, shell_command
-from context_harness.assistants.tools.call import as_string
+from context_harness.assistants.tools import action_of, arguments_of, shell_command
+from context_harness.assistants.tools.actions import events_of
+from context_harness.assistants.values import as_string
 from context_harness.base.text import one_line
 from context_harness.config import Config
 from context_harness.events import Command, Edit, Read, Visit

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
-from context_harness.assistants.hook_log import call_starts, key_of
-from context_harness.assistants.tools.named import written
+from context_harness.assistants.hook_log import call_starts, key_of, written
 from context_harness.base import git
 from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import SOURCE, TEST, kind_of

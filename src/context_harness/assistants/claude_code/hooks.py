@@ -4,21 +4,18 @@ import os
 import re
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, Payload, Phase, text_at
-from context_harness.assistants.tools.call import (
+from context_harness.assistants.hooks import HookCall, HookFormat, Payload, Phase
+from context_harness.assistants.tools import ToolCall, Toolset, shell_command, tool_actions, with_input
+from context_harness.assistants.values import (
     Json,
-    ToolCall,
-    Toolset,
     as_number,
     as_object,
     as_string,
     dig,
     last_records,
-    shell_command,
     streams_of,
+    text_at,
     text_of,
-    tool_actions,
-    with_input,
     word_after,
 )
 from context_harness.base.hints import TYPE_CHECKING, Any

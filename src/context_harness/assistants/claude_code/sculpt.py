@@ -17,17 +17,9 @@ from context_harness.assistants.sculpt import (
     last_event,
     timestamp_now,
 )
-from context_harness.assistants.tools.call import (
-    Json,
-    ToolCall,
-    as_number,
-    as_objects,
-    as_string,
-    dig,
-    text_of,
-    texts_of,
-)
+from context_harness.assistants.tools import ToolCall
 from context_harness.assistants.transcripts import saved
+from context_harness.assistants.values import Json, as_number, as_objects, as_string, dig, text_of, texts_of
 
 # These describe the old chain: `call-started` would bring an abandoned call back, and `cost-state` an old total.
 _OUTDATED = ("api-request", "call-started", "cost-state", "last-prompt", "queue-operation", "summary")

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from context_harness.assistants.claude_code.hooks import REFUSED, is_scripted, title_of
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_event
-from context_harness.assistants.tools.call import Json, as_object, as_objects, as_string, dig, last_records, text_of
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Transcript, first_rows, rows
+from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig, last_records, text_of
 from context_harness.base.git import DETACHED
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, Declined, Fetched, Reply, Thought

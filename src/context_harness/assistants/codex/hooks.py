@@ -4,19 +4,9 @@ import os
 from itertools import chain, islice
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, Payload, Phase, text_at
-from context_harness.assistants.tools.call import (
-    Json,
-    ToolCall,
-    Toolset,
-    as_number,
-    as_object,
-    as_string,
-    dig,
-    last_records,
-    text_of,
-    tool_actions,
-)
+from context_harness.assistants.hooks import HookCall, HookFormat, Payload, Phase
+from context_harness.assistants.tools import ToolCall, Toolset, tool_actions
+from context_harness.assistants.values import Json, as_number, as_object, as_string, dig, last_records, text_at, text_of
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {

@@ -15,16 +15,8 @@ from context_harness.assistants.sculpt import (
     last_event,
     timestamp_now,
 )
-from context_harness.assistants.tools.call import (
-    Json,
-    ToolCall,
-    as_number,
-    as_object,
-    as_string,
-    dig,
-    text_of,
-    texts_of,
-)
+from context_harness.assistants.tools import ToolCall
+from context_harness.assistants.values import Json, as_number, as_object, as_string, dig, text_of, texts_of
 
 _CALLS = ("function_call", "custom_tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")

@@ -11,7 +11,13 @@ from collections.abc import Iterator
 from context_harness.assistants.codex.hooks import APPROVAL, IMPORTED_TURN, home_of, is_scripted, title_of
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_words
-from context_harness.assistants.tools.call import (
+from context_harness.assistants.tools import with_result
+from context_harness.assistants.tools.place import join, portable
+from context_harness.assistants.tools.visits import file_edits
+from context_harness.assistants.transcripts import saved
+from context_harness.assistants.transcripts.history import History, TranscriptFormat
+from context_harness.assistants.transcripts.saved import Transcript, first_rows, holding, rows
+from context_harness.assistants.values import (
     Json,
     as_list,
     as_number,
@@ -21,13 +27,7 @@ from context_harness.assistants.tools.call import (
     dig,
     text_of,
     texts_of,
-    with_result,
 )
-from context_harness.assistants.tools.place import join, portable
-from context_harness.assistants.tools.visits import file_edits
-from context_harness.assistants.transcripts import saved
-from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.saved import Transcript, first_rows, holding, rows
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, Plan, Reply, Thought
 

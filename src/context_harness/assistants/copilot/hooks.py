@@ -8,19 +8,9 @@ import re
 import time
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
-from context_harness.assistants.tools.call import (
-    ToolCall,
-    Toolset,
-    as_number,
-    as_object,
-    as_objects,
-    dig,
-    text_of,
-    tool_actions,
-    with_input,
-    word_after,
-)
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase
+from context_harness.assistants.tools import ToolCall, Toolset, tool_actions, with_input
+from context_harness.assistants.values import as_number, as_object, as_objects, dig, text_at, text_of, word_after
 from context_harness.base.files import read_bytes
 from context_harness.base.hints import Any
 

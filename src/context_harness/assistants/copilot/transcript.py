@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 
 from context_harness.assistants.hooks import INTERRUPTED
-from context_harness.assistants.tools.call import Json, ToolCall, as_number, as_object, as_objects, as_string, dig
+from context_harness.assistants.tools import ToolCall
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Transcript, first_rows, holding, rows
+from context_harness.assistants.values import Json, as_number, as_object, as_objects, as_string, dig
 from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, JobEnd, Reply, Thought

@@ -2,22 +2,18 @@
 
 import os
 
-from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
-from context_harness.assistants.invocation import BUILD_BUTTON
-from context_harness.assistants.tools.call import (
-    Ending,
+from context_harness.assistants import BUILD_BUTTON, hooks
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase
+from context_harness.assistants.tools import Ending, ToolCall, Toolset, tool_actions, with_input
+from context_harness.assistants.values import (
     Json,
-    ToolCall,
-    Toolset,
     as_list,
     as_number,
     as_object,
     as_objects,
     streams_of,
+    text_at,
     text_of,
-    tool_actions,
-    with_input,
 )
 from context_harness.base.hints import Any
 

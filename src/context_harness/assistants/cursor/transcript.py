@@ -4,22 +4,12 @@ import os
 from collections.abc import Iterator
 
 from context_harness.assistants.hooks import FAILED, INTERRUPTED
-from context_harness.assistants.tools.call import (
-    Json,
-    ToolCall,
-    action_of,
-    as_object,
-    as_objects,
-    as_string,
-    dig,
-    shell_command,
-    text_of,
-    with_result,
-)
+from context_harness.assistants.tools import ToolCall, action_of, shell_command, with_result
 from context_harness.assistants.tools.place import is_absolute, portable
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Database, Transcript, first_rows, holding, is_database, rows
+from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig, text_of
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 from context_harness.events import Reply, Thought

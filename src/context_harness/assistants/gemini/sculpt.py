@@ -15,16 +15,8 @@ from context_harness.assistants.sculpt import (
     last_event,
     timestamp_now,
 )
-from context_harness.assistants.tools.call import (
-    Json,
-    ToolCall,
-    as_number,
-    as_object,
-    as_objects,
-    as_string,
-    dig,
-    texts_of,
-)
+from context_harness.assistants.tools import ToolCall
+from context_harness.assistants.values import Json, as_number, as_object, as_objects, as_string, dig, texts_of
 
 _BRIDGE = "bridge-"
 _HOSTS_OWN = ("<session_context>", "<hook_context>")

@@ -5,19 +5,11 @@ from collections.abc import Iterator
 
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_event, user_words
-from context_harness.assistants.tools.call import (
-    Json,
-    as_object,
-    as_objects,
-    as_string,
-    dig,
-    text_of,
-    texts_of,
-    with_result,
-)
+from context_harness.assistants.tools import with_result
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Transcript, first_rows, rows
+from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig, text_of, texts_of
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, Prompt, Reply, Skill, Thought
 

@@ -4,18 +4,9 @@ import json
 import os
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
-from context_harness.assistants.tools.call import (
-    ToolCall,
-    Toolset,
-    as_list,
-    as_number,
-    as_objects,
-    as_string,
-    dig,
-    streams_of,
-    tool_actions,
-)
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase
+from context_harness.assistants.tools import ToolCall, Toolset, tool_actions
+from context_harness.assistants.values import as_list, as_number, as_objects, as_string, dig, streams_of, text_at
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {

@@ -8,19 +8,10 @@ import os
 from collections.abc import Iterator
 
 from context_harness.assistants.hooks import FAILED, INTERRUPTED
-from context_harness.assistants.tools.call import (
-    Json,
-    as_list,
-    as_object,
-    as_objects,
-    as_string,
-    dig,
-    parse_json,
-    text_of,
-)
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Database, Transcript, holding, is_database, rows
+from context_harness.assistants.values import Json, as_list, as_object, as_objects, as_string, dig, parse_json, text_of
 from context_harness.base.workspace import Workspace
 from context_harness.events import Reply, Thought
 

@@ -3,20 +3,18 @@
 import re
 
 from context_harness.assistants import hooks
-from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase, text_at
-from context_harness.assistants.tools.call import (
+from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase
+from context_harness.assistants.tools import ToolCall, Toolset, tool_actions, with_input
+from context_harness.assistants.values import (
     Json,
-    ToolCall,
-    Toolset,
     as_list,
     as_number,
     as_object,
     as_objects,
     as_string,
     dig,
+    text_at,
     text_of,
-    tool_actions,
-    with_input,
 )
 from context_harness.base.hints import Any
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from context_harness.assistants.opencode.hooks import typed_text, why_stopped
-from context_harness.assistants.tools.call import Json, as_object, as_objects, as_string, dig, with_result
+from context_harness.assistants.tools import with_result
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Database, Transcript, is_database
+from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, Reply, Thought

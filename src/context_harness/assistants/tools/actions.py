@@ -3,19 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from context_harness.assistants.tools.call import (
-    Json,
-    ToolCall,
-    action_of,
-    arguments_of,
-    as_list,
-    as_object,
-    as_objects,
-    as_string,
-    command_line,
-    renamed,
-    texts_of,
-)
+from context_harness.assistants.tools import ToolCall, action_of, arguments_of, command_line, renamed
 from context_harness.assistants.tools.place import Place, join, work_named
 from context_harness.assistants.tools.visits import (
     argument_edit,
@@ -25,6 +13,8 @@ from context_harness.assistants.tools.visits import (
     search_reads,
     with_former,
 )
+from context_harness.assistants.values import Json, as_list, as_object, as_objects, as_string, texts_of
+from context_harness.base.workspace import Workspace
 from context_harness.events import Answer, Command, Edit, Event, Fetched, JobEnd, Plan, Read, Reply, Skill, Todo, Told
 
 _EDITING = ("edit", "append", "delete", "patch")
@@ -38,6 +28,11 @@ _LONGEST_ARGUMENT = 200
 # A command with none of these needs no parsing, which spares most hooks the import.
 _FILE_WORDS = """cat sed head tail grep rg ag nl awk bat less more type gc -content out-file perl tee apply_patch echo
     printf show history"""
+
+
+def events_of(call: ToolCall, workspace: Workspace, with_git: bool = False) -> list[Event]:
+    """Return what a call did or, before it has run, what it would do. `with_git` counts files in `.git` too."""
+    return events_at(call, Place(workspace, with_git=with_git))
 
 
 def events_at(call: ToolCall, place: Place) -> list[Event]:

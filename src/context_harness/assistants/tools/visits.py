@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from context_harness.assistants.tools.call import Json, as_list, as_number, as_string
 from context_harness.assistants.tools.place import Place
+from context_harness.assistants.values import Json, as_list, as_number, as_string
 from context_harness.events import Edit, Read
 
 WHOLE = (0, 0)

@@ -6,8 +6,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
+from context_harness.assistants.tools import ToolCall, arguments_of
 from context_harness.assistants.tools.actions import edits_of, events_at
-from context_harness.assistants.tools.call import Json, ToolCall, arguments_of, as_string
 from context_harness.assistants.tools.place import Place, can_be_path, is_absolute, join, portable
 from context_harness.assistants.transcripts.history import History, TranscriptFormat, both_ends
 from context_harness.assistants.transcripts.saved import (
@@ -18,6 +18,7 @@ from context_harness.assistants.transcripts.saved import (
     first_rows,
     is_database,
 )
+from context_harness.assistants.values import Json, as_string
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace

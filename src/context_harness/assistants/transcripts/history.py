@@ -5,23 +5,14 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
+from context_harness.assistants import BUILD_BUTTON
 from context_harness.assistants.hooks import cause_of
-from context_harness.assistants.invocation import BUILD_BUTTON
 from context_harness.assistants.prompts import reported_events, user_event
+from context_harness.assistants.tools import ToolCall, action_of, arguments_of, shell_command, with_input, with_result
 from context_harness.assistants.tools.actions import decisions_of, edits_of
-from context_harness.assistants.tools.call import (
-    Json,
-    ToolCall,
-    action_of,
-    arguments_of,
-    as_objects,
-    as_string,
-    shell_command,
-    with_input,
-    with_result,
-)
 from context_harness.assistants.tools.place import join
 from context_harness.assistants.transcripts.saved import Transcript, seconds
+from context_harness.assistants.values import Json, as_objects, as_string
 from context_harness.base.text import shorten_middle
 from context_harness.base.workspace import Workspace
 from context_harness.events import PERSONS_WORDS, Compact, Edit, Event, JobEnd, Plan, Reply, Request, Skill, Stop

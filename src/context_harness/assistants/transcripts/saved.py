@@ -9,8 +9,9 @@ from io import BufferedReader
 from itertools import islice
 from typing import Any, BinaryIO, NamedTuple, Protocol
 
-from context_harness.assistants.tools.call import Json, ToolCall, as_object, as_objects, as_string
+from context_harness.assistants.tools import ToolCall
 from context_harness.assistants.tools.place import can_be_path, join, portable
+from context_harness.assistants.values import Json, as_object, as_objects, as_string
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.text import decode
