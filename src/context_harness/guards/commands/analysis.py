@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -18,6 +19,9 @@ _SECONDS_BETWEEN_READINGS = 0.001  # The processor's clock is slow to read.
 _GIANT = 100_000  # characters
 _MAX_QUESTIONS = 3  # of one guard, about one command
 _MAX_PATH = 4096
+# Databases, the files that mark a database server's folder, and settings with secrets.
+_DATA_FILE = r"(?i).+\.(db|db3|sqlite3?|duckdb|rdb)(-wal)?|PG_VERSION|ibdata1|WiredTiger|\.dev\.vars|\.env(\..+)?"
+_SPARE = (".example", ".sample", ".template", ".bak")
 
 
 def is_vague(text: str) -> bool:
@@ -196,3 +200,21 @@ def real(path: str, planned_links: Mapping[str, str] | None = None) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def has_content(file: str) -> bool:
+    return os.path.isfile(file) and os.path.getsize(file) > 0
+
+
+def is_data_file(path: str) -> bool:
+    name = posixpath.basename(path)
+    return bool(re.fullmatch(_DATA_FILE, name)) and not any(word in name for word in _SPARE)
+
+
+def is_irreplaceable(file: str) -> bool:
+    """Tell whether a file that a command names holds data or any kind of secret. Folders are searched for fewer."""
+    if not has_content(file) or file.endswith(_SPARE):
+        return False
+    from context_harness.redact import is_secret_file
+
+    return is_data_file(file) or is_secret_file(file)

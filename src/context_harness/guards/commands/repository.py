@@ -2,7 +2,6 @@
 # ruff: noqa: SIM905
 
 import os
-import re
 from collections.abc import Container
 from contextlib import suppress
 
@@ -20,11 +19,6 @@ _GENERATED = frozenset(
     ".dart_tool Pods DerivedData playwright-report test-results .DS_Store Thumbs.db nohup.out".split()
 )
 _GENERATED_ENDINGS = (".pyc", ".o", ".so", ".class", ".egg-info", ".tsbuildinfo", ".log", ".pid")
-# Databases, the files that mark a database server's folder, and settings with secrets.
-_DATA_FILE = (
-    r"(?i).+\.(db|db3|sqlite3?|duckdb|rdb)(-wal)?|PG_VERSION|ibdata1|WiredTiger|\.dev\.vars"
-    r"|\.env(?!.*\.(example|sample|template|bak))(\..+)?"
-)
 DIFF = f"{UNKNOWN}(uncommitted changes)"  # followed by its pathspecs, one a line
 _VALUED = {
     "commit": "-m -F -C -c -t --message --file --author --date --fixup --squash --reuse-message --trailer",
@@ -159,10 +153,6 @@ def root_of(folder: str, planned: Container[str] = ()) -> str:
 
 def is_generated(name: str) -> bool:
     return name in _GENERATED or name.endswith(_GENERATED_ENDINGS)
-
-
-def is_data_file(name: str) -> bool:
-    return bool(re.fullmatch(_DATA_FILE, name))
 
 
 def files_below(place: str) -> list[str]:

@@ -6,6 +6,7 @@ A program that runs a command, such as `bash -c`, comes back in by `follow_proce
 
 import os
 import posixpath
+import re
 from collections.abc import Callable
 
 from context_harness.base.hints import TYPE_CHECKING, Self
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Status = bool | None  # succeeded, failed, or only running it would tell
 REMOTE_HOME = "/home/(remote user)"
 _MAX_VALUE = 2_000_000
+_LOOKING = r"(?i)test-path|get-content|not exist|(exists|existsSync|is_?file|read|readlines|read_text|readFile\w*)\("
 # Set by the shell or its host, though not in a hook's environment.
 _AUTOMATIC = ("BASH", "ZSH", "RANDOM", "SRANDOM", "SECONDS", "EPOCH", "UID", "EUID", "PPID", "HOST", "LINENO", "OPT")
 _AUTOMATIC_NAMES = frozenset(("USER", "LOGNAME", "OSTYPE", "OLDPWD", "PIPESTATUS", "FUNCNAME", "MACHTYPE", "_"))
@@ -79,6 +81,7 @@ class Shell:
         self.output: list[str] = []
         self.captured = False  # whether a pipe or substitution reads the output
         self.overwritten = ""  # the file that a `>` has emptied to take the output
+        self.looks_first = False  # in a script that reads a file, or tests for it, and so does not overwrite it blindly
         self.locals: dict[str, list[str] | None] = {}  # values to put back when the function returns
         self.calls: tuple[RunningFunction, ...] = ()
         self.forks = 0  # how many pipelines and background jobs enclose this point
@@ -113,6 +116,10 @@ class Shell:
         """Note that what follows is done for one item of many."""
         self.item = (item, self.cwd)
         self.rounds = (*self.rounds, self.analysis.doubts)
+
+    def note_script(self, source: str) -> None:
+        """Outside bash we do not follow conditions, nor what is read, so a look at any file counts."""
+        self.looks_first = bool(re.search(_LOOKING, source))
 
     def is_picking(self) -> bool:
         """Tell whether a condition with an unknown outcome decides which of a loop's items get this far."""

@@ -6,7 +6,15 @@ import re
 from functools import reduce
 from operator import eq, ge, gt, le, lt, ne
 
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, is_vague, number_in
+from context_harness.guards.commands.analysis import (
+    ENTRIES,
+    FILES,
+    SOME,
+    UNKNOWN,
+    is_irreplaceable,
+    is_vague,
+    number_in,
+)
 from context_harness.guards.commands.interpreter import Leave, Model, Shell, Status, both, either, negation
 from context_harness.guards.commands.interpreter.expansion import calculate, matches
 from context_harness.guards.commands.interpreter.follow import follow_text, run
@@ -253,6 +261,8 @@ def _examine(shell: Shell, operator: str, operand: str) -> Status:
     # A file may yet appear or vanish. One that a loop has just listed is there.
     if operator in ("-e", "-f") and operand.endswith(FILES):
         return True
+    if operator in ("-e", "-f", "-s") and not shell.remote and is_irreplaceable(file := shell.locate(operand)):
+        return file not in shell.analysis.deleted or None  # as in `[ -f .env ] || cp .env.example .env`
     if operator == "-e" and shell.rounds and not shell.remote:
         return operand.endswith(ENTRIES) or os.path.exists(shell.absolute(operand)) or None
     return None

@@ -191,9 +191,9 @@ def _redirect(shell: Shell, redirect: Redirect) -> tuple[str, bool] | None:
     may_be_guarded = "dev" in path or "Drive" in target or shell.analysis.config.guards.protected
     is_file = target != "/dev/null" and not (operator == ">&" and target.isdecimal())
     if is_file and operator not in (">>", "&>>", "<>") and os.path.isfile(path):
-        run(shell, [">", "--empties", "--", target])
+        run(shell, [">", target])
     elif is_file and may_be_guarded:
-        run(shell, [">", "--", target])
+        run(shell, [">>", target])
     if redirect.descriptor not in ("", "1") or operator == "<>":
         return None
     return path, operator.endswith(">>")

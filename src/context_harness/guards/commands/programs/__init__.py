@@ -2,26 +2,26 @@
 
 from context_harness.config import Config
 from context_harness.guards.commands.interpreter import Model, Shell, Status
-from context_harness.shell import program_name
 
 # For each function of this package, the programs that it follows.
 _MODELS = {
     "outputs.echo": "echo",
     "outputs.printf": "printf",
     "outputs.ls": "ls",
-    "outputs.make": "mkdir ln",
-    "outputs.pass_on": "cat tee sort uniq tac tr base64",
+    "outputs.mkdir": "mkdir",
+    "outputs.pass_on": "cat sort uniq tac tr base64",
     "outputs.print_name": "pwd dirname basename realpath readlink mktemp printenv which whoami logname id",
     "outputs.filter_lines": "head tail grep sed cut",
     "files.remove": "rm rimraf unlink",
     "files.change_permissions": "chmod chown chgrp chattr setfacl chflags",
-    "files.redirect": ">",  # The interpreter hands over a redirection as if it were a program.
-    "files.synchronise": "rsync",
-    "files.disk_tool": "dd mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs newfs wipefs shred blkdiscard parted fdisk "
+    "files.copy": "cp mv install ln",
+    "files.synchronise": "rsync scp",
+    "files.redirect": "> >>",
+    "files.tee": "tee",
+    "files.change": "touch truncate trash prettier eslint biome black isort ruff gofmt rustfmt rubocop",
+    "files.write_anew": "dd mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs newfs wipefs shred blkdiscard parted fdisk "
     "gdisk cfdisk sfdisk sgdisk cryptsetup pvcreate badblocks nvme hdparm diskutil ddrescue mdadm zpool pv curl wget "
-    "tar qemu-img",
-    "files.file_writer": "cp mv install touch truncate zip trash prettier eslint biome black isort ruff gofmt rustfmt "
-    "rubocop",
+    "tar zip qemu-img",
     "git.git": "git",
     "git.patch": "patch",
     "find.find": "find",
@@ -46,12 +46,14 @@ _MODELS = {
 def model_of(config: Config, name: str) -> Model | None:
     """Return the function that follows a program, or None if neither we nor the team's rules know of it."""
     model = _built_in(name)
-    if not any(name in rule.lower() or name == program_name(rule.partition(" ")[0]) for rule in config.guards.deny):
+    if not config.guards.deny:
+        return model
+    from context_harness.guards.team import denied_reason, may_deny
+
+    if not may_deny(config, name):
         return model
 
     def unless_denied(shell: Shell, arguments: list[str]) -> Status:
-        from context_harness.guards.team import denied_reason
-
         if reason := denied_reason(config, arguments):
             shell.analysis.refuse("team", reason)
         return (model or tool)(shell, arguments)

@@ -4,51 +4,44 @@ import os
 import posixpath
 import re
 
-from context_harness.guards.commands.analysis import FILES, has_drive, is_within, join_path
+from context_harness.guards.commands.analysis import FILES, has_drive, is_vague, is_within, join_path
 from context_harness.guards.commands.interpreter import Shell
+from context_harness.guards.commands.repository import files_below
 from context_harness.guards.commands.rules import check_change, check_deletion, check_overwrite, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
-from context_harness.shell import Options, first_of, parse_options
+from context_harness.shell import first_of, parse_options
 
-_RSYNC_VALUED = "-e -f --rsh --exclude --include --filter --exclude-from --files-from"
-_WRITER_VALUED = {
-    **dict.fromkeys(("cp", "mv", "install"), "-t -m -o -g -S --target-directory"),
-    **dict.fromkeys(("touch", "truncate"), "-r -s -d -t --reference --size"),
-    **dict.fromkeys(("prettier", "eslint", "biome", "black", "ruff"), "-c --config --ignore-path --exclude"),
-}
-# Formatters that change files only when given one of these words.
-_FORMATS_WITH = {
+_FILTERS = "-f --exclude --include --filter --exclude-from --files-from"
+_KEEPS_OLD_FILE = "-n -i -b --no-clobber --interactive --backup --ignore-existing"
+_OUTPUT_OPTIONS = {"curl": "-o --output", "pv": "-o --output", "wget": "-O --output-document", "tar": "-f --file"}
+# Tools that write only when given one of these words or options.
+_WRITES_WITH = {
     "prettier": "-w --write",
     "eslint": "--fix",
     "biome": "--write --fix --apply",
     "ruff": "format --fix",
     "gofmt": "-w",
     "rubocop": "-a -A --autocorrect --autocorrect-all",
-}
-_OUTPUT_OPTIONS = {"curl": "-o --output", "pv": "-o --output", "wget": "-O --output-document", "tar": "-f --file"}
-# Tools that change a device only when given one of these words, in any letter case.
-_WRITING_WORDS = {
     "parted": "mklabel mktable mkpart mkpartfs rm resizepart set toggle name",
     "cryptsetup": "luksformat erase lukserase reencrypt",
     "nvme": "format sanitize write write-zeroes delete-ns",
     "zpool": "create labelclear",
-    "mdadm": "--create -c --zero-superblock",
+    "mdadm": "--create -C --zero-superblock",
     "hdparm": "--security-erase --security-erase-enhanced --write-sector --trim-sector-ranges",
     "diskutil": "erasedisk erasevolume zerodisk randomdisk secureerase partitiondisk reformat deletecontainer",
-}
-# Tools that change a device only with one of these options, and those that do unless given one.
-_WRITING_OPTIONS = {
     "wipefs": "-a -o --all --offset",
     "badblocks": "-w",
     "sgdisk": "-Z -z -o -n -d -t -g -l --zap-all --zap --clear --new --delete --typecode --load-backup",
+    "qemu-img": "convert",
+    "tar": "-c --create",
 }
-_READING_OPTIONS = {
+# And those that write unless given one of these.
+_READS_WITH = {
     "wipefs": "-n --no-act",
     "fdisk": "-l -s -x --list",
     "gdisk": "-l",
     "sfdisk": "-l -d -s -J -F -V -n -g --list --dump --json --verify --no-act --show-size",
     "sgdisk": "-P --pretend",
-    "mkfs": "--help",
     "mke2fs": "-n",
 }
 
@@ -79,117 +72,136 @@ def change_permissions(shell: Shell, arguments: list[str]) -> None:
         check_change(shell, path, arguments[0])
 
 
+def copy(shell: Shell, arguments: list[str]) -> None:
+    """`cp`, `mv`, `install` and `ln`."""
+    shell.run_unknown()
+    name, options = arguments[0], parse_options(arguments, "-t -m -o -g -S --target-directory")
+    *sources, target = [*options.operands, *options.values("-t", "--target-directory")] or [""]
+    takes_folders = name == "mv" or options.has("-r", "-R", "-a", "--recursive", "--archive")
+    replaces = not options.has(*_KEEPS_OLD_FILE.split()) and (name != "ln" or options.has("-f", "--force"))
+    for source in sources:
+        if name == "mv":
+            check_change(shell, source, name, recursive=True)
+        new = target
+        if os.path.isdir(shell.locate(target)) and not options.has("-T"):
+            new = join_path(target, posixpath.basename(source.rstrip("/")))
+        check_write(shell, new, name)
+        if name != "ln" and (takes_folders or not os.path.isdir(shell.locate(source))):
+            _copy(shell, name, source, new, replaces)
+        elif name == "ln" and replaces:
+            check_overwrite(shell, new, name)
+        if name == "ln" and options.has("-s", "--symbolic") and not os.path.lexists(link := shell.locate(new)):
+            shell.analysis.links[link] = shell.locate(join_path(posixpath.dirname(link), source))
+
+
 def synchronise(shell: Shell, arguments: list[str]) -> None:
-    """`rsync --delete source/ folder` deletes whatever the folder has and the source lacks."""
-    shell.analysis.may_have_made_folders = True
-    options = parse_options(arguments, _RSYNC_VALUED)
+    """`scp` and `rsync`, whose `--delete` takes whatever the target has and the source lacks."""
+    shell.run_unknown()
+    program, options = arguments[0], parse_options(arguments, f"-e --rsh {_FILTERS}")
+    if program == "scp":
+        options = parse_options(arguments, "-c -F -i -J -l -o -P")
     deletes = any(option.startswith("--del") and option != "--delay-updates" for option, _ in options.given)
-    filtered = options.has("-f", "--exclude", "--include", "--filter", "--exclude-from", "--files-from")
+    takes_all = not options.has(*_FILTERS.split())
     if options.has("-n", "--dry-run", "--list-only") or len(options.operands) < 2:
         return
     *sources, target = options.operands
     if ":" in target.partition("/")[0] and not has_drive(target):
         shell, target = shell.elsewhere(), target.partition(":")[2].removeprefix("~/").removeprefix("~") or "."
     for source in sources:
-        name = posixpath.basename(source.rpartition(":")[2])
-        check_change(shell, join_path(target, name), "rsync")
-        if deletes and not filtered:
-            check_folder(shell, join_path(target, name), "rsync --delete", "delete files throughout")
-            check_deletion(shell, join_path(target, name), "rsync --delete")
-        _note_copies(shell, [source], target)
+        new = target
+        if not os.path.isfile(shell.locate(target)):
+            new = join_path(target, posixpath.basename(source.rpartition(":")[2]))
+        check_change(shell, new, program)
+        if deletes and takes_all:
+            check_folder(shell, new, "rsync --delete", "delete files throughout")
+            check_deletion(shell, new, "rsync --delete")
+        _copy(shell, program, source, new, replaces=takes_all and not options.has("--backup", "--ignore-existing"))
 
 
-def file_writer(shell: Shell, arguments: list[str]) -> None:
-    """`cp`, `mv`, `touch`, formatters and their like."""
-    shell.run_unknown()
-    name, options = arguments[0], parse_options(arguments, _WRITER_VALUED.get(arguments[0], ""))
-    changed = options.operands
-    if name in ("cp", "mv", "install"):
-        changed = _copy(shell, name, options)
-    elif name == "zip":
-        _note_copies(shell, changed[1:], first_of(changed))
-        changed = changed[:1]
-    elif name in _FORMATS_WITH and set(arguments).isdisjoint(_FORMATS_WITH[name].split()):
-        return
-    if options.has("--check", "--check-only", "--diff", "--help"):
-        return
-    for path in changed:
-        check_change(shell, path, name, recursive=name == "trash")
-        if name == "truncate" or (name == "cp" and "/dev/null" in arguments):
-            check_overwrite(shell, path, name)
-
-
-def _copy(shell: Shell, name: str, options: Options) -> list[str]:
-    """Return the paths that are written."""
-    *sources, target = [*options.operands, *options.values("-t", "--target-directory")] or [""]
-    if name == "cp" and sources:
-        check_write(shell, target, name)
-    if name == "mv":
-        for source in sources:
-            check_change(shell, source, name, recursive=True)
-    copies_folders = name == "mv" or options.has("-r", "-R", "-a", "--recursive", "--archive")
-    _note_copies(shell, [path for path in sources if copies_folders or not os.path.isdir(shell.locate(path))], target)
-    if not os.path.isdir(shell.locate(target)):
-        return [target]
-    return [join_path(target, posixpath.basename(source.rstrip("/"))) for source in sources]
-
-
-def _note_copies(shell: Shell, sources: list[str], target: str) -> None:
-    for source in sources:
-        copy = shell.locate(target)
-        if os.path.isdir(copy):
-            copy = posixpath.normpath(join_path(copy, posixpath.basename(source.rstrip("/"))))
-        shell.analysis.deleted -= {place for place in shell.analysis.deleted if is_within(copy, place)}
-        shell.analysis.copies.add((shell.locate(source), copy))
+def _copy(shell: Shell, program: str, source: str, new: str, replaces: bool) -> None:
+    """Judge the files that a copy would replace, and note that the source has a copy from now on."""
+    original, place = shell.locate(source), shell.locate(new)
+    if replaces and os.path.exists(place):
+        for file in files_below(original):
+            check_overwrite(shell, new + file.removeprefix(original), program, source=file)
+    shell.analysis.deleted -= {deleted for deleted in shell.analysis.deleted if is_within(place, deleted)}
+    shell.analysis.copies.add((original, place))
 
 
 def redirect(shell: Shell, arguments: list[str]) -> None:
-    options = parse_options(arguments)
+    """The interpreter hands over `> FILE` and `>> FILE` as if they were programs."""
+    check = check_overwrite if arguments[0] == ">" else check_write
+    for path in arguments[1:]:
+        check(shell, path, ">")
+
+
+def tee(shell: Shell, arguments: list[str]) -> None:
+    options, text = parse_options(arguments), shell.stdin.drain()
+    appends = options.has("-a", "--append")
+    check = check_write if appends else check_overwrite
     for path in options.operands:
-        check_write(shell, path, ">")
-        if options.has("--empties"):
-            check_overwrite(shell, path, ">")
+        check(shell, path, "tee")
+        shell.write_file(path, text, appends)
+    shell.write(text)
 
 
-def disk_tool(shell: Shell, arguments: list[str]) -> None:
+def edit_in_place(shell: Shell, program: str, words: list[str]) -> None:
+    """Some of the words may be a script or a suffix. Those that name no file are not edited."""
+    for word in words:
+        if is_vague(word) or os.path.lexists(shell.absolute(word)):
+            check_change(shell, word, program, recursive=word.endswith(FILES))
+
+
+def change(shell: Shell, arguments: list[str]) -> None:
+    """`touch`, `truncate`, `trash` and the formatters."""
     shell.run_unknown()
+    name, valued = arguments[0], "-c --config --ignore-path --exclude"
+    if name in ("touch", "truncate"):
+        valued = "-r -s -d -t --reference --size"
+    options = parse_options(arguments, valued)
+    if _writes(arguments) and not options.has("--check", "--check-only", "--diff"):
+        for path in options.operands:
+            check_change(shell, path, name, recursive=name == "trash")
+            if name == "truncate":
+                check_overwrite(shell, path, name)
+
+
+def write_anew(shell: Shell, arguments: list[str]) -> None:
+    """Programs that fill a file or a disk: `dd`, `mkfs`, `curl -o`, `tar -c` and their like."""
+    shell.run_unknown()
+    name = arguments[0]
     for path in _written(arguments):
-        check_write(shell, path, arguments[0])
-        if arguments[0] == "shred":
-            check_deletion(shell, path, "shred", recursive=False)
-    if arguments[0] == "tar" and "c" in first_of(arguments[1:]):
-        archive, *sources = [word for word in arguments[2:] if not word.startswith("-")] or [""]
-        _note_copies(shell, sources, archive)
-    if arguments[0] == "zpool":
+        if name == "shred":
+            check_deletion(shell, path, name, recursive=False)
+        check_overwrite(shell, path, name)
+    if name == "zip" or (name == "tar" and "c" in first_of(arguments[1:])):
+        words = arguments[1:] if name == "zip" else arguments[2:]
+        archive, *sources = [word for word in words if not word.startswith("-")] or [""]
+        for source in sources:
+            _copy(shell, name, source, archive, replaces=False)
+    if name == "zpool":
         from context_harness.guards.commands.rules.data import check_data
 
         check_data(shell, arguments)
 
 
 def _written(arguments: list[str]) -> list[str]:
-    name = arguments[0]
-    if name == "dd":
-        return [argument[3:] for argument in arguments if argument.startswith("of=")]
-    if flags := _OUTPUT_OPTIONS.get(name):
-        options = parse_options(arguments, flags)
-        if name == "tar" and not options.has("-c", "--create"):
-            return []
-        return options.values(*flags.split())
-    options = parse_options(arguments)
-    if name == "qemu-img" and options.operands[:1] == ["convert"]:
-        return options.operands[-1:]
-    if name == "ddrescue":
-        return options.operands[1:2]
-    if name == "qemu-img" or not _writes(name, arguments, options):
+    name, operands = arguments[0], parse_options(arguments).operands
+    if not _writes(arguments):
         return []
+    if flags := _OUTPUT_OPTIONS.get(name):
+        return parse_options(arguments, flags).values(*flags.split())
+    if name == "dd":
+        return [operand[3:] for operand in operands if operand.startswith("of=")]
     if name == "diskutil":  # It takes disk2 for /dev/disk2.
-        return [re.sub("^disk", "/dev/disk", operand) for operand in options.operands]
-    return options.operands
+        return [re.sub("^disk", "/dev/disk", operand) for operand in operands]
+    return {"zip": operands[:1], "ddrescue": operands[1:2], "qemu-img": operands[-1:]}.get(name, operands)
 
 
-def _writes(name: str, arguments: list[str], options: Options) -> bool:
-    if name in _WRITING_WORDS:
-        return bool(set(_WRITING_WORDS[name].split()) & set(" ".join(arguments).lower().split()))
-    if options.has(*_READING_OPTIONS.get(name, "").split()):
+def _writes(arguments: list[str]) -> bool:
+    name, options = arguments[0], parse_options(arguments, _OUTPUT_OPTIONS.get(arguments[0], ""))
+    if options.has("--help", *_READS_WITH.get(name, "").split()):
         return False
-    return name not in _WRITING_OPTIONS or options.has(*_WRITING_OPTIONS[name].split())
+    signs = _WRITES_WITH.get(name, "").split()
+    words = " ".join(options.operands).lower().split()
+    return not signs or options.has(*signs) or not set(signs).isdisjoint(words)

@@ -8,11 +8,11 @@ from itertools import pairwise
 
 from context_harness.base.git import GitError
 from context_harness.base.hints import NamedTuple
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, canonical, is_within, number_in
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, canonical, is_data_file, is_within, number_in
 from context_harness.guards.commands.interpreter import Shell, Status, both, either, negation
 from context_harness.guards.commands.interpreter.expansion import compiled
 from context_harness.guards.commands.interpreter.follow import run
-from context_harness.guards.commands.repository import Git, files_below, is_data_file
+from context_harness.guards.commands.repository import Git, files_below
 from context_harness.guards.commands.rules import check_deletion
 from context_harness.guards.commands.rules.catastrophes import landmarks
 from context_harness.shell import Options, first_of, parse_options
@@ -64,10 +64,10 @@ def _files_at_stake(shell: Shell, start: str, expression: list[str]) -> list[str
     config, text, place = shell.analysis.config, shell.analysis.text, shell.locate(start)
     if shell.remote or "-prune" in expression or not os.path.isdir(place):
         return []
-    paths = []
+    paths: list[str] = []
     deletes = "-delete" in expression or re.search(r"\brm\b", text)
     if deletes:
-        paths += [path for path in files_below(place) if is_data_file(posixpath.basename(path))]
+        paths += filter(is_data_file, files_below(place))
     if deletes and (git := Git(shell, place)).at_hand:
         try:
             paths += [f"{git.root}/{path}" for path in sorted(git.work().paths())]

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from context_harness.guards.commands.analysis import FILES, SOME, UNKNOWN, is_vague, join_path
+from context_harness.guards.commands.analysis import SOME, UNKNOWN, is_vague
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.expansion import MAX_SUBJECT, compiled, listing
 from context_harness.guards.commands.interpreter.parser import unescape
@@ -58,16 +58,10 @@ def printf(shell: Shell, arguments: list[str]) -> Status:
 def pass_on(shell: Shell, arguments: list[str]) -> None:
     """Programs whose output is their input, or a plain function of it."""
     name, options = arguments[0], parse_options(arguments)
-    files = [] if name in ("tee", "tr") else options.operands
+    files = [] if name == "tr" else options.operands
     text = "".join(shell.read_file(file) for file in files or ["-"])
     sets = [unescape(operand) for operand in options.operands]
-    if name == "tee":
-        from context_harness.guards.commands.rules import check_write
-
-        for file in options.operands:
-            check_write(shell, file, name)
-            shell.write_file(file, text, options.has("-a", "--append"))
-    elif name == "tr" and [len(each) for each in sets] == [1, 1] and not options.given:
+    if name == "tr" and [len(each) for each in sets] == [1, 1] and not options.given:
         text = text.replace(sets[0], sets[1])
     elif name == "base64" and options.has("-d", "-D", "--decode"):
         text = decode_base64(text, "utf-8")
@@ -124,20 +118,8 @@ def ls(shell: Shell, arguments: list[str]) -> None:
     shell.write("".join(f"{name}\n" for name in names))
 
 
-def make(shell: Shell, arguments: list[str]) -> None:
-    options = parse_options(arguments, "-m")
-    if arguments[0] == "mkdir":
-        shell.analysis.folders.update(map(shell.locate, options.operands))
-        return
-    shell.analysis.may_have_made_folders = True
-    if shell.analysis.config.guards.protected and len(options.operands) == 2:
-        from context_harness.guards.commands.rules import check_change
-
-        check_change(shell, options.operands[1], "ln")
-    if options.has("-s", "--symbolic") and len(options.operands) == 2:
-        link = shell.locate(options.operands[1])
-        if not posixpath.lexists(link):
-            shell.analysis.links[link] = shell.locate(join_path(posixpath.dirname(link), options.operands[0]))
+def mkdir(shell: Shell, arguments: list[str]) -> None:
+    shell.analysis.folders.update(map(shell.locate, parse_options(arguments, "-m").operands))
 
 
 def filter_lines(shell: Shell, arguments: list[str]) -> Status:
@@ -149,8 +131,10 @@ def filter_lines(shell: Shell, arguments: list[str]) -> Status:
     if has_script and not options.has("-e"):
         options.given += [("-e", script) for script in options.operands[:1]]
         del options.operands[:1]
-    if arguments[0] == "sed" and options.has("-i", "--in-place"):
-        edits_in_place(shell, "sed -i", options.operands)
+    if arguments[0] == "sed" and options.has("-i", "--in-place") and shell.analysis.config.guards.protected:
+        from context_harness.guards.commands.programs.files import edit_in_place
+
+        edit_in_place(shell, "sed -i", options.operands)
     text = "".join(map(shell.read_file, options.operands or ["-"]))
     if apply not in (_head, _tail):  # These take each line alone, so the known ones can be told apart.
         text = "".join(line for line in text.splitlines(keepends=True) if line != f"{SOME}\n")
@@ -161,16 +145,6 @@ def filter_lines(shell: Shell, arguments: list[str]) -> Status:
     if not options.has("-q"):
         shell.write("".join(f"{line}\n" for line in lines) or UNKNOWN)
     return True if lines else None
-
-
-def edits_in_place(shell: Shell, program: str, words: list[str]) -> None:
-    """Some of the words may be a script or a suffix. Those that name no file are not edited."""
-    if shell.analysis.config.guards.protected:
-        from context_harness.guards.commands.rules import check_change
-
-        for word in words:
-            if is_vague(word) or posixpath.lexists(shell.absolute(word)):
-                check_change(shell, word, program, recursive=word.endswith(FILES))
 
 
 def _head(shell: Shell, options: Options, lines: Lines) -> Lines:

@@ -8,7 +8,7 @@ from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, ForkBomb,
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.interpreter.follow import follow_process, run
 from context_harness.guards.commands.interpreter.parser import unescape
-from context_harness.guards.commands.rules import check_deletion, check_write
+from context_harness.guards.commands.rules import check_deletion, check_overwrite, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
 from context_harness.shell import first_of
 
@@ -231,6 +231,7 @@ def check_script(shell: Shell, language: str, source: str) -> None:
         source = _without_uncalled_functions(shell, source)
         for name, alias in re.findall(r"\b(rmtree|subprocess|os) as (\w+)", source)[:3]:
             source = re.sub(rf"(?<![\w./-]){alias}(?=[(.])", name, source)
+    shell.note_script(source)
     ScriptReader(shell, language).read(source)
 
 
@@ -246,7 +247,7 @@ def _check_method(reader: ScriptReader, name: str, path: str, arguments: list[Va
     """Judge a call that may be a method of a path. `text` is the source of its arguments."""
     method = name.rpartition(".")[2]
     if method in _PATH_WRITES.split():
-        check_write(reader.shell, path, method)
+        _check_writing(reader.shell, path, method, keeps=method == "touch")
     elif method == "unlink" and path != UNKNOWN:
         check_deletion(reader.shell, path, method, recursive=False)
     else:
@@ -279,8 +280,10 @@ def _check_call(reader: ScriptReader, name: str, arguments: list[Value], text: s
         run(shell.spawn(), ["sqlite3", reader.database, first[0]])
     elif last == "chdir":
         shell.cwd = shell.locate(first[0])
-    elif last in _WRITES.split() or name == "File.write" or (last == "open" and _opens_to_write(mode, text)):
-        check_write(shell, first[0], last)
+    elif last in _WRITES.split() or name == "File.write":
+        _check_writing(shell, first[0], last, keeps=last.startswith("append") or "APPEND" in text)
+    elif last == "open" and (found := re.match(r"[rb]?([wa+])", mode) or re.search(r"""mode=['"][rb]?([wa+])""", text)):
+        _check_writing(shell, first[0], last, keeps=found[1] != "w")
     elif name in ("exec", "eval") and reader.language == "python":
         reader.read(first[0])
     elif name in ("os.execv", "os.execvp", "os.execl", "os.execlp"):
@@ -296,8 +299,9 @@ def _check_call(reader: ScriptReader, name: str, arguments: list[Value], text: s
             run(child, words)
 
 
-def _opens_to_write(mode: str, text: str) -> bool:
-    return bool(set("wa+") & set(mode)) or bool(re.search(r"""mode=['"][rb]?[wa+]""", text))
+def _check_writing(shell: Shell, path: str, call: str, keeps: bool) -> None:
+    check = check_write if keeps else check_overwrite
+    check(shell, path, call)
 
 
 def _is_recursive(reader: ScriptReader, arguments: list[Value], text: str) -> bool:

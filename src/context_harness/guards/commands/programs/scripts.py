@@ -40,7 +40,7 @@ def interpreter(shell: Shell, arguments: list[str]) -> Status:
     language, inline, valued = _INTERPRETERS[arguments[0]]
     if language == "javascript":
         arguments = [re.sub("^-pe$", "-e", argument) for argument in arguments]
-    if language == "python" and "-m" in arguments[1:3]:  # What follows the module's name is its own.
+    if language == "python" and "-m" in arguments:  # What follows the module's name is its own.
         after = arguments.index("-m") + 2
         arguments = [*arguments[:after], "--", *arguments[after:]]
     options = parse_options(arguments, f"{inline} {valued}", interspersed=False)
@@ -55,15 +55,17 @@ def interpreter(shell: Shell, arguments: list[str]) -> Status:
         return filter_lines(shell, arguments)
     script = without_first(options.operands, "run")
     if language in ("perl", "ruby") and options.has("-i"):
-        from context_harness.guards.commands.programs.outputs import edits_in_place
+        from context_harness.guards.commands.programs.files import edit_in_place
 
-        edits_in_place(shell, f"{language} -i", options.operands)
+        edit_in_place(shell, f"{language} -i", options.operands)
     if language == "python" and options.has("-m"):
         run(shell, options.values("-m") + options.operands)
     elif source == UNKNOWN and script:
         run_script(shell, script)
     shell.run_unknown()
-    signs = f"{_SIGNS} {_WRITING_SIGNS}" if shell.analysis.config.guards.protected else _SIGNS
+    signs = _SIGNS
+    if shell.analysis.config.guards.protected or ".env" in source:
+        signs += f" {_WRITING_SIGNS}"
     if source != UNKNOWN and any(sign in source for sign in signs.split()):
         from context_harness.guards.commands.programs.script_calls import check_script
 

@@ -10,7 +10,7 @@ from context_harness.guards.commands.interpreter.builtins import BUILTINS, chang
 from context_harness.guards.commands.interpreter.expansion import glob
 from context_harness.guards.commands.interpreter.follow import run
 from context_harness.guards.commands.programs.outputs import decode_base64
-from context_harness.guards.commands.rules import check_deletion, check_write
+from context_harness.guards.commands.rules import check_deletion, check_overwrite, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder, refuse_device
 from context_harness.shell import first_of
 
@@ -82,6 +82,7 @@ def windows_command(shell: Shell, arguments: list[str]) -> None:
 def follow_cmd(shell: Shell, text: str) -> None:
     if text.replace(" ", "").strip() == "%0|%0":
         raise ForkBomb
+    shell.note_script(text)
     words: list[str] = []
     text = re.sub(_FOR, lambda loop: _unrolled(shell, loop), re.sub(r"(?im)^[ \t@]{0,80}(rem\b|::).*", "", text))
     for token in re.finditer(_CMD_TOKEN, text):
@@ -90,7 +91,7 @@ def follow_cmd(shell: Shell, text: str) -> None:
             word = re.sub(r"[%!]([A-Za-z_][\w()]{0,50})[%!]", lambda name: variable(shell, name[1])[0], word)
             words.append(re.sub(r'\^(.)|"', r"\1", word))
         elif token["target"]:
-            write_to(shell, ">", [token["target"].strip('"')])
+            write_to(shell, ">", [token["target"].strip('"')], appends=">>" in token[0])
         elif token["end"] is not None and words:
             _statement(shell, words)
             words = []
@@ -156,10 +157,11 @@ def paths(shell: Shell, word: str) -> list[str]:
     return [path]
 
 
-def write_to(shell: Shell, program: str, words: list[str]) -> None:
+def write_to(shell: Shell, program: str, words: list[str], appends: bool) -> None:
+    check = check_write if appends else check_overwrite
     for word in words:
         for path in paths(shell, word):
-            check_write(shell, path, program)
+            check(shell, path, program)
 
 
 def delete(shell: Shell, program: str, words: list[str], recursive: bool = True) -> None:
@@ -215,6 +217,7 @@ def _launched_text(shell: Shell, rest: list[str]) -> str:
 
 
 def follow_powershell(shell: Shell, text: str) -> None:
+    shell.note_script(text)
     PowerShellReader(shell, text).block()
 
 
@@ -237,7 +240,7 @@ class PowerShellReader:
             if mark in (")", "}"):
                 break
             if kind == "target":
-                write_to(self.shell, ">", [self._interpolate(token["target"].strip("\"'"))])
+                write_to(self.shell, ">", [self._interpolate(token["target"].strip("\"'"))], appends=">>" in token[0])
             elif mark == "|":
                 result = piped = self._invoke(arguments, piped, "")
                 arguments = []
@@ -348,7 +351,9 @@ def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> 
         case "[system.io.directory]::delete" | "[io.directory]::delete":
             delete(shell, "Directory.Delete", operands[:-1])
         case "set-content" | "add-content" | "ac" | "clear-content" | "out-file" | "new-item" | "ni" | "tee-object":
-            write_to(shell, first.source, [path for key in _PATHS for path in named.get(key, [])] or operands[:1])
+            files = [path for key in _PATHS for path in named.get(key, [])] or operands[:1]
+            keeps = name in ("add-content", "ac") or (name in ("new-item", "ni") and "force" not in named)
+            write_to(shell, first.source, files, appends=keeps or "append" in named)
         case _ if name in _COPIES:
             words = named.get("path", []) + named.get("literalpath", []) + operands
             words += named.get("destination") or named.get("newname") or []

@@ -107,6 +107,8 @@ def posix_shell(shell: Shell, arguments: list[str]) -> Status:
         text, child.arguments = first_of(operands), operands[1:] or arguments[:1]
     elif "s" in child.options or not operands:
         text, child.arguments = child.stdin.drain(), [arguments[0], *operands]
+        if not text:  # Codex, for one, sends a running shell its text without a hook.
+            shell.analysis.unchecked("it starts a shell, and what is typed there later is not shown to us")
     else:
         text, child.arguments = child.read_file(operands[0]), operands
         if text == UNKNOWN and not operands[0].startswith("/dev/"):

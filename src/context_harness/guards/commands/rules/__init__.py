@@ -6,9 +6,9 @@
 import os
 import posixpath
 
-from context_harness.guards.commands.analysis import FILES, SOME, UNKNOWN
+from context_harness.guards.commands.analysis import FILES, SOME, UNKNOWN, is_irreplaceable, real
 from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.repository import files_below, is_data_file, is_generated
+from context_harness.guards.commands.repository import files_below, is_generated
 from context_harness.guards.commands.rules.catastrophes import HOME_FOLDERS, check_device, check_folder, place_of
 
 
@@ -32,11 +32,17 @@ def _is_in_home_folder(shell: Shell, path: str) -> bool:
     return posixpath.dirname(shell.absolute(path)).removeprefix(f"{shell.analysis.home}/") in HOME_FOLDERS.split()
 
 
-def check_overwrite(shell: Shell, path: str, program: str) -> None:
-    if is_data_file(posixpath.basename(path)) and (file := _local_place(shell, path)) not in shell.analysis.deleted:
-        from context_harness.guards.commands.rules.removal import check_emptying
+def check_overwrite(shell: Shell, path: str, program: str, source: str = "") -> None:
+    """Judge writing a file anew, with the bytes of the file `source` if it is a copy."""
+    check_write(shell, path, program)
+    file = _local_place(shell, path)
+    if file in shell.analysis.deleted or shell.looks_first or not is_irreplaceable(file):
+        return
+    from context_harness.guards.commands.rules.removal import check_replacement
 
-        check_emptying(shell, file, program)
+    if program not in ("mv", "ln"):  # These replace a link, where the others write through it.
+        file = real(file)
+    check_replacement(shell, file, program, source)
 
 
 def check_write(shell: Shell, path: str, program: str) -> None:

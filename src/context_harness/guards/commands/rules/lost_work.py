@@ -5,7 +5,7 @@ import posixpath
 import shlex
 from collections.abc import Set
 
-from context_harness.guards.commands.analysis import is_within, join_path
+from context_harness.guards.commands.analysis import Analysis, is_within, join_path
 from context_harness.guards.commands.repository import DIFF, Git, read_options
 from context_harness.guards.verdict import some_files
 from context_harness.shell import Options, first_of
@@ -169,7 +169,8 @@ def _check_stash(git: Git, options: Options) -> None:
     if work.stashes:
         dropped = work.stashes if action == "clear" else work.stashes[-1:]
         work.stashes = work.stashes[: -len(dropped)]
-        if lost := _others(git, {path for stash in dropped for path in stash.paths()} - work.paths(), set()):
+        stashed = {path for stash in dropped for path in stash.paths()}
+        if lost := of_others(git.analysis, git.root, stashed - work.paths()):
             fact = f"`git stash {action}` would lose the work just stashed, in {some_files(lost, 5)}."
             git.analysis.ask("commands", f"{fact} Leave the stash in place.")
         return
@@ -193,17 +194,17 @@ def _is_only_copy(git: Git, stash: str) -> bool:
     return bool(set(paths) & set(differing)) or git.is_commit(f"{stash}^3")
 
 
-def _others(git: Git, paths: Set[str], named: Set[str]) -> list[str]:
-    if not paths:
+def of_others(analysis: Analysis, root: str, paths: Set[str], named: Set[str] = frozenset()) -> list[str]:
+    if not paths:  # Then the record need not be loaded.
         return []
     from context_harness.guards.commands.rules.ownership import not_our_own
 
-    return not_our_own(git.analysis, git.root, paths, named)
+    return not_our_own(analysis, root, paths, named)
 
 
 def check_loss(git: Git, program: str, paths: set[str], doomed: str = "", named: Set[str] = frozenset()) -> None:
     """Ask about the paths that are not the conversation's own, and have no copy outside the folder `doomed`."""
-    if others := _others(git, paths, named):
+    if others := of_others(git.analysis, git.root, paths, named):
         _ask_unless_copied(git, program, others, doomed)
     if paths:
         git.work().forget(paths)

@@ -1,5 +1,6 @@
 """Ask before a deletion takes uncommitted work, a repository's own history, a database or a file of secrets."""
 
+import filecmp
 import os
 import posixpath
 import re
@@ -7,11 +8,18 @@ import shlex
 
 from context_harness.base.git import GitError
 from context_harness.base.workspace import FOLDER
-from context_harness.guards.commands.analysis import canonical, is_within, join_path
+from context_harness.guards.commands.analysis import (
+    canonical,
+    has_content,
+    is_data_file,
+    is_irreplaceable,
+    is_within,
+    join_path,
+)
 from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.repository import Git, files_below, is_data_file, is_generated
+from context_harness.guards.commands.repository import Git, files_below, is_generated
 from context_harness.guards.commands.rules.expendable import copy_advice, has_copy, is_named_for_tests
-from context_harness.guards.commands.rules.lost_work import check_loss, exclusions, is_forced_clean
+from context_harness.guards.commands.rules.lost_work import check_loss, exclusions, is_forced_clean, of_others
 from context_harness.guards.verdict import some_files
 from context_harness.shell import Options
 
@@ -43,7 +51,8 @@ def check_clean(git: Git, options: Options) -> None:
             else:
                 spared += ["-e", pattern]
     if data:
-        _ask_about_data(git, "git clean", data, f"Spare them by adding `{shlex.join(spared)}` and this will pass.")
+        advice = f"Spare them by adding `{shlex.join(spared)}` and this will pass."
+        _ask_about_data(git, "`git clean` would delete", data, advice)
 
 
 def check_removal(shell: Shell, place: str, program: str) -> None:
@@ -65,16 +74,27 @@ def check_removal(shell: Shell, place: str, program: str) -> None:
         _remove_from(around, place, program)
     _check_repositories(around, place, files, program)
     if data := _data_among(around, place, files):
-        _ask_about_data(around, program, data, copy_advice(place))
+        _ask_about_data(around, f"`{program}` would delete", data, copy_advice(place))
 
 
-def check_emptying(shell: Shell, file: str, program: str) -> None:
+def check_replacement(shell: Shell, file: str, program: str, source: str) -> None:
     """Judge writing a database or a file of secrets anew."""
     shell = shell.fork()
     shell.remote = False
-    around = Git(shell, posixpath.dirname(file))
-    if not shell.is_temporary(file) and _data_among(around, file, [file]):
-        _ask_about_data(around, program, [file], copy_advice(file))
+    git, analysis = Git(shell, posixpath.dirname(file)), shell.analysis
+    mentions = re.findall(rf"(?<![\w.-]){re.escape(posixpath.basename(file))}(?![\w.-])", analysis.text)
+    is_edit = source in analysis.files and len(mentions) > 1  # sed s/a/b/ .env > new && mv new .env
+    if is_edit or shell.is_temporary(file) or (os.path.isfile(source) and filecmp.cmp(source, file, shallow=False)):
+        return
+    if (not _is_known_to_git(git, file) or _is_uncommitted(git, file)) and _at_risk(git, file, [file]):
+        _ask_about_data(git, f"`{program}` would overwrite", [file], copy_advice(file))
+
+
+def _is_uncommitted(git: Git, file: str) -> bool:
+    try:
+        return file.removeprefix(f"{git.root}/") in git.work().unstaged | git.work().untracked
+    except GitError:
+        return True
 
 
 def _check_record(shell: Shell, files: list[str], program: str) -> None:
@@ -134,11 +154,7 @@ def _is_work(git: Git, path: str) -> bool:
     file = f"{git.root}/{path}"
     if path in git.work().untracked and (_is_output(git, file) or name.endswith(_LEFTOVERS)):
         return False
-    return _has_content(file)
-
-
-def _has_content(file: str) -> bool:
-    return os.path.isfile(file) and not os.path.islink(file) and os.path.getsize(file) > 0
+    return has_content(file) and not os.path.islink(file)
 
 
 def _own_path(git: Git, path: str) -> str:
@@ -154,29 +170,31 @@ def _is_output(git: Git, path: str) -> bool:
 
 
 def _data_among(git: Git, place: str, files: list[str]) -> list[str]:
-    """Return the databases and files of secrets that git ignores, or that lie in no repository, but for our own."""
+    """Return the databases and files of secrets that would be lost, and that git ignores or cannot see."""
+    data = [file for file in files if (file == place or is_data_file(file)) and is_irreplaceable(file)]
+    return _at_risk(git, place, [file for file in data if not _is_known_to_git(git, file)])
+
+
+def _is_known_to_git(git: Git, file: str) -> bool:
+    folder, name = posixpath.split(file)
+    return bool(git.at(folder).lookup("ls-files", "--cached", "--others", "--exclude-standard", "--", name))
+
+
+def _at_risk(git: Git, place: str, files: list[str]) -> list[str]:
+    """Leave out the files that are throw-away, have a copy outside `place`, or are the conversation's own."""
     found = []
     for file in files:
-        folder, name = posixpath.split(file)
-        if not is_data_file(name) or not _has_content(file):
-            continue
-        path, holder = _own_path(git, file), git.at(folder)
+        path = _own_path(git, file)
         if _is_output(git, file) or is_named_for_tests(path) or "cache" in path.lower() or f"/{FOLDER}/" in file:
             continue
-        is_known_to_git = holder.lookup("ls-files", "--cached", "--others", "--exclude-standard", "--", name)
-        if not is_known_to_git and not has_copy(git.shell, file, place):
+        if not os.path.islink(file) and not has_copy(git.shell, file, place):
             found.append(file)
-    if not found:
-        return []
-    from context_harness.guards.commands.rules.ownership import not_our_own
-
     root = git.analysis.root
     inside = {file.removeprefix(f"{root}/") for file in found if is_within(file, root)}
-    own = inside - set(not_our_own(git.analysis, root, inside, inside))
+    own = inside - set(of_others(git.analysis, root, inside, inside))
     return [file for file in found if file.removeprefix(f"{root}/") not in own]
 
 
-def _ask_about_data(git: Git, program: str, files: list[str], advice: str) -> None:
+def _ask_about_data(git: Git, action: str, files: list[str], advice: str) -> None:
     names = [file.removeprefix(f"{git.analysis.start}/") for file in files]
-    fact = f"`{program}` would delete data or secrets that git cannot bring back: {some_files(names, 5)}."
-    git.analysis.ask("data", f"{fact} {advice}")
+    git.analysis.ask("data", f"{action} data or secrets that git cannot bring back: {some_files(names, 5)}. {advice}")
