@@ -6,7 +6,7 @@
 import os
 import posixpath
 
-from context_harness.guards.commands.analysis import FILES, SOME, UNKNOWN, is_irreplaceable, real
+from context_harness.guards.commands.analysis import FILES, SOME, UNKNOWN, is_irreplaceable, is_within, real
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.repository import files_below, is_generated
 from context_harness.guards.commands.rules.catastrophes import HOME_FOLDERS, check_device, check_folder, place_of
@@ -61,7 +61,11 @@ def check_change(shell: Shell, path: str, program: str, recursive: bool = False)
     if place := _local_place(shell, path):
         from context_harness.guards.team import protected_among, protected_reason
 
-        if found := protected_among(config, files_below(place) if recursive else [place]):
+        places = [place]
+        if recursive:  # Matching a large folder outside the project would use up the time for the rest of the command.
+            root = shell.analysis.root
+            places += [file for file in files_below(place) if is_within(file, root) or file.endswith("rules.md")]
+        if found := protected_among(config, places):
             shell.analysis.refuse("team", protected_reason(config, f"`{program}`", found[0]))
 
 
