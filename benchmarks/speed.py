@@ -95,7 +95,7 @@ class Tree:
 
     def prompt(self, text, expect="", **fields):
         seconds = self.hook("UserPromptSubmit", expect, prompt=text, **fields)
-        time.sleep(0.1 * self.args.copies)  # A prompt leaves a `git status` running.
+        time.sleep(0.2 * self.args.copies)  # A prompt leaves `git status` and a search for .env files running.
         return seconds
 
     def write_journal(self, name, events, days_ago):

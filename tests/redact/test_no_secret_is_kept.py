@@ -4,6 +4,7 @@ import json
 import random
 import string
 import sys
+import time
 
 import pytest
 from support.work import fix_the_cart
@@ -73,3 +74,43 @@ def test_a_value_of_env_wherever_it_turns_up(project):
     ]
 
     assert value not in "".join(shown) + kept(project)
+
+
+DEEP_ENV, DEEP_VALUE = "z/apps/web/settings/.env", "Hn3kQ8vTz1Lr"
+
+
+@pytest.fixture
+def chat_in_a_large_project(project):
+    """Its first hooks have already searched the project for .env files."""
+    project.commit({f"pages/{number}/index.html": "" for number in range(300)} | {"z/apps/web/settings/a.txt": ""})
+    return fix_the_cart(project)
+
+
+def test_a_value_of_a_new_deep_env_file_in_the_next_prompt(project, chat_in_a_large_project):
+    project.write({DEEP_ENV: f"MAILGUN={DEEP_VALUE}\n"})
+
+    chat_in_a_large_project.prompt(f"mail refuses {DEEP_VALUE}, why?")
+
+    assert "mail refuses [REDACTED]" in kept(project) and DEEP_VALUE not in kept(project)
+
+
+def test_a_value_of_a_deep_env_file_that_the_assistant_made(project, chat_in_a_large_project):
+    project.write({DEEP_ENV: f"MAILGUN={DEEP_VALUE}\n"})
+    chat_in_a_large_project.run(f"cp ~/mail.txt {DEEP_ENV}", "")
+
+    chat_in_a_large_project.run("node mail.js", f"Error: refused {DEEP_VALUE}", exit_code=1)
+
+    assert "refused [REDACTED]" in kept(project) and DEEP_VALUE not in kept(project)
+
+
+def test_a_value_of_a_deep_env_file_that_the_person_made_between_turns(project, chat_in_a_large_project):
+    project.write({DEEP_ENV: f"MAILGUN={DEEP_VALUE}\n"})
+    chat_in_a_large_project.prompt("try the mail again")
+    deadline = time.monotonic() + 60
+    while "settings" not in project.read(".git/context-harness/cache/env-files-found"):  # while the model thinks
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+    chat_in_a_large_project.run("node mail.js", f"Error: refused {DEEP_VALUE}", exit_code=1)
+
+    assert "refused [REDACTED]" in kept(project) and DEEP_VALUE not in kept(project)

@@ -84,6 +84,10 @@ def _handler(phase: Phase) -> Callable[[HookRun], None]:
         from context_harness.hooks.before_tool import on_before_tool
 
         return on_before_tool
+    if phase == "start":
+        from context_harness.orchestrators import warm_up
+
+        return lambda run: warm_up(run.config)
     from context_harness.hooks.record import HANDLERS
 
     return HANDLERS[phase]

@@ -1,4 +1,4 @@
-"""The hooks that mostly record: a start, a finished tool, a reply, the end of a turn, and a compaction."""
+"""The hooks that mostly record: a finished tool, a reply, the end of a turn, and a compaction."""
 
 import re
 import time
@@ -17,15 +17,10 @@ from context_harness.hooks.rules import finish_command, forget_what_was_told, te
 from context_harness.hooks.run import HookRun
 from context_harness.record.journal import Journal
 from context_harness.record.watch import list_after_command
+from context_harness.redact.env import search_again
 
 _LAST_EXPIRY = "cache/expired"
 _WORK_FILE = r"context-harness/work/([\w.-]+)\.md"
-
-
-def on_start(run: HookRun) -> None:
-    from context_harness.orchestrators import warm_up
-
-    warm_up(run.config)
 
 
 def on_compacting(run: HookRun) -> None:
@@ -62,6 +57,8 @@ def on_after_tool(run: HookRun) -> None:
     files = sorted({f"{event.kind} {getattr(event, 'path', '')}" for event in happened})
     if not happened or run.is_duplicate(command or " ".join(files)):
         return
+    if any(".env" in text for text in (command, *files)):
+        search_again(workspace)
     if may_change_rules(command):
         finish_command(run, command, call.output)
     if "harness" in command:
@@ -174,7 +171,6 @@ def _expire_hourly(run: HookRun) -> None:
 
 
 HANDLERS: dict[Phase, Callable[[HookRun], None]] = {
-    "start": on_start,
     "compacting": on_compacting,
     "compacted": on_compacted,
     "after_tool": on_after_tool,
