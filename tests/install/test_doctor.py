@@ -348,4 +348,4 @@ def test_only_what_needs_attention_is_shown_unless_asked(project):
 
     rows = [line.split()[:3] for line in short.splitlines() if line.startswith(("ok", "warn"))]
     assert rows == [["warn", "hooks", "No"], ["ok", str(verbose.count("\nok")), "checks"]]
-    assert "mock: needs no model" in verbose
+    assert "mock: the built-in rules, which need no model" in verbose

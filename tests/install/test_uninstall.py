@@ -9,9 +9,11 @@ from support.installed import ALL, hooks, snapshot
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import SETUPS
+from context_harness.base.workspace import Workspace
 from context_harness.install import jsonc
-from context_harness.install.hook_entries import HookEntries, outline, removed, synced
+from context_harness.install.hook_entries import Hooks
 from context_harness.install.lines import Program
+from context_harness.install.plan import InstallPlan
 
 CLAUDE = ".claude/settings.json"
 THEIRS = {"type": "command", "command": "make lint"}
@@ -70,23 +72,28 @@ def test_with_neither_receipt_nor_history_the_users_content_is_still_exact(folde
     assert snapshot(folder) == before
 
 
-def test_any_series_of_settings_is_undone_exactly():
-    files = [(name, SETUPS[name], file) for name in ASSISTANTS for file in SETUPS[name].hook_files]
+def test_any_series_of_settings_is_undone_exactly(tmp_path):
+    files = [(name, file) for name in ASSISTANTS for file in SETUPS[name].hook_files]
     for seed in range(int(os.environ.get("FUZZ_ROUNDS", "120"))):
         rng = random.Random(seed)
-        name, setup, file = rng.choice(files)
+        name, file = rng.choice(files)
         lists = {event: rng.choice([[], [THEIRS]]) for event in rng.sample(list(file.events), 2)}
         members = [("a", 1), ("hooks", rng.choice([[], [THEIRS]] if file.event_key else [{}, lists])), ("z", [])]
         members.append((f"hooks/{rng.choice(list(file.events))}", []))
         document = dict(rng.sample([*members, *file.required.items()], rng.randrange(4)))
         original = json.dumps(document, indent=rng.choice([None, 1, 4, "\t"])) + rng.choice(["", "\n", " // end"])
-        text = original = original.replace("\n", rng.choice(["\n", "\r\n"]))
+        original = original.replace("\n", rng.choice(["\n", "\r\n"]))
+        plan = InstallPlan(Workspace(str(tmp_path)))
+        plan.write(file.path, original)
         for _ in range(3):
-            entries = HookEntries(name, setup, file, Program(rng.choice(["harness-cli", "/it's my/harness-cli"])))
+            part = Hooks(
+                plan, file.path, "hooks", file, name, Program(rng.choice(["harness-cli", "/it's my/harness-cli"]))
+            )
             features = ["prompt", *rng.sample(["journal", "commands", "edits", "warm-up"], rng.randrange(5))]
-            text = synced(entries, text, features, outline(original))
-            assert set(entries.states(text, features).values()) == {"current"}, text
-        assert removed(entries, text, outline(original)) == original
+            part.sync(features)
+            assert set(part.states(features).values()) == {"current"}, part.text
+        part.remove()
+        assert part.text == original
 
 
 def test_later_edits_are_kept(project):

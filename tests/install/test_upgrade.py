@@ -24,8 +24,20 @@ def test_the_hook_lines_of_every_release_still_run(shop, release):
     assert "sum(prices)" in answer("UserPromptSubmit", prompt="$harness fix average_price")
 
 
-def test_uninstall_and_init_renew_what_the_last_release_wrote(project):
-    project.write(json.loads(RELEASES[-1].read_bytes()))
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
+def test_init_renews_the_lines_of_every_release_in_place(project, release):
+    project.write(json.loads(release.read_bytes()))
+
+    project.run("init")
+
+    [entry] = hooks(project, ".claude/settings.json")["UserPromptSubmit"]
+    assert line_of(entry) == "harness-cli hook --assistant claude-code ; exit 0"
+    assert not any("changed by hand." in problem for problem in problems(project))
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
+def test_uninstall_and_init_renew_all_that_any_release_wrote(project, release):
+    project.write(json.loads(release.read_bytes()))
 
     project.run("uninstall")
     assert set(snapshot(project)) <= {".context-harness", ".context-harness/config.json"}

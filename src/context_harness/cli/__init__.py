@@ -22,7 +22,7 @@ _COMMANDS = [name for names in _GROUPS.values() for name in names]
 _SHARED_MODULES = {
     "work": ("status", "handoff"),
     "memory": ("note", "remember", "forget"),
-    "setup": ("init", "doctor", "uninstall"),
+    "setup": ("init", "doctor", "trust", "uninstall"),
     "hosts": ("mcp", "hook"),
 }
 # Words that other tools have taught people, and ours for them.

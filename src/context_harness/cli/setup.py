@@ -1,20 +1,24 @@
-"""The set-up commands: `init`, `uninstall` and `doctor`."""
+"""The set-up commands: `init`, `uninstall`, `doctor` and `trust`."""
 
+import json
+import shutil
 import sys
-from typing import TYPE_CHECKING, TextIO
+import textwrap
+from typing import TextIO
 
 import click
 
 from context_harness import __version__
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.errors import HarnessError
+from context_harness.base.findings import Finding
 from context_harness.base.text import count, one_line
+from context_harness.base.workspace import find_workspace
 from context_harness.cli.common import ASSISTANT, json_option, print_json, warn
-
-if TYPE_CHECKING:
-    from context_harness.base.findings import Finding
-    from context_harness.install.init import Installed
-    from context_harness.install.plan import InstallPlan
+from context_harness.config import settings_that_need_trust
+from context_harness.config.trust import record_trust
+from context_harness.install.lines import find_program
+from context_harness.install.plan import InstallPlan, UserPlan
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff and make none.")
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -23,27 +27,7 @@ _INDENT = " " * 20
 _MESSAGE_BYTES = 2000
 
 
-def _listed(titles: list[str]) -> str:
-    return f"{', '.join(titles[:-1])} and {titles[-1]}"
-
-
-_ALWAYS = _listed([assistant.title for assistant in ASSISTANTS.values() if assistant.always_set_up])
-_IF_FOUND = _listed([assistant.title for assistant in ASSISTANTS.values() if not assistant.always_set_up])
-_HELP = f"""Add /harness and its hooks to your assistants.
-
-With --user it sets up the assistants that you have for all your projects, and changes none. Without, it writes files
-that a team can commit: for {_ALWAYS}, and for {_IF_FOUND} if it finds them.
-Your own settings keep every byte. Run it again after an upgrade, or after switching a guard on or off.
-
-\b
-Examples:
-    harness-cli init --user
-    harness-cli init
-    harness-cli init --assistant codex --dry-run
-"""
-
-
-@click.command(help=_HELP)
+@click.command()
 @click.option("--user", is_flag=True, help="Set up your own assistants for every git repository.")
 @click.option("--assistant", "assistants", type=ASSISTANT, multiple=True, help="Set up only this one. Repeat for more.")
 @click.option("--minimal", is_flag=True, help="Install the prompt hook alone: /harness without guards.")
@@ -53,67 +37,73 @@ Examples:
 def init(
     user: bool, assistants: tuple[str, ...], minimal: bool, strict: bool, dry_run: bool, launcher: TextIO | None
 ) -> None:
-    from context_harness.base.workspace import find_workspace
-    from context_harness.install.init import InitOptions, init_project, init_user
+    """Add /harness and its hooks to your assistants.
+
+    With --user it sets up the assistants that you have for all your projects, and changes none. Without, it writes
+    files that a team can commit: for Kiro, Cursor and Claude Code, and for any other that it finds.
+    Your own settings keep every byte. Run it again after an upgrade, or after switching a guard on or off.
+
+    \b
+    Examples:
+        harness-cli init --user
+        harness-cli init
+        harness-cli init --assistant codex --dry-run
+    """
+    from context_harness.install.init import install, likely_assistants
 
     if minimal and strict:
         raise click.UsageError("--minimal installs no guards, so it cannot go with --strict.")
     if user and (strict or launcher):
         raise click.UsageError("--strict and --launcher change one project, so they cannot go with --user.")
-    options = InitOptions(assistants, minimal, strict, dry_run)
-    if launcher:
-        options = options._replace(launcher=launcher.read())
+    plan = _new_plan(user, dry_run)
+    chosen = list(assistants) or likely_assistants(plan)
+    changed = install(plan, chosen, minimal, strict, launcher.read() if launcher else "")
+
+    _show_changes(plan)
+    if not chosen:
+        again = f"{find_program().word} init --user"
+        click.echo("Context Harness is ready, but found no assistant to set up. Next, do one of these:")
+        click.echo(f"  Install your assistant, then run: {again}")
+        click.echo(f"  Or name it now: {again} --assistant NAME")
+        click.echo(f"NAME is one of {', '.join(ASSISTANTS)}.")
+    elif not plan.changes and not plan.problems:
+        click.echo(f"Nothing to change. Set up already: {', '.join(ASSISTANTS[name].title for name in chosen)}.")
+    elif changed and not dry_run:
+        _show_next_steps(plan, changed)
+    _show_trouble(plan)
+
+
+def _new_plan(user: bool, dry_run: bool) -> InstallPlan:
     if user:
-        installed = init_user(options)
-    else:
-        installed = init_project(find_workspace(), options)
-
-    _show_changes(installed.plan, dry_run)
-    if not installed.chosen:
-        _show_how_to_begin()
-    elif not installed.plan.changes and not installed.plan.problems:
-        titles = ", ".join(ASSISTANTS[name].title for name in installed.chosen)
-        click.echo(f"Nothing to change. Set up already: {titles}.")
-    elif installed.changed and not dry_run:
-        _show_next_steps(installed, user)
-    _show_trouble(installed.plan)
+        return UserPlan(dry_run)
+    return InstallPlan(find_workspace(), dry_run)
 
 
-def _show_how_to_begin() -> None:
-    from context_harness.install.lines import find_program
-
-    init = f"{find_program().word} init --user"
-    click.echo("Context Harness is ready, but found no assistant to set up. Next, do one of these:")
-    click.echo(f"  Install your assistant, then run: {init}")
-    click.echo(f"  Or name it now: {init} --assistant NAME")
-    click.echo(f"NAME is one of {', '.join(ASSISTANTS)}.")
-
-
-def _show_next_steps(installed: "Installed", user: bool) -> None:
-    from context_harness.install.lines import find_program
-
+def _show_next_steps(plan: InstallPlan, assistants: list[str]) -> None:
     click.echo("\nStill yours to do:")
-    for name in installed.changed:
+    for name in assistants:
         title = f"  {ASSISTANTS[name].title:13}"
-        click.echo(click.wrap_text(installed.plan.setup(name).approval, 100, title, " " * len(title)))
+        click.echo(click.wrap_text(plan.setup(name).approval, 100, title, " " * len(title)))
     click.echo()
-    if user:
+    if plan.is_for_user:
         click.echo('In any git repository, work as usual. To switch, open another assistant and type "continue".')
-    elif not installed.program.is_personal:
+    elif not find_program().is_personal:
         click.echo("These files are fit to commit. ", nl=False)
     click.echo(f"Check the set-up with `{find_program().word} doctor`.")
 
 
-def _show_changes(plan: "InstallPlan", dry_run: bool) -> None:
+def _show_changes(plan: InstallPlan) -> None:
     for change in plan.changes:
-        if dry_run:
+        if plan.dry_run:
             for line in change.diff():
                 click.secho(line, fg=_DIFF_COLOURS.get(line[:1]))
         else:
             click.echo(f"{change.action} {change.path}")
+    for path in dict.fromkeys(plan.deleted):
+        click.echo(f"{'Would remove' if plan.dry_run else 'Removed'} {path}")
 
 
-def _show_trouble(plan: "InstallPlan") -> None:
+def _show_trouble(plan: InstallPlan) -> None:
     warn(plan.notes)
     if plan.problems:
         way_out = "Correct that, then run this again. Other files are not affected."
@@ -137,23 +127,21 @@ def uninstall(user: bool, assistants: tuple[str, ...], purge: bool, dry_run: boo
         harness-cli uninstall --user
         harness-cli uninstall --user --purge    # and every project's record
     """
-    from context_harness.base.workspace import find_workspace
     from context_harness.install.uninstall import uninstall_project, uninstall_user
 
+    plan = _new_plan(user, dry_run)
     if user:
-        plan, deleted, records_left = uninstall_user(assistants, purge=purge, dry_run=dry_run)
+        records_left = uninstall_user(plan, assistants, purge)
     else:
-        plan, deleted, records_left = uninstall_project(find_workspace(), assistants, purge=purge, dry_run=dry_run)
+        records_left = uninstall_project(plan, assistants, purge)
 
-    _show_changes(plan, dry_run)
-    for path in deleted:
-        click.echo(f"{'Would remove' if dry_run else 'Removed'} {path}")
-    if not (plan.changes or deleted or plan.problems):
+    _show_changes(plan)
+    if not (plan.changes or plan.deleted or plan.problems):
         click.echo("Nothing to remove.")
     if records_left:
         click.echo("Your work and rules stay in:\n" + "\n".join(f"  {record}" for record in records_left))
         click.echo(f"To delete them too, run `harness-cli uninstall{plan.flag} --purge`.")
-    if user and not assistants and (plan.changes or deleted):
+    if user and not assistants and (plan.changes or plan.deleted):
         click.echo("A project last used before 0.3.0 is not known here. Run `harness-cli uninstall --purge` in it.")
     _show_trouble(plan)
 
@@ -168,8 +156,6 @@ def doctor(verbose: bool, report: bool, as_json: bool) -> None:
     Shows what needs attention, with its fix. Runs our own installed hook lines with a test payload, and changes
     nothing. Exits 1 on a failure, and 0 if there are only warnings.
     """
-    from context_harness.base.findings import Finding
-    from context_harness.base.workspace import find_workspace
     from context_harness.install.doctor import assistants, examine
 
     workspace = find_workspace()
@@ -194,7 +180,7 @@ def doctor(verbose: bool, report: bool, as_json: bool) -> None:
         sys.exit(1)
 
 
-def _show_finding(finding: "Finding") -> None:
+def _show_finding(finding: Finding) -> None:
     status = click.style(f"{finding.status:4}", fg=_COLOURS[finding.status])
     click.echo(f"{status}  {finding.area:12}  {_column(finding.message)}")
     if finding.fix:
@@ -203,11 +189,24 @@ def _show_finding(finding: "Finding") -> None:
 
 def _column(text: str) -> str:
     """Fit a message to a terminal's last column. Control codes, as from a repository's files, are taken out."""
-    import shutil
-    import textwrap
-
     text = one_line(text, _MESSAGE_BYTES)
     if not sys.stdout.isatty():
         return text
     width = max(40, shutil.get_terminal_size().columns - len(_INDENT))
     return f"\n{_INDENT}".join(textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False))
+
+
+@click.command()
+def trust() -> None:
+    """Allow the settings that reach outside this project.
+
+    A cloned repository's config cannot read outside the project, load a plug-in or send code off the machine until
+    you run this. It accepts today's values only: if one changes, it is ignored again.
+    """
+    workspace = find_workspace()
+    settings = settings_that_need_trust(workspace)
+    record_trust(workspace, settings)
+    for key, value in settings:
+        click.echo(f"Trusted {key} = {json.dumps(value)}")
+    if not settings:
+        click.echo("No setting here needs trust.")

@@ -11,183 +11,159 @@ from context_harness.base.errors import HarnessError
 
 Path = tuple[str | int, ...]
 
+STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+# Only `extra` is blanked. The other branches step over strings, and over mistakes that `json` should report.
+_COMMENT = re.compile(rf"(?P<extra>//[^\r\n]*|/\*.*?\*/|\ufeff)|{STRING}|/\*.*", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"(?P<extra>,)(?=\s*[\]}}])|{STRING}|[\[{{,]\s*,")
 _REST_OF_LINE = re.compile(r"(?:[ \t]*+/\*(?:(?!\*/)[^\n])*+\*/)*+[ \t]*+(?://[^\r\n]*+)?(?=\r?\n)")
-_BLANK = re.compile(r"(?:[ \t\r\n\ufeff]++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
-_SCALAR = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[-+.\w]++')
-_CLOSING = {"{": "}", "[": "]"}
-_MAX_DEPTH = 100
 
 
 class JsonNode(NamedTuple):
+    """A value and its place in the text."""
+
     value: Any
+    key: str | int  # in the object or list around it
+    key_start: int
     start: int
     end: int
-    items: list["JsonItem"]
+    comma: int  # where the comma after it is; 0 if it has none
 
 
-class JsonItem(NamedTuple):
-    """A member of an object, or an element of a list."""
-
-    key: str | int
-    start: int
-    node: JsonNode
-    comma: int  # where its comma is; 0 if it has none
-
-    @property
-    def end(self) -> int:
-        return max(self.comma + 1, self.node.end)
+def loads(text: str) -> Any:
+    try:
+        return json.loads(_blanked(text, _COMMENT, _TRAILING_COMMA))
+    except json.JSONDecodeError as error:
+        raise HarnessError(f"line {error.lineno} is not valid JSON ({error.msg.removesuffix(' at')})") from None
+    except (RecursionError, ValueError):
+        raise HarnessError("line 1 starts a value that is too deep or too long to read") from None
 
 
 def is_blank(text: str) -> bool:
     """Tell whether a text holds nothing but space and comments."""
-    return _skip(text, 0) == len(text)
-
-
-def loads(text: str) -> Any:
-    return parse(text).value
-
-
-def parse(text: str) -> JsonNode:
-    node = _value(text, _skip(text, 0), 0)
-    if (end := _skip(text, node.end)) < len(text):
-        raise _error(text, end, "the end of the file")
-    return node
-
-
-def _value(text: str, start: int, depth: int) -> JsonNode:
-    if text.startswith(("{", "["), start):
-        if depth > _MAX_DEPTH:
-            raise _error(text, start, f"no more than {_MAX_DEPTH} levels")
-        return _container(text, start, depth + 1)
-    if token := _SCALAR.match(text, start):
-        try:
-            return JsonNode(json.loads(token[0]), start, token.end(), [])
-        except ValueError:
-            pass
-    raise _error(text, start, "a JSON value")
-
-
-def _container(text: str, opening: int, depth: int) -> JsonNode:
-    """Read a list or an object."""
-    closing = _CLOSING[text[opening]]
-    items: list[JsonItem] = []
-    position = _skip(text, opening + 1)
-    while not text.startswith(closing, position):
-        start, key, comma = position, len(items), 0
-        if closing == "}":
-            key, position = _key(text, position, depth)
-        node = _value(text, position, depth)
-        position = _skip(text, node.end)
-        if text.startswith(",", position):
-            comma, position = position, _skip(text, position + 1)
-        elif not text.startswith(closing, position):
-            raise _error(text, position, f'"," or "{closing}"')
-        items.append(JsonItem(key, start, node, comma))
-    if closing == "]":
-        return JsonNode([item.node.value for item in items], opening, position + 1, items)
-    return JsonNode({item.key: item.node.value for item in items}, opening, position + 1, items)
-
-
-def _key(text: str, start: int, depth: int) -> tuple[Any, int]:
-    """Return a member's key, and where its value starts."""
-    if not text.startswith('"', start):
-        raise _error(text, start, 'a key in double quotes, or "}"')
-    key = _value(text, start, depth)
-    colon = _skip(text, key.end)
-    if not text.startswith(":", colon):
-        raise _error(text, colon, '":"')
-    return key.value, _skip(text, colon + 1)
-
-
-def _skip(text: str, position: int) -> int:
-    blank = _BLANK.match(text, position)
-    return blank.end() if blank else position
-
-
-def _error(text: str, position: int, expected: str) -> HarnessError:
-    line = text.count("\n", 0, position) + 1
-    return HarnessError(f"line {line} is not valid JSON: expected {expected}")
+    return not _blanked(text, _COMMENT).strip()
 
 
 def is_empty(text: str, path: Path) -> bool:
     """Tell whether a path leads to a list or object with nothing in it, not even a comment."""
-    try:
-        node = _find(parse(text), path)
-    except KeyError:
-        return False
-    return node.value in ([], {}) and not text[node.start + 1 : node.end - 1].strip()
+    node, rest = _find(text, path)
+    return not rest and node.value in ([], {}) and not text[node.start + 1 : node.end - 1].strip()
 
 
 def newline_of(text: str) -> str:
-    return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+    if text.partition("\n")[0].endswith("\r"):
+        return "\r\n"
+    return "\n"
 
 
 def put(text: str, path: Path, value: object) -> str:
     """Set a value. A new member or element goes last, inside any objects and lists that have to be added for it."""
-    node = root = parse(text)
-    depth = 0
-    while depth < len(path) and (item := _child(node, path[depth])):
-        node, depth = item.node, depth + 1
-    step = _indent_step(text, root)
-    if depth < len(path) and isinstance(node.value, dict | list):
-        label = ""
-        if isinstance(node.value, dict):
-            label = json.dumps(path[depth]) + ": "
-        edited = _append(text, node, label, _nested(path[depth + 1 :], value), step)
+    node, rest = _find(text, path)
+    if rest and isinstance(node.value, dict):
+        edited = _append(text, node, json.dumps(rest[0]) + ": ", _nested(rest[1:], value))
+    elif rest and isinstance(node.value, list):
+        edited = _append(text, node, "", _nested(rest[1:], value))
     else:
         is_inline = "\n" not in text[node.start : node.end]
-        written = _dumps(_nested(path[depth:], value), text, node.start, None if is_inline else step)
-        edited = text[: node.start] + written + text[node.end :]
-    if _find(parse(edited), path).value != value:
+        edited = text[: node.start] + _dumps(_nested(rest, value), text, node.start, is_inline) + text[node.end :]
+    written, rest = _find(edited, path)
+    if rest or written.value != value:
         raise HarnessError("it could not be edited safely")
     return edited
 
 
 def remove(text: str, path: Path) -> str:
     """Remove a member or element, with its comma and the space before it. Comments around it stay."""
-    root = parse(text)
-    parent = _find(root, path[:-1])
-    item = _child(parent, path[-1])
-    assert item
-    opener = max([parent.start, *(other.comma for other in parent.items if other.start < item.start)])
-    start, end = _space_before(text, item.start), item.node.end
-    before, gap, after = text[: opener + 1], text[opener + 1 : start], text[end:]
-    if item.comma:
-        after = text[end : item.comma] + text[item.comma + 1 :]
-    elif len(parent.items) > 1:
+    node, _ = _find(text, path)
+    parent, _ = _find(text, path[:-1])
+    siblings = _children(text, parent)
+    opener = max([parent.start, *(other.comma for other in siblings if other.start < node.start)])
+    start = _space_before(text, node.key_start)
+    before, gap, after = text[: opener + 1], text[opener + 1 : start], text[node.end :]
+    margin = text[start : node.key_start]
+    if node.comma:
+        after = text[node.end : node.comma] + text[node.comma + 1 :]
+    elif len(siblings) > 1:
         before = before.removesuffix(",")
-    elif parent is root:
-        after = after.removeprefix(newline_of(text) + _margin(text, root.start))
+    elif len(path) == 1:
+        after = after.removeprefix(newline_of(text) + _margin(text, parent.start))
     else:  # Not the margin of the parent's line, which an addition earlier on that line may have moved.
-        after = after.removeprefix(text[start : item.start].removesuffix(_indent_step(text, root)))
+        after = after.removeprefix(margin.removesuffix(_indent_step(text)))
     if is_blank(gap + "x") and not after.startswith(("\r", "\n")):  # A line comment needs its line break.
-        gap += text[start : item.start]
+        gap += margin
     return before + gap + after
 
 
-def _append(text: str, node: JsonNode, label: str, value: object, step: str) -> str:
-    newline = newline_of(text)
-    if not node.items:
-        margin, inside = newline + _margin(text, node.start), node.start + 1
-        added = label + _dumps(value, text, node.start, step).replace("\n", "\n" + step)
-        return text[:inside] + margin + step + added + margin + text[inside:]
+def _blanked(text: str, *patterns: re.Pattern[str]) -> str:
+    """Put spaces in place of what plain JSON forbids, so that all else keeps its position and its line."""
 
-    last = node.items[-1]
-    end = last.end
-    if "\n" in text[_space_before(text, last.start) : last.start]:
-        added = newline + _margin(text, last.start) + label + _dumps(value, text, last.start, step)
-        at = end
+    def blank(found: re.Match[str]) -> str:
+        return re.sub(".", " ", found["extra"] or "") or found[0]
+
+    for pattern in patterns:
+        text = pattern.sub(blank, text)
+    return text
+
+
+def _find(text: str, path: Path) -> tuple[JsonNode, Path]:
+    """Follow a path as far as it leads, and return the rest. Of repeated keys the last counts, as for the hosts."""
+    bare = _blanked(text, _COMMENT)
+    start = _skip(bare, 0)
+    node = JsonNode(loads(text), "", start, start, len(bare.rstrip()), 0)
+    while path and (matches := [child for child in _children(text, node) if child.key == path[0]]):
+        node, path = matches[-1], path[1:]
+    return node, path
+
+
+def _children(text: str, parent: JsonNode) -> list[JsonNode]:
+    bare = _blanked(text, _COMMENT)
+    plain = _blanked(bare, _TRAILING_COMMA)
+    decode = json.JSONDecoder().raw_decode
+    children: list[JsonNode] = []
+    position = _skip(bare, parent.start + 1)
+    while isinstance(parent.value, dict | list) and position < parent.end - 1:
+        key, key_start, comma = len(children), position, 0
+        if isinstance(parent.value, dict):
+            key, position = decode(plain, position)
+            position = _skip(bare, bare.index(":", position) + 1)
+        start = position
+        value, end = decode(plain, start)
+        position = _skip(bare, end)
+        if bare[position] == ",":
+            comma, position = position, _skip(bare, position + 1)
+        children.append(JsonNode(value, key, key_start, start, end, comma))
+    return children
+
+
+def _skip(text: str, position: int) -> int:
+    while text[position : position + 1].isspace():
+        position += 1
+    return position
+
+
+def _append(text: str, parent: JsonNode, label: str, value: object) -> str:
+    newline = newline_of(text)
+    if not parent.value:
+        margin, step = newline + _margin(text, parent.start), _indent_step(text)
+        added = label + _dumps(value, text, parent.start).replace("\n", "\n" + step)
+        return text[: parent.start + 1] + margin + step + added + margin + text[parent.start + 1 :]
+
+    last = _children(text, parent)[-1]
+    end = at = max(last.comma + 1, last.end)
+    if "\n" in text[_space_before(text, last.key_start) : last.key_start]:
+        added = newline + _margin(text, last.key_start) + label + _dumps(value, text, last.key_start)
         if rest := _REST_OF_LINE.match(text, end):
             at = rest.end()
     else:
-        added, at = " " + label + _dumps(value, text, last.start, None), end
+        added = " " + label + _dumps(value, text, last.key_start, is_inline=True)
     if last.comma:
         return text[:at] + added + "," + text[at:]
     return text[:end] + "," + text[end:at] + added + text[at:]
 
 
-def _dumps(value: object, text: str, position: int, step: str | None) -> str:
-    written = json.dumps(value, indent=step, ensure_ascii=False)
+def _dumps(value: object, text: str, position: int, is_inline: bool = False) -> str:
+    if is_inline:
+        return json.dumps(value, ensure_ascii=False)
+    written = json.dumps(value, indent=_indent_step(text), ensure_ascii=False)
     return written.replace("\n", newline_of(text) + _margin(text, position))
 
 
@@ -202,8 +178,9 @@ def _margin(text: str, position: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def _indent_step(text: str, root: JsonNode) -> str:
-    if root.items and (margin := _margin(text, root.items[0].start)):
+def _indent_step(text: str) -> str:
+    members = _children(text, _find(text, ())[0])
+    if members and (margin := _margin(text, members[0].key_start)):
         return margin
     return "  "
 
@@ -214,17 +191,3 @@ def _space_before(text: str, position: int) -> int:
     if before.endswith("\n"):
         before = before.removesuffix("\n").removesuffix("\r")
     return len(before)
-
-
-def _child(node: JsonNode, key: str | int) -> JsonItem | None:
-    """Of repeated keys the last one counts, as it does for the assistants."""
-    return next((item for item in reversed(node.items) if item.key == key), None)
-
-
-def _find(node: JsonNode, path: Path) -> JsonNode:
-    for key in path:
-        item = _child(node, key)
-        if not item:
-            raise KeyError(key)
-        node = item.node
-    return node

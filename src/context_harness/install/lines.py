@@ -1,5 +1,6 @@
 """The command lines that assistants run. One line suits sh, PowerShell and cmd, so any teammate may commit it."""
 
+import json
 import os
 import re
 import shlex
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from context_harness.assistants.setup import Setup, Shell
 from context_harness.base.errors import HarnessError
+from context_harness.install.jsonc import STRING
 
 NAME = "harness-cli"
 WINDOWS = sys.platform == "win32"
@@ -20,7 +22,7 @@ _MENTION = re.compile(r"""harness-cli(?:\.exe)?["']? hook\b""", re.IGNORECASE)
 _PLAIN_LINE = re.compile(
     r"""(?P<word>(?:& )?(?P<program>(?:"[^"]*"|'[^']*'|[^\s"';|&])++))"""
     r"(?P<arguments> hook --assistant [\w-]+(?: --event \w+)?(?: --user)?)"
-    rf"(?:{_TAIL})?"
+    r"(?: ?; exit 0| 2>/dev/null \|\| true)?"  # as any release ended it
 )
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:/|//")
 
@@ -89,14 +91,15 @@ def own_program() -> Program:
     )
 
 
-def mentions_us(line: str) -> bool:
-    """Tell whether a command runs our hook, perhaps inside something of the user's."""
-    return bool(_MENTION.search(line))
+def lines_in(value: object) -> list[str]:
+    """Return the commands in a JSON value that run our hook, perhaps inside something of the user's."""
+    strings = map(json.loads, re.findall(STRING, json.dumps(value)))
+    return [line for line in strings if _MENTION.search(line)]
 
 
 def program_of(line: str) -> str:
     """Return the program, without its quotes, of a line that runs our hook and nothing else; or else ""."""
-    if not mentions_us(line) or not (found := _PLAIN_LINE.fullmatch(line)):
+    if not _MENTION.search(line) or not (found := _PLAIN_LINE.fullmatch(line)):
         return ""
     return shlex.split(found["program"].replace("\\", "/"))[0]
 

@@ -3,9 +3,10 @@
 import difflib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Literal, NamedTuple
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 from context_harness.assistants.setup import SETUPS, Setup
 from context_harness.base import git, state
@@ -17,9 +18,6 @@ from context_harness.record.files import own_files
 MAX_BYTES = 2_000_000
 RECEIPT = "install.json"
 _COMMITS_SEARCHED = 200
-
-# How something that is installed compares with what is wanted.
-State = Literal["current", "missing", "outdated", "unneeded", "changed", "foreign"]
 
 
 class PlannedFile(NamedTuple):
@@ -35,41 +33,42 @@ class PlannedFile(NamedTuple):
             return "Removed"
         return "Updated"
 
-    def diff(self) -> Iterator[str]:
+    def diff(self) -> list[str]:
         old = "/dev/null" if self.before is None else f"a/{self.path.lstrip('/')}"
         new = "/dev/null" if self.after is None else f"b/{self.path.lstrip('/')}"
         before, after = ((text or "").splitlines(keepends=True) for text in (self.before, self.after))
-        for line in difflib.unified_diff(before, after, old, new):
-            yield line.rstrip("\r\n")
-
-
-class Receipt(NamedTuple):
-    """What was there before `init`. Without it, `uninstall` could not tell the user's empty list or file from ours.
-
-    It holds no copy of an assistant's settings. It stays on this machine; another clone asks git's history.
-    """
-
-    # By path. For a hook file, its keys or None; for a file that we add lines to, whether it existed; for the
-    # config, its text "before" and "after".
-    files: dict[str, Any]
-    folders: list[str]  # those that were there, and empty
-
-    @property
-    def text(self) -> str:
-        return json.dumps(self._asdict(), indent=2) + "\n"
+        return [line.rstrip("\r\n") for line in difflib.unified_diff(before, after, old, new)]
 
 
 class InstallPlan:
-    """For one project, whose files it names by relative paths."""
+    """For one project, whose files it names by relative paths.
 
+    The receipt says what was there before `init`, so that `uninstall` can tell the user's empty list or file from ours.
+    It holds no copy of an assistant's settings. It stays on this machine; another clone asks git's history.
+    """
+
+    is_for_user = False
     flag = ""  # what `init` and `uninstall` need to work on these files
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, dry_run: bool = False) -> None:
         self.workspace = workspace
-        self.receipt = self._load_receipt()
+        self.dry_run = dry_run
         self.notes: list[str] = []  # what was left as it is, on purpose
         self.problems: list[str] = []  # what could not be done
+        self.deleted: list[str] = []  # our own files and folders, and git's refs
+        # By path: a hook file's keys, whether a file that we add lines to existed, or the config "before" and "after".
+        self.receipt: dict[str, Any] = {}
+        self._empty_folders: list[str] = []
         self._files: dict[str, PlannedFile] = {}
+        with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
+            found = [file for place in self.receipt_places for file in own_files(workspace, place)]
+            saved = json.loads(read_bytes(found[0]))
+            self.receipt, self._empty_folders = dict(saved["files"]), list(saved["folders"])
+
+    @property
+    def receipt_places(self) -> list[str]:
+        """Until 0.3.0, and before `git init`, it lay in the work tree."""
+        return [self.workspace.state(RECEIPT), os.path.join(self.workspace.root, FOLDER, RECEIPT)]
 
     @property
     def changes(self) -> list[PlannedFile]:
@@ -99,106 +98,82 @@ class InstallPlan:
         """Return a file as planned so far. Bytes that are not UTF-8 survive the way back."""
         real = self.resolve(path)
         if real not in self._files:
-            text = self._load(real)
+            text = _load(self.workspace.path(real))
             self._files[real] = PlannedFile(real, text, text)
         return self._files[real].after
 
     def write(self, path: str, text: str | None) -> None:
         """Plan a file's new text, or with None its removal."""
-        if text == self.read(path):
-            return
-        real = self.resolve(path)
-        _require_writable(self.workspace.path(real))
-        self._files[real] = self._files[real]._replace(after=text)
+        if text != self.read(path):
+            real = self.resolve(path)
+            _require_writable(self.workspace.path(real))
+            self._files[real] = self._files[real]._replace(after=text)
 
-    def committed_without(self, path: str, is_ours: Callable[[str], bool]) -> str | None:
-        """Return the last committed version of a file that held nothing of ours, or None if it began with us."""
+    def committed_without(self, path: str, mark: str) -> str | None:
+        """Return the last committed version of a file that lacks a mark of ours, or None if it began with us."""
+        if self.is_for_user:
+            return None
         root, real = self.workspace.root, self.resolve(path)
-        try:
+        with suppress(git.GitError):  # no repository, no commits, or a commit that deleted the file
             log = git.run(root, "log", f"-{_COMMITS_SEARCHED}", "--format=%H", "--", f":(literal){real}")
             for commit in log.decode().split():
                 text = git.run(root, "cat-file", "blob", f"{commit}:{real}").decode("utf-8", "surrogateescape")
-                if not is_ours(text):
+                if mark not in text:
                     return text
-        except HarnessError:  # no repository, no commits, or a commit that deleted the file
-            pass
         return None
 
     def save_receipt(self) -> None:
         """Save the receipt before the changes are made, with the empty folders that they will fill."""
-        if not self.changes:
+        if self.dry_run or not self.changes:
             return
-        self._note_empty_folders([change.path for change in self.changes])
-        self._write_receipt()
+        paths = [change.path for change in self.changes]
+        if self.is_for_user:
+            paths += self.receipt_places
+        above = {str(folder) for path in paths for folder in PurePosixPath(path).parents}
+        empty = {folder for folder in above if _is_empty(self.workspace.path(folder))}
+        text = json.dumps({"files": self.receipt, "folders": sorted(empty.union(self._empty_folders))}, indent=2) + "\n"
+        if self.is_for_user:
+            _save(self.receipt_places[0], text.encode())
+        else:
+            with suppress(state.NotOurs):  # `uninstall` will ask git's history instead.
+                state.write(self.workspace, RECEIPT, text)
 
     def apply(self) -> None:
-        """Make the changes, and remove the folders that they leave empty."""
+        if self.dry_run:
+            return
         for change in self.changes:
             try:
-                self._make(change)
+                if change.after is None:
+                    self.unlink(change.path)
+                else:
+                    _save(self.workspace.path(change.path), change.after.encode("utf-8", "surrogateescape"))
             except OSError as error:  # Such as a full disk, or on Windows a file that is open.
-                self._files[change.path] = change._replace(after=change.before)
+                del self._files[change.path]
                 self.problems.append(f"{change.path} was left alone: {error.strerror}.")
 
-    def _make(self, change: PlannedFile) -> None:
-        path = self.workspace.path(change.path)
-        if change.after is None:
-            os.unlink(path)
-            with suppress(OSError):
-                self._prune(change.path)
-        else:
-            _save(path, change.after.encode("utf-8", "surrogateescape"))
-
-    def _note_empty_folders(self, paths: list[str]) -> None:
-        above = {folder for path in paths for folder in _folders_of(path)} - set(self.receipt.folders)
-        self.receipt.folders.extend(sorted(folder for folder in above if _is_empty(self.workspace.path(folder))))
-
-    def _load_receipt(self) -> Receipt:
-        try:
-            content = json.loads(self._read_receipt())
-            return Receipt(dict(content["files"]), list(content["folders"]))
-        except (OSError, ValueError, TypeError, KeyError, RecursionError):
-            return Receipt({}, [])
-
-    def _read_receipt(self) -> bytes:
-        if not state.stat(self.workspace, RECEIPT):  # Until 0.3.0, and before `git init`, it lay in the work tree.
-            for path in own_files(self.workspace, self.workspace.path(f"{FOLDER}/{RECEIPT}")):
-                return read_bytes(path)
-        return state.read(self.workspace, RECEIPT)
-
-    def _write_receipt(self) -> None:
-        with suppress(state.NotOurs):  # `uninstall` will ask git's history instead.
-            state.write(self.workspace, RECEIPT, self.receipt.text)
-
-    def _load(self, real: str) -> str | None:
-        try:
-            data = read_bytes(self.workspace.path(real), MAX_BYTES + 1)
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            raise HarnessError(f"it cannot be read ({error.strerror})") from error
-        if len(data) > MAX_BYTES:
-            raise HarnessError("it is larger than 2 MB")
-        if b"\0" in data:
-            raise HarnessError("it is not saved as UTF-8")
-        return data.decode("utf-8", "surrogateescape")
-
-    def _prune(self, path: str) -> None:
-        for folder in _folders_of(path):
-            full = os.path.normpath(self.workspace.path(folder))
-            if folder in self.receipt.folders or full == self.workspace.root or not _is_empty(full):
-                return
-            os.rmdir(full)
+    def unlink(self, path: str) -> None:
+        """Delete a file now, and the folders that were made for it."""
+        os.unlink(self.workspace.path(path))
+        with suppress(OSError):  # The first folder that is not empty ends it.
+            for folder in map(str, PurePosixPath(path).parents):
+                full = os.path.normpath(self.workspace.path(folder))
+                if folder in self._empty_folders or full == self.workspace.root:
+                    return
+                os.rmdir(full)
 
 
 class UserPlan(InstallPlan):
     """For the user's own settings, which it names by absolute paths. Links there are the user's, and are followed."""
 
+    is_for_user = True
     flag = " --user"
 
-    def __init__(self) -> None:
-        self._receipt_path = self.resolve(os.path.join(user_folder(), RECEIPT))
-        super().__init__(Workspace(os.path.expanduser("~")))
+    def __init__(self, dry_run: bool = False) -> None:
+        super().__init__(Workspace(os.path.expanduser("~")), dry_run)
+
+    @property
+    def receipt_places(self) -> list[str]:
+        return [self.resolve(os.path.join(user_folder(), RECEIPT))]
 
     def setup(self, assistant: str) -> Setup:
         return SETUPS[assistant].for_user()
@@ -206,30 +181,23 @@ class UserPlan(InstallPlan):
     def resolve(self, path: str) -> str:
         return os.path.realpath(path).replace(os.sep, "/")
 
-    def committed_without(self, path: str, is_ours: Callable[[str], bool]) -> str | None:
-        return None
-
-    def remove_receipt(self) -> None:
-        if os.path.exists(self._receipt_path):
-            os.unlink(self._receipt_path)
-            self._prune(self._receipt_path)
-
-    def _read_receipt(self) -> bytes:
-        return read_bytes(self._receipt_path)
-
-    def _write_receipt(self) -> None:
-        self._note_empty_folders([self._receipt_path])
-        _save(self._receipt_path, self.receipt.text.encode())
-
 
 def _is_empty(folder: str) -> bool:
-    return os.path.isdir(folder) and not os.listdir(folder)
+    return os.path.isdir(folder) and os.access(folder, os.R_OK) and not os.listdir(folder)
 
 
-def _folders_of(path: str) -> list[str]:
-    """Return the folders above a path, innermost first."""
-    parts = path.split("/")
-    return ["/".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
+def _load(path: str) -> str | None:
+    try:
+        data = read_bytes(path, MAX_BYTES + 1)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise HarnessError(f"it cannot be read ({error.strerror})") from error
+    if len(data) > MAX_BYTES:
+        raise HarnessError("it is larger than 2 MB")
+    if b"\0" in data:
+        raise HarnessError("it is not saved as UTF-8")
+    return data.decode("utf-8", "surrogateescape")
 
 
 def _require_writable(path: str) -> None:

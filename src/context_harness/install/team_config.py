@@ -1,15 +1,14 @@
 """The team's config.json: written once, tightened by --strict, and the source of the features that need hooks."""
 
 import os
+from typing import get_args
 
 from context_harness.assistants.setup import Feature
-from context_harness.base.workspace import Workspace
 from context_harness.config import LOCAL_FILE, TEAM_FILE, read_config, settings_in
 from context_harness.config.rules import with_rules
 from context_harness.config.settings import GUARDS
 from context_harness.install import jsonc
 from context_harness.install.first_config import first_config
-from context_harness.install.jsonc import is_blank, loads
 from context_harness.install.plan import InstallPlan
 from context_harness.orchestrators import warms_up
 
@@ -27,7 +26,7 @@ def sync(plan: InstallPlan, strict: bool) -> None:
     if new != text:
         before = _before(plan)
         plan.write(TEAM_FILE, new)
-        plan.receipt.files[TEAM_FILE] = {"before": before, "after": new}
+        plan.receipt[TEAM_FILE] = {"before": before, "after": new}
     local = settings_in(plan.workspace, LOCAL_FILE)
     if strict and (loose := [guard for guard in GUARDS if local.get(f"guards.{guard}", "block") != "block"]):
         plan.notes.append(f"{LOCAL_FILE} overrides --strict for: {', '.join(loose)}.")
@@ -42,9 +41,13 @@ def remove(plan: InstallPlan) -> None:
     plan.write(TEAM_FILE, before)
 
 
-def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
+def features(plan: InstallPlan, minimal: bool, strict: bool = False) -> set[Feature]:
     """Return what needs hooks. The hooks are the team's, so a local setting can add one but never takes one away."""
-    config, team = with_rules(read_config(workspace)), settings_in(workspace, TEAM_FILE)
+    if minimal:
+        return {"prompt"}
+    if plan.is_for_user:  # Any project may switch any of them on.
+        return set(get_args(Feature))
+    config, team = with_rules(read_config(plan.workspace)), settings_in(plan.workspace, TEAM_FILE)
 
     def is_on(guard: str) -> bool:
         return strict or getattr(config.guards, guard) != "off" or team.get(f"guards.{guard}") != "off"
@@ -65,7 +68,7 @@ def features(workspace: Workspace, strict: bool = False) -> set[Feature]:
 
 def _before(plan: InstallPlan) -> str | None:
     """Return what `uninstall` leaves: the config from before `init`, or the present one if the user has edited it."""
-    text, noted = plan.read(TEAM_FILE), plan.receipt.files.get(TEAM_FILE)
+    text, noted = plan.read(TEAM_FILE), plan.receipt.get(TEAM_FILE)
     if text is None:
         return None
     if isinstance(noted, dict):
@@ -81,10 +84,10 @@ def _words(text: str) -> str:
 
 
 def _tightened(text: str) -> str:
-    if is_blank(text):
+    if jsonc.is_blank(text):
         text = "{}\n"
     for guard in GUARDS:
-        text = jsonc.put(text, _as_written(loads(text), guard), "block")
+        text = jsonc.put(text, _as_written(jsonc.loads(text), guard), "block")
     return text
 
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from glob import glob
-from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base import git, state
@@ -13,85 +12,71 @@ from context_harness.base.files import write_atomic
 from context_harness.base.workspace import FOLDER, PARENTS, REFS, Workspace, user_folder
 from context_harness.config import LOCAL_FILE, TEAM_FILE, config_despite_mistakes
 from context_harness.install import team_config
-from context_harness.install.lines import NAME, Program
-from context_harness.install.parts import Part, holds_ours, is_set_up, launcher_part, parts_of, problems_of, set_up_in
-from context_harness.install.plan import RECEIPT, InstallPlan, UserPlan
-from context_harness.install.texts import IGNORE_FILE, remove_ignore_rules
+from context_harness.install.init import parts_of, set_up_in
+from context_harness.install.parts import Part
+from context_harness.install.plan import InstallPlan, UserPlan
+from context_harness.install.texts import IGNORE_FILE, launcher_part, remove_ignore_rules
 from context_harness.record import Record, files
 from context_harness.record.forgotten import FORGOTTEN
 
 _BUSY_SECONDS = 5
 
 
-class Uninstalled(NamedTuple):
-    plan: InstallPlan
-    deleted: list[str]  # our own files and folders, and git's refs
-    records_left: list[str]  # records that stay although no assistant is set up any more
-
-
-def uninstall_project(workspace: Workspace, assistants: Collection[str], *, purge: bool, dry_run: bool) -> Uninstalled:
-    if not dry_run and not purge:
+def uninstall_project(plan: InstallPlan, assistants: Collection[str], purge: bool) -> list[str]:
+    """Return the record, if it stays although no assistant is set up any more."""
+    workspace = plan.workspace
+    if not plan.dry_run and not purge:
         Record(config_despite_mistakes(workspace)[0])  # An earlier release's journals must leave the work tree.
-    plan = InstallPlan(workspace)
     none_left = _remove_assistants(plan, assistants)
     if none_left:
-        _remove(plan, launcher_part(""))
+        _remove(launcher_part(plan, ""))
         with plan.reporting(TEAM_FILE):
             team_config.remove(plan)
         with plan.reporting(IGNORE_FILE):
             remove_ignore_rules(plan)
-    if not dry_run:
-        plan.apply()
+    plan.apply()
 
-    deleted = []
     if none_left and not plan.problems:  # Otherwise the next run needs the receipt.
         # Once our ignore rules are gone, a package built here would include the views.
-        in_tree = [os.path.join(workspace.root, FOLDER, name) for name in (RECEIPT, *files.VIEWS)]
-        paths = dict.fromkeys([workspace.state("cache"), workspace.state(RECEIPT), *in_tree])
-        deleted += _delete(plan, [(workspace, path) for path in paths], dry_run)
+        views = [os.path.join(workspace.root, FOLDER, name) for name in files.VIEWS]
+        for path in (workspace.state("cache"), *plan.receipt_places, *views):
+            _delete(plan, workspace, path)
     if purge:
-        deleted += _purge(plan, workspace, dry_run)
-    if not dry_run:
+        _purge(plan, workspace)
+    if not plan.dry_run:
         _delete_unused_folders(workspace)
         if none_left:
             _keep_local_config_ignored(workspace)
     if none_left and workspace.has_git and set_up_in(UserPlan()):
-        plan.notes.append(
-            f'`init --user` serves this project too. To opt out, put {{"user_hooks": false}} in {LOCAL_FILE}.'
-        )
-    left = []
+        opt_out = f'To opt out, put {{"user_hooks": false}} in {LOCAL_FILE}.'
+        plan.notes.append(f"`init --user` serves this project too. {opt_out}")
     if none_left and not purge and _has_record(workspace):
-        left = [workspace.record]
-    return Uninstalled(plan, list(dict.fromkeys(deleted)), left)
+        return [workspace.record]
+    return []
 
 
-def uninstall_user(assistants: Collection[str], *, purge: bool, dry_run: bool) -> Uninstalled:
-    plan = UserPlan()
+def uninstall_user(plan: InstallPlan, assistants: Collection[str], purge: bool) -> list[str]:
+    """Return the records that stay although no assistant is set up any more."""
     none_left = _remove_assistants(plan, assistants)
-    by_record = {workspace.record: workspace for workspace in files.listed_projects() if _has_record(workspace)}
-    projects = [by_record[record] for record in sorted(by_record)]
-    deleted, left = [], []
+    projects = {workspace.record: workspace for workspace in files.listed_projects() if _has_record(workspace)}
+    left, names = [], []  # The names are of what goes from the user's folder.
     if purge:
-        for workspace in projects:
-            deleted += _purge(plan, workspace, dry_run)
-    elif none_left:
-        left = [workspace.record for workspace in projects]
-    notes = []
-    if none_left or purge:
-        notes.append("conversations")
-    if none_left and not left and not plan.problems:
-        notes.append("projects")
-    if purge:
-        notes += ["rules.md", "rules.md.lock", "folders"]
+        for record in sorted(projects):
+            _purge(plan, projects[record])
+        names = ["conversations", "rules.md", "rules.md.lock", "folders"]
         # A parent folder may have become a repository, and left its record behind.
-        kept = glob(f"{PARENTS}/*/*", root_dir=user_folder())
-        notes += [name for name in kept if os.path.basename(name) != FORGOTTEN]
-    deleted += _delete(plan, [(plan.workspace, os.path.join(user_folder(), name)) for name in notes], dry_run)
-    if not dry_run:
-        plan.apply()
-        if none_left and not plan.problems:
-            plan.remove_receipt()
-    return Uninstalled(plan, list(dict.fromkeys(deleted)), left)
+        names += [name for name in glob(f"{PARENTS}/*/*", root_dir=user_folder()) if not name.endswith(FORGOTTEN)]
+    elif none_left:
+        left, names = sorted(projects), ["conversations"]
+    if none_left and not left and not plan.problems:
+        names.append("projects")
+    for name in names:
+        _delete(plan, plan.workspace, os.path.join(user_folder(), name))
+    plan.apply()
+    [receipt] = plan.receipt_places
+    if none_left and not plan.problems and not plan.dry_run and os.path.exists(receipt):
+        plan.unlink(receipt)
+    return left
 
 
 def _has_record(workspace: Workspace) -> bool:
@@ -101,63 +86,57 @@ def _has_record(workspace: Workspace) -> bool:
 def _remove_assistants(plan: InstallPlan, named: Collection[str]) -> bool:
     """Plan to remove the named assistants, or all. Return whether none is left."""
     assistants = dict.fromkeys(named or ASSISTANTS)
+    others = set(set_up_in(plan)).difference(assistants)
     for assistant in assistants:
-        for part in parts_of(assistant, plan, Program(NAME)):
-            _remove(plan, part)
-    return not any(is_set_up(plan, assistant) for assistant in ASSISTANTS if assistant not in assistants)
+        for part in parts_of(assistant, plan):
+            _remove(part)
+    return not others
 
 
-def _remove(plan: InstallPlan, part: Part) -> None:
-    if not holds_ours(plan, part):
-        return
-    with plan.reporting(part.path):
-        part.remove(plan)
-        plan.notes += [f"{problem} It was kept." for _, problem in problems_of(part, part.states(plan, ()))]
+def _remove(part: Part) -> None:
+    if part.has_our_marks():
+        with part.plan.reporting(part.path):
+            part.remove()
+            part.plan.notes += [f"{problem} It was kept." for _, problem in part.problems(())]
 
 
-def _purge(plan: InstallPlan, workspace: Workspace, dry_run: bool) -> list[str]:
-    """Delete a repository's record, and every copy of its words in any work tree. Return what went."""
-    # The list of what was forgotten holds only hashes, and stays: without it, the text would return from transcripts.
-    places = [(tree, path) for tree, path in files.private_places(workspace) if os.path.basename(path) != FORGOTTEN]
+def _purge(plan: InstallPlan, workspace: Workspace) -> None:
+    """Delete a repository's record, and every copy of its words in any work tree."""
+    for tree, path in files.private_places(workspace):
+        # The list of what was forgotten holds only hashes. Without it, the text would return from transcripts.
+        if os.path.basename(path) != FORGOTTEN:
+            _delete(plan, tree, path)
     if not workspace.has_git:
-        places.append((workspace, os.path.dirname(workspace.rules_file())))
-    deleted = _delete(plan, places, dry_run)
+        _delete(plan, workspace, os.path.dirname(workspace.rules_file()))
     for ref, commit in _sculpt_refs(workspace).items():
-        deleted.append(f"{ref} (was {commit})")
-        if not dry_run:
+        plan.deleted.append(f"{ref} (was {commit})")
+        if not plan.dry_run:
             git.run(workspace.root, "update-ref", "--no-deref", "-d", ref)
-    if not dry_run:
+    if not plan.dry_run:
         for tree in [*workspace.other_trees, workspace]:
             _delete_unused_folders(tree)
-    return deleted
 
 
-def _delete(plan: InstallPlan, places: list[tuple[Workspace, str]], dry_run: bool) -> list[str]:
-    """Delete files and folders of ours, and return the names of those that went."""
-    gone = [path for tree, path in places if os.path.lexists(path) and (dry_run or _try_to_delete(plan, tree, path))]
-    if isinstance(plan, UserPlan):
-        return gone
-    return [plan.workspace.relative(path) or path for path in gone]
-
-
-def _try_to_delete(plan: InstallPlan, tree: Workspace, path: str) -> bool:
-    """Windows refuses while a program has a file open."""
+def _delete(plan: InstallPlan, tree: Workspace, path: str) -> None:
+    """Delete a file or folder of ours. Windows refuses while a program has a file open, so wait a little."""
+    if not os.path.lexists(path):
+        return
     deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
+    while not plan.dry_run:
         try:
             files.delete(tree, path)
             break
         except OSError as error:
             if time.monotonic() > deadline or not isinstance(error, PermissionError):
-                plan.problems.append(
-                    f"{error.filename} is read-only or in use, perhaps by indexing that will soon end."
-                )
-                return False
+                plan.problems.append(f"{error.filename} is read-only or in use, perhaps until indexing ends.")
+                return
             time.sleep(0.1)
-    is_left = os.path.lexists(path)
-    if is_left:
+    if os.path.lexists(path) and not plan.dry_run:
         plan.notes.append(f"Kept the links, and the files that git tracks, in {path}.")
-    return not is_left
+    elif plan.is_for_user:
+        plan.deleted.append(path)
+    else:
+        plan.deleted.append(plan.workspace.relative(path) or path)
 
 
 def _delete_unused_folders(tree: Workspace) -> None:

@@ -59,7 +59,7 @@ def check_orchestrator(config: Config) -> list[Finding]:
 
     name = plain_name(config.orchestrator)
     if name == DEFAULT:
-        return [Finding("orchestrator", "ok", f"{name}: needs no model.")]
+        return [Finding("orchestrator", "ok", f"{name}: the built-in rules, which need no model.")]
     fix = f'Do as that says, or set "orchestrator" to "{DEFAULT}": the built-in rules, which answer meanwhile.'
     try:
         require_known(name)

@@ -18,7 +18,7 @@ from context_harness.config.settings import GUARDS, GuardSettings
 from context_harness.faults import recent_faults
 from context_harness.index.storage import index_health
 from context_harness.install.doctor.assistants import check_assistants
-from context_harness.install.parts import set_up_in
+from context_harness.install.init import set_up_in
 from context_harness.install.plan import InstallPlan, UserPlan
 from context_harness.install.texts import IGNORE_FILE, ignores_our_folder
 from context_harness.orchestrators.choose import check_orchestrator
@@ -76,20 +76,14 @@ def check_guards(config: Config) -> Iterator[Finding]:
     rules = f"{count(len(guards.deny), 'denied command')}, {count(len(guards.protected), 'protected pattern')}"
     checks = ", ".join(guards.checks) or "well-known test runners only"
     yield Finding("guards", "ok", f"Where an assistant runs their hooks: {modes}; {rules}; checks: {checks}.")
-    for key, (name, value) in _cloned_settings(config.workspace).items():
-        if _weakens(key, value):
-            message = f"{name} comes with the repository, and weakens the guards: {key} is {json.dumps(value)}."
-            fix = f"Correct it, or set {key} as you want it in an untracked {LOCAL_FILE}."
-            yield Finding("guards", "warn", message, fix)
-
-
-def _cloned_settings(workspace: Workspace) -> dict[str, tuple[str, object]]:
-    """Return each setting that a file in git decides, with that file and the value."""
-    deciding: dict[str, tuple[str, object]] = {}
+    overridden = settings_in(config.workspace, LOCAL_FILE)
     for name in (TEAM_FILE, LOCAL_FILE):
-        deciding |= {key: (name, value) for key, value in settings_in(workspace, name).items()}
-    cloned = {name for name in (TEAM_FILE, LOCAL_FILE) if not own_files(workspace, workspace.path(name))}
-    return {key: entry for key, entry in deciding.items() if entry[0] in cloned}
+        for key, value in settings_in(config.workspace, name).items():
+            decides = name == LOCAL_FILE or key not in overridden
+            if decides and _weakens(key, value) and not own_files(config.workspace, config.workspace.path(name)):
+                message = f"{name} comes with the repository, and weakens the guards: {key} is {json.dumps(value)}."
+                fix = f"Correct it, or set {key} as you want it in an untracked {LOCAL_FILE}."
+                yield Finding("guards", "warn", message, fix)
 
 
 def _weakens(key: str, value: object) -> bool:
@@ -121,7 +115,12 @@ def check_git(workspace: Workspace) -> Iterator[Finding]:
         message = f"`git status` takes over {_SLOW_GIT_SECONDS} s here, so hooks answer without the latest changes."
         fix = "Ignore large untracked folders, or try `git config core.untrackedCache true` and `core.fsmonitor`."
         yield Finding("git", "warn", message, fix)
-    yield from _check_default_branches(workspace)
+    # The command guard protects a remote's default branch as last fetched, or else main and master.
+    for remote in git.repository(workspace).remotes:
+        branches = {reference.remote_head for reference in remote.refs}
+        if branches and branches.isdisjoint(("HEAD", "main", "master")):
+            message = f"The default branch of {remote.name} is unknown, so the guard allows a force-push to it."
+            yield Finding("git", "warn", message, f"Run `git remote set-head {remote.name} --auto`.")
 
 
 def _is_slow(workspace: Workspace) -> bool:
@@ -130,15 +129,6 @@ def _is_slow(workspace: Workspace) -> bool:
     except git.GitError as error:
         return isinstance(error, git.GitTimeout)
     return False
-
-
-def _check_default_branches(workspace: Workspace) -> Iterator[Finding]:
-    """The command guard protects a remote's default branch as last fetched, or else main and master."""
-    for remote in git.repository(workspace).remotes:
-        branches = {reference.remote_head for reference in remote.refs}
-        if branches and branches.isdisjoint(("HEAD", "main", "master")):
-            message = f"The default branch of {remote.name} is unknown, so the guard allows a force-push to it."
-            yield Finding("git", "warn", message, f"Run `git remote set-head {remote.name} --auto`.")
 
 
 def check_index(workspace: Workspace) -> Iterator[Finding]:
@@ -198,7 +188,7 @@ def check_ignore_rules(workspace: Workspace) -> Iterator[Finding]:
     plan = InstallPlan(workspace)
     with plan.reporting(IGNORE_FILE):
         is_packaged = all(os.path.exists(workspace.path(name)) for name in (SESSION_VIEW, "pyproject.toml"))
-        if (is_packaged or set_up_in(plan)) and not ignores_our_folder(plan.read(IGNORE_FILE) or ""):
+        if (is_packaged or set_up_in(plan)) and not ignores_our_folder(plan):
             message = f"{IGNORE_FILE} does not cover {FOLDER}/, so a package built here could publish your prompts."
             yield Finding("git", "warn", message, f"Run `harness-cli init`, or add the line /{FOLDER}/* yourself.")
 

@@ -3,16 +3,14 @@
 import os
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
-from typing import get_args
 
 from context_harness import __version__
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.hook_log import last_fired, puzzles
-from context_harness.assistants.setup import Feature
 from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
 from context_harness.base.text import age
@@ -20,28 +18,28 @@ from context_harness.base.workspace import Workspace
 from context_harness.config import LOCAL_FILE, Config
 from context_harness.install import team_config
 from context_harness.install.doctor.lines import check_desktop_path, check_lines, check_version
+from context_harness.install.hook_entries import Hooks
+from context_harness.install.init import parts_of, set_up_in
 from context_harness.install.jsonc import loads
 from context_harness.install.lines import NAME, Program, program_of
-from context_harness.install.parts import Hooks, Part, parts_of, problems_of, set_up_in
-from context_harness.install.plan import InstallPlan, State, UserPlan
+from context_harness.install.parts import Part
+from context_harness.install.plan import InstallPlan, UserPlan
 
 
 def check_assistants(config: Config) -> Iterator[Finding]:
-    workspace = config.workspace
     plans: list[InstallPlan] = [UserPlan()]
-    if not workspace.is_home:
-        plans.insert(0, InstallPlan(workspace))
-    checkups = [_Checkup(config, plan, name) for plan in plans for name in set_up_in(plan)]
-    serving = [checkup for checkup in checkups if not (checkup.is_users and _why_no_user_hooks(config))]
+    if not config.workspace.is_home:
+        plans.insert(0, InstallPlan(config.workspace))
+    checkups = [_Checkup(plan, name) for plan in plans for name in set_up_in(plan)]
+    serving = [checkup for checkup in checkups if not (checkup.plan.is_for_user and _why_no_user_hooks(config))]
     for name in ASSISTANTS:
-        own = [checkup for checkup in checkups if checkup.name == name]
-        if not own:
-            yield Finding(name, "ok", f"Not set up. `{NAME} init --user --assistant {name}` adds it.")
-        for checkup in own:
-            yield from checkup.findings()
-        if own:
+        if own := [checkup for checkup in checkups if checkup.name == name]:
+            for checkup in own:
+                yield from checkup.findings()
             yield from _check_off_switches(plans, name)
             yield from check_version(name, own[0].setup)
+        else:
+            yield Finding(name, "ok", f"Not set up. `{NAME} init --user --assistant {name}` adds it.")
         if own_serving := [checkup for checkup in own if checkup in serving]:
             yield from _check_use(config, own_serving)
         yield from _check_payloads(config, name)
@@ -51,7 +49,7 @@ def check_assistants(config: Config) -> Iterator[Finding]:
         yield Finding("hooks", "warn", message, f"Run `{NAME} init --user`, or for a team `{NAME} init`.")
     elif len(serving) < len(checkups):
         yield Finding("hooks", "ok", f"Those of `init --user` record nothing here: {_why_no_user_hooks(config)}.")
-    by_full_path = {checkup.name for checkup in serving if checkup.is_users}
+    by_full_path = {checkup.name for checkup in serving if checkup.plan.is_for_user}
     if any(NAME in map(program_of, checkup.lines) for checkup in serving if checkup.name not in by_full_path):
         yield from check_desktop_path()
 
@@ -68,12 +66,9 @@ def _check_off_switches(plans: list[InstallPlan], name: str) -> Iterator[Finding
     """A switch in the user's settings stops the project's hooks too, and the other way round."""
     for plan in plans:
         for path, keys, value in plan.setup(name).off_switches:
-            try:
-                setting = reduce(getitem, keys, loads(plan.read(path) or "{}"))
-            except (HarnessError, KeyError, TypeError):
-                continue
-            if setting is value:
-                yield Finding(name, "warn", f"{path} switches all hooks off.", f"Remove {'.'.join(keys)} there.")
+            with suppress(HarnessError, KeyError, TypeError):
+                if reduce(getitem, keys, loads(plan.read(path) or "{}")) is value:
+                    yield Finding(name, "warn", f"{path} switches all hooks off.", f"Remove {'.'.join(keys)} there.")
 
 
 def report(workspace: Workspace) -> dict[str, object]:
@@ -124,28 +119,32 @@ def _check_use(config: Config, checkups: "list[_Checkup]") -> Iterator[Finding]:
 class _Checkup:
     """One assistant's files, in the project or in the user's own folder."""
 
-    def __init__(self, config: Config, plan: InstallPlan, name: str) -> None:
-        self.config, self.plan, self.name = config, plan, name
-        self.is_users = isinstance(plan, UserPlan)
-        self.setup = plan.setup(name)
+    def __init__(self, plan: InstallPlan, name: str) -> None:
+        self.plan, self.name, self.setup = plan, name, plan.setup(name)
         lines = []
-        for part in parts_of(name, plan, Program(NAME)):
+        needed_by = []  # for each installed event, the features that need it
+        for part in parts_of(name, plan):
             with suppress(HarnessError):
-                lines += part.lines(plan)
+                lines += part.lines()
+                if isinstance(part, Hooks):
+                    needed_by += [part.file.events.get(event, {}) for event in part.states(())]
         self.lines = list(dict.fromkeys(lines))
-        # The files are judged by the program that they name. Whether that is the right one is a finding of its own.
-        program = next(filter(os.path.isabs, map(program_of, self.lines)), NAME)
-        self.parts = parts_of(name, plan, Program(program))
-        self.is_minimal = self._has_only_the_prompt_hook()
+        self.is_minimal = bool(needed_by) and all("prompt" in features for features in needed_by)
         self.init = f"`{NAME} init{plan.flag} --assistant {name}{' --minimal' if self.is_minimal else ''}`"
+        try:
+            self.features = team_config.features(plan, self.is_minimal)
+        except HarnessError:  # The broken config has its own finding.
+            self.features = {"prompt", "journal", "commands", "edits"}
 
     def findings(self) -> Iterator[Finding]:
-        features = self._features()
-        problems = [finding for part in self.parts for finding in self._check_part(part, features)]
+        # The files are judged by the program that they name. Whether that is the right one is a finding of its own.
+        program = next(filter(os.path.isabs, map(program_of, self.lines)), NAME)
+        parts = parts_of(self.name, self.plan, Program(program))
+        problems = [finding for part in parts for finding in self._check_part(part)]
         yield from problems
         if not problems:
-            roles = dict.fromkeys(part.role for part in self.parts if part.states(self.plan, features))
-            where = " for every project" if self.is_users else ""
+            roles = dict.fromkeys(part.role for part in parts if part.states(self.features))
+            where = " for every project" if self.plan.is_for_user else ""
             message = f"Up to date{where}: {', '.join(roles)}."
             if self.is_minimal:
                 message += " It has the prompt hook alone, so no guards."
@@ -156,47 +155,20 @@ class _Checkup:
         paths = (self.plan.workspace.path(file.path) for file in self.setup.hook_files)
         return max((os.path.getmtime(path) for path in paths if os.path.exists(path)), default=0)
 
-    def _features(self) -> set[Feature]:
-        if self.is_minimal:
-            return {"prompt"}
-        if self.is_users:
-            return set(get_args(Feature))
+    def _check_part(self, part: Part) -> Iterator[Finding]:
         try:
-            return team_config.features(self.config.workspace)
-        except HarnessError:  # The broken config has its own finding.
-            return {"prompt", "journal", "commands", "edits"}
-
-    def _has_only_the_prompt_hook(self) -> bool:
-        """Tell an `init --minimal` from a full set-up that lost a file."""
-        installed = [
-            part.entries.file.events.get(event, {})
-            for part in self.parts
-            if isinstance(part, Hooks)
-            for event, state in self._states(part, ["prompt"]).items()
-            if state != "missing"
-        ]
-        return bool(installed) and all("prompt" in features for features in installed)
-
-    def _states(self, part: Part, features: Collection[Feature]) -> dict[str, State]:
-        try:
-            return part.states(self.plan, features)
-        except HarnessError:
-            return {}
-
-    def _check_part(self, part: Part, features: Collection[Feature]) -> Iterator[Finding]:
-        try:
-            states = part.states(self.plan, features)
+            problems = list(part.problems(self.features))
         except HarnessError as error:
             fix = f"Correct that, then run {self.init}."
             yield Finding(self.name, "fail" if part.role == "hooks" else "warn", f"{part.path}: {error}.", fix)
             return
-        is_linked = not self.is_users and self.plan.resolve(part.path) != part.path
+        is_linked = not self.plan.is_for_user and self.plan.resolve(part.path) != part.path
         if is_linked and part.role == "hooks" and not self.setup.takes_links:
             yield Finding(self.name, "fail", f"{part.path} is behind a link, so it is not loaded.", "Make it a copy.")
-        for state, problem in problems_of(part, states):
+        for state, problem in problems:
             fix = {
                 "changed": f"Nothing, if you meant it. To get ours, remove it and run {self.init}.",
                 "foreign": f"Rename it, then run {self.init}.",
             }.get(state, f"Run {self.init}.")
-            is_fatal = state == "missing" and "missing" in self._states(part, ["prompt"]).values()
+            is_fatal = state == "missing" and "missing" in part.states(["prompt"]).values()
             yield Finding(self.name, "fail" if is_fatal else "warn", problem, fix)

@@ -12,11 +12,10 @@ from contextlib import suppress
 from context_harness import __version__
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import Setup, Shell
-from context_harness.base.errors import HarnessError
 from context_harness.base.findings import Finding
-from context_harness.base.text import count, shorten
+from context_harness.base.text import count, decode, json_object, shorten
 from context_harness.install.lines import NAME, WINDOWS, Program, find_program, own_program, program_of, shell_of
-from context_harness.install.plan import InstallPlan, UserPlan
+from context_harness.install.plan import InstallPlan
 
 _SECONDS = 20
 _DESKTOP_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"  # what macOS gives a program that is started from the Dock
@@ -30,7 +29,7 @@ def check_lines(plan: InstallPlan, assistant: str, lines: list[str], init: str) 
         return
     # In a project, any other line may be a cloned repository's own command.
     programs = [Program(NAME), own_program()]
-    if isinstance(plan, UserPlan):
+    if plan.is_for_user:
         programs += map(Program, paths)
     elif paths and not find_program().is_personal:
         message = f"Its files name {paths[0]}, so they work only on this machine."
@@ -57,7 +56,8 @@ def check_version(assistant: str, setup: Setup) -> Iterator[Finding]:
     program = shutil.which(row.launch[0])
     if not program or not setup.major_version:
         return
-    found = re.search(r"(\d+)\.\d+[\w.-]*", _output_of([program, "--version"], dict(os.environ)))
+    printed, _ = _run([program, "--version"], dict(os.environ))
+    found = re.search(r"(\d+)\.\d+[\w.-]*", printed)
     if not found or int(found[1]) > setup.major_version:
         version = found[0] if found else "of unknown version"
         message = f"{row.title} {version} is not supported, so nothing may be guarded or recorded there."
@@ -70,16 +70,20 @@ def _try_lines(plan: InstallPlan, assistant: str, lines: list[str], init: str) -
     if start is None:
         missing = "Neither Git Bash nor PowerShell was" if shell == "sh" else "PowerShell was not"
         return Finding(assistant, "warn", f"{missing} found, so its hook lines were not tried.", "Put it on PATH.")
+    folder = plan.workspace.root
+    # Without the second variable, Windows would prefer a harness-cli that came with the repository.
+    env = os.environ | {"HARNESS_HOOK_TEST": "1", "NoDefaultCurrentDirectoryInExePath": "1"}
     for line in lines:
         program = shutil.which(program_of(line))
-        try:
-            version = _answering_version([*start, line] if start else line, plan.workspace.root)
-        except HarnessError as error:
-            if program:
-                fix = f"Run {init}. If that changes nothing, install context-harness again."
-                return Finding(assistant, "fail", f"`{line}` {error}.", fix)
-            fix = f"Put it on PATH, or run {init}."
-            return Finding(assistant, "fail", f"`{line}` {error}. {NAME} is not on PATH.", fix)
+        # The exit code says nothing: `exit 0` hides a missing program.
+        answer, complaint = _run([*start, line] if start else line, env, folder, json.dumps({"cwd": folder}))
+        version = (json_object(answer) or {}).get("harness")
+        if not version:
+            message = f"`{line}` did not answer ({complaint or 'it printed no error'})."
+            fix = f"Run {init}. If that changes nothing, install context-harness again."
+            if not program:
+                message, fix = f"{message} {NAME} is not on PATH.", f"Put it on PATH, or run {init}."
+            return Finding(assistant, "fail", message, fix)
         if version != __version__:
             message = f"Its hooks run release {version}, and this is {__version__}."
             return Finding(assistant, "warn", message, f"Upgrade or remove {program}.")
@@ -99,29 +103,6 @@ def _shell_command(shell: Shell) -> list[str] | None:
     return [powershell, "-NoProfile", "-Command"] if powershell else None
 
 
-def _answering_version(command: str | list[str], folder: str) -> str:
-    """Return the release that answers a line. Its exit code says nothing: `exit 0` hides a missing program."""
-    try:
-        done = subprocess.run(
-            command,
-            shell=isinstance(command, str),
-            input=json.dumps({"cwd": folder}).encode(),
-            cwd=folder,
-            # Without the second variable, Windows would prefer a harness-cli that came with the repository.
-            env=os.environ | {"HARNESS_HOOK_TEST": "1", "NoDefaultCurrentDirectoryInExePath": "1"},
-            capture_output=True,
-            timeout=_SECONDS,
-        )
-        return str(json.loads(done.stdout)["harness"])
-    except subprocess.TimeoutExpired:
-        raise HarnessError(f"gave no answer within {_SECONDS} s") from None
-    except OSError as error:
-        raise HarnessError(f"could not be started ({error.strerror})") from error
-    except (ValueError, TypeError, KeyError):
-        complaint = shorten(done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2], 200)
-        raise HarnessError(f"did not answer ({complaint})" if complaint else "did not answer") from None
-
-
 def _desktop_path() -> str:
     """Return the PATH of a program that no terminal started: the registry's, or else that of a login shell."""
     if sys.platform == "win32":
@@ -134,16 +115,25 @@ def _desktop_path() -> str:
                 folders.append(os.path.expandvars(winreg.QueryValueEx(key, "Path")[0]))
         return os.pathsep.join(folders)
     kept = {name: os.environ[name] for name in ("HOME", "USER", "LOGNAME", "SHELL", "ZDOTDIR") if name in os.environ}
-    printed = _output_of([kept.get("SHELL", "/bin/sh"), "-l", "-c", "/usr/bin/env"], kept | {"PATH": _DESKTOP_PATH})
+    printed, _ = _run([kept.get("SHELL", "/bin/sh"), "-l", "-c", "/usr/bin/env"], kept | {"PATH": _DESKTOP_PATH})
     paths: list[str] = re.findall(r"^PATH=(.*)", printed, re.MULTILINE)
     return paths[-1] if paths else _DESKTOP_PATH
 
 
-def _output_of(command: list[str], env: dict[str, str]) -> str:
+def _run(command: str | list[str], env: dict[str, str], folder: str = "~", stdin: str = "") -> tuple[str, str]:
+    """Return what a program or a shell line printed, and its last error."""
     try:
         done = subprocess.run(
-            command, env=env, input=b"", cwd=os.path.expanduser("~"), capture_output=True, timeout=_SECONDS
+            command,
+            shell=isinstance(command, str),
+            input=stdin.encode(),
+            cwd=os.path.expanduser(folder),
+            env=env,
+            capture_output=True,
+            timeout=_SECONDS,
         )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return os.fsdecode(done.stdout)
+    except subprocess.TimeoutExpired:
+        return "", f"stopped after {_SECONDS} s"
+    except OSError as error:
+        return "", str(error.strerror)
+    return decode(done.stdout), shorten(decode(done.stderr).strip().rpartition("\n")[2], 200)
