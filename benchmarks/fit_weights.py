@@ -24,7 +24,7 @@ from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.index.database import Index
 from context_harness.rank import ranker, weights
 from context_harness.rank.passages import chunk_signals
-from context_harness.rank.query import read_query
+from context_harness.rank.query import Query
 
 BUG_REPORTS = ("lite", "js")
 # A commit's message names the place more often than a report does, and a first line repeats its report.
@@ -53,7 +53,7 @@ def questions_of(case, folder):
     index = Index(str(snapshot_path(folder, case)))
     prompt, sites = case["prompt"], case["sites"]
     resolver = PathResolver(index.paths, Workspace(tempfile.gettempdir()))
-    query = read_query(index, prompt, frames=project_frames(prompt, resolver))
+    query = Query(index, prompt, frames=project_frames(prompt, resolver))
     found = ranker.search(index, query)
     files, readings = ranker.read_closely(index, query, found, ranker.READ_CLOSELY)
 

@@ -81,7 +81,7 @@ def test_a_dependency_gets_its_manifest_line_and_its_users(shop):
 def test_each_kind_of_manifest_declares_a_dependency(project, manifest, line):
     project.write({manifest: f"{line}\n# lumen is nice\n"})
 
-    assert find_dependency(Workspace(project.root), [manifest], ["bump", "lumen"]) == ("lumen", {manifest: [1]})
+    assert find_dependency(Workspace(project.root), [manifest], ["bump", "lumen"])[:2] == ("lumen", {manifest: [1]})
 
 
 def test_a_feature_is_shown_the_most_similar_commit_and_its_files(shop):

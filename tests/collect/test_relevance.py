@@ -3,7 +3,8 @@ import time
 import pytest
 from support.demo import DEMO_TASK, stage_demo
 
-from context_harness.collect.records import Failure, Frame
+from context_harness.collect.failures import Failure
+from context_harness.collect.frames import Frame
 from context_harness.rank.failures import weigh_failures
 from context_harness.rank.intent import recommend_role
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from context_harness.base.workspace import Workspace
-from context_harness.index.outline import outline
+from context_harness.index.outline import structure
 from context_harness.index.storage import index_health
 from context_harness.index.words import terms
 
@@ -59,7 +59,7 @@ SAMPLES = {
 def test_definitions_are_found_in_each_language(path):
     text, expected = SAMPLES[path]
 
-    assert [(found.name, found.start, found.end) for found in outline(path, text)] == expected
+    assert [(found.name, found.start, found.end) for found in structure(path, text).definitions] == expected
 
 
 def test_names_are_split_and_stemmed_alike():

@@ -9,7 +9,7 @@ from support.project import SCRIPTS
 
 from context_harness.assistants.setup import SETUPS
 from context_harness.base.workspace import Workspace
-from context_harness.collect.own_files import is_own_file
+from context_harness.collect.files import is_own_file
 from context_harness.install import lines
 from context_harness.install.plan import InstallPlan
 

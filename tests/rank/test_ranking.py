@@ -1,6 +1,6 @@
 import pytest
 
-from context_harness.index.outline import outline
+from context_harness.index.outline import structure
 from context_harness.index.words import SHORT_FORMS, terms
 from context_harness.rank.intent import without_boilerplate, without_frames
 
@@ -22,10 +22,13 @@ def test_a_section_of_prose_is_found_by_its_heading(shop, path, heading):
 def test_sections_nest_and_a_comment_in_a_fence_is_no_heading():
     text = "# Shop\n### Deep\n````sh\n```\n# not a heading\n````\n## Use\n#hashtag\n# Other"
 
-    found = [(section.name, section.start, section.end, section.depth) for section in outline("README.MD", text)]
+    found = [
+        (section.name, section.start, section.end, section.depth)
+        for section in structure("README.MD", text).definitions
+    ]
 
     assert found == [("Shop", 1, 8, 0), ("Deep", 2, 6, 1), ("Use", 7, 8, 1), ("Other", 9, 9, 0)]
-    assert outline("script.py", text) == []
+    assert structure("script.py", text).definitions == []
 
 
 @pytest.mark.parametrize(

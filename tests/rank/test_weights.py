@@ -3,7 +3,7 @@
 from context_harness import load_config
 from context_harness.index.database import new_index
 from context_harness.index.update import Update
-from context_harness.rank.query import read_query
+from context_harness.rank.query import Query
 from context_harness.rank.ranker import rank_files
 
 
@@ -20,4 +20,4 @@ def likeliest_line(project, task):
     config = load_config(str(project.root))
     index = new_index(":memory:")
     Update(index, config, None).apply()
-    return rank_files(index, read_query(index, task), 10, for_model=False).likely[0].passages[0].start
+    return rank_files(index, Query(index, task), 10, for_model=False).likely[0].passages[0].start

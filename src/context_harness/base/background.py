@@ -2,7 +2,14 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+
+from context_harness.base.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
 
 _NO_WINDOW, _NEW_PROCESS_GROUP = 0x08000000, 0x200  # on Windows
 
@@ -25,6 +32,27 @@ def start_brief(command: list[str], output: int, env: Mapping[str, str]) -> None
     else:  # Importing subprocess would take longer than all the rest.
         silenced = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 2)]
         os.posix_spawnp(command[0], command, env, file_actions=[(os.POSIX_SPAWN_DUP2, output, 1), *silenced])
+
+
+def start_thread(work: "Callable[[], T]") -> "Callable[[], T]":
+    """Start `work`, and return a function that waits for its result. `concurrent.futures` is slow to import."""
+    from threading import Thread
+
+    results = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except Exception:  # `wait` tries again, where the caller can hear of it.
+            pass
+
+    def wait() -> "T":
+        thread.join()
+        return results[0] if results else work()
+
+    thread = Thread(target=run, daemon=True)
+    thread.start()
+    return wait
 
 
 def _detach(command: list[str], output: int | None, env: Mapping[str, str]) -> None:

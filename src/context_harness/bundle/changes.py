@@ -12,8 +12,8 @@ from context_harness.bundle import Block
 from context_harness.bundle.cuts import hunk_excerpt
 from context_harness.collect.changes import Changes, Review
 from context_harness.collect.diffs import ChangedFile, Hunk
+from context_harness.collect.failures import Failure
 from context_harness.collect.logs import PROMPT
-from context_harness.collect.records import Failure
 from context_harness.index.words import terms
 from context_harness.rank.failures import coverage, subject_terms
 from context_harness.rank.intent import intent, other_words, says

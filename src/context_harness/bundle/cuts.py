@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import takewhile
 
 from context_harness.base.text import count, shorten, size
+from context_harness.collect.failures import Failure
 from context_harness.collect.log_lines import FRAME, content
-from context_harness.collect.records import Failure
 from context_harness.index.words import terms
 
 _LINE_BYTES = 240

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from context_harness.base.text import count, one_line
 from context_harness.bundle import Excerpt, FileMap
-from context_harness.bundle.leads import with_precedent, with_screen_texts
 from context_harness.bundle.pack import line_range
 from context_harness.bundle.sections import Collected
 from context_harness.index.database import Index
@@ -26,12 +25,13 @@ _SHARE_IF_BRIEF, _SHARE_IF_DETAILED, _SHARE_IF_ASKED_FOR = 0.6, 0.2, 0.8
 
 
 def map_files(index: Index, collected: Collected, ranking: Ranking) -> FileMap:
-    has_a_match = collected.leads.notes or any(map(_matching_passages, ranking.likely[:_LEADERS]))
+    leads = collected.leads
+    has_a_match = leads.notes or any(map(_matching_passages, ranking.likely[:_LEADERS]))
     if collected.has_nothing_to_search_for or (ranking.is_weak and (collected.is_review or not has_a_match)):
         return FileMap({})
-    leads = with_precedent(collected.leads, ranking.paths)
+    leads.note_precedent(ranking.paths)
     if not leads.is_asked_for and any("shows_text" in each.signals for each in ranking.likely):
-        leads = with_screen_texts(leads, index, collected.query)
+        leads.note_screen_texts(index, collected.query)
     ranked = {each.file.path: each for each in ranking.likely}
     lengths = index.lengths([*ranked, *leads.notes])
     further = [path for path in leads.notes if path in lengths and path not in ranked]

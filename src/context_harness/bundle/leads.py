@@ -2,34 +2,25 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
-from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import DOC, SOURCE, is_copy, kind_of
-from context_harness.base.text import count, one_line
+from context_harness.base.text import count, name_some, one_line
 from context_harness.base.workspace import Workspace
 from context_harness.bundle import Excerpt
 from context_harness.bundle.pack import FileLines
-from context_harness.collect.project import (
-    Dependency,
-    Uses,
-    find_dependency,
-    find_imports,
-    find_uses,
-    manifests_among,
-    name_parts,
-)
-from context_harness.index.database import Index, kind_of_id, stem_of
+from context_harness.collect.project import Uses, find_dependency, find_imports, find_uses, manifests_among, name_parts
+from context_harness.index.database import Commit, Index, kind_of_id, stem_of
 from context_harness.index.words import terms
 from context_harness.rank.intent import intent, is_about_a_fault, is_order, other_words, says
 from context_harness.rank.query import Query
-from context_harness.rank.searches import Precedent, screen_texts, similar_commits
+from context_harness.rank.searches import screen_texts, similar_commits
 
 _ALL_USES, _SOME_USES = 400, 30  # how many files are read for a name
 _NAMES = 2
 _LINES_NAMED = 6  # of one file
-_LEAST_SIMILARITY = 0.3
-_PRECEDENTS, _LEADING_FILES = 8, 5
+_LEADING_FILES = 5
 _PRECEDENT_FILES = 12
 _LONGER_NAMES, _OTHER_USERS = 8, 12
 _QUOTED_PLACES = 4  # A text that is on more lines than this points at none of them.
@@ -57,33 +48,88 @@ _LOOKUP_WORDS = f"""{_NOT_A_NAME} find list show call calls called caller caller
     everywhere rename renombra upgrade update downgrade bump pin dependency package library version latest get rid
     replace please"""
 #   `total`     total()     tax_due     addPet     OrderLine     (but not cart_view.py)
-_IDENTIFIER = (
+_IDENTIFIER = re.compile(
     r"`(?:[\w.]+\.)?(\w{3,})(?:\(\))?`|\b(\w{3,})\(\)"
     r"|\b(_*[^\W_]+_\w+|\w*[a-z][A-Z]\w+)\b(?![/-]|\.[a-z]{1,4}\b)"
 )
-_FILE_NAME = r"(?<![\w/:.\\-])[\w-]+(?:/[\w-]+)*\.[a-z]{1,6}\b(?![(/]|\.\w)"  # cart.py     shop/cart.py
+_FILE_NAME = re.compile(r"(?<![\w/:.\\-])[\w-]+(?:/[\w-]+)*\.[a-z]{1,6}\b(?![(/]|\.\w)")  # cart.py     shop/cart.py
 
 
-class Leads(NamedTuple):
-    notes: Mapping[str, list[str]] = {}  # by path, what the map says of a file, such as "`total` at 4, 9"
-    remarks: Sequence[str] = ()  # what it says above the files
-    excerpts: Sequence[Excerpt] = ()
-    is_asked_for: bool = False  # The task wants all of the noted files, as a rename does.
-    focus: tuple[str, ...] = ()  # the files that answer the task, if it speaks of nothing else
-    is_about_project: bool = False
-    precedents: Sequence[Precedent] = ()  # the most similar first
-    absent: Sequence[str] = ()  # names in the task that no file has
+class Leads:
+    def __init__(self) -> None:
+        self.notes: dict[str, list[str]] = {}  # by path, what the map says of a file, such as "`total` at 4, 9"
+        self.remarks: list[str] = []  # what it says above the files
+        self.excerpts: list[Excerpt] = []
+        self.is_asked_for = False  # The task wants all of the noted files, as a rename does.
+        self.focus: tuple[str, ...] = ()  # the files that answer the task, if it speaks of nothing else
+        self.is_about_project = False
+        self.precedents: list[Commit] = []  # the most similar first
+        self.absent: list[str] = []  # names in the task that no file has
+
+    def note(self, path: str, what: str, lines: Sequence[int] = ()) -> None:
+        if lines:
+            what += " at " + name_some(list(map(str, lines)), _LINES_NAMED)
+        self.notes.setdefault(path, []).append(what)
+
+    def note_uses(self, uses: Uses) -> None:
+        own = [path for path in uses.lines if not is_copy(path)]
+        for path in own:
+            self.note(path, f"`{uses.name}`", uses.lines[path])
+        remark = f"`{uses.name}` is {uses.how} {count(len(own), 'file')}"
+        if copies := len(uses.lines) - len(own):
+            remark += f", besides {copies:,} generated or vendored"
+        if uses.unread:
+            remark += f", and perhaps in {uses.unread:,} more that were not read"
+        if uses.lines:
+            self.remarks.append(f"{remark}.")
+
+    def note_longer_names(self, uses: Uses, lines: FileLines) -> None:
+        """Note the names that hold the one that is looked for, as `findByTitle` holds `title`."""
+        for name, path, line in uses.longer[:_LONGER_NAMES]:
+            is_secret = name not in "".join(lines[path][line - 1 : line])  # Those lines have had secrets removed.
+            if not is_secret and not is_copy(path):
+                self.note(path, f"the longer name `{name}`", [line])
+        if len(uses.longer) > _LONGER_NAMES:
+            self.remarks.append(f"`{uses.name}` is a part of {len(uses.longer):,} longer names.")
+
+    def note_screen_texts(self, index: Index, query: Query) -> None:
+        """Note where a locale file has a text that the task quotes, and which code uses its key."""
+        texts = [text for text in screen_texts(index, query) if query.quotations or text.strength >= _SURE_TEXT]
+        for text in texts[:_NAMES]:
+            key = one_line(text.key, 80)
+            self.note(text.path, f"the text of `{key}`", [text.line])
+            for file in text.users:
+                self.note(file.path, f"uses `{key}`")
+
+    def note_precedent(self, ranked: Sequence[str]) -> None:
+        """Name the most similar commit. Words mislead, so it must have added something where the ranking points."""
+        for commit in self.precedents:
+            touched = [path for path in ranked[:_LEADING_FILES] if path in commit.paths]
+            adds = intent(commit.subject) == "implementer" or commit.subject.lower().startswith("feat")
+            if adds and touched and (touched[0] == ranked[0] or len(touched) > 1):
+                self.remarks.append(f"A similar past commit: {commit.hash[:8]} {one_line(commit.subject, 150)}")
+                for path in sorted(filterfalse(is_copy, commit.paths), key=kind_of)[:_PRECEDENT_FILES]:
+                    self.note(path, f"changed by {commit.hash[:8]}")
+                return
+
+    def put_first(self, task: str, names: Sequence[str]) -> None:
+        """Put the noted files first. If the task asks for nothing else, other matches of its words are by chance."""
+        self.is_asked_for = True
+        known_words = " ".join([_LOOKUP_WORDS, *re.findall(r"\w+", " ".join(names))])
+        if len(other_words(task, known_words)) <= _FURTHER_WORDS:
+            self.focus = tuple(self.notes)
 
 
 def collect_leads(index: Index, lines: FileLines, task: str, query: Query) -> Leads:
     """Follow up the first line of a task. Nothing is read for a lead that it does not call for."""
-    workspace = lines.workspace
+    leads, workspace = Leads(), lines.workspace
     title = task.partition("\n")[0][:300]
     is_bug = is_about_a_fault(title)
     if not is_bug and says(title, _PROJECT) and not other_words(task, _PROJECT_WORDS):
         paths = index.paths()
         readmes = [path for path in paths if path.lower().partition(".")[0] == "readme"]
-        return Leads(is_about_project=True, focus=(*readmes, *manifests_among(paths)))
+        leads.is_about_project, leads.focus = True, (*readmes, *manifests_among(paths))
+        return leads
 
     renames = says(title, _RENAMING)
     asks_where = says(title, _ASKS_FOR_USES) or (says(title, "where") and says(title, "use used called"))
@@ -95,83 +141,47 @@ def collect_leads(index: Index, lines: FileLines, task: str, query: Query) -> Le
 
     names = _names(title, wants_uses)
     found = [_uses_of(workspace, index, name, wants_uses) for name in names[:_NAMES]]
-    absent = _absent_names(workspace, index, title, names)
+    leads.absent = _absent_names(workspace, index, title, names)
     if wants_uses and any(uses.lines for uses in found):
-        leads = _with_uses(Leads(absent=absent), found)
-        return _asked_for(_with_longer_names(leads, found, lines), task, names)
+        for uses in found:
+            leads.note_uses(uses)
+            leads.note_longer_names(uses, lines)
+        leads.put_first(task, names)
+        return leads
 
-    leads = Leads(absent=absent, excerpts=list(_quoted_lines(index, query)))
-    for excerpt in leads.excerpts:
-        leads = _noted(leads, "the quoted text", {excerpt.path: [excerpt.focus]})
-    leads = _with_uses(leads, [uses for uses in found if len(uses.lines) > 1])
+    for excerpt in _quoted_lines(index, query):
+        leads.excerpts.append(excerpt)
+        leads.note(excerpt.path, "the quoted text", [excerpt.focus])
+    for uses in found:
+        if len(uses.lines) > 1:
+            leads.note_uses(uses)
     is_feature = intent(title) == "implementer" or (is_order(title) and not intent(title))
     if is_feature and not is_bug:
-        similar = similar_commits(index, query)[:_PRECEDENTS]
-        leads = leads._replace(precedents=[commit for commit in similar if commit.similarity >= _LEAST_SIMILARITY])
+        leads.precedents = similar_commits(index, query)
     return leads
 
 
-def _noted(leads: Leads, what: str, lines: Mapping[str, Sequence[int]], remark: str = "") -> Leads:
-    """Return the leads with a note on each of these files."""
-    notes = dict(leads.notes)
-    for path, numbers in lines.items():
-        note = what
-        if numbers:
-            note += " at " + ", ".join(map(str, numbers[:_LINES_NAMED]))
-        if len(numbers) > _LINES_NAMED:
-            note += f" and {len(numbers) - _LINES_NAMED} more"
-        notes[path] = [*notes.get(path, []), note]
-    return leads._replace(notes=notes, remarks=list(filter(None, [*leads.remarks, remark])))
-
-
-def _with_uses(leads: Leads, found: Sequence[Uses]) -> Leads:
-    for uses in found:
-        own = {path: numbers for path, numbers in uses.lines.items() if not is_copy(path)}
-        remark = f"`{uses.name}` is {uses.how} {count(len(own), 'file')}"
-        if copies := len(uses.lines) - len(own):
-            remark += f", besides {copies:,} generated or vendored"
-        if uses.unread:
-            remark += f", and perhaps in {uses.unread:,} more that were not read"
-        if uses.lines:
-            leads = _noted(leads, f"`{uses.name}`", own, f"{remark}.")
-    return leads
-
-
-def _with_longer_names(leads: Leads, found: Sequence[Uses], lines: FileLines) -> Leads:
-    """Note the names that hold the one that is looked for, as `findByTitle` holds `title`."""
-    for uses in found:
-        for name, path, line in uses.longer[:_LONGER_NAMES]:
-            is_secret = name not in "".join(lines[path][line - 1 : line])  # Those lines have had secrets removed.
-            if not is_secret and not is_copy(path):
-                leads = _noted(leads, f"the longer name `{name}`", {path: [line]})
-        if len(uses.longer) > _LONGER_NAMES:
-            leads = _noted(leads, "", {}, f"`{uses.name}` is a part of {len(uses.longer):,} longer names.")
-    return leads
-
-
-def _asked_for(leads: Leads, task: str, names: Sequence[str]) -> Leads:
-    """Put the noted files first. If the task asks for nothing else, code that matches its words does so by chance."""
-    known_words = " ".join([_LOOKUP_WORDS, *re.findall(r"\w+", " ".join(names))])
-    if len(other_words(task, known_words)) <= _FURTHER_WORDS:
-        leads = leads._replace(focus=tuple(leads.notes))
-    return leads._replace(is_asked_for=True)
-
-
-def _about_dependency(
-    workspace: Workspace, index: Index, dependency: Dependency, task: str, is_asked_for: bool
-) -> Leads:
-    """Quote the lines that declare a dependency, and note the files that use it."""
-    excerpts = []
-    for path, numbers in dependency.lines.items():
+def _about_dependency(workspace: Workspace, index: Index, declared: Uses, task: str, is_asked_for: bool) -> Leads:
+    """Quote the lines that declare a dependency, and note the files that import it or name it."""
+    leads, name = Leads(), declared.name
+    for path, numbers in declared.lines.items():
         below = 1 if path.endswith(".xml") else 0  # There the version has a line of its own.
-        excerpts += [Excerpt(path, line, line + below, 1, pinned=is_asked_for) for line in numbers]
-    leads = _noted(Leads(excerpts=excerpts), f"declares `{dependency.name}`", dependency.lines)
-    imports, others = _users(workspace, index, dependency)
-    if not imports.lines:
-        leads = leads._replace(remarks=[f"No import of `{dependency.name}` was found."])
-    leads = _with_uses(leads, [imports, others])
+        leads.excerpts += [Excerpt(path, line, line + below, 1, pinned=is_asked_for) for line in numbers]
+        leads.note(path, f"declares `{name}`", numbers)
+
+    for module in (name, *re.findall(r"^py(?:thon-)?(\w+)", name)):  # pyjwt is imported as jwt.
+        last_word = re.findall(r"\w+", module)[-1]  # An import may spell the others differently.
+        imports = find_imports(workspace, module, index.files_with(last_word), _ALL_USES)
+        if imports.lines:
+            leads.note_uses(imports)
+            break
+    else:
+        leads.remarks.append(f"No import of `{name}` was found.")
+    others = [path for path in index.files_with(name) if path not in leads.notes and path not in imports.lines]
+    others = [path for path in others if kind_of(path) != DOC]
+    leads.note_uses(find_uses(workspace, name, others, _OTHER_USERS)._replace(how="also named in"))
     if is_asked_for:
-        return _asked_for(leads, task, [dependency.name, imports.name])
+        leads.put_first(task, [name, imports.name])
     return leads
 
 
@@ -183,7 +193,7 @@ def _absent_names(workspace: Workspace, index: Index, title: str, names: Sequenc
             uses = _uses_of(workspace, index, name, is_wanted=True)
             if not (uses.lines or uses.longer or uses.unread):
                 absent.append(name)
-    for name in re.findall(_FILE_NAME, title):
+    for name in _FILE_NAME.findall(title):
         namesakes = [file.path.lower() for file in index.files("name", [stem_of(name)])]
         exists = os.path.exists(workspace.path(name)) or any(path.endswith(name.lower()) for path in namesakes)
         is_module = name.startswith(("index.", "__init__.", "mod."))  # The index knows these by their folders.
@@ -197,7 +207,7 @@ def _names(title: str, wants_uses: bool) -> list[str]:
     text = title
     if says(title, _RENAMING) and (renamed := re.search(_RENAMES, title)):
         text = renamed[1]
-    names = ["".join(groups) for groups in re.findall(_IDENTIFIER, text)]
+    names = ["".join(groups) for groups in _IDENTIFIER.findall(text)]
     if names or not wants_uses:
         return list(dict.fromkeys(names))
     words = [word for word in re.findall(r"\w{3,}", text) if other_words(word, _LOOKUP_WORDS)]
@@ -219,31 +229,6 @@ def _package_words(index: Index, title: str) -> list[str]:
     return [word for word in re.findall(r"@?\w[\w./@-]*\w", title) if terms(word) and word.lower() not in own_words]
 
 
-def _users(workspace: Workspace, index: Index, dependency: Dependency) -> tuple[Uses, Uses]:
-    """Return the files that import a dependency, and the others that name it, such as templates and settings."""
-    imports = find_imports(workspace, dependency.name, _may_import(index, dependency.name), _ALL_USES)
-    if not imports.lines and (module := re.match(r"py(?:thon-)?(\w+)", dependency.name)):  # pyjwt, python-dotenv
-        imports = find_imports(workspace, module[1], _may_import(index, module[1]), _ALL_USES)
-    known = {*imports.lines, *dependency.lines}
-    others = [path for path in index.files_with(dependency.name) if path not in known and kind_of(path) != DOC]
-    return imports, find_uses(workspace, dependency.name, others, _OTHER_USERS)._replace(how="also named in")
-
-
-def _may_import(index: Index, name: str) -> list[str]:
-    """An import may spell the name otherwise, but keeps its last word."""
-    return index.files_with(re.findall(r"\w+", name)[-1])
-
-
-def with_screen_texts(leads: Leads, index: Index, query: Query) -> Leads:
-    """Note where a locale file has a text that the task quotes, and which code uses its key."""
-    texts = [text for text in screen_texts(index, query) if query.quotations or text.strength >= _SURE_TEXT]
-    for text in texts[:_NAMES]:
-        key = one_line(text.key, 80)
-        leads = _noted(leads, f"the text of `{key}`", {text.path: [text.line]})
-        leads = _noted(leads, f"uses `{key}`", {file.path: [] for file in text.users})
-    return leads
-
-
 def _quoted_lines(index: Index, query: Query) -> Iterator[Excerpt]:
     """Yield the few chunks of source that hold a text which the first line quotes."""
     title = " ".join(terms(query.title_line))
@@ -259,21 +244,3 @@ def _quoted_lines(index: Index, query: Query) -> Iterator[Excerpt]:
                 found += [Excerpt(file.path, chunk.start, chunk.end, 1, focus=number) for number in numbers]
         if len(found) <= _QUOTED_PLACES:
             yield from found
-
-
-def with_precedent(leads: Leads, ranked: Sequence[str]) -> Leads:
-    """Name the most similar commit, and note the files that it changed."""
-    commit = next((commit for commit in leads.precedents if _is_borne_out(commit, ranked)), None)
-    if not commit:
-        return leads
-    name = commit.hash[:8]
-    paths = sorted((path for path in commit.paths if not is_copy(path)), key=kind_of)[:_PRECEDENT_FILES]
-    remark = f"A similar past commit: {name} {one_line(commit.subject, 150)}"
-    return _noted(leads, f"changed by {name}", dict.fromkeys(paths, ()), remark)
-
-
-def _is_borne_out(commit: Precedent, ranked: Sequence[str]) -> bool:
-    """Like words alone mostly mislead: the commit must also have added something where the ranking points."""
-    touched = [path for path in ranked[:_LEADING_FILES] if path in commit.paths]
-    adds = intent(commit.subject) == "implementer" or commit.subject.lower().startswith("feat")
-    return adds and bool(touched) and (touched[0] == ranked[0] or len(touched) > 1)

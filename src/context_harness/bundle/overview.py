@@ -9,10 +9,12 @@ from context_harness.base.kinds import SOURCE, is_copy, is_prose, kind_of
 from context_harness.base.text import count, fence, size
 from context_harness.bundle import Block, Excerpt
 from context_harness.bundle.pack import FileLines
+from context_harness.bundle.sections import Collected
 from context_harness.collect.project import manifests_among
-from context_harness.index.database import File
+from context_harness.index.database import Index
 from context_harness.index.update import NOT_YET
 from context_harness.rank.intent import says
+from context_harness.rank.ranker import Ranking
 
 _MAP_FOLDERS, _SHORT_MAP_FOLDERS = 30, 8
 _FILES_NAMED = 5  # of each folder
@@ -36,7 +38,18 @@ class _Paragraph(NamedTuple):
     size: int
 
 
-def overview_excerpts(task: str, paths: Sequence[str], lines: FileLines) -> list[Excerpt]:
+def overview(
+    index: Index, collected: Collected, ranking: Ranking, lines: FileLines
+) -> tuple[list[Block], list[Excerpt]]:
+    """Return the project's map if the task is about the project or leads nowhere, and the guides that it asks for."""
+    if collected.leads.is_about_project:
+        return _project_map(index), _guides(collected.task, index.paths(), lines)
+    if collected.task and not collected.focus and (collected.is_vague or ranking.is_weak):
+        return _project_map(index), []
+    return [], []
+
+
+def _guides(task: str, paths: Sequence[str], lines: FileLines) -> list[Excerpt]:
     """Return the sections that answer a question about the project, and the start of its README and manifests."""
     named = (path for path in paths if path.count("/") < 2 and is_prose(path) and path[0] != ".")
     guides = [path for path in named if says(path.rpartition("/")[2].replace("_", " "), _GUIDE_NAMES)]
@@ -68,8 +81,9 @@ def _paragraphs(path: str, lines: list[str]) -> Iterator[_Paragraph]:
             yield _Paragraph(Excerpt(path, first, last, 1, (heading_line,)), heading, size(text))
 
 
-def project_map(files: Sequence[File]) -> list[Block]:
+def _project_map(index: Index) -> list[Block]:
     """List the main folders with their largest files, whose names are the project's own words."""
+    files = index.files("path", index.paths())
     own = [file for file in files if file.skipped in ("", NOT_YET) and file.path[0] != "." and not is_copy(file.path)]
     paths = [file.path for file in sorted(own, key=lambda file: (file.kind, -file.size, file.path))]
     if not paths:

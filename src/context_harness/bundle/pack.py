@@ -9,7 +9,7 @@ from context_harness.base.workspace import Workspace
 from context_harness.bundle import Block, Excerpt, FileMap
 from context_harness.collect.files import ignore_filter
 from context_harness.collect.source import Unusable, read_source
-from context_harness.index.languages import language_of
+from context_harness.index.outline import language_of
 
 _LONGEST_LINE = 1500  # characters; a longer one is data, and is quoted only by its start
 _CUT_LINE_BYTES = 200

@@ -10,12 +10,12 @@ from context_harness.bundle.changes import Weighed, names_only_the_change, relat
 from context_harness.bundle.cuts import failure_excerpt
 from context_harness.bundle.leads import Leads
 from context_harness.collect.changes import Changes
-from context_harness.collect.logs import PROMPT
-from context_harness.collect.records import Logs
+from context_harness.collect.logs import PROMPT, Logs
 from context_harness.rank.intent import intent, names_nothing
 from context_harness.rank.query import Query
 from context_harness.rank.ranker import Ranking
 
+LEADING_FAILURES = 3  # These steer the ranking, and a model is told of them.
 _FIRST_FAILURE_BYTES, _FAILURE_BYTES, _SHORT_FAILURE_BYTES = 1800, 900, 350
 _LIKELY_FAILURE = 0.5
 _HEADING_BYTES = 20
@@ -55,10 +55,6 @@ class Collected(NamedTuple):
         if self.is_review:
             return self.changes.paths
         return self.leads.focus
-
-    def lacks_a_match(self, ranking: Ranking) -> bool:
-        """Tell whether the task's words lead nowhere, as in a vague request or one in another language."""
-        return bool(self.task) and not self.focus and (self.is_vague or ranking.is_weak)
 
 
 def section_blocks(collected: Collected, ranking: Ranking, project: Sequence[Block], room: int) -> list[Block]:

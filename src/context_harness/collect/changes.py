@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection
-from threading import Thread
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
@@ -10,8 +9,7 @@ from context_harness.base.hints import NamedTuple
 from context_harness.base.text import one_line
 from context_harness.base.workspace import Workspace
 from context_harness.collect.diffs import ChangedFile, DiffReader
-from context_harness.collect.files import ignore_filter, is_plain_name
-from context_harness.collect.own_files import is_own_file
+from context_harness.collect.files import ignore_filter, is_own_file, is_plain_name
 from context_harness.collect.source import reason_to_skip
 from context_harness.config import Config
 from context_harness.redact import is_secret_file, redact
@@ -19,7 +17,6 @@ from context_harness.redact import is_secret_file, redact
 _SECONDS = 5
 _DIFFED_FILES = 60  # Outside a review, the others are only named.
 _READ_NEW_FILES, _REVIEWED_NEW_FILES = 20, 200
-_COUNTED_BYTES = 100_000
 _COMMITS = 500
 _SUBJECT_BYTES = 100
 _DEFAULT_BRANCHES = ("main", "master", "trunk")
@@ -52,36 +49,6 @@ class Changes(NamedTuple):
     @property
     def committed(self) -> bool:
         return bool(self.files) and not self.uncommitted
-
-    @property
-    def size(self) -> int:
-        return min(sum(file.size for file in self.files), _COUNTED_BYTES)
-
-
-class PendingChanges:
-    """Collects the changes in a thread, so that git works on another core meanwhile."""
-
-    def __init__(self, config: Config, status: git.Status | None, review: Review, base: Fork | None) -> None:
-        self._config = config
-        self._status = status
-        self._review = review
-        self._base = base
-        self._changes: Changes | None = None
-        self._thread = Thread(target=self._collect_quietly, daemon=True)
-        self._thread.start()
-
-    def result(self, named: Collection[str]) -> Changes:
-        """Return the changes, with those to our own files that the task has turned out to name."""
-        self._thread.join()
-        if self._changes is None or any(map(is_own_file, named)):
-            return collect_changes(self._config, self._status, named, self._review, self._base)
-        return self._changes
-
-    def _collect_quietly(self) -> None:
-        try:
-            self._changes = collect_changes(self._config, self._status, (), self._review, self._base)
-        except Exception:  # `result` tries again, where the caller can hear of it.
-            pass
 
 
 def typed_base(workspace: Workspace, ref: str) -> Fork:

@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import groupby
 
 from context_harness.base import git
-from context_harness.base.files import read_bytes
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import decode, shorten
 from context_harness.base.workspace import Workspace
+from context_harness.collect.files import optional_text
 from context_harness.collect.source import Unusable, is_generated, read_source, reason_to_skip
 from context_harness.redact import env_values, redact
 
@@ -57,12 +57,9 @@ class DiffReader:
     def __init__(self, workspace: Workspace, count_lines: bool = False) -> None:
         self.workspace = workspace
         self.count_lines = count_lines  # Git must then compare every file before it prints anything.
+        self.limit = _MEASURED_DIFF_BYTES if count_lines else _DIFF_BYTES
         self.gaps: list[str] = []
         self.has_more = False  # A diff had so many files that not even their names were all read.
-
-    @cached_property
-    def _secrets(self) -> tuple[str, ...]:
-        return env_values(self.workspace)
 
     def between(self, old: str, new: str = "", paths: Sequence[str] = (), folder: str = "") -> list[ChangedFile]:
         """Compare two commits or, without `new`, one with the working tree. `folder` is a submodule's, with its "/"."""
@@ -74,7 +71,7 @@ class DiffReader:
             self.gaps.append(str(error))
             return self._names_only(old, new or "HEAD", folder)
         listing, _, patches = output.partition(b"\0diff --git ")
-        is_cut = len(output) >= self._limit()
+        is_cut = len(output) >= self.limit
         if is_cut and not patches:
             self.has_more = True
             listing = listing.rpartition(b"\0")[0]
@@ -112,9 +109,8 @@ class DiffReader:
             body = _without_outputs(body)
         if len(body) > _FILE_BYTES or reason_to_skip(path) or reason_to_skip(was):
             body = b""
-        return ChangedFile(
-            path, _STATES.get(entry["state"], ""), lines, len(body), partial(self._hunks, path, body), was
-        )
+        state = _STATES.get(entry["state"], "")
+        return ChangedFile(path, state, lines, len(body), partial(self._hunks, path, body), was)
 
     def _submodule(self, path: str, old: str, new: str) -> list[ChangedFile]:
         """Return the files that changed in a submodule, or only its name if it is new or not checked out."""
@@ -140,15 +136,12 @@ class DiffReader:
             return []
         return [self._file(folder, entry, None, b"") for entry in re.finditer(_ENTRY, listing)]
 
-    def _limit(self) -> int:
-        return _MEASURED_DIFF_BYTES if self.count_lines else _DIFF_BYTES
-
     def _output(self, folder: str, *arguments: str) -> bytes:
         call = git.Call(self.workspace.path(folder), *_SETTINGS, "--literal-pathspecs", *arguments)
-        return call.beginning(self._limit(), _SECONDS)
+        return call.beginning(self.limit, _SECONDS)
 
     def _hunks(self, path: str, body: bytes) -> list[Hunk]:
-        if not body or self._is_generated(path):
+        if not body or is_generated(optional_text(self.workspace, path, 600)):
             return []
         parts = decode(body + b"\n").rstrip("\n").split("\n@@ ")
         # To git, all of a file with CR line ends is one line.
@@ -161,19 +154,13 @@ class DiffReader:
         # Git's guess at the enclosing definition is any earlier line, cut short: it could be a part of a secret.
         definition = re.match(r" (?:[\w*&<>:\[\]]+ )*(?:\w+(?=\()|(?:class|struct|impl|interface|func) \w+)", context)
         # Without its sign, each line reads as it does in the file.
-        cleaned = redact("\n".join(line[1:] for line in lines), path, self._secrets).split("\n")
+        cleaned = redact("\n".join(line[1:] for line in lines), path, env_values(self.workspace)).split("\n")
         body = (
             line[:1] + shorten(clean.lstrip("\ufeff"), _LINE_BYTES) for line, clean in zip(lines, cleaned, strict=False)
         )
         first = max(int(start), 1)
         title = f"@@ {ranges} @@{redact(definition[0]) if definition else ''}"
         return Hunk(path, first, first + max(int(length or 1), 1) - 1, "\n".join([title, *body]))
-
-    def _is_generated(self, path: str) -> bool:
-        try:
-            return self.workspace.contains(path) and is_generated(decode(read_bytes(self.workspace.path(path), 600)))
-        except OSError:
-            return False
 
 
 def _without_outputs(body: bytes) -> bytes:

@@ -5,15 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from textwrap import dedent
 from typing import NamedTuple
 
 from context_harness.base.text import shorten, shorten_middle, without_colours
 from context_harness.collect import log_lines
-from context_harness.collect.frames import PathResolver, project_frames
+from context_harness.collect.frames import Frame, PathResolver, project_frames
 from context_harness.collect.log_lines import EXCEPTION, FRAME, MAX_LINE, SUMMARY, content, without_prefix
 from context_harness.collect.log_spans import failure_end, failure_start, message_of
-from context_harness.collect.records import Failure
 from context_harness.redact import redact
 
 _KEPT = 120  # of the latest distinct failures with a trace, and as many without
@@ -38,6 +36,20 @@ _PINO_ERROR, _PINO_FATAL = 50, 60
 _DOCKER = r'(?m)^\{"log":("(?:[^"\\\n]++|\\.)*+"),"stream":.*?"time":"([\dT:-]{19})[.\d]*+Z"\}\r?$'
 
 
+class Failure(NamedTuple):
+    """One distinct failure, with its repeats grouped and its secrets removed."""
+
+    message: str  # the one line that says what went wrong
+    text: str  # the latest occurrence, as the log has it
+    frames: tuple[Frame, ...]  # those in the project, innermost first
+    source: str  # the log's path, or "prompt"
+    line: int  # where `text` starts in that log
+    repeats: int
+    time: float  # of the latest occurrence, in seconds since the epoch
+    requested: bool = False  # the user pointed at it, by --log or in the prompt
+    is_summary: bool = False  # a verdict on a whole run or test, which says less than the failure itself
+
+
 def find_failures(text: str, source: str, resolver: PathResolver | None = None, time: float = 0) -> list[Failure]:
     """Return the distinct failures in a text, oldest first. `time` dates those without a timestamp."""
     failures = [failure._replace(time=failure.time or time) for failure in scan(readable(text), source, time)]
@@ -59,7 +71,7 @@ def scan(text: str, source: str, written: float, known: Sequence[str] = ()) -> l
     """Return the distinct failures in a readable text, oldest first, with no frames yet. `known` are secrets."""
     lines = text.split("\n")
     suspects = _Suspects(text, lines)
-    groups: dict[str, Failure] = {}
+    occurrences = []
     taken: set[int] = set()
     routine: set[str] = set()
     for index in suspects.indexes:
@@ -74,18 +86,33 @@ def scan(text: str, source: str, written: float, known: Sequence[str] = ()) -> l
         if found.message:
             line, times = found.indexes[0] + 1, suspects.times(found)
             failure = Failure(found.message, found.text, (), source, line, times, found.time)
-            _add(groups, failure._replace(is_summary=found.is_summary))
-    failures = _latest(groups.values())
+            occurrences.append(failure._replace(is_summary=found.is_summary))
+    failures = merge(occurrences)
     telling = [failure for failure in failures if not failure.is_summary]
     return [_cleaned(_dated(failure, lines, written), known) for failure in telling or failures]
 
 
 def merge(failures: Iterable[Failure]) -> list[Failure]:
-    """Group failures from several scans, given oldest first."""
+    """Group the repeats among failures, given oldest first, and keep the latest groups."""
     groups: dict[str, Failure] = {}
     for failure in failures:
-        _add(groups, failure)
-    return _latest(groups.values())
+        key = _identity(failure)
+        if earlier := groups.pop(key, None):
+            failure = failure._replace(repeats=earlier.repeats + failure.repeats)
+        groups[key] = failure
+    # Each sort is counted apart, so that a flood of one-line errors cannot wash a trace away.
+    traced = [key for key, failure in groups.items() if "\n" in failure.text]
+    plain = [key for key, failure in groups.items() if "\n" not in failure.text]
+    kept = {*traced[-_KEPT:], *plain[-_KEPT:]}
+    return [failure for key, failure in groups.items() if key in kept]
+
+
+def _identity(failure: Failure) -> str:
+    """Failures are the same if they differ only in numbers and ids, and passed through the same lines."""
+    both_ends = failure.text[:2000] + failure.text[2000:][-1000:]
+    places = re.findall(r"\.[A-Za-z]{1,6}(?::|\(|\", line |:line )\d+", both_ends)
+    message = re.sub(r"\b[A-Z][a-z]{2} +(?=\d)|[\w-]*\d[\w-]*+", "", failure.message[:300])
+    return " ".join([message, *places])
 
 
 class _Found(NamedTuple):
@@ -166,6 +193,8 @@ def _failure_at(lines: list[str], index: int, taken: set[int]) -> _Found | None:
 
 def _read_without(prefix: str, lines: list[str], index: int, taken: set[int]) -> _Found | None:
     """Read a failure in the lines that have a prefix. Those between them are another program's."""
+    from textwrap import dedent  # It compiles patterns as it loads.
+
     marks = re.compile(prefix + r"\s?")
     head = marks.match(lines[index])
     if not head:
@@ -215,25 +244,6 @@ def _read_failure(lines: list[str], index: int, floor: int, announced: bool) -> 
     return _Found(message_of(body), "\n".join(lines[start:end]), range(start, end), frames, bool(is_summary))
 
 
-def _add(groups: dict[str, Failure], failure: Failure) -> None:
-    """Count a failure with those that differ only in numbers and ids, and that passed through the same lines."""
-    places = re.findall(
-        r"\.[A-Za-z]{1,6}(?::|\(|\", line |:line )\d+", failure.text[:2000] + failure.text[2000:][-1000:]
-    )
-    message = re.sub(r"\b[A-Z][a-z]{2} +(?=\d)|[\w-]*\d[\w-]*+", "", failure.message[:300])
-    key = " ".join([message, *places])
-    earlier = groups.pop(key, None)
-    groups[key] = failure._replace(repeats=earlier.repeats + failure.repeats) if earlier else failure
-
-
-def _latest(failures: Iterable[Failure]) -> list[Failure]:
-    """Keep the latest of each sort, so that a flood of one-line errors cannot wash a trace away."""
-    ordered = list(failures)
-    traced = [index for index, failure in enumerate(ordered) if "\n" in failure.text]
-    plain = [index for index, failure in enumerate(ordered) if "\n" not in failure.text]
-    return [ordered[index] for index in sorted(traced[-_KEPT:] + plain[-_KEPT:])]
-
-
 def _dated(failure: Failure, lines: list[str], written: float) -> Failure:
     """Take the time from the failure's first line, or else from the nearest record above it."""
     if failure.time:
@@ -281,15 +291,12 @@ def _json_failure(line: str, index: int) -> _Found | None:
     loud = level in (_PINO_ERROR, _PINO_FATAL) or str(level).lower().startswith(_LOUD)
     if not loud and not (level is None and any(name.lower().endswith(("stack", "trace")) for name, _ in fields)):
         return _Found("", "", [index], uncovered=True)
-    said = [str(value).strip().partition("\n")[0] for name, value in fields if value and _is_message(name)]
+    messages = [value for name, value in fields if value and name.lower().rpartition(".")[2] in _MESSAGES]
+    said = [str(value).strip().partition("\n")[0] for value in messages]
     rest = {name: value for name, value in fields if not (isinstance(value, str) and value.rstrip() in traces)}
     text = "\n".join([json.dumps(rest, ensure_ascii=False), *dict.fromkeys(traces)])
     when = next((named[name] for name in _TIMES if name in named), "")
     return _Found(": ".join(dict.fromkeys(said)) or line, text, [index], time=_seconds(when), uncovered=True)
-
-
-def _is_message(name: str) -> bool:
-    return name.lower().rpartition(".")[2] in _MESSAGES
 
 
 def _flatten(value: object, name: str) -> Iterator[tuple[str, object]]:

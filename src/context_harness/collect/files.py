@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 
+from context_harness.assistants import ASSISTANTS
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
@@ -18,7 +19,11 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 MAX_FILES = 200_000
+_TEXT_BYTES = 1_000_000
 IGNORE_FILE = ".harnessignore"
+LAUNCHER = "scripts/harness-cli.py"
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")  # These are mostly the user's, but assistants load them anyway.
+_WRITTEN_BY_INIT = {LAUNCHER, *_INSTRUCTIONS, *(path for assistant in ASSISTANTS.values() for path in assistant.files)}
 # Controls, line separators, marks that reverse the text, and bytes that are not UTF-8.
 _UNSHOWABLE = "[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 # Without git there may be no ignore file to keep these out.
@@ -39,15 +44,20 @@ def list_files(workspace: Workspace, status: git.Status | None) -> list[str]:
     return found
 
 
+def is_own_file(path: str) -> bool:
+    """Tell whether we put a file in the project. Such a file is not searched."""
+    return path in _WRITTEN_BY_INIT or path.startswith(FOLDER + "/")
+
+
 def is_plain_name(path: str) -> bool:
     """Tell whether a path can be shown on one line as it is. Wide spaces and joiners can."""
     return path.isprintable() or not re.search(_UNSHOWABLE, path)
 
 
-def optional_text(workspace: Workspace, name: str) -> str:
-    """Return a small file's text, or "" if there is none to read."""
+def optional_text(workspace: Workspace, name: str, limit: int = _TEXT_BYTES) -> str:
+    """Return the start of a project file's text, or "" if there is none to read."""
     path = workspace.path(name)
-    return _text_of(path) if os.path.exists(path) and workspace.contains(name) else ""
+    return _text_of(path, limit) if os.path.exists(path) and workspace.contains(name) else ""
 
 
 def ignore_filter(workspace: Workspace) -> Callable[[str], bool]:
@@ -134,9 +144,9 @@ def _private_rules(repository: Workspace) -> str:
     return "\n".join(map(_text_of, files))
 
 
-def _text_of(path: str) -> str:
+def _text_of(path: str, limit: int = _TEXT_BYTES) -> str:
     try:
-        return decode(read_bytes(path, 1_000_000))
+        return decode(read_bytes(path, limit))
     except OSError:
         return ""
 

@@ -1,14 +1,15 @@
 """Find the project's lines that a stack trace, a compiler or a link points to, wherever the program ran."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from context_harness.base.files import read_bytes
-from context_harness.base.text import decode, shorten_middle
+from context_harness.base.text import shorten_middle
 from context_harness.base.workspace import Workspace
-from context_harness.collect.files import is_plain_name
-from context_harness.collect.records import Frame
+from context_harness.collect.files import is_plain_name, optional_text
 from context_harness.redact import is_secret_file
 
 _MAX_LINE = 1000
@@ -26,6 +27,7 @@ _PLACE = (
     r"|\", \"[\w.]{0,20}line(?:no)?\": )(?P<line>\d{1,7})\b"
     r"|(?<=\.py)(?= in [\w<]|::\w))"
 )
+_JVM_FILES = (".java:", ".kt:", ".scala:", ".groovy:")
 #   at com.shop.Cart.total(Cart.java:12)    at app//com.shop.Cart$1.run(Cart.kt:12)
 _JVM_FRAME = r"\bat (?:\S*/)?(?:([\w.]+)\.)?[\w$]+\.([\w$<>-]+) ?\((\w+\.(?:java|kt|scala|groovy)):(\d{1,7})\)"
 #   , in total    :in `total'    :in 'Cart#total'    ::test_total
@@ -49,13 +51,18 @@ _MOUNTS = ("app", "code", "workspace", "srv", "html", "task", "project", "build"
 _COMPILED = r"(?:^|/)(?:dist|build|out|lib)/(.+)\.[cm]?js$"
 
 
+class Frame(NamedTuple):
+    path: str  # a project file
+    line: int  # 0 where the trace gives none
+    function: str = ""
+
+
 class PathResolver:
     """Maps paths from containers, CI, Windows, URLs and installed copies to the project. Lists it only on demand."""
 
     def __init__(self, list_paths: Callable[[], Collection[str]], workspace: Workspace) -> None:
         self._list_paths = list_paths
         self._workspace = workspace
-        self._by_name: dict[str, list[str]] | None = None
         self._resolved: dict[str, str | None] = {}
 
     def resolve(self, raw: str) -> str | None:
@@ -151,22 +158,21 @@ class PathResolver:
         return None
 
     def _named(self, name: str) -> list[str]:
-        if self._by_name is None:
-            self._by_name = {}
-            for path in self._list_paths():
-                self._by_name.setdefault(path.rpartition("/")[2].lower(), []).append(path)
         return self._by_name.get(name.lower(), [])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for path in self._list_paths():
+            by_name.setdefault(path.rpartition("/")[2].lower(), []).append(path)
+        return by_name
 
     def _declared_package(self, path: str) -> str:
         declaration = re.search(r"(?m)^\W?package ([\w.]+)", self._head(path))
         return declaration[1] if declaration else ""
 
     def _head(self, path: str) -> str:
-        try:
-            inside = self._workspace.contains(path)
-            return decode(read_bytes(self._workspace.path(path), 4000)) if inside else ""
-        except OSError:
-            return ""
+        return optional_text(self._workspace, path, 4000)
 
 
 def _normalise(raw: str) -> str:
@@ -181,14 +187,8 @@ def _normalise(raw: str) -> str:
         path = rest.partition("?")[0].partition("/")[2].rpartition("/./")[2].removeprefix("@fs")
         if scheme == "file" and path[1:2] != ":":
             path = "/" + path
-    kept: list[str] = []
-    for part in path.split("/"):
-        if part == "..":
-            del kept[-1:]
-        elif part not in ("", "."):
-            kept.append(part)
-    root = "/" if path.startswith("/") else ""
-    return root + "/".join(kept)
+    inner = posixpath.normpath("/" + path.lstrip("/"))  # At a root, it drops each leading "..".
+    return inner if path.startswith("/") else inner[1:]
 
 
 def project_frames(text: str, resolver: PathResolver) -> tuple[Frame, ...]:
@@ -210,7 +210,7 @@ def _frames(text: str, resolver: PathResolver) -> Iterator[Frame]:
     for index, line in enumerate(lines):
         if "." not in line:
             continue
-        if jvm := _jvm_frame(line):
+        if any(ending in line for ending in _JVM_FILES) and (jvm := re.search(_JVM_FRAME, line)):
             if path := resolver.resolve_class(jvm[1] or "", jvm[3]):
                 yield Frame(path, int(jvm[4]), jvm[2])
             continue
@@ -227,10 +227,6 @@ def _frames(text: str, resolver: PathResolver) -> Iterator[Frame]:
         finding = following and " error " in following[0] and re.match(r" +(\d{1,7}):\d+ +error ", following[0])
         if finding and (path := resolver.resolve(line)):
             yield Frame(path, int(finding[1]))
-
-
-def _jvm_frame(line: str) -> "re.Match[str] | None":
-    return re.search(_JVM_FRAME, line) if any(e in line for e in (".java:", ".kt:", ".scala:", ".groovy:")) else None
 
 
 def _spellings(lead: str) -> list[str]:

@@ -16,10 +16,9 @@ from context_harness.base import state
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import decode, shorten, size
 from context_harness.base.workspace import Workspace
-from context_harness.collect.failures import located, merge, readable, scan
+from context_harness.collect.failures import Failure, located, merge, readable, scan
 from context_harness.collect.files import ignore_filter
 from context_harness.collect.frames import PathResolver
-from context_harness.collect.records import Failure, Logs
 from context_harness.config.settings import Config
 from context_harness.config.trust import leaves_project
 from context_harness.redact import env_values, is_secret_file, redact
@@ -41,6 +40,12 @@ _OPEN_END = 32_000  # always scanned again, as a failure there may be half writt
 _WORTH_SAVING = 100_000
 _SAMPLE = 4096
 _UTF_16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+
+
+class Logs(NamedTuple):
+    failures: tuple[Failure, ...] = ()
+    size: int = 0  # bytes collected, each log counted up to 100,000
+    skipped: tuple[str, ...] = ()  # one sentence for each log that could not be used
 
 
 def collect_logs(
@@ -86,9 +91,8 @@ def collect_logs(
         else:
             skipped.append(f"The log {source} is empty.")
     _forget_deleted_logs(workspace, sources.values())
-    return Logs(
-        tuple(located(failure, resolver) for failure in _likeliest(failures, prompt)), collected, tuple(skipped)
-    )
+    failures = [located(failure, resolver) for failure in _likeliest(failures, prompt)]
+    return Logs(tuple(failures), collected, tuple(dict.fromkeys(skipped)))
 
 
 def _is_named(source: str, prompt: str) -> bool:
@@ -149,16 +153,15 @@ def _configured_logs(config: Config, skipped: list[str], now: float) -> list[str
                 written[os.path.realpath(path)] = os.path.getmtime(path)
             except OSError:
                 skipped.append(f"Skipped the log {name}: it is a link that leads nowhere.")
-    skipped[:] = dict.fromkeys(skipped)
     return sorted(written, key=lambda path: (-written[path], path))
 
 
 def _expand(folder: str, pattern: str) -> Iterator[str]:
     """Yield what a glob matches. Unlike the standard one, `**` enters no link, hidden folder or dependency."""
-    wild = re.search(r"[*?\[]", pattern)
-    if not wild or os.path.lexists(os.path.join(folder, pattern)):
-        if os.path.lexists(os.path.join(folder, pattern)):
-            yield os.path.join(folder, pattern)
+    if os.path.lexists(os.path.join(folder, pattern)):
+        yield os.path.join(folder, pattern)
+        return
+    if not (wild := re.search(r"[*?\[]", pattern)):
         return
     fixed = pattern.rfind("/", 0, wild.start()) + 1
     folder = os.path.join(folder, pattern[:fixed])

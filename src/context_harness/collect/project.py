@@ -32,14 +32,9 @@ _OWN_MODULE = r"""(?:from|import|require)[ (]+["'](?:\.|[~@#]+/)"""  # from "./c
 class Uses(NamedTuple):
     name: str
     lines: dict[str, list[int]]  # by path, source files first
-    unread: int  # further files that may use it
+    unread: int = 0  # further files that may use it
     how: str = "in"  # as in "`total` is in 3 files"
     longer: tuple[tuple[str, str, int], ...] = ()  # other names that hold it, each with its first path and line
-
-
-class Dependency(NamedTuple):
-    name: str  # as the task says it
-    lines: dict[str, list[int]]  # where it is declared, by manifest
 
 
 def project_name(workspace: Workspace) -> str:
@@ -54,8 +49,8 @@ def manifests_among(paths: Sequence[str]) -> list[str]:
     return sorted(found, key=lambda path: (path.count("/"), path))[:_READ_MANIFESTS]
 
 
-def find_dependency(workspace: Workspace, manifests: Sequence[str], words: Sequence[str]) -> Dependency | None:
-    """Return the dependency that some of the words name. Two words name more than one: "react query", "react"."""
+def find_dependency(workspace: Workspace, manifests: Sequence[str], words: Sequence[str]) -> Uses | None:
+    """Return where the dependency that the words name is declared. Two words go before one: "react query", "react"."""
     texts = {path: optional_text(workspace, path).lower().replace("_", "-") for path in manifests}
     words = [word.lower().replace("_", "-") for word in words]
     for name in [*map("-".join, pairwise(words)), *words]:
@@ -68,14 +63,12 @@ def find_dependency(workspace: Workspace, manifests: Sequence[str], words: Seque
             lines: dict[str, list[int]] = {}
             for path, number in sorted(found):
                 lines.setdefault(path, []).append(number)
-            return Dependency(name, lines)
+            return Uses(name, lines)
     return None
 
 
 def _declarations(manifest: str, name: str) -> Iterator[tuple[int, str]]:
     """Yield the line and the full name of each dependency whose line holds `name`."""
-    if name not in manifest.replace(".", "-") and name not in manifest:
-        return
     for number, line in enumerate(manifest.split("\n"), 1):
         if name in line or name in line.replace(".", "-"):
             for pattern in _DECLARATIONS:

@@ -4,7 +4,8 @@ import json
 import math
 import sqlite3
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from context_harness.base.errors import HarnessError
@@ -21,7 +22,7 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, name TEXT, stamp TEXT, size INTEGER, skipped TEXT);
 CREATE INDEX files_by_name ON files (name);
 CREATE INDEX files_skipped ON files (skipped, path) WHERE skipped != '';
-CREATE TABLE layouts (id INTEGER PRIMARY KEY, layout TEXT);
+CREATE TABLE layouts (id INTEGER PRIMARY KEY, length INTEGER, definitions TEXT, chunks TEXT, names TEXT);
 CREATE VIRTUAL TABLE body USING fts5 (terms, tokenize = ascii);
 CREATE VIRTUAL TABLE paths USING fts5 (terms, tokenize = ascii);
 CREATE VIRTUAL TABLE names USING fts5 (terms, tokenize = ascii);
@@ -87,7 +88,7 @@ class Index:
             "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", (number, path, stem_of(path), stamp, size, document.skipped)
         )
         if not document.skipped:
-            self.execute("INSERT INTO layouts VALUES (?, ?)", (number, document.layout))
+            self.execute("INSERT INTO layouts VALUES (?, ?, ?, ?, ?)", (number, *document.layout))
             texts = {"body": document.body, "paths": " ".join(path_terms(path))}
             for table, text in (texts | {"names": document.names, "symbols": document.symbols}).items():
                 if text or table == "body":
@@ -122,26 +123,26 @@ class Index:
 
     def content(self, number: int) -> Content:
         (body,) = self.execute("SELECT terms FROM body WHERE rowid = ?", (number,)).fetchone()
-        definitions, chunks = json.loads(
-            self.execute("SELECT layout FROM layouts WHERE id = ?", (number,)).fetchone()[0]
-        )
-        return Content(body.split(LINE_BREAK), list(map(Definition._make, definitions)), list(map(Chunk._make, chunks)))
+        definitions = list(starmap(Definition, json.loads(self.layout(number, "definitions"))))
+        chunks = list(starmap(Chunk, json.loads(self.layout(number, "chunks"))))
+        return Content(body.split(LINE_BREAK), definitions, chunks)
 
-    def definitions(self, number: int) -> list[Definition]:
-        (found,) = self.execute("SELECT json_extract(layout, '$[0]') FROM layouts WHERE id = ?", (number,)).fetchone()
-        return list(map(Definition._make, json.loads(found)))
+    def layout(self, number: int, column: str) -> str:
+        """Return a file's `definitions` or `chunks` as JSON, or the terms of its definitions' `names`, one a line."""
+        return str(self.execute(f"SELECT {column} FROM layouts WHERE id = ?", (number,)).fetchone()[0])
 
     def lengths(self, paths: Collection[str]) -> dict[str, int]:
         """Return the last line that is not blank, for each of these files that has one."""
-        statement = "SELECT path, json_extract(layout, '$[1][#-1][1]') FROM files JOIN layouts USING (id) WHERE path"
-        return {path: length for path, length in self._among(statement, paths) if length}
+        return dict(self._among("SELECT path, length FROM files JOIN layouts USING (id) WHERE length AND path", paths))
 
-    def search(self, table: str, phrases: Iterable[str]) -> dict[int, float]:
-        """Return the BM25 score of each row that holds any of the phrases."""
+    def search(self, table: str, phrases: Iterable[str], kind: int | None = None) -> dict[int, float]:
+        """Return the BM25 score of each row that holds any of the phrases, or only of the files of one `kind`."""
         query = " OR ".join(map(_quoted, sorted(phrases)))
         weight = 0.5 if table == "body" else 1  # Code repeats its words, so a count should saturate more slowly.
         statement = f"SELECT rowid, -bm25({table}, {weight}) FROM {table} WHERE {table} MATCH ?"
-        asked = (table, query, self.connection.total_changes)
+        if kind is not None:
+            statement += f" AND rowid % {_KINDS} = {kind}"
+        asked = (statement, query, self.connection.total_changes)
         if asked not in self._found:  # For a one-line task, most signals ask the same.
             self._found[asked] = dict(self.execute(statement, (query,))) if query else {}
         return self._found[asked]
@@ -149,10 +150,8 @@ class Index:
     def holders(self, table: str, phrase: str, limit: int = MAX_FILES) -> list[int]:
         """Return the rows that hold a phrase, or none if more than `limit` do."""
         rows = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT ?"
-        (found,) = self.execute(
-            f"SELECT json_group_array(rowid) FROM ({rows})", (_quoted(phrase), limit + 1)
-        ).fetchone()
-        numbers: list[int] = json.loads(found)
+        cursor = self.execute(f"SELECT json_group_array(rowid) FROM ({rows})", (_quoted(phrase), limit + 1))
+        numbers: list[int] = json.loads(cursor.fetchone()[0])
         return numbers if len(numbers) <= limit else []
 
     def files_with(self, name: str) -> list[str]:
@@ -221,6 +220,7 @@ def usual_name(path: str) -> str:
     return folder.rpartition("/")[2] if folder and stem in ("index", "__init__", "mod") else stem
 
 
+@cache
 def stem_of(path: str) -> str:
     return key(usual_name(path))
 

@@ -9,6 +9,8 @@ import marshal
 import sys
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
+from subprocess import DEVNULL, PIPE, Popen
+from threading import Thread
 from typing import IO, NamedTuple
 
 from context_harness.base.errors import HarnessError
@@ -23,6 +25,7 @@ _MAX_BYTES = 2400
 _WORST_CUT = 1000
 _NO_BLANK_LINE = 6  # A cut without one is as bad as this much more indentation.
 _OWN_CHUNK_LINES = 4  # A shorter constant stays with its neighbours.
+_as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Chunk(NamedTuple):
@@ -39,7 +42,7 @@ class Document(NamedTuple):
     body: str = ""  # its terms, line by line
     names: str = ""  # the terms of the names that it defines
     symbols: str = ""  # those names, whole
-    layout: str = ""  # JSON: its definitions and chunks
+    layout: tuple[int | str, ...] = ()  # its row in the table of layouts
 
 
 def prepare(workspace: Workspace, path: str, named: bool = False) -> Document:
@@ -51,10 +54,13 @@ def prepare(workspace: Workspace, path: str, named: bool = False) -> Document:
     if not named and is_generated(text):
         return Document(path, "generated")
     found = structure(path, text)
-    layout = json.dumps([found.definitions, _cut(text.split("\n"), found)], separators=(",", ":"))
+    chunks = _cut(text.split("\n"), found)
+    names = [definition.name for definition in found.definitions]
+    length = chunks[-1].end if chunks else 0
+    layout = (length, _as_json(found.definitions), _as_json(chunks), term_lines("\n".join(names)))
     if kind_of(path) == LOCALE:  # Its keys are not names that it defines.
         return Document(path, body=term_lines(with_letters(text)), layout=layout)
-    names = dict.fromkeys(definition.name for definition in found.definitions)
+    names = list(dict.fromkeys(names))
     symbols = "" if is_prose(path) else " ".join(map(key, names))  # Headings are not symbols.
     return Document(path, "", term_lines(text), " ".join(terms(" ".join(names))), symbols, layout)
 
@@ -97,20 +103,10 @@ def _pieces(lines: list[str], offsets: list[int], start: int, end: int) -> Itera
         last = min(start + _PIECE_LINES * 5 // 4, end - 5 if end - start > 10 else end - 1)
         while last > start and offsets[last] - offsets[start - 1] > _MAX_BYTES:
             last -= 1
-        last = _best_cut(lines, range(last, (start + last) // 2 - 1, -1))
+        last = min(range(last, (start + last) // 2 - 1, -1), key=lambda line: _awkwardness(lines, line))
         yield start, last
         start = last + 1
     yield start, end
-
-
-def _best_cut(lines: list[str], choices: range) -> int:
-    best, least = choices[0], _WORST_CUT
-    for line in choices:
-        if (awkwardness := _awkwardness(lines, line)) < least:
-            best, least = line, awkwardness
-        if not least:
-            break
-    return best
 
 
 def _awkwardness(lines: list[str], line: int) -> int:
@@ -124,8 +120,6 @@ def _awkwardness(lines: list[str], line: int) -> int:
 def prepare_in_parallel(workspace: Workspace, paths: list[str], workers: int) -> Iterator[Document]:
     """Yield the documents in order. Unlike a pool's, these workers end if we are killed, and hold no lock of ours."""
     from queue import Queue
-    from subprocess import DEVNULL, PIPE, Popen
-    from threading import Thread
 
     def relay(stream: IO[bytes], queue: Queue[bytes]) -> None:
         with stream:

@@ -2,26 +2,73 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from context_harness.base.kinds import LOCALE, TEST, extension_of, kind_of
 from context_harness.collect.source import CELL_MARK
-from context_harness.index.languages import (
-    LOCALE_KEY,
-    PYTHON_OPENING,
-    WITH_SCRIPT_TAGS,
-    language_of,
-    opening_pattern,
-    parser_for,
-)
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node, Parser
 
 WHOLE_LINES = 40  # A function up to this long is kept in one piece.
 _PROSE_LINES = 7  # A comment or docstring this long is quoted only on its own merit.
 _MAX_NESTING = 40
+
+# The languages that a tree-sitter grammar parses
+_EXTENSIONS = {
+    "python": "py pyi pyw",
+    "javascript": "js jsx mjs cjs",
+    "typescript": "ts mts cts vue svelte",
+    "tsx": "tsx",
+    "go": "go",
+    "rust": "rs",
+    "java": "java",
+    "c": "c",
+    "cpp": "cc cpp cxx h hh hpp hxx",
+    "c_sharp": "cs",
+    "ruby": "rb rake",
+    "php": "php",
+    "bash": "sh bash",
+    "kotlin": "kt kts",
+    "swift": "swift",
+}
+_LANGUAGES = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+# Where a wheel holds several grammars: its package, and the function that returns this one.
+_GRAMMARS = {
+    "typescript": ("typescript", "language_typescript"),
+    "tsx": ("typescript", "language_tsx"),
+    "php": ("php", "language_php"),
+}
+_WITH_SCRIPT_TAGS = (".vue", ".svelte")  # Their grammar reads only what is inside <script>.
+
+# Without a grammar, a definition runs from a line that matches to where its indentation ends. A group holds its name.
+#   class Cart extends Base {     Future<int> total(List<Item> items) async {     int get count => 1;
+_DART = (
+    r"(?:[a-z]+ ){0,3}(?:class|mixin|enum|extension(?: \w+)? on|extension) (\w+)"
+    r"| {0,2}(?!(?:return|await|throw|else|yield|const|new) )[\w(][\w<>?,.() ]{0,80}[\w>?)] "
+    r"(?:(?<=get )(\w+) |(?!Function)(\w+)(?:<[\w ,]{1,40}>)?\()"
+)
+#   CREATE TABLE IF NOT EXISTS shop.orders (     -- name: ListOrders :many
+_SQL = (
+    r"(?i:(?:create|alter) (?:\w+ ){0,3}?(?:table|view|index|function|procedure|trigger|type) "
+    r"""(?:if (?:not )?exists |only )?(?:[`"\[]?\w+[`"\]]?\.)?[`"\[]?(\w+))|-- name: (\w+)"""
+)
+#   {% block content %}     {{ define "content" }}     <% content_for :title do %>
+_TEMPLATE = r"""\s*(?:\{%-? *(?:block|macro) |\{\{-? *define "|<%=? *content_for :)(\w+)"""
+#   model User {     message Order {     type Query {
+_SCHEMA = r"\s*(?:model|message|service|enum|type|input|interface) (\w+)"
+_PATTERNS = {
+    "dart": _DART,
+    "sql": _SQL,
+    "html htm jinja jinja2 j2 njk twig liquid tmpl gohtml erb": _TEMPLATE,
+    "prisma proto graphql gql": _SCHEMA,
+}
+_OPENINGS = {extension: pattern for extensions, pattern in _PATTERNS.items() for extension in extensions.split()}
+_PYTHON_OPENING = r"\s*(?:def|class|async def) (\w+)"
+#   "empty": "..."     'empty' => '...'     empty: ...     cart.empty = ...     <string name="empty">     msgid "..."
+_LOCALE_KEY = r"""\s*(?:msgid "(.+)"|<[\w-]+ (?:name|id)="(.+?)"|"(.+?)" *[:=]|'(.+?)' *[:=]|([\w.-]+) *[:=])"""
 
 # Node types of all the grammars together: they seldom disagree on what a name means.
 _FUNCTIONS = {
@@ -68,9 +115,9 @@ class Structure(NamedTuple):
     prose: list[tuple[int, int]]
 
 
-def outline(path: str, text: str) -> list[Definition]:
-    """Return the file's definitions; none for a language that we do not parse."""
-    return structure(path, text).definitions
+def language_of(path: str) -> str:
+    """Return the file's grammar, or ""."""
+    return _LANGUAGES.get(extension_of(path), "")
 
 
 def parents(definitions: list[Definition]) -> list[int]:
@@ -84,23 +131,46 @@ def parents(definitions: list[Definition]) -> list[int]:
 
 
 def structure(path: str, text: str) -> Structure:
+    """Return what a file holds; nothing for a language that we do not parse."""
     found = Structure([], [])
     kind = kind_of(path)
     if kind == TEST and language_of(path) == "python":  # Tests can be most of a project, and this is far quicker.
-        found.definitions.extend(_by_indentation(text, PYTHON_OPENING))
+        found.definitions.extend(_by_indentation(text, _PYTHON_OPENING))
     elif kind == LOCALE:
-        found.definitions.extend(key._replace(is_value=True) for key in _by_indentation(text, LOCALE_KEY))
+        found.definitions.extend(key._replace(is_value=True) for key in _by_indentation(text, _LOCALE_KEY))
     elif language := language_of(path):
-        code = _scripts_only(text) if path.lower().endswith(WITH_SCRIPT_TAGS) else text
-        tree = parser_for(language).parse(code.encode("utf-8", "replace"))
+        code = _scripts_only(text) if path.lower().endswith(_WITH_SCRIPT_TAGS) else text
+        tree = _parser_for(language).parse(code.encode("utf-8", "replace"))
         _walk(tree.root_node, found, depth=0, nesting=0, local=False, start=0)
-    elif pattern := opening_pattern(path):
+    elif pattern := _OPENINGS.get(extension_of(path)):
         found.definitions.extend(_by_indentation(text, pattern))
     elif extension_of(path) == "ipynb":
         found.definitions.extend(_cells(text))
     elif path.lower().endswith(_MARKDOWN + _UNDERLINED):
         found.definitions.extend(_sections(path, text))
     return found
+
+
+@cache
+def _parser_for(language: str) -> "Parser":
+    from tree_sitter import Language, Parser
+
+    package, function = _GRAMMARS.get(language, (language, "language"))
+    return Parser(Language(getattr(_binding(f"tree_sitter_{package}"), function)()))
+
+
+def _binding(package: str) -> object:
+    """Load a grammar without its package, whose imports cost a hook more than the parsing does."""
+    from importlib.machinery import PathFinder
+    from importlib.util import find_spec, module_from_spec
+
+    home = find_spec(package)
+    spec = PathFinder.find_spec(f"{package}._binding", home.submodule_search_locations) if home else None
+    if not (spec and spec.loader):
+        return __import__(package)
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def _scripts_only(text: str) -> str:

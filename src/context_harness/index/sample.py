@@ -38,8 +38,10 @@ def sample_index(config: Config, status: git.Status | None, task: str, paths: li
     scores = _skim(config, sizes, words, title)
     likeliest = sorted(sizes, key=lambda path: (path.rpartition("/")[2] not in names, -scores[path]))
     kept = set(_within(likeliest, sizes, _INDEXED_BYTES, _INDEXED_FILES))
-    update.leave_out(sizes.keys() - kept, NOT_YET)
-    update.apply(history="none")
+    for path in sizes.keys() - kept:
+        update.entries[path] = update.entries[path]._replace(skipped=NOT_YET)
+    index.set_fact("history", status.head if status else "")  # There is no time to read it.
+    update.apply()
     return index
 
 

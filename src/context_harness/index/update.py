@@ -5,17 +5,21 @@ import re
 import stat
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
-from functools import cache, cached_property
-from typing import Literal, NamedTuple
+from functools import cache, cached_property, partial
+from itertools import chain
+from typing import NamedTuple
 
-from context_harness.base import git
-from context_harness.base.files import read_bytes
+from context_harness.base import background, git
 from context_harness.base.kinds import LOCALE, collected_copies, kind_of
-from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
-from context_harness.collect.files import glob_filter, ignore_filter, is_plain_name, list_files
-from context_harness.collect.own_files import is_own_file
+from context_harness.collect.files import (
+    glob_filter,
+    ignore_filter,
+    is_own_file,
+    is_plain_name,
+    list_files,
+    optional_text,
+)
 from context_harness.collect.project import project_name
 from context_harness.collect.source import reason_to_skip
 from context_harness.config import Config
@@ -33,7 +37,6 @@ QUICK_FILES = 8000
 _QUICK_COMMITS = 400
 _MOST_ADMITTED = 20
 _MOST_TRANSLATIONS = 2
-_SKIMMED_BYTES = 1_000_000
 # Translations repeat every key, which would make each look too common to follow. Past this many, only English stays.
 _MOST_LOCALE_FILES = 12
 #   en.json   en_US/auth.php   Base.lproj/Main.strings   values/strings.xml   messages.properties   shop.pot
@@ -42,11 +45,11 @@ _ENGLISH = (
 )
 _FILE_COST = 1000  # Opening a file costs as much as indexing this many bytes.
 
-History = Literal["all", "short", "none"]
 Progress = Callable[[Iterator[Document], int], Iterable[Document]]
 _COMMITS = 10_000
 _SWEEPING = 30  # A commit to more files than this says nothing about any of them.
 _LONGEST_SUBJECT = 500
+_LOG = ("log", "--no-walk=unsorted", "--stdin", "--name-only", "--no-renames", "--no-show-signature", "--no-notes")
 
 
 class Stamped(NamedTuple):
@@ -118,30 +121,32 @@ class Update:
         """About how many bytes there are to index."""
         return sum(self.entries[path].size + _FILE_COST for path in self.new if not self.entries[path].skipped)
 
-    def leave_out(self, paths: Iterable[str], reason: str) -> None:
-        self.entries.update({path: self.entries[path]._replace(skipped=reason) for path in paths})
-
-    def apply(self, progress: Progress | None = None, history: History = "all") -> bool:
+    def apply(self, progress: Progress | None = None, in_hurry: bool = False) -> bool:
         """Write the difference. Return False if a long history was left unread."""
         index, head = self.index, self.status.head if self.status else ""
         facts = {"basis": self.basis, "dirty": self.dirty, "admitted": [], "locale_files": self.locale_files}
         facts["collected"] = list(self.collected)
         git_failed = self.workspace.has_git and not self.status  # The history that we have is then the best known.
-        history_is_current = history == "none" or git_failed or index.fact("history") == head
+        history_is_current = git_failed or index.fact("history") == head
         stamps = {path: entry.stamp for path, entry in self.entries.items()}
         stale = [path for path, stamp in self.stored.items() if stamps.get(path) != stamp]
         if history_is_current and not stale and not self.new and all(index.fact(n) == facts[n] for n in facts):
             return True
         with index.connection:
             index.execute("BEGIN IMMEDIATE")
-            finish_history = None if history_is_current else self._start_history(head, history == "short")
+            if not history_is_current:  # Git reads the new commits while we index files.
+                read = partial(_read_history, self.workspace, head, index.commit_numbers(), in_hurry)
+                wait_for_history = background.start_thread(read)
             index.remove(stale)
             self._add(progress)
+            facts |= {"searchable": index.count_searchable(), "project": project_name(self.workspace)}
             for name, value in facts.items():
                 index.set_fact(name, value)
-            index.set_fact("searchable", index.count_searchable())
-            index.set_fact("project", project_name(self.workspace))
-            return finish_history() if finish_history else True
+            if not history_is_current and (history := wait_for_history()):
+                _add_history(index, self.workspace, *history)
+                index.set_fact("history", head)
+                history_is_current = True
+        return history_is_current
 
     def _add(self, progress: Progress | None) -> None:
         wanted = [path for path in self.new if not self.entries[path].skipped]
@@ -150,30 +155,10 @@ class Update:
             workers = min(os.cpu_count() or 1, 1 + self.work // QUICK_BYTES)
             documents = prepare_in_parallel(self.workspace, wanted, workers)
             documents = progress(documents, len(wanted)) if progress else documents
-        for document in documents:
-            self.index.add(document, *self.entries[document.path][:2])
-        for path in self.new:
-            if (entry := self.entries[path]).skipped:
-                self.index.add(Document(path, entry.skipped), entry.stamp, entry.size)
-
-    def _start_history(self, head: str, hurry: bool) -> Callable[[], bool]:
-        from concurrent.futures import ThreadPoolExecutor
-
-        try:
-            history = HistoryUpdate(self.index, self.workspace, head)
-        except git.GitError:  # A clone with missing objects still has its files.
-            return lambda: True
-        if hurry and len(history.missing) > _QUICK_COMMITS:
-            return lambda: False
-        log = ThreadPoolExecutor(1).submit(history.read)
-
-        def finish() -> bool:
-            if isinstance(log.exception(), git.GitTimeout):
-                return False
-            history.apply("" if isinstance(log.exception(), git.GitError) else log.result())
-            return True
-
-        return finish
+        skipped = [Document(path, self.entries[path].skipped) for path in self.new if self.entries[path].skipped]
+        for document in chain(documents, skipped):
+            entry = self.entries[document.path]
+            self.index.add(document, entry.stamp, entry.size)
 
     def _only_dirty_files_can_differ(self) -> bool:
         """Git has already compared the tree with HEAD; if HEAD is the one we indexed, we need not do it again."""
@@ -218,44 +203,45 @@ def translations_with(index: Index, workspace: Workspace, words: Collection[str]
     if not words:
         return []
     for path in index.skipped().get(TRANSLATIONS, []):
-        with suppress(OSError):
-            text = with_letters(decode(read_bytes(workspace.path(path), _SKIMMED_BYTES))).lower()
-            counts[path] = sum(word in text for word in words)
+        text = with_letters(optional_text(workspace, path)).lower()
+        counts[path] = sum(word in text for word in words)
     return [path for path, found in counts.most_common(_MOST_TRANSLATIONS) if 2 * found > len(words)]
 
 
-class HistoryUpdate:
-    """Git reads the new commits while the caller indexes files."""
+def _read_history(
+    workspace: Workspace, head: str, known: Collection[str], in_hurry: bool
+) -> tuple[list[str], str] | None:
+    """Return the latest commits, and the log of those that are not `known`; or None if there is no time for it."""
+    recent: list[str] = []
+    log = b""
+    try:
+        if head:
+            recent = git.run(workspace.root, "rev-list", "--no-merges", f"-{_COMMITS}", head, "--").decode().split()
+        missing = [commit for commit in recent if commit not in known]
+        if in_hurry and len(missing) > _QUICK_COMMITS:
+            return None
+        if missing:
+            wanted = "\n".join(missing).encode()
+            log = git.run(workspace.root, *_LOG, "--format=%x00%H %P%n%s", stdin=wanted, seconds=120)
+    except git.GitTimeout:
+        return None
+    except git.GitError:  # A clone with missing objects still has its files.
+        pass
+    return recent, log.decode("utf-8", "replace")
 
-    def __init__(self, index: Index, workspace: Workspace, head: str) -> None:
-        self.index, self.workspace, self.head = index, workspace, head
-        listing = git.run(workspace.root, "rev-list", "--no-merges", f"-{_COMMITS}", head, "--") if head else b""
-        self.recent = listing.decode().split()
-        self.known = index.commit_numbers()
-        self.missing = [commit for commit in self.recent if commit not in self.known]
 
-    def read(self) -> str:
-        if not self.missing:
-            return ""
-        options = ("--no-walk=unsorted", "--stdin", "--name-only", "--no-renames", "--no-show-signature", "--no-notes")
-        wanted = "\n".join(self.missing).encode()
-        log = git.run(self.workspace.root, "log", *options, "--format=%x00%H %P%n%s", stdin=wanted, seconds=120)
-        return log.decode("utf-8", "replace")
-
-    def apply(self, log: str) -> None:
-        self.index.remove_commits([self.known[commit] for commit in self.known.keys() - set(self.recent)])
-        entries = [entry.removesuffix("\n").split("\n") for entry in log.split("\0")[1:]]
-        # All at once: a call for each commit would cost more than reading them did.
-        subjects = redact("\n".join(entry[1][:_LONGEST_SUBJECT] for entry in entries))
-        subject_terms = term_lines(subjects).split(LINE_BREAK)
-        ignored = cache(ignore_filter(self.workspace))
-        for entry, subject, found in zip(entries, subjects.split("\n"), subject_terms, strict=False):
-            (name, *parents), touched = entry[0].split(), entry[3:]
-            is_sweeping = len(touched) > _SWEEPING or not parents  # A first commit brings in everything.
-            paths = [] if is_sweeping else [path for path in touched if not ignored(path)]
-            self.index.add_commit(name, subject if paths else "", found, paths)
-        numbers = self.index.commit_numbers()
-        self.index.set_fact(
-            "latest_commits", [numbers[name] for name in self.recent[:LATEST_COMMITS] if name in numbers]
-        )
-        self.index.set_fact("history", self.head)
+def _add_history(index: Index, workspace: Workspace, recent: list[str], log: str) -> None:
+    known = index.commit_numbers()
+    index.remove_commits([known[commit] for commit in known.keys() - set(recent)])
+    entries = [entry.removesuffix("\n").split("\n") for entry in log.split("\0")[1:]]
+    # All at once: a call for each commit would cost more than reading them did.
+    subjects = redact("\n".join(entry[1][:_LONGEST_SUBJECT] for entry in entries))
+    subject_terms = term_lines(subjects).split(LINE_BREAK)
+    ignored = cache(ignore_filter(workspace))
+    for entry, subject, found in zip(entries, subjects.split("\n"), subject_terms, strict=False):
+        (name, *parents), touched = entry[0].split(), entry[3:]
+        is_sweeping = len(touched) > _SWEEPING or not parents  # A first commit brings in everything.
+        paths = [] if is_sweeping else [path for path in touched if not ignored(path)]
+        index.add_commit(name, subject if paths else "", found, paths)
+    numbers = index.commit_numbers()
+    index.set_fact("latest_commits", [numbers[name] for name in recent[:LATEST_COMMITS] if name in numbers])

@@ -10,7 +10,7 @@ from glob import glob
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import Feature
 from context_harness.base.errors import HarnessError
-from context_harness.collect.own_files import LAUNCHER
+from context_harness.collect.files import LAUNCHER
 from context_harness.config import TEAM_FILE
 from context_harness.install import team_config, texts
 from context_harness.install.hook_entries import Hooks

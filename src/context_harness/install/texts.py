@@ -15,7 +15,7 @@ from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.templating import render_template
 from context_harness.base.workspace import FOLDER
-from context_harness.collect.own_files import LAUNCHER
+from context_harness.collect.files import LAUNCHER
 from context_harness.install.jsonc import loads, newline_of
 from context_harness.install.lines import Program, lines_in
 from context_harness.install.parts import Part, State

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from context_harness.collect.records import Failure
+from context_harness.collect.failures import Failure
 from context_harness.index.words import terms
 from context_harness.rank.intent import TROUBLE, intent
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from context_harness.base.kinds import is_test
-from context_harness.collect.records import Failure
+from context_harness.collect.failures import Failure
 from context_harness.index.words import terms
 
 _OPENING = 300  # What is asked for comes first; a long report then mentions everything.

@@ -1,20 +1,25 @@
 """Read one file closely: the task's terms in each chunk, the signals that compare chunks, and the best passages."""
 
+import json
 import math
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from context_harness.base.kinds import is_prose
 from context_harness.index.database import Content, File, Index
 from context_harness.index.documents import Chunk
 from context_harness.index.outline import Definition, parents
-from context_harness.index.words import key, terms
+from context_harness.index.words import LINE_BREAK, key, terms
 from context_harness.rank.query import Query
 from context_harness.rank.searches import frame_weight
+from context_harness.rank.weights import CHUNKS, softmax, weights_for
 
 _USUAL_CHUNK = 700  # characters
+_CHUNKS_OF_EACH_FILE = 5
+_LIKELY_CHUNK = 0.0005  # Further chunks of a file need this chance.
 _PHRASE_HITS = 3
 _WHOLE_LINES, _WHOLE_LINES_IF_NAMED = 50, 120  # of code. A longer definition is offered in pieces.
 _IMPORT_TERMS = frozenset(terms("import use using include require package namespace"))
@@ -50,59 +55,67 @@ def read_file(index: Index, query: Query, file: File) -> Reading:
     content = lines, definitions, chunks = index.content(file.id)
     wanted = set(query.terms)
     texts = ["".join(lines[chunk.start - 1 : chunk.end]) for chunk in chunks]
-    hits = {}
+    hits: dict[int, dict[str, float]] = {}
     for place, text in enumerate(texts):
-        if found := sorted(wanted.intersection(text.split())):
-            hits[place] = _strengths(found, f" {text} ", chunks[place])
-    names = {
-        place: parts
-        for place, definition in enumerate(definitions)
-        if not wanted.isdisjoint(lines[definition.signature_line - 1].split())
-        and not wanted.isdisjoint(parts := terms(definition.name))
-    }
+        if found := wanted.intersection(text.split()):
+            # A term's strength runs from 0 to 1. As in BM25, a large chunk needs more uses of it.
+            spaced, half = f" {text} ", (1 + chunks[place].size / _USUAL_CHUNK) / 2
+            hits[place] = strengths = {}
+            for term in sorted(found):
+                times = spaced.count(f" {term} ")
+                strengths[term] = times / (times + half)
+    all_names = map(str.split, index.layout(file.id, "names").split(LINE_BREAK))
+    names = {place: parts for place, parts in enumerate(all_names) if not wanted.isdisjoint(parts)}
     return Reading(file.path, content, texts, hits, parents(definitions), names)
-
-
-def _strengths(found: list[str], text: str, chunk: Chunk) -> dict[str, float]:
-    """Return what the uses of each term say, from 0 to 1. As in BM25, a large chunk needs more of them."""
-    half = (1 + chunk.size / _USUAL_CHUNK) / 2
-    strengths = {}
-    for term in found:
-        times = text.count(f" {term} ")
-        strengths[term] = times / (times + half)
-    return strengths
 
 
 def best_by_name(index: Index, query: Query, file: File) -> list[Passage]:
     """Return the definition whose name has most of the first line, if any has some. This reads none of the file."""
-    best, most = None, 0.0
-    for definition in index.definitions(file.id):
-        name = definition.name.lower()
-        if (weight := sum([rarity for term, rarity in query.title.items() if term in name])) > most:
-            best, most = definition, weight
-    if not best or query.title.keys().isdisjoint(terms(best.name)):  # "order" is also in "border".
+    rows = json.loads(index.layout(file.id, "definitions"))
+    names = [row[0].lower() for row in rows]
+    weights: dict[int, float] = defaultdict(float)
+    for term, rarity in query.title.items():
+        for place in [place for place, name in enumerate(names) if term in name]:
+            weights[place] += rarity
+    if not weights:
+        return []
+    best = Definition(*rows[max(sorted(weights), key=weights.__getitem__)])
+    if query.title.keys().isdisjoint(terms(best.name)):  # "order" is also in "border".
         return []
     return [Passage(best.start, best.end, (best.name,), has_terms=True)]
 
 
-def is_imports(reading: Reading, number: int) -> bool:
+def best_passages(query: Query, reading: Reading, chance: float) -> list[Passage]:
+    """Return the passages of a file's best chunks and of those that a trace goes through, best first."""
+    scores = [0.0] * len(reading.texts)
+    weights = weights_for(CHUNKS, query.report)
+    for name, column in chunk_signals(query, reading).items():
+        weight = weights.get(name, 0)
+        for place, value in column.items():
+            scores[place] += weight * value
+
+    in_trace = [frame.line for frame in query.frames if frame.path == reading.path]
+    passages: dict[tuple[int, int], Passage] = {}
+    taken = 0
+    for number, share in sorted(enumerate(softmax(scores)), key=itemgetter(1), reverse=True):
+        chunk = reading.content.chunks[number]
+        is_likely = taken < _CHUNKS_OF_EACH_FILE or chance * share >= _LIKELY_CHUNK
+        is_in_trace = in_trace and any(chunk.start <= line <= chunk.end for line in in_trace)
+        if is_in_trace or (is_likely and not _is_imports(reading, chunk)):
+            taken += 1
+            passage = _passage_around(query, reading, number)
+            known = passages.get((passage.start, passage.end), passage)
+            has_terms = known.has_terms or passage.has_terms
+            passages[passage.start, passage.end] = known._replace(share=known.share + share, has_terms=has_terms)
+    return sorted(passages.values(), key=lambda passage: -passage.share)
+
+
+def _is_imports(reading: Reading, chunk: Chunk) -> bool:
     """Tell whether a chunk only says what its file imports. That has many of a task's words, and tells nothing."""
-    lines, definitions, chunks = reading.content
-    chunk = chunks[number]
+    lines, definitions, _ = reading.content
     if not definitions or chunk.end >= definitions[0].start or is_prose(reading.path):
         return False
     return any(not _IMPORT_TERMS.isdisjoint(line.split()[:3]) for line in lines[chunk.start - 1 : chunk.end])
-
-
-def passages_in(query: Query, reading: Reading, shares: dict[int, float]) -> list[Passage]:
-    """Return the passages that hold these chunks, best first. `shares` has each chunk's share, the largest first."""
-    passages: dict[tuple[int, int], Passage] = {}
-    for number, share in shares.items():
-        passage = _passage_around(query, reading, number)
-        known = passages.get((passage.start, passage.end), passage)
-        has_terms = known.has_terms or passage.has_terms
-        passages[passage.start, passage.end] = known._replace(share=known.share + share, has_terms=has_terms)
-    return sorted(passages.values(), key=lambda passage: -passage.share)
 
 
 def _passage_around(query: Query, reading: Reading, number: int) -> Passage:
@@ -120,18 +133,15 @@ def _passage_around(query: Query, reading: Reading, number: int) -> Passage:
         definition = around[0]
         inside = chunks[bisect_left(chunks, (definition.start,)) : bisect_left(chunks, (definition.end + 1,))]
         code = [each for each in inside if not each.is_prose]
-        if sum(each.end + 1 - each.start for each in code) <= _longest_whole(query, definition.name):
+        longest = _WHOLE_LINES
+        if key(definition.name) in query.title_names and _title_share(query, terms(definition.name)) >= _MAIN_SUBJECT:
+            longest = _WHOLE_LINES_IF_NAMED
+        if sum(each.end + 1 - each.start for each in code) <= longest:
             start, end, size = code[0].start, code[-1].end, sum(each.size for each in code)
             comments = tuple(range(each.start, each.end + 1) for each in inside if each.is_prose)
     names = tuple(definition.name for definition in reversed(around))
     signatures = tuple(definition.signature_line for definition in around if definition.signature_line < start)
     return Passage(start, end, names, number in reading.hits, size, signatures, comments, chunk.start)
-
-
-def _longest_whole(query: Query, name: str) -> int:
-    if key(name) in query.title_names and title_share(query, terms(name)) >= _MAIN_SUBJECT:
-        return _WHOLE_LINES_IF_NAMED
-    return _WHOLE_LINES
 
 
 def chunk_signals(query: Query, reading: Reading) -> Columns:
@@ -188,7 +198,7 @@ def _scaled_matches(reading: Reading, weights: dict[str, float]) -> dict[int, fl
     return {place: value / best for place, value in values.items()}
 
 
-def title_share(query: Query, parts: list[str]) -> float:
+def _title_share(query: Query, parts: list[str]) -> float:
     """Return how much of the first line's weight a name's terms have."""
     return sum(query.title.get(part, 0) for part in dict.fromkeys(parts)) / max(sum(query.title.values()), 1)
 
@@ -202,7 +212,7 @@ def _name_signals(query: Query, reading: Reading) -> Columns:
         distinct = dict.fromkeys(parts)
         in_code[owner] = min(query.code_names.get(name, 0), 2)
         task_words[owner] = math.log1p(sum(query.terms.get(part, 0) for part in distinct) / math.sqrt(len(distinct)))
-        title_words[owner] = title_share(query, parts)
+        title_words[owner] = _title_share(query, parts)
         if in_code[owner] or name in query.title_names:
             named.add(owner)
     outer_named: dict[int, float] = {}
@@ -232,7 +242,8 @@ def _quotation_signals(query: Query, reading: Reading) -> Columns:
         if query.phrases and len(found) >= _PHRASE_HITS:
             spaced = " ".join(reading.texts[place].split())
             columns["phrase"][place] = math.log1p(sum(map(spaced.__contains__, query.phrases)))
-    pasted = _pasted_lines(query, reading.content)
+    lines = list(map(str.strip, reading.content.lines))
+    pasted = [lines.index(line) + 1 for line in query.lines.intersection(lines) if not line.startswith("import")]
     frames = [(depth, frame.line) for depth, frame in enumerate(query.frames) if frame.path == reading.path]
     if not pasted and not frames:
         return columns
@@ -242,8 +253,3 @@ def _quotation_signals(query: Query, reading: Reading) -> Columns:
         if depths := [depth for depth, line in frames if chunk.start <= line <= chunk.end]:
             columns["frame"][place] = frame_weight(min(depths))
     return columns
-
-
-def _pasted_lines(query: Query, content: Content) -> list[int]:
-    lines = list(map(str.strip, content.lines))
-    return [lines.index(line) + 1 for line in query.lines.intersection(lines) if not line.startswith("import")]

@@ -9,7 +9,7 @@ from itertools import pairwise
 from context_harness.base import kinds
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import shorten_middle
-from context_harness.collect.records import Frame
+from context_harness.collect.frames import Frame
 from context_harness.index.database import File, Index, stem_of
 from context_harness.index.words import key, terms
 from context_harness.rank.intent import (
@@ -27,11 +27,13 @@ _MAX_TERMS = 250
 _MAX_NAMES = 80
 _MAX_PHRASES = 40
 _PHRASE_TERMS = 4
-_SCOPE = r"\s*(?:[(\[][^)\]]{1,30}[)\]]|[\w./()-]{1,40}:)"
-_NAME = r"([`.]?)([A-Za-z_]\w{2,})([`(]?)"
+# Every task needs these, so they are compiled on import, while git is still at work.
+_SCOPE = re.compile(r"^\s*(?:[(\[][^)\]]{1,30}[)\]]|[\w./()-]{1,40}:)")  # parser:     [cli]
+_NAME = re.compile(r"([`.]?)([A-Za-z_]\w{2,})([`(]?)")
+_SPAN = re.compile(r"[\w@~./\\\u200c\u200d-]{3,300}")
 #   ValueError: no such column     "the quoted words"
-_MESSAGE = r"(?:Error|Exception|Warning|error|panic)\b: ?(.{12,200})|[\"`“]([^\"`”\n]{12,200})[\"`”]"
-_QUOTED = r"""["“«「„](.{2,200}?)["”»」“]|(?<!\w)['‘](.{2,200}?)['’](?!\w)"""
+_MESSAGE = re.compile(r"(?:Error|Exception|Warning|error|panic)\b: ?(.{12,200})|[\"`“]([^\"`”\n]{12,200})[\"`”]")
+_QUOTED = re.compile(r"""["“«「„](.{2,200}?)["”»」“]|(?<!\w)['‘](.{2,200}?)['’](?!\w)""")
 _VERBS = "add write fix update improve repair extend anade agrega escribe arregla actualiza"
 # Words that make a task one about a kind of file, and whether they count only as the object of an opening verb.
 _ABOUT_KIND = (
@@ -54,7 +56,7 @@ _ABOUT_FILES = {
     ),
     r"\breadme\b": r"(?:^|/)readme\b",
 }
-_ABOUT_MANIFESTS = (
+_ABOUT_MANIFESTS = re.compile(
     r"\b(?:add|remove|update|upgrade|bump|pin)\b.*\bdependenc(?!y injection)"
     r"|\b(?:update|upgrade|bump) (?:to )?(?:node|python|java|go|ruby|php)\b|\b(?:npm|yarn|pnpm) (?:\w+ )?scripts?\b"
 )
@@ -65,7 +67,6 @@ _FOLLOWING_TERMS = 8  # A term that comes this much later than the first has 0.7
 _PROSE_TERMS = 60
 _MAX_WORDS = 150
 _MAX_NAMESAKES = 4
-_SPAN = r"[\w@~./\\\u200c\u200d-]{3,300}"
 
 
 class Mention(NamedTuple):
@@ -85,102 +86,71 @@ class FailingTest(NamedTuple):
     terms: list[str]  # of the lines that failed, the latest first
 
 
-class Query(NamedTuple):
-    title: dict[str, float]  # the terms of the first line's subject, each with its rarity
-    absent: tuple[str, ...]  # those that no file has, though a path or a commit may
-    request: str  # the words before that subject, such as "add a"
-    terms: dict[str, float]  # every term, by rarity and by how often the task uses it, the weightiest first
-    rarity: dict[str, float]
-    emphasis: dict[str, float]  # how much the task dwells on each term, and how soon it comes to it
-    prose: dict[str, float]  # the first terms outside code blocks
-    title_line: str
-    title_names: frozenset[str]  # whole words of the first line, as `words.key` writes them
-    scope: frozenset[str]  # the words of a leading tag, such as "parser:" or "[cli]"
-    pairs: tuple[str, ...]  # neighbouring terms of the first line
-    code_names: dict[str, float]  # words written as code, by how often
-    phrases: tuple[str, ...]  # runs of terms from messages and quotations
-    quotations: tuple[str, ...]  # the terms of each quoted text
-    unknown_words: tuple[str, ...]  # words that may be from a translation
-    lines: frozenset[str]  # the terms of each line, to recognise pasted code
-    frames: tuple[Frame, ...]  # the task's own, then the logs'
-    logged_frames: tuple[Frame, ...]
-    failing_tests: list[FailingTest]
-    mentions: tuple[Mention, ...]
-    changed: frozenset[str]  # files with uncommitted work
-    kinds: frozenset[int]  # besides source, the kinds of file that the task is about
-    asked_paths: list[str]  # files that it calls for by their purpose, such as those of CI
-    detail: float  # from 0 for a task of one line to 1 for one of a paragraph or more
-    report: float  # from 0 for a short request to 1 for the report of a fault
-
-    @property
-    def named_paths(self) -> set[str]:
-        """The files that the task gives by their path, or that a trace goes through."""
-        named = {mention.file.path for mention in self.mentions if mention.is_exact}
-        return named | {frame.path for frame in self.frames}
-
-
-def read_query(
-    index: Index,
-    task: str,
-    context: str = "",
-    frames: Sequence[Frame] = (),
-    logged_frames: Sequence[Frame] = (),
-    changed: Collection[str] = (),
-) -> Query:
+class Query:
     """`context` is what else bears on the task, such as a log's failure or the last findings."""
-    whole = shorten_middle(f"{task.strip()}\n{context}".strip(), _MAX_TEXT)
-    project = index.fact("project") or ""
-    own_names = {key(project), *map(key, project.split("."))}
-    request, text = split_request(without_boilerplate(whole))
-    title = text.partition("\n")[0][:_MAX_TITLE]
-    all_frames = tuple(dict.fromkeys([*frames, *logged_frames]))
-    mentions = _named_files(index, whole, project)
-    is_fault = is_about_a_fault(whole)
-    failing_tests = _failing_tests(index, all_frames, mentions, title) if is_fault or all_frames else []
 
-    routine = {*terms(ROUTINE_WORDS), *terms(project)}
-    title_terms = [term for term in terms(title) if term not in routine] or terms(title)
-    counts = Counter(term for term in terms(text) if term not in routine or term in title_terms)
-    counts.update({term: 1 for test in failing_tests for term in test.terms if term not in routine})
-    rarity = _rarities(index, list(counts)[:_MAX_TERMS])
-    stress = {term: 1 + math.log(counts[term]) for term in rarity}
-    stress.update({term: stress[term] + 1 for term in title_terms if term in stress})
-    weights = {term: rarity[term] * stress[term] for term in rarity}
-    emphasis = {term: stress[term] / math.sqrt(1 + place / _FOLLOWING_TERMS) for place, term in enumerate(stress)}
-    prose = terms(re.sub(r"(?s)```.*?(?:```|$)", " ", text))[:_PROSE_TERMS]
-    scope = "".join(re.findall(f"^{_SCOPE}", title))
-    quotations = ["".join(groups) for groups in re.findall(_QUOTED, text[: 4 * _MAX_TITLE])]
-    asked_kinds = _kinds_asked_for(terms(request + title))
-    if failing_tests:  # "Fix the failing test" is about that one and the code that it calls, not about tests.
-        asked_kinds -= {kinds.TEST}
-    detail = min(math.log(max(counts.total() / _SHORT_TASK, 1), _LONG_TASK / _SHORT_TASK), 1)
-    return Query(
-        title={term: rarity[term] for term in title_terms if term in rarity},
-        absent=tuple(term for term in dict.fromkeys(title_terms) if term not in rarity),
-        request=request,
-        terms=dict(sorted(weights.items(), key=lambda pair: -pair[1])),
-        rarity=rarity,
-        emphasis=emphasis,
-        prose={term: weights[term] for term in prose if term in weights},
-        title_line=title,
-        title_names=frozenset(map(key, re.findall(r"\w[\w-]*\w", title) + re.findall(r"\w{2,}", title))) - own_names,
-        scope=frozenset(map(key, re.findall(r"[\w-]+", scope))) - own_names,
-        pairs=tuple(f"{a} {b}" for a, b in pairwise(terms(title)) if a in rarity and b in rarity),
-        code_names={name: weight for name, weight in _code_names(text).items() if name not in own_names},
-        phrases=_phrases(without_frames(whole) if "\n" in whole else whole),
-        quotations=tuple(" ".join(terms(quotation)) for quotation in quotations),
-        unknown_words=_unknown_words(title, quotations, counts.keys() - rarity.keys()),
-        lines=frozenset(" ".join(found) for line in text.split("\n") if len(found := terms(line)) >= 3),
-        frames=all_frames,
-        logged_frames=tuple(logged_frames),
-        failing_tests=failing_tests,
-        mentions=mentions,
-        changed=frozenset(changed),
-        kinds=asked_kinds,
-        asked_paths=_paths_asked_for(index, (request + title).lower()),
-        detail=detail,
-        report=_likeness_to_report(whole, detail),
-    )
+    def __init__(
+        self,
+        index: Index,
+        task: str,
+        context: str = "",
+        frames: Sequence[Frame] = (),
+        logged_frames: Sequence[Frame] = (),
+        changed: Collection[str] = (),
+    ) -> None:
+        whole = shorten_middle(f"{task.strip()}\n{context}".strip(), _MAX_TEXT)
+        project = index.fact("project") or ""
+        self.request, text = split_request(without_boilerplate(whole))  # such as "add a", and what follows it
+        self.title_line = title = text.partition("\n")[0][:_MAX_TITLE]
+
+        # The files that it points at
+        self.frames = tuple(dict.fromkeys([*frames, *logged_frames]))
+        self.logged_frames = logged_frames
+        self.changed = frozenset(changed)  # those with uncommitted work
+        self.mentions = _named_files(index, whole, project)
+        self.named_paths = {mention.file.path for mention in self.mentions if mention.is_exact}
+        self.named_paths.update(frame.path for frame in self.frames)
+        self.asked_paths = _paths_asked_for(index, self.request + title)  # by their purpose, such as those of CI
+        self.failing_tests: list[FailingTest] = []
+        if is_about_a_fault(whole) or self.frames:
+            self.failing_tests = _failing_tests(index, self.frames, self.mentions, title)
+        self.kinds = _kinds_asked_for(terms(self.request + title))  # besides source
+        if self.failing_tests:  # "Fix the failing test" is about that one and the code that it calls, not about tests.
+            self.kinds.discard(kinds.TEST)
+
+        # Its terms, each with a weight
+        routine = {*terms(ROUTINE_WORDS), *terms(project)}
+        subject = [term for term in terms(title) if term not in routine] or terms(title)
+        counts = Counter(term for term in terms(text) if term not in routine or term in subject)
+        counts.update({term: 1 for test in self.failing_tests for term in test.terms if term not in routine})
+        self.rarity = rarity = _rarities(index, list(counts)[:_MAX_TERMS])
+        self.title = {term: rarity[term] for term in subject if term in rarity}
+        self.absent = [term for term in dict.fromkeys(subject) if term not in rarity]  # A path or commit may have them.
+        stress = {term: 1 + math.log(counts[term]) for term in rarity}
+        stress.update({term: stress[term] + 1 for term in self.title})
+        weights = {term: rarity[term] * stress[term] for term in rarity}
+        self.terms = dict(sorted(weights.items(), key=lambda pair: -pair[1]))
+        self.emphasis = {term: stress[term] / math.sqrt(1 + at / _FOLLOWING_TERMS) for at, term in enumerate(stress)}
+        outside_code = terms(re.sub(r"(?s)```.*?(?:```|$)", " ", text))[:_PROSE_TERMS]
+        self.prose = {term: weights[term] for term in outside_code if term in weights}
+        self.pairs = [f"{a} {b}" for a, b in pairwise(terms(title)) if a in rarity and b in rarity]
+
+        # Its whole names, as `words.key` writes them
+        own_names = {key(project), *map(key, project.split("."))}
+        self.title_names = set(map(key, re.findall(r"\w[\w-]*\w", title) + re.findall(r"\w{2,}", title))) - own_names
+        self.scope = set(map(key, re.findall(r"[\w-]+", "".join(_SCOPE.findall(title))))) - own_names
+        self.code_names = {name: weight for name, weight in _code_names(text).items() if name not in own_names}
+
+        # What it quotes, in terms
+        quotations = ["".join(groups) for groups in _QUOTED.findall(text[: 4 * _MAX_TITLE])]
+        self.quotations = [" ".join(terms(quotation)) for quotation in quotations]
+        self.unknown_words = _unknown_words(title, quotations, counts.keys() - rarity.keys())  # perhaps a translation
+        self.phrases = _phrases(without_frames(whole) if "\n" in whole else whole)
+        self.lines = {" ".join(found) for line in text.split("\n") if len(found := terms(line)) >= 3}
+
+        # Both run from 0 to 1: from one line to a paragraph, and from a short request to the report of a fault.
+        self.detail = min(math.log(max(counts.total() / _SHORT_TASK, 1), _LONG_TASK / _SHORT_TASK), 1)
+        self.report = _likeness_to_report(whole, self.detail)
 
 
 def _likeness_to_report(task: str, detail: float) -> float:
@@ -191,7 +161,7 @@ def _likeness_to_report(task: str, detail: float) -> float:
     return max(detail, _STATEMENT)
 
 
-def _kinds_asked_for(title: list[str]) -> frozenset[int]:
+def _kinds_asked_for(title: list[str]) -> set[int]:
     words = [term for term in title if [term] != terms("please")]
     has_verb = bool(words) and words[0] in terms(_VERBS)
     asked = set()
@@ -199,15 +169,16 @@ def _kinds_asked_for(title: list[str]) -> frozenset[int]:
         wanted = set(terms(kind_words))
         if (not needs_verb and wanted.intersection(words)) or (has_verb and wanted.intersection(words[1:4])):
             asked.add(kind)
-    return frozenset(asked)
+    return asked
 
 
 def _paths_asked_for(index: Index, title: str) -> list[str]:
+    title = title.lower()
     found: list[str] = []
     for words, paths in _ABOUT_FILES.items():
         if re.search(words, title):
             found += filter(re.compile(paths, re.IGNORECASE).search, index.paths())
-    if re.search(_ABOUT_MANIFESTS, title):
+    if _ABOUT_MANIFESTS.search(title):
         found += filter(kinds.declares_dependencies, index.paths())
     return [path for path in found if kinds.kind_of(path) not in (kinds.TEST, kinds.EXAMPLE, kinds.BUILT)]
 
@@ -248,7 +219,7 @@ def _rarities(index: Index, wanted: list[str]) -> dict[str, float]:
 def _code_names(text: str) -> dict[str, float]:
     found = Counter(
         key(name)
-        for before, name, after in re.findall(_NAME, text)
+        for before, name, after in _NAME.findall(text)
         if before or after or "_" in name or not (name[1:].islower() or name.isupper())
     )
     return {name: 1 + math.log(times) for name, times in found.most_common(_MAX_NAMES) if name}
@@ -256,7 +227,7 @@ def _code_names(text: str) -> dict[str, float]:
 
 def _phrases(text: str) -> tuple[str, ...]:
     found: list[str] = []
-    for message, quotation in re.findall(_MESSAGE, text):
+    for message, quotation in _MESSAGE.findall(text):
         words = terms(message or quotation)
         if len(words) >= 3:
             found += (" ".join(words[at : at + _PHRASE_TERMS]) for at in range(max(len(words) - _PHRASE_TERMS + 1, 1)))
@@ -264,11 +235,10 @@ def _phrases(text: str) -> tuple[str, ...]:
 
 
 def _named_files(index: Index, text: str, project: str) -> tuple[Mention, ...]:
-    spans = (span.replace("\\", "/").rstrip("./").lstrip("@") for span in re.findall(_SPAN, text))
+    spans = (span.replace("\\", "/").rstrip("./").lstrip("@") for span in _SPAN.findall(text))
     words = list(dict.fromkeys(span for span in spans if "." in span or "/" in span or span.endswith("file")))
-    words = [
-        word for word in words if word.lower().rpartition("/")[2] not in (project, f"{project}.js") or "src/" in word
-    ]
+    own_names = (project, f"{project}.js")
+    words = [word for word in words if word.lower().rpartition("/")[2] not in own_names or "src/" in word]
     wanted = {word: {stem_of(word), *map(key, word.rpartition("/")[2].split("."))} for word in words[:_MAX_WORDS]}
     by_name: dict[str, list[File]] = {}
     for file in index.files("name", set().union(*wanted.values())):

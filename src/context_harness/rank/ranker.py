@@ -8,19 +8,11 @@ from typing import NamedTuple
 from context_harness.base.kinds import BUILT, CONFIG, DATA, LOCALE, SOURCE, is_copy
 from context_harness.index.database import File, Index, kind_of_id, stem_of
 from context_harness.index.update import OURS
-from context_harness.rank.passages import (
-    Passage,
-    Reading,
-    best_by_name,
-    chunk_signals,
-    is_imports,
-    passages_in,
-    read_file,
-)
+from context_harness.rank.passages import Passage, Reading, best_by_name, best_passages, read_file
 from context_harness.rank.query import Query
 from context_harness.rank.rerank import changed_together, compare_leaders, path_signals, uses_leader
-from context_harness.rank.searches import SEARCHES, Values
-from context_harness.rank.weights import CHUNKS, CONFIDENCE, FILES, RERANK, weights_for
+from context_harness.rank.searches import Values, search_signals
+from context_harness.rank.weights import CONFIDENCE, FILES, RERANK, softmax, weights_for
 
 _LISTED_FILES = 10
 _MOST_LIKELY_FILES = 48
@@ -29,8 +21,6 @@ _LEADERS_WITH_NEIGHBOURS = 12
 READ_CLOSELY = 10  # and as many again, while they come to no more than this many bytes
 _READ_BYTES = 300_000
 _LIKELY = 0.002  # With less of the best file's chance, a file is not worth the reader's time.
-_CHUNKS_OF_EACH_FILE = 5
-_LIKELY_CHUNK = 0.0005  # Further chunks of a file need this chance.
 _PERHAPS_MEANT = 0.5  # a failing test, or nginx.conf for "raise the nginx timeout"
 _WEAK = 0.3  # confidence
 
@@ -42,11 +32,6 @@ class RankedFile(NamedTuple):
     score: float
     chance: float = 0  # that the task concerns this file
     passages: Sequence[Passage] = ()  # of a likely file, best first
-
-    @property
-    def reasons(self) -> dict[str, float]:
-        """What each signal added to the score."""
-        return {name: value * self.weights.get(name, 0) for name, value in self.signals.items()}
 
 
 class Ranking(NamedTuple):
@@ -66,15 +51,14 @@ def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> R
     listed = max(_LISTED_FILES, max_files)
     files, readings = read_closely(index, query, search(index, query), listed)
 
-    named = query.named_paths
     likely = []
     for position, ranked in enumerate(files):
         is_likely = position < _MOST_LIKELY_FILES and ranked.chance >= _LIKELY * files[0].chance
         reading = readings.get(ranked.file)
         # One sure file, such as one that the task names, must not hide the next few that have its words.
         is_leader = position < listed and (is_likely or (reading and reading.hits))
-        if is_leader or ranked.file.path in named or (is_likely and for_model):
-            passages = _best_passages(query, reading or read_file(index, query, ranked.file), ranked.chance)
+        if is_leader or ranked.file.path in query.named_paths or (is_likely and for_model):
+            passages = best_passages(query, reading or read_file(index, query, ranked.file), ranked.chance)
             likely.append(ranked._replace(passages=passages))
         elif is_likely:
             likely.append(ranked._replace(passages=best_by_name(index, query, ranked.file)))
@@ -89,7 +73,7 @@ def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> R
 
 def search(index: Index, query: Query) -> list[RankedFile]:
     """Return the files that match, and those that go with the best of them, best first."""
-    values = {signal.__name__: signal(index, query) for signal in SEARCHES}
+    values = search_signals(index, query)
     # Recent work says nothing of the task, so it alone makes no file a match.
     matches = _best_of_each(query, [found for name, found in values.items() if name != "just_changed"])
     files = _scored(index, query, values, matches)
@@ -100,7 +84,9 @@ def search(index: Index, query: Query) -> list[RankedFile]:
     if files:
         others = _best_of_each(query, [*neighbours.values(), values["just_changed"]]) - matches
         files += _scored(index, query, values, others)
-    return _with_chances([_with_signals(ranked, _signals_of(ranked.file, neighbours)) for ranked in files])
+    return _with_chances(
+        [_with_signals(ranked, _signals_of(ranked.file, neighbours), ranked.weights) for ranked in files]
+    )
 
 
 def read_closely(
@@ -110,15 +96,12 @@ def read_closely(
     sizes = accumulate(ranked.file.size for ranked in found[: 2 * READ_CLOSELY])
     depth = max(depth, sum(size <= _READ_BYTES for size in sizes))
     leaders = _with_chances(found[:depth])
-    readings = [read_file(index, query, leader.file) for leader in leaders]
-    compared = compare_leaders(query, readings, [leader.chance for leader in leaders])
+    readings = {leader.file: read_file(index, query, leader.file) for leader in leaders}
+    compared = compare_leaders(query, [(readings[leader.file], leader.chance) for leader in leaders])
     weights = weights_for(RERANK, query.report)
-    reread = [
-        _with_signals(leader._replace(weights=weights), more) for leader, more in zip(leaders, compared, strict=True)
-    ]
+    reread = [_with_signals(leader, more, weights) for leader, more in zip(leaders, compared, strict=True)]
     shared = _with_chances(reread, total=sum(ranked.chance for ranked in found[:depth]))
-    files = sorted(shared + found[depth:], key=lambda ranked: -ranked.chance)
-    return files, {leader.file: reading for leader, reading in zip(leaders, readings, strict=True)}
+    return sorted(shared + found[depth:], key=lambda ranked: -ranked.chance), readings
 
 
 def confidence_signals(query: Query, files: list[RankedFile]) -> dict[str, float]:
@@ -160,9 +143,9 @@ def _best_of_each(query: Query, searches: list[Values]) -> set[int]:
 
 def _scored(index: Index, query: Query, values: Mapping[str, Values], numbers: set[int]) -> list[RankedFile]:
     weights = weights_for(FILES, query.report)
-    named = query.named_paths
     searchable = [file for file in index.files("id", numbers) if not file.skipped]
-    files = [file for file in searchable if file.path in named or not is_copy(file.path)]
+    copies = [file for file in searchable if file.kind == BUILT and is_copy(file.path)]
+    files = [file for file in searchable if file.path in query.named_paths or file not in copies]
     failing = [test.file for test in query.failing_tests]
     scored = []
     for file, own in zip(files, path_signals(index, query, files), strict=True):
@@ -183,46 +166,15 @@ def _signals_of(file: File, values: Mapping[str, Values]) -> dict[str, float]:
     return {name: found[file.id] for name, found in values.items() if file.id in found}
 
 
-def _with_signals(ranked: RankedFile, more: dict[str, float]) -> RankedFile:
+def _with_signals(ranked: RankedFile, more: dict[str, float], weights: Mapping[str, float]) -> RankedFile:
     signals = ranked.signals | more
-    return RankedFile(ranked.file, signals, ranked.weights, weigh(signals, ranked.weights))
+    return RankedFile(ranked.file, signals, weights, weigh(signals, weights))
 
 
 def _with_chances(files: list[RankedFile], total: float = 1) -> list[RankedFile]:
     files = sorted(files, key=_best_first)
-    chances = _softmax([ranked.score for ranked in files])
+    chances = softmax([ranked.score for ranked in files])
     return [ranked._replace(chance=total * chance) for ranked, chance in zip(files, chances, strict=True)]
-
-
-def _best_passages(query: Query, reading: Reading, chance: float) -> list[Passage]:
-    """Return the passages of a file's best chunks, and of those that a trace goes through."""
-    shares = _chunk_shares(query, reading)
-    in_trace = [frame.line for frame in query.frames if frame.path == reading.path]
-    best: dict[int, float] = {}
-    for number in sorted(range(len(shares)), key=shares.__getitem__, reverse=True):
-        chunk = reading.content.chunks[number]
-        is_likely = len(best) < _CHUNKS_OF_EACH_FILE or chance * shares[number] >= _LIKELY_CHUNK
-        is_in_trace = in_trace and any(chunk.start <= line <= chunk.end for line in in_trace)
-        if is_in_trace or (is_likely and not is_imports(reading, number)):
-            best[number] = shares[number]
-    return passages_in(query, reading, best)
-
-
-def _chunk_shares(query: Query, reading: Reading) -> list[float]:
-    scores = [0.0] * len(reading.texts)
-    weights = weights_for(CHUNKS, query.report)
-    for name, column in chunk_signals(query, reading).items():
-        weight = weights.get(name, 0)
-        for place, value in column.items():
-            scores[place] += weight * value
-    return _softmax(scores)
-
-
-def _softmax(scores: list[float]) -> list[float]:
-    best = max(scores, default=0)
-    odds = [math.exp(score - best) for score in scores]
-    total = sum(odds)
-    return [value / total for value in odds]
 
 
 def _best_first(ranked: RankedFile) -> tuple[float, str]:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
+from posixpath import basename, dirname
 
 from context_harness.base.kinds import SOURCE
 from context_harness.index.database import Commit, File, Index, kind_of_id, path_terms, stem_of, usual_name
@@ -21,14 +22,14 @@ _FEW_CHUNKS = 10  # Without these, the smallest file would always be the densest
 _PREAMBLE_LINES = 150
 _LARGE_FILE, _USUAL_FILE, _EMPTY_FILE = 100_000, 3000, 50  # bytes
 #   add a label to the page header
-_PLACE = r".*\b(?:to|in|on|from|for|into|of)\b(.*)"
+_PLACE = re.compile(r"^.*\b(?:to|in|on|from|for|into|of)\b(.*)")
 _PLACE_TERMS = 4
 
 
 def path_signals(index: Index, query: Query, files: Sequence[File]) -> Iterator[dict[str, float]]:
     """Yield what each file's name, folder and size say."""
     title = set(terms(query.title_line))
-    place = "".join(re.findall(f"^{_PLACE}", query.title_line))
+    place = "".join(_PLACE.findall(query.title_line))
     place_terms = set(terms(place)[:_PLACE_TERMS])
     capitalised = set(map(key, re.findall(r"(?<=\S )[A-Z]\w+", query.request + query.title_line)))
     busy_folders = _busy_folders(index)
@@ -95,8 +96,9 @@ def _name_terms(path: str) -> list[str]:
     return terms(usual_name(path).replace("-", "_"))
 
 
-def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence[float]) -> list[dict[str, float]]:
-    """Return each file's signals. `chances` are what the search gave them."""
+def compare_leaders(query: Query, leaders: Sequence[tuple[Reading, float]]) -> list[dict[str, float]]:
+    """Return the signals of each file, which comes with the chance that the search gave it."""
+    readings = [reading for reading, _ in leaders]
     # A word that every leader has cannot choose between them.
     files = Counter(chain.from_iterable(set().union(*reading.hits.values()) for reading in readings))
     title = {t: rarity * math.log((len(readings) + 1) / files[t]) for t, rarity in query.title.items() if t in files}
@@ -106,37 +108,43 @@ def compare_leaders(query: Query, readings: Sequence[Reading], chances: Sequence
         term: query.emphasis[term] * math.sqrt(rarity * math.log(1 + total / (chunks[term] + 0.5)))
         for term, rarity in query.rarity.items()
     }
-    rows = [_chunk_matches(query, own, title) | {"best_name": _best_name(query, own, telling)} for own in readings]
-    for row, own in zip(rows, readings, strict=True):
-        row["folder"] = sum(c for other, c in zip(readings, chances, strict=True) if _folder(other) == _folder(own))
+    rows = []
+    for own in readings:
+        layout = own.content.chunks
+        # Long comments and docstrings do not count.
+        code = {place: match for place, match in matches(own, query.terms).items() if not layout[place].is_prose}
+        in_same_folder = (chance for other, chance in leaders if dirname(other.path) == dirname(own.path))
+        row = {
+            "best_chunk": max(code.values(), default=0),
+            "best_title_chunk": _most_in_one_chunk(title, [own.hits[place] for place in code]),
+            "density": sum(code.values()) / (_FEW_CHUNKS + len(layout)),
+            "best_name": _best_name(query, own, telling),
+            "folder": sum(in_same_folder),
+        }
+        rows.append(row)
+
     best = {name: max(row[name] for row in rows) or 1 for name in next(iter(rows), ())}
-    for row, own, imported in zip(rows, readings, _imported(readings, chances), strict=True):
+    whole_title = sum(query.title.values()) or 1
+    importers = [(other, _preamble(other), chance) for other, chance in leaders]
+    for row, own in zip(rows, readings, strict=True):
         row |= {name: row[name] / best[name] for name in best}
-        row |= _makeup(own) | _title_coverage(query, own) | {"imported": imported}
+        # A file of re-exports or long comments matches many tasks, and is the cause of few.
+        name, layout = basename(own.path).rpartition(".")[0], own.content.chunks
+        row["comments"] = sum(each.size for each in layout if each.is_prose) / (sum(each.size for each in layout) or 1)
+        row["package_file"] = float(name in ("index", "__init__", "mod"))
+        # This one is not relative to the best file, so it can tell that all are poor.
+        row["title_in_one_chunk"] = _most_in_one_chunk(query.title, own.hits.values()) / whole_title
+        # A fault often lies one step below the file that shows it.
+        module = terms(name.replace("-", "_").replace(".", "_"))[-1:]
+        users = (chance for other, imports, chance in importers if other is not own and imports.intersection(module))
+        row["imported"] = math.sqrt(sum(users))
         if query.frames and query.frames[0].path == own.path:
             row["innermost_frame"] = 1
     return rows
 
 
-def _chunk_matches(query: Query, reading: Reading, title: dict[str, float]) -> dict[str, float]:
-    """Long comments and docstrings do not count."""
-    chunks = reading.content.chunks
-    code = {place: match for place, match in matches(reading, query.terms).items() if not chunks[place].is_prose}
-    return {
-        "best_chunk": max(code.values(), default=0),
-        "best_title_chunk": _most_in_one_chunk(title, [reading.hits[place] for place in code]),
-        "density": sum(code.values()) / (_FEW_CHUNKS + len(chunks)),
-    }
-
-
 def _most_in_one_chunk(weights: Mapping[str, float], hits: Iterable[Iterable[str]]) -> float:
     return max((sum(weights.get(term, 0) for term in found) for found in set(map(tuple, hits))), default=0)
-
-
-def _title_coverage(query: Query, reading: Reading) -> dict[str, float]:
-    """Unlike the other matches, this is not relative to the best file, so it can tell that all are poor."""
-    shared = _most_in_one_chunk(query.title, reading.hits.values())
-    return {"title_in_one_chunk": shared / (sum(query.title.values()) or 1)}
 
 
 def _best_name(query: Query, reading: Reading, telling: dict[str, float]) -> float:
@@ -151,39 +159,9 @@ def _best_name(query: Query, reading: Reading, telling: dict[str, float]) -> flo
     return best
 
 
-def _makeup(reading: Reading) -> dict[str, float]:
-    """A file of re-exports or long comments matches many tasks, and is the cause of few."""
-    chunks = reading.content.chunks
-    comments = sum(chunk.size for chunk in chunks if chunk.is_prose)
-    return {
-        "comments": comments / (sum(chunk.size for chunk in chunks) or 1),
-        "package_file": float(_file_name(reading) in ("index", "__init__", "mod")),
-    }
-
-
-def _imported(readings: Sequence[Reading], chances: Sequence[float]) -> list[float]:
-    """A fault often lies one step below the file that shows it. Any language names its imports above its code."""
-    preambles = list(map(_preamble, readings))
-    values = []
-    for own in readings:
-        name = terms(_file_name(own).replace("-", "_").replace(".", "_"))[-1:]
-        importers = zip(readings, preambles, chances, strict=True)
-        values.append(
-            math.sqrt(sum(c for other, found, c in importers if other is not own and found.intersection(name)))
-        )
-    return values
-
-
 def _preamble(reading: Reading) -> set[str]:
+    """Return the terms above a file's code, where any language names its imports."""
     _, definitions, chunks = reading.content
     end = min(next((d.start for d in definitions if not d.is_value), _PREAMBLE_LINES), _PREAMBLE_LINES)
     texts = (text for chunk, text in zip(chunks, reading.texts, strict=True) if chunk.end < end and not chunk.is_prose)
     return set(" ".join(texts).split())
-
-
-def _folder(reading: Reading) -> str:
-    return reading.path.rpartition("/")[0]
-
-
-def _file_name(reading: Reading) -> str:
-    return reading.path.rpartition("/")[2].rpartition(".")[0]

@@ -4,12 +4,12 @@ import heapq
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import LOCALE, SOURCE, kind_of
-from context_harness.collect.records import Frame
+from context_harness.collect.frames import Frame
 from context_harness.index.database import Commit, File, Index, kind_of_id, stem_of
 from context_harness.index.outline import parents
 from context_harness.index.words import terms
@@ -29,23 +29,18 @@ _LATEST_BONUS = 1.5  # A new commit's match counts this much more than an old on
 # In commits: how soon each use of history forgets.
 _SIMILAR_HALF_LIFE, _RECENT_HALF_LIFE = 200, 3
 _SAME_INTENT = 1.4  # "Add Zulip" is a better precedent for adding something than "Fix Zulip" is.
+_PRECEDENTS = 8
+_LEAST_SIMILARITY = 0.3  # from 0 to 1: how much of the request a commit has, and how little else
 _UNSEEN_TERM = 0.5  # A term in no commit is probably the new thing itself, which no precedent can share.
 
 _LOCALE_FILES = 3
 _SCREEN_TEXTS = 3
 _SURE_CLOSENESS = 4  # three quoted terms, or four without quotation marks
 _LOCALE_MARKUP = "string msgstr"  # what follows a key without being its text
-_ON_SCREEN = r"(?i)\b(?:button|label|link|tab|menu|text|message|says|banner|toast|dialog|heading)s?\b"
+_ON_SCREEN = re.compile(r"(?i)\b(?:button|label|link|tab|menu|text|message|says|banner|toast|dialog|heading)s?\b")
 #   cart.items_one     cart.items.other     empty.localizations.de.stringUnit.value
 _BELOW_KEY = r"[._](?:zero|one|few|many|other|plural|message|defaultMessage|string|localizations\..*)$"
 _TEST_AFFIX = r"^tests?|(?:tests?|spec)$"
-
-
-class Precedent(NamedTuple):
-    hash: str
-    subject: str
-    paths: list[str]
-    similarity: float  # from 0 to 1: how much of the request it has, and how little else
 
 
 class ScreenText(NamedTuple):
@@ -56,28 +51,41 @@ class ScreenText(NamedTuple):
     strength: float  # from 0 to 1: a short text may be in the task by chance, or be one that a request wants added
 
 
-class _LocaleEntry(NamedTuple):
-    closeness: float
-    path: str
-    line: int
-    names: list[str]  # its key, after those of the groups around it
+def search_signals(index: Index, query: Query) -> dict[str, Values]:
+    weightiest = list(islice(query.terms, _SEARCHED_TERMS))
+    # The task's sentences say more than its code blocks do, so their terms go first.
+    sentences_first = dict.fromkeys([*sorted(query.prose, key=lambda term: -query.prose[term]), *query.terms])
+    by_path = [mention for mention in query.mentions if not mention.as_module]
+    each_change = math.sqrt(_MANY_CHANGES / max(len(query.changed), _MANY_CHANGES))
+    texts = reversed(screen_texts(index, query))
+    return {
+        "title_text": _scaled(index.search("body", query.title)),
+        "title_pairs": _scaled(index.search("body", query.pairs)),
+        "title_in_file": _share_of_title(index, query),
+        "task_text": _scaled(index.search("body", islice(sentences_first, _SEARCHED_IN_TEXT))),
+        "task_path": _scaled(index.search("paths", [*weightiest, *query.absent])),
+        "quoted_phrase": _shared(index, "body", dict.fromkeys(query.phrases, 1)),
+        "title_definitions": _scaled(index.search("names", query.title)),
+        "defines_code_name": _shared(index, "symbols", query.code_names),
+        # Here the request's own words count: one commit that adds something touches the files that the next will.
+        "title_commits": _by_commits(index, {*terms(query.request), *query.title, *query.absent}),
+        "task_commits": _by_commits(index, {*weightiest, *query.absent}),
+        "just_changed": _just_changed(index),
+        "uncommitted": by_id(index, dict.fromkeys(query.changed, each_change)),
+        "named": {mention.file.id: mention.strength for mention in by_path},
+        "named_module": {mention.file.id: mention.strength for mention in query.mentions if mention.as_module},
+        "named_in_title": {mention.file.id: mention.strength for mention in by_path if mention.in_title},
+        "called_as_scope": _called_as_scope(index, query),
+        # A fault "in Docker" or "on CI" is as often in the code, so there these files count for less.
+        "asked_for": by_id(index, dict.fromkeys(query.asked_paths, 1 - _ASKED_IN_REPORT * query.report)),
+        "in_trace": _by_depth(index, query.frames),
+        "in_logged_trace": _by_depth(index, query.logged_frames),
+        "under_test": _under_test(index, query),
+        "shows_text": {file.id: text.strength / math.sqrt(len(text.users)) for text in texts for file in text.users},
+    }
 
 
-def title_text(index: Index, query: Query) -> Values:
-    return _scaled(index.search("body", query.title))
-
-
-def task_text(index: Index, query: Query) -> Values:
-    """The task's sentences say more than its code blocks do, so their terms go first."""
-    wanted = dict.fromkeys([*sorted(query.prose, key=lambda term: -query.prose[term]), *query.terms])
-    return _scaled(index.search("body", islice(wanted, _SEARCHED_IN_TEXT)))
-
-
-def title_pairs(index: Index, query: Query) -> Values:
-    return _scaled(index.search("body", query.pairs))
-
-
-def title_in_file(index: Index, query: Query) -> Values:
+def _share_of_title(index: Index, query: Query) -> Values:
     """The share of the first line that a file has, however seldom."""
     values: Values = defaultdict(float)
     whole = sum(query.title.values())
@@ -87,32 +95,7 @@ def title_in_file(index: Index, query: Query) -> Values:
     return values
 
 
-def task_path(index: Index, query: Query) -> Values:
-    return _scaled(index.search("paths", [*islice(query.terms, _SEARCHED_TERMS), *query.absent]))
-
-
-def title_definitions(index: Index, query: Query) -> Values:
-    return _scaled(index.search("names", query.title))
-
-
-def defines_code_name(index: Index, query: Query) -> Values:
-    return _shared(index, "symbols", query.code_names)
-
-
-def quoted_phrase(index: Index, query: Query) -> Values:
-    return _shared(index, "body", dict.fromkeys(query.phrases, 1))
-
-
-def title_commits(index: Index, query: Query) -> Values:
-    """Here the request's own words count: one commit that adds something touches the files that the next will."""
-    return _by_commits(index, {*terms(query.request), *query.title, *query.absent})
-
-
-def task_commits(index: Index, query: Query) -> Values:
-    return _by_commits(index, {*islice(query.terms, _SEARCHED_TERMS), *query.absent})
-
-
-def just_changed(index: Index, query: Query) -> Values:
+def _just_changed(index: Index) -> Values:
     values: dict[str, float] = defaultdict(float)
     for commit, weight in recent_commits(index):
         for path in commit.paths:
@@ -124,44 +107,14 @@ def recent_commits(index: Index) -> list[tuple[Commit, float]]:
     return [(commit, faded(commit, _RECENT_HALF_LIFE)) for commit in index.latest_commits[: 4 * _RECENT_HALF_LIFE]]
 
 
-def named(index: Index, query: Query) -> Values:
-    return {mention.file.id: mention.strength for mention in query.mentions if not mention.as_module}
-
-
-def named_module(index: Index, query: Query) -> Values:
-    return {mention.file.id: mention.strength for mention in query.mentions if mention.as_module}
-
-
-def named_in_title(index: Index, query: Query) -> Values:
-    return {m.file.id: m.strength for m in query.mentions if m.in_title and not m.as_module}
-
-
-def called_as_scope(index: Index, query: Query) -> Values:
+def _called_as_scope(index: Index, query: Query) -> Values:
     """The file that a leading tag names, as in "parser: crash on empty input"."""
     files = [file for file in index.files("name", query.scope) if not file.path.endswith("/__init__.py")]
     sharers = sum(file.kind == SOURCE for file in files) or len(files)
     return {file.id: 1 / math.sqrt(sharers) for file in files}
 
 
-def asked_for(index: Index, query: Query) -> Values:
-    """A fault "in Docker" or "on CI" is as often in the code, so there these files count for less."""
-    return by_id(index, dict.fromkeys(query.asked_paths, 1 - _ASKED_IN_REPORT * query.report))
-
-
-def in_trace(index: Index, query: Query) -> Values:
-    return _by_depth(index, query.frames)
-
-
-def in_logged_trace(index: Index, query: Query) -> Values:
-    return _by_depth(index, query.logged_frames)
-
-
-def uncommitted(index: Index, query: Query) -> Values:
-    value = math.sqrt(_MANY_CHANGES / max(len(query.changed), _MANY_CHANGES))
-    return by_id(index, dict.fromkeys(query.changed, value))
-
-
-def under_test(index: Index, query: Query) -> Values:
+def _under_test(index: Index, query: Query) -> Values:
     """The source that a failing test is named after, and that which defines the names on its failing lines."""
     values: Values = defaultdict(float)
     for test in query.failing_tests:
@@ -174,21 +127,7 @@ def under_test(index: Index, query: Query) -> Values:
     return _scaled(values)
 
 
-def shows_text(index: Index, query: Query) -> Values:
-    texts = reversed(screen_texts(index, query))
-    return {file.id: text.strength / math.sqrt(len(text.users)) for text in texts for file in text.users}
-
-
-SEARCHES: tuple[Callable[[Index, Query], Values], ...] = (
-    *(title_text, title_pairs, title_in_file, task_text, task_path),
-    *(quoted_phrase, title_definitions, defines_code_name),
-    *(title_commits, task_commits, just_changed, uncommitted),
-    *(named, named_module, named_in_title, called_as_scope, asked_for),
-    *(in_trace, in_logged_trace, under_test, shows_text),
-)
-
-
-def similar_commits(index: Index, query: Query) -> list[Precedent]:
+def similar_commits(index: Index, query: Query) -> list[Commit]:
     """Return the past commits that are most like the request, best first."""
     subject = [*query.title, *query.absent]
     holders = {term: index.frequency(term, "subjects") for term in subject}
@@ -206,21 +145,21 @@ def similar_commits(index: Index, query: Query) -> list[Precedent]:
         if shared and is_change:
             factor = _SAME_INTENT if intent(commit.subject) == asked else 1
             similarity = math.sqrt(sum(weights[term] for term in shared) / whole * len(shared) / len(own))
-            scored.append(
-                (score * factor * similarity, Precedent(commit.hash, commit.subject, commit.paths, similarity))
-            )
-    return [precedent for _, precedent in sorted(scored, reverse=True)]
+            scored.append((score * factor * similarity, commit.hash, similarity, commit))
+    best = sorted(scored, reverse=True)[:_PRECEDENTS]
+    return [commit for _, _, similarity, commit in best if similarity >= _LEAST_SIMILARITY]
 
 
 def screen_texts(index: Index, query: Query) -> list[ScreenText]:
     """Return the entries of locale files whose text the task has, the closest first, with the code that uses each."""
-    scores = index.search("body", query.title) | index.search("body", " ".join(query.quotations).split())
-    numbers = heapq.nlargest(_LOCALE_FILES, (n for n in scores if kind_of_id(n) == LOCALE), key=scores.__getitem__)
+    scores = {n: score for n, score in index.search("body", query.title).items() if kind_of_id(n) == LOCALE}
+    scores |= index.search("body", " ".join(query.quotations).split(), LOCALE)
+    numbers = heapq.nlargest(_LOCALE_FILES, scores, key=scores.__getitem__)
     entries = [entry for file in index.files("id", numbers) for entry in _entries_in_task(index, query, file)]
-    entries.sort(key=lambda entry: -entry.closeness)
+    entries.sort(key=lambda entry: -entry[0])
     found: dict[str, ScreenText] = {}
     for closeness, path, line, names in entries[: 4 * _SCREEN_TEXTS]:
-        if closeness == entries[0].closeness or not found:
+        if closeness == entries[0][0] or not found:
             key, users = _users_of_key(index, names)
             if users:
                 strength = min((closeness - 1) / (_SURE_CLOSENESS - 1), 1) ** (2 - query.report)
@@ -228,13 +167,14 @@ def screen_texts(index: Index, query: Query) -> list[ScreenText]:
     return list(found.values())[:_SCREEN_TEXTS]
 
 
-def _entries_in_task(index: Index, query: Query, file: File) -> Iterator[_LocaleEntry]:
+def _entries_in_task(index: Index, query: Query, file: File) -> Iterator[tuple[float, str, int, list[str]]]:
+    """Yield each match's closeness, path and line, and its key after those of the groups around it."""
     lines, keys, _ = index.content(file.id)
     outer = parents(keys)
     groups = set(outer)
     title, markup = set(terms(query.title_line)), set(terms(_LOCALE_MARKUP))
     quoted = set(" ".join(query.quotations).split())
-    least = 2 if re.search(_ON_SCREEN, query.title_line) else 3
+    least = 2 if _ON_SCREEN.search(query.title_line) else 3
     for place, entry in enumerate(keys):
         if place in groups:
             continue
@@ -248,7 +188,7 @@ def _entries_in_task(index: Index, query: Query, file: File) -> Iterator[_Locale
             names = [entry.name]
             while (place := outer[place]) >= 0:
                 names.insert(0, keys[place].name)
-            yield _LocaleEntry(closeness, file.path, entry.start, names)
+            yield closeness, file.path, entry.start, names
 
 
 def _closeness(text: set[str], title: set[str], least: int, quotations: Iterable[str]) -> float:

@@ -1,5 +1,6 @@
 """What each signal is worth, as log-odds. `benchmarks/fit_weights.py` writes the tables from FILES on."""
 
+import math
 from collections.abc import Mapping
 
 # Set by hand: the fitted cases have no logs or uncommitted work, and only source files are right in them.
@@ -19,6 +20,14 @@ FIXED = {
 def weights_for(table: Mapping[str, tuple[float, float]], report: float) -> dict[str, float]:
     """A table has two weights for each signal: in a short request, and in the report of a fault. Blend them."""
     return {name: (1 - report) * first + report * second for name, (first, second) in table.items()} | FIXED
+
+
+def softmax(scores: list[float]) -> list[float]:
+    """Turn scores into chances that add up to 1."""
+    best = max(scores, default=0)
+    odds = [math.exp(score - best) for score in scores]
+    total = sum(odds)
+    return [value / total for value in odds]
 
 
 FILES = {
