@@ -98,29 +98,28 @@ def _quoted_for_cmd(word: str) -> str:
 
 
 class _Capture:
+    """The start and the end of a program's output."""
+
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self._head, self._tail = bytearray(), bytearray()
-        self._dropped = 0
+        self._total = 0
 
     def drain(self, process: "subprocess.Popen[bytes]") -> None:
         while process.stdout and (chunk := os.read(process.stdout.fileno(), 1 << 16)):
-            with self._lock:
-                if len(self._head) < HEAD_BYTES:
-                    self._head += chunk
-                else:
-                    self._tail += chunk
-                    self._dropped += max(len(self._tail) - TAIL_BYTES, 0)
-                    del self._tail[:-TAIL_BYTES]
+            self._total += len(chunk)
+            if len(self._head) < HEAD_BYTES:
+                self._head += chunk
+            else:
+                self._tail += chunk
+                del self._tail[:-TAIL_BYTES]
 
     def output(self) -> bytes:
-        with self._lock:
-            head, tail, dropped = bytes(self._head), bytes(self._tail), self._dropped
-        if not dropped:
+        head, tail = bytes(self._head), bytes(self._tail)
+        if len(tail) < TAIL_BYTES:
             return head + tail
         # Half a secret would not be recognised, so the words at the cut go too.
         before, after = b"".join(head.rsplit(maxsplit=1)[:-1]), b"".join(tail.split(maxsplit=1)[1:])
-        dropped += len(head) + len(tail) - len(before) - len(after)
+        dropped = self._total - len(before) - len(after)
         return before + f"\n[... {dropped:,} bytes of output were not kept ...]\n".encode() + after
 
 

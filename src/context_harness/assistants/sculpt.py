@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, with_result
 from context_harness.assistants.transcripts import saved
-from context_harness.assistants.values import Json, as_string, parse_json
+from context_harness.assistants.values import Json, as_number, as_object, as_string, dig
 from context_harness.base.files import read_bytes, write_atomic
 
 HEADLESS = tuple(name for name, assistant in ASSISTANTS.items() if assistant.can_sculpt)
-NO_RESULT = "The call was interrupted before it gave a result."
+_NO_RESULT = "The call was interrupted before it gave a result."
 
 
 class Usage(NamedTuple):
@@ -30,6 +30,7 @@ class Exchange:
     """A tool call and its result."""
 
     call: ToolCall
+    row: int  # the one that holds the call
     result: str | None = None  # as the model got it
     inner: list[ToolCall] = field(default_factory=list)  # the tools that it ran, if the call is a script
 
@@ -55,13 +56,14 @@ class Turn:
 class EditableHistory(ABC):
     """One transcript file. Changes stay in memory until `save`."""
 
+    assistant: str
     id = ""
     cwd = ""  # where the assistant was started, if it records that
 
     def __init__(self, path: str) -> None:
         self.path = path
-        records = map(parse_json, read_bytes(path).splitlines())
-        self.rows = self._in_effect([record for record in records if isinstance(record, dict)])
+        records = map(as_object, read_bytes(path).splitlines())
+        self.rows = self._in_effect(list(filter(None, records)))
         self._index()
 
     def keep(self, turns: int) -> None:
@@ -72,10 +74,10 @@ class EditableHistory(ABC):
 
     def replace_results(self, texts: dict[str, str]) -> None:
         """Give calls, by id, another result, and give one to each call that has none."""
-        ends = [*(turn.start for turn in self.turns), len(self.rows)][1:]
-        for turn, end in reversed(list(zip(self.turns, ends, strict=True))):
-            if unanswered := [exchange.call for exchange in turn.exchanges if exchange.result is None]:
-                self._add_results(unanswered, turn.start, end)
+        for turn in reversed(self.turns):  # From the end, so that a new row moves none that is still to come.
+            for exchange in reversed(turn.exchanges):
+                if exchange.result is None:
+                    self._add_result(exchange, _NO_RESULT, turn.exchanges[-1].row + 1)
         for row in self.rows:
             self._replace_results(row, texts)
         self._index()
@@ -111,9 +113,10 @@ class EditableHistory(ABC):
         self.turns.append(Turn(turn_id, row_number, saved.seconds(timestamp), self.waiting))
         self.waiting = []
 
-    def _add_call(self, call: ToolCall) -> None:
+    def _add_call(self, row_number: int, call_id: object, name: object, arguments: object, cwd: str = "") -> None:
+        call = ToolCall(as_string(name), arguments, id=as_string(call_id), cwd=cwd, assistant=self.assistant)
         if call.id:  # Without one, its rows are left as they are.
-            self._exchanges[call.id] = Exchange(call)
+            self._exchanges[call.id] = Exchange(call, row_number)
             self.turns[-1].exchanges.append(self._exchanges[call.id])
 
     @abstractmethod
@@ -125,8 +128,8 @@ class EditableHistory(ABC):
         """Add a row to the turns."""
 
     @abstractmethod
-    def _add_results(self, calls: list[ToolCall], start: int, end: int) -> None:
-        """Answer calls of the turn that fills these rows with NO_RESULT."""
+    def _add_result(self, exchange: Exchange, text: str, position: int) -> None:
+        """Answer a call with an error. If that needs a row of its own, it goes at this position."""
 
     @abstractmethod
     def _replace_results(self, row: Json, texts: dict[str, str]) -> None: ...
@@ -142,8 +145,13 @@ class EditableHistory(ABC):
         """Return the path for the conversation under its new id."""
 
 
-def timestamp_now() -> str:
+def now() -> str:
+    """Return the time as transcripts write it."""
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def token_counts(usage: object, *keys: str) -> list[int]:
+    return [as_number(dig(usage, key)) or 0 for key in keys]
 
 
 class Closing(NamedTuple):
@@ -158,21 +166,18 @@ class Headless(NamedTuple):
     """How to run an assistant without its interface: `HEADLESS` in its `sculpt` module."""
 
     program: str
-    reports_cost: bool
-    result_mark: bytes  # in each transcript row that holds a tool's result
-    stop_signal: int
-    open_history: Callable[[str], EditableHistory]
     arguments: Callable[[list[str], float, Sequence[str]], list[str]]  # from `resume`'s words, a budget and the user's
-    resume: str  # the word before the id of a conversation to resume
-    id_key: str  # holds that id in the JSON events that it prints
+    open_history: Callable[[str], EditableHistory]
     folder: Callable[[], str]  # of its transcripts
     file_pattern: str  # a glob in that folder, with `{id}`
-    closing: Callable[[Sequence[Json]], Closing]
+    result_mark: bytes  # in each transcript row that holds a tool's result
+    closing: Callable[[Json], Closing]  # reads the last JSON event of type `closing_type` that it printed
+    closing_type: str = "result"
+    id_key: str = "session_id"  # holds the conversation's id in those events
+    resume: str = "--resume"  # the word before the id of a conversation to resume
     open_by_path: str = ""  # the option that opens a transcript which it cannot find by id
-
-    def command_line(self, conversation: str, budget: float, own: Sequence[str]) -> list[str]:
-        """Return the arguments that start a run, or resume a conversation. The prompt goes to stdin."""
-        return self.arguments([self.resume, conversation] if conversation else [], budget, own)
+    stop_signal: str = "SIGTERM"
+    reports_cost: bool = False
 
     def transcript_of(self, conversation: str) -> str:
         import glob  # `--help` loads this module.
@@ -180,17 +185,6 @@ class Headless(NamedTuple):
         pattern = os.path.join(glob.escape(self.folder()), self.file_pattern.format(id=conversation))
         # Gemini CLI also makes a later, short-lived file when it resumes.
         return min(map(os.path.normpath, glob.iglob(pattern)), default="")
-
-    def resume_words(self, conversation: str, path: str) -> list[str]:
-        """Return the command that opens a conversation for its user."""
-        store = os.path.join(os.path.dirname(path), "..", "..")
-        if self.open_by_path and os.path.realpath(store) != os.path.realpath(self.folder()):
-            return [self.program, self.open_by_path, path]
-        return [self.program, self.resume, conversation]
-
-
-def last_event(events: Sequence[Json], kind: str) -> Json:
-    return next((event for event in reversed(events) if event.get("type") == kind), {})
 
 
 def load_headless(assistant: str) -> Headless:

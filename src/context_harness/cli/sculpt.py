@@ -63,6 +63,7 @@ def sculpt(prompt: str | None, transcript: str | None, assistant: str | None, as
         harness-cli sculpt --prompt "fix the cart total" --check "pytest -q" --assistant codex
     """
     from context_harness.sculpt.once import choose_transcript, review_once
+    from context_harness.sculpt.report import report_text
     from context_harness.sculpt.run import LiveRun
 
     options = SculptOptions(**given | {"check": given["check"].strip()})
@@ -85,12 +86,12 @@ def sculpt(prompt: str | None, transcript: str | None, assistant: str | None, as
             raise HarnessError("None of `claude`, `codex` and `gemini` is on PATH. Install one, then run this again.")
         report = LiveRun(config, assistant, options, lambda line: click.echo(line, err=True)).run(task)
     if as_json:
-        print_json(report.as_json())
+        print_json(report)
     else:
-        click.echo(report.as_text())
-    if prompt is not None and report.outcome != "done" and (options.check or report.outcome != "unverified"):
-        way_on = f"Go on with `{report.resume}`, or" if report.resume else "Correct that, or"
-        raise HarnessError(f"{report.reason} {way_on} switch assistants with `harness-cli handoff`.")
+        click.echo(report_text(report))
+    if prompt is not None and report["outcome"] != "done" and (options.check or report["outcome"] != "unverified"):
+        way_on = f"Go on with `{report['resume']}`, or" if report["resume"] else "Correct that, or"
+        raise HarnessError(f"{report['reason']} {way_on} switch assistants with `harness-cli handoff`.")
 
 
 def _treat_signals_as_ctrl_c() -> None:

@@ -7,13 +7,13 @@ from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.sculpt import HEADLESS, EditableHistory, Usage, load_headless
 from context_harness.assistants.transcripts import Transcript, find_transcripts, open_transcript
 from context_harness.assistants.transcripts.saved import latest
+from context_harness.assistants.values import Json
 from context_harness.base.errors import HarnessError
 from context_harness.config import Config
-from context_harness.redact import redact
 from context_harness.sculpt import Decision, Ending, SculptOptions
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.processes import UserCheck
-from context_harness.sculpt.report import DecisionLog, SculptReport, apply, resume_command
+from context_harness.sculpt.report import DecisionLog, apply
 from context_harness.sculpt.reviewer import Reviewer, connect
 from context_harness.sculpt.steps import CHARS_PER_TOKEN, ContextReader, ModelContext
 
@@ -41,7 +41,7 @@ def choose_transcript(config: Config, path: str | None, assistant: str | None) -
     return transcript
 
 
-def review_once(config: Config, transcript: Transcript, options: SculptOptions) -> SculptReport:
+def review_once(config: Config, transcript: Transcript, options: SculptOptions) -> Json:
     name, history, reader = transcript.assistant, _open(transcript), ContextReader(config)
     context = reader.read(history)
     sizes = _tokens_by_turn(context)
@@ -59,8 +59,8 @@ def review_once(config: Config, transcript: Transcript, options: SculptOptions) 
         note = f"{decision.note} Files may have changed since this point: read them again before editing."
         decision = decision._replace(note=note, reason=f"{decision.reason} Files were left as they are.")
 
-    record = DecisionLog(config, name)
-    record.take_in(transcript.path)
+    record = DecisionLog(config, name, ledger)
+    record.import_conversation(transcript.path)
     folder = transcript.folder if os.path.isdir(transcript.folder) else os.getcwd()
     if decision.action in ("pass_through", "terminate") and _can_be_resumed(name, history):
         record.decide(transcript.conversation, len(sizes), decision)
@@ -70,17 +70,8 @@ def review_once(config: Config, transcript: Transcript, options: SculptOptions) 
         history.save()
         record.decide(transcript.conversation, len(sizes), decision, copy=history.id)
     outcome: Ending = decision.outcome if decision.action == "terminate" else "reviewed"
-    return SculptReport(
-        name,
-        outcome,
-        redact(decision.reason),
-        record.decisions,
-        sizes,
-        ledger,
-        transcript=history.path,
-        resume=resume_command(name, history.id, history.path, folder),
-        context_after=_tokens_by_turn(reader.read(history)),
-    )
+    report = record.report(outcome, sizes, history.id, history.path, folder)
+    return report | {"context_after": _tokens_by_turn(reader.read(history))}
 
 
 def _open(transcript: Transcript) -> EditableHistory:

@@ -1,4 +1,4 @@
-"""The programs that a run starts: the assistant and the user's check. They can be held still, and never outlive us."""
+"""The programs that a run starts: the assistant and the user's check. They can be paused, and never outlive us."""
 
 import os
 import shutil
@@ -7,8 +7,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 import psutil
@@ -18,20 +19,20 @@ from context_harness.assistants.sculpt import Closing, EditableHistory, load_hea
 from context_harness.assistants.values import Json, as_object, as_string
 from context_harness.base.background import user_environment
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import read_bytes
 from context_harness.base.text import decode, shorten_middle
 from context_harness.redact import redact
 
 _GRACE_SECONDS = 5
 _MARK = "HARNESS_RUN"  # inherited, so it finds what has left its parent's process group
 _RUN = os.urandom(8).hex()
-# Waits on a pipe that closes only if we are killed.
+# Ends a process group if we are killed: only then does the pipe that it reads close.
 _WATCHDOG = 'read -r _; kill -s TERM -- "-$0"; kill -s CONT -- "-$0"; sleep 5; kill -s KILL -- "-$0"'
+_ON_WINDOWS = {"SIGSTOP": psutil.Process.suspend, "SIGCONT": psutil.Process.resume}  # Any other signal kills.
 _POLL_SECONDS = 0.002
 _SEARCH_SECONDS = 0.01
 _CHECK_SECONDS = 600
-_QUICK_SECONDS = 2
-_SHARE_OF_TIME = 0.2
+_QUICK_SECONDS = 2  # A check that is quicker may run after any turn.
+_SHARE_OF_TIME = 0.2  # of the run, for a slower one
 _READ_BYTES = 200_000
 
 
@@ -56,50 +57,31 @@ class Child:
                 watch, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
             )
 
-    def hold(self) -> None:
-        """Keep it from taking another step."""
-        if sys.platform == "win32":
-            self._for_each_process(psutil.Process.suspend)
-        else:
-            self._signal(signal.SIGSTOP)
+    def send(self, name: str) -> None:
+        """Send a signal to it and all that it started."""
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.Signals[name])
+        elif self.process.poll() is None:  # Windows has neither these signals nor process groups.
+            with suppress(psutil.Error):
+                parent = psutil.Process(self.process.pid)
+                for process in [parent, *parent.children(recursive=True)]:
+                    with suppress(psutil.Error):
+                        _ON_WINDOWS.get(name, psutil.Process.kill)(process)
 
-    def release(self) -> None:
-        if sys.platform == "win32":
-            self._for_each_process(psutil.Process.resume)
-        else:
-            self._signal(signal.SIGCONT)
-
-    def end(self, politely: int = signal.SIGTERM) -> None:
+    def end(self, politely: str = "SIGTERM") -> None:
         """End it and the rest of its group, by force if need be."""
-        if sys.platform == "win32":
-            self._for_each_process(psutil.Process.kill)
-        else:
-            try:
-                self._signal(politely)
-                self.release()
-                with suppress(subprocess.TimeoutExpired):
-                    self.process.wait(_GRACE_SECONDS)
-            finally:
-                self._signal(signal.SIGKILL)
+        try:
+            self.send(politely)
+            self.send("SIGCONT")
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(_GRACE_SECONDS)
+        finally:
+            self.send("SIGKILL")
         self.process.wait()
         if self.watchdog:
             self.watchdog.kill()
             self.watchdog.communicate()
-
-    def _signal(self, number: int) -> None:
-        if sys.platform != "win32":
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, number)
-
-    def _for_each_process(self, action: Callable[[psutil.Process], None]) -> None:
-        """Act on it and all that it started. Windows has no process group to signal."""
-        if self.process.poll() is not None:
-            return
-        with suppress(psutil.Error):
-            parent = psutil.Process(self.process.pid)
-            for process in [parent, *parent.children(recursive=True)]:
-                with suppress(psutil.Error):
-                    action(process)
 
 
 def end_descendants() -> None:
@@ -126,24 +108,24 @@ class HeadlessAssistant:
         """Start or resume. Files take the place of pipes, which would block while we are busy reviewing."""
         self._seen = os.path.getsize(self.path) if self.path else 0
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        command = [self.program, *self.host.command_line(self.conversation, budget, self.arguments)]
-        with ExitStack() as files:
-            stdin, out, err = (files.enter_context(open(self._file(n), "w+b")) for n in ("in", "out", "err"))
-            stdin.write(prompt.encode())
-            stdin.seek(0)
+        self._in, self._out, self._err = (Path(self._folder.name, name) for name in ("in", "out", "err"))
+        self._in.write_bytes(prompt.encode())
+        resume = [self.host.resume, self.conversation] if self.conversation else []
+        command = [self.program, *self.host.arguments(resume, budget, self.arguments)]
+        with self._in.open("rb") as stdin, self._out.open("wb") as out, self._err.open("wb") as err:
             self._child = Child(command, stdin, out, err)
 
     def pauses(self) -> Iterator[EditableHistory]:
-        """Yield the conversation, with the assistant held still, each time that tools have answered."""
+        """Yield the conversation, with the assistant paused, each time that tools have answered."""
         while (child := self._child) and child.process.poll() is None:
             if not self._locate():
                 time.sleep(_SEARCH_SECONDS)
             elif not self._has_new_result():
                 time.sleep(_POLL_SECONDS)
             else:
-                child.hold()
+                child.send("SIGSTOP")
                 yield self.host.open_history(self.path)
-                child.release()
+                child.send("SIGCONT")
 
     def stop(self) -> Closing:
         """End the process if it still runs, and return what it said last."""
@@ -154,8 +136,9 @@ class HeadlessAssistant:
         child.end(self.host.stop_signal)
         with self._folder:
             self._locate()
-            closing = self.host.closing(self._events())
-            complaint = "\n".join(decode(read_bytes(self._file("err"))).strip().splitlines()[-3:])
+            last_of_type = {as_string(event.get("type")): event for event in self._events()}
+            closing = self.host.closing(last_of_type.get(self.host.closing_type, {}))
+            complaint = "\n".join(decode(self._err.read_bytes()).strip().splitlines()[-3:])
         if code is None:
             return closing._replace(error="")
         if closing.error or code == 0:
@@ -167,11 +150,8 @@ class HeadlessAssistant:
     def history(self) -> EditableHistory | None:
         return self.host.open_history(self.path) if self.path else None
 
-    def _file(self, name: str) -> str:
-        return os.path.join(self._folder.name, name)
-
     def _events(self) -> list[Json]:
-        return [as_object(line) for line in read_bytes(self._file("out")).splitlines()]
+        return [as_object(line) for line in self._out.read_bytes().splitlines()]
 
     def _locate(self) -> bool:
         if not self.conversation:
@@ -182,8 +162,6 @@ class HeadlessAssistant:
         return bool(self.path)
 
     def _has_new_result(self) -> bool:
-        if os.path.getsize(self.path) == self._seen:
-            return False
         with open(self.path, "rb") as file:
             file.seek(self._seen)
             added = file.read()
@@ -197,7 +175,6 @@ class UserCheck:
 
     def __init__(self, command: str) -> None:
         self.command = command
-        self.passed: bool | None = None  # None until it has run
         self.output = ""
         self.seconds = self.ended = 0.0
 
@@ -208,16 +185,16 @@ class UserCheck:
         with tempfile.TemporaryFile() as log:
             child = Child(self.command, subprocess.DEVNULL, log, log)
             try:
-                self.passed = False
-                with suppress(subprocess.TimeoutExpired):
-                    self.passed = child.process.wait(_CHECK_SECONDS) == 0
+                passed = child.process.wait(_CHECK_SECONDS) == 0
+            except subprocess.TimeoutExpired:
+                passed = False
             finally:
                 child.end()
             log.seek(max(log.seek(0, 2) - _READ_BYTES, 0))
             self.output = shorten_middle(redact(decode(log.read())).strip(), 2_000)
         self.ended = time.monotonic()
         self.seconds = self.ended - started
-        return self.passed
+        return passed
 
     def is_affordable(self) -> bool:
         """Tell whether running it now, on the off chance, would take only a small part of the run's time."""

@@ -4,11 +4,12 @@ import math
 import os
 import shlex
 import subprocess
-from typing import Any, NamedTuple
+from typing import Any
 
 from context_harness.assistants import FOLLOW_UP
 from context_harness.assistants.sculpt import EditableHistory, load_headless
 from context_harness.assistants.transcripts import open_transcript
+from context_harness.assistants.values import Json
 from context_harness.base.text import count
 from context_harness.config import Config
 from context_harness.events import Event, SculptDecision
@@ -35,23 +36,28 @@ def apply(decision: Decision, history: EditableHistory) -> None:
         history.add_message(f"{FOLLOW_UP} {decision.note}")
 
 
-def resume_command(assistant: str, conversation: str, path: str, folder: str = "") -> str:
+def _resume_command(assistant: str, conversation: str, path: str, folder: str) -> str:
+    """Return the command that opens a conversation for its user."""
+    host = load_headless(assistant)
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    command = join(load_headless(assistant).resume_words(conversation, path))
+    command = join([host.program, host.resume, conversation])
+    store = os.path.join(os.path.dirname(path), "..", "..")
+    if host.open_by_path and os.path.realpath(store) != os.path.realpath(host.folder()):
+        command = join([host.program, host.open_by_path, path])
     if folder and not os.path.samefile(folder, "."):
         return f"{join(['cd', folder])} && {command}"
     return command
 
 
 class DecisionLog:
-    def __init__(self, config: Config, assistant: str) -> None:
-        self.config, self.assistant = config, assistant
+    def __init__(self, config: Config, assistant: str, ledger: Ledger) -> None:
+        self.config, self.assistant, self.ledger = config, assistant, ledger
         self.record = Record(config)
-        self.decisions: list[dict[str, Any]] = []
+        self.decisions: list[Json] = []
 
     def decide(self, conversation: str, turn: int, decision: Decision, **facts: Any) -> None:
         reason = redact(decision.reason)
-        data: dict[str, Any] = {"turn": turn, "action": decision.action, "by": decision.by, "tokens": decision.tokens}
+        data: Json = {"turn": turn, "action": decision.action, "by": decision.by, "tokens": decision.tokens}
         data |= {"cost": round(decision.cost, 6), **facts}
         self.add(SculptDecision(text=reason, **data), conversation)
         if copy := facts.get("copy"):
@@ -63,77 +69,62 @@ class DecisionLog:
         journal.add(event.replace(assistant=self.assistant, conversation=conversation))
         write_session_view(self.record, journal)
 
-    def take_in(self, path: str) -> None:
-        """Journal a conversation, so that a handoff has what is about to be hidden, and works whatever happens next."""
+    def import_conversation(self, path: str) -> None:
+        """Add a conversation to the record, so that a handoff still has what is about to be hidden."""
         if path:
             transcript = open_transcript(path, self.config.workspace)
             write_session_view(self.record, import_transcript(self.record, transcript, transcript.branch), True)
 
-
-class SculptReport(NamedTuple):
-    assistant: str
-    outcome: Ending
-    reason: str
-    decisions: list[dict[str, Any]]
-    context: list[int]  # tokens, by turn
-    ledger: Ledger
-    transcript: str
-    resume: str
-    limits: str = ""
-    reply: str = ""
-    context_after: list[int] | None = None  # of a saved conversation, once rewritten
-
-    def as_json(self) -> dict[str, Any]:
-        ledger = self.ledger
+    def report(self, outcome: Ending, context: list[int], conversation: str, path: str, folder: str = "") -> Json:
+        """Return what `--json` prints. `context` is the tokens of each turn."""
         return {
-            "outcome": self.outcome,
-            "reason": self.reason,
+            "outcome": outcome,
+            "reason": self.decisions[-1]["reason"],
             "assistant": self.assistant,
-            "turns": len(self.context),
-            "actions": {action: sum(d["action"] == action for d in self.decisions) for action in ACTIONS},
+            "turns": len(context),
+            "actions": {action: sum(each["action"] == action for each in self.decisions) for action in ACTIONS},
             "decisions": self.decisions,
-            "context": self.context,
-            "context_after": self.context_after,
-            "tokens": {"inner": ledger.inner_tokens, "outer": ledger.outer_tokens},
-            "cost": {"inner": ledger.inner_cost, "outer": ledger.outer_cost},
-            "limits": self.limits,
-            "reply": self.reply,
-            "transcript": self.transcript,
-            "resume": self.resume,
+            "context": context,
+            "context_after": None,  # Only a saved conversation has one.
+            "tokens": {"inner": self.ledger.inner_tokens, "outer": self.ledger.outer_tokens},
+            "cost": {"inner": self.ledger.inner_cost, "outer": self.ledger.outer_cost},
+            "limits": "",
+            "reply": "",
+            "transcript": path,
+            "resume": path and _resume_command(self.assistant, conversation, path, folder),
         }
 
-    def as_text(self) -> str:
-        actions = ", ".join(f"{number} {action}" for action, number in self.as_json()["actions"].items())
-        decisions = [_decision_line(d) for d in self.decisions if d["action"] != "pass_through" or d["by"] != "rules"]
-        sections = [
-            [self.reply],
-            [f"Outcome: {self.outcome} after {count(len(self.context), 'turn')}. {self.reason}"],
-            [f"Decisions: {actions}", *decisions],
-            self._charts(),
-            self._spending(),
-        ]
-        if self.resume:
-            sections.append([f"Transcript: {self.transcript}", f"Resume with: {self.resume}"])
-        return "\n\n".join(filter(None, map("\n".join, sections)))
 
-    def _charts(self) -> list[str]:
-        if not (top := max(self.context, default=0)):
-            return []
-        if self.context_after is None:
-            return ["Context by turn, in tokens", *chart(self.context, top)]
-        after = self.context_after or [0]
-        before = ["Context by turn, in estimated tokens", *chart(self.context, top)]
-        return [*before, f"Now about {after[-1]:,} tokens, from {top:,}", *chart(after, top)]
-
-    def _spending(self) -> list[str]:
-        ledger = self.ledger
-        outer = f"outer agent {_spent(ledger.outer_tokens, ledger.outer_cost)}"
-        if self.context_after is not None:
-            return [f"Spent: {outer}"]
-        return [f"Spent: assistant {_spent(ledger.inner_tokens, ledger.inner_cost)}; {outer}", f"Limits: {self.limits}"]
+def report_text(report: Json) -> str:
+    actions = ", ".join(f"{number} {action}" for action, number in report["actions"].items())
+    notable = [each for each in report["decisions"] if each["action"] != "pass_through" or each["by"] != "rules"]
+    sections = [
+        [report["reply"]],
+        [f"Outcome: {report['outcome']} after {count(report['turns'], 'turn')}. {report['reason']}"],
+        [f"Decisions: {actions}", *map(_decision_line, notable)],
+        _charts(report["context"], report["context_after"]),
+    ]
+    inner, outer = (_spent(report["tokens"][who], report["cost"][who]) for who in ("inner", "outer"))
+    if report["limits"]:
+        sections.append([f"Spent: assistant {inner}; outer agent {outer}", f"Limits: {report['limits']}"])
+    else:
+        sections.append([f"Spent: outer agent {outer}"])
+    if report["resume"]:
+        sections.append([f"Transcript: {report['transcript']}", f"Resume with: {report['resume']}"])
+    return "\n\n".join(filter(None, map("\n".join, sections)))
 
 
-def chart(values: list[int], top: int) -> list[str]:
+def _charts(before: list[int], after: list[int] | None) -> list[str]:
+    if not (top := max(before, default=0)):
+        return []
+    if after is None:
+        return ["Context by turn, in tokens", *_chart(before, top)]
+    after = after or [0]
+    change = f"Now about {after[-1]:,} tokens, from {top:,}"
+    return ["Context by turn, in estimated tokens", *_chart(before, top), change, *_chart(after, top)]
+
+
+def _chart(values: list[int], top: int) -> list[str]:
     """Return a column for each turn or, in a long run, for the largest of a few."""
     group = math.ceil(len(values) / _CHART_COLUMNS)
     columns = [max(values[start : start + group]) for start in range(0, len(values), group)]
@@ -147,13 +138,12 @@ def chart(values: list[int], top: int) -> list[str]:
 
 def progress_line(number: int, context: ModelContext, position: int) -> str:
     """Describe the run's Nth turn, which after a rollback has an earlier position in the conversation."""
-    steps = [step for step in context.steps if step.turn == position]
-    calls = [f"{brief(step)} (failed)" if step.failed else brief(step) for step in steps]
+    calls = [f"{brief(step)} (failed)" if step.failed else brief(step) for step in context.steps_of(position)]
     tokens = context.turns[position - 1].usage.input
     return f"Turn {number}, {tokens:,} tokens: {foreign_line(', '.join(calls), 200) or 'a reply'}"
 
 
-def _decision_line(decision: dict[str, Any]) -> str:
+def _decision_line(decision: Json) -> str:
     line = f"  turn {decision['turn']}, {decision['action']} ({decision['by']}): {decision['reason']}"
     if decision["tokens"]:
         line += f" [{_spent(decision['tokens'], decision['cost'])}]"

@@ -105,10 +105,7 @@ def _with_pruning(decision: Decision, context: ModelContext, must_pay: bool) -> 
 def find_loop(context: ModelContext) -> Cycle | None:
     """Return the cycle that the latest turns repeat: the same calls with the same results, and nobody speaking."""
     since = max((number for number, turn in enumerate(context.turns) if turn.prompts), default=0)
-    turns: list[list[ToolStep]] = [[] for _ in context.turns]
-    for step in context.steps:
-        turns[step.turn - 1].append(step)
-    turns = turns[since:]
+    turns = [context.steps_of(number + 1) for number in range(since, len(context.turns))]
     while turns and not turns[-1]:
         turns.pop()
     marks = [[_mark(step) for step in turn] for turn in turns]
@@ -257,10 +254,10 @@ def full_text(context: ModelContext) -> str:
     for number, turn in enumerate(context.turns, 1):
         lines += [f"User: {prompt}" for prompt in turn.prompts]
         lines.append(f"{number}. {turn.text}")
-        for step in context.steps:
-            if step.turn == number and step.is_secret:
+        for step in context.steps_of(number):
+            if step.is_secret:
                 lines.append("(a secret file)")
-            elif step.turn == number:
+            else:
                 lines += [f"{step.tool} {step.arguments}", step.result]
     return "\n".join(lines)
 
@@ -270,7 +267,7 @@ def _turn_line(context: ModelContext, number: int, detailed: bool) -> str:
     parts = [f"User: {_line(prompt, 200)}" for prompt in turn.prompts if number > 1 and is_users(prompt)]
     if turn.text and detailed:
         parts.append(f'"{_line(turn.text, 200)}"')
-    parts += [_step_line(step, detailed) for step in context.steps if step.turn == number]
+    parts += [_step_line(step, detailed) for step in context.steps_of(number)]
     return f"{number}. {' | '.join(parts)}"
 
 

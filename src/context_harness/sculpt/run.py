@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.sculpt import Closing, EditableHistory
+from context_harness.assistants.values import Json
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import count, fence
 from context_harness.base.workspace import REFS
@@ -13,7 +14,7 @@ from context_harness.redact import redact
 from context_harness.sculpt import Decision, SculptOptions
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.processes import HeadlessAssistant, UserCheck, end_descendants
-from context_harness.sculpt.report import DecisionLog, SculptReport, apply, progress_line, resume_command
+from context_harness.sculpt.report import DecisionLog, apply, progress_line
 from context_harness.sculpt.reviewer import Reviewer, connect
 from context_harness.sculpt.snapshots import Snapshots
 from context_harness.sculpt.steps import RESUME_PROMPT, ContextReader, ModelContext, ToolStep
@@ -28,14 +29,14 @@ class LiveRun:
         self.ledger = Ledger(config.sculpt, options, self.assistant.host.reports_cost)
         self.reviewer = Reviewer(self.ledger, connect(config, options.outer))
         self.reader = ContextReader(config)
-        self.record = DecisionLog(config, name)
+        self.record = DecisionLog(config, name, self.ledger)
         self.check = UserCheck(options.check)
         self.snapshots = Snapshots(config.workspace) if config.workspace.has_git else None
         self.seen = 0  # turns of the conversation as it now stands
         self.reply = ""
-        self.ends_on_pass = self.may_correct = True
+        self.may_correct = True  # A false claim of done is corrected once for each round of edits.
 
-    def run(self, prompt: str) -> SculptReport:
+    def run(self, prompt: str) -> Json:
         self.progress(f"Running {ASSISTANTS[self.name].title}. Limits: {self._limits()}.")
         if not self.snapshots:
             self.progress("This is not a git repository, so a rollback cannot restore files.")
@@ -81,7 +82,12 @@ class LiveRun:
         is_due = self.ends_on_pass and may_have_changed and (looks_fixed or self.check.is_affordable())
         if is_due and self.check.run():
             return Decision("terminate", "The check now passes.", outcome="done")
-        return self.ledger.limit_reached() or self._verified(self.reviewer.review(context))
+        if limit := self.ledger.limit_reached():
+            return limit
+        decision = self.reviewer.review(context)
+        if decision.action == "terminate" and self.check.run():
+            return decision._replace(outcome="done", reason=f"{decision.reason} The check passes.")
+        return decision
 
     def _review_ending(self, history: EditableHistory) -> Decision:
         context, _ = self._take(history)
@@ -118,11 +124,6 @@ class LiveRun:
         self.seen = len(history.turns)
         return context, steps
 
-    def _verified(self, decision: Decision) -> Decision:
-        if decision.action == "terminate" and self.check.run():
-            return decision._replace(outcome="done", reason=f"{decision.reason} The check passes.")
-        return decision
-
     def _act(self, decision: Decision, history: EditableHistory) -> Decision:
         if decision.action == "terminate":
             return decision
@@ -130,7 +131,7 @@ class LiveRun:
             self._decide(decision._replace(action="pass_through", reason=f"Not applied: {decision.reason}"))
             return limit
         if decision.keep is None:
-            self.record.take_in(history.path)
+            self.record.import_conversation(history.path)
         else:
             decision = self._restore_files(decision, decision.keep)
         apply(decision, history)
@@ -166,26 +167,17 @@ class LiveRun:
     def _limits(self) -> str:
         return f"{count(self.options.max_turns, 'turn')}; {self.ledger.spending_limit()}"
 
-    def _close(self, last: Decision) -> SculptReport:
+    def _close(self, last: Decision) -> Json:
         conversation, path = self.assistant.conversation, self.assistant.path
         if history := self.assistant.history():
             self.ledger.add_turns(history.turns)
-        self.record.take_in(path)
+        self.record.import_conversation(path)
         self._decide(last)
         if last.outcome != "done":
             self.record.add(Stop(text=f"{last.outcome}: {last.reason}"), conversation)
-        return SculptReport(
-            self.name,
-            last.outcome,
-            redact(last.reason),
-            self.record.decisions,
-            [usage.input for usage in self.ledger.turns.values()],
-            self.ledger,
-            transcript=path,
-            resume=resume_command(self.name, conversation, path) if path else "",
-            limits=self._limits(),
-            reply=redact(self.reply),
-        )
+        context = [usage.input for usage in self.ledger.turns.values()]
+        report = self.record.report(last.outcome, context, conversation, path)
+        return report | {"limits": self._limits(), "reply": redact(self.reply)}
 
 
 def _finished_turns(history: EditableHistory) -> int:

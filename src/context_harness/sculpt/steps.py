@@ -41,6 +41,9 @@ class ModelContext(NamedTuple):
     steps: list[ToolStep]
     waiting: list[str]  # user messages after the last turn
 
+    def steps_of(self, turn: int) -> list[ToolStep]:
+        return [step for step in self.steps if step.turn == turn]
+
     def sizes(self) -> list[int]:
         """Return the characters in each turn, with the messages before it."""
         sizes = [sum(map(len, [*turn.prompts, turn.text, turn.thinking])) for turn in self.turns]

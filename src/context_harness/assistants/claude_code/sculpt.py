@@ -2,24 +2,14 @@
 
 import json
 import os
-import signal
 import uuid
 from collections.abc import Sequence
 from typing import Any
 
 from context_harness.assistants.claude_code.transcript import projects_folder
-from context_harness.assistants.sculpt import (
-    NO_RESULT,
-    Closing,
-    EditableHistory,
-    Headless,
-    Usage,
-    last_event,
-    timestamp_now,
-)
-from context_harness.assistants.tools import ToolCall
+from context_harness.assistants.sculpt import Closing, EditableHistory, Exchange, Headless, Usage, now, token_counts
 from context_harness.assistants.transcripts import saved
-from context_harness.assistants.values import Json, as_number, as_objects, as_string, dig, text_of, texts_of
+from context_harness.assistants.values import Json, as_objects, as_string, dig, text_of, texts_of
 
 # These describe the old chain: `call-started` would bring an abandoned call back, and `cost-state` an old total.
 _OUTDATED = ("api-request", "call-started", "cost-state", "last-prompt", "queue-operation", "summary")
@@ -29,6 +19,8 @@ _SETTINGS = {"hooks": {"PostToolBatch": [{"hooks": [{"type": "command", "command
 
 
 class ClaudeHistory(EditableHistory):
+    assistant = "claude-code"
+
     def _in_effect(self, records: list[Json]) -> list[Json]:
         links = {row["uuid"]: row for row in records if as_string(row.get("uuid")) and not row.get("isSidechain")}
         chain = [row for row in links.values() if row.get("type") != "progress"]
@@ -58,19 +50,15 @@ class ClaudeHistory(EditableHistory):
         turn = self.turns[-1]
         turn.text += text_of(dig(row, "message", "content"))
         turn.thinking += "".join(as_string(block.get("thinking")) for block in _blocks(row, "thinking"))
-        fresh, written, cached, output = (
-            as_number(dig(row, "message", "usage", f"{kind}_tokens")) or 0
-            for kind in ("input", "cache_creation_input", "cache_read_input", "output")
-        )
+        keys = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+        fresh, written, cached, output = token_counts(dig(row, "message", "usage"), *keys)
         turn.usage = Usage(fresh + written + cached, cached, output)
         for block in _blocks(row, "tool_use"):
-            name, call_id, cwd = as_string(block.get("name")), as_string(block.get("id")), as_string(row.get("cwd"))
-            self._add_call(ToolCall(name, block.get("input"), id=call_id, cwd=cwd, assistant="claude-code"))
+            self._add_call(number, block.get("id"), block.get("name"), block.get("input"), as_string(row.get("cwd")))
 
-    def _add_results(self, calls: list[ToolCall], start: int, end: int) -> None:
-        last = max(number for number in range(start, end) if _blocks(self.rows[number], "tool_use"))
-        results = [{"type": "tool_result", "tool_use_id": c.id, "content": NO_RESULT, "is_error": True} for c in calls]
-        self.rows.insert(last + 1, self._message(results))
+    def _add_result(self, exchange: Exchange, text: str, position: int) -> None:
+        result = {"type": "tool_result", "tool_use_id": exchange.call.id, "content": text, "is_error": True}
+        self.rows.insert(position, self._message([result]))
 
     def _replace_results(self, row: Json, texts: dict[str, str]) -> None:
         for block in _blocks(row, "tool_result"):
@@ -82,7 +70,7 @@ class ClaudeHistory(EditableHistory):
         return self._row("user", message={"role": "user", "content": text})
 
     def _row(self, kind: str, **fields: Json) -> Json:
-        return {"type": kind, "uuid": str(uuid.uuid4()), "sessionId": self.id, "timestamp": timestamp_now(), **fields}
+        return {"type": kind, "uuid": str(uuid.uuid4()), "sessionId": self.id, "timestamp": now(), **fields}
 
     def _to_save(self) -> list[Json]:
         chain = [*self.rows, *self._pause()]
@@ -136,8 +124,8 @@ def _arguments(resume: list[str], budget: float, own: Sequence[str]) -> list[str
     return [*words, "--max-budget-usd", f"{max(budget, 0.000001):.6f}", *resume, *own]
 
 
-def _closing(events: Sequence[Json]) -> Closing:
-    result, error = last_event(events, "result"), ""
+def _closing(result: Json) -> Closing:
+    error = ""
     if result.get("is_error"):
         error = text_of(result.get("result") or result.get("errors") or result.get("subtype"))
     return Closing(error, result.get("total_cost_usd") or 0, result.get("subtype") == "error_max_budget_usd")
@@ -145,14 +133,12 @@ def _closing(events: Sequence[Json]) -> Closing:
 
 HEADLESS = Headless(
     program="claude",
-    reports_cost=True,
-    result_mark=b'"tool_result"',
-    stop_signal=signal.SIGINT,  # the one after which it still reports its cost
-    open_history=ClaudeHistory,
     arguments=_arguments,
-    resume="--resume",
-    id_key="session_id",
+    open_history=ClaudeHistory,
     folder=projects_folder,
     file_pattern="*/{id}.jsonl",
+    result_mark=b'"tool_result"',
     closing=_closing,
+    stop_signal="SIGINT",  # the one after which it still reports its cost
+    reports_cost=True,
 )

@@ -2,19 +2,10 @@
 
 import json
 import os
-import signal
 import time
 
 from context_harness.assistants.codex.transcript import sessions_folder
-from context_harness.assistants.sculpt import (
-    NO_RESULT,
-    Closing,
-    EditableHistory,
-    Headless,
-    Usage,
-    last_event,
-    timestamp_now,
-)
+from context_harness.assistants.sculpt import Closing, EditableHistory, Exchange, Headless, Usage, now, token_counts
 from context_harness.assistants.tools import ToolCall
 from context_harness.assistants.values import Json, as_number, as_object, as_string, dig, text_of, texts_of
 
@@ -24,6 +15,7 @@ _HOSTS_OWN = ("<environment_context>", "<turn_aborted>", "# AGENTS.md instructio
 
 
 class CodexHistory(EditableHistory):
+    assistant = "codex"
     _answering = False  # the model's next item belongs to the same turn
 
     def _in_effect(self, records: list[Json]) -> list[Json]:
@@ -45,8 +37,7 @@ class CodexHistory(EditableHistory):
         elif item.get("type") == "item_completed" and self.turns[-1].is_open:
             self.turns[-1].exchanges[-1].inner += _inner_calls(as_object(item.get("item")))
         elif usage := item.get("usage") or (not self.turns[-1].usage.input and dig(item, "info", "last_token_usage")):
-            counts = (as_number(dig(usage, f"{kind}_tokens")) or 0 for kind in ("input", "cached_input", "output"))
-            self.turns[-1].usage = Usage(*counts)
+            self.turns[-1].usage = Usage(*token_counts(usage, "input_tokens", "cached_input_tokens", "output_tokens"))
 
     def _take_item(self, number: int, row: Json, item: Json) -> None:
         kind, call_id = item.get("type"), as_string(item.get("call_id"))
@@ -55,8 +46,7 @@ class CodexHistory(EditableHistory):
             self._start_turn(f"{row.get('timestamp')} {call_id or item.get('id')}", number, row.get("timestamp"))
         self._answering = is_answer
         if kind in _CALLS:
-            name, given = as_string(item.get("name")), item.get("arguments", item.get("input"))
-            self._add_call(ToolCall(name, given, id=call_id, cwd=self.cwd, assistant="codex"))
+            self._add_call(number, call_id, item.get("name"), item.get("arguments", item.get("input")), self.cwd)
         elif kind in _RESULTS:
             self._take_result(call_id, text_of(item.get("output")))
         elif is_answer:
@@ -66,12 +56,9 @@ class CodexHistory(EditableHistory):
         else:
             self.waiting += _prompts(item)
 
-    def _add_results(self, calls: list[ToolCall], start: int, end: int) -> None:
-        items = [(number, self.rows[number]["payload"]) for number in range(start, end)]
-        made = {as_string(item.get("call_id")): (n, item["type"]) for n, item in items if item.get("type") in _CALLS}
-        after = max(number for number, _ in made.values()) + 1
-        results = [{"type": f"{made[call.id][1]}_output", "call_id": call.id, "output": NO_RESULT} for call in calls]
-        self.rows[after:after] = map(_row, results)
+    def _add_result(self, exchange: Exchange, text: str, position: int) -> None:
+        kind = self.rows[exchange.row]["payload"]["type"]
+        self.rows.insert(position, _row({"type": f"{kind}_output", "call_id": exchange.call.id, "output": text}))
 
     def _replace_results(self, row: Json, texts: dict[str, str]) -> None:
         item = row["payload"]
@@ -89,9 +76,9 @@ class CodexHistory(EditableHistory):
 
     def _fork(self, folder: str) -> str:
         self._meta["id"] = self.id  # `session_id` stays: it is the key of the prompt cache.
-        now = time.localtime()
-        name = f"rollout-{time.strftime('%Y-%m-%dT%H-%M-%S', now)}-{self.id}.jsonl"
-        return os.path.join(sessions_folder(), *time.strftime("%Y %m %d", now).split(), name)
+        today = time.localtime()
+        name = f"rollout-{time.strftime('%Y-%m-%dT%H-%M-%S', today)}-{self.id}.jsonl"
+        return os.path.join(sessions_folder(), *time.strftime("%Y %m %d", today).split(), name)
 
 
 def _without_undone(rows: list[Json]) -> list[Json]:
@@ -113,7 +100,7 @@ def _prompts(item: Json) -> list[str]:
 
 
 def _row(item: Json) -> Json:
-    return {"timestamp": timestamp_now(), "type": "response_item", "payload": item}
+    return {"timestamp": now(), "type": "response_item", "payload": item}
 
 
 def _inner_calls(item: Json) -> list[ToolCall]:
@@ -132,14 +119,13 @@ def _inner_calls(item: Json) -> list[ToolCall]:
 
 HEADLESS = Headless(
     program="codex",
-    reports_cost=False,
-    result_mark=b'_call_output"',
-    stop_signal=signal.SIGTERM,
-    open_history=CodexHistory,
     arguments=lambda resume, budget, own: ["exec", "--json", *own, *resume, "-"],
-    resume="resume",
-    id_key="thread_id",
+    open_history=CodexHistory,
     folder=sessions_folder,
     file_pattern="*/*/*/rollout-*-{id}.jsonl",
-    closing=lambda events: Closing(as_string(dig(last_event(events, "turn.failed"), "error", "message"))),
+    result_mark=b'_call_output"',
+    closing=lambda event: Closing(as_string(dig(event, "error", "message"))),
+    closing_type="turn.failed",
+    id_key="thread_id",
+    resume="resume",
 )

@@ -1,28 +1,20 @@
 """Sculpting Gemini CLI: running it, and editing its transcript, whose later rows replace, patch or rewind messages."""
 
 import os
-import signal
 import time
 import uuid
 
 from context_harness.assistants.gemini.transcript import projects_folder
-from context_harness.assistants.sculpt import (
-    NO_RESULT,
-    Closing,
-    EditableHistory,
-    Headless,
-    Usage,
-    last_event,
-    timestamp_now,
-)
-from context_harness.assistants.tools import ToolCall
-from context_harness.assistants.values import Json, as_number, as_object, as_objects, as_string, dig, texts_of
+from context_harness.assistants.sculpt import Closing, EditableHistory, Exchange, Headless, Usage, now, token_counts
+from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig, texts_of
 
 _BRIDGE = "bridge-"
 _HOSTS_OWN = ("<session_context>", "<hook_context>")
 
 
 class GeminiHistory(EditableHistory):
+    assistant = "gemini"
+
     def _in_effect(self, records: list[Json]) -> list[Json]:
         self._header: Json = {}
         messages: dict[str, Json] = {}
@@ -47,23 +39,20 @@ class GeminiHistory(EditableHistory):
             self._start_turn(row["id"], number, row.get("timestamp"))
             turn = self.turns[-1]
             turn.text = "".join(texts_of(row.get("content")))
-            sent, cached, output, thoughts = (
-                as_number(dig(row, "tokens", kind)) or 0 for kind in ("input", "cached", "output", "thoughts")
-            )
+            sent, cached, output, thoughts = token_counts(row.get("tokens"), "input", "cached", "output", "thoughts")
             turn.usage = Usage(sent, cached, output + thoughts)
             for call in as_objects(row.get("toolCalls")):
-                name, call_id = as_string(call.get("name")), as_string(call.get("id"))
-                self._add_call(ToolCall(name, call.get("args"), id=call_id, assistant="gemini"))
+                self._add_call(number, call.get("id"), call.get("name"), call.get("args"))
         elif row.get("type") == "user":
             self.waiting += [text for text in texts_of(row.get("content")) if not text.startswith(_HOSTS_OWN)]
         for response in _responses(row):
             error = dig(response, "response", "error")
             self._take_result(response.get("id"), as_string(dig(response, "response", "output") or error), bool(error))
 
-    def _add_results(self, calls: list[ToolCall], start: int, end: int) -> None:
-        for call in as_objects(self.rows[start].get("toolCalls")):
-            if any(call.get("id") == unanswered.id for unanswered in calls):
-                response = {"id": call["id"], "name": call.get("name"), "response": {"error": NO_RESULT}}
+    def _add_result(self, exchange: Exchange, text: str, position: int) -> None:
+        for call in as_objects(self.rows[exchange.row].get("toolCalls")):
+            if call.get("id") == exchange.call.id:
+                response = {"id": call["id"], "name": call.get("name"), "response": {"error": text}}
                 call |= {"status": "cancelled", "result": [{"functionResponse": response}]}
 
     def _replace_results(self, row: Json, texts: dict[str, str]) -> None:
@@ -75,7 +64,7 @@ class GeminiHistory(EditableHistory):
                 call.pop("resultDisplay", None)
 
     def _message(self, text: str) -> Json:
-        return {"id": str(uuid.uuid4()), "timestamp": timestamp_now(), "type": "user", "content": [{"text": text}]}
+        return {"id": str(uuid.uuid4()), "timestamp": now(), "type": "user", "content": [{"text": text}]}
 
     def _to_save(self) -> list[Json]:
         """Where a user message follows a result, Gemini would tell the model that it was interrupted."""
@@ -88,7 +77,7 @@ class GeminiHistory(EditableHistory):
         return rows
 
     def _fork(self, folder: str) -> str:
-        self._header |= {"sessionId": self.id, "lastUpdated": timestamp_now()}
+        self._header |= {"sessionId": self.id, "lastUpdated": now()}
         name = f"session-{time.strftime('%Y-%m-%dT%H-%M', time.gmtime())}-{self.id[:8]}.jsonl"
         return os.path.join(os.path.dirname(self.path), name)
 
@@ -101,16 +90,13 @@ def _responses(row: Json) -> list[Json]:
 
 HEADLESS = Headless(
     program="gemini",
-    reports_cost=False,
-    result_mark=b'"functionResponse"',
-    # Stopped politely in mid-request, Gemini rewinds its transcript to the prompt, and the work since is lost.
-    stop_signal=getattr(signal, "SIGKILL", signal.SIGTERM),
-    open_history=GeminiHistory,
     arguments=lambda resume, budget, own: ["--output-format", "stream-json", *resume, *own],
-    resume="--resume",
-    id_key="session_id",
+    open_history=GeminiHistory,
     folder=projects_folder,
     file_pattern="*/chats/session-*-{id:.8}.jsonl",
-    closing=lambda events: Closing(as_string(dig(last_event(events, "result"), "error", "message"))),
+    result_mark=b'"functionResponse"',
+    closing=lambda event: Closing(as_string(dig(event, "error", "message"))),
     open_by_path="--session-file",
+    # Stopped politely in mid-request, Gemini rewinds its transcript to the prompt, and the work since is lost.
+    stop_signal="SIGKILL",
 )
