@@ -11,6 +11,7 @@ import argparse
 import json
 import tempfile
 from collections import Counter
+from copy import copy
 from pathlib import Path
 
 from sculpt_cases import diagnosed_cases, session_lines, shows
@@ -76,7 +77,9 @@ def replay(session, before_edit, place, options):
     hidden, restarts, previous = {}, [], []
 
     def after(turns):
-        steps = [step._replace(result=hidden.get(step.id, step.result)) for step in session.steps if step.turn <= turns]
+        steps = [copy(step) for step in session.steps if step.turn <= turns]
+        for step in steps:
+            step.result = hidden.get(step.id, step.result)
         return ModelContext(session.turns[:turns], steps, [])
 
     for number, turn in enumerate(session.turns, 1):

@@ -1,4 +1,4 @@
-"""What a run has spent, inner and outer together, and the limits on it."""
+"""What a run has spent, and the limits on it. The assistant's model is the inner one, and the reviewer's the outer."""
 
 from context_harness.assistants.sculpt import Turn, Usage
 from context_harness.config.settings import SculptSettings

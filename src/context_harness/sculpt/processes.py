@@ -197,5 +197,5 @@ class UserCheck:
         return passed
 
     def is_affordable(self) -> bool:
-        """Tell whether running it now, on the off chance, would take only a small part of the run's time."""
+        """Tell whether running it now, with no sign of a fix, would take only a small part of the run's time."""
         return self.seconds < max(_QUICK_SECONDS, (time.monotonic() - self.ended) * _SHARE_OF_TIME)

@@ -17,7 +17,7 @@ HIDDEN = "[Hidden: "
 OUTPUT_TURNS = 3
 CONDENSE_TURNS = 1  # then a long read keeps only the definitions under discussion
 READ_TURNS = 5
-SUSPECT_TURNS = 14  # for a file that is likely to be edited next
+LIKELY_EDIT_TURNS = 14  # for a file that is likely to be edited next
 OTHER_TURNS = 10  # web pages and MCP results, which cost more to get again
 SMALLEST_RESULT = 200  # characters
 SMALLEST_BATCH = 8_000
@@ -25,8 +25,8 @@ _WORTHWHILE_SHARE = 0.2  # of a listing or of a crowded context: a smaller cut g
 TURNS_TO_PAY_BACK = 20
 CROWDED_TOKENS = 140_000  # near enough to the smallest window that the host would soon compact
 
-# Their results are the user's words or instructions, which no call would bring back.
-_SPOKEN = ("askuserquestion", "ask_user", "request_user_input", "exitplanmode", "skill", "activate_skill")
+# These tools return the user's words or instructions, which no call would bring back.
+_USERS_TOOLS = ("askuserquestion", "ask_user", "request_user_input", "exitplanmode", "skill", "activate_skill")
 CONDENSED = "[Partly hidden: read the file again to see the lines marked `...`.]"
 _SMALLEST_LISTING = 6_000  # characters
 _SHORTEST_GAP = 8  # lines
@@ -39,8 +39,8 @@ _DEFINITION = re.compile(
 
 
 def can_hide(step: ToolStep) -> bool:
-    is_spoken = step.tool.lower() in _SPOKEN or step.result.startswith("The user ")
-    return len(step.result) >= SMALLEST_RESULT and not is_spoken and not step.result.startswith(HIDDEN)
+    is_users = step.tool.lower() in _USERS_TOOLS or step.result.startswith("The user ")
+    return len(step.result) >= SMALLEST_RESULT and not is_users and not step.result.startswith(HIDDEN)
 
 
 def placeholder(step: ToolStep, summary: str = "") -> str:
@@ -57,14 +57,14 @@ def stale_results(context: ModelContext) -> dict[str, str]:
     """Return a placeholder for each result that is superseded, repeated or old."""
     steps = context.steps
     latest_run = next((step for step in reversed(steps) if step.run), None)
-    suspects, mentioned, stale = _suspects(steps), mentioned_names(context), {}
+    likely_edits, mentioned, stale = _likely_edits(steps), mentioned_names(context), {}
     for index, step in enumerate(steps):
         is_open_failure = step is latest_run and step.failed
         if not can_hide(step) or step.kind == "agent" or is_open_failure:
             continue
         later = steps[index + 1 :]
         age = len(context.turns) - _last_use(step, later)
-        if _is_superseded(step, later) or age >= _lifetime(step, suspects):
+        if _is_superseded(step, later) or age >= _lifetime(step, likely_edits):
             stale[step.id] = placeholder(step)
         elif _is_read(step) and age >= CONDENSE_TURNS and (shorter := condense(step.result, mentioned)):
             stale[step.id] = shorter
@@ -91,7 +91,7 @@ def worth_hiding(context: ModelContext, stale: dict[str, str]) -> dict[str, str]
     return {step.id: stale[step.id] for step in context.steps if step.id in stale and 0 < best <= step.turn}
 
 
-def _suspects(steps: list[ToolStep]) -> set[str]:
+def _likely_edits(steps: list[ToolStep]) -> set[str]:
     """Return the reads most likely to be edited next: those of the first and the latest source file still unedited.
 
     An assistant finds the fault, then spends many turns on reproducing it without naming the file.
@@ -119,9 +119,9 @@ def _is_read(step: ToolStep) -> bool:
     return step.kind == "read" or bool(step.reads and not step.run)
 
 
-def _lifetime(step: ToolStep, suspects: set[str]) -> int:
-    if step.id in suspects:
-        return SUSPECT_TURNS
+def _lifetime(step: ToolStep, likely_edits: set[str]) -> int:
+    if step.id in likely_edits:
+        return LIKELY_EDIT_TURNS
     if _is_read(step):
         return READ_TURNS
     if step.kind == "other":

@@ -19,7 +19,7 @@ from context_harness.record.transcripts import import_transcript
 from context_harness.redact import redact
 from context_harness.sculpt import ACTIONS, Decision, Ending
 from context_harness.sculpt.ledger import Ledger
-from context_harness.sculpt.steps import ModelContext, brief
+from context_harness.sculpt.steps import ModelContext
 from context_harness.work.view import write_session_view
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -138,7 +138,7 @@ def _chart(values: list[int], top: int) -> list[str]:
 
 def progress_line(number: int, context: ModelContext, position: int) -> str:
     """Describe the run's Nth turn, which after a rollback has an earlier position in the conversation."""
-    calls = [f"{brief(step)} (failed)" if step.failed else brief(step) for step in context.steps_of(position)]
+    calls = [f"{step.brief()} (failed)" if step.failed else step.brief() for step in context.steps_of(position)]
     tokens = context.turns[position - 1].usage.input
     return f"Turn {number}, {tokens:,} tokens: {foreign_line(', '.join(calls), 200) or 'a reply'}"
 

@@ -1,4 +1,4 @@
-"""The outer agent: rules always, and a model where one is chosen and the record shows that something has gone wrong."""
+"""The reviewer, or outer agent: rules, and a model too if the user chose one and something seems to have gone wrong."""
 
 import re
 from collections import Counter
@@ -15,11 +15,11 @@ from context_harness.redact import redact
 from context_harness.sculpt import ACTIONS, Decision
 from context_harness.sculpt.ledger import Ledger
 from context_harness.sculpt.pruning import can_hide, placeholder, saving, stale_results, worth_hiding
-from context_harness.sculpt.steps import ModelContext, ToolStep, brief, is_users
+from context_harness.sculpt.steps import ModelContext, ToolStep, is_users
 
-_FAILURES = 3
-_IDLE_REPEATS = 5
-_LONGEST_CYCLE = 4
+_FAILURES = 3  # in a row, to count as a loop
+_IDLE_REPEATS = 5  # likewise, for calls that succeed
+_LONGEST_CYCLE = 4  # turns
 CLAIM_OF_DONE = "The assistant says that it is done."
 Ask = Callable[[str, str], ModelAnswer]  # from the system text and the prompt
 _FIELDS = {
@@ -81,16 +81,17 @@ class Reviewer:
         return Decision("rewrite_context", fact, note=lesson)
 
 
-def _with_pruning(decision: Decision, context: ModelContext, must_pay: bool) -> Decision:
+def _with_pruning(decision: Decision, context: ModelContext, is_cached: bool) -> Decision:
+    """Also hide stale results. While the prompt is cached, hide only those that pay for emptying the cache."""
     if decision.action == "terminate":
         return decision
     if decision.keep is not None:  # Judge age and repetition by what will remain.
         steps = [step for step in context.steps if step.turn <= decision.keep]
         context = ModelContext(context.turns[: decision.keep], steps, [])
-    if must_pay and not (context.turns and context.turns[-1].exchanges):  # No later request would gain by it.
+    if is_cached and not (context.turns and context.turns[-1].exchanges):  # No later request would gain by it.
         return decision
     stale = stale_results(context)
-    if stale and must_pay:
+    if stale and is_cached:
         stale = worth_hiding(context, stale)
     if not stale:
         return decision
@@ -108,17 +109,17 @@ def find_loop(context: ModelContext) -> Cycle | None:
     turns = [context.steps_of(number + 1) for number in range(since, len(context.turns))]
     while turns and not turns[-1]:
         turns.pop()
-    marks = [[_mark(step) for step in turn] for turn in turns]
+    rounds = [[_fingerprint(step) for step in turn] for turn in turns]
     for period in range(1, _LONGEST_CYCLE + 1):
         cycle = [step for turn in turns[-period:] for step in turn]
         if not cycle or any(map(_is_waiting, cycle)):
             continue
         repeats = 1
-        while marks[-period * (repeats + 1) : -period * repeats] == marks[-period:]:
+        while rounds[-period * (repeats + 1) : -period * repeats] == rounds[-period:]:
             repeats += 1
         failure = next((step for step in cycle if step.failed), None)
         if repeats >= (_FAILURES if failure else _IDLE_REPEATS):
-            return Cycle(period, repeats, bool(failure), brief(failure or cycle[-1]))
+            return Cycle(period, repeats, bool(failure), (failure or cycle[-1]).brief())
     return None
 
 
@@ -136,13 +137,13 @@ def find_trigger(context: ModelContext, since: int) -> str:
             else:
                 failures[command] += 1
                 if failures[command] % _FAILURES == 0:
-                    trigger = f"{brief(step)} has failed {failures[command]} times."
+                    trigger = f"{step.brief()} has failed {failures[command]} times."
         for edit in step.edits:
             if edit.old != edit.new and (edit.path, edit.new, edit.old) in edits:
                 trigger = f"An edit to {edit.path} was undone."
             edits.add((edit.path, edit.old, edit.new))
-        if step.kind == "shell" and _discards(step.subject, {path for path, _, _ in edits}):
-            trigger = f"{brief(step)} undid an edit."
+        if step.kind == "shell" and _discards_an_edit(step.subject, {path for path, _, _ in edits}):
+            trigger = f"{step.brief()} undid an edit."
         if trigger and step.turn > since:
             found = trigger
     if context.turns and not context.turns[-1].exchanges:
@@ -150,7 +151,7 @@ def find_trigger(context: ModelContext, since: int) -> str:
     return found
 
 
-def _mark(step: ToolStep) -> tuple[str, str]:
+def _fingerprint(step: ToolStep) -> tuple[str, str]:
     """Return what makes two calls the same. Timings and addresses differ from run to run."""
     output = re.sub(r"\b\d{1,9}(?:\.\d{1,9})? ?(?:m?s|seconds)\b|\b0x[0-9a-f]+|\d\d:\d\d:[\d.,]+", "", step.output)
     if step.kind == "shell":
@@ -165,7 +166,7 @@ def _is_waiting(step: ToolStep) -> bool:
     return step.kind == "other" and not step.failed
 
 
-def _discards(command: str, edited: set[str]) -> bool:
+def _discards_an_edit(command: str, edited: set[str]) -> bool:
     found = re.search(r"\bgit (?:checkout|restore|reset) ([^;&|\n]*)", command)
     return bool(found and edited and not (edited | {".", "--hard"}).isdisjoint(found[1].split()))
 

@@ -76,7 +76,7 @@ class LiveRun:
         return self._act(self._review_ending(ended), ended)
 
     def _review_turn(self, history: EditableHistory) -> Decision:
-        context, steps = self._take(history)
+        context, steps = self._note_new_turns(history)
         may_have_changed = any(step.edits or step.kind not in _HARMLESS for step in steps)
         looks_fixed = any(step.run and step.run.is_check and step.run.result == "passed" for step in steps)
         is_due = self.ends_on_pass and may_have_changed and (looks_fixed or self.check.is_affordable())
@@ -90,7 +90,7 @@ class LiveRun:
         return decision
 
     def _review_ending(self, history: EditableHistory) -> Decision:
-        context, _ = self._take(history)
+        context, _ = self._note_new_turns(history)
         self.reply = history.turns[-1].text
         if self.check.run():
             return Decision("terminate", "The assistant finished, and the check passes.", outcome="done")
@@ -109,8 +109,8 @@ class LiveRun:
         note = f"The task is not finished: `{self.check.command}` fails. Its output:\n{fence(self.check.output)}"
         return Decision("rewrite_context", unverified.reason, note=note)
 
-    def _take(self, history: EditableHistory) -> tuple[ModelContext, list[ToolStep]]:
-        """Account for the new turns and note what they did to the files. Return the context and their steps."""
+    def _note_new_turns(self, history: EditableHistory) -> tuple[ModelContext, list[ToolStep]]:
+        """Note what the new turns cost and did to the files. Return the context and their steps."""
         context = self.reader.read(history)
         steps = [step for step in context.steps if step.turn > self.seen]
         self.ledger.add_turns(history.turns)
