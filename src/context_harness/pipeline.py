@@ -22,6 +22,7 @@ from context_harness.bundle.overview import overview
 from context_harness.bundle.pack import FileLines, Snippet, pack
 from context_harness.bundle.sections import LEADING_FAILURES, Collected, section_blocks
 from context_harness.collect.changes import collect_changes, typed_base
+from context_harness.collect.failures import located
 from context_harness.collect.files import is_own_file
 from context_harness.collect.frames import PathResolver, project_frames
 from context_harness.collect.logs import PROMPT, collect_logs
@@ -121,20 +122,21 @@ def make_bundle(config: Config, request: BundleOptions) -> Result:
 
 
 class _BundleRun:
-    """What the steps share: the task with its place in the record, and what git says."""
+    """What the steps share: the task with its place in the record, the logs, and what git says."""
 
     def __init__(self, config: Config, request: BundleOptions) -> None:
         self.config, self.request, self.started = config, request, time.monotonic()
         workspace = config.workspace
         base = typed_base(workspace, request.base) if request.base else None
         shared = request.status or git.SharedStatus(workspace)
-        shared.start()  # Git works while the journals are read.
+        shared.start()  # Git works while the journals and logs are read.
         self.record = request.record or Record(config)
         reader = Reader(request.assistant, request.conversation)
         self.journal = record_task(self.record, shared, reader, request.prompt, request.new_session)
         self.briefing = brief(self.record, self.journal, shared, reader, request.prompt, request.new_session)
         self.lines = FileLines(workspace)
         review = review_asked_for(self.briefing.task, has_base=bool(base))
+        self.logs = collect_logs(config, request.logs, self.briefing.task, request.in_hook)
 
         self.notices: list[str] = []
         self.status: git.Status | None = None
@@ -162,8 +164,7 @@ class _BundleRun:
     def _collect(self, index: Index) -> Collected:
         config, task = self.config, self.briefing.task
         resolver = PathResolver(index.paths, config.workspace)
-        logs = collect_logs(config, self.request.logs, task, resolver, self.request.in_hook)
-        failures = weigh_failures(task, logs.failures)
+        failures = weigh_failures(task, [located(failure, resolver) for failure in self.logs.failures])
 
         # The search is for the task, the failures that bear on it, and the work so far.
         likely = [failure for failure, weight in failures[:LEADING_FAILURES] if weight >= _STEERING_WEIGHT]
@@ -188,7 +189,7 @@ class _BundleRun:
         named = [mention.file.path for mention in query.mentions if not mention.as_module]
         if any(map(is_own_file, named)):
             changes = self.read_changes(named)
-        return Collected(task, self.briefing, logs, failures, changes, query, leads)
+        return Collected(task, self.briefing, self.logs, failures, changes, query, leads)
 
     def save(self, result: Result, diagnosis: str) -> None:
         """Record the bundle, and write the views. A full disk costs the record and adds a warning."""

@@ -122,6 +122,39 @@ def test_with_nothing_to_review_it_says_so(shop):
     assert "No change was found to review" in shop.orchestrate("review my changes")["bundle"]
 
 
+@pytest.mark.parametrize("task", ["review the last commit", "review the last 3 commits"])
+def test_a_first_commit_is_reviewed_when_it_is_asked_for(project, task):
+    project.commit({"fees.py": "FEES = 4\n"}, "Start the shop")
+
+    bundle = project.orchestrate(task)["bundle"]
+
+    assert "Start the shop" in bundle
+    assert "+FEES = 4" in bundle
+
+
+def test_the_oldest_commit_of_a_shallow_clone_is_not_taken_for_the_first(shop):
+    shop.commit({"src/fees.py": "FEES = 4\n"})
+    shop.write({".git/shallow": shop.git("rev-parse", "HEAD").strip() + "\n"})
+
+    assert "No change was found to review" in shop.orchestrate("review the last commit")["bundle"]
+
+
+def test_a_review_counts_the_files_that_it_leaves_out(branch):
+    branch.commit({".env": "MODE=live\n"})
+
+    bundle = branch.orchestrate("review my branch")["bundle"]
+
+    assert "Left out of the change: 1 file (secret," in bundle
+    assert "MODE" not in bundle
+
+
+def test_an_edit_to_the_assistants_instructions_is_reviewed(shop):
+    shop.commit({"AGENTS.md": "Use tabs.\n"})
+    shop.write({"AGENTS.md": "Use spaces.\n"})
+
+    assert "-Use tabs.\n+Use spaces." in shop.orchestrate("write a commit message")["bundle"]
+
+
 def test_a_clone_without_blobs_names_the_files_and_fetches_nothing(shop):
     shop.commit({"src/mailer.py": "def send_newsletter(readers):\n    pass\n"})
     shop.git("config", "uploadpack.allowfilter", "true")

@@ -150,7 +150,7 @@ def test_a_hurried_bundle_says_how_much_of_a_log_is_unread(folder, monkeypatch):
     monkeypatch.setattr(logs, "_HURRIED_SECONDS", -1)
     config = load_config(str(folder.root))
 
-    (notice,) = logs.collect_logs(config, [], "", PathResolver(list, config.workspace), hurry=True).skipped
+    (notice,) = logs.collect_logs(config, [], "", hurry=True).skipped
 
     assert notice.startswith("0.7 MB of app.log are unread")
 

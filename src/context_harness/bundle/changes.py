@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from context_harness.assistants import ASSISTANTS
 from context_harness.base import git
 from context_harness.base.kinds import SOURCE, kind_of
-from context_harness.base.text import count, fence, size
+from context_harness.base.text import count, fence, name_some, size
 from context_harness.bundle import Block
 from context_harness.bundle.cuts import hunk_excerpt
 from context_harness.collect.changes import Changes, Review
@@ -245,10 +245,7 @@ def _by(authors: Authors, path: str) -> str:
 
 
 def _some_of(paths: Sequence[str]) -> str:
-    names = ", ".join(f"`{path}`" for path in paths[:_PATHS_NAMED])
-    if len(paths) > _PATHS_NAMED:
-        names += f" and {len(paths) - _PATHS_NAMED:,} more"
-    return names
+    return name_some([f"`{path}`" for path in paths], _PATHS_NAMED)
 
 
 def _summary(changes: Changes) -> str:

@@ -1,6 +1,7 @@
 """Fit blocks, the map of files and excerpts into a budget, the most needed first."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import extension_of
@@ -16,15 +17,8 @@ _CUT_LINE_BYTES = 200
 _GAP = 2  # the blank line before each part
 _LEAST_LINES = 5
 _BRIDGED_BYTES = 24  # Quoting a gap this small is shorter than marking it.
-_LABELS = {
-    "javascript": "js",
-    "typescript": "ts",
-    "python": "py",
-    "c_sharp": "cs",
-    "ipynb": "py",
-    "vue": "vue",
-    "svelte": "svelte",
-}
+_LABELS = {"javascript": "js", "typescript": "ts", "python": "py", "c_sharp": "cs"}  # of a fence, by the grammar
+_OWN_LABELS = {"ipynb": "py", "vue": "vue", "svelte": "svelte"}  # by the extension
 
 
 class Snippet(NamedTuple):
@@ -41,23 +35,15 @@ class FileLines(dict[str, list[str]]):
         self.is_ignored = ignore_filter(workspace)
 
     def __missing__(self, path: str) -> list[str]:
-        self[path] = [_quotable(line) for line in self._read(path)]
-        return self[path]
-
-    def _read(self, path: str) -> list[str]:
-        if self.is_ignored(path):
-            return []
-        try:
-            text = read_source(self.workspace, path)
-        except Unusable:
-            return []
-        return text.removesuffix("\n").split("\n") if text else []
-
-
-def _quotable(line: str) -> str:
-    if len(line) > _LONGEST_LINE:
-        return shorten(line, _CUT_LINE_BYTES)
-    return line
+        text = ""
+        if not self.is_ignored(path):
+            with suppress(Unusable):
+                text = read_source(self.workspace, path)
+        self[path] = lines = text.removesuffix("\n").split("\n") if text else []
+        for place, line in enumerate(lines):
+            if len(line) > _LONGEST_LINE:
+                lines[place] = shorten(line, _CUT_LINE_BYTES)
+        return lines
 
 
 class Packed(NamedTuple):
@@ -192,15 +178,12 @@ def _runs_of(lines: list[str], chosen: Collection[int]) -> list[tuple[int, int]]
     """Return the unbroken runs that cover the chosen line numbers."""
     runs: list[tuple[int, int]] = []
     for number in sorted(chosen):
-        if runs and _is_small_gap(lines[runs[-1][1] : number - 1]):
+        gap = lines[runs[-1][1] : number - 1] if runs else []
+        if runs and len(gap) < 4 and len("".join(gap)) <= _BRIDGED_BYTES:
             runs[-1] = (runs[-1][0], number)
         else:
             runs.append((number, number))
     return runs
-
-
-def _is_small_gap(lines: list[str]) -> bool:
-    return len(lines) < 4 and len("".join(lines)) <= _BRIDGED_BYTES
 
 
 def line_range(start: int, end: int) -> str:
@@ -218,5 +201,5 @@ def _quote(path: str, lines: list[str], runs: list[tuple[int, int]]) -> str:
             pieces.append(f"⋮ {start}")
         pieces += lines[start - 1 : end]
     language = language_of(path)
-    label = _LABELS.get(extension_of(path)) or _LABELS.get(language, language)
+    label = _OWN_LABELS.get(extension_of(path)) or _LABELS.get(language, language)
     return f"### {path}:{ranges}\n" + fence("\n".join(pieces), label)

@@ -38,10 +38,16 @@ def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> 
     if not was_searched_for or collected.focus:
         return notices
 
-    is_uncertain = ranking.confidence < _UNCERTAIN or _is_one_word(collected)
+    query = collected.query
+    is_pointed = query.mentions or query.frames or query.code_names or query.asked_paths or collected.failures
+    is_one_word = len(query.terms) + len(query.absent) < 2 and not is_pointed  # as in "make it faster"
+    is_uncertain = ranking.confidence < _UNCERTAIN or is_one_word
     absent = list(collected.leads.absent)
-    if not collected.is_vague:  # A capital makes a word a name. Any word can be why the match is poor.
-        absent += (word for word in _absent_words(collected) if is_uncertain or word.istitle())
+    if query.absent and not collected.is_vague:
+        # A capital makes any word but the first a name. Any word can be why the match is poor.
+        for word in re.findall(r"(?<= )[A-Za-z][a-z]{2,}\b", query.request + query.title_line):
+            if set(terms(word)).intersection(query.absent) and (is_uncertain or word.istitle()):
+                absent.append(word)
     if absent and not why_partial:
         names = ", ".join(f"`{name}`" for name in list(dict.fromkeys(absent))[:_ABSENT_NAMED])
         notices.append(f"Not found in any file that was searched: {names}.")
@@ -57,25 +63,14 @@ def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> 
 def _change_notices(collected: Collected) -> list[str]:
     changes = collected.changes
     notices = [f"Some changes are missing, or only named. {gap}" for gap in changes.gaps]
+    if changes.review and changes.left_out:
+        notices.append(f"Left out of the change: {count(changes.left_out, 'file')} (secret, log, ignored or set-up).")
     if changes.review and not (changes.files or changes.gaps):
         notices.append("No change was found to review. `orchestrate --base REF` compares with any commit.")
     elif changes.review == "uncommitted" and changes.committed:
-        notices.append("Nothing is uncommitted, so this shows the last commit.")
+        what = "Nothing else" if changes.left_out else "Nothing"
+        notices.append(f"{what} is uncommitted, so this shows the last commit.")
     return notices
-
-
-def _absent_words(collected: Collected) -> list[str]:
-    """Return the plain words of the first line that no file has. The first is left out, as its capital says nothing."""
-    query = collected.query
-    words = re.findall(r"(?<= )[A-Za-z][a-z]{2,}\b", query.request + query.title_line)
-    return [word for word in words if set(terms(word)).intersection(query.absent)]
-
-
-def _is_one_word(collected: Collected) -> bool:
-    """Tell whether one plain word is all there is to go by, as in "make it faster"."""
-    query = collected.query
-    is_pointed = query.mentions or query.frames or query.code_names or query.asked_paths or collected.failures
-    return len(query.terms) + len(query.absent) < 2 and not is_pointed
 
 
 def opening(prompt: str, collected: Collected, choice: Choice, notes: str, budget: int) -> str:

@@ -19,6 +19,7 @@ _DIFFED_FILES = 60  # Outside a review, the others are only named.
 _READ_NEW_FILES, _REVIEWED_NEW_FILES = 20, 200
 _COMMITS = 500
 _SUBJECT_BYTES = 100
+_NOISE = (".log", ".pyc", ".DS_Store")
 _DEFAULT_BRANCHES = ("main", "master", "trunk")
 _LONG_LIVED = (*_DEFAULT_BRANCHES, "develop", "HEAD")  # A remote's HEAD names its default branch, whatever that is.
 
@@ -41,6 +42,7 @@ class Changes(NamedTuple):
     review: Review = ""
     gaps: tuple[str, ...] = ()  # why some lines are missing
     has_more: bool = False  # too many files to read all their names
+    left_out: int = 0  # further changed files, which are private or only noise
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -73,29 +75,35 @@ def collect_changes(
     review: Review = "",
     base: Fork | None = None,
 ) -> Changes:
-    """Return the changes. Our own files count only if they are in `named`."""
+    """Return the changes. Our own files count only if they are `named`, or if git tracks them and this is a review."""
     if not status or not config.context_sources.recent_diffs:
         return Changes()
     workspace = config.workspace
     ignored = ignore_filter(workspace)
+    left_out = set()
 
     def counts(path: str) -> bool:
-        is_noise = path.endswith((".log", ".pyc", ".DS_Store")) or (is_own_file(path) and path not in named)
-        return is_plain_name(path) and not (is_noise or is_secret_file(path) or ignored(path))
+        is_ours = is_own_file(path) and path not in named and (not review or path in status.untracked)
+        if is_ours or path.endswith(_NOISE) or is_secret_file(path) or ignored(path) or not is_plain_name(path):
+            left_out.add(path)
+        return path not in left_out
 
-    changed, untracked = list(filter(counts, status.changed)), list(filter(counts, status.untracked))
+    changed, untracked = list[str](), list[str]()
     if not status.head:
-        changed, untracked = [], changed + untracked
-    if review == "last commit" and status.head and not base:
-        changed, untracked = [], []
+        untracked = list(filter(counts, status.changed + status.untracked))
+    elif review != "last commit" or base:
+        changed, untracked = list(filter(counts, status.changed)), list(filter(counts, status.untracked))
     branch = git.branch(workspace)
     reader = DiffReader(workspace, count_lines=bool(review))
-    fork, commits = None, list[str]()
+    fork, commits, parent = None, list[str](), "HEAD^"
     try:
         if status.head and (fork := base or _fork(workspace, branch, status.head, review)):
             commits = _commits(workspace, f"-{_COMMITS}", "--no-merges", f"{fork.commit}..HEAD")
-        elif status.head and not (changed or untracked):  # A first commit is left out: all of a project is no change.
+        elif status.head and not (changed or untracked):
             commits = _commits(workspace, "-1", "--min-parents=1", "HEAD^!")
+            # A first commit brings in all of a project, so it is a change only to someone who asks for it.
+            if not commits and review == "last commit" and (parent := _before_the_first_commit(workspace)):
+                commits = _commits(workspace, "-1", "HEAD")
     except git.GitTimeout as error:
         fork = None
         reader.gaps.append(f"The commits are left out. {error}")
@@ -116,7 +124,7 @@ def collect_changes(
     if fork and not review:
         files += reader.between(fork.commit, "HEAD")
     elif commits and not fork:
-        files = reader.between("HEAD^", "HEAD")
+        files = reader.between(parent, "HEAD")
 
     distinct: dict[str, ChangedFile] = {}
     for file in files:
@@ -127,7 +135,15 @@ def collect_changes(
             del distinct[file.was]
     uncommitted = frozenset(dirty.intersection(distinct))
     gaps = tuple(dict.fromkeys(reader.gaps))
-    return Changes(tuple(distinct.values()), uncommitted, tuple(commits), branch, fork, review, gaps, reader.has_more)
+    kept = tuple(distinct.values())
+    return Changes(kept, uncommitted, tuple(commits), branch, fork, review, gaps, reader.has_more, len(left_out))
+
+
+def _before_the_first_commit(workspace: Workspace) -> str:
+    """Return the id of the empty tree, or "" in a shallow clone, whose oldest commit is not the first."""
+    if os.path.exists(os.path.join(workspace.common_folder, "shallow")):
+        return ""
+    return _answer(workspace, "hash-object", "-t", "tree", "--stdin")
 
 
 def _fork(workspace: Workspace, branch: str, head: str, review: Review) -> Fork | None:
@@ -135,6 +151,8 @@ def _fork(workspace: Workspace, branch: str, head: str, review: Review) -> Fork 
     ref = review.partition("since ")[2]
     if ref and (named := _left_at(workspace, ref) or _left_at(workspace, f"origin/{ref}")):
         return named
+    if ref.startswith("HEAD~") and (nothing := _before_the_first_commit(workspace)):  # There are not so many commits.
+        return Fork(nothing, "")
     is_default = branch in _DEFAULT_BRANCHES
     if review in ("uncommitted", "last commit") or (not review and (is_default or branch == git.DETACHED)):
         return None

@@ -16,9 +16,8 @@ from context_harness.base import state
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import decode, shorten, size
 from context_harness.base.workspace import Workspace
-from context_harness.collect.failures import Failure, located, merge, readable, scan
+from context_harness.collect.failures import Failure, merge, readable, scan
 from context_harness.collect.files import ignore_filter
-from context_harness.collect.frames import PathResolver
 from context_harness.config.settings import Config
 from context_harness.config.trust import leaves_project
 from context_harness.redact import env_values, is_secret_file, redact
@@ -48,12 +47,11 @@ class Logs(NamedTuple):
     skipped: tuple[str, ...] = ()  # one sentence for each log that could not be used
 
 
-def collect_logs(
-    config: Config, extra_logs: Sequence[str], prompt: str, resolver: PathResolver, hurry: bool = False
-) -> Logs:
-    """Return the likeliest failures of every log. A missing one of `extra_logs`, which the user typed, is an error.
+def collect_logs(config: Config, extra_logs: Sequence[str], prompt: str, hurry: bool = False) -> Logs:
+    """Return the likeliest failures of every log, with no frames yet.
 
-    With `hurry`, a prompt is waiting, so large logs that are new to us are read only in part.
+    A missing one of `extra_logs`, which the user typed, is an error. With `hurry`, a prompt is waiting, so large
+    logs that are new to us are read only in part.
     """
     workspace, now = config.workspace, time.time()
     deadline = time.monotonic() + (_HURRIED_SECONDS if hurry else math.inf)
@@ -91,8 +89,7 @@ def collect_logs(
         else:
             skipped.append(f"The log {source} is empty.")
     _forget_deleted_logs(workspace, sources.values())
-    failures = [located(failure, resolver) for failure in _likeliest(failures, prompt)]
-    return Logs(tuple(failures), collected, tuple(dict.fromkeys(skipped)))
+    return Logs(tuple(_likeliest(failures, prompt)), collected, tuple(dict.fromkeys(skipped)))
 
 
 def _is_named(source: str, prompt: str) -> bool:
