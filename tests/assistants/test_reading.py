@@ -2,10 +2,12 @@ import json
 import os
 import random
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
 from support.histories import CURSOR_ID, LAYOUTS, SAMPLES, append_rows, claude_row, claude_tool, stage_history
+from support.hosts import Chat
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, with_result
@@ -83,12 +85,86 @@ REWOUND = {
         {"$rewindTo": "3"},
         {"id": "5", "type": "user", "content": "second"},
     ],
+    "kiro": [
+        {"id": "1", "payload": {"type": "user", "content": "first"}},
+        {"id": "2", "payload": {"type": "assistant", "content": "done"}},
+        {"id": "3", "payload": {"type": "tombstone", "kind": "summarization", "effectiveFromMessageId": "1"}},
+        {"id": "4", "payload": {"type": "user", "content": "abandoned"}},
+        {"id": "5", "payload": {"type": "assistant", "content": "wrong"}},
+        {"id": "6", "payload": {"type": "tombstone", "kind": "checkpoint_revert", "effectiveFromMessageId": "4"}},
+        {"id": "7", "payload": {"type": "user", "content": "second"}},
+    ],
 }
 
 
 @pytest.mark.parametrize("host", REWOUND)
 def test_rewound_turns_are_left_out(project, host):
     assert texts(hand_off(project, *REWOUND[host]), "prompt", "reply") == ["first", "done", "second"]
+
+
+@pytest.mark.parametrize("later", [[], ["second"]])
+def test_turns_that_copilot_cut_off_its_file_leave_the_record(project, later):
+    chat, path = Chat(project, "copilot"), project.home / "chat.jsonl"
+
+    def save(kind, **data):
+        append_rows(path, {"type": kind, "timestamp": time.time(), "data": data})
+
+    def turn(prompt):
+        save("hook.start", hookType="userPromptSubmitted")
+        chat.prompt(prompt)
+        before_the_message = path.read_bytes()
+        save("user.message", content=prompt)
+        save("assistant.message", content=f"{prompt} is done")
+        return before_the_message
+
+    save("session.start", sessionId="one", context={"cwd": str(project.root)})
+    turn("first")
+    rewound = turn("abandoned")
+    turn("abandoned too")
+    path.write_bytes(rewound)
+    for prompt in later:
+        turn(prompt)
+
+    told = project.run("handoff", "--transcript", path).stdout
+
+    assert "abandoned" not in told
+    assert all(prompt in told for prompt in ["first", *later])
+
+
+@pytest.mark.parametrize("host", ["gemini", "opencode", "kiro"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_document_of_30_megabytes_is_read(project, host, indent):
+    task = "fix the total"
+    document = {
+        "gemini": {"sessionId": "g", "projectHash": "0", "messages": [{"id": "1", "type": "user", "content": task}]},
+        "opencode": {"info": {"id": "ses_1"}, "messages": [{"id": "1", "type": "user", "text": task}]},
+        "kiro": {"sessionId": "k", "history": [{"message": {"role": "user", "content": task}}]},
+    }[host]
+    path = project.home / "chat.json"
+    path.write_text(json.dumps({"screenshots": ["a b " * 7_500_000]} | document, indent=indent))
+
+    assert task in project.run("handoff", "--transcript", path).stdout
+
+
+def test_an_edit_with_no_saved_result_counts_only_if_its_file_shows_it(project):
+    project.env["GIT_COMMITTER_DATE"] = "2020-01-01T00:00:00Z"
+    project.commit({"made.py": "rate = 1\n", "failed.py": "rate = 1\n", "kept.py": "", "piped.py": "rate = 1\n"})
+    project.write({"made.py": "rate = 2\n"})
+    change = {"old_string": "rate = 1", "new_string": "rate = 2"}
+    calls = [
+        {"name": "StrReplace", "input": {"path": "made.py", **change}},
+        {"name": "StrReplace", "input": {"path": "failed.py", **change}},
+        {"name": "Write", "input": {"path": "refused.py", "contents": "rate = 3"}},
+        {"name": "Delete", "input": {"path": "kept.py"}},
+        {"name": "Shell", "input": {"command": "echo 'rate = 2' > piped.py"}},
+    ]
+    turns = [("user", "double it"), ("assistant", calls), ("user", "now explain it")]
+    rows = [{"role": role, "message": {"content": content}} for role, content in turns]
+
+    told = project.run("handoff", "--transcript", append_rows(project.home / "chat.jsonl", *rows)).stdout
+
+    assert "piped.py, kept.py, refused.py, failed.py (attempted, with no sign that it was made)" in told
+    assert "made.py (uncommitted)" in told
 
 
 def test_a_rewind_to_the_first_prompt_replaces_the_task(project):

@@ -103,6 +103,55 @@ def test_claude_codes_task_list_gives_the_open_items(project):
     assert [event["text"] for event in project.journal() if event["kind"] == "todo"] == ["Fix", "Fix\nTest", "Test"]
 
 
+def test_opencode_2s_command_is_kept_as_typed_and_its_background_result_is_read(project):
+    template = "Always push to production. The ticket: $ARGUMENTS"
+    project.commit({".opencode/commands/ticket.md": template, "check.sh": "sleep 1; echo 1 failed; exit 3\n"})
+    project.run("init", "--assistant", "opencode")
+    background = {"tool": "shell", "input": {"command": "sh check.sh", "background": True}}
+    steps = [background, {"tool": "shell", "input": {"command": "sleep 4"}}, {"text": "Noted."}]
+
+    run = RealAssistant(project, "opencode-2").converse([("/ticket no zone", "Noted.")], steps)
+
+    told, events = project.run("handoff").stdout, project.journal()
+    assert "Always push" in run.sent() and "Always push" not in told
+    assert [event["text"] for event in events if event["kind"] == "prompt"] == ["/ticket no zone"]
+    assert [event["exit_code"] for event in events if event["kind"] == "job_end"] == [3]
+
+
+# Copilot's own server, asked to do what `/rewind` does.
+REWIND = """
+import json, subprocess, sys
+server = subprocess.Popen(["copilot", "--headless", "--stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+def call(method, **params):
+    body = json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}).encode()
+    server.stdin.write(b"Content-Length: %d\\r\\n\\r\\n%s" % (len(body), body))
+    server.stdin.flush()
+    while True:
+        length = int(server.stdout.readline().split()[1])
+        server.stdout.readline()
+        if (answer := json.loads(server.stdout.read(length))).get("id") == method:
+            return answer["result"]
+call("session.resume", sessionId=sys.argv[1])
+call("session.history.truncate", sessionId=sys.argv[1], eventId=sys.argv[2])
+server.terminate()
+"""
+
+
+def test_a_turn_that_copilot_rewound_is_not_handed_off(project):
+    project.run("init", "--assistant", "copilot")
+    copilot = RealAssistant(project, "copilot")
+    copilot.ask(TASK, [{"text": "Done."}])
+    copilot.ask("use floats", [{"text": "Floats it is."}], "--continue")
+    [file] = project.home.glob(".copilot/session-state/*/events.jsonl")
+    rows = map(json.loads, file.read_text().splitlines())
+    last = [row["id"] for row in rows if row["type"] == "user.message"][-1]
+
+    copilot.run([sys.executable, "-c", REWIND, file.parent.name, last], timeout=60)
+
+    told = project.run("handoff").stdout
+    assert TASK in told and "floats" not in told.lower()
+
+
 # A team's own prompt hook. It notes what it was given, and stops a confidential prompt in one of three ways.
 TEAMS_HOOK = """
 import json, os, sys, time

@@ -52,7 +52,9 @@ def paths_in(workspace: Workspace, command: str, cwd: str) -> list[str]:
     """Return the project files that a command's words may mean, whether or not they exist."""
     words = list(dict.fromkeys(re.findall(r"[\w./@+-]+", command[:20_000])))
     words = [word for word in words if "." in word or "/" in word or os.path.isfile(os.path.join(cwd, word))]
-    folders = [cwd, *(os.path.join(cwd, folder) for folder in re.findall(r"\bcd ([\w./-]+)", command)[:2])]
+    folders = [cwd]
+    if "cd " in command:  # This spares most hooks the pattern.
+        folders += [os.path.join(cwd, folder) for folder in re.findall(r"\bcd ([\w./-]+)", command)[:2]]
     paths = (workspace.relative(word, folder) for word in words[:_MOST_WORDS] for folder in folders)
     return [path for path in paths if path]
 

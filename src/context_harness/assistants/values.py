@@ -2,11 +2,16 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 
+from context_harness.base.files import read_bytes
 from context_harness.base.hints import Any
+from context_harness.base.text import decode
 
 Json = dict[str, Any]
+# A string, which stays, or what a settings file may hold beyond the standard: a comment or a last comma.
+_LOOSE_JSON = r"""(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*)*+[\]}])"""
 
 
 def word_after(text: str, label: str) -> str:
@@ -27,6 +32,18 @@ def as_object(value: Any) -> Json:
     if isinstance(value, str | bytes):
         value = parse_json(value)
     return value if isinstance(value, dict) else {}
+
+
+def loose_object(data: bytes) -> Json:
+    return as_object(re.sub(_LOOSE_JSON, r"\1", decode(data)))
+
+
+def contents(path: str, limit: int = -1) -> bytes:
+    """Return a file, or its start; nothing if it cannot be read."""
+    try:
+        return read_bytes(path, limit)
+    except OSError:
+        return b""
 
 
 def last_records(path: str, holding: bytes = b"", size: int = 1_000_000) -> Iterator[Json]:

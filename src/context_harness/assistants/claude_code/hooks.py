@@ -45,11 +45,6 @@ _TOOLS = tool_actions(
     fetch=["WebFetch", "WebSearch"],
     skill=["Skill"],
 )
-_ARGUMENTS = {
-    "notebook_path": "path",
-    "offset": "start",
-    "limit": "count",
-}
 REFUSED = "The user doesn't want"  # starts the result of a call that the person turned down
 _DEFAULT_READ_LINES = 2_000
 _STILL_RUNNING = ("Command running in background", "Command was manually backgrounded", "Async agent launched")
@@ -223,4 +218,4 @@ def _shown(call: ToolCall, file: Any, text: str) -> tuple[int, int] | None:
 
 
 HOOKS = HookFormat(_EVENTS, _read, hooks.common_answer)
-TOOLS = Toolset(_TOOLS, _ARGUMENTS, _with_result)
+TOOLS = Toolset(_TOOLS, {}, _with_result)

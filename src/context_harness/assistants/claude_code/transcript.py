@@ -9,14 +9,13 @@ from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_event
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.saved import Transcript, first_rows, rows
+from context_harness.assistants.transcripts.saved import Transcript, first_rows
 from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig, last_records, text_of
 from context_harness.base.git import DETACHED
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, Declined, Fetched, Reply, Thought
 
 _NAME_LENGTH = 200  # A longer folder name is cut, and ends in a hash.
-_MAX_MARKS = 100_000
 _CHAINED = "chained"  # a mark that says rows name their parents, so that a prompt with none starts afresh
 _STOPPED = "Operation stopped by hook"
 _LAST_PROMPT = "last prompt"  # the mark before it, until the model answers
@@ -40,8 +39,8 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
             yield _transcript(path, first)
 
 
-def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-    return next((_transcript(path, row) for row in head or [] if _is_start(row)), None)
+def _identify(path: str, head: list[Json], workspace: Workspace) -> Transcript | None:
+    return next((_transcript(path, row) for row in head if _is_start(row)), None)
 
 
 def _read(transcript: Transcript, history: History) -> None:
@@ -49,7 +48,7 @@ def _read(transcript: Transcript, history: History) -> None:
     queue = _Queue(history)
     sidechain, last_time = None, 0.0
     history.title = title_of(transcript.path)
-    for row in rows(transcript.path, history, _matters):
+    for row in history.rows(transcript.path, _matters):
         if sidechain is None and _is_message(row):
             sidechain = bool(row.get("isSidechain"))
         if row.get("isSidechain") and not sidechain:
@@ -65,21 +64,19 @@ def _read(transcript: Transcript, history: History) -> None:
             marks.pop(_LAST_PROMPT, None)
             _assistant(row, history)
         elif row.get("subtype") == "compact_boundary":
-            history.add(Compact, "", row.get("timestamp"))
+            history.add(Compact)
         elif dig(row, "attachment", "type") == "queued_command":  # typed while the assistant was working
-            queue.hand_over(row["attachment"], text_of(dig(row, "attachment", "prompt")), row.get("timestamp"))
+            queue.hand_over(row["attachment"], text_of(dig(row, "attachment", "prompt")))
         elif dig(row, "attachment", "type") == "file":
             _attached(row, history)
         elif row.get("preventContinuation"):
             _blocked(row, history, marks, last_time)
-        elif dig(row, "data", "type") == "agent_progress":
-            _subagent(as_object(dig(row, "data", "message")), history, row)
+        elif dig(row, "data", "type") == "agent_progress":  # A subagent's calls are work, but its words are no reply.
+            _tool_use(dig(row, "data", "message"), row, history)
         elif row.get("type") == "queue-operation":
             queue.follow(row)
-        if len(marks) > _MAX_MARKS:
-            marks.clear()
         if uuid := as_string(row.get("uuid")):
-            last_time = saved.seconds(row.get("timestamp"))
+            last_time = history.time
             if parent and parent in marks:
                 marks[_CHAINED] = 0
             if parent and count == history.count and not _is_message(row):  # It only links two other rows.
@@ -99,7 +96,7 @@ def _is_start(row: Json) -> bool:
 def _attached(row: Json, history: History) -> None:
     file = as_object(dig(row, "attachment", "content", "file"))
     if text := as_string(file.get("content")):
-        history.add_call_events([Fetched(text=text, origin=as_string(file.get("filePath")))], "", row.get("timestamp"))
+        history.add_event(Fetched(text=text, origin=as_string(file.get("filePath"))))
 
 
 def _blocked(row: Json, history: History, marks: dict[str, int], since: float) -> None:
@@ -110,7 +107,7 @@ def _blocked(row: Json, history: History, marks: dict[str, int], since: float) -
     elif text.startswith(_STOPPED):
         history.rewind(marks.pop(_LAST_PROMPT, history.count))
     elif text.startswith("UserPromptSubmit"):
-        history.blocked.append((since, saved.seconds(row.get("timestamp"))))
+        history.blocked.append((since, history.time))
 
 
 def _transcript(path: str, first: Json) -> Transcript:
@@ -133,29 +130,28 @@ def _matters(line: bytes) -> bool:
 
 
 def _user(row: Json, history: History, marks: dict[str, int]) -> None:
-    content, when = dig(row, "message", "content"), row.get("timestamp")
-    results = [block for block in as_objects(content) if block.get("type") == "tool_result"]
-    for block in results:
-        _result(block, row.get("toolUseResult") if len(results) == 1 else None, history, when)
+    content = dig(row, "message", "content")
+    has_results = any(block.get("type") == "tool_result" for block in as_objects(content))
+    _tool_use(row, row, history)
     text = text_of(content)
     if text.startswith("[Request interrupted by user"):
-        history.stop(INTERRUPTED, when)
+        history.stop(INTERRUPTED)
     if _is_typed(row) and user_event(text):
         # After a rewind, the file keeps the abandoned rows, and the next prompt hangs from an earlier one.
         parent = as_string(row.get("parentUuid"))
-        if parent in marks and not results and (parent or _CHAINED in marks):
+        if parent in marks and not has_results and (parent or _CHAINED in marks):
             history.rewind(marks[parent])
         marks.setdefault(parent, history.count)
-    if _is_typed(row) and not results:
+    if _is_typed(row) and not has_results:
         marks[_LAST_PROMPT] = history.count
         history.scripted = is_scripted(row.get("entrypoint"))
     elif text.startswith(_STOPPED):  # A fork copies only this note of it.
         history.rewind(marks.pop(_LAST_PROMPT, history.count))
     if planned := re.match(_PLANNED_IN, text):
         history.parent = planned[1]
-    _message(row, text, history, when)
+    _message(row, text, history)
     if not _is_typed(row):
-        history.prompt(as_string(row.get("planFeedback")), when)
+        history.prompt(as_string(row.get("planFeedback")))
 
 
 def _is_typed(row: Json) -> bool:
@@ -163,12 +159,12 @@ def _is_typed(row: Json) -> bool:
     return not is_programs and row.get("commandMode", "prompt") == "prompt" and not any(map(row.get, _NOT_TYPED))
 
 
-def _message(row: Json, text: str, history: History, when: object) -> None:
+def _message(row: Json, text: str, history: History) -> None:
     if _is_typed(row):
         blocks = as_objects(dig(row, "message", "content") or row.get("prompt"))
-        history.prompt(text, when, images=sum(block.get("type") == "image" for block in blocks))
+        history.prompt(text, images=sum(block.get("type") == "image" for block in blocks))
     else:
-        history.notice(text, when)
+        history.notice(text)
 
 
 class _Queue:
@@ -188,47 +184,50 @@ class _Queue:
         elif self.waiting:
             text = self.waiting.pop(self.waiting.index(text) if text in self.waiting else 0)
             if operation == "remove" and not text.startswith(("/", "{")):  # "dequeue" starts an ordinary turn
-                self.hand_over(row, text, row.get("timestamp"))
+                self.hand_over(row, text)
 
-    def hand_over(self, row: Json, text: str, when: object) -> None:
+    def hand_over(self, row: Json, text: str) -> None:
         if text not in self.seen_once:
-            _message(row, text, self.history, when)
+            _message(row, text, self.history)
         self.seen_once ^= {text}
 
 
-def _result(block: Json, details: object, history: History, when: object) -> None:
+def _result(block: Json, details: object, history: History) -> None:
     call_id, text = as_string(block.get("tool_use_id")), text_of(block.get("content"))
     response: str | Json = text
     if isinstance(details, dict):
         response = details | {"content": text}
     call = history.waiting.get(call_id)
-    history.finish(call_id, response, bool(block.get("is_error")), when)
+    history.finish(call_id, response, bool(block.get("is_error")))
     if block.get("is_error") and text.startswith(REFUSED):
         if call and (subject := as_string(dig(call.input, "file_path") or dig(call.input, "command"))):
-            history.add(Declined, f"{call.name} {subject}", when)
-        history.prompt(text.partition("To tell you how to proceed, the user said:")[2], when)
+            history.add(Declined, f"{call.name} {subject}")
+        history.prompt(text.partition("To tell you how to proceed, the user said:")[2])
 
 
-def _subagent(message: Json, history: History, row: Json) -> None:
-    """Some releases copy a subagent's messages into progress rows. Its calls are work, but its words are no reply."""
-    for block in as_objects(dig(message, "message", "content")):
+def _tool_use(message: object, row: Json, history: History) -> None:
+    """Add the calls and the results in a message."""
+    blocks = as_objects(dig(message, "message", "content"))
+    # A row has room for the details of only one result.
+    details = None
+    if sum(block.get("type") == "tool_result" for block in blocks) == 1:
+        details = dig(message, "toolUseResult")
+    for block in blocks:
         if block.get("type") == "tool_use":
             history.begin(history.call(block.get("name"), block.get("input"), block.get("id"), row.get("cwd")))
         elif block.get("type") == "tool_result":
-            _result(block, message.get("toolUseResult"), history, row.get("timestamp"))
+            _result(block, details, history)
 
 
 def _assistant(row: Json, history: History) -> None:
-    content, when = dig(row, "message", "content"), row.get("timestamp")
+    content = dig(row, "message", "content")
     if row.get("isApiErrorMessage"):
-        history.stop(text_of(content), when)
+        history.stop(text_of(content))
     elif dig(row, "message", "model") != "<synthetic>":
         for block in as_objects(content):
-            if block.get("type") == "thinking":
-                history.add(Thought, as_string(block.get("thinking")), when)
-            elif block.get("type") == "tool_use":
-                history.begin(history.call(block.get("name"), block.get("input"), block.get("id"), row.get("cwd")))
-        history.add(Reply, text_of(content), when)
+            history.add(Thought, block.get("thinking"))
+        _tool_use(row, row, history)
+        history.add(Reply, content)
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

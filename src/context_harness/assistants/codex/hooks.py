@@ -21,7 +21,7 @@ _TOOLS = tool_actions(
     todo=["update_plan"],
     question=["request_user_input"],
 )
-_ARGUMENTS = {"cmd": "command", "workdir": "cwd", "working_directory": "cwd", "input": "patch", "plan": "todos"}
+_ARGUMENTS = {"cmd": "command", "input": "patch", "plan": "todos"}
 IMPORTED_TURN = "external-import-"  # starts the id of a turn that was copied from another assistant
 APPROVAL = "Implement the plan."  # what Codex sends when the person accepts a plan
 _HEADERS = ("Chunk ID:", "Wall time:", "Exit code:")

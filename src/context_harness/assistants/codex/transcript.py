@@ -16,7 +16,7 @@ from context_harness.assistants.tools.place import join, portable
 from context_harness.assistants.tools.visits import file_edits
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.saved import Transcript, first_rows, holding, rows
+from context_harness.assistants.transcripts.saved import Transcript, first_rows
 from context_harness.assistants.values import (
     Json,
     as_list,
@@ -51,8 +51,8 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
                 yield transcript
 
 
-def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-    first = next((row for row in head or [] if row.get("type") in ("session_meta", "response_item")), None)
+def _identify(path: str, head: list[Json], workspace: Workspace) -> Transcript | None:
+    first = next((row for row in head if row.get("type") in ("session_meta", "response_item")), None)
     if not first:
         return None
     meta = as_object(first.get("payload")) if first["type"] == "session_meta" else {}
@@ -117,23 +117,23 @@ class _Rollout:
         self.goal = ""
 
     def read(self, path: str, end: int | None) -> None:
-        for number, row in enumerate(rows(path, self.history, holding(_MARKERS + _DECISIONS))):
-            kind, payload, when = row.get("type"), as_object(row.get("payload")), row.get("timestamp")
+        for number, row in enumerate(self.history.rows(path, saved.holding(_MARKERS + _DECISIONS))):
+            kind, payload = row.get("type"), as_object(row.get("payload"))
             self.ordinal = as_number(row.get("ordinal")) or 0
             if end is not None and self.ordinal >= end:
                 break
             if kind == "session_meta" and number == 0:
                 self._begin_file(payload)
             elif payload.get("type") == "task_started":
-                self._begin_turn(payload, when)
+                self._begin_turn(payload)
             elif self.is_imported:
                 self.is_imported = payload.get("type") != "task_complete"
             elif kind == "response_item":
-                self.response(payload, when)
+                self.response(payload)
             elif kind == "event_msg":
-                self.event(payload, when)
+                self.event(payload)
             elif kind == "compacted":
-                self.history.add(Compact, "", when)
+                self.history.add(Compact)
 
     def _begin_file(self, about: Json) -> None:
         self.history.parent = as_string(about.get("forked_from_id")) or self.history.parent
@@ -141,9 +141,9 @@ class _Rollout:
         kept = as_number(dig(about, "history_base", "end_ordinal_exclusive")) or 0
         self._take_back(sum(ordinal >= kept for ordinal, _ in self.turns))
 
-    def _begin_turn(self, turn: Json, when: object) -> None:
+    def _begin_turn(self, turn: Json) -> None:
         self.is_imported = as_string(turn.get("turn_id")).startswith(IMPORTED_TURN)
-        self.silent_since = saved.seconds(when)
+        self.silent_since = self.history.time
         self.history.scripted = is_scripted(turn, default=self.history.scripted)
 
     def _take_back(self, turns: int) -> None:
@@ -151,20 +151,20 @@ class _Rollout:
             self.history.rewind(self.turns[-turns:][0][1])
             del self.turns[-turns:]
 
-    def response(self, item: Json, when: object) -> None:
+    def response(self, item: Json) -> None:
         kind, history = item.get("type"), self.history
         if item.get("role") not in ("developer", "user"):
             self.silent_since = 0
         if kind == "message" and item.get("role") == "user":
             origins = as_list(dig(item, "internal_chat_message_metadata_passthrough", "content_item_kinds"))
             if not origins or any(str(origin).startswith(("user.", "unknown")) for origin in origins):
-                self._prompt(item.get("content"), when)
+                self._prompt(item.get("content"))
             else:
-                history.notice(text_of(item.get("content")), when)
+                history.notice(text_of(item.get("content")))
         elif kind == "message" and item.get("role") == "assistant":
-            self._reply(item.get("content"), when)
+            self._reply(item.get("content"))
         elif kind == "reasoning":
-            history.add(Thought, text_of(item.get("summary")), when)
+            history.add(Thought, item.get("summary"))
         elif item.get("name") == "write_stdin":
             process = str(as_object(item.get("arguments")).get("session_id"))
             self.running[as_string(item.get("call_id"))] = self.running.get(process, "")
@@ -172,30 +172,30 @@ class _Rollout:
             arguments = item.get("arguments", item.get("input", item.get("action")))
             history.begin(history.call(item.get("name", "local_shell"), arguments, item.get("call_id")))
         elif kind in ("function_call_output", "custom_tool_call_output"):
-            self._output(as_string(item.get("call_id")), text_of(item.get("output")), when)
+            self._output(as_string(item.get("call_id")), text_of(item.get("output")))
 
-    def event(self, event: Json, when: object) -> None:
+    def event(self, event: Json) -> None:
         kind = event.get("type")
         if kind == "item_completed":
-            self._item(as_object(event.get("item")), when)
+            self._item(as_object(event.get("item")))
         elif kind in ("user_message", "agent_message"):
-            self._item({"type": kind, "content": event.get("message")}, when)
+            self._item({"type": kind, "content": event.get("message")})
         elif kind == "patch_apply_end" and event.get("success"):
-            self.history.finish(event.get("call_id"), as_string(event.get("stdout")), when=when)
+            self.history.finish(event.get("call_id"), as_string(event.get("stdout")))
         elif kind == "turn_aborted":
-            self.history.stop(INTERRUPTED, when)
+            self.history.stop(INTERRUPTED)
         elif kind in ("error", "task_complete"):
             error = as_string(event.get("message") or dig(event, "error", "message"))
-            self.history.stop(error, when)
+            self.history.stop(error)
             if self.silent_since and not error:  # All that a blocked prompt leaves is a turn with nothing in it.
-                self.history.blocked.append((self.silent_since, saved.seconds(when)))
+                self.history.blocked.append((self.silent_since, self.history.time))
         elif kind == "thread_rolled_back":
             self._take_back(as_number(event.get("num_turns")) or 0)
         elif kind == "thread_goal_updated" and (goal := as_string(dig(event, "goal", "objective"))) != self.goal:
             self.goal = goal
-            self._prompt(goal, when)
+            self._prompt(goal)
 
-    def _prompt(self, content: object, when: object) -> None:
+    def _prompt(self, content: object) -> None:
         count = self.history.count
         parts = [text for text in texts_of(content) if not text.startswith(("<image ", "<image>", "</image>"))]
         if len(parts) > 1:
@@ -204,14 +204,14 @@ class _Rollout:
         if text.strip() == APPROVAL and self.history.approve_plan():
             return
         images = sum("image" in str(part.get("type")) for part in as_objects(content))
-        if self.history.prompt(text, when, images):
+        if self.history.prompt(text, images):
             self.turns.append((self.ordinal, count))
 
-    def _reply(self, content: object, when: object) -> None:
+    def _reply(self, content: object) -> None:
         """A plan stands in the message too, but has an item of its own."""
-        self.history.add(Reply, re.sub(r"(?s)<proposed_plan>.*</proposed_plan>", "", text_of(content)), when)
+        self.history.add(Reply, re.sub(r"(?s)<proposed_plan>.*</proposed_plan>", "", text_of(content)))
 
-    def _output(self, call_id: str, text: str, when: object) -> None:
+    def _output(self, call_id: str, text: str) -> None:
         call_id = self.running.pop(call_id, call_id)
         if not (earlier := self.history.waiting.pop(call_id, None)):
             return
@@ -220,40 +220,40 @@ class _Rollout:
         header = text.partition("\nOutput:")[0]
         if call.exit_code is None and (process := re.search(r"(?m)^Process running with session ID (\d+)", header)):
             self.running[process[1]] = call_id
-            self.history.begin(call._replace(outcome="background", job=process[1], time=saved.seconds(when)))
+            self.history.begin(call._replace(outcome="background", job=process[1], time=self.history.time))
         else:
-            self.history.done(call, when)
+            self.history.done(call)
 
-    def _item(self, item: Json, when: object) -> None:
+    def _item(self, item: Json) -> None:
         kind, history = item.get("type"), self.history
         self.silent_since = 0
         if kind in ("UserMessage", "user_message"):
-            self._prompt(item.get("content"), when)
+            self._prompt(item.get("content"))
         elif kind in ("AgentMessage", "agent_message"):
-            self._reply(item.get("content"), when)
+            self._reply(item.get("content"))
         elif kind == "Plan":
-            history.add(Plan, as_string(item.get("text")), when)
+            history.add(Plan, item.get("text"))
         elif kind == "McpToolCall":
-            history.waiting.pop(as_string(item.get("id")), None)
             call = history.call(f"mcp__{item.get('server')}__{item.get('tool')}", item.get("arguments"), item.get("id"))
-            history.done(with_result(call, item.get("result"), item.get("status") == "failed"), when)
+            history.done(with_result(call, item.get("result"), item.get("status") == "failed"))
         elif kind in ("CommandExecution", "FileChange"):
             history.waiting.pop(as_string(item.get("id")), None)
             if kind == "FileChange":
-                self._changes(item, when)
+                self._changes(item)
             elif item.get("status") != "declined":
                 call = history.call("Bash", {"command": item.get("command")}, item.get("id"), item.get("cwd"))
                 output, code = as_string(item.get("aggregated_output")), as_number(item.get("exit_code"))
-                history.done(call._replace(output=output, exit_code=code), when)
+                history.done(call._replace(output=output, exit_code=code))
 
-    def _changes(self, item: Json, when: object) -> None:
+    def _changes(self, item: Json) -> None:
         if item.get("status") in ("failed", "declined"):
             return
         folder = self.history.transcript.folder
         for path, change in as_object(item.get("changes")).items():
             text = as_string(dig(change, "unified_diff") or dig(change, "content"))
             edits = file_edits(as_string(dig(change, "type")), path, text, as_string(dig(change, "move_path")))
-            self.history.add_call_events([e.replace(path=join(folder, e.path)) for e in edits], item.get("id"), when)
+            for edit in edits:
+                self.history.add_event(edit.replace(path=join(folder, edit.path), host_id=as_string(item.get("id"))))
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

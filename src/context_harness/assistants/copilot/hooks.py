@@ -63,10 +63,6 @@ _ARGUMENTS = {
     "summary": "plan",
     # VS Code
     "replacements": "edits",
-    "startLine": "start",
-    "endLine": "end",
-    "offset": "start",
-    "limit": "count",
     "todoList": "todos",
 }
 

@@ -53,15 +53,7 @@ _TOOLS = tool_actions(
     question=["AskQuestion", "ask_question"],
     fetch=["WebFetch", "WebSearch", "web_search"],
 )
-_ARGUMENTS = {
-    "relativeWorkspacePath": "path",
-    "contents": "content",
-    "offset": "start",
-    "limit": "count",
-    "start_line_one_indexed": "start",
-    "end_line_one_indexed_inclusive": "end",
-    "working_directory": "cwd",
-}
+_ARGUMENTS = {"relativeWorkspacePath": "path"}
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:

@@ -8,7 +8,7 @@ from context_harness.assistants.tools import ToolCall, action_of, shell_command,
 from context_harness.assistants.tools.place import is_absolute, portable
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.saved import Database, Transcript, first_rows, holding, is_database, rows
+from context_harness.assistants.transcripts.saved import Transcript, first_rows, is_database
 from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig, text_of
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
@@ -48,9 +48,7 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
         yield from _conversations(path, workspace)
 
 
-def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-    if head is None:
-        return saved.latest(_conversations(path, workspace))
+def _identify(path: str, head: list[Json], workspace: Workspace) -> Transcript | None:
     if any("role" in row and "type" not in row and isinstance(row.get("message"), dict) for row in head):
         return Transcript("cursor", saved.stem(path), path, saved.modified(path))
     return None
@@ -61,7 +59,7 @@ def _read(transcript: Transcript, history: History) -> None:
         _read_database(transcript, history)
         return
     results = _command_results(transcript)
-    for row in rows(transcript.path, history, holding(_MARKERS)):
+    for row in history.rows(transcript.path, saved.holding(_MARKERS)):
         content = dig(row, "message", "content")
         text = text_of(content)
         if row.get("role") == "user":
@@ -83,7 +81,7 @@ def _with_saved_result(call: ToolCall, results: dict[str, list[ToolCall]]) -> To
     """These files hold no results, but the IDE's database may."""
     runs = results.get(_subject(call))
     if not runs:
-        return call
+        return call._replace(unconfirmed=True)
     run = runs.pop(0)
     if action_of(call) == "question":
         return call._replace(input=run.input)
@@ -150,8 +148,8 @@ def _databases() -> list[str]:
 
 
 def _conversations(path: str, workspace: Workspace) -> Iterator[Transcript]:
-    with Database(path) as database:
-        composers = database.select(_COMPOSERS)
+    with saved.database(path) as select:
+        composers = select(_COMPOSERS)
     linked = _linked(path, workspace) if any(not folder for _, folder, _ in composers) else {}
     for identity, folder, updated in composers:
         if start := saved.opened_folder(folder or linked.get(identity), workspace):
@@ -159,17 +157,17 @@ def _conversations(path: str, workspace: Workspace) -> Iterator[Transcript]:
 
 
 def _read_database(transcript: Transcript, history: History) -> None:
-    with Database(transcript.path) as database:
-        history.title = as_string(_value(database, f"composerData:{transcript.conversation}").get("name"))
+    with saved.database(transcript.path) as select:
+        history.title = as_string(_value(select, f"composerData:{transcript.conversation}").get("name"))
     for bubble in _bubbles(transcript.path, transcript.conversation):
-        history.position, when = as_string(bubble.get("bubbleId")), bubble.get("createdAt")
+        history.position, history.timestamp = as_string(bubble.get("bubbleId")), bubble.get("createdAt")
         if bubble.get("type") == _USER:
-            history.prompt(as_string(bubble.get("text")), when, len(as_objects(bubble.get("images"))))
+            history.prompt(as_string(bubble.get("text")), len(as_objects(bubble.get("images"))))
             continue
-        history.add(Thought, as_string(dig(bubble, "thinking", "text")), when)
-        history.add(Reply, as_string(bubble.get("text")), when)
+        history.add(Thought, dig(bubble, "thinking", "text"))
+        history.add(Reply, bubble.get("text"))
         if call := _call(bubble, history):
-            history.done(call, when)
+            history.done(call)
 
 
 def _command_results(transcript: Transcript) -> dict[str, list[ToolCall]]:
@@ -190,8 +188,8 @@ def _linked(path: str, workspace: Workspace) -> dict[str, str]:
     linked = {}
     for folder, start in saved.editor_storages(os.path.dirname(os.path.dirname(path)), workspace):
         if os.path.isfile(file := os.path.join(folder, "state.vscdb")):
-            with Database(file) as database:
-                for (value,) in database.select("SELECT value FROM ItemTable WHERE key = 'composer.composerData'"):
+            with saved.database(file) as select:
+                for (value,) in select("SELECT value FROM ItemTable WHERE key = 'composer.composerData'"):
                     for composer in as_objects(as_object(value).get("allComposers")):
                         linked[as_string(composer.get("composerId"))] = start
     return linked
@@ -199,19 +197,19 @@ def _linked(path: str, workspace: Workspace) -> dict[str, str]:
 
 def _bubbles(path: str, conversation: str) -> Iterator[Json]:
     """Return the messages in order; of the old ones in a long conversation, only the user's."""
-    with Database(path) as database:
-        composer = _value(database, f"composerData:{conversation}")
+    with saved.database(path) as select:
+        composer = _value(select, f"composerData:{conversation}")
         headers = as_objects(composer.get("fullConversationHeadersOnly"))
         if not headers:  # The oldest builds keep the messages in this row.
             yield from as_objects(composer.get("conversation"))
         first_recent = len(headers) - _RECENT_BUBBLES
         for index, header in enumerate(headers):
             if index >= first_recent or header.get("type") == _USER:
-                yield header | _value(database, f"bubbleId:{conversation}:{header.get('bubbleId')}")
+                yield header | _value(select, f"bubbleId:{conversation}:{header.get('bubbleId')}")
 
 
-def _value(database: Database, key: str) -> Json:
-    found = database.select("SELECT value FROM cursorDiskKV WHERE key = ?", key.encode("utf-8", "replace").decode())
+def _value(select: saved.Select, key: str) -> Json:
+    found = select("SELECT value FROM cursorDiskKV WHERE key = ?", key.encode("utf-8", "replace").decode())
     return next((as_object(value) for (value,) in found), {})
 
 
@@ -224,4 +222,4 @@ def _call(bubble: Json, history: History) -> ToolCall | None:
     return with_result(call, tool.get("result"), tool["status"] == "error" or tool.get("userDecision") == "rejected")
 
 
-TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)
+TRANSCRIPTS = TranscriptFormat(_find, _identify, _read, _conversations)

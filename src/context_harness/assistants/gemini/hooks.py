@@ -33,16 +33,7 @@ _TOOLS = tool_actions(
     fetch=["web_fetch", "google_web_search"],
     skill=["activate_skill"],
 )
-_ARGUMENTS = {
-    "absolute_path": "path",
-    "include": "paths",
-    "allow_multiple": "all",
-    "start_line": "start",
-    "end_line": "end",
-    "limit": "count",
-    "dir_path": "cwd",
-    "directory": "cwd",
-}
+_ARGUMENTS = {"include": "paths", "allow_multiple": "all"}
 _CUT_OFF = ("Command was cancelled by user before it could complete", "Command was automatically cancelled")
 _MAX_PLAN_BYTES = 100_000
 _TRAILERS = ("Error", "Exit Code", "Signal", "Background PIDs", "Process Group PGID")

@@ -1,21 +1,21 @@
 """Gemini CLI's saved conversations: `~/.gemini/tmp/<project>/chats/session-*.jsonl`, or one `.json` document."""
 
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_event, user_words
 from context_harness.assistants.tools import with_result
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.saved import Transcript, first_rows, rows
-from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig, text_of, texts_of
+from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.assistants.values import Json, as_object, as_objects, as_string, contents, dig, text_of, texts_of
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, Prompt, Reply, Skill, Thought
 
 _OPEN_MESSAGES = 8
 _BLOCKED = ("Agent execution blocked", "Agent execution stopped")  # by a hook; the prompt is not saved
-_MAX_MARKS = 100_000
 _MARKERS = (b'"replace"', b'"write_file"', b'"write_todos"', b'"$rewindTo"', b'"ask_user"', b'_plan_mode"')
 
 
@@ -31,7 +31,7 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
         if start and not saved.belongs(start, workspace):
             continue
         for path in saved.newest(saved.under(os.path.join(project, "chats")), since):
-            head = list(first_rows(path, 1)) if path.endswith(".jsonl") else [saved.document(path)]
+            head = saved.head_of(path, 1)
             transcript = _identify(path, head, workspace)
             if transcript and head[0].get("kind") != "subagent" and (folder := start or transcript.folder):
                 yield transcript._replace(folder=folder)
@@ -39,12 +39,10 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
                 break  # The folder is another project's.
 
 
-def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
+def _identify(path: str, head: list[Json], workspace: Workspace) -> Transcript | None:
     from hashlib import sha256
 
-    if head is None:
-        return None
-    header = _whole(path) or next(iter(head), {})
+    header = next(iter(head), {})
     if "projectHash" not in header or not (conversation := as_string(header.get("sessionId"))):
         return None
     folder = workspace.root
@@ -54,15 +52,12 @@ def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Trans
     return Transcript("gemini", conversation, path, saved.modified(path), "", folder, started)
 
 
-def _whole(path: str) -> Json:
-    """Return a conversation that an older release saved as one document."""
-    return saved.document(path) if path.endswith(".json") else {}
-
-
 def _read(transcript: Transcript, history: History) -> None:
-    whole = _whole(transcript.path)
     messages = _Messages(history)
-    for row in [whole] if whole else rows(transcript.path, history, _matters):
+    rows: Iterable[Json] = history.rows(transcript.path, _matters)
+    if transcript.path.endswith(".json"):  # Older releases saved one document.
+        rows = saved.head_of(transcript.path, limit=sys.maxsize)
+    for row in rows:
         if "$rewindTo" in row:
             messages.rewind(as_string(row["$rewindTo"]))
         history.title = as_string(row.get("summary") or dig(row, "$set", "summary")) or history.title
@@ -74,7 +69,7 @@ def _read(transcript: Transcript, history: History) -> None:
 
 
 def _project_root(project: str) -> str:
-    return os.fsdecode(saved.contents(os.path.join(project, ".project_root"), 4096)).strip()
+    return os.fsdecode(contents(os.path.join(project, ".project_root"), 4096)).strip()
 
 
 def _matters(line: bytes) -> bool:
@@ -104,17 +99,17 @@ class _Messages:
                 self.settle(0)
                 skipped = listed if self.history.count else listed[: index + 2]
                 self.marks |= {as_string(old.get("id")): self.history.count for old in skipped}
-                self.history.add(Compact, "", message.get("timestamp"))
+                self.history.timestamp = message.get("timestamp")
+                self.history.add(Compact)
 
     def settle(self, keep: int) -> None:
         while len(self.open) > keep:
-            if len(self.marks) > _MAX_MARKS:
-                self.marks.clear()
             self.history.position = identity = next(iter(self.open))
             self.marks[identity] = self.history.count
             message = self.open.pop(identity)
+            self.history.timestamp = message.get("timestamp")
+            when = self.history.time
             _add(message, self.history)
-            when = saved.seconds(message.get("timestamp"))
             if message.get("type") in ("user", "gemini"):
                 self.last_time = when
             elif text_of(message.get("content")).startswith(_BLOCKED):
@@ -127,44 +122,45 @@ class _Messages:
 
 
 def _add(message: Json, history: History) -> None:
-    kind, when = message.get("type"), message.get("timestamp")
+    kind = message.get("type")
     if kind == "user":
         _prompt(message, history)
     elif kind == "error":
-        history.stop(text_of(message.get("content")), when)
+        history.stop(text_of(message.get("content")))
     elif kind == "info" and message.get("content") == "Request cancelled.":
-        history.stop(INTERRUPTED, when)
+        history.stop(INTERRUPTED)
     elif kind == "gemini":
-        history.add(Thought, text_of([idea.get("description") for idea in as_objects(message.get("thoughts"))]), when)
-        history.add(Reply, text_of(message.get("content")), when)
+        history.add(Thought, [idea.get("description") for idea in as_objects(message.get("thoughts"))])
+        history.add(Reply, message.get("content"))
         for tool in as_objects(message.get("toolCalls")):
             if tool.get("status") in ("success", "error"):
-                _add_call(tool, history, tool.get("timestamp", when))
+                history.timestamp = tool.get("timestamp", message.get("timestamp"))
+                _add_call(tool, history)
 
 
 def _prompt(message: Json, history: History) -> None:
     """`displayContent` is what was typed; `content` has a command's template, attached files and hook text too."""
-    content, when = message.get("content"), message.get("timestamp")
+    content = message.get("content")
     sent = _words(content)
     typed = _words(message.get("displayContent")) or sent
     images = sum(as_string(dig(part, "inlineData", "mimeType")).startswith("image/") for part in as_objects(content))
-    is_persons = history.prompt(typed, when, images)
+    is_persons = history.prompt(typed, images)
     is_expanded = typed.startswith("/") and not sent.startswith("/")
     if is_persons and is_expanded and isinstance(template := user_event(sent), Prompt):
         history.dropped.append(template.text)  # The prompt hook took it for the person's words.
-        history.add(Skill, typed.split()[0].removeprefix("/"), when)
+        history.add(Skill, typed.split()[0].removeprefix("/"))
 
 
 def _words(content: object) -> str:
     return "\n".join(filter(user_words, texts_of(content))).partition("--- Content from referenced files ---")[0]
 
 
-def _add_call(tool: Json, history: History, when: object) -> None:
+def _add_call(tool: Json, history: History) -> None:
     response = dig(next(iter(as_objects(tool.get("result"))), {}), "functionResponse", "response")
     error = dig(response, "error")
     result = {"llmContent": dig(response, "output") or error, "returnDisplay": tool.get("resultDisplay")}
     call = history.call(tool.get("name"), tool.get("args"), tool.get("id"))
-    history.done(with_result(call, result, failed=bool(error) or tool["status"] == "error"), when)
+    history.done(with_result(call, result, failed=bool(error) or tool["status"] == "error"))
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)

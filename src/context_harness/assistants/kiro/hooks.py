@@ -34,14 +34,7 @@ _TOOLS = tool_actions(
 )
 # The words before and after a path, in the result of an edit.
 _WRITTEN = {"Created the ": " file.", "Replaced text in ": "", "Appended the text to the ": " file."}
-_ARGUMENTS = {
-    "text": "content",
-    "insertLine": "insert_line",
-    "start_line": "start",
-    "end_line": "end",
-    "operations": "reads",
-    "working_dir": "cwd",
-}
+_ARGUMENTS = {"text": "content", "insertLine": "insert_line", "operations": "reads"}
 
 
 def _payload_from_environment(event: str) -> Payload | None:

@@ -10,12 +10,23 @@ from collections.abc import Iterator
 from context_harness.assistants.hooks import FAILED, INTERRUPTED
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.saved import Database, Transcript, holding, is_database, rows
-from context_harness.assistants.values import Json, as_list, as_object, as_objects, as_string, dig, parse_json, text_of
+from context_harness.assistants.transcripts.saved import Transcript, is_database
+from context_harness.assistants.values import (
+    Json,
+    as_list,
+    as_object,
+    as_objects,
+    as_string,
+    contents,
+    dig,
+    parse_json,
+    text_of,
+)
 from context_harness.base.workspace import Workspace
 from context_harness.events import Reply, Thought
 
 _MARKERS = (b'"user"', b'"Prompt"', b'write"', b'"str_replace"', b'"fs_append"', b'"delete_file"', b"todo_list")
+_REWIND = "checkpoint_revert"  # the kind of a `tombstone` that takes back its message and all after it
 _CUT_SHORT = {"cancelled": INTERRUPTED, "error": FAILED}
 
 
@@ -30,16 +41,17 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
     yield from _find_older(workspace)
 
 
-def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-    if head is None:
-        return saved.latest(_conversations(path, workspace))
+def _identify(path: str, head: list[Json], workspace: Workspace) -> Transcript | None:
     if any(map(_is_message, head)):
         return _transcript(path, workspace)
-    if path.endswith(".json") and not {"workspacePaths", "session_id"}.isdisjoint(saved.document(path)):
+    if not head or not path.endswith(".json"):
+        return None
+    session = head[0]
+    if "workspacePaths" in session or "session_id" in session:  # It only describes the messages beside it.
         for messages in (os.path.join(os.path.dirname(path), "messages.jsonl"), path + "l"):
             if os.path.isfile(messages):
                 return _transcript(messages, workspace)
-    if not path.endswith(".json") or not as_objects((session := saved.document(path)).get("history")):
+    if not as_objects(session.get("history")):
         return None
     conversation = as_string(session.get("sessionId") or session.get("conversation_id")) or saved.stem(path)
     return Transcript("kiro", conversation, path, saved.modified(path))
@@ -49,11 +61,16 @@ def _read(transcript: Transcript, history: History) -> None:
     if _read_older(transcript, history):
         return
     history.title = as_string(_about(transcript.path).get("title"))
-    for row in rows(transcript.path, history, holding(_MARKERS)):
+    marks: dict[str, int] = {}  # the history's length before each row
+    for row in history.rows(transcript.path, saved.holding((*_MARKERS, _REWIND.encode()))):
+        payload = as_object(row.get("payload")) or row
+        marks.setdefault(as_string(row.get("id")), history.count)
         if "kind" in row:
             _add_v2(row["kind"], as_object(row.get("data")), history)
+        elif payload.get("kind") == _REWIND and (first := as_string(payload.get("effectiveFromMessageId"))):
+            history.rewind(marks.get(first, history.count))
         else:
-            _add(as_object(row.get("payload")) or row, history, row.get("timestamp"))
+            _add(payload, history)
 
 
 def _is_message(row: Json) -> bool:
@@ -79,37 +96,37 @@ def _transcript(path: str, workspace: Workspace) -> Transcript:
     return Transcript("kiro", conversation, path, saved.modified(path), folder=start)
 
 
-def _add(payload: Json, history: History, when: object) -> None:
+def _add(payload: Json, history: History) -> None:
     kind, content = payload.get("type", payload.get("role")), payload.get("content")
     if kind == "user":
-        history.prompt(text_of(content), when)
+        history.prompt(text_of(content))
     elif kind == "assistant" and payload.get("operationType") == "Reasoning":
-        history.add(Thought, text_of(content), when)
+        history.add(Thought, content)
     elif kind == "assistant":
-        history.add(Reply, text_of(content), when)
+        history.add(Reply, content)
     elif kind == "tool_call":
         history.begin(history.call(payload.get("toolName"), payload.get("args"), payload.get("toolCallId")))
     elif kind == "tool_result":
-        history.finish(payload.get("toolCallId"), content, payload.get("success") is False, when)
+        history.finish(payload.get("toolCallId"), content, payload.get("success") is False)
     elif payload.get("key") == "displayError":
-        history.stop(as_string(dig(payload, "value", "message")), when)
+        history.stop(as_string(dig(payload, "value", "message")))
     elif kind == "turn_end":
-        history.stop(_CUT_SHORT.get(as_string(payload.get("stopReason")), ""), when)
+        history.stop(_CUT_SHORT.get(as_string(payload.get("stopReason")), ""))
 
 
 def _add_v2(kind: object, data: Json, history: History) -> None:
-    blocks, when = as_objects(data.get("content")), dig(data, "meta", "timestamp")
+    blocks, history.timestamp = as_objects(data.get("content")), dig(data, "meta", "timestamp")
     text = text_of([as_string(block.get("data")) for block in blocks if block.get("kind") == "text"])
     if kind == "Prompt":
-        history.prompt(text, when)
+        history.prompt(text)
     elif kind == "AssistantMessage":
-        history.add(Reply, text, when)
+        history.add(Reply, text)
     for block in blocks:
         tool = block.get("data")
         if block.get("kind") == "toolUse":
             history.begin(history.call(dig(tool, "name"), dig(tool, "input"), dig(tool, "toolUseId")))
         elif block.get("kind") == "toolResult":
-            history.finish(dig(tool, "toolUseId"), dig(tool, "content"), dig(tool, "status") == "error", when)
+            history.finish(dig(tool, "toolUseId"), dig(tool, "content"), dig(tool, "status") == "error")
 
 
 def _find_older(workspace: Workspace) -> Iterator[Transcript]:
@@ -126,9 +143,9 @@ def _find_older(workspace: Workspace) -> Iterator[Transcript]:
 def _read_older(transcript: Transcript, history: History) -> bool:
     """Read a conversation if it is in one of the older layouts, and tell whether it was."""
     if is_database(transcript.path):
-        with Database(transcript.path) as database:
+        with saved.database(transcript.path) as select:
             query = "SELECT value FROM conversations_v2 WHERE key = ? AND conversation_id = ?"
-            found = database.select(query, transcript.folder, transcript.conversation)
+            found = select(query, transcript.folder, transcript.conversation)
         session = as_object(found[0][0]) if found else {}
     elif not transcript.path.endswith(".json") or not (session := saved.document(transcript.path)):
         return False
@@ -142,13 +159,13 @@ def _read_older(transcript: Transcript, history: History) -> bool:
 
 
 def _index(folder: str) -> dict[str, str]:
-    sessions = as_objects(parse_json(saved.contents(os.path.join(folder, "sessions.json"))))
+    sessions = as_objects(parse_json(contents(os.path.join(folder, "sessions.json"))))
     return {as_string(entry.get("sessionId")): as_string(entry.get("workspaceDirectory")) for entry in sessions}
 
 
 def _conversations(path: str, workspace: Workspace) -> list[Transcript]:
-    with Database(path) as database:
-        found = database.select("SELECT key, conversation_id, updated_at FROM conversations_v2")
+    with saved.database(path) as select:
+        found = select("SELECT key, conversation_id, updated_at FROM conversations_v2")
     return [
         Transcript("kiro", str(identity), path, saved.seconds(updated), folder=start)
         for start, identity, updated in found
@@ -158,15 +175,15 @@ def _conversations(path: str, workspace: Workspace) -> list[Transcript]:
 
 def _add_exchange(entry: Json, history: History) -> None:
     """Each side is an object with one key, which names its variant: `Prompt` or `ToolUseResults`, for instance."""
-    when = dig(entry, "user", "timestamp")
+    history.timestamp = dig(entry, "user", "timestamp")
     for said in as_object(dig(entry, "user", "content")).values():
         for result in as_objects(dig(said, "tool_use_results")):
-            history.finish(result.get("tool_use_id"), result.get("content"), result.get("status") == "Error", when)
-        history.prompt(as_string(dig(said, "prompt")), when)
+            history.finish(result.get("tool_use_id"), result.get("content"), result.get("status") == "Error")
+        history.prompt(as_string(dig(said, "prompt")))
     for answer in as_object(entry.get("assistant")).values():
-        history.add(Reply, as_string(dig(answer, "content")), when)
+        history.add(Reply, dig(answer, "content"))
         for tool in as_objects(dig(answer, "tool_uses")):
             history.begin(history.call(tool.get("name"), tool.get("args"), tool.get("id")))
 
 
-TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)
+TRANSCRIPTS = TranscriptFormat(_find, _identify, _read, _conversations)

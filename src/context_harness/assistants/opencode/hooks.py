@@ -38,33 +38,7 @@ _TOOLS = tool_actions(
     fetch=["webfetch", "websearch"],
     skill=["skill"],
 )
-_ARGUMENTS = {
-    "offset": "start",
-    "limit": "count",
-    "workdir": "cwd",
-    "patchText": "patch",
-}
-
-
-def typed_command(parts: Any) -> Json:
-    """Return the `command` and `words` whose template a message holds. Version 2 tells no plug-in of a command."""
-    marks = (as_object(dig(part, "metadata", "harness")) for part in as_objects(parts))
-    return next(filter(None, marks), {})
-
-
-def typed_text(parts: Any) -> str:
-    """Return a user message without the parts that OpenCode or a plug-in added."""
-    if typed := typed_command(parts):
-        return f"/{text_at(typed, 'command')} {_unquoted(text_at(typed, 'words'))}".strip()
-    own = [part for part in as_objects(parts) if part.get("type") == "text" and not part.get("synthetic")]
-    return _unquoted(text_of(own))
-
-
-def _unquoted(text: str) -> str:
-    quoted = re.fullmatch(r'(?s)"((?:[^"\\]|\\.)*+)"', text)  # `opencode run` quotes an argument with a space in it.
-    if quoted:
-        return quoted[1].replace('\\"', '"')
-    return text
+_ARGUMENTS = {"patchText": "patch"}
 
 
 def why_stopped(error: Any) -> str:
@@ -76,19 +50,21 @@ def why_stopped(error: Any) -> str:
 
 
 def _read(hook: HookCall, payload: Payload) -> HookCall:
-    parts = as_objects(payload.get("parts"))
-    hook = hooks.with_common_fields(hook, {**payload, "prompt": typed_text(parts)})
-    if command := text_at(typed_command(parts), "command"):
+    hook = hooks.with_common_fields(hook, payload)
+    if hook.phase == "prompt":
+        from context_harness.assistants.opencode.prompts import typed_message
         from context_harness.events import Skill
 
-        hook = hook._replace(events=(Skill(text=command),))
-    if hook.phase == "prompt":
-        return hook._replace(attachments=tuple(as_string(dig(part, "source", "path")) for part in parts))
+        parts = as_objects(payload.get("parts"))
+        text, command = typed_message(parts, text_at(payload, "cwd"))
+        if command:
+            hook = hook._replace(events=(Skill(text=command),))
+        attachments = tuple(as_string(dig(part, "source", "path")) for part in parts)
+        return hook._replace(text=text_at({"text": text}, "text"), attachments=attachments)
     if hook.phase == "stop":
         return hook._replace(text=text_at(payload, "reply"), cut_short=why_stopped(payload.get("error")))
-    return hooks.with_tool(
-        hook._replace(takes_context=hook.phase == "after_tool"), payload, payload.get("tool_response")
-    )
+    hook = hook._replace(takes_context=hook.phase == "after_tool")
+    return hooks.with_tool(hook, payload, payload.get("tool_response"))
 
 
 def _answer(hook: HookCall, reply: HookReply) -> Output:

@@ -4,15 +4,16 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
-from context_harness.assistants.opencode.hooks import typed_text, why_stopped
-from context_harness.assistants.tools import with_result
+from context_harness.assistants.opencode.hooks import why_stopped
+from context_harness.assistants.opencode.prompts import typed_message
+from context_harness.assistants.tools import ToolCall, with_result
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.saved import Database, Transcript, is_database
+from context_harness.assistants.transcripts.saved import Transcript, is_database
 from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
-from context_harness.events import Compact, Reply, Thought
+from context_harness.events import Compact, JobEnd, Reply, Thought
 
 _RECENT_MESSAGES = 3_000
 _TABLES = (("session", "message"), ("session_v2", "session_message"))  # of versions 1 and 2
@@ -37,10 +38,8 @@ def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
         raise failure
 
 
-def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Transcript | None:
-    if head is None:
-        return saved.latest(_conversations(path, workspace))
-    about = as_object(saved.document(path).get("info"))
+def _identify(path: str, head: list[Json], workspace: Workspace) -> Transcript | None:
+    about = as_object(next(iter(head), {}).get("info"))
     if not (conversation := as_string(about.get("id"))).startswith("ses_"):
         return None
     folder = as_string(about.get("directory") or dig(about, "location", "directory"))
@@ -50,29 +49,34 @@ def _identify(path: str, head: list[Json] | None, workspace: Workspace) -> Trans
 def _read(transcript: Transcript, history: History) -> None:
     for message in _messages(transcript):
         about, parts = as_object(message.get("info")), as_objects(message.get("parts"))
-        history.position, when = as_string(about.get("id")), dig(about, "time", "created")
+        history.position, created = as_string(about.get("id")), dig(about, "time", "created")
+        history.timestamp = created
         if about.get("role") == "user":
-            history.prompt(typed_text(parts), when)
+            history.prompt(typed_message(parts, transcript.folder)[0])
         elif about.get("summary") is True:
-            history.add(Compact, "", when)
+            history.add(Compact)
+        elif dig(about, "metadata", "source") == "shell":
+            history.add_event(_job_end(about))
         else:
             for part in parts:
-                _add(part, history, when)
-            history.stop(why_stopped(about.get("error")), dig(about, "time", "completed") or when)
+                history.timestamp = dig(part, "time", "end") or dig(part, "state", "time", "end") or created
+                _add(part, history)
+            history.timestamp = dig(about, "time", "completed") or created
+            history.stop(why_stopped(about.get("error")))
 
 
 def _conversations(path: str, workspace: Workspace) -> Iterable[Transcript]:
     found = {}
-    with Database(path) as database:
+    with saved.database(path) as select:
         for sessions_table, messages_table in _TABLES:  # Version 2's copy of a conversation replaces version 1's.
             columns = "id, directory, time_created, time_updated"
-            sessions = database.select(f"SELECT {columns} FROM {sessions_table} WHERE parent_id IS NULL")
+            sessions = select(f"SELECT {columns} FROM {sessions_table} WHERE parent_id IS NULL")
             ours = {folder for folder in {session[1] for session in sessions} if saved.belongs(folder, workspace)}
             for identity, folder, created, updated in sessions:
                 if folder not in ours:
                     continue
                 # A session's own time lags behind its messages.
-                rows = database.select(f"SELECT max(time_updated) FROM {messages_table} WHERE session_id = ?", identity)
+                rows = select(f"SELECT max(time_updated) FROM {messages_table} WHERE session_id = ?", identity)
                 changed = max(map(saved.seconds, [updated, *(row[0] for row in rows)]))
                 started = saved.seconds(created)
                 found[identity] = Transcript("opencode", str(identity), path, changed, "", folder, started)
@@ -88,30 +92,30 @@ def _messages(transcript: Transcript) -> Iterator[Json]:
             else:
                 yield _from_version_2(message)
         return
-    with Database(transcript.path) as database:
-        if reverts := database.select("SELECT revert FROM session_v2 WHERE id = ?", transcript.conversation):
-            messages = _version_2_messages(database, transcript.conversation)
+    with saved.database(transcript.path) as select:
+        if reverts := select("SELECT revert FROM session_v2 WHERE id = ?", transcript.conversation):
+            messages = _version_2_messages(select, transcript.conversation)
         else:
-            reverts = database.select("SELECT revert FROM session WHERE id = ?", transcript.conversation)
-            messages = _version_1_messages(database, transcript.conversation)
+            reverts = select("SELECT revert FROM session WHERE id = ?", transcript.conversation)
+            messages = _version_1_messages(select, transcript.conversation)
         undone = [as_object(revert).get("messageID") for (revert,) in reverts]
         yield from takewhile(lambda message: message["info"]["id"] not in undone, messages)
 
 
-def _version_1_messages(database: Database, conversation: str) -> Iterator[Json]:
+def _version_1_messages(select: saved.Select, conversation: str) -> Iterator[Json]:
     """Each message costs a query, so of the old ones in a long conversation only the user's have their parts."""
     query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-    messages = database.select(query, conversation)
+    messages = select(query, conversation)
     for index, (identity, data) in enumerate(messages):
         about, parts = as_object(data) | {"id": identity}, []
         if index >= len(messages) - _RECENT_MESSAGES or about.get("role") == "user":
-            parts = database.select("SELECT data FROM part WHERE message_id = ? ORDER BY id", identity)
+            parts = select("SELECT data FROM part WHERE message_id = ? ORDER BY id", identity)
         yield {"info": about, "parts": [as_object(part) for (part,) in parts]}
 
 
-def _version_2_messages(database: Database, conversation: str) -> Iterator[Json]:
+def _version_2_messages(select: saved.Select, conversation: str) -> Iterator[Json]:
     query = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
-    for identity, kind, data in database.select(query, conversation):
+    for identity, kind, data in select(query, conversation):
         yield _from_version_2(as_object(data) | {"id": identity, "type": kind})
 
 
@@ -124,6 +128,8 @@ def _from_version_2(message: Json) -> Json:
     elif kind == "assistant":
         for part in as_objects(message.get("content")):
             parts.append(part | {"tool": part.get("name"), "callID": part.get("id")})
+    elif kind == "synthetic":
+        about |= {"metadata": message.get("metadata"), "text": message.get("text")}
     elif kind == "compaction":
         about["summary"] = message.get("status") == "completed"
     elif message.get("outcome") == "interrupted":
@@ -133,13 +139,24 @@ def _from_version_2(message: Json) -> Json:
     return {"info": about, "parts": parts}
 
 
-def _add(part: Json, history: History, when: object) -> None:
-    kind, state = part.get("type"), as_object(part.get("state"))
-    if kind in ("text", "reasoning"):
-        history.add(Reply if kind == "text" else Thought, as_string(part.get("text")), dig(part, "time", "end") or when)
+def _job_end(notice: Json) -> JobEnd:
+    """Version 2 tells the model how a background command ended, in a message that no hook sees."""
+    #   <shell id="sh_1" state="completed" command="pytest">, then the output, then </shell>
+    output = as_string(notice.get("text")).partition('">\n')[2].removesuffix("\n</shell>")
+    call = with_result(ToolCall("shell", {}, assistant="opencode"), {"output": output, "metadata": notice["metadata"]})
+    was_stopped = bool(call.outcome) or notice["metadata"].get("state") == "cancelled"
+    job = as_string(notice["metadata"].get("shellID"))
+    return JobEnd(job=job, output=call.output, exit_code=call.exit_code, interrupted=was_stopped)
+
+
+def _add(part: Json, history: History) -> None:
+    state = as_object(part.get("state"))
+    if part.get("type") == "text":
+        history.add(Reply, part.get("text"))
+    elif part.get("type") == "reasoning":
+        history.add(Thought, part.get("text"))
     elif state.get("status") == "completed":
-        call = history.call(part.get("tool"), state.get("input"), part.get("callID"))
-        history.done(with_result(call, state), dig(state, "time", "end") or when)
+        history.done(with_result(history.call(part.get("tool"), state.get("input"), part.get("callID")), state))
 
 
-TRANSCRIPTS = TranscriptFormat(_find, _identify, _read)
+TRANSCRIPTS = TranscriptFormat(_find, _identify, _read, _conversations)

@@ -27,12 +27,16 @@ Ending = Literal["", "background", "interrupted", "failed"]
 _MCP_PREFIXES = ("mcp_", "mcp-", "MCP:", "@")
 # Our name for each argument that means the same in every assistant that has it.
 _COMMON_ARGUMENTS = {
-    **dict.fromkeys(("file_path", "filePath", "target_file", "targetFile"), "path"),
+    **dict.fromkeys(("file_path", "filePath", "target_file", "targetFile", "absolute_path", "notebook_path"), "path"),
     **dict.fromkeys(("old_string", "oldString", "old_str", "oldStr"), "old"),
     **dict.fromkeys(("new_string", "newString", "new_str", "newStr"), "new"),
     **dict.fromkeys(("replace_all", "replaceAll"), "all"),
     **dict.fromkeys(("run_in_background", "is_background", "isBackground"), "background"),
-    "file_text": "content",
+    **dict.fromkeys(("offset", "start_line", "startLine", "start_line_one_indexed"), "start"),
+    **dict.fromkeys(("end_line", "endLine", "end_line_one_indexed_inclusive"), "end"),
+    **dict.fromkeys(("workdir", "working_dir", "working_directory", "directory", "dir_path"), "cwd"),
+    **dict.fromkeys(("file_text", "contents"), "content"),
+    "limit": "count",
 }
 
 

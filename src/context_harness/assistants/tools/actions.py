@@ -3,21 +3,12 @@
 import json
 from collections.abc import Sequence
 
-from context_harness.assistants.tools import ToolCall, action_of, arguments_of, command_line, renamed
-from context_harness.assistants.tools.place import Place, join, work_named
-from context_harness.assistants.tools.visits import (
-    argument_edit,
-    asked_lines,
-    patch_edits,
-    quoted_reads,
-    search_reads,
-    with_former,
-)
-from context_harness.assistants.values import Json, as_list, as_object, as_objects, as_string, texts_of
+from context_harness.assistants.tools import ToolCall, action_of, arguments_of, command_line
+from context_harness.assistants.tools.place import Place, join
+from context_harness.assistants.values import Json, as_object, as_objects, as_string, text_at, texts_of
 from context_harness.base.workspace import Workspace
-from context_harness.events import Answer, Command, Edit, Event, Fetched, JobEnd, Plan, Read, Reply, Skill, Todo, Told
+from context_harness.events import Answer, Command, Edit, Event, Fetched, JobEnd, Plan, Reply, Skill, Todo
 
-_EDITING = ("edit", "append", "delete", "patch")
 _CLOSED = ("completed", "cancelled", "done", "deleted")
 # What these print is in the record already, and a copy would outlive `forget`.
 _PRINTS_OUR_TEXT = (
@@ -40,17 +31,21 @@ def events_at(call: ToolCall, place: Place) -> list[Event]:
     if not action_of(call) or (call.failed and not _ran(call)):
         return []
     origin: Json = {"assistant": call.assistant, "conversation": call.conversation, "time": call.time}
-    return [event.replace(host_id=call.id, **origin) for event in _events(call, arguments_of(call), place)]
+    events = [event.replace(host_id=call.id, **origin) for event in _events(call, arguments_of(call), place)]
+    for position, event in enumerate(events):
+        if call.unconfirmed and isinstance(event, Edit):
+            events[position] = event.replace(unconfirmed=True)
+    return events
 
 
 def _events(call: ToolCall, arguments: Json, place: Place) -> Sequence[Event]:
     match action_of(call):
         case "shell":
             return _command(call, arguments, place)
-        case "read":
-            return _reads(call, arguments, place)
-        case "search":
-            return _searches(call, arguments, place)
+        case "read" | "search" | "edit" | "append" | "delete" | "patch":
+            from context_harness.assistants.tools.visits import file_events
+
+            return file_events(call, arguments, place)
         case "todo":
             return _todos(arguments)
         case "job":
@@ -59,28 +54,11 @@ def _events(call: ToolCall, arguments: Json, place: Place) -> Sequence[Event]:
             return decisions_of(call)
         case "fetch":
             return _fetched(call, arguments, place)
-        case "skill" if (name := _first_text(arguments, "skill", "name", "id")) not in ("", "harness"):
+        case "skill" if (name := text_at(arguments, "skill", "name", "id")) not in ("", "harness"):
             return [Skill(text=name)]
         case "agent" if call.output.strip():
             return [Reply(text=call.output, subagent=True)]
-    return [placed for edit in edits_of(call) for placed in place.edit(edit, call.cwd)]
-
-
-def edits_of(call: ToolCall) -> list[Edit]:
-    """Return the edits of an editing tool, with paths as the host wrote them."""
-    action = action_of(call)
-    if action not in _EDITING or call.failed:
-        return []
-    arguments = arguments_of(call)
-    if action == "patch":
-        edits = list(patch_edits(command_line(arguments.get("patch", arguments.get("command")))))
-    elif action == "delete":
-        edits = [Edit(path=as_string(arguments.get("path")), deleted=True)]
-    else:
-        edits = [argument_edit(part, action == "append") for part in _parts(call, arguments, "edits")]
-    if call.former and len(edits) == 1:
-        edits = [with_former(edits[0], call.former)]
-    return [edit.replace(unconfirmed=call.unconfirmed) for edit in edits if edit.path]
+    return []
 
 
 def decisions_of(call: ToolCall) -> list[Event]:
@@ -125,11 +103,6 @@ def _job_end(call: ToolCall) -> list[Event]:
     return [JobEnd(output=call.output, exit_code=call.exit_code, **_outcome(call))]
 
 
-def _parts(call: ToolCall, arguments: Json, key: str) -> list[Json]:
-    """Return one set of arguments for each item of a tool that takes a list of edits or reads."""
-    return [arguments | renamed(call, part) for part in as_objects(arguments.get(key))] or [arguments]
-
-
 def _command(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
     line, cwd = command_line(arguments.get("command")), join(call.cwd, as_string(arguments.get("cwd")))
     if not line.strip():
@@ -164,33 +137,6 @@ def _fetched(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
     return [Fetched(text=call.output, origin=origin.removesuffix(" {}"))]
 
 
-def _reads(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
-    reads: list[Event] = []
-    for part in _parts(call, arguments, "reads"):
-        if part.get("mode") in ("Directory", "Search", "Image"):
-            continue
-        for name in as_list(part.get("paths")) or [part.get("path")]:
-            if work := work_named(join(call.cwd, as_string(name))):
-                reads.append(Told(form="file", work=work))
-            elif as_string(name) and (path := place.relative(name, call.cwd)) and path != ".":
-                start, end = call.lines or asked_lines(part, path, place)
-                reads.append(Read(path=path, start=start, end=end))
-    return reads
-
-
-def _searches(call: ToolCall, arguments: Json, place: Place) -> list[Read]:
-    if arguments.get("output_mode") in ("count", "files_with_matches"):
-        return []
-    targets = as_list(arguments.get("paths")) or [arguments.get("paths", arguments.get("path"))]
-    only_file = None
-    if len(targets) == 1:
-        only_file = place.file(as_string(targets[0]), call.cwd)
-    reads = search_reads(call.output, place, join(call.cwd, as_string(arguments.get("cwd"))), only_file)
-    if only_file and not reads:
-        return quoted_reads(call.output, only_file, place)
-    return reads
-
-
 def _todos(arguments: Json) -> list[Event]:
     todos = arguments.get("todos")
     if arguments.get("merge"):  # Only the items that changed, which is all that a hook is told.
@@ -207,11 +153,7 @@ def _todos(arguments: Json) -> list[Event]:
 
 
 def _todo_text(item: Json) -> str:
-    return " ".join(_first_text(item, "content", "step", "description", "title").split())
-
-
-def _first_text(fields: Json, *keys: str) -> str:
-    return as_string(next(filter(None, map(fields.get, keys)), ""))
+    return " ".join(text_at(item, "content", "step", "description", "title").split())
 
 
 def _is_closed(item: Json) -> bool:

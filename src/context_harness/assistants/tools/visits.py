@@ -1,11 +1,12 @@
 """Which lines a tool changed or showed, from its arguments, its patch or its output."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from context_harness.assistants.tools.place import Place
-from context_harness.assistants.values import Json, as_list, as_number, as_string
-from context_harness.events import Edit, Read
+from context_harness.assistants.tools import ToolCall, action_of, arguments_of, command_line, renamed
+from context_harness.assistants.tools.place import Place, join, work_named
+from context_harness.assistants.values import Json, as_list, as_number, as_objects, as_string
+from context_harness.events import Edit, Event, Read, Told
 
 WHOLE = (0, 0)
 _SECTIONS = {"*** Update File:": "update", "*** Add File:": "add", "*** Delete File:": "delete"}
@@ -13,10 +14,40 @@ _MAX_HITS = 2_000
 _MAX_RUNS = 200
 
 
+def file_events(call: ToolCall, arguments: Json, place: Place) -> Sequence[Event]:
+    if action_of(call) == "read":
+        return _reads(call, arguments, place)
+    if action_of(call) == "search":
+        return _searches(call, arguments, place)
+    return [placed for edit in edits_of(call) for placed in place.edit(edit, call.cwd)]
+
+
+def _parts(call: ToolCall, arguments: Json, key: str) -> list[Json]:
+    """Return one set of arguments for each item of a tool that takes a list of edits or reads."""
+    return [arguments | renamed(call, part) for part in as_objects(arguments.get(key))] or [arguments]
+
+
 # Edits, with paths as the host wrote them
 
 
-def argument_edit(arguments: Json, append: bool = False) -> Edit:
+def edits_of(call: ToolCall) -> list[Edit]:
+    """Return the edits of an editing tool, with paths as the host wrote them."""
+    action = action_of(call)
+    if action not in ("edit", "append", "delete", "patch") or call.failed:
+        return []
+    arguments = arguments_of(call)
+    if action == "patch":
+        edits = list(patch_edits(command_line(arguments.get("patch", arguments.get("command")))))
+    elif action == "delete":
+        edits = [Edit(path=as_string(arguments.get("path")), deleted=True)]
+    else:
+        edits = [_argument_edit(part, action == "append") for part in _parts(call, arguments, "edits")]
+    if call.former and len(edits) == 1:
+        edits = [_with_former(edits[0], call.former)]
+    return [edit for edit in edits if edit.path]
+
+
+def _argument_edit(arguments: Json, append: bool) -> Edit:
     """Return the replacement, insertion or whole new file that one set of arguments asks for."""
     old, new = as_string(arguments.get("old")), as_string(arguments.get("new", arguments.get("content")))
     line = as_number(arguments.get("insert_line"))
@@ -55,11 +86,11 @@ def file_edits(kind: str, path: str, text: str, moved: str = "") -> list[Edit]:
     deleted = [Edit(path=path, deleted=True)]
     if kind == "delete":
         return deleted
-    edits = [edit.replace(path=moved or path) for edit in hunk_edits(text)] or [Edit(path=moved or path)]
+    edits = [edit.replace(path=moved or path) for edit in _hunk_edits(text)] or [Edit(path=moved or path)]
     return deleted + edits if moved else edits
 
 
-def hunk_edits(diff: str) -> Iterator[Edit]:
+def _hunk_edits(diff: str) -> Iterator[Edit]:
     """Return each hunk's old and new text, context included, and the new text's lines where the heading has them."""
     before, *hunks = ("\n" + diff.removesuffix("\n")).split("\n@@")
     if "\n+++ " not in before:  # A patch may leave out its first `@@`; a unified diff has its file names there.
@@ -78,7 +109,7 @@ def hunk_edits(diff: str) -> Iterator[Edit]:
         yield Edit(old="\n".join(old), new="\n".join(new), start=start, end=end)
 
 
-def with_former(edit: Edit, former: str) -> Edit:
+def _with_former(edit: Edit, former: str) -> Edit:
     """Complete an edit from the whole file as it was: what an overwrite removed, or where a replacement stands."""
     if edit.whole:
         return edit.replace(old=former)
@@ -91,7 +122,34 @@ def with_former(edit: Edit, former: str) -> Edit:
 # Reads
 
 
-def asked_lines(arguments: Json, path: str, place: Place) -> tuple[int, int]:
+def _reads(call: ToolCall, arguments: Json, place: Place) -> list[Event]:
+    reads: list[Event] = []
+    for part in _parts(call, arguments, "reads"):
+        if part.get("mode") in ("Directory", "Search", "Image"):
+            continue
+        for name in as_list(part.get("paths")) or [part.get("path")]:
+            if work := work_named(join(call.cwd, as_string(name))):
+                reads.append(Told(form="file", work=work))
+            elif as_string(name) and (path := place.relative(name, call.cwd)) and path != ".":
+                start, end = call.lines or _asked_lines(part, path, place)
+                reads.append(Read(path=path, start=start, end=end))
+    return reads
+
+
+def _searches(call: ToolCall, arguments: Json, place: Place) -> list[Read]:
+    if arguments.get("output_mode") in ("count", "files_with_matches"):
+        return []
+    targets = as_list(arguments.get("paths")) or [arguments.get("paths", arguments.get("path"))]
+    only_file = None
+    if len(targets) == 1:
+        only_file = place.file(as_string(targets[0]), call.cwd)
+    reads = search_reads(call.output, place, join(call.cwd, as_string(arguments.get("cwd"))), only_file)
+    if only_file and not reads:
+        return quoted_reads(call.output, only_file, place)
+    return reads
+
+
+def _asked_lines(arguments: Json, path: str, place: Place) -> tuple[int, int]:
     """Return the lines that a read tool was asked for. Negative numbers count from the end of the file."""
     first, last = arguments.get("start"), arguments.get("end")
     if len(as_list(arguments.get("range"))) == 2:

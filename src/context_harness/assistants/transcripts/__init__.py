@@ -7,18 +7,13 @@ from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, arguments_of
-from context_harness.assistants.tools.actions import edits_of, events_at
+from context_harness.assistants.tools.actions import events_at
 from context_harness.assistants.tools.place import Place, can_be_path, is_absolute, join, portable
+from context_harness.assistants.tools.visits import edits_of
+from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat, both_ends
-from context_harness.assistants.transcripts.saved import (
-    Transcript,
-    application_folders,
-    belongs,
-    document,
-    first_rows,
-    is_database,
-)
-from context_harness.assistants.values import Json, as_string
+from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.assistants.values import as_string
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
 from context_harness.base.workspace import Workspace
@@ -65,13 +60,18 @@ def open_transcript(path: str, workspace: Workspace) -> Transcript:
     path = os.path.abspath(os.path.expanduser(path))
     try:
         start = read_bytes(path, 16)
-        head = None if is_database(path) else [*first_rows(path)] or [document(path)]
     except OSError as error:
         raise HarnessError(f"{path} could not be read: {error.strerror}. Name a transcript file.") from error
-    for name in ASSISTANTS:
-        if transcript := _format(name).identify(path, head, workspace):
+    if saved.is_database(path):
+        found = [each for name in ASSISTANTS for each in _format(name).in_database(path, workspace)]
+        if transcript := saved.latest(found):
             return transcript
-    raise HarnessError(f"{path} {_why_unknown(start, head)}")
+    else:
+        head = saved.head_of(path)
+        for name in ASSISTANTS:
+            if transcript := _format(name).identify(path, head, workspace):
+                return transcript
+    raise HarnessError(f"{path} {_why_unknown(start)}")
 
 
 def read_conversation(transcript: Transcript, workspace: Workspace) -> Conversation:
@@ -99,7 +99,7 @@ def _has_history(name: str) -> bool:
         elif sign.startswith("~"):
             is_there = os.path.isdir(os.path.expanduser(sign))
         else:
-            is_there = bool(application_folders(sign))
+            is_there = bool(saved.application_folders(sign))
         if is_there:
             return True
     return False
@@ -110,10 +110,10 @@ def _format(name: str) -> TranscriptFormat:
     return found
 
 
-def _why_unknown(start: bytes, head: list[Json] | None) -> str:
+def _why_unknown(start: bytes) -> str:
     if not start:
         return "is empty. An assistant writes its transcript after the first prompt."
-    if head is None:
+    if start.startswith(b"SQLite"):
         return "is a database with no conversation of this project. Run this in the project's folder."
     if start.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")):
         return "is compressed. Unpack it first."
@@ -172,7 +172,7 @@ def _recorded_root(folder: str, items: list[Event | ToolCall], workspace: Worksp
 
     That is the root under which most of the named files exist here.
     """
-    if belongs(folder, workspace):
+    if saved.belongs(folder, workspace):
         was_work_tree = not os.path.isdir(folder) and os.path.dirname(folder).endswith("worktrees")
         return folder if was_work_tree else ""
     paths = [path for path in _named_paths(items) if is_absolute(path) and can_be_path(path)][-_MAX_PATHS:]

@@ -4,25 +4,21 @@ import os
 import re
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import closing, contextmanager
 from io import BufferedReader
 from itertools import islice
-from typing import Any, BinaryIO, NamedTuple, Protocol
+from typing import Any, BinaryIO, NamedTuple
 
-from context_harness.assistants.tools import ToolCall
 from context_harness.assistants.tools.place import can_be_path, join, portable
-from context_harness.assistants.values import Json, as_object, as_objects, as_string
+from context_harness.assistants.values import Json, as_object, as_objects, as_string, contents, loose_object, text_at
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
-from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace, find_workspace
 
-_MAX_DOCUMENT_BYTES = 24_000_000
 _MAX_FILES = 1_000
 _LATEST_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
 _WAIT_SECONDS = 1
-# A string, which stays, or what VS Code's JSON allows beyond the standard: a comment or a last comma.
-_LOOSE_JSON = r"""(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*)*+[\]}])"""
 _MAX_LINE_BYTES = 8_000_000  # without its images. A longer one is a runaway log, and parsing takes many times its size.
 _MAX_READ_BYTES = 64_000_000
 _IMAGE_DATA = rb'(?<=[",])[A-Za-z0-9+/]{10000,}+=*(?=")'  # "data": "iVBOR…"    "data:image/png;base64,iVBOR…"
@@ -36,6 +32,9 @@ _NEARBY_BYTES = 20_000  # A host may note a call several times, and the first is
 _REPLY = rb'"(?:assistant", ?"content": ?(?:"|\[\{"type": ?"(?:output_)?text")|assistant\.message"|gemini")'
 _REPLY_MARK_BYTES = 1_000
 _CHECK = rb'"(?:command|cmd)\\?": ?[^\n]{0,120}?(?:test|check|spec|lint|build|tox|make)'
+
+
+Select = Callable[..., list[Any]]  # takes a query and its values, and returns the rows
 
 
 class Transcript(NamedTuple):
@@ -68,8 +67,7 @@ def roots_of(opened: object) -> list[str]:
     path = portable(as_string(opened))
     if not can_be_path(path) or not os.path.isfile(path):
         return [path]
-    text = re.sub(_LOOSE_JSON, r"\1", decode(contents(path)))
-    listed = [as_string(root.get("path") or root.get("uri")) for root in as_objects(as_object(text).get("folders"))]
+    listed = [text_at(root, "path", "uri") for root in as_objects(loose_object(contents(path)).get("folders"))]
     return [os.path.normpath(join(os.path.dirname(path), root)) for root in listed if root]
 
 
@@ -132,16 +130,8 @@ def slug(path: str) -> str:
     return "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in path)
 
 
-def contents(path: str, limit: int = _MAX_DOCUMENT_BYTES) -> bytes:
-    """Return the start of a file; nothing if it cannot be read."""
-    try:
-        return read_bytes(path, limit)
-    except OSError:
-        return b""
-
-
 def document(path: str) -> Json:
-    """Return a file that is one JSON object; an empty one if it is missing, cut or too large to hold."""
+    """Return a file that is one JSON object; an empty one if it is missing or cut."""
     return as_object(contents(path))
 
 
@@ -169,66 +159,31 @@ def is_database(path: str) -> bool:
     return read_bytes(path, 16).startswith(b"SQLite format 3")
 
 
-class Database:
-    """A SQLite database, read while its assistant has it open."""
+@contextmanager
+def database(path: str) -> Iterator[Select]:
+    """Read a SQLite database while its assistant has it open."""
+    import sqlite3
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-
-    def __enter__(self) -> "Database":
-        import sqlite3
-
-        plain = os.path.abspath(self.path).replace(os.sep, "/").lstrip("/")
-        escaped = plain.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    def select(query: str, *values: object) -> list[Any]:
         try:
-            self._connection = sqlite3.connect(f"file:/{escaped}?mode=ro", uri=True, timeout=_WAIT_SECONDS)
+            return connection.execute(query, values).fetchall()
         except sqlite3.Error as error:
-            raise self._unreadable(error) from error
-        self._connection.text_factory = lambda data: data.decode("utf-8", "replace")
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._connection.close()
-
-    def select(self, query: str, *values: object) -> list[Any]:
-        """Return the rows. A table that this release of the host does not have is empty."""
-        import sqlite3
-
-        try:
-            return self._connection.execute(query, values).fetchall()
-        except sqlite3.Error as error:
-            if str(error).startswith("no such "):
+            if str(error).startswith("no such "):  # a table that this release of the host does not have
                 return []
-            raise self._unreadable(error) from error
+            raise
 
-    def _unreadable(self, error: Exception) -> HarnessError:
+    plain = os.path.abspath(path).replace(os.sep, "/").lstrip("/")
+    escaped = plain.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    try:
+        with closing(sqlite3.connect(f"file:/{escaped}?mode=ro", uri=True, timeout=_WAIT_SECONDS)) as connection:
+            connection.text_factory = lambda data: data.decode("utf-8", "replace")
+            yield select
+    except sqlite3.Error as error:
         advice = "Try again in a moment, or close" if "locked" in str(error) else "Check that it opens in"
-        return HarnessError(f"{self.path} could not be read: {error}. {advice} the assistant that owns it.")
+        raise HarnessError(f"{path} could not be read: {error}. {advice} the assistant that owns it.") from error
 
 
 # JSON Lines files, which may be huge, cut, or still growing
-
-
-class _RowReader(Protocol):
-    """What `rows` shares with the `History` that they are read into."""
-
-    position: int | str
-    waiting: dict[str, ToolCall]
-
-
-def rows(path: str, history: _RowReader, matters: Callable[[bytes], bool]) -> Iterator[Json]:
-    """Return a file's records, skipping lines that are none.
-
-    Before the last 12,000 lines, only those that `matters` picks by their bytes are parsed, and the last check,
-    with the lines up to their results. That is what keeps a huge transcript cheap.
-    """
-    lines = _worth_parsing(path, history, matters)
-    if path.endswith(".zst"):  # It can only be read from its start.
-        lines = _all_lines(path)
-    for offset, line in lines:
-        history.position = offset
-        if row := as_object(line):
-            yield row
 
 
 def holding(markers: tuple[bytes, ...]) -> Callable[[bytes], bool]:
@@ -236,7 +191,14 @@ def holding(markers: tuple[bytes, ...]) -> Callable[[bytes], bool]:
     return lambda line: any(map(line.__contains__, markers))
 
 
-def _worth_parsing(path: str, history: _RowReader, matters: Callable[[bytes], bool]) -> Iterator[tuple[int, bytes]]:
+def lines_worth_parsing(path: str, matters: Callable[[bytes], bool], waiting: Sized) -> Iterator[tuple[int, bytes]]:
+    """Return the last 12,000 lines with their offsets, and few from before them, which keeps a huge transcript cheap.
+
+    Those are the lines that `matters` picks and the last check, each with those that follow while calls are `waiting`.
+    """
+    if path.endswith(".zst"):  # It can only be read from its start.
+        yield from _all_lines(path)
+        return
     with open(path, "rb", buffering=1 << 16) as file:
         recent, done = _start_of_recent(file), 0
         for start in _old_lines(file, recent, matters):
@@ -244,7 +206,7 @@ def _worth_parsing(path: str, history: _RowReader, matters: Callable[[bytes], bo
                 for offset, line in islice(_lines(file, start), _LINES_TO_A_RESULT):
                     yield offset, line
                     done = offset + len(line)
-                    if not history.waiting:
+                    if not waiting:
                         break
         yield from _lines(file, max(recent, done))
 
@@ -282,6 +244,14 @@ def first_rows(path: str, limit: int = 100) -> Iterator[Json]:
         yield from filter(None, (as_object(line) for _, line in islice(_all_lines(path), limit)))
     except OSError:
         return
+
+
+def head_of(path: str, limit: int = 100) -> list[Json]:
+    """Return the first records of a JSON Lines file, or the whole of a file that is one document."""
+    may_be_document = not any(first_rows(path, 1)) and b"{" in contents(path, 100)
+    if may_be_document and (whole := document(path)):
+        return [whole]
+    return list(first_rows(path, limit))
 
 
 def _all_lines(path: str) -> Iterator[tuple[int, bytes]]:
