@@ -15,8 +15,9 @@ from context_harness.work import Work
 
 # "deleted" on purpose, "gone" otherwise; "present" where git cannot say more; "missing" of a teammate's edit
 Fate = Literal[
-    "uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present", "missing", "stashed"
-]
+    "uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present", "missing", "stashed",
+    "attempted",
+]  # fmt: skip
 FATES: dict[str, str] = {
     "uncommitted": "uncommitted",
     "new": "new, uncommitted",
@@ -24,6 +25,7 @@ FATES: dict[str, str] = {
     "reverted": "since reverted",
     "rewritten": "changed since: the edit is no longer there",
     "stashed": "since put in git's stash",
+    "attempted": "attempted, with no sign that it was made",  # and the host saved no result
     "deleted": "deleted",
     "gone": "no longer exists",
     "present": "",
@@ -71,6 +73,9 @@ def edited_files(workspace: Workspace, work: Work, status: git.Status | None) ->
     if status and (undone := {path for path in paths if fates[path] in ("reverted", "gone")}):
         stashed = git.paths_from(workspace, "stash", "show", "-z", "--name-only", "--include-untracked")
         fates |= dict.fromkeys(undone & stashed, "stashed")
+    for path in paths:
+        if fates[path] in ("reverted", "rewritten", "gone") and all(edit.unconfirmed for edit in edits[path]):
+            fates[path] = "attempted"
     return [EditedFile(path, edits[path], fates[path]) for path in paths]
 
 

@@ -220,7 +220,7 @@ class Evidence:
         return [
             file.path
             for file in self.files
-            if file.fate not in ("reverted", "gone", "stashed") and needs_check(file.path)
+            if file.fate not in ("reverted", "gone", "stashed", "attempted") and needs_check(file.path)
         ]
 
     @cached_property
