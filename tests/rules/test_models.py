@@ -91,6 +91,19 @@ def test_a_model_drops_only_the_rule_that_it_was_asked_to(shop):
     assert texts(shop) == ["money is whole cents"]
 
 
+def test_a_model_drops_two_rules_in_a_row_but_none_that_came_later(shop):
+    shop.run("remember", RULE)
+    shop.run("remember", "money is whole cents")
+    chat = Chat(shop, "claude-code")
+    chat.prompt("forget rule 1, forget rule 2, forget rule 3")
+    shop.run("remember", "no new dependencies")
+
+    for number in "123":
+        model_runs(chat, "forget", "--rule", number)
+
+    assert texts(shop) == ["no new dependencies"]
+
+
 def test_a_model_does_not_edit_the_files(shop):
     chat = Chat(shop, "claude-code")
     shop.run("remember", RULE)

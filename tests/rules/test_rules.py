@@ -58,11 +58,25 @@ def test_a_running_conversation_hears_that_a_rule_was_dropped(shop):
 
     shop.run("forget", "--rule", "1")
     changed = chat.prompt("and the tax").context
-    shop.run("forget", "--rule", "1")
+    shop.run("forget", "--rule", "2")
 
-    assert changed.endswith("in place of the earlier list:\n1. money is whole cents")
+    assert changed.endswith("in place of the earlier list:\n2. money is whole cents")
     assert "has dropped" in chat.prompt("and the rates").context
     assert chat.prompt("and the docs").context == ""
+
+
+def test_a_number_never_comes_to_mean_another_rule(shop):
+    shop.run("remember", "--user", "answer in Dutch")
+    for text in (RULE, "money is whole cents", "no new dependencies"):
+        shop.run("remember", text)
+
+    shop.run("forget", "--rule", "2")
+    assert "There is no rule 2" in shop.run("forget", "--rule", "2", exit_code=1).stderr
+    assert "whole cents" in shop.run("forget", "--rule", "3").stdout
+    shop.write({FILE: f"- typed in at the top\n- no new dependencies\n- {RULE}\n"})
+
+    numbers = {rule["text"]: rule["number"] for rule in shop.json("remember")["rules"]}
+    assert numbers == {"answer in Dutch": 1, "no new dependencies": 4, "typed in at the top": 5, RULE: 6}
 
 
 def test_a_compaction_brings_the_rules_back(shop):
@@ -225,7 +239,7 @@ def test_secrets_reach_neither_the_file_nor_a_model(shop):
     assert token not in shop.read(FILE)
 
     shop.write({FILE: f"- push with {token}\n"})
-    assert "1. push with [REDACTED]" in Chat(shop, "codex", "two").prompt("fix the cart").context
+    assert "2. push with [REDACTED]" in Chat(shop, "codex", "two").prompt("fix the cart").context
 
 
 def test_rules_that_cannot_be_read_are_reported_and_the_guards_hold(shop):

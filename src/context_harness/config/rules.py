@@ -4,13 +4,16 @@
   - deny: `npm install`
 """
 
+import json
 import os
 import re
+import time
+from contextlib import suppress
 
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import Lock, read_bytes, write_atomic
 from context_harness.base.hints import NamedTuple
-from context_harness.base.text import code, decode, without_escapes
+from context_harness.base.text import code, decode, id_from, json_object, without_escapes
 from context_harness.base.workspace import Workspace
 from context_harness.config.settings import Config
 
@@ -27,7 +30,8 @@ class Rule(NamedTuple):
     deny: tuple[str, ...] = ()  # as in guards.deny
     protect: tuple[str, ...] = ()  # as in guards.protected
     user: bool = False  # it holds in every project
-    number: int = 0
+    number: int = 0  # It never comes to mean another rule.
+    numbered: float = 0  # when it was given that
     lines: tuple[int, ...] = ()  # where it stands in its file, counted from 0
 
 
@@ -37,7 +41,31 @@ def load_rules(workspace: Workspace) -> list[Rule]:
     for user in (False, True):
         if text := _read(workspace.rules_file(user)):
             rules += (rule._replace(user=user) for rule in _parse(text))
-    return [rule._replace(number=number) for number, rule in enumerate(rules, 1)]
+    if not workspace.rules_files():
+        return []
+    return _numbered(workspace, rules)
+
+
+def _numbered(workspace: Workspace, rules: list[Rule]) -> list[Rule]:
+    """A file beside the project's rules lists each that was ever seen here, with the time. Its place is its number."""
+    path = os.path.join(os.path.dirname(workspace.rules_file()), "rule-numbers.json")
+    stored = {}
+    with suppress(OSError):
+        stored = json_object(read_bytes(path)) or {}
+    keys = [id_from(f"{rule.user} {rule.text}".encode()) for rule in rules]
+    seen = {}
+    for key, when in stored.items():
+        if key not in keys:  # It was dropped or reworded. If it comes back, it is a new rule.
+            key = f"gone {len(seen)}"
+        seen[key] = when if isinstance(when, float) else 0.0
+    for key in keys:
+        seen.setdefault(key, time.time())
+    if seen != stored and not workspace.is_read_only:
+        with suppress(OSError):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            write_atomic(path, json.dumps(seen), 0o600)
+    numbers = {key: number for number, key in enumerate(seen, 1)}
+    return [rule._replace(number=numbers[key], numbered=seen[key]) for rule, key in zip(rules, keys, strict=True)]
 
 
 def with_rules(config: Config) -> Config:

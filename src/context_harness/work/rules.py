@@ -1,6 +1,5 @@
 """Keeping and dropping rules. The person may do as they like; a model may only pass on what they said."""
 
-import os
 import re
 import sys
 import time
@@ -71,6 +70,7 @@ def drop_rule(record: Record, number: int, by_model: bool) -> str:
             f"or run `harness-cli forget --rule {number}` in their own terminal."
         )
     rewrite(record.workspace, rule, drop=True)
+    load_rules(record.workspace)  # This retires its number.
     return f"Dropped rule {number}: {describe(record.workspace, rule)}"
 
 
@@ -165,10 +165,9 @@ def _whole_clauses(said: str, quote: str) -> str:
 
 
 def _was_asked_to_drop(record: Record, rule: Rule) -> bool:
-    """Numbers shift, so the request must be newer than the last change to the rules."""
-    changed = max(map(os.path.getmtime, record.workspace.rules_files()))
+    """What was said before the rule had its number was about no rule, or another."""
     request = rf"(?im)(^|[.,;!] |please )(forget|drop|remove|delete) rule #?{rule.number}\b"
-    newer = (said for said in _persons_words(record) if said.time > changed)
+    newer = (said for said in _persons_words(record) if said.time > rule.numbered)
     return any(re.search(request, re.sub(_PASTED, "", said.text)) for said in newer)
 
 
