@@ -154,6 +154,11 @@ class Edit(Visit, kind="edit"):
     deleted: bool = False
     unconfirmed: bool = False  # the host reports a failed edit as it does a good one
 
+    @property
+    def is_inferred(self) -> bool:
+        """The file changed while a command ran that does not name it. The person may have saved it then."""
+        return self.shell and self.unconfirmed
+
 
 class Outcome(Event):
     output: str = ""

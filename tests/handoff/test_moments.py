@@ -300,6 +300,43 @@ def test_work_from_before_init_continues_but_its_own_conversation_is_told_nothin
     assert "The cause is the division." in Chat(project, "two", "codex").prompt("continue")
 
 
+@pytest.mark.parametrize("has_transcript", [False, True])
+def test_work_dated_in_the_future_is_older_than_what_was_done_since(project, has_transcript):
+    fix_the_cart(project).reply("Done.")
+    go_back_in_time(project, days=-2)
+    if has_transcript:
+        save_transcript(project, "one", ("user", TASK, -2 * 86400), ("assistant", "It divided.", -2 * 86400))
+    later = Chat(project, "two")
+    later.prompt(OTHER)
+    later.edit("mail.py", "return address", "return 'Hola'")
+
+    assert OTHER in told(Chat(project, "three", "codex").prompt("continue"))[:300]
+    assert OTHER in project.json("status")["task"]
+
+
+def test_work_dated_in_the_future_is_newer_than_what_was_done_before(project):
+    fix_the_cart(project).reply("Done.")
+    [earlier] = project.root.glob(".git/context-harness/journals/*")
+    earlier.rename(project.home / "aside")
+    later = Chat(project, "two")
+    later.prompt(OTHER)
+    later.edit("mail.py", "return address", "return 'Hola'")
+    go_back_in_time(project, days=-2)
+    (project.home / "aside").rename(earlier)
+
+    assert OTHER in told(Chat(project, "three", "codex").prompt("continue"))[:300]
+
+
+def test_a_transcript_dated_in_the_future_counts_from_when_it_was_saved(project):
+    project.commit({"cart.py": "total = 0\n"})
+    save_transcript(project, "one", ("user", TASK, -86400), ("assistant", "It divided.", -86400))
+    later = Chat(project, "two")
+    later.prompt(OTHER)
+    later.reply("Hola.")
+
+    assert OTHER in told(Chat(project, "three", "codex").prompt("continue"))[:300]
+
+
 def test_a_clock_set_back_does_not_reorder_the_work(project):
     chat = fix_the_cart(project)
     chat.run("pytest")

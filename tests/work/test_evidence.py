@@ -185,8 +185,57 @@ def test_an_interrupted_run_is_neither_a_pass_nor_a_failure(chat):
 def test_whatever_command_changes_a_file_has_edited_it(chat, command):
     by_script(chat, command, {"api/fees.py": "NEAR = 6\n", "api/report.json": "{}"})
 
-    assert "the turn edited api/fees.py, and" in chat.stop().reason
+    told = "the turn edited api/fees.py" if "api/" in command else "api/fees.py changed during the turn"
+    assert f"yet: {told}, and" in chat.stop().reason
     assert "api/fees.py (uncommitted)" in handoff(chat)
+
+
+def test_a_command_is_credited_only_with_the_files_that_it_names(chat):
+    by_script(chat, "python3 fix.py api/fees.py", {"api/fees.py": "NEAR = 6\n", "api/zones.py": "ZONES = 3\n"})
+
+    assert "the turn edited" not in chat.stop().reason
+    assert "**Edited:** api/fees.py (uncommitted).\n" in handoff(chat)
+    assert "or the user meanwhile:** api/zones.py (uncommitted)." in handoff(chat)
+    assert "- api/zones.py changed while a command ran" in handoff(chat)
+    assert "while a command ran" in chat.project.run("history", "--file", "api/zones.py").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "is_partial", "vouches"),
+    [
+        ("cd api && pytest tests", False, True),
+        ("pytest api/tests", False, True),
+        ("pytest api/tests/test_fees.py", True, True),
+        ("pytest api/tests/test_prices.py::test_total", True, True),
+        ("cd api && pytest -k near", True, True),
+        ("pytest api/tests/test_mail.py", True, False),
+        ("cd api && pytest mail", True, False),
+    ],
+)
+def test_a_pass_of_some_tests_is_no_pass_of_the_part(chat, command, is_partial, vouches):
+    tests = {"api/tests/test_prices.py": "import fees\n", "api/tests/test_mail.py": "", "api/mail/send.py": ""}
+    chat.project.commit(tests)
+    chat.edit(*PYTHON)
+    chat.after_command(command, PASSED)
+
+    assert ("ran only tests of other code" not in chat.stop().reason) == vouches
+    assert ("only for the tests that it picked" in handoff(chat)) == is_partial
+    assert ("only some tests" in chat.project.run("history").stdout) == is_partial
+
+
+def test_among_hundreds_of_changed_files_a_restored_one_is_no_change(chat):
+    names = [f"api/generated/part{number:03}.py" for number in range(400)]
+    chat.project.commit(dict.fromkeys(names, "SIZE = 1\n"))
+    chat.project.write(dict.fromkeys(names, "SIZE = 2\n"))
+    chat.prompt("/harness check the generated parts")  # This waits for git's list of changes.
+    chat.after_command("pytest", PASSED)
+
+    git(chat, "stash")
+    git(chat, "stash", "pop")
+    assert HOLDS in handoff(chat)
+
+    chat.project.write({names[-1]: "SIZE = 3\n"})
+    assert f"1 file has changed since: {names[-1]}" in handoff(chat)
 
 
 def test_a_script_that_edits_again_after_a_pass_needs_another(chat):

@@ -53,7 +53,7 @@ def _numbered(workspace: Workspace, rules: list[Rule]) -> list[Rule]:
     with suppress(OSError):
         stored = json_object(read_bytes(path)) or {}
     keys = [id_from(f"{rule.user} {rule.text}".encode()) for rule in rules]
-    seen = {}
+    seen: dict[str, float] = {}
     for key, when in stored.items():
         if key not in keys:  # It was dropped or reworded. If it comes back, it is a new rule.
             key = f"gone {len(seen)}"

@@ -49,7 +49,8 @@ def judge_collision(config: Config, call: ToolCall, live: set[str], paths: set[s
         if new := [path for path in found if keys[path] not in said]:
             said += keys.values()
             who = title_of(authors[new[0]].assistant)
-            facts.append(f"{name_some(new, 5)}, by {who} (work {work.id})")
+            doubt = ", unless the user saved it while a command ran" if work.inferred.intersection(new) else ""
+            facts.append(f"{name_some(new, 5)}, by {who} (work {work.id}){doubt}")
     if not facts:
         return None
     if config.guards.collisions == "warn":

@@ -40,7 +40,11 @@ def judge_stop(
     if not unverified:
         return None
 
-    fact = f"the turn edited {some_files(list(unverified), 3)}, and no check has passed for that code since."
+    change = f"the turn edited {some_files(list(unverified), 3)}"
+    reported = {edit.path for edit in turn.values() if isinstance(edit, Edit) and not edit.is_inferred}
+    if not unverified.keys() <= reported:
+        change = f"{some_files(list(unverified), 3)} changed during the turn"
+    fact = f"{change}, and no check has passed for that code since."
     advice = " ".join(list(dict.fromkeys(unverified.values()))[:3])
     verdicts = [(event.guard, event.action) for event in turn.values() if isinstance(event, GuardVerdict)]
     if may_block and ("done", "deny") not in verdicts:
@@ -75,6 +79,9 @@ def _advice(config: Config, evidence: Evidence, path: str, start: int, conversat
     failures = [failure for failure in evidence.failures if failure in checks and failure.position > start]
     if failures:
         return f"{code(failures[0].command)} {_ADVICE['failed']}"
+    passes = [check for check in current if check.passed]
+    if passes and all(suite.leaves_out(config.workspace, path) for check in passes for suite in check.suites):
+        return f"{code(passes[-1].command)} ran only tests of other code: run those that cover the change."
     if any(check.passed or (check.result == "unknown" and check.event.exit_code is None) for check in current):
         return ""
     if current:

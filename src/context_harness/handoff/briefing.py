@@ -80,4 +80,5 @@ def _authors(recent: Recent, own: Work) -> dict[str, str]:
     """Return, for each file that recent work edited in this tree, who did so last."""
     edits = [edit for work in [own, *recent.latest(_RECENT_WORKS)] for edit in work.of(Edit)]
     here = (edit for edit in edits if edit.worktree == recent.workspace.name and edit.source != "teammate")
-    return {edit.path: title_of(edit.assistant) for edit in sorted(here, key=lambda edit: edit.time)}
+    last = {edit.path: edit for edit in sorted(here, key=lambda edit: edit.time)}
+    return {path: title_of(edit.assistant) for path, edit in last.items() if not edit.is_inferred}

@@ -12,7 +12,7 @@ from context_harness.handoff.fit import Room, Section
 from context_harness.record import Record
 from context_harness.work import Work
 from context_harness.work.choice import Recent
-from context_harness.work.edits import FATES, edited_files
+from context_harness.work.edits import FATES, EditedFile, edited_files
 from context_harness.work.evidence import Evidence, with_job_results
 
 _MOST_OTHERS = 3
@@ -169,15 +169,9 @@ class Draft:
             other = f" This work tree is on {code(now, 100)}." if now != place.branch else ""
             self.state.add(f"**Branch:** {code(place.branch, 100)}{where}.{other}", whole=True)
 
-        by_fate: dict[str, list[str]] = {}
-        for file in files:
-            by_fate.setdefault(file.fate, []).append(file.path)
-        groups = []
-        for fate, paths in by_fate.items():
-            names = name_some(paths, _OTHER_FILES if fate == "committed" else _FILES_IN_PROGRESS)
-            groups.append(f"{names} ({FATES[fate]})" if FATES[fate] else names)
-        if groups:
-            self.state.add("; ".join(groups) + ".", "**Edited:** ", head_share=1)
+        inferred = self.work.inferred
+        self._add_fates("**Edited:** ", [file for file in files if file.path not in inferred])
+        self._add_fates("**Changed by a command, or the user meanwhile:** ", [f for f in files if f.path in inferred])
         if elsewhere := list(dict.fromkeys(event.text for event in reversed(self.work.of(events.Elsewhere)))):
             self.state.add(f"**Edited outside this work tree:** {name_some(elsewhere, _OTHER_FILES)}.", whole=True)
         edited = set(self.work.edited)
@@ -186,6 +180,15 @@ class Draft:
             self.state.add(f"**Read last:** {name_some(unedited, _OTHER_FILES)}.", whole=True)
         if git.timed_out():
             self.state.add("git took too long, so what became of the edits is not known.", whole=True)
+
+    def _add_fates(self, label: str, files: list[EditedFile]) -> None:
+        groups = []
+        for fate in dict.fromkeys(file.fate for file in files):
+            paths = [file.path for file in files if file.fate == fate]
+            names = name_some(paths, _OTHER_FILES if fate == "committed" else _FILES_IN_PROGRESS)
+            groups.append(f"{names} ({FATES[fate]})" if FATES[fate] else names)
+        if groups:
+            self.state.add("; ".join(groups) + ".", label, head_share=1)
 
     def _add_checks(self) -> None:
         evidence = self.evidence

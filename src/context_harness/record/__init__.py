@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base import state
@@ -11,7 +12,7 @@ from context_harness.base.text import id_from
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
 from context_harness.events import Edit
-from context_harness.record.journal import JOURNALS, LOCK_SECONDS, Journal
+from context_harness.record.journal import JOURNALS, LOCK_SECONDS, Journal, is_in_the_future
 
 _CONVERSATIONS = "conversations"  # a small file for each, which names its work
 MIGRATED = "migrated.json"  # in the cache
@@ -65,6 +66,11 @@ class Record:
         written = {
             name.removesuffix(".jsonl"): file.st_mtime for name, file in files.items() if name.endswith(".jsonl")
         }
+        ahead = [work_id for work_id, when in written.items() if is_in_the_future(when)]
+        for work_id in sorted(ahead, key=lambda name: written[name]):
+            written[work_id] = time.time()  # The clock was set back, so all that happens from now on is later.
+            with suppress(OSError):
+                state.touch(self.workspace, f"{JOURNALS}/{work_id}.jsonl", written[work_id])
         written |= {journal.id: time.time() for journal in self._opened.values() if journal.unsaved}
         return sorted((name for name in written if written[name] >= since), key=lambda name: -written[name])
 

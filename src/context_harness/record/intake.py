@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable
 
 from context_harness import events
 from context_harness.base import git
-from context_harness.base.files import read_bytes
 from context_harness.base.hints import TYPE_CHECKING, Any
-from context_harness.base.text import BUNDLE_TITLE, decode, shorten_middle
+from context_harness.base.text import BUNDLE_TITLE, shorten_middle
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 from context_harness.events import Command, Edit, Event, Visit
 from context_harness.record.forgotten import PASSWORDS, Forgotten, fingerprint_of, keep_out, load_forgotten
-from context_harness.record.watch import observe
+from context_harness.record.watch import observe, text_of_file
 
 if TYPE_CHECKING:
     from typing import TypeVar
@@ -29,7 +28,6 @@ _NAMES = ("assistant", "conversation", "host_id", "id", "source", "worktree", "p
 _REDACTED_BYTES = 200_000
 PASSWORD_SECONDS = 30 * 86400  # for which a typed password is looked for
 _FORGET_COMMAND = r"""(?:harness-cli|context_harness)[\w.]*["']? +forget\b"""
-_FILE_BYTES = 2_000_000
 _WITH_BRANCH = (events.Request, Edit, events.Note, events.Picked)
 Earlier = Callable[[str, str], list[Event]]
 
@@ -136,11 +134,3 @@ def _judged_in_its_line(edit: Edit, workspace: Workspace, known: tuple[str, ...]
         return edit
     old, new = redact_edit(edit.old, edit.new, edit.path, text_of_file(workspace, edit.path), known)
     return edit.replace(old=old, new=new)
-
-
-def text_of_file(workspace: Workspace, path: str) -> str:
-    """Return a project file with its secrets still in it; nothing if it cannot be read."""
-    try:
-        return decode(read_bytes(workspace.path(path), _FILE_BYTES)) if workspace.contains(path) else ""
-    except OSError:
-        return ""

@@ -66,6 +66,12 @@ class Journal:
         file = state.stat(self.workspace, self.name)
         return file.st_size if file else 0
 
+    def dated(self, when: float) -> float:
+        """Return an event's time or, if a clock that ran ahead gave that, when the file was last written."""
+        if is_in_the_future(when) and (file := state.stat(self.workspace, self.name)):
+            return min(file.st_mtime, time.time())
+        return when
+
     def lines(self, offset: int = 0) -> Iterator[bytes]:
         if self.size():
             with state.open_to_read(self.workspace, self.name) as file:
@@ -198,6 +204,10 @@ class Journal:
                 state.remove(self.workspace, self.markdown_name)
             except OSError:
                 pass
+
+
+def is_in_the_future(when: float) -> bool:
+    return when > time.time() + _OVERLAP_SECONDS
 
 
 def line_of(event: Event) -> bytes:

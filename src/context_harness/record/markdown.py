@@ -86,6 +86,8 @@ def action(event: Event) -> str:
         case events.Read(search=False):
             lines = f":{event.start}-{event.end}" if event.end else ""
             return f"Read {one_line(event.path, 250)}{lines}"
+        case events.Edit(is_inferred=True):
+            return f"{one_line(event.path, 250)} changed while a command ran"
         case events.Edit(unconfirmed=True):
             return f"Tried to edit {one_line(event.path, 250)}: result unknown"
         case events.Edit():

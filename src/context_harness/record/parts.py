@@ -13,6 +13,7 @@ from functools import lru_cache
 from context_harness.base.hints import Any, NamedTuple
 from context_harness.base.kinds import extension_of, manifest_language
 from context_harness.base.workspace import Workspace
+from context_harness.record.watch import text_of_file
 from context_harness.shell import runners
 from context_harness.shell.steps import Step
 
@@ -63,6 +64,20 @@ class Suite(NamedTuple):
         in_a_part = any(_is_part(workspace, folder) for folder in _folders_above(path))
         return not in_a_part and self.language not in _project_languages(workspace)
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether it picked some of its part's tests."""
+        return self.name == "test" and bool(self.filters or self._picked)
+
+    @property
+    def _picked(self) -> list[str]:
+        """Its targets, but for a whole folder of tests and a setting such as `V=1`."""
+        return [name for name in self.targets if posixpath.basename(name) not in _EVERYTHING and "=" not in name]
+
+    def leaves_out(self, workspace: Workspace, path: str) -> bool:
+        """Tell whether it ran only test files or packages that neither hold nor name a file."""
+        return bool(self._picked) and all(_is_about_other_code(workspace, name, path) for name in self._picked)
+
     def reaches(self, other: "Suite") -> bool:
         """Tell whether this is about all the code that another is about."""
         in_parts = all(any(_is_within(theirs, ours) for ours in self.parts) for theirs in other.parts)
@@ -110,6 +125,21 @@ def suite_of(workspace: Workspace, step: Step, folder: str) -> Suite:
 
 def part_of(workspace: Workspace, path: str) -> str:
     return next((folder for folder in _folders_above(path) if _is_part(workspace, folder)), "")
+
+
+def _is_about_other_code(workspace: Workspace, target: str, path: str) -> bool:
+    target = target.partition("::")[0]
+    if _is_within(path, target) or not os.path.exists(workspace.path(target)):
+        return False
+    if os.path.isdir(workspace.path(target)):
+        return not runners.names_tests(target)
+    folder, name = posixpath.split(path)
+    if posixpath.dirname(target) == folder and extension_of(path) == "go":  # A package's files need no import.
+        return False
+    module = name.partition(".")[0]
+    if module in ("__init__", "index", "mod"):
+        module = posixpath.basename(folder)
+    return module.lower() not in f"{target} {text_of_file(workspace, target)}".lower()
 
 
 def _suite_name(words: list[str], task: str) -> str:

@@ -1,6 +1,7 @@
 """Settle the record with a transcript: add what hooks missed, and take back what was rewound or blocked."""
 
 import bisect
+import os
 import time
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack, suppress
@@ -12,7 +13,7 @@ from context_harness.events import Edit, Event, Read, Request, Visit
 from context_harness.record import Record
 from context_harness.record.forgotten import Forgotten, load_forgotten
 from context_harness.record.intake import storable
-from context_harness.record.journal import LOCK_SECONDS, Journal
+from context_harness.record.journal import LOCK_SECONDS, Journal, is_in_the_future
 
 _STEP = 0.001  # the journal's resolution in time
 _WORDS_OF_A_TURN = (events.Reply, events.Plan, events.Todo, events.Answer, events.Thought, events.Told, events.Stop)
@@ -47,7 +48,11 @@ def import_transcript(record: Record, transcript: Transcript, branch: str = "", 
         inherited = [event for event in recorded if event.conversation in sources]
 
         matched = _match(saved.events, [*inherited, *own], forgotten)
-        times = _times([matched.get(place, event).time for place, event in enumerate(saved.events)], transcript.updated)
+        times = [matched.get(place, event).time for place, event in enumerate(saved.events)]
+        latest = time.time()
+        if is_ahead := is_in_the_future(max([transcript.updated, *times])):
+            latest = _last_written(journal, transcript)
+        times = _times(times, transcript.updated, latest)
         new: list[Event] = []
         for place, event in enumerate(saved.events):
             if place not in matched and times[place] >= (member.since if member else 0):
@@ -57,7 +62,16 @@ def import_transcript(record: Record, transcript: Transcript, branch: str = "", 
             new.append(events.Retracted(ids=ids, late=True))
         synced = events.Synced(assistant=assistant, conversation=conversation, written=transcript.updated, late=True)
         journal.add(*new, synced)
+        if is_ahead and not journal.failure:  # Reading it must not make it the latest work.
+            state.touch(record.workspace, journal.name, latest)
     return journal
+
+
+def _last_written(journal: Journal, transcript: Transcript) -> float:
+    """Return the latest time at which a conversation that is dated in the future can have been at work."""
+    if file := state.stat(journal.workspace, journal.name):
+        return min(file.st_mtime, time.time())
+    return min(os.path.getmtime(transcript.path), os.path.getctime(transcript.path), time.time())
 
 
 def import_conversation(record: Record, assistant: str, conversation: str) -> None:
@@ -184,12 +198,11 @@ def _loose(event: Event) -> Hashable:
     return (event.kind, event.path) if isinstance(event, Visit) else _exact(event)
 
 
-def _times(times: list[float], updated: float) -> list[float]:
+def _times(times: list[float], updated: float, latest: float) -> list[float]:
     """Return times that never fall. An event without one follows the one before it; the last ones end at `updated`."""
-    now = time.time()
-    limits, limit = [], max(min(updated or now, now), *times, 0) + _STEP
+    limits, limit = [], min(max([updated or latest, *times]), latest) + _STEP
     for known in reversed(times):
-        limit = min(known, now) if known else limit - _STEP
+        limit = min(known, latest) if known else limit - _STEP
         limits.append(limit)
     last_known = max((index for index, known in enumerate(times) if known), default=-1)
     result, previous = [], 0.0

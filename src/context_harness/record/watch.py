@@ -8,24 +8,29 @@ import os
 import stat
 import time
 import zlib
+from collections.abc import Container
 
 from context_harness.assistants.hook_log import call_start, key_of, paths_in, written
 from context_harness.base import git, state
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
+from context_harness.base.text import decode
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Command, Edit, Event, Request, may_have_written
 
 HEAD = "HEAD"  # among the checksums, the start of the commit's id as a number
 WRITTEN = "@"  # after a file's key: when it was written, in milliseconds, if it has changed or is newly watched
 FOUND = "<"  # after a file's key: the same as a call that names it began; negative if it was missing then
+UNWATCHED = "="  # after a file's key: its checksum at a check, if it was uncommitted but is not watched
+MOST_AT_A_CHECK = 1_000
 _WATCHED = "watched.json"
 _LISTINGS = "cache/listings"  # each named for its time in nanoseconds and, if it began a turn, its conversation
 _KEPT_TURNS = 100
 _MOST_FILES = 150
 _MOST_LISTED = 50  # of changed files, and of untracked ones: the files that were edited must keep their place
 _LARGEST_BYTES = 1_000_000
-_LISTING_BYTES = 100_000
+TEXT_BYTES = 2_000_000  # that are read of a file
+_LISTING_BYTES = 300_000
 _LISTING_SECONDS = 30  # A slow git is not started again before this.
 
 
@@ -51,14 +56,24 @@ def observe(workspace: Workspace, conversation: str, events: list[Event]) -> lis
 
     noted = []
     for event in events:
-        if isinstance(event, Request) or (isinstance(event, Command) and event.purpose == "check"):
+        if isinstance(event, Request):
             event = event.replace(checksums=everything)
+        elif isinstance(event, Command) and event.purpose == "check":
+            event = event.replace(checksums=everything | _unwatched(workspace, files))
         elif event is events[-1]:
             event = event.replace(checksums=tree if owner == conversation else everything)
         elif isinstance(event, Command):  # An empty note still shows that a hook looked.
             event = event.replace(checksums={})
         noted.append(event)
     return _with_start(workspace, conversation, noted)
+
+
+def _unwatched(workspace: Workspace, watched: Container[str]) -> dict[str, int]:
+    """Return the checksums of the other uncommitted files: a check speaks for them too."""
+    listing = _latest_listing(workspace)
+    listed = [*listing.changed, *listing.untracked] if listing else []
+    paths = [path for path in listed if path not in watched][:MOST_AT_A_CHECK]
+    return {key_of(path) + UNWATCHED: checksum(workspace, path) for path in paths}
 
 
 def _with_start(workspace: Workspace, conversation: str, events: list[Event]) -> list[Event]:
@@ -78,6 +93,14 @@ def _with_start(workspace: Workspace, conversation: str, events: list[Event]) ->
             event = event.replace(checksums=(event.checksums or {}) | before)
         timed.append(event.replace(started=round(started, 3), time=events[-1].time))
     return timed
+
+
+def text_of_file(workspace: Workspace, path: str) -> str:
+    """Return a project file with its secrets still in it; nothing if it cannot be read."""
+    try:
+        return decode(read_bytes(workspace.path(path), TEXT_BYTES)) if workspace.contains(path) else ""
+    except OSError:
+        return ""
 
 
 def watched_paths(workspace: Workspace) -> list[str]:

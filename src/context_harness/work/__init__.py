@@ -153,7 +153,7 @@ class Work:
     def updated(self) -> float:
         """When someone last worked on it."""
         worked = (event for event in reversed(self.events) if not isinstance(event, (*_BOOKKEEPING, Picked)))
-        return next((event.time for event in worked if event.time), 0)
+        return self.journal.dated(next((event.time for event in worked if event.time), 0))
 
     @cached_property
     def place(self) -> Event:
@@ -167,6 +167,11 @@ class Work:
     def edited(self) -> list[str]:
         """The paths of the files that it edited, the most recent first."""
         return list(dict.fromkeys(edit.path for edit in reversed(self.of(Edit)) if edit.path))
+
+    @property
+    def inferred(self) -> set[str]:
+        """Those of them that only changed while its commands ran, which the person may have saved."""
+        return set(self.edited) - {edit.path for edit in self.of(Edit) if not edit.is_inferred}
 
     @property
     def is_empty(self) -> bool:

@@ -8,14 +8,15 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
-from context_harness.assistants.hook_log import call_starts, key_of, written
+from context_harness.assistants.hook_log import call_starts, key_of, paths_in, written
 from context_harness.base import git
 from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import SOURCE, TEST, kind_of
 from context_harness.base.text import decode
 from context_harness.events import Command, Edit, Event, GuardVerdict, Read, Visit
 from context_harness.record import Record, watch
-from context_harness.record.intake import storable, text_of_file
+from context_harness.record.intake import storable
+from context_harness.record.watch import text_of_file
 from context_harness.shell.runners import moves_stash
 from context_harness.shell.steps import steps_of
 from context_harness.work.edits import is_ours, modified, suspects
@@ -79,7 +80,7 @@ class Authors:
         return calls
 
     def script_edits(self, turn: Sequence[Event], status: git.Status | None) -> list[Edit]:
-        """Return the edits that a turn's commands made and that no tool reported."""
+        """Return the changes that were made while a turn's commands ran, and that no tool reported."""
         reported = [event for event in turn if isinstance(event, Edit)]
         tracked = set(status.changed) if status else set()
         edits = []
@@ -93,7 +94,8 @@ class Authors:
                 continue
             if not any(edit.path == path and call.start < edit.time <= call.end for edit in reported):
                 edit = Edit(assistant=command.assistant, conversation=command.conversation, time=call.end, late=True)
-                edits.append(edit.replace(path=path, shell=True, deleted=not exists))
+                is_named = path in paths_in(self.workspace, command.text, self.workspace.path(command.cwd))
+                edits.append(edit.replace(path=path, shell=True, unconfirmed=not is_named, deleted=not exists))
         return edits
 
     def wrote_all_of(self, path: str, visits: Sequence[Visit], is_new: bool) -> bool:

@@ -107,7 +107,8 @@ class Recent:
     def _picked(self, work: Work) -> float:
         """Return when the person last chose this work here, by a command."""
         here = (pick for pick in work.of(Picked) if pick.worktree == self.workspace.name)
-        return max((pick.time for pick in here if self.branches.includes(pick.branch, pick.time)), default=0)
+        times = (pick.time for pick in here if self.branches.includes(pick.branch, pick.time))
+        return max(map(work.journal.dated, times), default=0)
 
     def _is_on_this_branch(self, work: Work) -> bool:
         place, here = work.place, self.workspace.name

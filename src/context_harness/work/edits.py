@@ -10,7 +10,7 @@ from context_harness.base.text import decode
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Edit, Event
 from context_harness.record import watch
-from context_harness.record.intake import text_of_file
+from context_harness.record.watch import text_of_file
 from context_harness.work import Work
 
 # "deleted" on purpose, "gone" otherwise; "present" where git cannot say more; "missing" of a teammate's edit
@@ -32,7 +32,6 @@ FATES: dict[str, str] = {
     "missing": "an imported edit is missing from this work tree",
 }
 FILE_CLOCK_LAG = 0.008  # seconds: a file's time can be a tick behind the clock that stamps events
-_MAX_FILE_BYTES = 2_000_000
 _MAX_FILES = 200
 _MOST_COMPARED = 20  # of one work's files, with the last commit
 
@@ -111,6 +110,7 @@ def changed_after(workspace: Workspace, events: Sequence[Event], position: int, 
     from context_harness.base.kinds import needs_check
 
     checksums = events[position].checksums or {}
+    has_all = 0 < len(checksums) < watch.MOST_AT_A_CHECK  # of the files that were uncommitted then
     later_edits: dict[str, list[Edit]] = {}
     for event in events[position:]:
         if isinstance(event, Edit):
@@ -122,20 +122,22 @@ def changed_after(workspace: Workspace, events: Sequence[Event], position: int, 
     uncommitted = {*status.changed, *status.untracked} if status else set()
 
     def has_changed(path: str) -> bool:
-        if key_of(path) in checksums:
-            return watch.checksum(workspace, path) != checksums[key_of(path)]
+        for key in (key_of(path), key_of(path) + watch.UNWATCHED):
+            if key in checksums:
+                return watch.checksum(workspace, path) != checksums[key]
+        was_and_is_clean = bool(has_all and status) and path not in uncommitted and path not in committed
         if path not in later_edits:
-            return modified(workspace, path) + (FILE_CLOCK_LAG if checksums else 0) > moment
-        was_and_is_clean = bool(checksums and status) and path not in uncommitted and path not in committed
+            return not was_and_is_clean and modified(workspace, path) + (FILE_CLOCK_LAG if checksums else 0) > moment
         return not was_and_is_clean or still_shows(later_edits[path], text_of_file(workspace, path)) is not False
 
-    paths = dict.fromkeys([*later_edits, *earlier, *suspects(workspace, status), *sorted(committed)[:_MAX_FILES]])
+    listed = suspects(workspace, status, watch.MOST_AT_A_CHECK)
+    paths = dict.fromkeys([*later_edits, *earlier, *listed, *sorted(committed)[:_MAX_FILES]])
     return [path for path in paths if needs_check(path) and has_changed(path) and is_ours(workspace, path)]
 
 
-def suspects(workspace: Workspace, status: git.Status | None) -> list[str]:
+def suspects(workspace: Workspace, status: git.Status | None, most: int = _MAX_FILES) -> list[str]:
     """Return the files that are uncommitted, or lately were. A name that ends in "/" is another repository."""
-    uncommitted = [*status.changed[:_MAX_FILES], *status.untracked[:_MAX_FILES]] if status else []
+    uncommitted = [*status.changed[:most], *status.untracked[:most]] if status else []
     return [path for path in dict.fromkeys([*uncommitted, *watch.watched_paths(workspace)]) if not path.endswith("/")]
 
 
@@ -157,7 +159,7 @@ def modified(workspace: Workspace, path: str) -> float:
 
 def still_shows(edits: Sequence[Edit], text: str) -> bool | None:
     """Tell whether any recent edit still shows in a file's text; None if there is no way to know."""
-    if "\0" in text or len(text) >= _MAX_FILE_BYTES:
+    if "\0" in text or len(text) >= watch.TEXT_BYTES:
         return None
     squeezed = _squeeze(text)
     verdicts = []

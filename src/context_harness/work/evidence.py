@@ -14,6 +14,7 @@ from context_harness.events import Command, Edit, Event, GuardVerdict, JobEnd, R
 from context_harness.record import Record
 from context_harness.record.markdown import outcome
 from context_harness.record.parts import stored_suites
+from context_harness.record.watch import MOST_AT_A_CHECK
 from context_harness.shell import runners
 from context_harness.shell.steps import steps_of
 from context_harness.work import Work
@@ -36,6 +37,7 @@ class Run:
         self.command, self.result, self.error = event.core, event.result, event.error
         self.is_check = event.purpose == "check"
         self.suites = stored_suites(event.suites)
+        self.is_partial = any(suite.is_partial for suite in self.suites)
         self.went_wrong = event.result == "failed" or bool(event.error)
         self.passed = event.result == "passed" and not event.error
 
@@ -182,6 +184,8 @@ class Evidence:
     def how_it_stands(self, check: Run, with_error: bool = False) -> str:
         since = self.changed_since(check)
         verb = "has" if len(since) == 1 else "have"
+        if not self._has_compared(check, since):
+            verb = "may have"
         changed = f"{count(len(since), 'file')} {verb} changed since: {name_some(since, 4)}"
         if check.result == "failed":
             error = f" with {code(check.error)}" if check.error and with_error else ""
@@ -196,7 +200,17 @@ class Evidence:
             return f"passed, but {changed}."
         if failures := [failure for failure in self.failures if failure.is_check and failure.overlaps(check)]:
             return f"passed, but {code(failures[0].command)} failed and was not run again."
-        return "passed." if self._uncovered else "passed, and that still holds."
+        if self._uncovered:
+            return "passed."
+        if check.is_partial:
+            return "passed, and that still holds, but only for the tests that it picked."
+        return "passed, and that still holds."
+
+    def _has_compared(self, check: Run, changed: list[str]) -> bool:
+        """Tell whether checksums or edits show these changes. A file's time alone also changes when it is restored."""
+        if 0 < len(check.event.checksums or {}) < MOST_AT_A_CHECK:
+            return True
+        return set(changed) <= {event.path for event in self.events[check.position :] if isinstance(event, Edit)}
 
     def _tail_of(self, work_id: str) -> list[Event]:
         try:

@@ -115,6 +115,8 @@ def reasons(work: Work) -> dict[str, list[Match]]:
         elif isinstance(event, Edit):
             who, request = asked.get(event.conversation, last)
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(event.time))
+            if event.is_inferred:
+                when += " (it changed while a command ran)"
             known = found.setdefault(event.path, [])
             if request and (not known or known[-1].text != request):
                 known.append(Match(f"{who} to {title_of(event.assistant)}, {when}", request))
@@ -145,6 +147,9 @@ def _last_check(work: Work) -> str:
         return ""
     later = {event.path for event in events[check.position :] if isinstance(event, Edit) and needs_check(event.path)}
     covered = {path for path in later if any(suite.covers(workspace, path) for suite in check.suites)}
+    said = f"last check: {outcome(check.event)}"
+    if check.passed and check.is_partial:
+        said += " (only some tests)"
     if covered and covered.intersection(changed_after(workspace, events, check.position, None)):
-        return f"last check: {outcome(check.event)}, with edits since"
-    return f"last check: {outcome(check.event)}"
+        said += ", with edits since"
+    return said

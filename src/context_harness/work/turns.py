@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from context_harness.base import git
 from context_harness.events import Command, Edit, Event, Read, Retracted, Told
 from context_harness.record import Record
-from context_harness.record.intake import text_of_file
 from context_harness.record.journal import Journal
+from context_harness.record.watch import text_of_file
 from context_harness.work.authors import Authors
 from context_harness.work.edits import still_shows
 

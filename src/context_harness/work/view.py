@@ -11,8 +11,8 @@ from context_harness.base.text import json_object, name_some, one_line
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.record import Record
 from context_harness.record.forgotten import without_forgotten
-from context_harness.record.intake import text_of_file
 from context_harness.record.journal import Journal
+from context_harness.record.watch import text_of_file
 
 if TYPE_CHECKING:  # Most projects have no views, and their hooks need no more of this.
     from context_harness.work import Work
