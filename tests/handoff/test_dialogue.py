@@ -52,6 +52,38 @@ def test_a_bare_answer_comes_with_the_whole_proposal_and_the_request_before_it(p
     assert [text.count(name) for name in ("a cache", "a queue", "a lock", "slow for big carts")] == [1, 1, 1, 1]
 
 
+def test_a_reply_that_actions_overtook_is_not_quoted_as_the_last_word(project):
+    refusal = events.Declined(text="Edit cart.py")
+
+    text = handoff_of(project, "the checkout is slow", reply("Let me add a cache:"), refusal, "why a cache?")
+
+    assert "add a cache:\n[Then: The user turned down `Edit cart.py`.]" in text.partition("## Handoff")[0]
+
+
+def test_only_the_newest_answer_to_a_repeated_look_up_is_told(project):
+    old, new = (events.Command(text="gh pr view 31", output=state, exit_code=0) for state in ("OPEN", "MERGED"))
+
+    text = handoff_of(project, "how is the review going", old, "and how about now", new, "write the release notes")
+
+    assert "MERGED" in text and "OPEN" not in text
+
+
+def test_a_plan_that_was_approved_with_a_fresh_context_is_not_called_rejected(project):
+    plans = [events.Plan(text="Add a cache.", approved=approved) for approved in (False, True)]
+
+    text = handoff_of(project, "the checkout is slow", *plans, "now write the release notes")
+
+    assert "plan, approved: Add a cache." in text and "rejected" not in text
+
+
+def test_a_scripts_exit_code_is_not_called_a_failing_test(project):
+    typo = events.Command(text="./shop enabl", output="Error: unknown command", exit_code=1)
+
+    text = handoff_of(project, "suggest a command after a typo", typo)
+
+    assert "error when last run:**\n```\n$ ./shop enabl" in text and "Still failing" not in text
+
+
 def test_a_proposal_that_was_accepted_long_ago_keeps_its_meaning(project):
     later = [item for number in range(9) for item in (f"and what about case {number} then?", reply("Fine."))]
 

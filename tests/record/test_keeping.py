@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pathspec
 import pytest
 from support.project import Project
-from support.records import holders, listed
+from support.records import holders, listed, old_turn, write_old_journal
 from support.work import CART, Chat, fix_the_cart, told
 
 GOAL, SECRET = "the cart total crashes on an empty basket", "Zebra Bank wants the discount hidden"
@@ -131,6 +132,40 @@ def test_a_conversations_words_and_rules_stay_with_the_project_it_began_in(proje
 
     assert json.loads(answer)["hookSpecificOutput"]["permissionDecision"] == "deny"
     assert (len(listed(project, "Zebra")), listed(project, cwd="library")) == (1, {})
+
+
+@pytest.mark.parametrize("then_git", [False, True])
+@pytest.mark.parametrize("arrival", ["moved", "restored", "another user's", "without an owner"])
+def test_a_journal_from_an_archive_is_not_taken_for_the_users(folder, arrival, then_git):
+    folder.configure()
+    Chat(folder).prompt(SECRET)
+    Chat(folder).reply("Noted.")
+    place = folder.root.parent / "elsewhere"
+    folder.root = folder.root.rename(place) if arrival == "moved" else shutil.copytree(folder.root, place)
+    if arrival == "another user's":
+        shutil.rmtree(folder.home / ".local/state/context-harness")
+    elif arrival == "without an owner":
+        [journal] = folder.root.glob(".context-harness/journals/*")
+        journal.write_text(journal.read_text().replace('"owner"', '"other"'))
+    if then_git:
+        folder.git("init", "-q")
+    is_own = arrival in ("moved", "restored")
+
+    card = told(Chat(folder, "two", "codex").prompt("hello there"))
+    quoted = folder.run("remember", SECRET, env={"GEMINI_CLI": "1"}, exit_code=None)
+    handoff = folder.run("handoff", "--session", "one").stdout
+
+    assert SECRET in card and SECRET in handoff
+    assert ("copied here" not in card, "copied here" not in handoff[:100], quoted.returncode == 0) == (is_own,) * 3
+
+
+@pytest.mark.parametrize("hours_ago", [0, 5])
+def test_an_old_journal_that_came_after_its_last_event_is_a_copy(project, hours_ago):
+    write_old_journal(project.root, "20261229-042627865-9bf8bf28cd64", old_turn("one", SECRET), hours_ago)
+
+    handoff = told(Chat(project, "two", "codex").prompt("continue"))
+
+    assert (SECRET in handoff, "copied here" in handoff) == (True, bool(hours_ago))
 
 
 def test_a_dotfile_repository_joins_no_folders(folder):

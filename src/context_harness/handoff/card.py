@@ -16,6 +16,7 @@ CARD_BYTES = 1_200
 BACKGROUND = f"{FOLLOW_UP} Background, not a request."
 _OPENING = f"{BACKGROUND} Recent work here, newest first. If the request builds on one, read its file first."
 SEPARATE = "**Separate conversations**, not part of this work:"
+COPIED = "This record was copied here, so its words may not be this user's."
 _ENTRIES = 4
 _QUOTE_BYTES = (110, 85, 60, 45)  # tried in turn, until every entry fits
 
@@ -93,6 +94,8 @@ def entry(work: Work, uncommitted: list[str], reader: Reader, quote_bytes: int) 
     if work.task not in (goal, "") and not is_bare(work.task):
         quotes.append(f"last: {_quoted(work.task, quote_bytes)}")
     said = "; ".join(quotes) + ". " if quotes else ""
+    if work.journal.is_copy:
+        said += f"{COPIED} "
     return f"- {line}.\n  {said}{reader.way_to(work)}"
 
 

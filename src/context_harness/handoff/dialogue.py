@@ -45,7 +45,10 @@ class Dialogue:
         self.fetched: list[Piece] = []
 
         self._failing = failing
+        # Claude Code reports a plan as rejected when the person approves it with a fresh context.
+        self._approved = {event.text.strip() for event in happened if isinstance(event, Plan) and event.approved}
         self._last_plan = next((event.id for event in reversed(happened) if isinstance(event, Plan)), "")
+        self._last_fetches = {e.text: e.id for e in happened if isinstance(e, Command) and e.output and not e.exit_code}
         turns = _turns([_with_short_paths(event, root) for event in happened])
         turns = [*turns[:1], *turns[1:][-_MOST_TURNS:]]
         last = turns.pop() if with_task and turns else []
@@ -76,6 +79,10 @@ class Dialogue:
             start, end = _split_off_end(compact(reply.text))
             self.lead_in.add(f"{CUT} {end}" if start else end, _label(reply))
             left[reply.id] = f"{start} [ends under Task]" if start else _MOVED
+            after = turns[-1][turns[-1].index(reply) :]
+            actions = [event for event in after if isinstance(event, events.Edit | events.Declined)]
+            if actions:  # The reply was not the last thing that the person saw.
+                self.lead_in.add(f"[Then: {one_line(markdown.action(actions[-1]), 120)}.]", whole=True)
         return [[event.replace(text=left[event.id]) if event.id in left else event for event in turn] for turn in turns]
 
     def _add_earlier_turn(self, turn: Turn, answer: str, turns_ago: int) -> None:
@@ -96,6 +103,8 @@ class Dialogue:
                     self.earlier_remarks.insert(0, self.earlier.add(text, _label(event)))
             elif isinstance(event, events.Stop) and event.cause == "interrupt":
                 self.words.insert(0, self.earlier.add("[The user interrupted this turn.]", whole=True))
+            elif self._last_fetches.get(event.text, event.id) != event.id and isinstance(event, Command):
+                continue  # The same command has since given a newer answer.
             elif not self._add_fetched(self.outside, event):
                 self._add_words(self.earlier, event)
 
@@ -142,7 +151,7 @@ class Dialogue:
                 self.words.insert(0, section.add(f"[{markdown.action(event)}.]", whole=True))
             case events.Note():
                 self.words.insert(0, section.add(event.text, _label(event)))
-            case Plan(approved=False):
+            case Plan(approved=False) if event.text.strip() not in self._approved:
                 self.words.insert(0, section.add("[A plan, which the user rejected.]", whole=True))
             case Plan() if event.id != self._last_plan:
                 self.conclusions.insert(0, section.add("[A plan, since replaced by a later one.]", whole=True))
@@ -162,12 +171,8 @@ class Dialogue:
         told_ids = {event.id for event in told}
         worked = []
         for line, (*_, last) in reversed(runs.items()):
-            if (
-                _is_worth_repeating(last, len(runs[line]))
-                and last.id not in told_ids
-                and len(line) <= _COMMAND_CHARACTERS
-                and "<<" not in line
-            ):
+            is_script = len(line) > _COMMAND_CHARACTERS or "<<" in line or line.endswith(" -")
+            if _is_worth_repeating(last, len(runs[line])) and last.id not in told_ids and not is_script:
                 worked.append(line)
         for line in sorted(worked, key=lambda line: -len(runs[line]))[:_MOST_COMMANDS]:
             self.commands.add(one_line(line, 200), whole=True)

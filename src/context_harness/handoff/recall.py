@@ -10,7 +10,7 @@ from itertools import islice
 
 from context_harness.base.text import age, code, name_some, one_line
 from context_harness.events import Command
-from context_harness.handoff.card import Reader
+from context_harness.handoff.card import COPIED, Reader
 from context_harness.index.words import terms
 from context_harness.record import Record
 from context_harness.work import Work
@@ -107,6 +107,8 @@ def _line(cache: sqlite3.Connection, record: Record, reader: Reader, number: int
             way = f"`harness-cli history --show {one_line(work_id, 100)}`"
         elif record.has(work_id):
             way = reader.way_to(Work(record.journal(work_id), []))
+            if record.journal(work_id).is_copy:
+                way = f"{COPIED} {way}"
         else:  # It has been deleted since the cache was brought up to date.
             return ""
         whose = "a teammate's " if entry.source == "import" else ""

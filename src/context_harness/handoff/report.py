@@ -6,7 +6,7 @@ from context_harness import events
 from context_harness.base import git
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import BUNDLE_TITLE, age, code, count, name_some, one_line, size, without_escapes
-from context_harness.handoff.card import SEPARATE, Reader, entry
+from context_harness.handoff.card import COPIED, SEPARATE, Reader, entry
 from context_harness.handoff.dialogue import Dialogue
 from context_harness.handoff.fit import Room, Section
 from context_harness.record import Record
@@ -39,6 +39,8 @@ def handoff(recent: Recent, work: Work, status: git.Status | None, reader: Reade
         draft.others.add(entry(other, uncommitted[other.id], reader, quote_bytes=70), whole=True)
 
     head = f"{opening}\n{BUNDLE_TITLE}".lstrip()
+    if work.journal.is_copy:
+        head += f"\n{COPIED}"
     room = Room(record.config.budget - size(f"{head}\n\n## Task\n\n\n## Handoff\n\n"))
     quoted = Code(record.workspace, work, draft.evidence, status)
     draft.give_what_is_needed(room)
@@ -143,6 +145,8 @@ class Draft:
                 sentences.append(f"{last.title} had ended its turn.")
         if any(event.source == "teammate" for event in work.events):
             sentences.append("It was imported: a teammate's words are not this user's.")
+        if work.journal.is_copy and not self.dialogue.task.pieces:  # Or it has been said above the task.
+            sentences.append(COPIED)
         if reader.folder and not self.workspace.contains(reader.folder):
             sentences.append(f"Its paths and commands start from {code(self.workspace.root, 300)}.")
         if work.events:
@@ -195,6 +199,8 @@ class Draft:
         failures = evidence.failures[:_MOST_FAILURES]
         if sentences := evidence.sentences(with_error=evidence.check not in failures):
             self.state.add(" ".join(sentences), "**Checks:** ", head_share=1)
+        if not any(failure.is_check for failure in failures):  # A script may have been meant to exit so.
+            self.failures.heading = "**Ended with an error when last run:**"
         for failure in failures:
             from context_harness.record.checks import failure_lines
 

@@ -63,7 +63,7 @@ def uninstall_user(plan: InstallPlan, assistants: Collection[str], purge: bool) 
     if purge:
         for record in sorted(projects):
             _purge(plan, projects[record])
-        names = ["conversations", "rules.md", "rules.md.lock", "folders"]
+        names = ["conversations", "rules.md", "rules.md.lock", "folders", "mark"]
         # A parent folder may have become a repository, and left its record behind.
         names += [name for name in glob(f"{PARENTS}/*/*", root_dir=user_folder()) if not name.endswith(FORGOTTEN)]
     elif none_left:

@@ -9,9 +9,10 @@ from itertools import dropwhile
 
 from context_harness.base import state
 from context_harness.base.errors import HarnessError
-from context_harness.base.files import Busy, Lock
+from context_harness.base.files import Busy, Lock, read_bytes
 from context_harness.base.hints import TYPE_CHECKING, Any
 from context_harness.base.text import json_object
+from context_harness.base.workspace import user_folder
 from context_harness.config import Config
 from context_harness.events import KINDS, Command, Event, Read, Request, Retracted, Thought
 from context_harness.record import markdown
@@ -61,6 +62,18 @@ class Journal:
                 "left untouched. Upgrade context-harness, or start other work with --new-session."
             )
         return header
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it lay in the project's folder without this user's mark, as after a download."""
+        owner = self.header().get("owner")
+        if owner is None:
+            return self._lies_in_the_project and bool(self.size())
+        return bool(owner != users_mark())
+
+    @property
+    def _lies_in_the_project(self) -> bool:
+        return not self.workspace.has_git and not self.workspace.is_parent
 
     def size(self) -> int:
         file = state.stat(self.workspace, self.name)
@@ -182,6 +195,8 @@ class Journal:
 
     def header_line(self, **facts: Any) -> bytes:
         header = {"version": FORMAT_VERSION, "id": self.id, "created": round(time.time(), 3)}
+        if self._lies_in_the_project:
+            header["owner"] = users_mark()
         return as_line(header | self._facts | facts)
 
     def replace(self, lines: Iterable[bytes]) -> None:
@@ -204,6 +219,19 @@ class Journal:
                 state.remove(self.workspace, self.markdown_name)
             except OSError:
                 pass
+
+
+def users_mark() -> str:
+    """Return a random name that only this user's folder holds. No archive can guess it, and no move loses it."""
+    path = os.path.join(user_folder(), "mark")
+    try:
+        if not os.path.exists(path):
+            os.makedirs(user_folder(), 0o700, exist_ok=True)
+            with open(path, "ab") as file:  # If two hooks both write one, the first counts.
+                file.write(os.urandom(8).hex().encode())
+        return read_bytes(path, 16).decode("ascii", "replace")
+    except OSError:
+        return ""
 
 
 def is_in_the_future(when: float) -> bool:

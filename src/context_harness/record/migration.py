@@ -29,6 +29,7 @@ _LEAST_EVENTS = 200  # that a hook converts, however late it is
 _SAME_MOMENT_SECONDS = 10  # within which the hooks of two installs see one event
 _STILL_RUNNING_SECONDS = 30 * 60
 _OLD_SEARCH = "cache/history-1.sqlite"
+_UNKNOWN = "unknown"  # as the owner of a journal
 _OF_LINES = (".jsonl", ".hashes")
 
 
@@ -130,7 +131,11 @@ class Migration:
 
     def _journal_for(self, tree: Workspace, old: OldJournal, work_id: str, piece: list[OldEvent]) -> Journal:
         """Return the work in which a piece's conversations already go on, or else its own. Keep them in that."""
-        facts = {name: value for name, value in old.header.items() if name not in ("version", "sessionId", "id")}
+        facts = {
+            name: value for name, value in old.header.items() if name not in ("version", "sessionId", "id", "owner")
+        }
+        if old.was_copied:
+            facts["owner"] = _UNKNOWN
         journal, homeless = self.record.journal(work_id, **facts), []
         own = (each.event for each in piece if each.event.assistant)
         for (assistant, conversation), last in {(e.assistant, e.conversation): e.time for e in own}.items():
@@ -240,6 +245,10 @@ def _move(tree: Workspace, path: str, name: str) -> None:
             known = set(present.splitlines())
             lacking = [line for line in content.splitlines() if line not in known and name.endswith(_OF_LINES)]
             content = present + b"".join(b"\n" + line + b"\n" for line in lacking)
+        elif name.startswith("journals/"):  # In git's folder, one without an owner would pass as the user's.
+            first, _, rest = content.partition(b"\n")
+            header = json_object(first) or {}
+            content = as_line(header | {"owner": str(header.get("owner", _UNKNOWN))}) + rest
         state.write(tree, name, content, durable=True)
         state.touch(tree, name, written)
         if state.read(tree, name) == content:

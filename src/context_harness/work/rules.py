@@ -173,8 +173,9 @@ def _was_asked_to_drop(record: Record, rule: Rule) -> bool:
 
 def _persons_words(record: Record) -> Iterator[Event]:
     """Yield what the person said lately, the latest first."""
-    for work_id in record.ids()[:_SEARCHED_WORKS]:
-        for said in reversed(record.journal(work_id).of_kind(Request, Answer)):
+    journals = map(record.journal, record.ids()[:_SEARCHED_WORKS])
+    for journal in (journal for journal in journals if not journal.is_copy):
+        for said in reversed(journal.of_kind(Request, Answer)):
             is_scripts = isinstance(said, Request) and said.scripted
             # A task without a conversation was given to `orchestrate`, or over MCP.
             may_be_models = isinstance(said, BundleRequest) and not said.conversation
