@@ -73,7 +73,8 @@ def edited_files(workspace: Workspace, work: Work, status: git.Status | None) ->
         stashed = git.paths_from(workspace, "stash", "show", "-z", "--name-only", "--include-untracked")
         fates |= dict.fromkeys(undone & stashed, "stashed")
     for path in paths:
-        if fates[path] in ("reverted", "rewritten", "gone") and all(edit.unconfirmed for edit in edits[path]):
+        was_only_tried = all(edit.unconfirmed and not edit.is_inferred for edit in edits[path])
+        if was_only_tried and fates[path] in ("reverted", "rewritten", "gone"):
             fates[path] = "attempted"
     return [EditedFile(path, edits[path], fates[path]) for path in paths]
 
