@@ -7,7 +7,7 @@ import os
 import re
 
 from context_harness.assistants import BUILD_BUTTON, FOLLOW_UP
-from context_harness.base.files import read_bytes
+from context_harness.assistants.values import contents, tail
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import BUNDLE_TITLE, decode
 from context_harness.events import BundleRequest, Event, Fetched, JobEnd, Plan, Prompt, Request, Skill
@@ -218,10 +218,9 @@ def _request_and_pastes(text: str) -> tuple[str, list[str]]:
 
 
 def _saved_text(path: str) -> str:
-    try:
-        return "" if os.path.islink(path) else decode(read_bytes(path, _PASTE_BYTES)).strip()
-    except (OSError, ValueError):
+    if os.path.islink(path):
         return ""
+    return decode(contents(path, _PASTE_BYTES)).strip()
 
 
 def _is_notice(start: str) -> bool:
@@ -247,16 +246,9 @@ def _exit_code(text: str) -> int | None:
 
 def _job_output(path: str, job: str) -> str:
     """Return the last whole lines of a job's own file. A message cannot make us read any other."""
-    if os.path.basename(path) != f"{job}.output" or os.path.islink(path) or not os.path.isfile(path):
+    if os.path.basename(path) != f"{job}.output" or os.path.islink(path):
         return ""
-    try:
-        with open(path, "rb") as file:
-            start = file.seek(max(os.path.getsize(path) - _JOB_OUTPUT_BYTES, 0))
-            output = decode(file.read(_JOB_OUTPUT_BYTES))
-    except OSError:
-        return ""
-    output = re.sub(r"\n\[exited with code -?\d+\]\s*\Z", "", output)
-    return output.partition("\n")[2] if start else output
+    return re.sub(r"\n\[exited with code -?\d+\]\s*\Z", "", decode(tail(path, _JOB_OUTPUT_BYTES)))
 
 
 def _between(text: str, tag: str) -> str:

@@ -42,21 +42,26 @@ def contents(path: str, limit: int = -1) -> bytes:
     """Return a file, or its start; nothing if it cannot be read."""
     try:
         return read_bytes(path, limit)
+    except (OSError, ValueError):
+        return b""
+
+
+def tail(path: str, size: int) -> bytes:
+    """Return the whole lines in a file's last bytes; nothing if it cannot be read."""
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with open(path, "rb") as file:
+            if file.seek(max(os.path.getsize(path) - size, 0)):
+                file.readline()
+            return file.read()
     except OSError:
         return b""
 
 
 def last_records(path: str, holding: bytes = b"", size: int = 1_000_000) -> Iterator[Json]:
-    """Return the objects at the end of a JSON Lines file, the last first; none if it cannot be read."""
-    if not os.path.isfile(path):
-        return
-    try:
-        with open(path, "rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - size, 0))
-            lines = file.read().split(b"\n")
-    except OSError:
-        return
-    yield from filter(None, (as_object(line) for line in reversed(lines) if holding in line))
+    """Return the objects at the end of a JSON Lines file, the last first."""
+    return filter(None, (as_object(line) for line in reversed(tail(path, size).split(b"\n")) if holding in line))
 
 
 def as_list(value: Any) -> list[Any]:

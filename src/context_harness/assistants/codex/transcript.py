@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from context_harness.assistants.codex.hooks import APPROVAL, IMPORTED_TURN, home_of, is_scripted, title_of
+from context_harness.assistants.codex.hooks import APPROVAL, IMPORTED_TURN, TOOLS, home_of, is_scripted, title_of
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.prompts import user_words
 from context_harness.assistants.tools import with_result
@@ -31,8 +31,8 @@ from context_harness.assistants.values import (
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, Plan, Reply, Thought
 
-_MARKERS = (b'"user"', b'"user_message"', b'"FileChange"', b"apply_patch", b"update_plan", b"thread_rolled_back")
-_DECISIONS = (b"request_user_input", b'"Plan"', b'"task_started"', b'"thread_goal_updated"')
+_WORDS = (b'"user"', b'"user_message"', b'"Plan"', b'"thread_goal_updated"')
+_matters = saved.holding(TOOLS, *_WORDS, b'"task_started"', b"thread_rolled_back", b'"FileChange"', b"apply_patch")
 _SUFFIXES = (".jsonl", ".jsonl.zst")
 _MAX_FORKS = 100
 
@@ -117,7 +117,7 @@ class _Rollout:
         self.goal = ""
 
     def read(self, path: str, end: int | None) -> None:
-        for number, row in enumerate(self.history.rows(path, saved.holding(_MARKERS + _DECISIONS))):
+        for number, row in enumerate(self.history.rows(path, _matters)):
             kind, payload = row.get("type"), as_object(row.get("payload"))
             self.ordinal = as_number(row.get("ordinal")) or 0
             if end is not None and self.ordinal >= end:

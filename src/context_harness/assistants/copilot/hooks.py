@@ -10,8 +10,16 @@ import time
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase
 from context_harness.assistants.tools import ToolCall, Toolset, tool_actions, with_input
-from context_harness.assistants.values import as_number, as_object, as_objects, dig, text_at, text_of, word_after
-from context_harness.base.files import read_bytes
+from context_harness.assistants.values import (
+    as_number,
+    as_object,
+    as_objects,
+    contents,
+    dig,
+    text_at,
+    text_of,
+    word_after,
+)
 from context_harness.base.hints import Any
 
 _EVENTS: dict[str, Phase] = {
@@ -96,8 +104,7 @@ def _is_vs_code(hook: HookCall) -> bool:
 def _roots(payload: Payload) -> tuple[str, ...]:
     """VS Code names one folder. Its storage, where the transcript lies, names the `.code-workspace` with the others."""
     storage, found, _ = text_at(payload, "transcript_path").partition("GitHub.copilot-chat")
-    about = f"{storage}workspace.json"
-    if not found or not os.path.isfile(about) or not (opened := as_object(read_bytes(about)).get("workspace")):
+    if not found or not (opened := as_object(contents(f"{storage}workspace.json")).get("workspace")):
         return ()
     from context_harness.assistants.transcripts.saved import roots_of
 

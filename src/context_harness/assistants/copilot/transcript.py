@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from context_harness.assistants.copilot.hooks import TOOLS
 from context_harness.assistants.hooks import INTERRUPTED
 from context_harness.assistants.tools import ToolCall
 from context_harness.assistants.transcripts import saved
@@ -14,18 +15,7 @@ from context_harness.base.text import decode
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, JobEnd, Reply, Thought
 
-_MARKERS = (
-    b'"user.message"',
-    b'"edit"',
-    b'"create"',
-    b'"apply_patch"',
-    b"todo",
-    b'_in_file"',
-    b'"create_file"',
-    b'"ask_user"',
-    b"_plan_",
-    b'"runSubagent"',
-)
+_matters = saved.holding(TOOLS, b'"user.message"', b'"runSubagent"')
 
 
 def _find(workspace: Workspace, since: float) -> Iterator[Transcript]:
@@ -51,7 +41,7 @@ def _identify(path: str, head: list[Json], workspace: Workspace) -> Transcript |
 
 def _read(transcript: Transcript, history: History) -> None:
     history.title = _title(transcript.path)
-    for row in _noting_rewinds(history.rows(transcript.path, saved.holding(_MARKERS)), history):
+    for row in _noting_rewinds(history.rows(transcript.path, _matters), history):
         kind, data = row.get("type"), as_object(row.get("data"))
         from_subagent = row.get("agentId") or data.get("parentToolCallId")
         # VS Code marks nothing: a subagent's messages stand between the start and the end of its call.

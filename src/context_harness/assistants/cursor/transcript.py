@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from context_harness.assistants.cursor.hooks import TOOLS
 from context_harness.assistants.hooks import FAILED, INTERRUPTED
 from context_harness.assistants.tools import ToolCall, action_of, shell_command, with_result
 from context_harness.assistants.tools.place import is_absolute, portable
@@ -14,7 +15,7 @@ from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 from context_harness.events import Reply, Thought
 
-_MARKERS = (b'"user"', b'Replace"', b'Write"', b'"ApplyPatch"', b'"Delete"', b'"CreatePlan"', b'"AskQuestion"')
+_matters = saved.holding(TOOLS, b'"user"')
 _RECENT_BUBBLES = 3_000
 _USER = 1
 # A range, unlike LIKE, uses the index; the table holds gigabytes of other rows.
@@ -59,7 +60,7 @@ def _read(transcript: Transcript, history: History) -> None:
         _read_database(transcript, history)
         return
     results = _command_results(transcript)
-    for row in history.rows(transcript.path, saved.holding(_MARKERS)):
+    for row in history.rows(transcript.path, _matters):
         content = dig(row, "message", "content")
         text = text_of(content)
         if row.get("role") == "user":

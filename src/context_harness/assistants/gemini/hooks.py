@@ -6,8 +6,7 @@ import re
 from context_harness.assistants import hooks
 from context_harness.assistants.hooks import HookCall, HookFormat, HookReply, Output, Payload, Phase
 from context_harness.assistants.tools import ToolCall, Toolset, tool_actions, with_input
-from context_harness.assistants.values import as_number, dig, text_at, text_of, word_after
-from context_harness.base.files import read_bytes
+from context_harness.assistants.values import as_number, contents, dig, text_at, text_of, word_after
 from context_harness.base.hints import Any
 from context_harness.base.text import decode
 
@@ -89,8 +88,8 @@ def _plan(call: ToolCall, text: str) -> ToolCall:
     """The result names the plan's file. A transcript cannot make us read any other kind."""
     path = text.rpartition(" is stored at: ")[2].partition("\n")[0]
     plan = ""
-    if path.endswith(".md") and os.path.basename(os.path.dirname(path)) == "plans" and os.path.isfile(path):
-        plan = decode(read_bytes(path, _MAX_PLAN_BYTES))
+    if path.endswith(".md") and os.path.basename(os.path.dirname(path)) == "plans":
+        plan = decode(contents(path, _MAX_PLAN_BYTES))
     feedback = text.partition("User feedback: ")[2].rpartition("\n\nThe plan is stored")[0]
     return with_input(call, plan=plan, approved=text.startswith("Plan approved"), feedback=feedback)
 

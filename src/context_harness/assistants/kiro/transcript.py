@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator
 
 from context_harness.assistants.hooks import FAILED, INTERRUPTED
+from context_harness.assistants.kiro.hooks import TOOLS
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
 from context_harness.assistants.transcripts.saved import Transcript, is_database
@@ -25,7 +26,7 @@ from context_harness.assistants.values import (
 from context_harness.base.workspace import Workspace
 from context_harness.events import Reply, Thought
 
-_MARKERS = (b'"user"', b'"Prompt"', b'write"', b'"str_replace"', b'"fs_append"', b'"delete_file"', b"todo_list")
+_matters = saved.holding(TOOLS, b'"user"', b'"Prompt"', b'"tombstone"')
 _REWIND = "checkpoint_revert"  # the kind of a `tombstone` that takes back its message and all after it
 _CUT_SHORT = {"cancelled": INTERRUPTED, "error": FAILED}
 
@@ -62,7 +63,7 @@ def _read(transcript: Transcript, history: History) -> None:
         return
     history.title = as_string(_about(transcript.path).get("title"))
     marks: dict[str, int] = {}  # the history's length before each row
-    for row in history.rows(transcript.path, saved.holding((*_MARKERS, _REWIND.encode()))):
+    for row in history.rows(transcript.path, _matters):
         payload = as_object(row.get("payload")) or row
         marks.setdefault(as_string(row.get("id")), history.count)
         if "kind" in row:

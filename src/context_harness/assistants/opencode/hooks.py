@@ -60,7 +60,7 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
         if command:
             hook = hook._replace(events=(Skill(text=command),))
         attachments = tuple(as_string(dig(part, "source", "path")) for part in parts)
-        return hook._replace(text=text_at({"text": text}, "text"), attachments=attachments)
+        return hook._replace(text=text.encode("utf-8", "replace").decode(), attachments=attachments)
     if hook.phase == "stop":
         return hook._replace(text=text_at(payload, "reply"), cut_short=why_stopped(payload.get("error")))
     hook = hook._replace(takes_context=hook.phase == "after_tool")

@@ -1,16 +1,17 @@
 """OpenCode's saved conversations: `~/.local/share/opencode/opencode.db`, or what `opencode export` prints."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import takewhile
 
+from context_harness.assistants.hooks import FAILED, INTERRUPTED
 from context_harness.assistants.opencode.hooks import why_stopped
 from context_harness.assistants.opencode.prompts import typed_message
 from context_harness.assistants.tools import ToolCall, with_result
 from context_harness.assistants.transcripts import saved
 from context_harness.assistants.transcripts.history import History, TranscriptFormat
-from context_harness.assistants.transcripts.saved import Transcript, is_database
-from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig
+from context_harness.assistants.transcripts.saved import Transcript
+from context_harness.assistants.values import Json, as_object, as_objects, as_string, dig, text_at
 from context_harness.base.errors import HarnessError
 from context_harness.base.workspace import Workspace
 from context_harness.events import Compact, JobEnd, Reply, Thought
@@ -48,21 +49,22 @@ def _identify(path: str, head: list[Json], workspace: Workspace) -> Transcript |
 
 def _read(transcript: Transcript, history: History) -> None:
     for message in _messages(transcript):
-        about, parts = as_object(message.get("info")), as_objects(message.get("parts"))
-        history.position, created = as_string(about.get("id")), dig(about, "time", "created")
-        history.timestamp = created
-        if about.get("role") == "user":
-            history.prompt(typed_message(parts, transcript.folder)[0])
-        elif about.get("summary") is True:
+        history.position, history.timestamp = as_string(message.get("id")), dig(message, "time", "created")
+        kind = message.get("role", message.get("type"))  # Here and below, version 1's name comes first.
+        parts = as_objects(message.get("parts", message.get("content")))
+        if kind == "user":
+            typed, _ = typed_message(parts or [{"type": "text", "text": message.get("text")}], transcript.folder)
+            history.prompt(typed)
+        elif message.get("summary") is True or (kind == "compaction" and message.get("status") == "completed"):
             history.add(Compact)
-        elif dig(about, "metadata", "source") == "shell":
-            history.add_event(_job_end(about))
-        else:
-            for part in parts:
-                history.timestamp = dig(part, "time", "end") or dig(part, "state", "time", "end") or created
-                _add(part, history)
-            history.timestamp = dig(about, "time", "completed") or created
-            history.stop(why_stopped(about.get("error")))
+        elif kind == "assistant":
+            _add_answer(message, parts, history)
+        elif dig(message, "metadata", "source") == "shell":
+            history.add_event(_job_end(message))
+        elif message.get("outcome") == "interrupted":
+            history.stop(INTERRUPTED)
+        elif message.get("outcome") == "failed":
+            history.stop(why_stopped(message.get("error")) or FAILED)
 
 
 def _conversations(path: str, workspace: Workspace) -> Iterable[Transcript]:
@@ -84,59 +86,31 @@ def _conversations(path: str, workspace: Workspace) -> Iterable[Transcript]:
 
 
 def _messages(transcript: Transcript) -> Iterator[Json]:
-    """Return the messages in the form of version 1's export, up to any that the person has undone."""
-    if not is_database(transcript.path):
+    """Return the messages, up to any that the person has undone."""
+    if not saved.is_database(transcript.path):
         for message in as_objects(saved.document(transcript.path).get("messages")):
-            if "info" in message:
-                yield message
-            else:
-                yield _from_version_2(message)
+            yield message | as_object(message.get("info"))
         return
+    conversation = transcript.conversation
     with saved.database(transcript.path) as select:
-        if reverts := select("SELECT revert FROM session_v2 WHERE id = ?", transcript.conversation):
-            messages = _version_2_messages(select, transcript.conversation)
+        if reverts := select("SELECT revert FROM session_v2 WHERE id = ?", conversation):
+            rows = select("SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq", conversation)
+            messages = (as_object(data) | {"id": identity, "type": kind} for identity, kind, data in rows)
         else:
-            reverts = select("SELECT revert FROM session WHERE id = ?", transcript.conversation)
-            messages = _version_1_messages(select, transcript.conversation)
+            reverts = select("SELECT revert FROM session WHERE id = ?", conversation)
+            messages = _version_1_messages(select, conversation)
         undone = [as_object(revert).get("messageID") for (revert,) in reverts]
-        yield from takewhile(lambda message: message["info"]["id"] not in undone, messages)
+        yield from takewhile(lambda message: message["id"] not in undone, messages)
 
 
-def _version_1_messages(select: saved.Select, conversation: str) -> Iterator[Json]:
+def _version_1_messages(select: saved.Select, conversation: str) -> Generator[Json, None, None]:
     """Each message costs a query, so of the old ones in a long conversation only the user's have their parts."""
-    query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-    messages = select(query, conversation)
-    for index, (identity, data) in enumerate(messages):
-        about, parts = as_object(data) | {"id": identity}, []
-        if index >= len(messages) - _RECENT_MESSAGES or about.get("role") == "user":
+    rows = select("SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id", conversation)
+    for index, (identity, data) in enumerate(rows):
+        message, parts = as_object(data), []
+        if index >= len(rows) - _RECENT_MESSAGES or message.get("role") == "user":
             parts = select("SELECT data FROM part WHERE message_id = ? ORDER BY id", identity)
-        yield {"info": about, "parts": [as_object(part) for (part,) in parts]}
-
-
-def _version_2_messages(select: saved.Select, conversation: str) -> Iterator[Json]:
-    query = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
-    for identity, kind, data in select(query, conversation):
-        yield _from_version_2(as_object(data) | {"id": identity, "type": kind})
-
-
-def _from_version_2(message: Json) -> Json:
-    """Return a message in version 1's form. One that OpenCode or a plug-in wrote has no parts."""
-    kind, parts = message.get("type"), []
-    about = {"id": message.get("id"), "role": kind, "time": message.get("time")}
-    if kind == "user":
-        parts = [{"type": "text", "text": message.get("text")}]
-    elif kind == "assistant":
-        for part in as_objects(message.get("content")):
-            parts.append(part | {"tool": part.get("name"), "callID": part.get("id")})
-    elif kind == "synthetic":
-        about |= {"metadata": message.get("metadata"), "text": message.get("text")}
-    elif kind == "compaction":
-        about["summary"] = message.get("status") == "completed"
-    elif message.get("outcome") == "interrupted":
-        about["error"] = {"type": "aborted"}
-    elif message.get("outcome") == "failed":
-        about["error"] = message.get("error") or {"type": "failed"}
-    return {"info": about, "parts": parts}
+        yield message | {"id": identity, "parts": [as_object(part) for (part,) in parts]}
 
 
 def _job_end(notice: Json) -> JobEnd:
@@ -149,14 +123,21 @@ def _job_end(notice: Json) -> JobEnd:
     return JobEnd(job=job, output=call.output, exit_code=call.exit_code, interrupted=was_stopped)
 
 
-def _add(part: Json, history: History) -> None:
-    state = as_object(part.get("state"))
-    if part.get("type") == "text":
-        history.add(Reply, part.get("text"))
-    elif part.get("type") == "reasoning":
-        history.add(Thought, part.get("text"))
-    elif state.get("status") == "completed":
-        history.done(with_result(history.call(part.get("tool"), state.get("input"), part.get("callID")), state))
+def _add_answer(message: Json, parts: list[Json], history: History) -> None:
+    created = history.timestamp
+    for part in parts:
+        state = as_object(part.get("state"))
+        history.timestamp = dig(part, "time", "end") or dig(state, "time", "end") or created
+        if part.get("type") == "text":
+            history.add(Reply, part.get("text"))
+        elif part.get("type") == "reasoning":
+            history.add(Thought, part.get("text"))
+        elif state.get("status") == "completed":
+            call = history.call(text_at(part, "tool", "name"), state.get("input"), text_at(part, "callID", "id"))
+            history.done(with_result(call, state))
+    if "role" in message:  # Version 2 may try again, and has a message of its own for the end of a turn.
+        history.timestamp = dig(message, "time", "completed") or created
+        history.stop(why_stopped(message.get("error")))
 
 
 TRANSCRIPTS = TranscriptFormat(_find, _identify, _read, _conversations)

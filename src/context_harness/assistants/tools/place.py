@@ -3,7 +3,7 @@
 import os
 from io import StringIO
 
-from context_harness.base.files import read_bytes
+from context_harness.assistants.values import contents
 from context_harness.base.text import decode
 from context_harness.base.workspace import FOLDER, Workspace, find_workspace
 from context_harness.events import Edit, Elsewhere
@@ -45,10 +45,7 @@ class Place:
         return [Elsewhere(text=self.workspace.way_to(path))]
 
     def lines(self, relative: str) -> list[str]:
-        try:
-            data = read_bytes(self.workspace.path(relative), _MAX_FILE_BYTES)
-        except OSError:
-            return []
+        data = contents(self.workspace.path(relative), _MAX_FILE_BYTES)
         return [line.removesuffix("\n") for line in StringIO(decode(data), newline=None)]
 
     def _find(self, path: str) -> str | None:

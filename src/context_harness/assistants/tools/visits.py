@@ -12,6 +12,7 @@ WHOLE = (0, 0)
 _SECTIONS = {"*** Update File:": "update", "*** Add File:": "add", "*** Delete File:": "delete"}
 _MAX_HITS = 2_000
 _MAX_RUNS = 200
+_LONGEST_NAME = 400
 
 
 def file_events(call: ToolCall, arguments: Json, place: Place) -> Sequence[Event]:
@@ -178,9 +179,22 @@ def listed_lines(output: str) -> tuple[int, int] | None:
 def search_reads(output: str, place: Place, cwd: str, only_file: str | None = None) -> list[Read]:
     """Return the lines in the numbered output of grep or ripgrep. Lines with no path belong to `only_file`."""
     hits: dict[str, list[int]] = {}
-    for path, number in _hits(output.split("\n", _MAX_HITS)[:_MAX_HITS]):
-        if file := (path and place.file(path, cwd)) or only_file:
-            hits.setdefault(file, []).append(number)
+    #   src/cart.py:12:match      src/cart.py-13-context      12:match under a heading, or in the only file
+    line_number = re.compile(r"(?:^ *|[:-])(\d{1,9})(?=[:-])")
+    heading = ""
+    for line in output.split("\n", _MAX_HITS)[:_MAX_HITS]:
+        # A name can hold a number between dashes too, so each is tried until what stands before it is a file.
+        for found in line_number.finditer(line, 0, _LONGEST_NAME):
+            path = line[: found.start()] or heading
+            file = place.file(path, cwd)
+            if not file and not found[0].startswith("-"):
+                file = only_file
+            if file:
+                hits.setdefault(file, []).append(int(found[1]))
+                break
+        else:
+            if line.strip("- ") and not line_number.match(line):
+                heading = line.strip()
     return [event for path, numbers in hits.items() for event in _runs(path, numbers)][:_MAX_RUNS]
 
 
@@ -198,33 +212,6 @@ def quoted_reads(output: str, path: str, place: Place) -> list[Read]:
             last = positions.get(line, 0)
         numbers.append(last)
     return _runs(path, numbers)[:_MAX_RUNS]
-
-
-def _hits(lines: list[str]) -> Iterator[tuple[str, int]]:
-    #   src/cart.py:12:match      src/cart.py-13-context      12:match under a heading, or in the only file
-    bare, named = re.compile(r" *(\d{1,9})[:-]"), re.compile(r"((?:\w:)?[^:]{1,400}):(\d{1,9}):")
-    heading = matched = ""
-    waiting: list[str] = []
-    for line in lines:
-        found = named.match(line)
-        if found and not bare.match(found[1] + ":") and not (matched and line.startswith(matched + "-")):
-            matched = found[1]
-            yield matched, int(found[2])
-            # Context before a file's first match can be told from a name with dashes only now.
-            context, waiting = waiting, []
-        elif found := bare.match(line):
-            yield heading, int(found[1])
-            continue
-        elif matched and line.startswith(matched + "-"):
-            context = [line]
-        else:
-            if line.strip("- "):
-                heading = line.strip()
-            waiting.append(line)
-            continue
-        for text in context:
-            if text.startswith(matched + "-") and (found := bare.match(text, len(matched) + 1)):
-                yield matched, int(found[1])
 
 
 def _runs(path: str, numbers: Iterable[int]) -> list[Read]:

@@ -156,15 +156,8 @@ def _shortened(event: Event) -> Event:
     if isinstance(event, Edit) and len(event.old) + len(event.new) > _SHORT_CHARACTERS:
         return event.replace(old="", new="")
     if isinstance(event, Outcome):
-        event = event.replace(output=_ending(event.output))
+        event = event.replace(output=both_ends(event.output, 2 * _SHORT_CHARACTERS))  # A verdict is at the end.
     return event.replace(text=both_ends(event.text, _SHORT_CHARACTERS))
-
-
-def _ending(output: str) -> str:
-    """Return the last whole lines of an output, where a check has its verdict."""
-    if len(output) <= _SHORT_CHARACTERS:
-        return output
-    return "" if "-----BEGIN" in output else "[… cut …]\n" + output[-_SHORT_CHARACTERS:].partition("\n")[2]
 
 
 def _recorded_root(folder: str, items: list[Event | ToolCall], workspace: Workspace) -> str:

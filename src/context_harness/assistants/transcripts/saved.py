@@ -10,6 +10,7 @@ from io import BufferedReader
 from itertools import islice
 from typing import Any, BinaryIO, NamedTuple
 
+from context_harness.assistants.tools import Toolset
 from context_harness.assistants.tools.place import can_be_path, join, portable
 from context_harness.assistants.values import Json, as_object, as_objects, as_string, contents, loose_object, text_at
 from context_harness.base.errors import HarnessError
@@ -19,9 +20,7 @@ from context_harness.base.workspace import Workspace, find_workspace
 _MAX_FILES = 1_000
 _LATEST_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
 _WAIT_SECONDS = 1
-_MAX_LINE_BYTES = 8_000_000  # without its images. A longer one is a runaway log, and parsing takes many times its size.
-_MAX_READ_BYTES = 64_000_000
-_IMAGE_DATA = rb'(?<=[",])[A-Za-z0-9+/]{10000,}+=*(?=")'  # "data": "iVBOR…"    "data:image/png;base64,iVBOR…"
+_MAX_LINE_BYTES = 64_000_000  # A longer one is a runaway log, and parsing takes many times its size.
 _RECENT_LINES = 12_000
 _BLOCK_BYTES = 1 << 20
 _FIRST_OLD_LINES, _LAST_OLD_LINES = 2_000, 10_000
@@ -186,8 +185,10 @@ def database(path: str) -> Iterator[Select]:
 # JSON Lines files, which may be huge, cut, or still growing
 
 
-def holding(markers: tuple[bytes, ...]) -> Callable[[bytes], bool]:
-    """Return a `matters` that picks the lines with any of these in them."""
+def holding(tools: Toolset, *markers: bytes) -> Callable[[bytes], bool]:
+    """Return a `matters` that picks the lines with a marker, or with a tool whose calls are kept from long ago."""
+    kept = ("edit", "append", "delete", "patch", "todo", "question", "plan")
+    markers += tuple(f'"{name}"'.encode() for name, action in tools.actions.items() if action in kept)
     return lambda line: any(map(line.__contains__, markers))
 
 
@@ -272,13 +273,10 @@ def _all_lines(path: str) -> Iterator[tuple[int, bytes]]:
 
 def _lines(file: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
     file.seek(offset)
-    while line := file.readline(_MAX_READ_BYTES):
-        length = len(line)
-        if _MAX_LINE_BYTES <= length < _MAX_READ_BYTES:
-            line = re.sub(_IMAGE_DATA, b"AAAA", line)  # Keep the words that came with the images.
+    while line := file.readline(_MAX_LINE_BYTES):
         if len(line) < _MAX_LINE_BYTES:
             yield offset, line
-        offset += length
+        offset += len(line)
 
 
 def _blocks_backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
