@@ -77,6 +77,16 @@ class Result(NamedTuple):
         return {name: value for name, value in mapping.items() if name != "explanation" or value}
 
 
+class _Searched(NamedTuple):
+    collected: Collected
+    ranking: Ranking
+    files: FileMap
+    project: list[Block]
+    guides: list[Excerpt]
+    notices: list[str]
+    skipped: dict[str, list[str]]  # for --explain: the paths that were not searched, by the reason
+
+
 def make_bundle(config: Config, request: BundleOptions) -> Result:
     """Return the bundle for a request, and save it in the session."""
     if size(request.prompt) > MAX_PROMPT_BYTES:
@@ -89,7 +99,7 @@ def make_bundle(config: Config, request: BundleOptions) -> Result:
     # 1. Collect, and 2. Rank
     words = f"{run.briefing.task}\n{run.briefing.query}"
     found = use_index(run.search, config, run.status, words, not request.in_hook, request.progress)
-    collected, ranking, files, project, guides, search_notices = found
+    collected, ranking, files = found.collected, found.ranking, found.files
     # 3. Choose
     deadline = run.started + _HOOK_SECONDS if request.in_hook else None
     chosen, answer = choose_code(config, collected, ranking, run.lines, deadline)
@@ -97,11 +107,11 @@ def make_bundle(config: Config, request: BundleOptions) -> Result:
     if by_model:
         files = after_a_model(files, chosen)
     # 4. Pack
-    notices, warnings = [*run.notices, *search_notices, *answer.warnings], [*config.warnings, *collected.logs.skipped]
+    notices, warnings = [*run.notices, *found.notices, *answer.warnings], [*config.warnings, *collected.logs.skipped]
     head = render.opening(request.prompt, collected, answer.choice, render.notes(notices, warnings, budget), budget)
     room = budget - size(head + "\n")
-    blocks = section_blocks(collected, ranking, project, room)
-    packed = pack(blocks, files, [*guides, *collected.leads.excerpts, *chosen], run.lines, room, max_files)
+    blocks = section_blocks(collected, ranking, found.project, room)
+    packed = pack(blocks, files, [*found.guides, *collected.leads.excerpts, *chosen], run.lines, room, max_files)
     # 5. Render
     bundle = render.render(head, packed)
 
@@ -116,7 +126,8 @@ def make_bundle(config: Config, request: BundleOptions) -> Result:
         warnings=[without_escapes(warning) for warning in (*warnings, *notices)],
     )
     if request.explain:
-        result = result._replace(explanation="\n".join(render.explain(ranking, packed, size(bundle), budget)))
+        lines = render.explain(ranking, found.skipped, packed, size(bundle), budget)
+        result = result._replace(explanation="\n".join(lines))
     run.save(result, answer.choice.diagnosis)
     return result
 
@@ -150,16 +161,16 @@ class _BundleRun:
         self.read_changes = partial(collect_changes, config, self.status, review=review, base=base)
         self.wait_for_changes = background.start_thread(self.read_changes)  # Git works on another core meanwhile.
 
-    def search(
-        self, index: Index, why_partial: str
-    ) -> tuple[Collected, Ranking, FileMap, list[Block], list[Excerpt], list[str]]:
+    def search(self, index: Index, why_partial: str) -> _Searched:
         """Do all that needs the index, which is locked meanwhile."""
         collected = self._collect(index)
         max_files = self.config.context_sources.max_files
         ranking = rank_files(index, collected.query, max_files, for_model=reads_code(self.config.orchestrator))
         files = map_files(index, collected, ranking)
         project, guides = overview(index, collected, ranking, self.lines)
-        return collected, ranking, files, project, guides, render.search_notices(collected, ranking, why_partial)
+        notices = render.search_notices(index, collected, ranking, why_partial)
+        skipped = index.skipped() if self.request.explain else {}
+        return _Searched(collected, ranking, files, project, guides, notices, skipped)
 
     def _collect(self, index: Index) -> Collected:
         config, task = self.config, self.briefing.task

@@ -4,8 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-
-from context_harness.base.hints import NamedTuple
+from typing import NamedTuple
 
 
 class Block(NamedTuple):

@@ -1,8 +1,8 @@
 """The Code section: an orchestrator is offered the passages of the likely files, and chooses among them."""
 
 import math
+from typing import NamedTuple
 
-from context_harness.base.hints import NamedTuple
 from context_harness.bundle import Excerpt
 from context_harness.bundle.pack import FileLines
 from context_harness.bundle.sections import LEADING_FAILURES, Collected

@@ -7,7 +7,8 @@ from context_harness.base.text import BUNDLE_TITLE, count, fence, shorten, short
 from context_harness.bundle.pack import Packed, heading
 from context_harness.bundle.sections import Collected
 from context_harness.config.settings import DEFAULT_BUDGET
-from context_harness.index.update import NOT_YET, OUTSIDE
+from context_harness.index.database import Index
+from context_harness.index.update import NOT_YET, OURS, OUTSIDE
 from context_harness.index.words import terms
 from context_harness.orchestrators.base import Choice
 from context_harness.rank.ranker import Ranking
@@ -24,12 +25,11 @@ _EXPLAINED_FILES = 10
 _EXPLAINED_SKIPS = 12
 
 
-def search_notices(collected: Collected, ranking: Ranking, why_partial: str) -> list[str]:
+def search_notices(index: Index, collected: Collected, ranking: Ranking, why_partial: str) -> list[str]:
     """Return what the reader should know of the gaps in the search."""
     notices = _change_notices(collected)
-    is_partial = bool(why_partial) and NOT_YET in ranking.skipped
     was_searched_for = collected.task and not collected.is_review
-    if was_searched_for and is_partial:
+    if was_searched_for and why_partial and NOT_YET in index.skipped():
         notices.append(f"Partial: only the likeliest files were searched, as {why_partial}.")
     named = {mention.file.path: mention.file.skipped for mention in collected.query.mentions if not mention.as_module}
     for path, reason in named.items():
@@ -145,7 +145,7 @@ def best_files(collected: Collected, ranking: Ranking, packed: Packed, by_model:
     return list(dict.fromkeys([*quoted, *ranked_focus, *focus[:_LISTED_FOCUS], *ranking.paths]))
 
 
-def explain(ranking: Ranking, packed: Packed, used: int, budget: int) -> Iterator[str]:
+def explain(ranking: Ranking, skipped: dict[str, list[str]], packed: Packed, used: int, budget: int) -> Iterator[str]:
     """Yield the lines of `--explain`: why each file won, and what filled the budget."""
     yield "Why each file won (its chance, then the signals that added most to its score)"
     for place, ranked in enumerate(ranking.files[:_EXPLAINED_FILES], 1):
@@ -162,8 +162,9 @@ def explain(ranking: Ranking, packed: Packed, used: int, budget: int) -> Iterato
     rest = used - sum(size(text) for texts in packed.sections.values() for text in texts)
     yield f"{rest:>7,}  task and headings"
 
-    if ranking.skipped:
+    skipped.pop(OURS, None)
+    if skipped:
         yield "\nNot searched"
-    for reason, paths in ranking.skipped.items():
+    for reason, paths in skipped.items():
         more = ", …" if len(paths) > _EXPLAINED_SKIPS else ""
         yield f"  {reason}, {count(len(paths), 'file')}: {', '.join(paths[:_EXPLAINED_SKIPS])}{more}"

@@ -54,7 +54,7 @@ class Commit(NamedTuple):
 
 
 class Content(NamedTuple):
-    lines: list[str]  # the terms of each line
+    lines: list[str]  # the terms of each line, with a space before and after each
     definitions: list[Definition]
     chunks: list[Chunk]
 
@@ -125,7 +125,7 @@ class Index:
         (body,) = self.execute("SELECT terms FROM body WHERE rowid = ?", (number,)).fetchone()
         definitions = list(starmap(Definition, json.loads(self.layout(number, "definitions"))))
         chunks = list(starmap(Chunk, json.loads(self.layout(number, "chunks"))))
-        return Content(body.split(LINE_BREAK), definitions, chunks)
+        return Content(f" {body} ".split(LINE_BREAK), definitions, chunks)
 
     def layout(self, number: int, column: str) -> str:
         """Return a file's `definitions` or `chunks` as JSON, or the terms of its definitions' `names`, one a line."""

@@ -20,6 +20,7 @@ from context_harness.rank.weights import CHUNKS, softmax, weights_for
 _USUAL_CHUNK = 700  # characters
 _CHUNKS_OF_EACH_FILE = 5
 _LIKELY_CHUNK = 0.0005  # Further chunks of a file need this chance.
+_FEW_TERMS = 16  # To look for each of so few is quicker than to split a text.
 _PHRASE_HITS = 3
 _WHOLE_LINES, _WHOLE_LINES_IF_NAMED = 50, 120  # of code. A longer definition is offered in pieces.
 _IMPORT_TERMS = frozenset(terms("import use using include require package namespace"))
@@ -57,13 +58,15 @@ def read_file(index: Index, query: Query, file: File) -> Reading:
     texts = ["".join(lines[chunk.start - 1 : chunk.end]) for chunk in chunks]
     hits: dict[int, dict[str, float]] = {}
     for place, text in enumerate(texts):
-        if found := wanted.intersection(text.split()):
-            # A term's strength runs from 0 to 1. As in BM25, a large chunk needs more uses of it.
-            spaced, half = f" {text} ", (1 + chunks[place].size / _USUAL_CHUNK) / 2
-            hits[place] = strengths = {}
-            for term in sorted(found):
-                times = spaced.count(f" {term} ")
-                strengths[term] = times / (times + half)
+        if len(wanted) <= _FEW_TERMS:
+            found = [term for term in wanted if term in text]
+        else:
+            found = list(wanted.intersection(text.split()))
+        for term in sorted(found):
+            if times := text.count(f" {term} "):
+                # A term's strength runs from 0 to 1. As in BM25, a large chunk needs more uses of it.
+                half = (1 + chunks[place].size / _USUAL_CHUNK) / 2
+                hits.setdefault(place, {})[term] = times / (times + half)
     all_names = map(str.split, index.layout(file.id, "names").split(LINE_BREAK))
     names = {place: parts for place, parts in enumerate(all_names) if not wanted.isdisjoint(parts)}
     return Reading(file.path, content, texts, hits, parents(definitions), names)
@@ -100,7 +103,9 @@ def best_passages(query: Query, reading: Reading, chance: float) -> list[Passage
     for number, share in sorted(enumerate(softmax(scores)), key=itemgetter(1), reverse=True):
         chunk = reading.content.chunks[number]
         is_likely = taken < _CHUNKS_OF_EACH_FILE or chance * share >= _LIKELY_CHUNK
-        is_in_trace = in_trace and any(chunk.start <= line <= chunk.end for line in in_trace)
+        if not is_likely and not in_trace:
+            break
+        is_in_trace = any(chunk.start <= line <= chunk.end for line in in_trace)
         if is_in_trace or (is_likely and not _is_imports(reading, chunk)):
             taken += 1
             passage = _passage_around(query, reading, number)
@@ -229,9 +234,11 @@ def _name_signals(query: Query, reading: Reading) -> Columns:
         "outer_named": outer_named,
         "outer_title_words": outer_title_words,
     }
-    owners = list(enumerate(chunk.owner for chunk in reading.content.chunks))
+    owners = [(place, chunk.owner) for place, chunk in enumerate(reading.content.chunks)]
     return {
-        name: {place: values[owner] for place, owner in owners if owner in values} for name, values in by_owner.items()
+        name: {place: values[owner] for place, owner in owners if owner in values}
+        for name, values in by_owner.items()
+        if values
     }
 
 
@@ -242,8 +249,8 @@ def _quotation_signals(query: Query, reading: Reading) -> Columns:
         if query.phrases and len(found) >= _PHRASE_HITS:
             spaced = " ".join(reading.texts[place].split())
             columns["phrase"][place] = math.log1p(sum(map(spaced.__contains__, query.phrases)))
-    lines = list(map(str.strip, reading.content.lines))
-    pasted = [lines.index(line) + 1 for line in query.lines.intersection(lines) if not line.startswith("import")]
+    lines = reading.content.lines
+    pasted = [lines.index(line) + 1 for line in query.lines.intersection(lines) if not line.startswith(" import")]
     frames = [(depth, frame.line) for depth, frame in enumerate(query.frames) if frame.path == reading.path]
     if not pasted and not frames:
         return columns

@@ -146,7 +146,7 @@ class Query:
         self.quotations = [" ".join(terms(quotation)) for quotation in quotations]
         self.unknown_words = _unknown_words(title, quotations, counts.keys() - rarity.keys())  # perhaps a translation
         self.phrases = _phrases(without_frames(whole) if "\n" in whole else whole)
-        self.lines = {" ".join(found) for line in text.split("\n") if len(found := terms(line)) >= 3}
+        self.lines = {f" {' '.join(found)} " for line in text.split("\n") if len(found := terms(line)) >= 3}
 
         # Both run from 0 to 1: from one line to a paragraph, and from a short request to the report of a fault.
         self.detail = min(math.log(max(counts.total() / _SHORT_TASK, 1), _LONG_TASK / _SHORT_TASK), 1)

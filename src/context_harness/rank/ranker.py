@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from context_harness.base.kinds import BUILT, CONFIG, DATA, LOCALE, SOURCE, is_copy
 from context_harness.index.database import File, Index, kind_of_id, stem_of
-from context_harness.index.update import OURS
 from context_harness.rank.passages import Passage, Reading, best_by_name, best_passages, read_file
 from context_harness.rank.query import Query
 from context_harness.rank.rerank import changed_together, compare_leaders, path_signals, uses_leader
@@ -38,7 +37,6 @@ class Ranking(NamedTuple):
     files: list[RankedFile]  # best first
     likely: list[RankedFile]  # those worth the reader's time, with their passages
     paths: list[str]  # the leading files, filled up with others where few match
-    skipped: dict[str, list[str]]  # paths that were not searched, by the reason
     confidence: float  # the chance that one of the first five files is right
 
     @property
@@ -66,9 +64,7 @@ def rank_files(index: Index, query: Query, max_files: int, for_model: bool) -> R
     paths = [ranked.file.path for ranked in files]
     if len(paths) < listed:
         paths += (file.path for file in index.any_files(listed))
-    skipped = index.skipped()
-    skipped.pop(OURS, None)
-    return Ranking(files, likely, list(dict.fromkeys(paths))[:listed], skipped, _confidence(query, files))
+    return Ranking(files, likely, list(dict.fromkeys(paths))[:listed], _confidence(query, files))
 
 
 def search(index: Index, query: Query) -> list[RankedFile]:

@@ -90,8 +90,9 @@ def _share_of_title(index: Index, query: Query) -> Values:
     values: Values = defaultdict(float)
     whole = sum(query.title.values())
     for term, rarity in query.title.items():
+        share = rarity / whole
         for number in index.holders("body", term):
-            values[number] += rarity / whole
+            values[number] += share
     return values
 
 
