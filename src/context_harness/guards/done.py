@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from context_harness.assistants.hook_log import key_of
 from context_harness.base import git
 from context_harness.base.kinds import needs_check
-from context_harness.base.text import code
+from context_harness.base.text import code, name_some
 from context_harness.config import Config
 from context_harness.events import Command, Edit, Event, GuardVerdict, Request, Stop
-from context_harness.guards.verdict import Verdict, some_files
+from context_harness.guards.verdict import Verdict
 from context_harness.record import Record, watch
 from context_harness.record.commands import read_command
 from context_harness.record.journal import Journal
@@ -40,10 +40,10 @@ def judge_stop(
     if not unverified:
         return None
 
-    change = f"the turn edited {some_files(list(unverified), 3)}"
+    change = f"the turn edited {name_some(list(unverified), 3)}"
     reported = {edit.path for edit in turn.values() if isinstance(edit, Edit) and not edit.is_inferred}
     if not unverified.keys() <= reported:
-        change = f"{some_files(list(unverified), 3)} changed during the turn"
+        change = f"{name_some(list(unverified), 3)} changed during the turn"
     fact = f"{change}, and no check has passed for that code since."
     advice = " ".join(list(dict.fromkeys(unverified.values()))[:3])
     verdicts = [(event.guard, event.action) for event in turn.values() if isinstance(event, GuardVerdict)]

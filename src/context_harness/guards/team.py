@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable
 
 from context_harness.base.errors import HarnessError
-from context_harness.base.text import shorten
+from context_harness.base.text import code, shorten
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
 from context_harness.config.rules import Rule, load_rules
@@ -115,7 +115,7 @@ def _words_of(rule: str) -> list[str]:
 def _usual_form(words: list[str]) -> list[str]:
     """Return `pip install` for `pip3.12 install`, and `npm install` for `npm i`."""
     name = re.sub(_VERSION, "", program_name(words[0]))
-    program, *rest = *_OTHER_NAMES.get(name, name).split(), *words[1:]
+    program, *rest = *_OTHER_NAMES.get(name, name).split(" "), *words[1:]
     if program in ("npm", "pnpm", "bun"):
         rest = [_SHORT_VERBS.get(word, word) for word in rest]
     return [program, *rest]
@@ -127,11 +127,11 @@ def denied_reason(config: Config, arguments: list[str]) -> str:
     for denied in config.guards.deny:
         program, *words = _usual_form(_words_of(denied))
         if program == given[0] and has_words(given, [[word] for word in words]):
-            command = shorten(" ".join(" ".join(arguments).replace("`", "'").split()), 200)
+            command = code(" ".join(arguments), 200)
             for rule in _rules(config.workspace):
                 if denied in rule.deny:
-                    return f"Running `{command}` goes {_against(config.workspace, rule)}"
-            return f"This project does not let an assistant run `{command}` (guards.deny). {_WAY_OUT}"
+                    return f"Running {command} goes {_against(config.workspace, rule)}"
+            return f"This project does not let an assistant run {command} (guards.deny). {_WAY_OUT}"
     return ""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from context_harness.base import state
 from context_harness.base.hints import TYPE_CHECKING, Literal, NamedTuple
-from context_harness.base.text import count, shorten_middle
+from context_harness.base.text import shorten_middle
 from context_harness.base.workspace import Workspace
 from context_harness.config import Config
 
@@ -52,14 +52,6 @@ def strongest(config: Config, verdicts: Iterable[Verdict]) -> Verdict | None:
         return next(iter(ordered), None)
     reasons = [verdict.reason for verdict in ordered if weakness(verdict) == weakness(ordered[0])]
     return ordered[0]._replace(reason=" ".join(dict.fromkeys(reasons)))
-
-
-def some_files(paths: list[str], most: int) -> str:
-    """Return "a.py, b.py and 3 more files"."""
-    named = ", ".join(paths[:most])
-    if len(paths) <= most:
-        return named
-    return f"{named} and {count(len(paths) - most, 'more file')}"
 
 
 def keep_warning(workspace: Workspace, assistant: str, conversation: str, warning: str) -> None:

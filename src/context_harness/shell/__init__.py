@@ -86,6 +86,10 @@ def first_of(words: Sequence[str], default: str = "") -> str:
     return next(iter(words), default)
 
 
+def number_in(text: str, default: int) -> int:
+    return int(text[:9]) if text.isdecimal() else default
+
+
 def without_first(words: list[str], *optional: str) -> list[str]:
     """Return the words without the first, if that is one of the optional ones, such as `--`."""
     return words[1:] if words and words[0] in optional else words

@@ -91,6 +91,8 @@ def intent_to_add(project):
         (new_code, "git reset --hard", "git"),
         (new_code, "git clean -fd", "git"),
         (new_code, "cd src && rm app.py", "git"),
+        (new_code, "cp docs/guide.md src/app.py", "git"),
+        (new_code, "mv docs/guide.md notes.txt", "git"),
         (data, "rm 'my shop.db'", "cp"),
         (data, "rm .env", "cp"),
         (data, "rm -rf data", "cp"),
@@ -160,6 +162,14 @@ def test_the_conversations_own_copy_counts_while_it_is_the_same(guarded, copying
 
     guarded.write({"src/app.py": "a = 'newer'\n"})
     assert guarded.action("git checkout src", conversation="one") == "ask"
+
+
+def test_a_conversation_may_put_its_own_backup_back(guarded):
+    guarded.write({"../app.old": "a = 1\n"})
+    assert guarded.action("cp ../app.old src/app.py", conversation="one") == "ask"
+
+    ran(guarded, "cp src/app.py ../app.old")
+    assert guarded.action("cp ../app.old src/app.py", conversation="one") is None
 
 
 @pytest.mark.parametrize(

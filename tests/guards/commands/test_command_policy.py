@@ -178,7 +178,7 @@ def test_mangled_commands_get_a_verdict(unchanging):
 def test_a_denied_command_is_known_under_its_other_names(guarded, rule):
     guarded.configure(guards={"deny": [rule, "npm install", "docker compose up"]})
     launchers = ["pip", "pip3", ".venv/bin/pip3.12", "python -m pip", "python3.12 -I -u -m pip", "py -3 -mpip"]
-    denied = [f"{launcher} install six" for launcher in launchers] + ["npm i six", "docker-compose up"]
+    denied = [f"{launcher} install six" for launcher in launchers] + ["'' ; npm i six", "docker-compose up"]
     others = ["pip3 list", "uv pip install six", "python a.py -m pip install", "npm run i", "docker-compose ps"]
 
     assert [command for command in denied if guarded.action(command) != "deny"] == []

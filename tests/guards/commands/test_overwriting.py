@@ -31,7 +31,7 @@ OVERWRITING = [
 KEEPING = [
     "cp -n .env.example .env",
     "cp twin .env",
-    "cp .env .env.example",
+    "cp .env .env.bak",
     "cp .env.example .env.local",
     "[ -f .env ] || cp .env.example .env",
     "npm ci; if [ ! -e .env ]; then cp .env.example .env; fi",

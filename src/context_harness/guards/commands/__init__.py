@@ -5,11 +5,10 @@
 
 import re
 from contextlib import suppress
-from functools import partial
 
 from context_harness.base.text import without_escapes
 from context_harness.config import Config
-from context_harness.guards.commands.analysis import UNKNOWN, Analysis, ForkBomb, Refusal, TooComplex
+from context_harness.guards.commands.analysis import UNKNOWN, Analysis, Refusal, TooComplex
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.programs import model_of
@@ -40,12 +39,7 @@ def judge_command(
     verdicts = []
     for language in _plausible_languages(text) if shell == "any" else [shell]:
         analysis = Analysis(config, text, cwd, assistant, conversation)
-        try:
-            _follow(analysis, text, cwd, language)
-        except ForkBomb as bomb:
-            verdicts.append(Verdict("commands", "deny", str(bomb)))
-        except Refusal:
-            pass
+        _follow(analysis, text, language)
         verdicts += analysis.verdicts
         if analysis.gap:
             verdicts.append(Verdict("commands", "unchecked", f"The command was not fully checked: {analysis.gap}."))
@@ -59,9 +53,8 @@ def uncommitted_taken(config: Config, command: str, cwd: str, shell: str) -> set
 
     language = _plausible_languages(command)[0] if shell == "any" else shell
     analysis = Analysis(config, command, cwd)
-    with suppress(ForkBomb, Refusal):
-        _follow(analysis, command, cwd, language)
-    git = Git(Shell(analysis, cwd, partial(model_of, config)), analysis.root)
+    _follow(analysis, command, language)
+    git = Git(Shell(analysis, model_of), analysis.root)
     repository = git.repository
     if not (repository.pending or repository.work or repository.branch):
         return set()
@@ -83,16 +76,16 @@ def _plausible_languages(text: str) -> list[str]:
     return ["powershell"] if has_windows_path else ["powershell", "bash"]
 
 
-def _follow(analysis: Analysis, text: str, cwd: str, language: str) -> None:
-    models = partial(model_of, analysis.config)
+def _follow(analysis: Analysis, text: str, language: str) -> None:
     analysis.allow(_FOLLOW_SECONDS, len(text))
-    try:
-        _follow_in(language, Shell(analysis, cwd, models), text)
-    except (TooComplex, RecursionError):
-        analysis.gap = "it is too long or too deeply nested to follow, so it was only skimmed"
-        _skim(Shell(analysis, cwd, models), text, language)
-    if language == "bash" and analysis.meant_for:
-        _follow(analysis, text, cwd, analysis.meant_for)
+    with suppress(Refusal):
+        try:
+            _follow_in(language, Shell(analysis, model_of), text)
+        except (TooComplex, RecursionError):
+            analysis.gap = "it is too long or too deeply nested to follow, so it was only skimmed"
+            _skim(Shell(analysis, model_of), text, language)
+        if language == "bash" and analysis.meant_for:
+            _follow(analysis, text, analysis.meant_for)
 
 
 def _follow_in(language: str, shell: Shell, text: str) -> None:

@@ -1,4 +1,4 @@
-"""What is learnt while one command is judged, the limit on the effort, and how values and paths are spelt."""
+"""What is learnt while one command is judged, the limit on the effort, and how values, patterns and paths are spelt."""
 
 import os
 import posixpath
@@ -19,6 +19,8 @@ _SECONDS_BETWEEN_READINGS = 0.001  # The processor's clock is slow to read.
 _GIANT = 100_000  # characters
 _MAX_QUESTIONS = 3  # of one guard, about one command
 _MAX_PATH = 4096
+_MAX_PATTERN = 500
+_CLASSES = {"[:alpha:]": "a-zA-Z", "[:alnum:]": "a-zA-Z0-9", "[:digit:]": "0-9", "[:lower:]": "a-z", "[:upper:]": "A-Z"}
 # Databases, the files that mark a database server's folder, and settings with secrets.
 _DATA_FILE = r"(?i).+\.(db|db3|sqlite3?|duckdb|rdb)(-wal)?|PG_VERSION|ibdata1|WiredTiger|\.dev\.vars|\.env(\..+)?"
 _SPARE = (".example", ".sample", ".template", ".bak")
@@ -29,20 +31,28 @@ def is_vague(text: str) -> bool:
     return any(mark in text for mark in (UNKNOWN, ENTRIES, FILES, SOME))
 
 
-def number_in(text: str, default: int) -> int:
-    return int(text[:9]) if text.isdecimal() else default
+def has_wildcard(text: str) -> bool:
+    return "*" in text or "?" in text or "(" in text or ("[" in text and "]" in text)
+
+
+def matches(text: str, pattern: str) -> bool:
+    if len(pattern) > _MAX_PATTERN or not has_wildcard(pattern):
+        return text == pattern
+    if pattern[0] in "!@+?*" and pattern[1:2] == "(" and pattern.find(")") == len(pattern) - 1:  # !(a|b)
+        return any(matches(text, choice) for choice in pattern[2:-1].split("|")) != (pattern[0] == "!")
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(text, without_classes(pattern).replace("[^", "[!"))
+
+
+def without_classes(pattern: str) -> str:
+    for name, members in _CLASSES.items():
+        pattern = pattern.replace(name, members)
+    return pattern
 
 
 class Refusal(Exception):
     """The command is refused, so the rest of it need not be followed."""
-
-
-class ForkBomb(Exception):
-    def __str__(self) -> str:
-        return (
-            "This is a fork bomb: it starts processes without end, until the machine stalls. "
-            "Give the recursion or loop a limit."
-        )
 
 
 class TooComplex(Exception):
@@ -116,6 +126,10 @@ class Analysis:
         self.verdicts.append(Verdict(guard, "deny", reason))
         if mode_of(self.config, guard) == "block":
             raise Refusal
+
+    def refuse_fork_bomb(self) -> None:
+        fact = "This is a fork bomb: it starts processes without end, until the machine stalls."
+        self.refuse("commands", f"{fact} Give the recursion or loop a limit.")
 
     def ask(self, guard: Guard, reason: str) -> None:
         if sum(verdict.guard == guard for verdict in self.verdicts) < _MAX_QUESTIONS:

@@ -49,23 +49,24 @@ class Git:
         self.repository = shell.analysis.repositories.setdefault(root, Repository(root))
         self.at_hand = bool(root) and os.path.isdir(folder) and os.path.lexists(os.path.join(root, ".git"))
 
-    def ask(self, *arguments: str) -> str:
-        """Return the output of a query of our own. Raises GitError."""
+    def ask(self, *arguments: str, may_fail: bool = False) -> str:
+        """Return the output of a query of our own. If git fails, that is empty, and the command counts as unchecked."""
         key = (self.folder, *arguments)
-        if key not in self.repository.answers:
-            self.analysis.git_calls_left -= 1
-            if self.analysis.git_calls_left < 0 or any("\0" in argument for argument in arguments):
-                raise git.GitError("it would take too many questions")
-            answer = git.run(self.folder, *arguments, seconds=_SECONDS, env={"LANGUAGE": "en"})
-            self.repository.answers[key] = os.fsdecode(answer)
-        return self.repository.answers[key]
+        try:
+            if key not in self.repository.answers:
+                self.analysis.git_calls_left -= 1
+                if self.analysis.git_calls_left < 0 or any("\0" in argument for argument in arguments):
+                    raise git.GitError("it would take too many questions")
+                answer = git.run(self.folder, *arguments, seconds=_SECONDS, env={"LANGUAGE": "en"})
+                self.repository.answers[key] = os.fsdecode(answer)
+        except git.GitError as error:
+            if not may_fail:
+                self.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
+        return self.repository.answers.get(key, "")
 
     def lookup(self, *arguments: str) -> str:
         """Return one answer, or an empty string if there is none."""
-        try:
-            return self.ask(*arguments).strip() if self.at_hand else ""
-        except git.GitError:
-            return ""
+        return self.ask(*arguments, may_fail=True).strip() if self.at_hand else ""
 
     def setting(self, key: str) -> str:
         key = key.lower()
@@ -83,10 +84,6 @@ class Git:
 
     def at(self, folder: str) -> "Git":
         return Git(self.shell, self.shell.locate(join_path(self.folder, folder)), self.settings)
-
-    def note_new_repository(self, folder: str) -> None:
-        root = self.shell.locate(join_path(self.folder, folder))
-        self.analysis.repositories.setdefault(root, Repository(root))
 
     def submodules(self) -> list["Git"]:
         """Return those that are checked out, and those within them."""

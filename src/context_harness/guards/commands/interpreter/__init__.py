@@ -1,6 +1,6 @@
 """A POSIX shell that runs nothing. Here: what it knows at one point of a command.
 
-`parser` turns text into `syntax`, `follow` walks that, and `expansion` turns each command's words into arguments.
+`parser` turns text into a tree, `follow` walks that, and `expansion` turns each command's words into arguments.
 A program that runs a command, such as `bash -c`, comes back in by `follow_process` or `run`.
 """
 
@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from context_harness.base.hints import TYPE_CHECKING, Self
 from context_harness.guards.commands.analysis import UNKNOWN, Analysis, canonical, is_vague, is_within, join_path, real
-from context_harness.guards.commands.interpreter.syntax import Command
+from context_harness.guards.commands.interpreter.parser import Script
 from context_harness.shell import first_of
 
 if TYPE_CHECKING:
@@ -60,10 +60,10 @@ class Input:
 
 
 class Shell:
-    def __init__(self, analysis: Analysis, cwd: str, model_of: Callable[[str], "Model | None"]) -> None:
+    def __init__(self, analysis: Analysis, model_of: Callable[[Analysis, str], "Model | None"]) -> None:
         self.analysis = analysis
         self.model_of = model_of  # finds what we know of a program, by its name
-        self.cwd = canonical(cwd)
+        self.cwd = analysis.start
         self.remote = False  # on another machine, where only the names of things are known
         self.mounts: dict[str, str] | None = None  # in a container: its folders that are really ours
         self.container: tuple[Shell, Wrapped] | None = None  # and the shell and command that entered it
@@ -71,7 +71,7 @@ class Shell:
         self.exported: set[str] = set()
         self.knows_environment = True
         self.arguments = ["bash"]  # $0, $1, ...
-        self.functions: dict[str, Command] = {}
+        self.functions: dict[str, Script] = {}
         self.aliases: dict[str, str] = {}
         self.traps: dict[str, str] = {}  # replaced, never changed, so that subshells can share it
         self.options: set[str] = set()
@@ -88,12 +88,14 @@ class Shell:
         self.item = ("", "")  # the item that `xargs` or `find` has put into the command, and the folder it started in
         self.rounds: tuple[int, ...] = ()  # for each enclosing loop, `analysis.doubts` as its body started
 
-    def fork(self) -> Self:
-        """Return a subshell."""
+    def fork(self, captured: bool = False) -> Self:
+        """Return a subshell. If it is `captured`, it collects its output by itself."""
         child = object.__new__(type(self))
         vars(child).update(vars(self))
         child.variables, child.functions, child.aliases = dict(self.variables), dict(self.functions), dict(self.aliases)
         child.exported, child.options = set(self.exported), set(self.options)
+        if captured:
+            child.output, child.captured = [], True
         return child
 
     def spawn(self) -> Self:
@@ -111,6 +113,10 @@ class Shell:
         child.remote, child.container, child.knows_environment, child.cwd = True, None, False, cwd
         child.variables, child.functions, child.exported = {"HOME": [REMOTE_HOME]}, {}, {"HOME"}
         return child
+
+    def outside(self) -> "Shell":
+        """Return the shell of this machine that entered the container, or else this one."""
+        return self.container[0].outside() if self.container else self
 
     def start_round(self, item: str = "") -> None:
         """Note that what follows is done for one item of many."""

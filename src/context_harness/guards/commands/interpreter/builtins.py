@@ -3,22 +3,14 @@
 import os
 import posixpath
 import re
-from functools import reduce
+from itertools import accumulate
 from operator import eq, ge, gt, le, lt, ne
 
-from context_harness.guards.commands.analysis import (
-    ENTRIES,
-    FILES,
-    SOME,
-    UNKNOWN,
-    is_irreplaceable,
-    is_vague,
-    number_in,
-)
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, is_irreplaceable, is_vague, matches
 from context_harness.guards.commands.interpreter import Leave, Model, Shell, Status, both, either, negation
-from context_harness.guards.commands.interpreter.expansion import calculate, matches
+from context_harness.guards.commands.interpreter.expansion import calculate
 from context_harness.guards.commands.interpreter.follow import follow_text, run
-from context_harness.shell import first_of, parse_options, without_first
+from context_harness.shell import first_of, number_in, parse_options, without_first
 
 _OPTION_LETTERS = {"e": "errexit", "u": "nounset", "f": "noglob", "n": "noexec"}
 _NUMBER_TESTS = {"-eq": eq, "-ne": ne, "-lt": lt, "-le": le, "-gt": gt, "-ge": ge}
@@ -102,19 +94,16 @@ def _read(shell: Shell, arguments: list[str]) -> Status:
     line, ended, shell.stdin.text = shell.stdin.text.partition(delimiter)
     if options.has("-p", "-u") and not line:
         line = UNKNOWN
-    separators = shell.separators()
-    values = [line.strip(separators)]
-    gap = f"[{re.escape(separators)}]+"
-    if separators and options.has("-a"):
-        values = re.split(gap, values[0])
-    elif separators and len(names) > 1:
-        values = re.split(gap, values[0], maxsplit=len(names) - 1)
+    separators = shell.separators() or "\0"
+    gap, rest = f"[{re.escape(separators)}]+", line.strip(separators)
     if options.has("-a"):
-        shell.assign(options.value("-a"), *values)
-    is_known = UNKNOWN not in line
-    for place, name in enumerate(names):
-        shell.assign(name, first_of(values[place:], "" if is_known else UNKNOWN))
-    return bool(ended) if is_known else None
+        shell.assign(options.value("-a"), *re.split(gap, rest))
+    for name in names[:-1]:
+        value, *others = re.split(gap, rest, maxsplit=1)
+        shell.assign(name, value)
+        rest = first_of(others, UNKNOWN if UNKNOWN in line else "")
+    shell.assign(names[-1], rest)
+    return None if UNKNOWN in line else bool(ended)
 
 
 def _mapfile(shell: Shell, arguments: list[str]) -> Status:
@@ -179,9 +168,10 @@ def _leave(shell: Shell, arguments: list[str]) -> Status:
 
 def _test(shell: Shell, arguments: list[str]) -> Status:
     shell.analysis.decisions += 1
-    if arguments[0] == "[":
-        arguments = arguments[:-1]
-    return decide(shell, arguments[1:], with_patterns=arguments[0] == "[[")
+    name, *words = arguments
+    if name == "[":
+        words = words[:-1]
+    return decide(shell, words, with_patterns=name == "[[")
 
 
 def _let(shell: Shell, arguments: list[str]) -> Status:
@@ -215,35 +205,24 @@ BUILTINS: dict[str, Model] = {
 
 def decide(shell: Shell, words: list[str], with_patterns: bool) -> Status:
     shell.analysis.step()
-    for signs, combine in ((("||", "-o"), either), (("&&", "-a"), both)):
-        if len(words) > 2 and len(terms := _split(words, signs)) > 1:
-            return reduce(combine, (decide(shell, term, with_patterns) for term in terms))
+    depths = list(accumulate({"(": 1, ")": -1}.get(word, 0) for word in words))
+    for sign, combine in (("||", either), ("-o", either), ("&&", both), ("-a", both)):
+        for cut in range(1, len(words) - 1):
+            if words[cut] == sign and not depths[cut]:
+                before, after = words[:cut], words[cut + 1 :]
+                return combine(decide(shell, before, with_patterns), decide(shell, after, with_patterns))
     match words:
-        case [left, operator, right] if left not in ("!", "("):
-            return _compare(shell, left, operator, right, with_patterns)
         case ["!", *rest] if rest:
             return negation(decide(shell, rest, with_patterns))
         case ["(", *inner, ")"]:
             return decide(shell, inner, with_patterns)
+        case [left, operator, right]:
+            return _compare(left, operator, right, with_patterns)
         case [operator, operand]:
             return _examine(shell, operator, operand)
-        case [text]:
-            return _examine(shell, "-n", text)
-        case []:
-            return False
+        case [_] | []:
+            return _examine(shell, "-n", first_of(words))
     return None
-
-
-def _split(words: list[str], signs: tuple[str, ...]) -> list[list[str]]:
-    terms: list[list[str]] = [[]]
-    depth = 0
-    for place, word in enumerate(words, 1):
-        depth += {"(": 1, ")": -1}.get(word, 0)
-        if word in signs and not depth and terms[-1] and place < len(words) and words[place - 2] not in ("=", "!="):
-            terms.append([])
-        else:
-            terms[-1].append(word)
-    return terms
 
 
 def _examine(shell: Shell, operator: str, operand: str) -> Status:
@@ -268,14 +247,12 @@ def _examine(shell: Shell, operator: str, operand: str) -> Status:
     return None
 
 
-def _compare(shell: Shell, left: str, operator: str, right: str, with_patterns: bool) -> Status:
+def _compare(left: str, operator: str, right: str, with_patterns: bool) -> Status:
     if is_vague(left + right):
         return None
     if operator in ("=", "==", "!="):
         is_equal = matches(left, right) if with_patterns else left == right
         return is_equal != (operator == "!=")
-    if operator == "=~":
-        shell.assign("BASH_REMATCH", UNKNOWN)
     if operator in _NUMBER_TESTS and left.isdecimal() and right.isdecimal() and len(left + right) < 20:
         return bool(_NUMBER_TESTS[operator](int(left), int(right)))
     return None

@@ -7,21 +7,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 
-from context_harness.guards.commands.analysis import UNKNOWN, ForkBomb, is_vague
-from context_harness.guards.commands.interpreter import Input, Leave, RunningFunction, Shell, Status, negation, syntax
-from context_harness.guards.commands.interpreter.expansion import Expander, joined, matches, spelling
-from context_harness.guards.commands.interpreter.parser import Parser
-from context_harness.guards.commands.interpreter.syntax import (
-    Chain,
-    Command,
-    Elements,
-    LoopForm,
-    Pipeline,
-    PlainText,
-    Redirect,
-    Script,
-    Word,
-)
+from context_harness.guards.commands.analysis import UNKNOWN, is_vague, matches
+from context_harness.guards.commands.interpreter import Input, Leave, RunningFunction, Shell, Status, negation, parser
+from context_harness.guards.commands.interpreter.expansion import arguments_of, fields_of, paths_of, pattern_of, text_of
+from context_harness.guards.commands.interpreter.parser import Command, Group, LoopForm, Parser, Script, Simple, Word
 from context_harness.shell import first_of, program_name, without_first
 
 _MAX_ITEMS = 100
@@ -39,44 +28,22 @@ Saved = dict[str, list[str] | None]
 
 def follow_text(shell: Shell, text: str) -> Status:
     """Follow source text in this very shell, as `eval` does."""
-    return follow(shell, Parser(text, shell.analysis).chains())
+    return follow(shell, Parser(text, shell.analysis).commands())
 
 
 def follow_process(shell: Shell, text: str) -> Status:
     """Follow source text as the whole life of a shell."""
-    return _until_exit(shell, Parser(text, shell.analysis).chains(), is_main=True)
+    return _until_exit(shell, Parser(text, shell.analysis).commands(), is_main=True)
 
 
-def follow(shell: Shell, script: Iterable[Chain], is_main: bool = False) -> Status:
-    """Only in the main script, outside all conditions, is `set -e` sure to end the shell at a command that fails."""
-    status: Status = True
-    for chain in script:
-        if chain.background:
-            job = shell.fork()
-            job.forks += 1
-            _until_exit(job, [chain._replace(background=False)])
-            status = True
-            continue
-        status = _chain(shell, chain)
-        first, *others = chain.pipelines
-        is_plain = not others and not first.negated and isinstance(first.commands[0][0], syntax.Simple)
-        if is_main and is_plain and status is False and "errexit" in shell.options:
-            break
-    return status
-
-
-def expander(shell: Shell) -> Expander:
-    return Expander(shell, _capture)
-
-
-def _capture(shell: Shell, script: Script) -> str:
-    child = shell.fork()
-    child.output, child.captured = [], True
+def capture(shell: Shell, script: Script) -> str:
+    """Follow a script in a subshell, and return its output."""
+    child = shell.fork(captured=True)
     _until_exit(child, script)
     return "".join(child.output)
 
 
-def _until_exit(shell: Shell, script: Iterable[Chain], is_main: bool = False) -> Status:
+def _until_exit(shell: Shell, script: Iterable[Command], is_main: bool = False) -> Status:
     """Follow a script and then its traps, any of which may fire."""
     shell.traps, status = {}, None
     with suppress(Leave):
@@ -86,38 +53,80 @@ def _until_exit(shell: Shell, script: Iterable[Chain], is_main: bool = False) ->
     return status
 
 
-def _chain(shell: Shell, chain: Chain) -> Status:
-    status = _pipeline(shell, chain.pipelines[0])
-    for place, pipeline in enumerate(chain.pipelines[1:], 1):
-        runs_after = pipeline.operator == "&&"  # the status that lets this pipeline run
-        if pipeline.operator == "||" and _cd_failed(shell):
+def follow(shell: Shell, script: Iterable[Command], is_main: bool = False) -> Status:
+    """Only in the main script, outside all conditions, is `set -e` sure to end the shell at a command that fails."""
+    status: Status = True
+    for command in script:
+        status = _command(shell, command)
+        if _cd_failed(shell):
             status = False
-        if status == runs_after:
-            status = _pipeline(shell, pipeline)
-        elif status is None:
-            _note_doubt(shell, chain.pipelines[:place])
-            with suppress(Leave):  # It may not run, so its `exit` ends nothing else.
-                status = _pipeline(shell if runs_after else _scratch_shell(shell), pipeline)
-            if status == runs_after:  # `make && true` may still have failed.
-                status = None
-    return not _cd_failed(shell) and status
+        is_plain = not isinstance(command, Group) or command.redirects
+        if is_main and is_plain and status is False and "errexit" in shell.options:
+            break
+    return status
 
 
-def _note_doubt(shell: Shell, condition: list[Pipeline]) -> None:
+def _command(shell: Shell, command: Command) -> Status:
+    shell.analysis.step()
+    match command:
+        case Simple(words):
+            return _simple(shell, words)
+        case Group("{", [inner], [_, *_] as redirects):
+            return _redirected(shell, inner, redirects)
+        case Group("{", script):
+            return follow(shell, script)
+        case Group("(", script):
+            return _until_exit(shell.fork(), script)
+        case Group("!", script):
+            return negation(follow(shell, script))
+        case Group("|", stages):
+            return _pipeline(shell, stages)
+        case Group("&&" | "||" as operator, [left, right]):
+            return _chain(shell, left, operator, right)
+        case Group("&", script):
+            job = shell.fork()
+            job.forks += 1
+            _until_exit(job, script)
+            return True
+        case parser.Function(name, body):
+            shell.functions[name] = body
+            return True
+        case parser.If(branches):
+            _choose(shell, ((follow(shell, condition), body) for condition, body in branches))
+        case parser.Case():
+            _choose(shell, _case_branches(shell, command))
+        case LoopForm():
+            _follow_loop(shell, command)
+    return None
+
+
+def _chain(shell: Shell, left: Command, operator: str, right: Command) -> Status:
+    runs_after = operator == "&&"  # the status that lets the right side run
+    status = _command(shell, left)
+    if operator == "||" and _cd_failed(shell):
+        status = False
+    if status == runs_after:
+        return _command(shell, right)
+    if status is not None:
+        return status
     shell.analysis.decisions += 1
     shell.analysis.doubts += 1
-    if shell.rounds and all(_is_alike_for_all_items(shell, pipeline) for pipeline in condition):
+    if shell.rounds and _is_alike_for_all_items(shell, left):
         shell.rounds = (*shell.rounds[:-1], shell.rounds[-1] + 1)  # This doubt does not filter the loop's items.
+    with suppress(Leave):  # It may not run, so its `exit` ends nothing else.
+        status = _command(shell if runs_after else _scratch_shell(shell), right)
+    return None if status == runs_after else status  # `make && true` may still have failed.
 
 
-def _is_alike_for_all_items(shell: Shell, pipeline: Pipeline) -> bool:
+def _is_alike_for_all_items(shell: Shell, command: Command) -> bool:
     """Tell whether a command in a loop knows nothing of the item, as `make` in `make && rm -r "$item"`."""
     item, folder = shell.item
-    (form, redirects), *others = pipeline.commands
-    if others or redirects or shell.cwd != folder or shell.functions or not isinstance(form, syntax.Simple):
+    if isinstance(command, Group) and command.operator in ("&&", "||", "!"):
+        return all(_is_alike_for_all_items(shell, inner) for inner in command.script)
+    if shell.cwd != folder or shell.functions or not isinstance(command, Simple):
         return False
-    parts = [part for word in form.words for part in word]
-    return all(isinstance(part, syntax.PlainText) and not (item and item in part.text) for part in parts)
+    parts = [part for word in command.words for part in word]
+    return all(isinstance(part, str) and not (item and item in parser.unquote(part)) for part in parts)
 
 
 def _cd_failed(shell: Shell) -> bool:
@@ -136,28 +145,20 @@ def _scratch_shell(shell: Shell) -> Shell:
     return child
 
 
-def _pipeline(shell: Shell, pipeline: Pipeline) -> Status:
-    if len(pipeline.commands) == 1:
-        status = follow_command(shell, pipeline.commands[0])
-    else:
-        stdin, status = shell.stdin, None
-        for command in pipeline.commands:
-            stage = shell.fork()
-            stage.stdin, stage.output, stage.captured, stage.forks = stdin, [], True, shell.forks + 1
-            status = _until_exit(stage, [Chain([Pipeline("", False, [command])], False)])
-            stdin = Input("".join(stage.output))
-        shell.write(stdin.text)
-        if status and "pipefail" in shell.options:  # An earlier stage may have failed.
-            status = None
-    if pipeline.negated:
-        return _cd_failed(shell) or negation(status)
+def _pipeline(shell: Shell, stages: Script) -> Status:
+    stdin, status = shell.stdin, None
+    for command in stages:
+        stage = shell.fork(captured=True)
+        stage.stdin, stage.forks = stdin, shell.forks + 1
+        status = _until_exit(stage, [command])
+        stdin = Input("".join(stage.output))
+    shell.write(stdin.text)
+    if status and "pipefail" in shell.options:  # An earlier stage may have failed.
+        return None
     return status
 
 
-def follow_command(shell: Shell, command: Command) -> Status:
-    form, redirects = command
-    if not redirects:
-        return _form(shell, form)
+def _redirected(shell: Shell, command: Command, redirects: Iterable[parser.Redirect]) -> Status:
     stdin, output, overwritten = shell.stdin, shell.output, shell.overwritten
     files = [file for redirect in redirects if (file := _redirect(shell, redirect))]
     if files:
@@ -165,59 +166,35 @@ def follow_command(shell: Shell, command: Command) -> Status:
         shell.output = []
         shell.overwritten = "" if append else path
     try:
-        if form == syntax.Simple([]) and shell.stdin is not stdin:  # $(<file)
+        if command == Simple([]) and shell.stdin is not stdin:  # $(<file)
             shell.write(shell.stdin.text)
-        return _form(shell, form)
+        return _command(shell, command)
     finally:
         for path, append in files:
             shell.write_file(path, "".join(shell.output), append)
         shell.stdin, shell.output, shell.overwritten = stdin, output, overwritten
 
 
-def _redirect(shell: Shell, redirect: Redirect) -> tuple[str, bool] | None:
+def _redirect(shell: Shell, redirect: parser.Redirect) -> tuple[str, bool] | None:
     """Apply a redirection. If it takes standard output, return the file and whether it is appended to."""
-    operator = redirect.operator
+    descriptor, operator, word = redirect
     if operator.startswith("<<"):
-        text = expander(shell).text(redirect.target)
+        shell.stdin = Input(text_of(shell, word))
         if operator == "<<<":
-            text += "\n"
-        shell.stdin = Input(text)
+            shell.stdin.text += "\n"
         return None
-    target = first_of(expander(shell).arguments([redirect.target]))
+    target = first_of(arguments_of(shell, word))
     if ">" not in operator:
         shell.stdin = Input(shell.read_file(target))
         return None
-    path = shell.absolute(target)
+    path, keeps = shell.absolute(target), operator in (">>", "&>>", "<>")
     may_be_guarded = "dev" in path or "Drive" in target or shell.analysis.config.guards.protected
     is_file = target != "/dev/null" and not (operator == ">&" and target.isdecimal())
-    if is_file and operator not in (">>", "&>>", "<>") and os.path.isfile(path):
-        run(shell, [">", target])
-    elif is_file and may_be_guarded:
-        run(shell, [">>", target])
-    if redirect.descriptor not in ("", "1") or operator == "<>":
+    if is_file and (may_be_guarded or (not keeps and os.path.isfile(path))):
+        run(shell, [">>" if keeps else ">", target])
+    if descriptor not in ("", "1") or operator == "<>":
         return None
-    return path, operator.endswith(">>")
-
-
-def _form(shell: Shell, form: syntax.Form) -> Status:
-    shell.analysis.step()
-    match form:
-        case syntax.Simple():
-            return follow_simple(shell, form.words)
-        case syntax.Group(subshell=True):
-            return _until_exit(shell.fork(), form.script)
-        case syntax.Group():
-            return follow(shell, form.script)
-        case syntax.Function():
-            shell.functions[form.name] = form.body
-            return True
-        case syntax.If():
-            _choose(shell, ((follow(shell, condition), body) for condition, body in form.branches))
-        case syntax.Case():
-            _choose(shell, _case_branches(shell, form))
-        case syntax.LoopForm():
-            _follow_loop(shell, form)
-    return None
+    return path, keeps
 
 
 def _choose(shell: Shell, branches: Iterable[tuple[Status, Script]]) -> None:
@@ -241,10 +218,10 @@ def _choose(shell: Shell, branches: Iterable[tuple[Status, Script]]) -> None:
         vars(shell).update(vars(outcomes[0]))
 
 
-def _case_branches(shell: Shell, case: syntax.Case) -> Iterable[tuple[Status, Script]]:
-    subject = expander(shell).text(case.subject)
+def _case_branches(shell: Shell, case: parser.Case) -> Iterable[tuple[Status, Script]]:
+    subject = text_of(shell, case.subject)
     for words, body, falls_through in case.branches:
-        patterns = [expander(shell).pattern(word) for word in words]
+        patterns = [pattern_of(shell, word) for word in words]
         taken = None
         if not is_vague(subject + "".join(patterns)):
             taken = any(matches(subject, pattern) for pattern in patterns)
@@ -269,9 +246,7 @@ def _follow_loop(shell: Shell, loop: LoopForm) -> None:
 
 def _for(shell: Shell, loop: LoopForm) -> bool:
     """Follow a `for` loop, and tell whether that was every round that it would run."""
-    items = shell.arguments[1:]
-    if loop.words is not None:
-        items = expander(shell).arguments(loop.words)
+    items = arguments_of(shell, *loop.words)
     if len(items) > _MAX_ITEMS:
         items = [*items[: _MAX_ITEMS - 1], UNKNOWN]
     for item in items:
@@ -285,23 +260,20 @@ def _while(shell: Shell, loop: LoopForm) -> bool:
     """Follow a `while` or `until` loop, and tell whether that was every round that it would run."""
     is_exact = not is_vague(shell.stdin.text)
     for number in range(_MAX_ITEMS):
-        left, variables = _input_left(shell), dict(shell.variables)
+        unread, variables = (shell.stdin.text, shell.arguments), dict(shell.variables)
         status = follow(shell, loop.condition)
         if status is (loop.keyword == "until") or not _round(shell, loop.body):
             return is_exact
-        if left != _input_left(shell):
+        if unread != (shell.stdin.text, shell.arguments):
             continue
         if status is None or number >= _MAX_COUNTED:
             break
         if variables == shell.variables:
-            if loop.body and all(chain.background for chain in loop.body):  # It has no end, and waits for nothing.
-                raise ForkBomb
+            waits = any(not isinstance(command, Group) or command.operator != "&" for command in loop.body)
+            if loop.body and not waits:  # It has no end, and only starts jobs.
+                shell.analysis.refuse_fork_bomb()
             break
     return False
-
-
-def _input_left(shell: Shell) -> tuple[int, int]:
-    return len(shell.stdin.text), len(shell.arguments)
 
 
 def _round(shell: Shell, body: Script) -> bool:
@@ -321,15 +293,14 @@ def _round(shell: Shell, body: Script) -> bool:
     return True
 
 
-def follow_simple(shell: Shell, words: list[Word]) -> Status:
+def _simple(shell: Shell, words: list[Word]) -> Status:
     count = next((place for place, word in enumerate(words) if not _assignment(word)), len(words))
     assignments, words = words[:count], words[count:]
     if not words:
         for word in assignments:
             _assign(shell, word, {})
-        is_literal = all(isinstance(part, PlainText) for word in assignments for part in word)
-        return is_literal or None
-    name = spelling(words[0])
+        return all(isinstance(part, str) for word in assignments for part in word) or None
+    name = _spelling(words[0])
     if name in _DECLARATIONS:
         return _declare(shell, name, words[1:])
     if name in shell.aliases:
@@ -337,11 +308,9 @@ def follow_simple(shell: Shell, words: list[Word]) -> Status:
 
     arguments = _arguments(shell, words)
     saved: Saved = {}
-    newly_exported: set[str] = set()
+    newly_exported = {_assign(shell, word, saved) for word in assignments} - shell.exported  # only for this command
+    shell.exported |= newly_exported
     try:
-        for word in assignments:  # These hold only for this command.
-            newly_exported |= {_assign(shell, word, saved)} - shell.exported
-            shell.exported |= newly_exported
         return _dispatch(shell, arguments)
     finally:
         _restore(shell, saved)
@@ -349,18 +318,20 @@ def follow_simple(shell: Shell, words: list[Word]) -> Status:
         shell.exported -= newly_exported
 
 
+def _spelling(word: Word) -> str:
+    """Return a word that is only text, with the marks of its quoting; for any other, an empty string."""
+    return word[0] if len(word) == 1 and isinstance(word[0], str) else ""
+
+
 def _arguments(shell: Shell, words: list[Word]) -> list[str]:
-    expand = expander(shell)
-    if spelling(words[0]) == "[[":
-        after = {"=": expand.pattern, "==": expand.pattern, "!=": expand.pattern}
-        return ["[[", *(after.get(spelling(before), expand.text)(word) for before, word in pairwise(words))]
-    fields = [field for word in words for field in expand.fields(word)]
-    if not fields:
-        return []
-    first = expand.paths(fields[0]) or [""]
-    if first[0] in BUILTIN_NAMES or first[0] in shell.functions or shell.model_of(program_name(first[0])):
-        return first + [path for field in fields[1:] for path in expand.paths(field)]
-    return [joined(field) for field in fields]
+    if _spelling(words[0]) == "[[":
+        after = dict.fromkeys(("=", "==", "!="), pattern_of)
+        return ["[[", *(after.get(_spelling(before), text_of)(shell, word) for before, word in pairwise(words))]
+    fields = [field for word in words for field in fields_of(shell, word)]
+    name = first_of(paths_of(shell, first_of(fields)))
+    if name in BUILTIN_NAMES or name in shell.functions or shell.model_of(shell.analysis, program_name(name)):
+        return [path for field in fields for path in paths_of(shell, field)]
+    return [parser.unquote(field) for field in fields]
 
 
 def _dispatch(shell: Shell, arguments: list[str]) -> Status:
@@ -387,12 +358,17 @@ def run(shell: Shell, arguments: list[str]) -> Status:
         if script.startswith("#!"):
             interpreter = script.partition("\n")[0][2:].split()
         return run(shell, (interpreter or ["sh"]) + arguments)
-    if model := shell.model_of(name):
+    if model := shell.model_of(shell.analysis, name):
         return model(shell, [name, *arguments[1:]])
     if UNKNOWN in name:
         shell.analysis.unchecked("what it runs is known only once it runs")
     shell.run_unknown()
     return None
+
+
+def run_text_or_words(shell: Shell, words: list[str]) -> Status:
+    """Many programs give a lone word to a shell, and run several as they are."""
+    return follow_process(shell, words[0]) if len(words) == 1 else run(shell, words)
 
 
 def _call(shell: Shell, arguments: list[str]) -> Status:
@@ -407,7 +383,7 @@ def _call(shell: Shell, arguments: list[str]) -> Status:
     shell.calls = (*shell.calls, RunningFunction(name, shell))
     doubts = shell.analysis.doubts
     try:
-        status = follow_command(shell, shell.functions[name])
+        status = follow(shell, shell.functions[name])
     except Leave as leave:
         if leave.keyword == "exit":
             raise
@@ -425,12 +401,12 @@ def _check_recursion(shell: Shell, call: RunningFunction) -> None:
     if shell.analysis.decisions == call.decisions:
         call.self_calls.append(shell.forks > call.forks)
         if len(call.self_calls) > 1 and any(call.self_calls):
-            raise ForkBomb
+            shell.analysis.refuse_fork_bomb()
 
 
 def _alias(shell: Shell, name: str, words: list[Word]) -> Status:
     text, outer = shell.aliases.pop(name), shell.arguments
-    shell.arguments = [outer[0], *expander(shell).arguments(words)]
+    shell.arguments = [outer[0], *arguments_of(shell, *words)]
     try:
         return follow_text(shell, f'{text} "$@"' if words else text)
     finally:
@@ -438,15 +414,15 @@ def _alias(shell: Shell, name: str, words: list[Word]) -> Status:
 
 
 def _declare(shell: Shell, keyword: str, words: list[Word]) -> Status:
-    flags = "".join(spelling(word) for word in words if spelling(word).startswith("-"))
+    flags = "".join(flag for flag in map(_spelling, words) if flag.startswith("-"))
     is_local = shell.calls and keyword not in ("export", "readonly") and "g" not in flags
     saved = shell.locals if is_local else {}
     for word in words:
-        expanded: list[Word] = []
+        expanded = [word]
         if not _assignment(word):  # It may expand to some, as in `export $(cat .env)`.
-            expanded = [[PlainText(text, False)] for text in expander(shell).arguments([word])]
-        for each in expanded or [word]:
-            name = _assign(shell, each, saved) if _assignment(each) else spelling(each)
+            expanded = [[text] for text in arguments_of(shell, word)]
+        for each in expanded:
+            name = _assign(shell, each, saved) if _assignment(each) else _spelling(each)
             if UNKNOWN in name:
                 shell.knows_environment = False
             elif "n" in flags and name in shell.variables:  # a reference to another variable
@@ -457,7 +433,7 @@ def _declare(shell: Shell, keyword: str, words: list[Word]) -> Status:
 
 
 def _assignment(word: Word) -> re.Match[str] | None:
-    text = spelling(word[:1])
+    text = _spelling(word[:1])
     return re.match(_ASSIGNMENT, text) if "=" in text else None
 
 
@@ -468,13 +444,13 @@ def _assign(shell: Shell, word: Word, saved: Saved) -> str:
     name, index, appends = match.groups()
     saved.setdefault(name, shell.variables.get(name))
     values = list(shell.values(name))
-    if isinstance(elements := word[-1], Elements):
+    if isinstance(elements := word[-1], Simple):
         if not appends:
             values = []
-        values += [_element(shell, name, item) for item in expander(shell).arguments(elements.words)]
+        values += [_element(shell, name, item) for item in arguments_of(shell, *elements.words)]
         shell.assign(name, *values)
         return name
-    value = expander(shell).text([PlainText(match.string[match.end() :], False), *word[1:]])
+    value = text_of(shell, [match.string[match.end() :], *word[1:]])
     place = len(values)  # A key, or an index that is far off, adds an item at the end.
     if not index or (index.isdecimal() and len(index) < 4):
         place = int(index or 0)

@@ -1,6 +1,6 @@
 """What each program would do. Its module is loaded only when a command uses it."""
 
-from context_harness.config import Config
+from context_harness.guards.commands.analysis import Analysis
 from context_harness.guards.commands.interpreter import Model, Shell, Status
 
 # For each function of this package, the programs that it follows.
@@ -43,30 +43,25 @@ _MODELS = {
 }
 
 
-def model_of(config: Config, name: str) -> Model | None:
+def model_of(analysis: Analysis, name: str) -> Model | None:
     """Return the function that follows a program, or None if neither we nor the team's rules know of it."""
-    model = _built_in(name)
-    if not config.guards.deny:
-        return model
-    from context_harness.guards.team import denied_reason, may_deny
+    if analysis.config.guards.deny:
+        from context_harness.guards.team import may_deny
 
-    if not may_deny(config, name):
-        return model
-
-    def unless_denied(shell: Shell, arguments: list[str]) -> Status:
-        if reason := denied_reason(config, arguments):
-            shell.analysis.refuse("team", reason)
-        return (model or tool)(shell, arguments)
-
-    return unless_denied
+        if may_deny(analysis.config, name):
+            return _unless_denied
+    return _built_in(name)
 
 
-def tool(shell: Shell, arguments: list[str]) -> None:
-    """Follow a program of which we know at most that some of its commands destroy data."""
-    from context_harness.guards.commands.rules.data import check_data
+def _unless_denied(shell: Shell, arguments: list[str]) -> Status:
+    from context_harness.guards.team import denied_reason
 
-    check_data(shell, arguments)
+    if reason := denied_reason(shell.analysis.config, arguments):
+        shell.analysis.refuse("team", reason)
+    if model := _built_in(arguments[0]):
+        return model(shell, arguments)
     shell.run_unknown()
+    return None
 
 
 def _built_in(name: str) -> Model | None:
@@ -77,9 +72,9 @@ def _built_in(name: str) -> Model | None:
 
     if name in WRAPPERS:
         return _load("wrappers.wrapper")
-    from context_harness.guards.commands.rules.data import knows
+    from context_harness.guards.commands.rules.data import check_data, knows
 
-    return tool if knows(name) else None
+    return check_data if knows(name) else None
 
 
 def _load(function: str) -> Model:

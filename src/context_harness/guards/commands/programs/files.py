@@ -4,13 +4,14 @@ import os
 import posixpath
 import re
 
-from context_harness.guards.commands.analysis import FILES, has_drive, is_vague, is_within, join_path
+from context_harness.guards.commands.analysis import FILES, has_drive, is_data_file, is_vague, is_within, join_path
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.repository import files_below
-from context_harness.guards.commands.rules import check_change, check_deletion, check_overwrite, check_write
+from context_harness.guards.commands.rules import check_change, check_deletion, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
 from context_harness.shell import first_of, parse_options
 
+_MAX_COPIED = 100  # of a folder's files are judged: its data, and then the nearest
 _FILTERS = "-f --exclude --include --filter --exclude-from --files-from"
 _KEEPS_OLD_FILE = "-n -i -b --no-clobber --interactive --backup --ignore-existing"
 _OUTPUT_OPTIONS = {"curl": "-o --output", "pv": "-o --output", "wget": "-O --output-document", "tar": "-f --file"}
@@ -85,12 +86,10 @@ def copy(shell: Shell, arguments: list[str]) -> None:
         new = target
         if os.path.isdir(shell.locate(target)) and not options.has("-T"):
             new = join_path(target, posixpath.basename(source.rstrip("/")))
-        check_write(shell, new, name)
+        check_write(shell, new, name, keeps=not replaces, source=shell.locate(source))
         if name != "ln" and (takes_folders or not os.path.isdir(shell.locate(source))):
             _copy(shell, name, source, new, replaces)
-        elif name == "ln" and replaces:
-            check_overwrite(shell, new, name)
-        if name == "ln" and options.has("-s", "--symbolic") and not os.path.lexists(link := shell.locate(new)):
+        elif name == "ln" and options.has("-s", "--symbolic") and not os.path.lexists(link := shell.locate(new)):
             shell.analysis.links[link] = shell.locate(join_path(posixpath.dirname(link), source))
 
 
@@ -122,25 +121,23 @@ def _copy(shell: Shell, program: str, source: str, new: str, replaces: bool) -> 
     """Judge the files that a copy would replace, and note that the source has a copy from now on."""
     original, place = shell.locate(source), shell.locate(new)
     if replaces and os.path.exists(place):
-        for file in files_below(original):
-            check_overwrite(shell, new + file.removeprefix(original), program, source=file)
+        files = sorted(files_below(original), key=is_data_file, reverse=True)
+        for file in files[:_MAX_COPIED]:
+            check_write(shell, new + file.removeprefix(original), program, source=file)
     shell.analysis.deleted -= {deleted for deleted in shell.analysis.deleted if is_within(place, deleted)}
     shell.analysis.copies.add((original, place))
 
 
 def redirect(shell: Shell, arguments: list[str]) -> None:
     """The interpreter hands over `> FILE` and `>> FILE` as if they were programs."""
-    check = check_overwrite if arguments[0] == ">" else check_write
-    for path in arguments[1:]:
-        check(shell, path, ">")
+    check_write(shell, first_of(arguments[1:]), ">", keeps=arguments[0] == ">>")
 
 
 def tee(shell: Shell, arguments: list[str]) -> None:
     options, text = parse_options(arguments), shell.stdin.drain()
     appends = options.has("-a", "--append")
-    check = check_write if appends else check_overwrite
     for path in options.operands:
-        check(shell, path, "tee")
+        check_write(shell, path, "tee", keeps=appends)
         shell.write_file(path, text, appends)
     shell.write(text)
 
@@ -163,7 +160,7 @@ def change(shell: Shell, arguments: list[str]) -> None:
         for path in options.operands:
             check_change(shell, path, name, recursive=name == "trash")
             if name == "truncate":
-                check_overwrite(shell, path, name)
+                check_write(shell, path, name)
 
 
 def write_anew(shell: Shell, arguments: list[str]) -> None:
@@ -173,7 +170,7 @@ def write_anew(shell: Shell, arguments: list[str]) -> None:
     for path in _written(arguments):
         if name == "shred":
             check_deletion(shell, path, name, recursive=False)
-        check_overwrite(shell, path, name)
+        check_write(shell, path, name)
     if name == "zip" or (name == "tar" and "c" in first_of(arguments[1:])):
         words = arguments[1:] if name == "zip" else arguments[2:]
         archive, *sources = [word for word in words if not word.startswith("-")] or [""]

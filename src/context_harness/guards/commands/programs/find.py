@@ -3,19 +3,17 @@
 import os
 import posixpath
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from context_harness.base.git import GitError
-from context_harness.base.hints import NamedTuple
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, canonical, is_data_file, is_within, number_in
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, canonical, is_data_file, is_within
 from context_harness.guards.commands.interpreter import Shell, Status, both, either, negation
-from context_harness.guards.commands.interpreter.expansion import compiled
 from context_harness.guards.commands.interpreter.follow import run
 from context_harness.guards.commands.repository import Git, files_below
 from context_harness.guards.commands.rules import check_deletion
 from context_harness.guards.commands.rules.catastrophes import landmarks
-from context_harness.shell import Options, first_of, parse_options
+from context_harness.shell import Options, first_of, number_in, parse_options
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _MAX_AT_STAKE = 50
@@ -28,14 +26,6 @@ _HIDDEN = ("-H", "-u", "--hidden", "--unrestricted")
 _NOT_FILTERS = (*_HIDDEN, "-I", "-a", "-j", "-t", "--no-ignore", "--absolute-path", "--threads", "--type")
 
 
-class FindEntry(NamedTuple):
-    """A real folder, or a stand-in for many entries."""
-
-    path: str
-    types: str  # as -type names them
-    is_real: bool
-
-
 def find(shell: Shell, arguments: list[str]) -> None:
     words = arguments[1:]
     shell.analysis.listed_at = shell.analysis.doubts
@@ -45,69 +35,63 @@ def find(shell: Shell, arguments: list[str]) -> None:
     expression = words[count:]
     if not {"-delete", "-printf", *_RUNS, *_PRINTS} & set(expression):
         expression = ["(", *expression, ")", "-print"]
-    depths = range(_number(expression, "-mindepth", 0), _number(expression, "-maxdepth", 99) + 1)
-    is_reached = None if "-quit" in expression else True
+    values = dict(pairwise(expression))
+    depths = range(number_in(values.get("-mindepth", ""), 0), number_in(values.get("-maxdepth", ""), 99) + 1)
     for start in words[:count] or ["."]:
-        for entry in _entries(shell, start, depths):
-            Evaluation(shell, entry, expression).alternatives(is_reached)
+        for path, types in _entries(shell, start, depths, expression):
+            Evaluation(shell, path, types, expression).alternatives(None if "-quit" in expression else True)
+
+
+def _entries(shell: Shell, start: str, depths: range, expression: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield the start, stand-ins for what it holds, and what matters below it, each with its letters for -type."""
+    if 0 in depths:
+        yield start, "f" if os.path.isfile(shell.locate(start)) else "d"
+    if 1 in depths:
+        yield posixpath.join(start, ENTRIES), "df"
+    if 2 in depths and 3 in depths:
+        yield posixpath.join(start, FILES), "f"
+    elif depths.start > 1:
+        yield posixpath.join(start, SOME), "df"
+    if not shell.remote:
+        yield from ((path, "d") for path in _below(shell, start, depths, landmarks(shell)))
         # Only now is the folder searched, so a catastrophe is refused at once.
-        for entry in _real_entries(shell, start, depths, _files_at_stake(shell, start, expression), "f"):
-            Evaluation(shell, entry, expression).alternatives(is_reached)
+        files = _below(shell, start, depths, _files_at_stake(shell, start, expression))
+        yield from ((path, "f") for path in files[:_MAX_AT_STAKE])
 
 
-def _number(words: list[str], option: str, default: int) -> int:
-    return number_in(dict(pairwise(words)).get(option, ""), default)
+def _below(shell: Shell, start: str, depths: range, paths: list[str]) -> list[str]:
+    """Return the paths that the search reaches, as it would spell them."""
+    place = shell.locate(start)
+    below = [path[len(place) :].strip("/") for path in paths if path != place and is_within(path, place)]
+    return [posixpath.join(start, path) for path in below if path.count("/") + 1 in depths]
 
 
 def _files_at_stake(shell: Shell, start: str, expression: list[str]) -> list[str]:
     """Return the data, the uncommitted and the protected files in a folder, to see whether a filter selects them."""
     config, text, place = shell.analysis.config, shell.analysis.text, shell.locate(start)
-    if shell.remote or "-prune" in expression or not os.path.isdir(place):
+    if "-prune" in expression or not os.path.isdir(place):
         return []
     paths: list[str] = []
-    deletes = "-delete" in expression or re.search(r"\brm\b", text)
-    if deletes:
+    if "-delete" in expression or re.search(r"\brm\b", text):
         paths += filter(is_data_file, files_below(place))
-    if deletes and (git := Git(shell, place)).at_hand:
-        try:
+        if (git := Git(shell, place)).at_hand:
             paths += [f"{git.root}/{path}" for path in sorted(git.work().paths())]
-        except GitError:
-            shell.analysis.unchecked("git could not say what would be lost")
     if config.guards.protected and re.search(r"-delete|-exec|xargs|while|for ", text):
         from context_harness.guards.team import protected_among
 
         root = shell.analysis.root
         protected = protected_among(config, files_below(place if is_within(place, root) else root)[1:])
         paths += [canonical(config.workspace.path(path)) for path in protected]
-    return [path for path in paths if path != place and is_within(path, place)][:_MAX_AT_STAKE]
-
-
-def _entries(shell: Shell, start: str, depths: range) -> list[FindEntry]:
-    """Return the starting folder, stand-ins for what it holds, and the protected folders below it."""
-    found = []
-    if 0 in depths and not os.path.isfile(shell.locate(start)):
-        found.append(FindEntry(start, "d", True))
-    if 1 in depths:
-        found.append(FindEntry(posixpath.join(start, ENTRIES), "df", False))
-    if 2 in depths and 3 in depths:
-        found.append(FindEntry(posixpath.join(start, FILES), "f", False))
-    if not shell.remote:
-        found += _real_entries(shell, start, depths, landmarks(shell), "d")
-    return found or [FindEntry(posixpath.join(start, SOME), "df", False)]
-
-
-def _real_entries(shell: Shell, start: str, depths: range, paths: list[str], types: str) -> list[FindEntry]:
-    place = shell.locate(start)
-    below = [path[len(place) :].strip("/") for path in paths if path != place and is_within(path, place)]
-    return [FindEntry(posixpath.join(start, path), types, True) for path in below if path.count("/") + 1 in depths]
+    return paths
 
 
 class Evaluation:
     """One pass over the expression for one entry. `reached` tells whether evaluation gets this far."""
 
-    def __init__(self, shell: Shell, entry: FindEntry, expression: list[str]) -> None:
+    def __init__(self, shell: Shell, path: str, types: str, expression: list[str]) -> None:
         self.shell = shell
-        self.entry = entry
+        self.path = path
+        self.types = types
         self.rest = expression[::-1]
 
     def alternatives(self, reached: Status) -> Status:
@@ -136,8 +120,8 @@ class Evaluation:
             return self._execute(reached)
         if word in _PRINTS and reached is not False:
             self.shell.write(self._selected(reached) + _PRINTS[word])
-        elif word == "-delete" and reached and self.entry.types == "f":
-            check_deletion(self.shell, self.entry.path, "find -delete", recursive=False)
+        elif word == "-delete" and reached and self.types == "f":
+            check_deletion(self.shell, self.path, "find -delete", recursive=False)
         if word in (*_SETTINGS, *_PRINTS, "-delete"):
             return True
         if word in _BARE_TESTS:
@@ -145,12 +129,11 @@ class Evaluation:
         return self._test(word, self._next())
 
     def _test(self, test: str, value: str) -> Status:
-        path = self.entry.path
         if test in ("-mindepth", "-maxdepth"):
             return True
         if test == "-type":
-            shared = set(value) & set(self.entry.types)
-            if shared and shared != set(self.entry.types):  # Only some of these entries pass.
+            shared = set(value) & set(self.types)
+            if shared and shared != set(self.types):  # Only some of these entries pass.
                 return None
             return bool(shared)
         if test in ("-regex", "-iregex") and value in (".*", ".+"):
@@ -159,14 +142,13 @@ class Evaluation:
             return None
         if value.strip("*") == "":
             return True
-        if not self.entry.is_real:
+        if self.path.endswith((ENTRIES, FILES, SOME)):
             return None
-        if test in ("-name", "-iname"):
-            path = posixpath.basename(path.rstrip("/"))
-        return fnmatchcase(path, value[:500])
+        name = posixpath.basename(self.path.rstrip("/"))
+        return fnmatchcase(name if test in ("-name", "-iname") else self.path, value[:500])
 
     def _selected(self, reached: Status) -> str:
-        return self.entry.path if reached else SOME
+        return self.path if reached else SOME
 
     def _execute(self, reached: Status) -> Status:
         command: list[str] = []
@@ -198,5 +180,5 @@ def _selected(options: Options) -> str:
         return SOME
     if pattern in ("", ".", ".*") and kind in ("", "f"):
         return FILES
-    regex = options.has(*_HIDDEN) and kind in ("", "d") and compiled(pattern)
-    return ".git" if regex and regex.search(".git") else SOME
+    finds_repository = pattern.strip("^$").replace("\\", "") in ("", ".", ".*", "git", ".git")
+    return ".git" if finds_repository and options.has(*_HIDDEN) and kind in ("", "d") else SOME

@@ -4,8 +4,15 @@ import os
 import posixpath
 import re
 
-from context_harness.base.git import GitError
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, UncommittedWork, join_path
+from context_harness.guards.commands.analysis import (
+    ENTRIES,
+    FILES,
+    SOME,
+    UNKNOWN,
+    Repository,
+    UncommittedWork,
+    join_path,
+)
 from context_harness.guards.commands.interpreter import Shell, Status
 from context_harness.guards.commands.interpreter.follow import follow_process, run
 from context_harness.guards.commands.repository import DIFF, Git, read_options
@@ -50,10 +57,7 @@ def git(shell: Shell, arguments: list[str], aliases_followed: int = 0) -> Status
             return git(shell, [*arguments[: -len(command)], *split_words(alias), *command[1:]], aliases_followed + 1)
     if shell.analysis.config.guards.protected:
         _check_changed_paths(view, command)
-    try:
-        _judge(view, command)
-    except GitError as error:
-        shell.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
+    _judge(view, command)
     _follow_inner_commands(view, command)
     _note_effects(view, command)
     return _note_output(view, command)
@@ -146,8 +150,8 @@ def _note_effects(git: Git, command: list[str]) -> None:
         analysis.git_settings[pair[0].lower()] = pair[1]
     elif name in ("init", "clone") or command[:2] == ["worktree", "add"]:
         folders = operands if name == "init" else operands[1:]
-        folder = first_of(folders, posixpath.basename("".join(operands)).removesuffix(".git"))
-        git.note_new_repository(folder)
+        root = git.at(first_of(folders, posixpath.basename("".join(operands)).removesuffix(".git"))).folder
+        analysis.repositories.setdefault(root, Repository(root))
 
 
 def _add(git: Git, options: Options, work: UncommittedWork) -> None:
@@ -223,19 +227,14 @@ def _switch(git: Git, name: str, options: Options) -> None:
 def _note_output(git: Git, command: list[str]) -> Status:
     shell, options = git.shell, read_options(command)
     needs_changes = git.at_hand and any(word in shell.analysis.text for word in _USES_OF_CHANGES)
-    try:
-        if command[0] in ("diff", "diff-index") and options.has("--quiet") and needs_changes:
-            sees_all = all(option in _HIDE_NO_CHANGE for option, _ in options.given)
-            if sees_all and _differing(git, options):
-                return False
-            return None
-        if shell.captured and git.at_hand:
-            printed = _name(git, command, options) or (needs_changes and _changes(git, command[0], options))
-            if printed:
-                shell.write(printed)
-                return True
-    except GitError:
-        pass
+    if command[0] in ("diff", "diff-index") and options.has("--quiet") and needs_changes:
+        sees_all = all(option in _HIDE_NO_CHANGE for option, _ in options.given)
+        return False if sees_all and _differing(git, options) else None
+    if shell.captured and git.at_hand:
+        printed = _name(git, command, options) or (needs_changes and _changes(git, command[0], options))
+        if printed:
+            shell.write(printed)
+            return True
     if command[0] in _MAKE_NO_FOLDERS:
         shell.write(UNKNOWN)
     else:
@@ -269,39 +268,31 @@ def _name(git: Git, command: list[str], options: Options) -> str:
 
 def _changes(git: Git, name: str, options: Options) -> str:
     """Of the files that git would list, return those with uncommitted work."""
-    if name == "status" and options.has("-s", "--short", "--porcelain"):
-        return _status(git, options)
-    if name == "diff" and options.has("--name-only") and not options.has("--diff-filter"):
-        paths = _differing(git, options)
-        if not paths and _pathspecs(options):  # These may be commits, as in `git diff --name-only main`.
-            return ""
+    is_short = options.has("-s", "--short", "--porcelain") and options.value("--porcelain") != "v2"
+    if name == "status" and is_short and not options.has("-b", "--branch"):
+        work = git.work()
+        paths = work.paths() & git.matching(options.operands)
+        if options.has("-u", "--untracked-files"):
+            paths -= work.untracked
+        listed = [_status_line(git, path, options.has("--porcelain", "-z")) for path in sorted(paths)]
+    elif name == "diff" and options.has("--name-only") and not options.has("--diff-filter"):
+        listed = sorted(_differing(git, options))
+        if not listed and not _pathspecs(options):  # Operands may be commits, as in `git diff --name-only main`.
+            listed = [SOME]
     elif name == "ls-files":
         group = git.work().untracked if options.has("-o", "--others") else git.work().unstaged
-        paths = {_from_folder(git, path) for path in group & git.matching(options.operands)}
+        listed = [*sorted(_from_folder(git, path) for path in group & git.matching(options.operands)), SOME]
     else:
         return ""
-    listed = sorted(paths)
-    if name == "ls-files" or not paths:
-        listed.append(SOME)
-    return "".join(path + ("\0" if options.has("-z") else "\n") for path in listed)
+    return "".join(line + ("\0" if options.has("-z") else "\n") for line in listed)
 
 
-def _status(git: Git, options: Options) -> str:
-    if options.has("-b", "--branch", "-z") or options.value("--porcelain") == "v2":
-        return ""
+def _status_line(git: Git, path: str, from_root: bool) -> str:
     work = git.work()
-    paths = work.paths() & git.matching(options.operands)
-    if options.has("-u", "--untracked-files"):
-        paths -= work.untracked
-    lines = []
-    for path in sorted(paths):
-        code = "".join("M" if path in group else " " for group in (work.staged, work.unstaged))
-        if path in work.untracked:
-            code = "??"
-        if not options.has("--porcelain"):
-            path = _from_folder(git, path)
-        lines.append(f"{code} {path}\n")
-    return "".join(lines)
+    code = "".join("M" if path in group else " " for group in (work.staged, work.unstaged))
+    if path in work.untracked:
+        code = "??"
+    return f"{code} {path if from_root else _from_folder(git, path)}"
 
 
 def _differing(git: Git, options: Options) -> set[str]:

@@ -2,17 +2,23 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 
-from context_harness.guards.commands.analysis import SOME, UNKNOWN, is_vague
+from context_harness.guards.commands.analysis import SOME, UNKNOWN, is_vague, without_classes
 from context_harness.guards.commands.interpreter import Shell, Status
-from context_harness.guards.commands.interpreter.expansion import MAX_SUBJECT, compiled, listing
+from context_harness.guards.commands.interpreter.expansion import listing, names_in
 from context_harness.guards.commands.interpreter.parser import unescape
 from context_harness.shell import Options, first_of, parse_options
 
 Lines = list[str]
+# Nothing can interrupt a match, so a filter is followed only for a short text, and a pattern that cannot be slow.
 _MAX_TEXT = 20_000
-_MAX_SCRIPT = 500
+_MAX_LINE = 200
+# In a basic regular expression, these signs are special only after a backslash.
+_BASIC_SIGNS = {sign: f"\\{sign}" for sign in "(){}|+?"} | {f"\\{sign}": sign for sign in "(){}|+?"}
+# A repeated group can take for ever, and Python reads the others in another way.
+_AVOIDED = (")*", ")+", "){", "[[", "[:", "(?", "\\<", "\\>", "--", "&&", "||", "~~")
 #   s/old/new/g      s|old|new|
 _SUBSTITUTION = r"s([/|@#,:])((?:\\.|(?!\1)[^\\])*+)\1((?:\\.|(?!\1)[^\\])*+)\1(g?)"
 
@@ -114,7 +120,10 @@ def ls(shell: Shell, arguments: list[str]) -> None:
     elif options.has("-d") or len(options.operands) > 1 or posixpath.isfile(shell.absolute("".join(options.operands))):
         names = options.operands
     else:
-        names = listing(shell, "".join(options.operands) or ".", hidden=options.has("-a", "-A"))
+        folder = first_of(options.operands, ".")
+        names = listing(shell, folder, "*")
+        if options.has("-a", "-A"):
+            names = names_in(shell, folder, ".*") + names
     shell.write("".join(f"{name}\n" for name in names))
 
 
@@ -123,24 +132,23 @@ def mkdir(shell: Shell, arguments: list[str]) -> None:
 
 
 def filter_lines(shell: Shell, arguments: list[str]) -> Status:
-    apply, valued, switches = _FILTERS[arguments[0]]
-    if arguments[0] in ("head", "tail"):
-        arguments = [re.sub(r"^-(\d+)$", r"-n\1", word) for word in arguments]
-    options = parse_options(arguments, valued)
-    has_script = apply in (_grep, _sed, _awk)
-    if has_script and not options.has("-e"):
-        options.given += [("-e", script) for script in options.operands[:1]]
-        del options.operands[:1]
-    if arguments[0] == "sed" and options.has("-i", "--in-place") and shell.analysis.config.guards.protected:
+    name = arguments[0]
+    apply, valued, switches = _FILTERS[name]
+    options = parse_options([re.sub(r"^-(\d+)$", r"-n\1", word) for word in arguments], valued)
+    if "-e" in valued and not options.has("-e") and options.operands:
+        options.given.append(("-e", options.operands.pop(0)))
+    if name == "sed" and options.has("-i", "--in-place") and shell.analysis.config.guards.protected:
         from context_harness.guards.commands.programs.files import edit_in_place
 
         edit_in_place(shell, "sed -i", options.operands)
     text = "".join(map(shell.read_file, options.operands or ["-"]))
-    if apply not in (_head, _tail):  # These take each line alone, so the known ones can be told apart.
+    if name not in ("head", "tail"):  # The others take each line alone, so the known ones can be told apart.
         text = "".join(line for line in text.splitlines(keepends=True) if line != f"{SOME}\n")
     understood = all(option in f"{valued} {switches}".split() for option, _ in options.given)
-    is_known = understood and 0 < len(text) <= _MAX_TEXT and not is_vague(text)
-    lines = apply(shell, options, text.splitlines()) if is_known else []
+    lines = []
+    if understood and 0 < len(text) <= _MAX_TEXT and not is_vague(text):
+        with suppress(re.error, IndexError, ValueError, OverflowError):
+            lines = apply(shell, options, text.splitlines())
     # An earlier command may have made what the filter looks for, so an empty result proves nothing.
     if not options.has("-q"):
         shell.write("".join(f"{line}\n" for line in lines) or UNKNOWN)
@@ -148,14 +156,14 @@ def filter_lines(shell: Shell, arguments: list[str]) -> Status:
 
 
 def _head(shell: Shell, options: Options, lines: Lines) -> Lines:
-    count = options.value("-n", default="10")
-    return lines[: int(count)] if re.fullmatch(r"-?\d{1,9}", count) else []
+    return lines[: int(options.value("-n", default="10"))]
 
 
 def _tail(shell: Shell, options: Options, lines: Lines) -> Lines:
-    if not re.fullmatch(r"\+?[1-9]\d{0,8}", count := options.value("-n", default="10")):
-        return []
-    return lines[int(count) - 1 :] if count[0] == "+" else lines[-int(count) :]
+    count = options.value("-n", default="10")
+    if count.startswith("+"):
+        return lines[int(count) - 1 :]
+    return lines[max(len(lines) - int(count), 0) :]
 
 
 def _grep(shell: Shell, options: Options, lines: Lines) -> Lines:
@@ -163,36 +171,28 @@ def _grep(shell: Shell, options: Options, lines: Lines) -> Lines:
     if options.has("-F"):
         patterns = [re.escape(pattern) for pattern in patterns]
     bar = "|" if options.has("-E", "-F") else r"\|"
-    if not (regex := _regex(options, bar.join(patterns), lines)):
-        return []
+    regex = _regex(options, bar.join(patterns))
     find = regex.fullmatch if options.has("-x") else regex.search
-    return [line for line in _paced(shell, lines) if bool(find(line)) != options.has("-v")]
+    return [line for line in lines if bool(find(_short(shell, line))) != options.has("-v")]
 
 
 def _sed(shell: Shell, options: Options, lines: Lines) -> Lines:
     for script in options.values("-e"):
-        found = len(script) <= _MAX_SCRIPT and re.fullmatch(_SUBSTITUTION, script)
-        if not found or "&" in found[3] or not (regex := _regex(options, found[2], lines)):
+        found = re.fullmatch(_SUBSTITUTION, _short(shell, script))
+        if not found or "&" in found[3]:
             return []
-        new = found[3].replace("\\/", "/")
-        count = 0 if found[4] == "g" else 1
-        try:
-            lines = [regex.sub(new, line, count) for line in _paced(shell, lines)]
-        except (re.error, IndexError):
-            return []
+        regex, new = _regex(options, found[2]), found[3].replace("\\/", "/")
+        lines = [regex.sub(new, _short(shell, line), 0 if found[4] else 1) for line in lines]
     return lines
 
 
 def _cut(shell: Shell, options: Options, lines: Lines) -> Lines:
-    if not (found := re.fullmatch(r"([1-9]\d{0,8})?(-?)(\d{1,9})?", options.value("-c", "-b", "-f"))):
-        return []
-    first = last = int(found[1] or 1)
-    if found[2]:  # 2-4, or 2- for all the rest
-        last = int(found[3] or _MAX_TEXT)
+    first, dash, last = options.value("-c", "-b", "-f").partition("-")  # 2, 2-4, or 2- for all the rest
+    span = slice(int(first or 1) - 1, int(last or _MAX_TEXT) if dash else int(first))
     if not options.has("-f"):
-        return [line[first - 1 : last] for line in lines]
+        return [line[span] for line in lines]
     mark = options.value("-d") or "\t"
-    return [mark.join(line.split(mark)[first - 1 : last]) if mark in line else line for line in lines]
+    return [mark.join(line.split(mark)[span]) if mark in line else line for line in lines]
 
 
 def _awk(shell: Shell, options: Options, lines: Lines) -> Lines:
@@ -202,19 +202,24 @@ def _awk(shell: Shell, options: Options, lines: Lines) -> Lines:
     return ["".join(line.split(options.value("-F") or None)[index:][:1]) for line in lines]
 
 
-def _regex(options: Options, pattern: str, lines: Lines) -> re.Pattern[str] | None:
-    if max(map(len, lines)) > MAX_SUBJECT:
-        return None
-    return compiled(pattern, options.has("-E", "-r", "-F"), re.IGNORECASE if options.has("-i") else 0)
+def _regex(options: Options, pattern: str) -> re.Pattern[str]:
+    pattern = without_classes(pattern)
+    if not options.has("-E", "-r", "-F"):
+        pattern = re.sub(r"\\.|[(){}|+?]", lambda sign: _BASIC_SIGNS.get(sign[0], sign[0]), pattern)
+    may_be_slow = sum(map(pattern.count, "*+{")) > 2 or sum(map(pattern.count, "|?")) > 4 or len(pattern) > _MAX_LINE
+    if may_be_slow or is_vague(pattern) or any(part in pattern for part in _AVOIDED):
+        raise ValueError(pattern)
+    return re.compile(pattern, re.IGNORECASE if options.has("-i") else 0)
 
 
-def _paced(shell: Shell, lines: Lines) -> Iterator[str]:
-    for line in lines:
-        shell.analysis.step()
-        yield line
+def _short(shell: Shell, line: str) -> str:
+    shell.analysis.step()
+    if len(line) > _MAX_LINE:
+        raise ValueError(line)
+    return line
 
 
-# For each program: what it prints (nothing if that is unknown), its options with a value, and the others that we know.
+# For each program: what it prints (an error if we cannot tell), its options with a value, and the others that we know.
 _FILTERS: dict[str, tuple[Callable[[Shell, Options, Lines], Lines], str, str]] = {
     "head": (_head, "-n", ""),
     "tail": (_tail, "-n", ""),

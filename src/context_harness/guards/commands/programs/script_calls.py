@@ -4,11 +4,11 @@ import posixpath
 import re
 from functools import reduce
 
-from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, ForkBomb, join_path
+from context_harness.guards.commands.analysis import ENTRIES, UNKNOWN, join_path
 from context_harness.guards.commands.interpreter import Shell
-from context_harness.guards.commands.interpreter.follow import follow_process, run
+from context_harness.guards.commands.interpreter.follow import follow_process, run, run_text_or_words
 from context_harness.guards.commands.interpreter.parser import unescape
-from context_harness.guards.commands.rules import check_deletion, check_overwrite, check_write
+from context_harness.guards.commands.rules import check_deletion, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder
 from context_harness.shell import first_of
 
@@ -226,7 +226,7 @@ class ScriptReader:
 
 def check_script(shell: Shell, language: str, source: str) -> None:
     if len(source) < 200 and "print" not in source and re.search(_FORK_LOOP, source):
-        raise ForkBomb
+        shell.analysis.refuse_fork_bomb()
     if language == "python":
         source = _without_uncalled_functions(shell, source)
         for name, alias in re.findall(r"\b(rmtree|subprocess|os) as (\w+)", source)[:3]:
@@ -247,7 +247,7 @@ def _check_method(reader: ScriptReader, name: str, path: str, arguments: list[Va
     """Judge a call that may be a method of a path. `text` is the source of its arguments."""
     method = name.rpartition(".")[2]
     if method in _PATH_WRITES.split():
-        _check_writing(reader.shell, path, method, keeps=method == "touch")
+        check_write(reader.shell, path, method, keeps=method == "touch")
     elif method == "unlink" and path != UNKNOWN:
         check_deletion(reader.shell, path, method, recursive=False)
     else:
@@ -281,9 +281,9 @@ def _check_call(reader: ScriptReader, name: str, arguments: list[Value], text: s
     elif last == "chdir":
         shell.cwd = shell.locate(first[0])
     elif last in _WRITES.split() or name == "File.write":
-        _check_writing(shell, first[0], last, keeps=last.startswith("append") or "APPEND" in text)
+        check_write(shell, first[0], last, keeps=last.startswith("append") or "APPEND" in text)
     elif last == "open" and (found := re.match(r"[rb]?([wa+])", mode) or re.search(r"""mode=['"][rb]?([wa+])""", text)):
-        _check_writing(shell, first[0], last, keeps=found[1] != "w")
+        check_write(shell, first[0], last, keeps=found[1] != "w")
     elif name in ("exec", "eval") and reader.language == "python":
         reader.read(first[0])
     elif name in ("os.execv", "os.execvp", "os.execl", "os.execlp"):
@@ -293,15 +293,7 @@ def _check_call(reader: ScriptReader, name: str, arguments: list[Value], text: s
         if "cwd" in text:
             child.cwd = shell.locate("".join(reader.names.get("cwd", [UNKNOWN])[:1]))
         words = [word for argument in arguments for word in argument if word != UNKNOWN or argument is first]
-        if len(words) == 1:
-            follow_process(child, words[0])
-        else:
-            run(child, words)
-
-
-def _check_writing(shell: Shell, path: str, call: str, keeps: bool) -> None:
-    check = check_write if keeps else check_overwrite
-    check(shell, path, call)
+        run_text_or_words(child, words)
 
 
 def _is_recursive(reader: ScriptReader, arguments: list[Value], text: str) -> bool:

@@ -2,17 +2,18 @@
 
 import posixpath
 import re
+from itertools import dropwhile
 
 from context_harness.base.hints import NamedTuple
-from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN, ForkBomb
+from context_harness.guards.commands.analysis import ENTRIES, FILES, SOME, UNKNOWN
 from context_harness.guards.commands.interpreter import Input, Shell
 from context_harness.guards.commands.interpreter.builtins import BUILTINS, change_folder
 from context_harness.guards.commands.interpreter.expansion import glob
 from context_harness.guards.commands.interpreter.follow import run
 from context_harness.guards.commands.programs.outputs import decode_base64
-from context_harness.guards.commands.rules import check_deletion, check_overwrite, check_write
+from context_harness.guards.commands.rules import check_deletion, check_write
 from context_harness.guards.commands.rules.catastrophes import check_folder, refuse_device
-from context_harness.shell import first_of
+from context_harness.shell import first_of, without_first
 
 _CMD_ONLY = ("format", "icacls", "takeown", "diskpart")
 _COPIES = {
@@ -81,7 +82,7 @@ def windows_command(shell: Shell, arguments: list[str]) -> None:
 
 def follow_cmd(shell: Shell, text: str) -> None:
     if text.replace(" ", "").strip() == "%0|%0":
-        raise ForkBomb
+        shell.analysis.refuse_fork_bomb()
     shell.note_script(text)
     words: list[str] = []
     text = re.sub(_FOR, lambda loop: _unrolled(shell, loop), re.sub(r"(?im)^[ \t@]{0,80}(rem\b|::).*", "", text))
@@ -98,7 +99,7 @@ def follow_cmd(shell: Shell, text: str) -> None:
 
 
 def _unrolled(shell: Shell, loop: re.Match[str]) -> str:
-    items = [path for word in loop[2].split() for path in paths(shell, word.strip('"'))][:_MAX_ITEMS]
+    items = paths(shell, *loop[2].replace('"', "").split())[:_MAX_ITEMS]
     shell.analysis.step()
     return "\n".join(loop[3].replace(loop[1], item.replace("/", "\\")) for item in items)
 
@@ -112,7 +113,7 @@ def _statement(shell: Shell, words: list[str]) -> None:
     if name in ("rd", "rmdir", "del", "erase"):
         delete(shell, name, operands, recursive="s" in switches)
     elif name in _COPIES:
-        run(shell, [_COPIES[name], *(path for word in operands for path in paths(shell, word))])
+        run(shell, [_COPIES[name], *paths(shell, *operands)])
     elif name in ("cd", "chdir", "pushd", "cd..", "cd\\"):
         change_folder(shell, "".join(paths(shell, " ".join(operands) or name[2:] or ".")[:1]))
     elif name == "set":
@@ -120,24 +121,14 @@ def _statement(shell: Shell, words: list[str]) -> None:
         shell.export(key.upper(), value)
     elif name == "echo":
         shell.stdin = Input(f"{shell.stdin.text[-1000:]}{' '.join(operands)}\n")
-    elif name in ("if", "for", "call", "start", "else"):
-        if rest := _governed(name, words[1:]):
+    elif name in ("if", "call", "start", "else"):
+        rest = list(dropwhile(lambda word: word.lower() in ("", "not", "/i", "/b", "/wait"), words[1:]))
+        if name == "if":  # Its condition is one word, such as a==b, or two.
+            rest = without_first([first_of(rest).lower(), *rest[1:]], "exist", "defined", "errorlevel")[1:]
+        if rest:
             _statement(shell, rest)
     else:
         run_program(shell, words)
-
-
-def _governed(keyword: str, words: list[str]) -> list[str]:
-    """Return the command that follows `if exist x`, `call` and their like."""
-    while words and words[0].lower() in ("", "not", "/i", "/b", "/wait"):
-        words = words[1:]
-    if keyword == "for":  # A loop that `_unrolled` does not know.
-        return []
-    if keyword != "if":
-        return words
-    if first_of(words).lower() in ("exist", "defined", "errorlevel"):
-        return words[2:]
-    return words[1:]  # after a comparison
 
 
 def variable(shell: Shell, name: str) -> list[str]:
@@ -147,27 +138,28 @@ def variable(shell: Shell, name: str) -> list[str]:
     return shell.values(_SYNONYMS.get(name, name)) or [UNKNOWN]
 
 
-def paths(shell: Shell, word: str) -> list[str]:
+def paths(shell: Shell, *words: str) -> list[str]:
     """Windows programs resolve wildcards themselves, quoted or not."""
-    path = word.replace("\\", "/").removeprefix("//?/")
-    if path == "~" or path.startswith("~/"):
-        path = shell.value("HOME") + path[1:]
-    if "*" in path or "?" in path:
-        return glob(shell, path.replace("*.*", "*"))
-    return [path]
+    found = []
+    for word in words:
+        path = word.replace("\\", "/").removeprefix("//?/")
+        if path == "~" or path.startswith("~/"):
+            path = shell.value("HOME") + path[1:]
+        if "*" in path or "?" in path:
+            found += glob(shell, path.replace("*.*", "*"))
+        else:
+            found.append(path)
+    return found
 
 
 def write_to(shell: Shell, program: str, words: list[str], appends: bool) -> None:
-    check = check_write if appends else check_overwrite
-    for word in words:
-        for path in paths(shell, word):
-            check(shell, path, program)
+    for path in paths(shell, *words):
+        check_write(shell, path, program, keeps=appends)
 
 
 def delete(shell: Shell, program: str, words: list[str], recursive: bool = True) -> None:
-    for word in words:
-        for path in paths(shell, word):
-            check_deletion(shell, path, program, recursive)
+    for path in paths(shell, *words):
+        check_deletion(shell, path, program, recursive)
 
 
 def run_program(shell: Shell, arguments: list[str]) -> None:
@@ -193,27 +185,21 @@ class Argument(NamedTuple):
 
 
 def powershell(shell: Shell, arguments: list[str]) -> None:
-    child = shell.spawn()
-    follow_powershell(child, _launched_text(child, arguments[1:]))
-
-
-def _launched_text(shell: Shell, rest: list[str]) -> str:
-    """Read PowerShell's own options, whose names may be cut short, and return the code that it runs."""
+    """Read PowerShell's own options, whose names may be cut short, and follow the code that it runs."""
+    child, rest = shell.spawn(), arguments[1:]
     while rest and rest[0].startswith("-") and rest[0] != "-":
         flag, value = rest.pop(0).lower(), first_of(rest)
         if "-command".startswith(flag):
             break
         if flag == "-ec" or "-encodedcommand".startswith(flag):
-            return decode_base64(value, "utf-16-le")
-        if "-file".startswith(flag):
-            return shell.read_file(value).replace(UNKNOWN, "")
-        if flag in ("-wd", "-workingdirectory"):
-            shell.cwd = shell.locate(value)
+            rest = [decode_base64(value, "utf-16-le")]
+        elif "-file".startswith(flag):
+            rest = [child.read_file(value).replace(UNKNOWN, "")]
+        elif flag in ("-wd", "-workingdirectory"):
+            child.cwd = child.locate(value)
         if flag in _LAUNCH_VALUED.split():
             rest = rest[1:]
-    if rest in ([], ["-"]):
-        return shell.stdin.drain()
-    return " ".join(rest)
+    follow_powershell(child, child.stdin.drain() if rest in ([], ["-"]) else " ".join(rest))
 
 
 def follow_powershell(shell: Shell, text: str) -> None:
@@ -347,7 +333,10 @@ def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> 
         return []
     match name:
         case "remove-item" | "ri" | "rm" | "rmdir" | "rd" | "del" | "erase":
-            _remove(shell, targets, named)
+            if "/s" in map(str.lower, targets):  # A host does not always say that its shell is cmd.
+                _statement(shell, ["rd", *targets])
+            elif not _is_filtered(named):
+                delete(shell, "Remove-Item", targets, recursive="recurse" in named)
         case "[system.io.directory]::delete" | "[io.directory]::delete":
             delete(shell, "Directory.Delete", operands[:-1])
         case "set-content" | "add-content" | "ac" | "clear-content" | "out-file" | "new-item" | "ni" | "tee-object":
@@ -357,8 +346,7 @@ def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> 
         case _ if name in _COPIES:
             words = named.get("path", []) + named.get("literalpath", []) + operands
             words += named.get("destination") or named.get("newname") or []
-            found = [path for word in (piped or []) + words for path in paths(shell, word)]
-            run(shell, [_COPIES[name], *found])
+            run(shell, [_COPIES[name], *paths(shell, *piped or [], *words)])
         case "format-volume" | "clear-disk" | "remove-partition" | "initialize-disk":
             refuse_device(shell, first.source, " ".join(named.get("driveletter") or named.get("number") or ["given"]))
         case "get-childitem" | "gci" | "ls" | "dir":
@@ -385,8 +373,7 @@ def invoke(shell: Shell, arguments: list[Argument], piped: list[str] | None) -> 
         case _ if name in _MOVES or name in ("pushd", "popd"):
             BUILTINS[_MOVES.get(name, name)](shell, [name, *paths(shell, first_of(targets) or "~")[:1]])
         case _:
-            child = shell.fork()
-            child.output, child.captured = [], True
+            child = shell.fork(captured=True)
             run_program(child, [value for argument in arguments for value in argument.values] or [UNKNOWN])
             return "".join(child.output).splitlines()
     return []
@@ -414,13 +401,6 @@ def _bind(arguments: list[Argument]) -> tuple[dict[str, list[str]], list[str]]:
 
 def _is_filtered(named: dict[str, list[str]]) -> bool:
     return any(named.get(name, ["*"]) not in (["*"], ["*.*"]) for name in _FILTERS)
-
-
-def _remove(shell: Shell, targets: list[str], named: dict[str, list[str]]) -> None:
-    if "/s" in map(str.lower, targets):  # A host does not always say that its shell is cmd.
-        delete(shell, "rd", [path for path in targets if path.lower() not in ("/s", "/q", "/f")])
-    elif not _is_filtered(named):
-        delete(shell, "Remove-Item", targets, recursive="recurse" in named)
 
 
 def _children(folders: list[str], named: dict[str, list[str]]) -> list[str]:

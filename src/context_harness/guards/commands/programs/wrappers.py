@@ -8,7 +8,7 @@ from itertools import groupby
 from context_harness.guards.commands.analysis import UNKNOWN, is_absolute
 from context_harness.guards.commands.interpreter import Input, Shell, Status
 from context_harness.guards.commands.interpreter.builtins import change_folder, set_options
-from context_harness.guards.commands.interpreter.follow import follow_process, run
+from context_harness.guards.commands.interpreter.follow import follow_process, run, run_text_or_words
 from context_harness.guards.commands.programs.scripts import run_script, task
 from context_harness.shell import Options, first_of, parse_options, split_words, without_first
 from context_harness.shell.wrappers import WRAPPERS, Wrapped, Wrapper, split_wrapper
@@ -41,15 +41,12 @@ def wrapper(shell: Shell, arguments: list[str]) -> Status:
         return run(child, ["which", *command])
     if name == "env":
         command = [*split_words(options.value("-S", "--split-string")), *without_first(command, "-")]
-    while command and "=" in command[0]:
-        variable, _, value = command[0].partition("=")
-        if not variable.isidentifier():
-            break
-        child.export(variable, value)
+    while assignment := re.fullmatch(r"(?s)(\w+)=(.*)", first_of(command)):
+        child.export(*assignment.groups())
         command = command[1:]
-    if name == "flock" and command[:1] in (["-c"], ["--command"]):
-        return follow_process(child, " ".join(command[1:]))
-    if name == "watch" or (name == "harness-cli" and len(command) == 1):
+    if name in ("flock", "harness-cli"):
+        return run_text_or_words(child, without_first(command, "-c", "--command"))
+    if name == "watch":
         return follow_process(child, " ".join(command))
     if name == "sudo" and not command and options.has("-s", "-i"):
         command = ["sh"]
@@ -63,7 +60,6 @@ def _without_verb(shell: Shell, arguments: list[str]) -> Status:
     from context_harness.guards.commands.rules.data import check_data, knows
 
     check_data(shell, arguments)
-    shell.run_unknown()
     name = arguments[0]
     valued = WRAPPERS.get(name, Wrapper()).valued
     command = without_first(parse_options(arguments, valued, interspersed=False).operands, "run")
@@ -165,38 +161,24 @@ def tmux(shell: Shell, arguments: list[str]) -> None:
     shell.run_unknown()
     words = parse_options(arguments, "-c -f -L -S -T", interspersed=False).operands
     for _, group in groupby(words, ";".__eq__):
-        command = list(group)
+        command, child = list(group), shell.spawn()
         if command[0] in _STARTING.split():
-            _start(shell.spawn(), command)
-        elif command[0] in ("send", "send-keys"):
-            _type(shell.spawn(), command)
+            options = parse_options(command, "-c -e -F -l -n -p -s -t -x -y", interspersed=False)
+            change_folder(child, options.value("-c", default="."))
+            run_text_or_words(child, options.operands)
+        elif command[0] in ("send", "send-keys"):  # Only the shell that gets the keys knows its folder.
+            keys = parse_options(command, "-c -N -t", interspersed=False).operands
+            typed = "".join(_NAMED_KEYS.get(key, key) for key in keys)
+            child.cwd, child.knows_environment = UNKNOWN, False
+            follow_process(child, typed.rpartition("\n")[0])
 
 
-def screen(shell: Shell, arguments: list[str]) -> Status:
+def screen(shell: Shell, arguments: list[str]) -> None:
     """`screen -dmS NAME COMMAND`."""
     shell.run_unknown()
     options = parse_options(arguments, "-c -e -h -p -s -S -t -T", interspersed=False)
-    if options.has("-X", "-r", "-x"):
-        return None
-    return run(shell.spawn(), options.operands)
-
-
-def _start(shell: Shell, command: list[str]) -> None:
-    options = parse_options(command, "-c -e -F -l -n -p -s -t -x -y", interspersed=False)
-    if options.has("-c"):
-        change_folder(shell, options.value("-c"))
-    if len(options.operands) == 1:
-        follow_process(shell, options.operands[0])
-    else:
-        run(shell, options.operands)
-
-
-def _type(shell: Shell, command: list[str]) -> None:
-    """Keys go to a shell that is already running, in a folder that only it knows."""
-    keys = parse_options(command, "-c -N -t", interspersed=False).operands
-    typed = "".join(_NAMED_KEYS.get(key, key) for key in keys)
-    shell.cwd, shell.knows_environment = UNKNOWN, False
-    follow_process(shell, typed.rpartition("\n")[0])
+    if not options.has("-X", "-r", "-x"):
+        run(shell.spawn(), options.operands)
 
 
 def ssh(shell: Shell, arguments: list[str]) -> Status:

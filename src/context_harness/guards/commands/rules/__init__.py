@@ -22,7 +22,7 @@ def check_deletion(shell: Shell, path: str, program: str, recursive: bool = True
     if takes_files and not os.path.islink(place) and not is_generated(posixpath.basename(place)):
         from context_harness.guards.commands.rules.removal import check_removal
 
-        check_removal(shell, place, program)
+        check_removal(shell.outside(), place, program)
     if recursive or not os.path.isdir(place):
         shell.analysis.deleted.add(place)
 
@@ -32,23 +32,20 @@ def _is_in_home_folder(shell: Shell, path: str) -> bool:
     return posixpath.dirname(shell.absolute(path)).removeprefix(f"{shell.analysis.home}/") in HOME_FOLDERS.split()
 
 
-def check_overwrite(shell: Shell, path: str, program: str, source: str = "") -> None:
-    """Judge writing a file anew, with the bytes of the file `source` if it is a copy."""
-    check_write(shell, path, program)
+def check_write(shell: Shell, path: str, program: str, keeps: bool = False, source: str = "") -> None:
+    """Judge writing to a file or device. An append `keeps` the old bytes, and a copy has a `source`."""
+    check_device(shell, path, program)
+    check_change(shell, path, program)
     file = _local_place(shell, path)
-    if file in shell.analysis.deleted or shell.looks_first or not is_irreplaceable(file):
+    if keeps or shell.looks_first or file in shell.analysis.deleted:
+        return
+    if not is_irreplaceable(file) and not (source and os.path.isfile(file)):  # `echo > a.py` is an edit.
         return
     from context_harness.guards.commands.rules.removal import check_replacement
 
     if program not in ("mv", "ln"):  # These replace a link, where the others write through it.
         file = real(file)
-    check_replacement(shell, file, program, source)
-
-
-def check_write(shell: Shell, path: str, program: str) -> None:
-    """Judge writing bytes into a path, which may be a device."""
-    check_device(shell, path, program)
-    check_change(shell, path, program)
+    check_replacement(shell.outside(), file, program, source)
 
 
 def check_change(shell: Shell, path: str, program: str, recursive: bool = False) -> None:

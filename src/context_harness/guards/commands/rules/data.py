@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from context_harness.base.text import shorten
+from context_harness.base.text import code
 from context_harness.guards.commands.analysis import UNKNOWN
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.shell import first_of, has_words
@@ -129,6 +129,8 @@ def knows(name: str) -> bool:
 
 
 def check_data(shell: Shell, arguments: list[str]) -> None:
+    """Follow a program of which we know at most that some of its commands destroy data."""
+    shell.run_unknown()
     words = _comparable(arguments)
     if shell.analysis.config.guards.data == "off" or _only_looks(words):
         return
@@ -156,9 +158,9 @@ def ask_about_data(shell: Shell, arguments: list[str], effect: str) -> None:
 
 
 def _ask(shell: Shell, command: str, effect: str) -> None:
-    shown = shorten(" ".join(command.replace(UNKNOWN, "…").replace("`", "'").split()), 200)
+    shown = code(command.replace(UNKNOWN, "…"), 200)
     reason = (
-        f"`{shown}` would {effect}, and git cannot bring that back. If that is meant, have the user run it. "
+        f"{shown} would {effect}, and git cannot bring that back. If that is meant, have the user run it. "
         'They can set guards.data to "warn" where data is disposable.'
     )
     shell.analysis.ask("data", reason)

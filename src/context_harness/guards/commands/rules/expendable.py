@@ -8,7 +8,7 @@ import shlex
 from contextlib import suppress
 
 from context_harness.base.hints import NamedTuple
-from context_harness.guards.commands.analysis import UNKNOWN, Analysis, ForkBomb, Refusal, TooComplex, is_within
+from context_harness.guards.commands.analysis import UNKNOWN, Analysis, Refusal, TooComplex, is_within
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.interpreter.follow import follow_process
 from context_harness.guards.commands.repository import root_of
@@ -62,6 +62,7 @@ _LOCAL = (
 )
 #   postgres://dev@HOST/shop      host=HOST dbname=shop      HOST:27017/shop
 _HOST = r"://(?:[^/]*@)?([^/?\s]*)|\bhost(?:addr)?=([^\s&]+)|^(\w[\w-]*[.:][\w.:-]+)/\w"
+_COPYING = r"\b(cp|mv|rsync) "
 _EARLIER_SECONDS = 0.1
 _EARLIER_COMMANDS = 20
 
@@ -168,7 +169,7 @@ def has_copy(shell: Shell, file: str, doomed: str = "") -> bool:
     if any(is_within(file, source) and survives(copy) for source, copy in shell.analysis.copies):
         return True
     places = {shell.analysis.start}  # A worktree often has the same .env as the project.
-    for source, copy in _earlier(shell, r"\b(cp|rsync) ").copies:
+    for source, copy in _earlier(shell, _COPYING).copies:
         places |= {source, copy, posixpath.dirname(copy)}  # The copy may have made the folder that is there now.
     original = file
     while original != posixpath.dirname(original):
@@ -179,6 +180,13 @@ def has_copy(shell: Shell, file: str, doomed: str = "") -> bool:
                     return True
         original = posixpath.dirname(original)
     return False
+
+
+def is_same_or_backup(shell: Shell, source: str, file: str) -> bool:
+    """Tell whether copying `source` over a file changes nothing, or only restores a copy made in this conversation."""
+    if os.path.isfile(source) and filecmp.cmp(source, file, shallow=False):
+        return True
+    return bool(source) and (file, source) in shell.analysis.copies | _earlier(shell, _COPYING).copies
 
 
 def copy_advice(place: str) -> str:
@@ -213,6 +221,6 @@ def _earlier(shell: Shell, pattern: str) -> Analysis:
     earlier.git_calls_left = 0
     earlier.allow(_EARLIER_SECONDS, 0)
     for command in reversed(commands[-_EARLIER_COMMANDS:]):
-        with suppress(ForkBomb, Refusal, TooComplex, RecursionError):
-            follow_process(Shell(earlier, analysis.start, shell.model_of), command)
+        with suppress(Refusal, TooComplex, RecursionError):
+            follow_process(Shell(earlier, shell.model_of), command)
     return earlier

@@ -5,15 +5,16 @@ import posixpath
 import shlex
 from collections.abc import Set
 
+from context_harness.base.text import name_some
 from context_harness.guards.commands.analysis import Analysis, is_within, join_path
 from context_harness.guards.commands.repository import DIFF, Git, read_options
-from context_harness.guards.verdict import some_files
 from context_harness.shell import Options, first_of
 
 
 def check_discard(git: Git, command: list[str]) -> None:
     name, options = command[0], read_options(command)
-    if name not in ("cat-file", "apply") and options.has("-p", "--patch", "-i", "--interactive", "-n", "--dry-run"):
+    is_harmless = name not in ("cat-file", "apply") and options.has("-p", "--patch", "-i", "--interactive", "-n")
+    if is_harmless or options.has("--dry-run"):
         return
     if options.has("--pathspec-from-file"):
         options.operands += git.shell.read_file(options.value("--pathspec-from-file")).splitlines()
@@ -22,37 +23,37 @@ def check_discard(git: Git, command: list[str]) -> None:
         return
     doomed = git.root if name == "clean" else ""
     check_loss(git, f"git {name}", _lost_by(git, name, options), doomed)
-    for other, is_deleted in _other_trees(git, name, options):
-        if is_deleted:
-            check_loss(other, f"git {name}", other.work().paths(), other.folder)
-        else:
-            check_loss(other, f"git {name}", _tracked(other, []))
+    _check_other_trees(git, name, options)
 
 
-def _other_trees(git: Git, name: str, options: Options) -> list[tuple[Git, bool]]:
-    """Return the worktrees and submodules that a command resets or, as the second value tells, deletes."""
+def _check_other_trees(git: Git, name: str, options: Options) -> None:
+    """Judge the worktrees and submodules that a command deletes or resets."""
     verb, *paths = options.operands or [""]
     is_forced = options.has("-f", "--force")
+    deleted, reset = [], []
     if name == "worktree" and verb == "remove" and is_forced and paths:
         named = git.at(paths[-1]).folder
         trees = [git, *git.worktrees()]  # Git also takes the last parts of a worktree's path.
-        return [(tree, True) for tree in trees if tree.folder == named or tree.folder.endswith(f"/{paths[-1]}")][:1]
-    if name == "submodule" and verb in ("update", "deinit") and is_forced:
-        return [(module, verb == "deinit") for module in _submodules_in(git, paths)]
-    if name == "rm" and is_forced and not options.has("--cached"):
-        return [(module, True) for module in _submodules_in(git, options.operands)]
-    resets_all = options.has("--hard") or (name in ("checkout", "switch") and is_forced)
-    if name in ("reset", "checkout", "switch", "restore") and _recurses(git, options):
-        if resets_all:
-            return [(module, False) for module in git.submodules()]
-        if name in ("checkout", "restore") and options.operands:
-            return [(module, False) for module in _submodules_in(git, options.operands)]
-    return []
+        deleted = [tree for tree in trees if tree.folder == named or tree.folder.endswith(f"/{paths[-1]}")][:1]
+    elif name == "submodule" and verb == "deinit" and is_forced:
+        deleted = _submodules_in(git, paths)
+    elif name == "rm" and is_forced and not options.has("--cached"):
+        deleted = _submodules_in(git, options.operands)
+    elif name == "submodule" and verb == "update" and is_forced:
+        reset = _submodules_in(git, paths)
+    elif name in ("reset", "checkout", "switch", "restore") and _recurses(git, options):
+        if options.has("--hard") or is_forced:
+            reset = git.submodules()
+        elif name in ("checkout", "restore") and options.operands:
+            reset = _submodules_in(git, options.operands)
+    for tree in deleted:
+        check_loss(tree, f"git {name}", tree.work().paths(), tree.folder)
+    for tree in reset:
+        check_loss(tree, f"git {name}", _tracked(tree, []))
 
 
 def _recurses(git: Git, options: Options) -> bool:
-    has_submodules = os.path.isfile(f"{git.root}/.gitmodules")
-    if not has_submodules or options.has("--no-recurse-submodules"):
+    if not os.path.isfile(f"{git.root}/.gitmodules") or options.has("--no-recurse-submodules"):
         return False
     return options.has("--recurse-submodules") or git.setting("submodule.recurse") == "true"
 
@@ -78,8 +79,10 @@ def _lost_by(git: Git, name: str, options: Options) -> set[str]:
             return _checkout(git, options)
         case "clean":
             return _clean(git, options)
-        case "apply":
-            return _apply(git, options)
+        case "apply" if options.has("-R", "--reverse") and not options.has("--check", "--cached", "--stat"):
+            patch = git.shell.stdin.text  # `git diff | git apply -R`, with no copy of the patch kept
+            if patch.startswith(DIFF) and patch not in git.analysis.files.values():
+                return _tracked(git, patch.split("\n")[1:])
         case "show" | "cat-file":
             return _show(git, options)
         case "reset" if options.has("--hard"):
@@ -94,11 +97,8 @@ def _lost_by(git: Git, name: str, options: Options) -> set[str]:
             return _tracked(git, operands, staged_too=options.has("-S", "--staged"))
         case "rm" if forced and operands and not options.has("--cached"):
             return _tracked(git, operands)
-        case "checkout-index" if forced and not options.has("--prefix"):
-            if options.has("-a", "--all"):
-                operands = ["."]
-            if operands:
-                return _tracked(git, operands, staged_too=False)
+        case "checkout-index" if forced and not options.has("--prefix") and (operands or options.has("-a", "--all")):
+            return _tracked(git, operands or ["."], staged_too=False)
     return set()
 
 
@@ -140,16 +140,6 @@ def _clean(git: Git, options: Options) -> set[str]:
     return {path for path in work.untracked & cleaned if not path.endswith("/")}  # Those are repositories.
 
 
-def _apply(git: Git, options: Options) -> set[str]:
-    """`git diff | git apply -R`, with no copy of the patch kept."""
-    reverses = options.has("-R", "--reverse") and not options.has("--check", "--cached", "--stat", "--dry-run")
-    patch = git.shell.stdin.text
-    unsaved = patch.startswith(DIFF) and patch not in git.analysis.files.values()
-    if reverses and unsaved:
-        return _tracked(git, patch.split("\n")[1:])
-    return set()
-
-
 def _show(git: Git, options: Options) -> set[str]:
     """`git show HEAD:a.py > a.py` is a restore by other means."""
     target, root = git.shell.locate(git.shell.overwritten), git.root
@@ -171,7 +161,7 @@ def _check_stash(git: Git, options: Options) -> None:
         work.stashes = work.stashes[: -len(dropped)]
         stashed = {path for stash in dropped for path in stash.paths()}
         if lost := of_others(git.analysis, git.root, stashed - work.paths()):
-            fact = f"`git stash {action}` would lose the work just stashed, in {some_files(lost, 5)}."
+            fact = f"`git stash {action}` would lose the work just stashed, in {name_some(lost, 5)}."
             git.analysis.ask("commands", f"{fact} Leave the stash in place.")
         return
     name = first_of(named) or "0"
@@ -184,7 +174,7 @@ def _check_stash(git: Git, options: Options) -> None:
             at_risk[stash] = commit
     if not git.repository.stash_applied and any(_is_only_copy(git, stash) for stash in at_risk):
         saving = " && ".join(f"{_git_for(git)} branch saved-{commit} {commit}" for commit in at_risk.values())
-        fact = f"`git stash {action}` would lose the uncommitted work in {some_files(list(at_risk), 5)}."
+        fact = f"`git stash {action}` would lose the uncommitted work in {name_some(list(at_risk), 5)}."
         git.analysis.ask("commands", f"{fact} Keep it with `{saving}` and this will pass.")
 
 
@@ -227,7 +217,7 @@ def _ask_unless_copied(git: Git, program: str, lost: list[str], doomed: str) -> 
         advice = copy_advice(doomed)
     else:
         advice = copy_advice(posixpath.normpath(f"{root}/{common}"))
-    where = some_files(lost, 5)
+    where = name_some(lost, 5)
     if root != git.analysis.root:
         where = f"{root}: {where}"
     git.analysis.ask("commands", f"`{program}` would lose uncommitted work in {where}. {advice}")

@@ -1,12 +1,11 @@
 """Ask before a deletion takes uncommitted work, a repository's own history, a database or a file of secrets."""
 
-import filecmp
 import os
 import posixpath
 import re
 import shlex
 
-from context_harness.base.git import GitError
+from context_harness.base.text import name_some
 from context_harness.base.workspace import FOLDER
 from context_harness.guards.commands.analysis import (
     canonical,
@@ -18,9 +17,13 @@ from context_harness.guards.commands.analysis import (
 )
 from context_harness.guards.commands.interpreter import Shell
 from context_harness.guards.commands.repository import Git, files_below, is_generated
-from context_harness.guards.commands.rules.expendable import copy_advice, has_copy, is_named_for_tests
+from context_harness.guards.commands.rules.expendable import (
+    copy_advice,
+    has_copy,
+    is_named_for_tests,
+    is_same_or_backup,
+)
 from context_harness.guards.commands.rules.lost_work import check_loss, exclusions, is_forced_clean, of_others
-from context_harness.guards.verdict import some_files
 from context_harness.shell import Options
 
 _LOCK_FILES = (".lock", ".lockb", "-lock.json", "-lock.yaml", "go.sum")
@@ -57,15 +60,13 @@ def check_clean(git: Git, options: Options) -> None:
 
 def check_removal(shell: Shell, place: str, program: str) -> None:
     """Judge the deletion of a file or folder on this machine, by anything but git."""
-    shell = shell.fork()
-    shell.remote = False
     project = Git(shell, shell.analysis.root)
     if "/.git/" in place:
         return
     if shell.is_temporary(place):  # There, only the project's own worktrees count.
-        trees = [tree for tree in project.worktrees() if is_within(place, tree.folder) or is_within(tree.folder, place)]
-        for tree in trees:
-            _remove_from(tree, place, program)
+        for tree in project.worktrees():
+            if is_within(place, tree.folder) or is_within(tree.folder, place):
+                _remove_from(tree, place, program)
         return
     files = files_below(place)
     around = project.at(posixpath.dirname(place))
@@ -78,23 +79,19 @@ def check_removal(shell: Shell, place: str, program: str) -> None:
 
 
 def check_replacement(shell: Shell, file: str, program: str, source: str) -> None:
-    """Judge writing a database or a file of secrets anew."""
-    shell = shell.fork()
-    shell.remote = False
+    """Judge writing data or secrets anew, or copying over any file."""
     git, analysis = Git(shell, posixpath.dirname(file)), shell.analysis
     mentions = re.findall(rf"(?<![\w.-]){re.escape(posixpath.basename(file))}(?![\w.-])", analysis.text)
     is_edit = source in analysis.files and len(mentions) > 1  # sed s/a/b/ .env > new && mv new .env
-    if is_edit or shell.is_temporary(file) or (os.path.isfile(source) and filecmp.cmp(source, file, shallow=False)):
+    if is_edit or shell.is_temporary(file) or is_same_or_backup(shell, source, file):
         return
-    if (not _is_known_to_git(git, file) or _is_uncommitted(git, file)) and _at_risk(git, file, [file]):
+    if not is_irreplaceable(file):
+        if git.at_hand:
+            _remove_from(git, file, program)
+        return
+    is_committed = _is_known_to_git(git, file) and file.removeprefix(f"{git.root}/") not in git.work().paths()
+    if not is_committed and _at_risk(git, file, [file]):
         _ask_about_data(git, f"`{program}` would overwrite", [file], copy_advice(file))
-
-
-def _is_uncommitted(git: Git, file: str) -> bool:
-    try:
-        return file.removeprefix(f"{git.root}/") in git.work().unstaged | git.work().untracked
-    except GitError:
-        return True
 
 
 def _check_record(shell: Shell, files: list[str], program: str) -> None:
@@ -133,12 +130,7 @@ def _has_own_history(git: Git) -> bool:
 
 
 def _remove_from(git: Git, place: str, program: str) -> None:
-    root = git.root
-    try:
-        work = git.work()
-    except GitError as error:
-        git.analysis.unchecked(f"git could not say what would be lost ({str(error).rstrip('.')})")
-        return
+    root, work = git.root, git.work()
     is_whole = is_within(root, place)
     at_risk = work.paths() if is_whole else work.unstaged | work.untracked  # What is staged stays in the index.
     lost = {path for path in at_risk if is_within(f"{root}/{path}", place) and _is_work(git, path)}
@@ -197,4 +189,4 @@ def _at_risk(git: Git, place: str, files: list[str]) -> list[str]:
 
 def _ask_about_data(git: Git, action: str, files: list[str], advice: str) -> None:
     names = [file.removeprefix(f"{git.analysis.start}/") for file in files]
-    git.analysis.ask("data", f"{action} data or secrets that git cannot bring back: {some_files(names, 5)}. {advice}")
+    git.analysis.ask("data", f"{action} data or secrets that git cannot bring back: {name_some(names, 5)}. {advice}")
