@@ -22,6 +22,7 @@ _FULL_SEARCH_SECONDS, _BACKGROUND_SECONDS = 1, 10
 _SEARCH = f"import sys; from {__name__} import print_env_files; print_env_files(sys.argv[1])"
 _FOUND_LATER = "cache/env-files-found"  # what searches in the background have printed
 _SHORTEST_OPAQUE = 10
+_LONG_WORD = rf"[A-Za-z\d!@#$%^&*+?~-]{{{_SHORTEST_OPAQUE},}}"  # Code's dots and brackets end a word.
 _FULL_SEARCH_LASTS = 600  # seconds
 _USUAL_NAMES = (".env", ".env.local")
 _HIDDEN_BUT_SEARCHED = (".devcontainer", ".docker", ".config")
@@ -62,8 +63,8 @@ def search_again(workspace: Workspace) -> None:
 
 def search_at_prompt(workspace: Workspace, prompt: str) -> None:
     """The person may have made a .env file. The prompt waits for the search only if it could hold a value of it."""
-    long_words = (word.strip(".,:;\"'`()") for word in prompt[:_MAX_BYTES].split() if len(word) >= _SHORTEST_OPAQUE)
-    if ".env" in prompt or any(not word.isalpha() and _is_opaque(word) for word in long_words):
+    long_words = pattern(_LONG_WORD).findall(prompt[:_MAX_BYTES])
+    if ".env" in prompt or any(map(_is_opaque, long_words)):
         search_again(workspace)
         return
     match state.load_cache(workspace, _cache_name(workspace)):
