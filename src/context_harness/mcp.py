@@ -19,7 +19,7 @@ from context_harness.config.rules import Rule, load_rules
 from context_harness.faults import record_fault
 from context_harness.handoff.by_hand import add_note
 from context_harness.handoff.rules import ALL, rules_text
-from context_harness.history.search import describe, path_in_project, search_history
+from context_harness.history import describe, path_in_project, search_history
 from context_harness.pipeline import BundleOptions, make_bundle
 from context_harness.record import Record, cause_of
 from context_harness.work.rules import add_rule, drop_rule, listing

@@ -15,7 +15,7 @@ from context_harness.assistants.tools import ToolCall, place, with_result
 from context_harness.assistants.tools.actions import events_of
 from context_harness.assistants.transcripts import find_transcripts, open_transcript, read_conversation
 from context_harness.base.workspace import Workspace
-from context_harness.handoff.launch import launch_command
+from context_harness.handoff.by_hand import launch_command
 
 STRICT = {"done": "block", "edits": "block", "checks": ["npm test"]}
 QUESTIONS = {"questions": [{"id": "store", "header": "Store", "question": "Which store?"}]}

@@ -9,7 +9,7 @@ from support.story import DIAGNOSIS, GOAL, add_coupons
 from support.work import FAILURE, NEW, OLD, fix_the_cart
 
 from context_harness.config import load_config
-from context_harness.history.search import search_history
+from context_harness.history import search_history
 from context_harness.record import Record
 
 CACHE = ".git/context-harness/history.sqlite"

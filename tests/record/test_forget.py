@@ -125,6 +125,14 @@ def test_a_session_leaves_every_file_and_does_not_return(used):
     assert holders(used, "Okapi") == [saved.relative_to(used.home).as_posix()]
 
 
+def test_the_start_of_a_conversations_id_forgets_its_recorded_work(used):
+    saved = save_transcript(used, "bank", ASKED, "Okapi Bank is billed twice.")
+
+    used.run("forget", "--session", "ban", "--yes")
+
+    assert holders(used, "Okapi") == [saved.relative_to(used.home).as_posix()]
+
+
 def test_a_conversation_that_only_its_assistant_saved_can_be_forgotten(project):
     save_transcript(project, "unhooked", ASKED, "Done.")
     [name] = listed(project)

@@ -7,7 +7,7 @@ from context_harness.base.text import count
 from context_harness.base.workspace import find_workspace
 from context_harness.cli.common import json_option, print_json, warn
 from context_harness.config import config_despite_mistakes
-from context_harness.history.search import describe, path_in_project, placed, search_history
+from context_harness.history import describe, path_in_project, placed, search_history
 from context_harness.record import Record
 from context_harness.work.cache import saved_conversations
 from context_harness.work.entry import Entry

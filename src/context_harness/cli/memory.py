@@ -166,20 +166,19 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
 
 def _copies_of_session(record: "Record", others: list["Record"], session: str) -> list[tuple["Record", "Unwanted"]]:
     """Name the session, and return it in each record that holds it."""
-    from context_harness.record.forgetting import UnwantedWork, saved_conversation
-    from context_harness.work import find_journal, read_work
+    from context_harness.record.forgetting import UnwantedWork, saved_in_any_tree
+    from context_harness.record.journal import Journal
+    from context_harness.work import find_by_id, read_work
 
-    journal = find_journal(record, session)
-    if not journal:
-        saved = saved_conversation(record.workspace, session)
-        unwanted = UnwantedWork(record, record.start(), saved.conversation)
-        click.echo(f"Conversation {saved.conversation}")
-        return [(record, unwanted)]
-    work = UnwantedWork(record, journal)
+    found = find_by_id(record, session, saved_in_any_tree(record.workspace))
+    if not isinstance(found, Journal):
+        click.echo(f"Conversation {found.conversation}")
+        return [(record, UnwantedWork(record, record.start(), found.conversation))]
+    work = UnwantedWork(record, found)
     copies = [
         (other, UnwantedWork(other, other.journal(name))) for other in others for name in work.ids if other.has(name)
     ]
-    click.echo(f"Session {journal.id}: {one_line(read_work(journal).goal, 200)}")
+    click.echo(f"Session {found.id}: {one_line(read_work(found).goal, 200)}")
     return [*copies, (record, work)]
 
 

@@ -90,11 +90,10 @@ def handoff(
 
     from context_harness.base.git import SharedStatus
     from context_harness.handoff import by_hand
-    from context_harness.handoff import launch as launcher
 
     record = open_record()
     status = SharedStatus(record.workspace)
-    command = launcher.launch_command(receiver) if launch and receiver else []
+    command = by_hand.launch_command(receiver) if launch and receiver else []
     note = text_or_stdin(message or "", "message")
     source = by_hand.Source(sender or "", transcript or "", session or "", new_session)
     if import_from or export_to:
@@ -115,7 +114,7 @@ def handoff(
     if as_json:
         print_json(result)
     elif command:
-        sys.exit(launcher.launch(record.workspace, command, result["bundle"]))
+        sys.exit(by_hand.launch(record.workspace, command, result["bundle"]))
     else:
         click.echo(result["bundle"], nl=False)
 

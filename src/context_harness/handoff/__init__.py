@@ -10,6 +10,7 @@
 """
 
 import time
+from collections.abc import Iterator
 
 from context_harness.events import TOOL_USE, Compact, Edit, Event, Reply, Request, Stop, Told
 from context_harness.record import Record
@@ -53,6 +54,14 @@ def may_have_news(record: Record, journal: Journal, turn: list[Event]) -> bool:
     asked = turn[0]
     if any(event.conversation != asked.conversation and isinstance(event, (Reply, *TOOL_USE)) for event in turn):
         return True
-    others = (record.journal(work_id) for work_id in record.ids(asked.time - 1))
-    edits = (edit for other in others if other.id != journal.id for edit in other.of_kind(Edit))
-    return any(edit.time > asked.time and edit.worktree == record.workspace.name for edit in edits)
+    return any(others_that_edited(record, journal, asked.time))
+
+
+def others_that_edited(record: Record, journal: Journal, since: float) -> Iterator[Journal]:
+    """Yield the other work that has edited in this tree since a time."""
+    for other in dict.fromkeys(map(record.journal, record.ids(since - 1))):
+        if other.id == journal.id:
+            continue
+        edits = (edit for edit in other.of_kind(Edit) if edit.time > since and edit.source != "teammate")
+        if any(edit.worktree == record.workspace.name for edit in edits):
+            yield other

@@ -25,18 +25,23 @@ def record_task(record: Record, status: git.SharedStatus, reader: Reader, task: 
     """Record a request for a bundle in its conversation's work, or else in the unfinished work of this branch."""
     assistant, conversation = reader.assistant, reader.conversation
     own = record.journal_of(assistant, conversation) if conversation else None
-    journal = None if is_new else own
-    if not journal and not is_new:
-        recent = Recent(record, status)
-        journal = None if conversation else recent.running_this_command(assistant)
-        in_hand = [work for work in recent.here[:1] if recent.is_unfinished(work) or _leans_on_the_work(task)]
-        journal = journal or next((work.journal for work in in_hand), None)
-    journal = journal or record.start()
+    if is_new:
+        journal = record.start()
+    else:
+        journal = own or _work_for(Recent(record, status), reader, task) or record.start()
     if assistant and journal is not own:
         record.bind(journal, assistant, conversation, since=time.time() if own else 0)
     if task:
         journal.add(BundleRequest(assistant=assistant, conversation=conversation, text=task))
     return journal
+
+
+def _work_for(recent: Recent, reader: Reader, task: str) -> Journal | None:
+    if not reader.conversation and (journal := recent.running_this_command(reader.assistant)):
+        return journal
+    if recent.here and (recent.is_unfinished(recent.here[0]) or _leans_on_the_work(task)):
+        return recent.here[0].journal
+    return None
 
 
 def brief(
@@ -57,10 +62,11 @@ def brief(
     # Only a hook knows the conversation. A command that a model ran may come from a new one.
     if reader.conversation and all(chat.id == reader.conversation for chat in work.chats):
         work = Work(journal, [event for event in work.events if not isinstance(event, Prompt | BundleRequest | Reply)])
-    share = _SHARE_WITHOUT_TASK if _leans_on_the_work(task) else _ACCOUNT_SHARE
+    share, query = _ACCOUNT_SHARE, ""
+    if _leans_on_the_work(task):
+        said = [reply.text for reply in work.of(Reply)[-1:]] + [note.text for note in work.notes[-2:]]
+        share, query = _SHARE_WITHOUT_TASK, "\n".join(part[:1000] for part in [work.goal, *said] if part != wanted)
     text = account(record, work, status.result(), reader, "Work so far by", int(record.config.budget * share))
-    said = [reply.text for reply in work.of(Reply)[-1:]] + [note.text for note in work.notes[-2:]]
-    query = "\n".join(part[:1000] for part in [work.goal, *said] if part != wanted) if _leans_on_the_work(task) else ""
     return briefing._replace(blocks=(Block("handoff", text, 1, essential=True), *recalled), query=query)
 
 

@@ -1,14 +1,20 @@
 """`harness-cli handoff` and `note`: the same as hooks do, for a person or a model at a terminal."""
 
+import os
+import shutil
+import signal
+import subprocess
 import time
 from contextlib import ExitStack, suppress
 
-from context_harness.assistants import title_of
+from context_harness.assistants import ASSISTANTS, title_of
 from context_harness.assistants.transcripts import find_transcripts, open_transcript
 from context_harness.base import git, state
+from context_harness.base.background import user_environment
 from context_harness.base.errors import HarnessError
 from context_harness.base.hints import Any, NamedTuple
 from context_harness.base.text import age, size
+from context_harness.base.workspace import Workspace, find_workspace
 from context_harness.events import BundleMade, Event, Note, Picked
 from context_harness.handoff.card import Reader
 from context_harness.handoff.going_on import Chosen, choose
@@ -16,9 +22,14 @@ from context_harness.handoff.report import handoff
 from context_harness.handoff.sources import Saved
 from context_harness.record import Record, cause_of
 from context_harness.record.journal import Journal
-from context_harness.work import Work, all_work, find_journal, read_work
+from context_harness.work import Work, all_work, find_by_id, read_work
 from context_harness.work.choice import Recent
 from context_harness.work.view import BUNDLE_VIEW, write_session_view, write_view
+
+_LAUNCH_PROMPT = (
+    f"[Context Harness] Continue the work handed off in {BUNDLE_VIEW}. Read that file first. "
+    "If your file tool refuses it because git ignores it, print it with the shell."
+)
 
 
 class Source(NamedTuple):
@@ -82,20 +93,11 @@ def warnings_of(record: Record, chosen: Chosen) -> list[str]:
 
 def find_session(record: Record, name: str) -> Journal:
     """Return the work that an id names, bringing it in if only an assistant has saved it."""
-    if journal := find_journal(record, name):
-        return journal
-    start = name.strip().lower()
-    trees = [record.workspace, *record.workspace.other_trees] if start else []
-    saved = [each for tree in trees for each in find_transcripts(tree) if each.conversation.lower().startswith(start)]
-    recorded = {
-        work.id for work in all_work(record) if any(c.id.lower().startswith(start) for c in work.chats if start)
-    }
-    if len(recorded) == 1:
-        return record.journal(recorded.pop())
-    if len(saved) == 1:
-        return Saved(record).take(saved[0])
-    problem = f"{max(len(saved), len(recorded))} sessions start" if saved or recorded else "No session starts"
-    raise HarnessError(f"{problem} with {name!r}. `harness-cli history` lists their ids.")
+    trees = [record.workspace, *record.workspace.other_trees]
+    found = find_by_id(record, name, (saved for tree in trees for saved in find_transcripts(tree)))
+    if isinstance(found, Journal):
+        return found
+    return Saved(record).take(found)
 
 
 def resume_session(record: Record, name: str) -> None:
@@ -148,3 +150,30 @@ def _named(saved: Saved, source: Source) -> Journal | None:
         return recorded.journal
     cause = " ".join(saved.problems) or f"{title_of(source.assistant)} has no saved conversation for this project."
     raise HarnessError(f"{cause} Name a file with --transcript, or leave out --from.")
+
+
+def launch_command(assistant: str) -> list[str]:
+    """Return the command line, whose prompt only names the handoff's file, or say that the program is missing."""
+    name, *options = ASSISTANTS[assistant].launch
+    program = shutil.which(name)
+    if not program:
+        raise HarnessError(
+            f"{ASSISTANTS[assistant].title} cannot be started: `{name}` is not on PATH. "
+            "Install it, or leave out --launch and paste the handoff."
+        )
+    if ASSISTANTS[assistant].launch_agent:
+        path, *choosing = ASSISTANTS[assistant].launch_agent
+        if os.path.isfile(find_workspace().path(path)) or os.path.isfile(os.path.expanduser(f"~/{path}")):
+            options += choosing
+    return [program, *options, _LAUNCH_PROMPT]
+
+
+def launch(workspace: Workspace, command: list[str], handoff: str) -> int:
+    """Hand over the terminal, in the project's root: some assistants load their hooks only there."""
+    if not write_view(workspace, BUNDLE_VIEW, handoff):
+        raise HarnessError(f'{BUNDLE_VIEW} cannot be written. Start the assistant yourself, and type "continue".')
+    if os.name == "posix":
+        os.chdir(workspace.root)
+        os.execv(command[0], command)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the assistant's now.
+    return subprocess.call(command, cwd=workspace.root, env=user_environment())

@@ -1,10 +1,8 @@
 """The card: a few lines on recent work, each of which leads to that work's file. The model chooses."""
 
-import os
 import time
 
 from context_harness.assistants import ASSISTANTS, FOLLOW_UP
-from context_harness.base import state
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import age, name_some, one_line, size
 from context_harness.handoff import PAUSE_SECONDS
@@ -28,27 +26,19 @@ class Reader(NamedTuple):
     conversation: str = ""
     folder: str = ""  # from which it names files; empty for the project's root
 
-    def path_to(self, work: Work) -> str:
-        journal, workspace = work.journal, work.journal.workspace
-        if not state.stat(workspace, journal.markdown_name):
-            journal.write_markdown()
-        path = workspace.state(journal.markdown_name)
-        if os.path.realpath(self.folder or workspace.root) == workspace.root:
-            path = workspace.relative(path) or path
-        return path.replace(os.sep, "/")
-
     def way_to(self, work: Work) -> str:
         """Return where the whole of some work is, with a command where the path is of no use."""
         if work.journal.unsaved and not work.journal.size():
             return f"`harness-cli history --show {work.chats[-1].id if work.chats else work.id}`"
         host, workspace = ASSISTANTS.get(self.assistant), work.journal.workspace
+        path = work.journal.markdown_path(self.folder)
         if host and host.reads_our_files:
-            return self.path_to(work)
+            return path
         command = f"`harness-cli history --show {work.id}`"
         # Its read tool may refuse the file, but its shell won't.
         if host and (workspace.has_git or workspace.is_parent):
-            return f"{command}, or grep {self.path_to(work)}"
-        return f"{self.path_to(work)}, or run {command}"
+            return f"{command}, or grep {path}"
+        return f"{path}, or run {command}"
 
 
 def card(recent: Recent, reader: Reader, opening: str = _OPENING) -> str:

@@ -11,6 +11,7 @@ from context_harness.base.workspace import Workspace
 from context_harness.collect.source import Unusable, read_source
 from context_harness.events import Edit, Event, Read, Reply, Request, Thought
 from context_harness.handoff.fit import Room
+from context_harness.record.watch import uncommitted_in
 from context_harness.wording import only_goes_on
 from context_harness.work import Work
 from context_harness.work.evidence import Evidence
@@ -102,7 +103,7 @@ class Code:
 
             if ignore_filter(workspace)(path) or (not workspace.has_git and path not in list_files(workspace, None)):
                 return False
-        if not self._status or path in self._status.changed or path in self._status.untracked:
+        if not self._status or path in uncommitted_in(self._status):
             return True
         return bool(git.paths_from(workspace, "ls-files", "-z", "--", path))
 

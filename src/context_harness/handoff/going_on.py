@@ -72,7 +72,8 @@ def notice(work: Work, reader: Reader) -> str:
     """Return the line for the person: the goal, who did the work, and where to read what was passed on."""
     goal = f' on "{one_line(goal_of(work), 80)}"' if goal_of(work) else ""
     when = age(time.time() - work.updated)
-    return f"Context Harness: passed on {who_worked(work)}'s work{goal}, from {when}. See {reader.path_to(work)}"
+    path = work.journal.markdown_path(reader.folder)
+    return f"Context Harness: passed on {who_worked(work)}'s work{goal}, from {when}. See {path}"
 
 
 def _settle_last_turn(record: Record, work: Work, status: git.SharedStatus) -> bool:
@@ -83,7 +84,7 @@ def _settle_last_turn(record: Record, work: Work, status: git.SharedStatus) -> b
     turn = work.journal.own_turn(chat.assistant, chat.id)
     if not any(map(may_have_written, turn)):
         return False
-    from context_harness.work.turns import settle_turn
+    from context_harness.work.authors import settle_turn
 
     before = work.journal.size()
     return settle_turn(record, work.journal, turn, status).id != work.id or work.journal.size() != before

@@ -1,12 +1,15 @@
 """What a running conversation is told: what others did since its last turn, or its own work after a compaction."""
 
+from itertools import islice
+
 from context_harness.base import git
 from context_harness.base.text import size
-from context_harness.events import Edit, Event, Note, Request
+from context_harness.events import Event, Note, Request
+from context_harness.handoff import others_that_edited
 from context_harness.handoff.card import BACKGROUND, SEPARATE, Reader, entries
 from context_harness.record import Record
 from context_harness.record.journal import Journal
-from context_harness.work import Work, all_work, read_work
+from context_harness.work import SUMMARY_BYTES, Work, read_work
 
 _NEWS = f"{BACKGROUND} What others have done here since your last turn. Files that you read before may have changed."
 _RESTORED = f"{BACKGROUND} This conversation's work, as recorded before the compaction."
@@ -15,16 +18,11 @@ _SEPARATE_WORKS = 3
 
 def news(record: Record, journal: Journal, since: Event, status: git.SharedStatus, reader: Reader) -> str:
     """Return, in full, how others took this work on after a request; and a line for other work that edited here."""
-    here = record.workspace.name
-    separate = []
-    for work in all_work(record, since.time - 1):
-        edits = [edit for edit in work.of(Edit) if edit.time > since.time and edit.worktree == here]
-        if work.id != journal.id and any(edit.source != "teammate" for edit in edits):
-            separate.append((work, list(dict.fromkeys(edit.path for edit in reversed(edits)))))
-    listed = separate[:_SEPARATE_WORKS]
+    others = islice(others_that_edited(record, journal, since.time), _SEPARATE_WORKS)
+    separate = [read_work(other, SUMMARY_BYTES) for other in others]
     own = _taken_on(journal, since, reader)
     opening = SEPARATE if own else _NEWS
-    lines = entries([work for work, _ in listed], {work.id: [] for work, _ in listed}, reader, opening)
+    lines = entries(separate, {work.id: [] for work in separate}, reader, opening)
     if not own:
         return lines
     from context_harness.handoff.report import account
@@ -45,9 +43,9 @@ def restored(record: Record, journal: Journal, status: git.SharedStatus, reader:
 
 def _taken_on(journal: Journal, since: Event, reader: Reader) -> Work | None:
     """Return what other conversations added to this work after an event. A subagent, with no request, is no other."""
-    events = read_work(journal).events
+    events = journal.back_to(lambda event: event.id == since.id)
     later = events[next((place for place, event in enumerate(events) if event.id == since.id), len(events)) :]
-    others = {(event.assistant, event.conversation) for event in events if isinstance(event, Request)}
+    others = {(event.assistant, event.conversation) for event in journal.of_kind(Request)}
     others -= {(reader.assistant, reader.conversation), (reader.assistant, ""), ("", "")}
     theirs = [e for e in later if (e.assistant, e.conversation) in others or (isinstance(e, Note) and not e.assistant)]
     work = Work(journal, theirs)

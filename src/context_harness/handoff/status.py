@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from context_harness.assistants import title_of
@@ -48,12 +48,12 @@ def read_status(record: Record) -> dict[str, Any]:
 
 def _session(record: Record, work: Work, others: list[Work], status: git.Status | None) -> dict[str, Any]:
     evidence = Evidence(record, work, status)
-    timeline = [_stint(each, chat, each is work) for each in [work, *others] for chat in each.chats]
+    timeline = [_conversation(each, chat, each is work) for each in [work, *others] for chat in each.chats]
     verdicts = [verdict for each in [work, *others] for verdict in each.of(GuardVerdict)]
     return view_of(work, evidence.sentences()) | {
         "task": work.task,
         "goal": work.goal,
-        "timeline": sorted(timeline, key=lambda stint: stint["started"]),
+        "timeline": sorted(timeline, key=lambda chat: chat["started"]),
         "edits": [{"path": file.path, "state": file.fate} for file in evidence.files],
         "lastCheck": _check(evidence),
         "checkSummary": " ".join(evidence.sentences()),
@@ -69,7 +69,7 @@ def _with_reason(event: GuardVerdict | SculptDecision) -> dict[str, Any]:
     return {name: value for name, value in own.items() if value != ""} | {"time": event.time, "reason": event.text}
 
 
-def _stint(work: Work, chat: Chat, is_followed: bool) -> dict[str, Any]:
+def _conversation(work: Work, chat: Chat, is_followed: bool) -> dict[str, Any]:
     own = Work(work.journal, chat.events)
     return {
         "assistant": chat.assistant,
@@ -108,55 +108,52 @@ def _set_up(config: Config) -> dict[str, Any]:
 
 
 def _earlier(work: Work) -> dict[str, Any]:
-    return {
-        "sessionId": work.id,
-        "branch": work.place.branch,
-        "updated": work.updated,
-        "task": one_line(work.goal, 200),
-    }
+    task = one_line(work.goal, 200)
+    return {"sessionId": work.id, "branch": work.place.branch, "updated": work.updated, "task": task}
 
 
 def status_text(status: dict[str, Any]) -> str:
     branch = f" on {status['branch']}" if status["branch"] else ""
     head = f'No session{branch}. Start one with /harness, or `harness-cli orchestrate --prompt "..."`.'
-    sections: list[tuple[str, list[str]]] = []
+    sections = {}
     if status["sessionId"]:
         head = f"Session {status['sessionId']}{branch}"
         if status["task"]:
             head += f"\nTask: {one_line(status['task'], 200)}"
         if status["goal"] != status["task"]:
             head += f"\nGoal: {one_line(status['goal'], 200)}"
-        sections += _work_sections(status)
-    sections += [("Set-up", _set_up_lines(status["setUp"])), ("Earlier sessions", _earlier_lines(status))]
-    return without_escapes("\n\n".join([head, *("\n  ".join([title, *lines]) for title, lines in sections if lines)]))
+        sections = _work_sections(status)
+    sections |= {"Set-up": _set_up_lines(status["setUp"]), "Earlier sessions": _earlier_lines(status)}
+    blocks = ["\n  ".join([title, *lines]) for title, lines in sections.items() if lines]
+    return without_escapes("\n\n".join([head, *blocks]))
 
 
-def _work_sections(status: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
-    yield (
-        "Timeline",
-        [_stint_line(stint) for stint in sorted(status["timeline"], key=lambda stint: stint["updated"])[-15:]],
-    )
-    yield "Edits", [f"{one_line(edit['path'], 200)}  {FATES[edit['state']]}".rstrip() for edit in status["edits"]]
+def _work_sections(status: dict[str, Any]) -> dict[str, list[str]]:
     checked = status["lastCheck"] and status["lastCheck"]["command"]
-    failing = [f for f in status["failing"][:3] if f["command"] != checked]
-    summary = [status["checkSummary"]] if status["checkSummary"] else []
-    yield "Checks", summary + [f"Failed: {one_line(f['command'], 80)}  {one_line(f['error'], 120)}" for f in failing]
-    yield "Notes", [f"{_when(note['time'])} {one_line(note['text'], 160)}" for note in status["notes"][-5:]]
-    yield "Guards", [_verdict_line(verdict) for verdict in status["verdicts"][-5:]]
-    yield (
-        "Sculpting",
-        [f"{_when(d['time'])} {d.get('action')}: {one_line(d['reason'], 160)}" for d in status["decisions"][-5:]],
-    )
+    failing = [run for run in status["failing"][:3] if run["command"] != checked]
+    failed = [f"Failed: {one_line(run['command'], 80)}  {one_line(run['error'], 120)}" for run in failing]
+    decisions = status["decisions"][-5:]
+    return {
+        "Timeline": [_conversation_line(chat) for chat in sorted(status["timeline"], key=itemgetter("updated"))[-15:]],
+        "Edits": [f"{one_line(edit['path'], 200)}  {FATES[edit['state']]}".rstrip() for edit in status["edits"]],
+        "Checks": list(filter(None, [status["checkSummary"], *failed])),
+        "Notes": [f"{_when(note['time'])} {one_line(note['text'], 160)}" for note in status["notes"][-5:]],
+        "Guards": [_verdict_line(verdict) for verdict in status["verdicts"][-5:]],
+        "Sculpting": [f"{_when(d['time'])} {d.get('action')}: {one_line(d['reason'], 160)}" for d in decisions],
+    }
 
 
-def _stint_line(stint: dict[str, Any]) -> str:
-    done = [count(stint[key], key[:-1]) for key in ("edits", "commands") if stint[key]]
-    done += [] if stint["followed"] or not stint["assistant"] else ["separate work"]
-    done += [f"stopped: {one_line(stint['stopped'], 60)}"] if stint["stopped"] else []
-    done += ["imported"] if stint["imported"] else []
+def _conversation_line(chat: dict[str, Any]) -> str:
+    done = [count(chat[key], key[:-1]) for key in ("edits", "commands") if chat[key]]
+    if not chat["followed"]:
+        done.append("separate work")
+    if chat["stopped"]:
+        done.append(f"stopped: {one_line(chat['stopped'], 60)}")
+    if chat["imported"]:
+        done.append("imported")
     details = f"  ({', '.join(done)})" if done else ""
-    task = one_line(stint["task"], 70) or "(no prompt of its own)"
-    return f"{_when(stint['updated'])} {title_of(stint['assistant']):<12} {task}{details}"
+    task = one_line(chat["task"], 70) or "(no prompt of its own)"
+    return f"{_when(chat['updated'])} {title_of(chat['assistant']):<12} {task}{details}"
 
 
 def _verdict_line(verdict: dict[str, Any]) -> str:

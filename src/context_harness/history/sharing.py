@@ -14,6 +14,8 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
+import tomli_w
+
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes, write_atomic
@@ -26,6 +28,7 @@ from context_harness.record import Record, cause_of
 from context_harness.record.intake import admitted
 from context_harness.record.journal import typed
 from context_harness.record.private import IsPrivate, without_private_text
+from context_harness.record.watch import uncommitted_in
 from context_harness.redact import redact
 from context_harness.work import read_work
 from context_harness.work.branches import Branches
@@ -69,9 +72,8 @@ def export_work(record: Record, events: Sequence[Event], file: str) -> str:
         raise HarnessError(f"{file} exists and is not an export, so it was left alone. Give another name.")
     write_atomic(file, data)
     said = f"Wrote {file}: {contents}. {_LEFT_OUT} Read it before you share it."
-    status = git.status_if_any(record.workspace)
     edited = {table.get("path") for table in records if table["kind"] == "edit"}
-    if status and (uncommitted := edited & {*status.changed, *status.untracked}):
+    if uncommitted := edited & uncommitted_in(git.status_if_any(record.workspace)):
         said += f"\nImporting changes no code, so commit and push the work: {count(len(uncommitted), 'file')} to go."
     return said
 
@@ -164,20 +166,8 @@ def _position(workspace: Workspace, events: Sequence[Event]) -> dict[str, str]:
 
 
 def _table(values: dict[str, Any]) -> str:
-    return "".join(f"{name} = {_toml(value)}\n" for name, value in values.items())
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, datetime):
-        return value.strftime("%Y-%m-%dT%H:%M:%SZ")
-    if (
-        isinstance(value, str)
-        and "\n" in value
-        and "''" not in value
-        and not re.search(r"[\0-\x08\x0b-\x1f\x7f]", value)
-    ):
-        return f"'''\n{value}'''"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    has_carriage_return = any("\r" in str(value) for value in values.values())  # A string of many lines would lose it.
+    return tomli_w.dumps(values, multiline_strings=not has_carriage_return)
 
 
 def _contents(records: Sequence[dict[str, Any]]) -> str:

@@ -15,7 +15,7 @@ from context_harness.events import Command, Event
 from context_harness.handoff.status import VERDICT_ACTIONS
 from context_harness.record import Record, markdown
 from context_harness.record.journal import Journal
-from context_harness.work import Work, all_work, find_journal
+from context_harness.work import Work, find_by_id
 from context_harness.work.cache import SavedHere
 from context_harness.work.past import recorded_work, speaker, summarise, unrecorded_work
 
@@ -45,32 +45,17 @@ class Moment(NamedTuple):
 
 def find_work(record: Record, name: str, saved: SavedHere) -> Work:
     """Return the work that an id, or its start, names. Unlike `handoff --session`, this brings nothing in."""
-    if journal := find_journal(record, name):
-        return _with_earlier_turns(record, journal, saved)
-    start = name.strip().lower()
-    if unrecorded := [each for each in saved if each[0].conversation.lower() == start]:
-        return unrecorded_work(record, *unrecorded[0])
-    recorded = {chat.id: work.id for work in all_work(record) for chat in work.chats if start}
-    ids = {work_id for conversation, work_id in recorded.items() if conversation.lower().startswith(start)}
-    unrecorded = [each for each in saved if start and each[0].conversation.lower().startswith(start)]
-    unrecorded = [each for each in unrecorded if each[0].conversation not in recorded]
-    if (matching := len(ids) + len(unrecorded)) != 1:
-        problem = f"{matching} sessions start" if matching else "No session starts"
-        raise HarnessError(f"{problem} with {name!r}. `harness-cli history` lists their ids.")
-    if ids:
-        return _with_earlier_turns(record, record.journal(ids.pop()), saved)
-    return unrecorded_work(record, *unrecorded[0])
-
-
-def _with_earlier_turns(record: Record, journal: Journal, saved: SavedHere) -> Work:
-    """Add what a journal's conversations did before our hooks were there to record it."""
-    work = recorded_work(journal)
+    found = find_by_id(record, name, dict(saved))
+    if not isinstance(found, Journal):
+        return unrecorded_work(record, found, dict(saved)[found])
+    work = recorded_work(found)
+    # Add what its conversations did before our hooks were there to record it.
     earlier: list[Event] = []
     for transcript, tree in reversed(saved):
         if any(chat.id == transcript.conversation for chat in work.chats):
             with suppress(HarnessError):  # The journal alone is still worth showing.
                 earlier += unrecorded_work(record, transcript, tree).events
-    return Work(journal, [*earlier, *work.events])
+    return Work(found, [*earlier, *work.events])
 
 
 def as_text(work: Work) -> str:

@@ -118,7 +118,7 @@ def on_stop(run: HookRun) -> None:
     has_edited = any(map(may_have_written, turn))
     verdict = None
     if has_edited:
-        from context_harness.work.turns import settle_turn
+        from context_harness.work.authors import settle_turn
 
         status = git.SharedStatus(run.config.workspace)
         journal = settle_turn(run.record, run.journal(), turn, status)

@@ -15,6 +15,7 @@ Result = Literal["failed", "interrupted", "running", "unknown", "empty", "passed
 _WORST_FIRST = get_args(Result)
 _STOPPED_CODES = (124, 130, 137, 143, -2, -9, -15)  # `timeout`, Ctrl-C and kills
 _SHELLS = ("bash", "sh", "zsh", "pwsh", "powershell", "cmd")
+_SHELL_OPTIONS = {"pipefail": "|", "errexit": ";"}  # with the operator that each makes pass a failure on
 _SCRIPT_OPTIONS = ("-c", "-lc", "-ec", "-command", "/c")
 # What Cargo and Go say of one package. If the rest of the output was cut off, other packages may have had tests.
 _ONE_EMPTY_PACKAGE = ("; 0 filtered out", "[no test files]", "--- SKIP")
@@ -217,19 +218,14 @@ def _may_hide_failures(steps: list[Step], index: int, output: str) -> bool:
     """Go and Cargo sum up each package alone, so `| head` or `| grep ok` can leave only those that passed."""
     if steps[index].then != "|" or runners.language_of(runners.unwrap(steps[index].typed)) not in ("go", "rust"):
         return False
-    program, *arguments = (
-        " ".join(word for step in steps[index + 1 : index + 2] for word in step.words).lower().split(" ")
-    )
+    following = " ".join(word for step in steps[index + 1 : index + 2] for word in step.words)
+    program, *arguments = following.lower().split(" ")
     if program == "head":
         limit = next((word.lstrip("-n") for word in arguments if word.lstrip("-n").isdecimal()), "10")
         return len(output.splitlines()) >= int(limit[:9])
     wanted = " ".join(arguments)
-    return (
-        program in ("grep", "rg")
-        and ("ok" in wanted or "pass" in wanted)
-        and "fail" not in wanted
-        and "-v" not in wanted
-    )
+    keeps_only_passes = ("ok" in wanted or "pass" in wanted) and "fail" not in wanted and "-v" not in wanted
+    return program in ("grep", "rg") and keeps_only_passes
 
 
 def _decides_exit_code(steps: list[Step], index: int) -> bool:
@@ -237,8 +233,8 @@ def _decides_exit_code(steps: list[Step], index: int) -> bool:
     passing_on = {"&&"}
     for step in (step for step in steps[:index] if step.words[0] == "set"):
         for before, word in pairwise(step.words):
-            if word in ("pipefail", "errexit"):
-                operator, sign = "|" if word == "pipefail" else ";", before[:1]
+            if word in _SHELL_OPTIONS:
+                operator, sign = _SHELL_OPTIONS[word], before[:1]
             elif re.fullmatch(r"[-+]\w*e\w*", word):
                 operator, sign = ";", word[0]
             else:
@@ -264,7 +260,7 @@ def last_error(output: str, failed: bool) -> str:
     if failures := find_failures(text, "output"):
         return failures[0].message
     lines = re.findall(_COMPLAINT, text)[:1] or text.strip().splitlines()[-1:]
-    return lines[0].strip() if lines else ""
+    return "".join(lines).strip()
 
 
 def failure_lines(output: str, error: str) -> str:
@@ -276,7 +272,7 @@ def failure_lines(output: str, error: str) -> str:
         from context_harness.collect.failures import find_failures
 
         whole = [found.text for found in find_failures("\n".join(lines), "output") if found.message == error]
-        return shorten_middle(whole[0] if whole else error, 1000)
+        return shorten_middle(next(iter(whole), error), 1000)
     at = (in_the_body or holding)[-1]
     below = lines[at + 1 : at + 1 + _LINES_BELOW]
     place = next((number for number, line in enumerate(below) if re.search(_PLACE, line)), 0)

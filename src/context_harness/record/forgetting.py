@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Protocol
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.setup import SETUPS
@@ -29,20 +28,9 @@ _CHUNK_BYTES = 200_000
 _STRAGGLER_SECONDS = 0.2
 
 
-class Unwanted(Protocol):
-    forgotten: Forgotten  # what keeps it from returning
-
-    def without(self, line: bytes) -> bytes:
-        """Return a line of a journal or of the rules as it may stay."""
-
-    def takes_along(self, path: str) -> bool:
-        """Tell whether a whole file must go."""
-
-    def hosts_files(self) -> list[str]:
-        """Return the assistants' own files that hold it."""
-
-
 class UnwantedText:
+    """A text to forget. Its `forgotten` keeps it from returning."""
+
     def __init__(self, workspace: Workspace, text: str) -> None:
         self.workspace, text = workspace, text.strip()
         whole = fingerprint_of(text)
@@ -55,6 +43,7 @@ class UnwantedText:
             self.forgotten.prints.append(fingerprint_of(as_recorded))
 
     def without(self, line: bytes) -> bytes:
+        """Return a line of a journal or of the rules as it may stay."""
         text = line.decode("utf-8", "surrogateescape")
         row = json_object(text)
         if not row:
@@ -65,6 +54,7 @@ class UnwantedText:
         return as_line(kept)
 
     def takes_along(self, path: str) -> bool:
+        """Tell whether a whole file must go."""
         name = os.path.basename(path)
         if name.endswith(_EDITED) or os.path.basename(os.path.dirname(path)) == "conversations":
             return False
@@ -72,7 +62,8 @@ class UnwantedText:
         return ".sqlite" in name or (is_log and self.forgotten.is_in(name.replace("-", " "))) or self._holds(path)
 
     def hosts_files(self) -> list[str]:
-        saved = {transcript.path + ending for transcript in _transcripts(self.workspace) for ending in ("", "-wal")}
+        """Return the assistants' own files that hold it."""
+        saved = {each.path + ending for each in saved_in_any_tree(self.workspace) for ending in ("", "-wal")}
         # Several assistants also keep every prompt in one list, for the up arrow.
         for name in ASSISTANTS:
             saved |= {os.path.join(folder, "history.jsonl") for folder in SETUPS[name].user_folder.paths}
@@ -90,7 +81,7 @@ class UnwantedText:
 
 
 class UnwantedWork:
-    """`journal` may be empty: `conversation` then names one that only its assistant has saved."""
+    """The same for a piece of work. `journal` may be empty: `conversation` then names one that was only saved."""
 
     def __init__(self, record: Record, journal: Journal, conversation: str = "") -> None:
         self.record, self.journal = record, journal
@@ -121,7 +112,7 @@ class UnwantedWork:
         return name in files.VIEWS or (is_cache and not name.startswith("index."))  # That holds only the project.
 
     def hosts_files(self) -> list[str]:
-        saved = _transcripts(self.record.workspace)
+        saved = saved_in_any_tree(self.record.workspace)
         return sorted({each.path for each in saved if each.conversation in self.forgotten.conversations})
 
     def _conversations(self) -> Iterator[str]:
@@ -133,11 +124,14 @@ class UnwantedWork:
         yield from (event.copy for event in self.events if isinstance(event, SculptDecision))
         # Some hosts give their hooks no id, so their transcripts are told by what was asked.
         asked = {(e.assistant, e.text) for e in self.events if isinstance(e, Request) and not e.conversation}
-        for saved in _transcripts(self.record.workspace):
+        for saved in saved_in_any_tree(self.record.workspace):
             if any(assistant == saved.assistant for assistant, _ in asked):
                 said = read_conversation(saved, self.record.workspace).events
                 if any((saved.assistant, storable(e).text) in asked for e in said if isinstance(e, Request)):
                     yield saved.conversation
+
+
+Unwanted = UnwantedText | UnwantedWork
 
 
 def linked_records(record: Record) -> list[Record]:
@@ -152,16 +146,6 @@ def linked_records(record: Record) -> list[Record]:
             if is_parent or journals.intersection(state.names(other, JOURNALS)):
                 linked.append(unlinked.pop(place))
     return [Record(Config(workspace)) for workspace in linked[1:]]
-
-
-def saved_conversation(workspace: Workspace, name: str) -> Transcript:
-    """Return the saved conversation whose id is, or starts with, a name."""
-    wanted = name.strip().lower()
-    found = {each.conversation.lower(): each for each in _transcripts(workspace)}
-    matching = [each for each in found if wanted and each.startswith(wanted)]
-    if wanted not in found and len(matching) != 1:
-        raise HarnessError(f"No one session starts with {name!r}. `harness-cli history` lists their ids.")
-    return found.get(wanted) or found[matching[0]]
 
 
 def changes(workspace: Workspace, unwanted: Unwanted, since: float = 0) -> Iterator[tuple[str, bytes | None]]:
@@ -226,7 +210,7 @@ def _change(record: Record, path: str, content: bytes | None) -> None:
     os.utime(path, (written, written))
 
 
-def _transcripts(workspace: Workspace) -> list[Transcript]:
+def saved_in_any_tree(workspace: Workspace) -> list[Transcript]:
     return [saved for tree in [workspace, *workspace.other_trees] for saved in find_transcripts(tree)]
 
 

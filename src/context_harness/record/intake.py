@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from context_harness import events
 from context_harness.base import git
@@ -70,11 +71,9 @@ def admitted(config: Config, new: Iterable[Event], earlier: Earlier = lambda *_:
 
 
 def _tell_later_hooks(workspace: Workspace, secrets: list[str]) -> None:
-    try:
+    with suppress(OSError):  # Then nothing else is being recorded either.
         if secrets:
             keep_out(workspace, Forgotten(map(fingerprint_of, secrets)), PASSWORDS)
-    except OSError:  # Then nothing else is being recorded either.
-        pass
 
 
 def _question_before(words: Event, kept: list[Event], earlier: Earlier) -> str:

@@ -3,7 +3,8 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import dropwhile
 
@@ -42,7 +43,6 @@ class Journal:
         self.unsaved: list[Event] = []  # kept for this process, and read as if they were in the file
         self.failure: OSError | Busy | None = None  # why they are not
         self._facts = facts
-        self._known: dict[bytes, Event | None] = {}  # by line: a hook may read a journal more than once
 
     @property
     def name(self) -> str:
@@ -51,6 +51,15 @@ class Journal:
     @property
     def markdown_name(self) -> str:
         return f"work/{self.id}.md"
+
+    def markdown_path(self, folder: str = "") -> str:
+        """Return the readable file's path for someone in a folder, by default the project's root."""
+        if not state.stat(self.workspace, self.markdown_name):
+            self.write_markdown()
+        path = self.workspace.state(self.markdown_name)
+        if os.path.realpath(folder or self.workspace.root) == self.workspace.root:
+            path = self.workspace.relative(path) or path
+        return path.replace(os.sep, "/")
 
     def header(self) -> dict[str, Any]:
         """Return `version`, `id` and `created`, and `joined` if its events have moved. Refuse a later format."""
@@ -100,18 +109,25 @@ class Journal:
             left -= len(line)
             if left < detail_bytes or not line.startswith(details):
                 lines.append(line)
-        return _settled([*self._parsed(lines), *self.unsaved])
+        return _settled([*parsed(lines), *self.unsaved])
 
     def of_kind(self, *kinds: "type[_Kind]") -> "list[_Kind]":
         """Return some kinds of event in order, without parsing the rest."""
         self.header()
         wanted = _openings((*kinds, Retracted))
-        events = _settled([*self._parsed(line for line in self.lines() if line.startswith(wanted)), *self.unsaved])
+        events = _settled([*parsed(line for line in self.lines() if line.startswith(wanted)), *self.unsaved])
         return [event for event in events if isinstance(event, kinds)]
 
     def tail(self, length: int = _TAIL_BYTES) -> list[Event]:
         """Return the last events that were written. It costs no more in a long journal."""
         return _settled([*parsed(self.lines(max(self.size() - length, 0))), *self.unsaved])
+
+    def back_to(self, is_far_enough: Callable[[Event], bool]) -> list[Event]:
+        """Return the last events, as far back as some event at least."""
+        length = _TAIL_BYTES
+        while not any(map(is_far_enough, events := self.tail(length))) and length < self.size():
+            length *= 8
+        return events
 
     def last_turn(self, assistant: str, conversation: str) -> list[Event]:
         """Return a conversation's last request and what anyone wrote after it, but for reads and thoughts.
@@ -186,13 +202,6 @@ class Journal:
                 file.flush()
                 os.fsync(file.fileno())
 
-    def _parsed(self, lines: Iterable[bytes]) -> Iterator[Event]:
-        for line in lines:
-            if line not in self._known:
-                self._known[line] = _event_on(line)
-            if event := self._known[line]:
-                yield event
-
     def header_line(self, **facts: Any) -> bytes:
         header = {"version": FORMAT_VERSION, "id": self.id, "created": round(time.time(), 3)}
         if self._lies_in_the_project:
@@ -215,10 +224,8 @@ class Journal:
                 with state.open_to_append(self.workspace, self.markdown_name) as file:
                     file.write(text.encode("utf-8", "replace"))
         except OSError:  # It is only a view. One that lacks something must go, so that it is written anew.
-            try:
+            with suppress(OSError):
                 state.remove(self.workspace, self.markdown_name)
-            except OSError:
-                pass
 
 
 def users_mark() -> str:
@@ -247,6 +254,7 @@ def parsed(lines: Iterable[bytes]) -> Iterator[Event]:
     return filter(None, map(_event_on, lines))
 
 
+@lru_cache(maxsize=10_000)  # A hook may read a journal more than once.
 def _event_on(line: bytes) -> Event | None:
     if b"\\ud" in line:  # Another tool's JSON may hold half a character, which SQLite and git would refuse.
         line = as_line(json_object(line) or {})

@@ -95,10 +95,8 @@ def action(event: Event) -> str:
         case events.Elsewhere():
             return f"Edited {one_line(event.text, 250)}, outside this work tree"
         case Command() if event.text:
-            ending = outcome(event)
-            return f"Ran {code(event.text, 100 if event.purpose == 'browse' else 240)}" + (
-                f": {ending}" if ending else ""
-            )
+            limit = 100 if event.purpose == "browse" else 240
+            return f"Ran {code(event.text, limit)}: {outcome(event)}".removesuffix(": ")
         case events.Declined():
             return f"The user turned down {code(event.text, 250)}"
         case events.Fetched():

@@ -8,7 +8,7 @@ import os
 import stat
 import time
 import zlib
-from collections.abc import Container
+from collections.abc import Iterable
 
 from context_harness.assistants.hook_log import call_start, key_of, paths_in, written
 from context_harness.base import git, state
@@ -68,11 +68,9 @@ def observe(workspace: Workspace, conversation: str, events: list[Event]) -> lis
     return _with_start(workspace, conversation, noted)
 
 
-def _unwatched(workspace: Workspace, watched: Container[str]) -> dict[str, int]:
+def _unwatched(workspace: Workspace, watched: Iterable[str]) -> dict[str, int]:
     """Return the checksums of the other uncommitted files: a check speaks for them too."""
-    listing = _latest_listing(workspace)
-    listed = [*listing.changed, *listing.untracked] if listing else []
-    paths = [path for path in listed if path not in watched][:MOST_AT_A_CHECK]
+    paths = sorted(uncommitted_in(_latest_listing(workspace)).difference(watched))[:MOST_AT_A_CHECK]
     return {key_of(path) + UNWATCHED: checksum(workspace, path) for path in paths}
 
 
@@ -101,6 +99,10 @@ def text_of_file(workspace: Workspace, path: str) -> str:
         return decode(read_bytes(workspace.path(path), TEXT_BYTES)) if workspace.contains(path) else ""
     except OSError:
         return ""
+
+
+def uncommitted_in(status: git.Status | None) -> set[str]:
+    return {*status.changed, *status.untracked} if status else set()
 
 
 def watched_paths(workspace: Workspace) -> list[str]:

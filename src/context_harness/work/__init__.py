@@ -1,6 +1,6 @@
 """What the record means. A piece of work is the conversations that carried one job on; commands call it a session."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from context_harness.assistants import title_of
@@ -31,6 +31,8 @@ from context_harness.wording import gives_a_rule, is_bare, only_goes_on
 
 if TYPE_CHECKING:
     from typing import TypeVar
+
+    from context_harness.assistants.transcripts import Transcript
 
     _Kind = TypeVar("_Kind", bound=Event)
 
@@ -239,20 +241,21 @@ def read_work(journal: Journal, detail_bytes: float = DETAIL_BYTES) -> Work:
     return Work(journal, journal.events(detail_bytes))
 
 
-def all_work(record: Record, since: float = 0, problems: list[str] | None = None) -> Iterator[Work]:
+def all_work(record: Record, since: float = 0, problems: list[str] | None = None, without: str = "") -> Iterator[Work]:
     """Yield a summary of each piece of work, the last written first. `problems` gets a line for each unreadable one."""
     for work_id in record.ids(since):
         try:
-            journal = record.journal(work_id)
-            if journal.id == work_id and not (work := read_work(journal, SUMMARY_BYTES)).is_empty:
+            if work_id == without or (journal := record.journal(work_id)).id != work_id:
+                continue
+            if not (work := read_work(journal, SUMMARY_BYTES)).is_empty:
                 yield work
         except (OSError, HarnessError) as error:
             if problems is not None:
                 problems.append(str(error))
 
 
-def find_journal(record: Record, name: str) -> Journal | None:
-    """Return the work with this id, or with a conversation of this id, or else the only one whose id starts so."""
+def find_by_id(record: Record, name: str, saved: "Iterable[Transcript]") -> "Journal | Transcript":
+    """Return the work that an id or its start names: ours or a conversation's. One of `saved` may be in no work yet."""
     wanted = name.strip().lower().removesuffix(".jsonl").removesuffix(".md")
     if record.has(wanted):
         return record.journal(wanted)
@@ -260,7 +263,14 @@ def find_journal(record: Record, name: str) -> Journal | None:
         return journal
     ids = [work_id for work_id in record.ids() if wanted and work_id.startswith(wanted)]
     ids = [work_id for work_id in ids if work_id.rpartition(".")[0] not in ids]  # `ID.2` is not meant by `ID`.
-    found = {record.journal(work_id).id for work_id in ids}
-    if len(found) > 1:
-        raise HarnessError(f"{len(found)} sessions start with {name!r}. `harness-cli history` lists their ids.")
-    return record.journal(found.pop()) if found else None
+    found: set[Journal | Transcript] = set(map(record.journal, ids))
+    if wanted and not found:
+        conversations: dict[str, Journal | Transcript] = {each.conversation.lower(): each for each in saved}
+        conversations |= {chat.id.lower(): work.journal for work in all_work(record) for chat in work.chats}
+        if wanted in conversations:
+            return conversations[wanted]
+        found = {each for conversation, each in conversations.items() if conversation.startswith(wanted)}
+    if len(found) != 1:
+        problem = f"{len(found)} sessions start" if found else "No session starts"
+        raise HarnessError(f"{problem} with {name!r}. `harness-cli history` lists their ids.")
+    return found.pop()

@@ -4,7 +4,7 @@ A write between two calls is the person's, and one during two conversations' cal
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 
@@ -13,13 +13,14 @@ from context_harness.base import git
 from context_harness.base.hints import NamedTuple
 from context_harness.base.kinds import SOURCE, TEST, kind_of
 from context_harness.base.text import decode
-from context_harness.events import Command, Edit, Event, GuardVerdict, Read, Visit
+from context_harness.events import Command, Edit, Event, GuardVerdict, Read, Retracted, Told, Visit
 from context_harness.record import Record, watch
 from context_harness.record.intake import storable
+from context_harness.record.journal import Journal
 from context_harness.record.watch import text_of_file
 from context_harness.shell.runners import moves_stash
 from context_harness.shell.steps import steps_of
-from context_harness.work.edits import is_ours, modified, suspects
+from context_harness.work.edits import is_ours, modified, still_shows, suspects
 
 _LONGEST_CALL = 600  # seconds. A call that has had no end for longer was interrupted.
 _MOVE_SECONDS = 0.05  # A file that arrived longer than this after it was written may be anyone's.
@@ -45,19 +46,12 @@ class Authors:
 
     @cached_property
     def _events(self) -> list[Event]:
-        seen_by_hooks = (event for event in self._all_events() if not event.late and not event.source)
+        oldest = self._since - _LONGEST_CALL
+        journals = map(self._record.journal, self._record.ids(self._since - 1))
+        ends = (journal.back_to(lambda event: event.time < oldest and not event.late) for journal in journals)
+        seen_by_hooks = (event for events in ends for event in events if not event.late and not event.source)
         here = (event for event in seen_by_hooks if event.worktree == self.workspace.name)
         return sorted(here, key=lambda event: event.time)
-
-    def _all_events(self) -> Iterator[Event]:
-        for work_id in self._record.ids(self._since - 1):
-            journal = self._record.journal(work_id)
-            length = 500_000
-            events = journal.tail(length)
-            while length < journal.size() and all(event.time > self._since for event in events if not event.late):
-                length *= 8
-                events = journal.tail(length)
-            yield from events
 
     @cached_property
     def _calls(self) -> list[Window]:
@@ -134,13 +128,12 @@ class Authors:
         turns = {}
         for time, name in watch.turn_listings(self.workspace, self._conversation).items():
             if time >= self._since and (status := watch.read_listing(self.workspace, name)):
-                turns[time] = {*status.changed, *status.untracked}
+                turns[time] = watch.uncommitted_in(status)
         return turns
 
     @cached_property
     def _uncommitted(self) -> set[str]:
-        status = git.status_if_any(self.workspace)
-        return {*status.changed, *status.untracked} if status else set()
+        return watch.uncommitted_in(git.status_if_any(self.workspace))
 
     @cached_property
     def _notes(self) -> dict[str, list[int]]:
@@ -171,6 +164,34 @@ class Authors:
         if isinstance(event, Command) and any(moves_stash(step.words) for step in steps_of(event.text)):
             return None
         return calls[0]
+
+
+def settle_turn(record: Record, journal: Journal, turn: Sequence[Event], status: git.SharedStatus) -> Journal:
+    """Write down what one conversation's turn really edited, and return the work that it is now part of."""
+    workspace = record.workspace
+    unconfirmed = [event for event in turn if isinstance(event, Edit) and event.unconfirmed]
+    edits = {path: [edit for edit in unconfirmed if edit.path == path] for path in {edit.path for edit in unconfirmed}}
+    failed = [own for path, own in edits.items() if still_shows(own, text_of_file(workspace, path)) is False]
+    if failed:
+        journal.add(Retracted(ids=tuple(edit.id for own in failed for edit in own)))
+    if any(isinstance(event, Command) and event.may_edit for event in turn):
+        authors = Authors(record, turn[0].conversation, turn[0].time)
+        journal.add(*authors.script_edits(turn, status.result()))
+    return _joined_by_reading(record, journal)
+
+
+def _joined_by_reading(record: Record, journal: Journal) -> Journal:
+    """Work that opened other work's file, and then edited the same files, goes on with it."""
+    for told in journal.of_kind(Told):
+        if told.form != "file" or not record.has(told.work) or (earlier := record.journal(told.work)).id == journal.id:
+            continue
+        since = {edit.path for edit in journal.of_kind(Edit) if edit.time >= told.time}
+        # Work that edited nothing, such as a diagnosis, has only the files that it read.
+        edited = {edit.path for edit in earlier.of_kind(Edit)}
+        if since & (edited or {read.path for read in earlier.of_kind(Read) if not read.search}):
+            record.join(journal, into=earlier)
+            return earlier
+    return journal
 
 
 def are_explained_by_edits(record: Record, visits: Sequence[Visit], committed: bytes) -> bool:

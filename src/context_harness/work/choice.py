@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from context_harness.assistants import is_in_models_shell
+from context_harness.assistants import ASSISTANTS, is_in_models_shell
 from context_harness.base import git
 from context_harness.events import Picked, Prompt, Request
 from context_harness.record import Record
@@ -18,8 +18,6 @@ _ENOUGH = 8  # pieces of real work on this branch; older ones are not opened
 _PICKED, _OPEN, _IMPORTED, _ENDED, _SLIGHT = range(5)  # the order in which "continue" takes work
 _MOST_OPENED = 300
 _OPEN_TURN_SECONDS = 30 * 60
-# The variables by which a host tells the commands that it runs which conversation they belong to.
-_CONVERSATION_VARIABLES = {"claude-code": "CLAUDE_CODE_SESSION_ID", "codex": "CODEX_THREAD_ID"}
 
 
 class Recent:
@@ -29,9 +27,9 @@ class Recent:
         self.record, self.workspace = record, record.workspace
         self.branches = Branches(self.workspace)
         self.problems: list[str] = []  # with journals that could not be read
-        self._status, self._without = status, without
+        self._status = status
         self._oldest = time.time() - record.config.handoff.max_age_hours * 3600
-        self._unread = all_work(record, self._oldest, self.problems)
+        self._unread = all_work(record, self._oldest, self.problems, without)
         self._read: list[Work] = []
 
     def latest(self, wanted: int) -> list[Work]:
@@ -69,8 +67,10 @@ class Recent:
 
     def running_this_command(self, assistant: str = "") -> Journal | None:
         """Return the work of the conversation that ran us: the one that its host names, or the one in mid-turn."""
-        for name, variable in _CONVERSATION_VARIABLES.items():
-            conversation = os.environ.get(variable) if assistant in ("", name) else None
+        hosts = [host for host in ASSISTANTS.values() if assistant in ("", host.name)]
+        # Some hosts set their variable to the conversation's id.
+        named = ((host.name, os.environ.get(variable)) for host in hosts for variable in host.shell_variables)
+        for name, conversation in named:
             if conversation and (journal := self.record.journal_of(name, conversation)):
                 return journal
         if not assistant and os.isatty(0) and not is_in_models_shell():
@@ -100,7 +100,7 @@ class Recent:
     def _read_until(self, counts: Callable[[Work], bool], wanted: int) -> None:
         found = sum(map(counts, self._read))
         while found < wanted and len(self._read) < _MOST_OPENED and (work := next(self._unread, None)):
-            if work.id != self._without and max(work.updated, self._picked(work)) >= self._oldest:
+            if max(work.updated, self._picked(work)) >= self._oldest:
                 self._read.append(work)
                 found += counts(work)
 

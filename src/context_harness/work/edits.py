@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from context_harness.assistants.hook_log import key_of
 from context_harness.base import git
-from context_harness.base.hints import Literal, NamedTuple
+from context_harness.base.hints import NamedTuple
 from context_harness.base.text import decode
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.events import Edit, Event
@@ -13,11 +13,7 @@ from context_harness.record import watch
 from context_harness.record.watch import text_of_file
 from context_harness.work import Work
 
-# "deleted" on purpose, "gone" otherwise; "present" where git cannot say more; "missing" of a teammate's edit
-Fate = Literal[
-    "uncommitted", "new", "committed", "reverted", "rewritten", "deleted", "gone", "present", "missing", "stashed",
-    "attempted",
-]  # fmt: skip
+# What became of an edited file: its `state` in `status --json`, and the same in words.
 FATES: dict[str, str] = {
     "uncommitted": "uncommitted",
     "new": "new, uncommitted",
@@ -26,9 +22,9 @@ FATES: dict[str, str] = {
     "rewritten": "changed since: the edit is no longer there",
     "stashed": "since put in git's stash",
     "attempted": "attempted, with no sign that it was made",  # and the host saved no result
-    "deleted": "deleted",
+    "deleted": "deleted",  # on purpose
     "gone": "no longer exists",
-    "present": "",
+    "present": "",  # where git cannot say more
     "missing": "an imported edit is missing from this work tree",
 }
 FILE_CLOCK_LAG = 0.008  # seconds: a file's time can be a tick behind the clock that stamps events
@@ -39,7 +35,7 @@ _MOST_COMPARED = 20  # of one work's files, with the last commit
 class EditedFile(NamedTuple):
     path: str
     edits: list[Edit]
-    fate: Fate
+    fate: str  # one of FATES
 
 
 def edited_files(workspace: Workspace, work: Work, status: git.Status | None) -> list[EditedFile]:
@@ -50,7 +46,7 @@ def edited_files(workspace: Workspace, work: Work, status: git.Status | None) ->
     clean = [path for path in paths if path not in changed and path not in untracked]
     tracked = git.paths_from(workspace, "ls-files", "-z", "--", *clean) if status and clean else set()
 
-    def fate(path: str) -> Fate:
+    def fate(path: str) -> str:
         last = edits[path][-1]
         if not os.path.lexists(workspace.path(path)):
             if last.deleted or path in changed:
@@ -87,8 +83,7 @@ def uncommitted_by_work(
     An edit whose text is not on record counts only where it was made, and only if none of the `rivals` came after it.
     """
     edits = {work.id: _by_path(work) for work in works}
-    listed = status.result() if any(edits.values()) else None
-    dirty = {*listed.changed, *listed.untracked} if listed else set()
+    dirty = watch.uncommitted_in(status.result() if any(edits.values()) else None)
     paths = {name: [path for path in reversed(own) if path in dirty] for name, own in edits.items()}
     compared = list(dict.fromkeys(path for own in paths.values() for path in own[:_MOST_COMPARED]))
     committed = git.committed_bytes(workspace, compared)
@@ -120,7 +115,7 @@ def changed_after(workspace: Workspace, events: Sequence[Event], position: int, 
     # If the clock was set back, later events have the earlier times.
     moment = min((event.time for event in events[position:] if event.time), default=0)
     committed = _committed_since(workspace, checksums.get(watch.HEAD), moment, status)
-    uncommitted = {*status.changed, *status.untracked} if status else set()
+    uncommitted = watch.uncommitted_in(status)
 
     def has_changed(path: str) -> bool:
         for key in (key_of(path), key_of(path) + watch.UNWATCHED):

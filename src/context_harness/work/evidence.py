@@ -231,11 +231,8 @@ class Evidence:
 
     @property
     def _edited_code(self) -> list[str]:
-        return [
-            file.path
-            for file in self.files
-            if file.fate not in ("reverted", "gone", "stashed", "attempted") and needs_check(file.path)
-        ]
+        absent = ("reverted", "gone", "stashed", "attempted")
+        return [file.path for file in self.files if file.fate not in absent and needs_check(file.path)]
 
     @cached_property
     def _uncovered(self) -> list[str]:
