@@ -138,6 +138,8 @@ def cause_of(message: str) -> Cause:
 
 def with_common_fields(hook: HookCall, payload: Payload, project_variable: str = "") -> HookCall:
     """Read the fields that most hosts name alike."""
+    if hook.phase == "start" and payload.get("source") == "compact":
+        hook = hook._replace(phase="compacted")
     return hook._replace(
         conversation=text_at(payload, "session_id", "sessionId")[:200],
         folders=(text_at(payload, "cwd"), os.environ.get(project_variable, "")),

@@ -8,7 +8,6 @@ from context_harness import events
 from context_harness.assistants import ASSISTANTS, FOLLOW_UP
 from context_harness.assistants.hooks import HookReply, Phase
 from context_harness.assistants.tools import action_of, shell_command
-from context_harness.assistants.tools.actions import events_of
 from context_harness.base import git, state
 from context_harness.config.rules import may_change_rules
 from context_harness.events import Command, Event, Stop, may_have_written
@@ -42,6 +41,8 @@ def on_compacted(run: HookRun) -> None:
 
 
 def on_after_tool(run: HookRun) -> None:
+    from context_harness.assistants.tools.actions import events_of  # A stop needs none of it.
+
     call, workspace = run.hook.call, run.config.workspace
     if call is None:
         return

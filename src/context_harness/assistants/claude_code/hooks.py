@@ -70,8 +70,6 @@ def _read(hook: HookCall, payload: Payload) -> HookCall:
         unsaved=os.environ.get("CLAUDE_CODE_STARTER_SAVES_NOTHING") == "1",
         scripted=is_scripted(os.environ.get("CLAUDE_CODE_ENTRYPOINT")),
     )
-    if hook.phase == "start" and payload.get("source") == "compact":
-        return hook._replace(phase="compacted")
     if hook.phase == "prompt":
         return hook._replace(attachments=hooks.mentioned_files(hook.text), events=_typed_command(hook.text))
     if hook.phase == "stop":

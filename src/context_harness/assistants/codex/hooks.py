@@ -58,8 +58,6 @@ def title_of(transcript: str, thread: str) -> str:
 def _read(hook: HookCall, payload: Payload) -> HookCall:
     hook = hooks.with_common_fields(hook, payload)
     hook = hook._replace(unsaved=payload.get("transcript_path", "") is None)
-    if hook.phase == "start" and payload.get("source") == "compact":
-        return hook._replace(phase="compacted")
     if hook.phase == "prompt":
         return _prompt(hook, payload)
     if hook.phase == "stop":

@@ -73,7 +73,7 @@ def _read(transcript: Transcript, history: History) -> None:
 
 
 def _noting_rewinds(rows: Iterator[Json], history: History) -> Iterator[Json]:
-    """`/rewind` cuts turns off the file. A prompt that a hook saw in a gap between two turns was one of them."""
+    """`/rewind` cuts turns off the file. A prompt that was recorded in a gap between two turns was one of them."""
     last_turn, has_hooks = 0.0, False
     for row in rows:
         if as_string(row.get("type")).startswith(("session.start", "user.", "assistant.", "tool.")):

@@ -22,7 +22,7 @@ Action = Literal[
     "fetch",
     "skill",
 ]
-# How a command stands that has no exit code.
+# The state of a command that has no exit code.
 Ending = Literal["", "background", "interrupted", "failed"]
 _MCP_PREFIXES = ("mcp_", "mcp-", "MCP:", "@")
 # Our name for each argument that means the same in every assistant that has it.
@@ -75,7 +75,7 @@ def tool_actions(**tools: list[str]) -> dict[str, Any]:
 
 
 def action_of(call: ToolCall) -> Action | None:
-    if call.name.startswith(_MCP_PREFIXES) and "harness" not in call.name:  # What our own server says is no news.
+    if call.name.startswith(_MCP_PREFIXES) and "harness" not in call.name:  # Ours only repeats the record.
         return "fetch"
     return _toolset(call).actions.get(call.name)
 

@@ -3,7 +3,6 @@
 import os
 import zlib
 from collections import Counter
-from typing import NamedTuple
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.assistants.tools import ToolCall, arguments_of
@@ -16,6 +15,7 @@ from context_harness.assistants.transcripts.saved import Transcript
 from context_harness.assistants.values import as_string
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
+from context_harness.base.hints import NamedTuple
 from context_harness.base.workspace import Workspace
 from context_harness.events import PERSONS_WORDS, Edit, Event, Fetched, Outcome, Plan, Read, Thought, Title, Visit
 
@@ -32,7 +32,7 @@ class Conversation(NamedTuple):
     events: list[Event]  # in order; of a rewound turn, only its edits and commands, which may not have been undone
     dropped: list[str]  # the person's words in each prompt that was rewound or blocked
     parent: str  # the id of the conversation that this one was forked or imported from, or continues
-    # Some hosts save no text of a prompt that a hook blocked: the times between which each was typed.
+    # Some hosts keep no text of such a prompt. These are the times between which one may have been typed.
     blocked: list[tuple[float, float]]
 
 

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, NamedTuple
 
 from context_harness.assistants import BUILD_BUTTON
 from context_harness.assistants.hooks import cause_of
@@ -13,6 +12,7 @@ from context_harness.assistants.tools.place import join
 from context_harness.assistants.tools.visits import edits_of
 from context_harness.assistants.transcripts.saved import Transcript, lines_worth_parsing, seconds
 from context_harness.assistants.values import Json, as_object, as_objects, as_string, text_of
+from context_harness.base.hints import Any, NamedTuple
 from context_harness.base.text import shorten_middle
 from context_harness.base.workspace import Workspace
 from context_harness.events import PERSONS_WORDS, Compact, Edit, Event, JobEnd, Plan, Reply, Request, Skill, Stop

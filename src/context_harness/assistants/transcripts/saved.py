@@ -8,14 +8,17 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import closing, contextmanager
 from io import BufferedReader
 from itertools import islice
-from typing import Any, BinaryIO, NamedTuple
 
 from context_harness.assistants.tools import Toolset
 from context_harness.assistants.tools.place import can_be_path, join, portable
 from context_harness.assistants.values import Json, as_object, as_objects, as_string, contents, loose_object, text_at
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import read_bytes
+from context_harness.base.hints import TYPE_CHECKING, Any, NamedTuple
 from context_harness.base.workspace import Workspace, find_workspace
+
+if TYPE_CHECKING:
+    from typing import BinaryIO
 
 _MAX_FILES = 1_000
 _LATEST_SECONDS = 1e11  # the year 5138: a larger number counts milliseconds
@@ -212,7 +215,7 @@ def lines_worth_parsing(path: str, matters: Callable[[bytes], bool], waiting: Si
         yield from _lines(file, max(recent, done))
 
 
-def _old_lines(file: BinaryIO, end: int, matters: Callable[[bytes], bool]) -> list[int]:
+def _old_lines(file: "BinaryIO", end: int, matters: Callable[[bytes], bool]) -> list[int]:
     """Return where the lines to parse start. A few edits of a file are enough to know that it was edited."""
     if not end:
         return []
@@ -271,7 +274,7 @@ def _all_lines(path: str) -> Iterator[tuple[int, bytes]]:
         raise OSError(0, "its compressed data is damaged or cut") from error
 
 
-def _lines(file: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
+def _lines(file: "BinaryIO", offset: int) -> Iterator[tuple[int, bytes]]:
     file.seek(offset)
     while line := file.readline(_MAX_LINE_BYTES):
         if len(line) < _MAX_LINE_BYTES:
@@ -279,13 +282,13 @@ def _lines(file: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
         offset += len(line)
 
 
-def _blocks_backwards(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+def _blocks_backwards(file: "BinaryIO") -> Iterator[tuple[int, bytes]]:
     for start in reversed(range(0, file.seek(0, os.SEEK_END), _BLOCK_BYTES)):
         file.seek(start)
         yield start, file.read(_BLOCK_BYTES)
 
 
-def _start_of_recent(file: BinaryIO) -> int:
+def _start_of_recent(file: "BinaryIO") -> int:
     lines = 0
     for start, block in _blocks_backwards(file):
         if (lines := lines + block.count(b"\n")) > _RECENT_LINES:
@@ -293,7 +296,7 @@ def _start_of_recent(file: BinaryIO) -> int:
     return 0
 
 
-def _last_check(file: BinaryIO) -> int:
+def _last_check(file: "BinaryIO") -> int:
     """Return where the last command that looks like a check stands, or -1."""
     for start, block in _blocks_backwards(file):
         if found := [match.start() for match in re.finditer(_CHECK, block)]:
