@@ -13,11 +13,9 @@ from context_harness.base.text import code, shorten
 from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config
 from context_harness.config.rules import Rule, load_rules
-from context_harness.shell import has_words, program_name, split_words
+from context_harness.shell import family_of, has_words, program_name, split_words
 
 _WAY_OUT = "Do not try another way. If it is needed, have the user do it, or change that setting."
-_VERSION = r"(?<=[a-z])-?\d{1,2}(\.\d+)*$"  # pip3, php8.2, gcc-13
-_OTHER_NAMES = {"py": "python", "nodejs": "node", "gmake": "make", "docker-compose": "docker compose"}
 _SHORT_VERBS = {"i": "install", "un": "uninstall", "t": "test"}
 
 
@@ -100,22 +98,11 @@ def _against(workspace: Workspace, rule: Rule) -> str:
     return f'against the user\'s rule {rule.number}: "{quote}". Follow the rule, or ask the user.'
 
 
-def may_deny(config: Config, program: str) -> bool:
-    """Tell whether a rule may concern a program, before its arguments are known."""
-    name = _usual_form([program])[0]
-    return any(name == _usual_form(_words_of(denied))[0] for denied in config.guards.deny)
-
-
-def _words_of(rule: str) -> list[str]:
-    """The interpreter hands on `python -m pip` as `pip`, so a rule means the same by both."""
-    rule = re.sub(r"^py[\w.]* -m ", "", rule.replace("\\", "/"))
-    return split_words(rule) or [""]
-
-
 def _usual_form(words: list[str]) -> list[str]:
     """Return `pip install` for `pip3.12 install`, and `npm install` for `npm i`."""
-    name = re.sub(_VERSION, "", program_name(words[0]))
-    program, *rest = *_OTHER_NAMES.get(name, name).split(" "), *words[1:]
+    program, rest = family_of(words[0]), words[1:]
+    if program_name(words[0]) == "docker-compose":
+        rest.insert(0, "compose")
     if program in ("npm", "pnpm", "bun"):
         rest = [_SHORT_VERBS.get(word, word) for word in rest]
     return [program, *rest]
@@ -125,7 +112,8 @@ def denied_reason(config: Config, arguments: list[str]) -> str:
     """Say why a program may not run with these arguments, or return an empty string."""
     given = _usual_form(arguments)
     for denied in config.guards.deny:
-        program, *words = _usual_form(_words_of(denied))
+        rule_text = re.sub(r"^py[\w.]* -m ", "", denied)  # The interpreter hands on `python -m pip` as `pip`.
+        program, *words = _usual_form(split_words(rule_text.replace("\\", "/")) or [""])
         if program == given[0] and has_words(given, [[word] for word in words]):
             command = code(" ".join(arguments), 200)
             for rule in _rules(config.workspace):

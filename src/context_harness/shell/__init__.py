@@ -9,6 +9,7 @@ _OTHER_NAMES = {
     # GNU's programs, as macOS installs them.
     **{f"g{name}": name for name in ("rm", "find", "xargs", "timeout", "dd", "chmod", "chown", "sed")},
 }
+_FAMILIES = {"python": "py", "nodejs": "node", "gmake": "make", "docker-compose": "docker"}
 _MAX_LETTERS = 50  # of one cluster of options, such as -rf
 _MAX_SPLIT = 10_000  # characters: shlex is slow
 
@@ -25,6 +26,12 @@ def program_name(path: str) -> str:
     if name.startswith(("python", "pypy", "pytest-")):
         return name.rstrip("0123456789.-")
     return _OTHER_NAMES.get(name, name)
+
+
+def family_of(path: str) -> str:
+    """Return the part that all names of a program share, whatever its version: `pip` for pip3.12."""
+    name = program_name(path).rstrip("0123456789.-")
+    return _FAMILIES.get(name, name)
 
 
 class Options:

@@ -2,6 +2,7 @@
 
 from context_harness.guards.commands.analysis import Analysis
 from context_harness.guards.commands.interpreter import Model, Shell, Status
+from context_harness.shell import family_of
 
 # For each function of this package, the programs that it follows.
 _MODELS = {
@@ -45,11 +46,8 @@ _MODELS = {
 
 def model_of(analysis: Analysis, name: str) -> Model | None:
     """Return the function that follows a program, or None if neither we nor the team's rules know of it."""
-    if analysis.config.guards.deny:
-        from context_harness.guards.team import may_deny
-
-        if may_deny(analysis.config, name):
-            return _unless_denied
+    if any(family_of(name) in rule.lower() for rule in analysis.config.guards.deny):
+        return _unless_denied
     return _built_in(name)
 
 
