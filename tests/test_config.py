@@ -24,6 +24,7 @@ def complaint(project, text):
         ('{"budget": "big"}', '"budget" must be a whole number from 500'),
         ('{"guards": {\n"done": "maybe"}}', 'line 2: "guards.done" must be one of block, warn, off'),
         ('{"budget": 900, "Budget": 800}', "set twice"),
+        ('{"ollama": {"timeout": 5},\n"openai": {"timeout": "long"}}', 'line 2: "openai.timeout" must be a number'),
         ("[]", "expected an object"),
         ('{"contextSources": {}}', '"contextSources" is not a setting. Did you mean "context_sources"?'),
         ('{\n "budget": 900,\n\n}', "line 2, column 15: JSON allows no trailing comma"),

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, ParamSpec
 
 from mcp.server import MCPServer
@@ -32,12 +33,12 @@ _INSTRUCTIONS = (
 )
 
 
+@dataclass
 class Tools:
     """The docstrings are what the model reads. The config is read for each call, so a change needs no restart."""
 
-    def __init__(self, workspace: Workspace, assistant: str) -> None:
-        self.root = workspace.root
-        self.assistant = assistant
+    root: str
+    assistant: str
 
     @property
     def workspace(self) -> Workspace:
@@ -103,19 +104,13 @@ class Tools:
 
 def make_server(workspace: Workspace, assistant: str) -> MCPServer:
     server = MCPServer("context-harness", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
-    tools = Tools(workspace, assistant)
-    offered: dict[str, Callable[..., str]] = {"bundle": tools.bundle, "note": tools.note, "history": tools.history}
-    offered |= {"remember": tools.remember, "forget": tools.forget}
-    switched_off = _switched_off(workspace)
-    for name, tool in offered.items():
-        if name not in switched_off:
-            server.add_tool(
-                _reporting(workspace, name, tool),
-                name,
-                description=inspect.getdoc(tool),
-                annotations=ToolAnnotations(destructive_hint=name == "forget"),
-                structured_output=False,  # or the bundle would be sent twice
-            )
+    tools = Tools(workspace.root, assistant)
+    for name in ("bundle", "note", "history", "remember", "forget"):
+        if name not in _switched_off(workspace):
+            tool = _reporting(workspace, name, getattr(tools, name))
+            hints = ToolAnnotations(destructive_hint=name == "forget")
+            # With structured output, the bundle would be sent twice.
+            server.add_tool(tool, name, description=inspect.getdoc(tool), annotations=hints, structured_output=False)
     return server
 
 

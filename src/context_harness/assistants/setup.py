@@ -79,14 +79,6 @@ class UserFolder(NamedTuple):
         return [os.path.join(folder, *project_path.split("/")[1:]) for folder in self.paths]
 
 
-class OffSwitch(NamedTuple):
-    """A setting that stops all hooks."""
-
-    path: str
-    keys: tuple[str, ...]
-    value: bool
-
-
 class Setup(NamedTuple):
     hook_files: tuple[HookFile, ...]
     texts: tuple[TextFile, ...]
@@ -99,7 +91,7 @@ class Setup(NamedTuple):
     shell_syntax: bool = True  # False where the exit code matters, or the line may run without a shell
     takes_links: bool = True  # it loads a project's hook file that is reached through a link
     instructions: tuple[str, ...] = ()  # the user's own instruction files, of which one gets our paragraph
-    off_switches: tuple[OffSwitch, ...] = ()
+    off_switches: tuple[tuple[str, str, bool], ...] = ()  # a file, and a setting and its value that stop all hooks
     flags: tuple[str, ...] = ()  # for each hook line
 
     def for_user(self) -> "Setup":
@@ -112,7 +104,7 @@ class Setup(NamedTuple):
             texts=tuple(text._replace(path=path) for text in texts for path in places_of(text.path)),
             approval=self.user_approval or self.approval,
             instructions=(),  # They would go to the model in every folder, project or not.
-            off_switches=tuple(off._replace(path=path) for off in self.off_switches for path in places_of(off.path)),
+            off_switches=tuple((path, key, off) for file, key, off in self.off_switches for path in places_of(file)),
             flags=("--user",),
         )
 
@@ -153,8 +145,8 @@ def _claude_code() -> Setup:
         approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
         user_approval="Start it anew. Then type /harness and a task.",
         off_switches=(
-            OffSwitch(".claude/settings.json", ("disableAllHooks",), True),
-            OffSwitch(".claude/settings.local.json", ("disableAllHooks",), True),
+            (".claude/settings.json", "disableAllHooks", True),
+            (".claude/settings.local.json", "disableAllHooks", True),
         ),
         windows_shell="sh",
         user_folder=UserFolder("~/.claude", "CLAUDE_CONFIG_DIR"),
@@ -169,21 +161,20 @@ def _codex() -> Setup:
             hook = hook._replace(seconds=3)  # Codex warns of a longer time at every start.
         return _grouped_entry(hook)
 
+    hooks = HookFile(
+        ".codex/hooks.json",
+        {
+            "UserPromptSubmit": {"prompt": ANY},
+            "SessionStart": {"journal": "compact", "warm-up": ANY},
+            "PreToolUse": {"commands": "Bash", "edits": "apply_patch"},
+            "PostToolUse": {"journal": "Bash|apply_patch|update_plan", "edits": "mcp__.*harness.*"},
+            "Stop": {"journal": ANY},
+            "Interrupt": {"journal": ANY},
+        },
+        entry,
+    )
     return Setup(
-        hook_files=(
-            HookFile(
-                ".codex/hooks.json",
-                {
-                    "UserPromptSubmit": {"prompt": ANY},
-                    "SessionStart": {"journal": "compact", "warm-up": ANY},
-                    "PreToolUse": {"commands": "Bash", "edits": "apply_patch"},
-                    "PostToolUse": {"journal": "Bash|apply_patch|update_plan", "edits": "mcp__.*harness.*"},
-                    "Stop": {"journal": ANY},
-                    "Interrupt": {"journal": ANY},
-                },
-                entry,
-            ),
-        ),
+        hook_files=(hooks,),
         # Not .agents/skills, which Cursor, Gemini CLI and Copilot would list beside their own.
         texts=(TextFile(".codex/skills/harness/SKILL.md", "skill.md", "skill"),),
         approval='Trust the folder and approve each hook at "Hooks need review": it skips the others silently. '
@@ -290,7 +281,7 @@ def _gemini() -> Setup:
         texts=(TextFile(".gemini/commands/harness.toml", "gemini-command.toml", "command"),),
         approval="Start it in the project's root folder and trust that folder. Then type /harness and a task.",
         user_approval="Start it anew, and trust the folder. Then type /harness and a task.",
-        off_switches=(OffSwitch(".gemini/settings.json", ("hooksConfig", "enabled"), False),),
+        off_switches=((".gemini/settings.json", "hooksConfig.enabled", False),),
         windows_shell="powershell",
         user_folder=UserFolder("~/.gemini", "GEMINI_CLI_HOME", ".gemini"),
         marks=(".gemini", "GEMINI.md", "~/.gemini/settings.json"),

@@ -4,7 +4,9 @@ import errno
 import importlib
 import io
 import os
+import re
 import sys
+from difflib import get_close_matches
 
 import click
 
@@ -48,9 +50,13 @@ class _LazyGroup(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        return _load(cmd_name)
+        if cmd_name in _COMMANDS:
+            return _load(cmd_name)
+        meanings = _OUR_WORDS | {name: name for name in _COMMANDS}
+        nearest = get_close_matches(cmd_name.lower(), meanings, n=1)
+        if nearest and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {cmd_name!r}. Did you mean {meanings[nearest[0]]!r}?")
+        return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))
@@ -58,40 +64,23 @@ class _LazyGroup(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(width), _load(name).get_short_help_str(100)) for name in names])
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if not ctx.resilient_parsing and args[0] not in _COMMANDS:
-            from difflib import get_close_matches
-
-            meanings = _OUR_WORDS | {name: name for name in _COMMANDS}
-            if nearest := get_close_matches(args[0].lower(), meanings, n=1):
-                ctx.fail(f"No such command {args[0]!r}. Did you mean {meanings[nearest[0]]!r}?")
-        return super().resolve_command(ctx, args)
-
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            raise _with_examples(error) from None
+            # An error about a missing or an extra argument gets the examples from the command's help.
+            is_misshapen = isinstance(error, click.MissingParameter) or "unexpected extra argument" in error.message
+            if not error.ctx or not is_misshapen:
+                raise
+            if examples := re.findall(r"(?m)^ *(harness-cli .*)", error.ctx.command.help or ""):
+                error.ctx.fail("\n    ".join([f"{error.format_message()}\nUse it like this:", *examples]))
+            raise
 
 
 def _load(name: str) -> click.Command:
     module = next((module for module, names in _SHARED_MODULES.items() if name in names), name)
     command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
     return command
-
-
-def _with_examples(error: click.UsageError) -> click.UsageError:
-    """Add the examples from a command's help to an error about a missing or an extra argument."""
-    is_misshapen = isinstance(error, click.MissingParameter) or "unexpected extra argument" in error.message
-    if not error.ctx or not is_misshapen:
-        return error
-    lines = (error.ctx.command.help or "").splitlines()
-    examples = [f"    {line.strip()}" for line in lines if line.strip().startswith("harness-cli ")]
-    if not examples:
-        return error
-    return click.UsageError("\n".join([error.format_message(), "Use it like this:", *examples]), error.ctx)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -3,16 +3,12 @@
 import json
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import click
 
 from context_harness.assistants import ASSISTANTS
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import MAX_PROMPT_BYTES, decode
-
-if TYPE_CHECKING:
-    from context_harness.record import Record
 
 ASSISTANT = click.Choice(list(ASSISTANTS), case_sensitive=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -27,10 +23,7 @@ class TextCommand(click.Command):
         except click.BadParameter:
             raise
         except click.UsageError as error:
-            message = error.format_message().rstrip(".")
-            raise click.UsageError(
-                f"{message}. If it is part of TEXT, put all of that in single quotes.", ctx
-            ) from None
+            ctx.fail(f"{error.format_message().rstrip('.')}. If it is part of TEXT, put all of that in single quotes.")
 
 
 def _as_text(word: str) -> str:
@@ -40,29 +33,18 @@ def _as_text(word: str) -> str:
     return word
 
 
-def read_stdin(limit: int, what: str) -> bytes:
-    if sys.stdin.isatty():
-        end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
-        click.echo(f"Type the {what}, then {end} on an empty line.", err=True)
-    return sys.stdin.buffer.read(limit)
-
-
-def text_or_stdin(value: str, what: str) -> str:
-    """Return an argument, or standard input for `-`. Refuse more than 1 MB without reading the rest."""
+def text_or_stdin(value: str, what: str, limit: int = MAX_PROMPT_BYTES) -> str:
+    """Return an argument, or standard input for `-`. Refuse more than the limit without reading the rest."""
+    data = value.encode("utf-8", "replace")
     if value == "-":
-        data = read_stdin(MAX_PROMPT_BYTES + 1, what)
-    else:
-        data = value.encode("utf-8", "replace")
-    if len(data) > MAX_PROMPT_BYTES:
-        raise HarnessError(f"The {what} is larger than 1 MB. Shorten it; a log can go to `orchestrate --log FILE`.")
+        if sys.stdin.isatty():
+            end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+            click.echo(f"Type the {what}, then {end} on an empty line.", err=True)
+        data = sys.stdin.buffer.read(limit + 1)
+    if len(data) > limit:
+        way_out = "Shorten it; a log can go to `orchestrate --log FILE`."
+        raise HarnessError(f"The {what} is larger than {limit // 1_000_000} MB. {way_out}")
     return decode(data)
-
-
-def open_record() -> "Record":
-    from context_harness.config import load_config
-    from context_harness.record import Record
-
-    return Record(load_config())
 
 
 def warn(warnings: Iterable[str]) -> None:

@@ -3,10 +3,8 @@ import sys
 
 import click
 
-from context_harness.base.errors import HarnessError
-from context_harness.base.text import decode
 from context_harness.base.workspace import find_workspace
-from context_harness.cli.common import TextCommand, read_stdin, warn
+from context_harness.cli.common import TextCommand, text_or_stdin, warn
 from context_harness.config import config_despite_mistakes
 from context_harness.config.rules import with_rules
 from context_harness.guards.commands import judge_command
@@ -38,18 +36,14 @@ def guard(text: str, shell: str) -> None:
     Example:
         harness-cli guard 'git reset --hard'
     """
-    workspace = find_workspace()
-    config, mistake = config_despite_mistakes(workspace)
+    config, mistake = config_despite_mistakes(find_workspace())
     if mistake:
         warn([f"{mistake} The command guard stays on."])
     if config.guards.commands != "block":
         warn([f'guards.commands is "{config.guards.commands}", so its rules stop nothing in this project.'])
 
     if text == "-":
-        data = read_stdin(_MAX_BYTES + 1, "command")
-        if len(data) > _MAX_BYTES:
-            raise HarnessError("The command is larger than 4 MB. Give it in smaller parts.")
-        text = decode(data)
+        text = text_or_stdin(text, "command", _MAX_BYTES)
     verdict = judge_command(with_rules(config), text, os.getcwd(), shell=shell)
     if not verdict:
         click.echo("Not refused. No rule applies.")

@@ -7,10 +7,11 @@ from context_harness.base.text import count
 from context_harness.base.workspace import find_workspace
 from context_harness.cli.common import json_option, print_json, warn
 from context_harness.config import config_despite_mistakes
-from context_harness.history import describe, path_in_project, placed, search_history
+from context_harness.history import describe, path_in_project, placed, search_history, timeline
 from context_harness.record import Record
 from context_harness.work.cache import saved_conversations
 from context_harness.work.entry import Entry
+from context_harness.work.past import summarise
 
 _SHOWN = 20
 
@@ -51,8 +52,9 @@ def history(
     listing = search_history(record, " ".join(words), file, limit)
     warn(listing.warnings)
     if html and listing.entries:
-        _write_page(record, [entry.id for entry in listing.entries], html, os.path.basename(record.workspace.root))
-        click.echo(f"Wrote {html}. It holds prompts and replies: read it before you share it.", err=as_json)
+        _write_page(
+            record, [entry.id for entry in listing.entries], html, as_json, os.path.basename(record.workspace.root)
+        )
     if as_json:
         print_json({"sessions": [_as_json(entry) for entry in listing.entries], "total": listing.total})
         return
@@ -77,27 +79,20 @@ def _as_json(entry: Entry) -> dict[str, object]:
     return entry._asdict() | times | quotes
 
 
-def _write_page(record: Record, names: list[str], file: str, project: str = "") -> None:
-    from context_harness.history import page, timeline
+def _write_page(record: Record, names: list[str], file: str, as_json: bool, project: str = "") -> None:
+    from context_harness.history import page
 
     saved = saved_conversations(record.workspace, [])
     page.write_page(file, (timeline.find_work(record, name, saved) for name in names), project)
+    click.echo(f"Wrote {file}. It holds prompts, replies and perhaps code: read it before you share it.", err=as_json)
 
 
 def _show(record: Record, name: str, html: str | None, as_json: bool) -> None:
-    from context_harness.history import timeline
-    from context_harness.work.past import summarise
-
-    if html:
-        _write_page(record, [name], html)
-        click.echo(
-            f"Wrote {html}. It holds prompts, code and the output of checks: read it before you share it.", err=as_json
-        )
-        if not as_json:
-            return
     work = timeline.find_work(record, name, saved_conversations(record.workspace, []))
+    if html:
+        _write_page(record, [name], html, as_json)
     if as_json:
         moments = [moment._asdict() for moment in timeline.timeline(work)]
         print_json(_as_json(placed(summarise(work), record.workspace)) | {"timeline": moments})
-    else:
+    elif not html:
         click.echo(timeline.as_text(work), nl=False)

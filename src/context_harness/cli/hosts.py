@@ -1,10 +1,12 @@
 """The commands that an assistant starts, and a person seldom does: `hook` and `mcp`."""
 
 import sys
+from importlib.util import find_spec
 
 import click
 
 from context_harness.base.errors import HarnessError
+from context_harness.base.workspace import find_workspace
 from context_harness.cli.common import ASSISTANT
 
 
@@ -48,10 +50,6 @@ def mcp(root: str | None, assistant: str | None) -> None:
     Example:
         harness-cli mcp --root ~/work/shop
     """
-    from importlib.util import find_spec
-
-    from context_harness.base.workspace import find_workspace
-
     if not find_spec("mcp"):
         raise HarnessError(
             "The MCP server needs the extra `context-harness[mcp]`. Run install-harness.sh again with "

@@ -2,18 +2,20 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from context_harness.base.errors import HarnessError
 from context_harness.base.text import count, one_line
-from context_harness.cli.common import ASSISTANT, TextCommand, json_option, open_record, print_json, text_or_stdin, warn
-
-if TYPE_CHECKING:
-    from context_harness.base.workspace import Workspace
-    from context_harness.record import Record
-    from context_harness.record.forgetting import Unwanted
+from context_harness.base.workspace import Workspace
+from context_harness.cli.common import ASSISTANT, TextCommand, json_option, print_json, text_or_stdin, warn
+from context_harness.config import load_config
+from context_harness.config.rules import load_rules, other_lines
+from context_harness.record import Record, forgetting
+from context_harness.record.forgetting import Unwanted, UnwantedText, UnwantedWork
+from context_harness.record.journal import Journal
+from context_harness.work import find_by_id, read_work, rules
+from context_harness.work.relay import change_rules, relay_line, require_a_hook
 
 _FILES_SHOWN = 20
 
@@ -29,9 +31,8 @@ def note(text: tuple[str, ...], assistant: str | None) -> None:
         harness-cli note "the cache is not the cause: it fails with the cache off"
     """
     from context_harness.handoff.by_hand import add_note
-    from context_harness.work.relay import relay_line, require_a_hook
 
-    record = open_record()
+    record = Record(load_config())
     added = add_note(record, text_or_stdin(" ".join(text), "note"), assistant or "")
     if record.failure:
         require_a_hook(record, "The note")
@@ -55,12 +56,9 @@ def remember(text: tuple[str, ...], user: bool, deny: tuple[str, ...], protect: 
         harness-cli remember "we use pnpm, never npm" --deny "npm install"
         harness-cli remember "never edit generated files" --protect "src/generated/"
     """
-    from context_harness.work import rules
-    from context_harness.work.relay import change_rules
-
     if not text and (deny or protect):
         raise click.UsageError("--deny and --protect enforce a rule, so give its TEXT too. A refusal quotes it.")
-    record = open_record()
+    record = Record(load_config())
     workspace = record.workspace
     if text and workspace.is_home and not user:
         raise HarnessError("This folder is no project. Go to one, or add --user to keep the rule for all.")
@@ -75,33 +73,24 @@ def remember(text: tuple[str, ...], user: bool, deny: tuple[str, ...], protect: 
         return
     click.echo(message)
     if not text:
-        _name_the_files(workspace)
+        for path in workspace.rules_files():
+            click.echo(f"Kept in {path}, which you can edit.")
+            if lines := ", ".join(map(str, other_lines(path))):
+                warn([f'No assistant is given line {lines} of that file. A rule starts with "- ".'])
 
 
-def _print_rules(workspace: "Workspace") -> None:
-    from context_harness.config.rules import load_rules
-    from context_harness.work.rules import cleaned
-
-    rules = [
+def _print_rules(workspace: Workspace) -> None:
+    listed = [
         {
             "number": rule.number,
-            "text": cleaned(workspace, rule.text),
-            "deny": [cleaned(workspace, words) for words in rule.deny],
+            "text": rules.cleaned(workspace, rule.text),
+            "deny": [rules.cleaned(workspace, words) for words in rule.deny],
             "protect": rule.protect,
             "user": rule.user,
         }
         for rule in load_rules(workspace)
     ]
-    print_json({"rules": rules, "file": workspace.rules_file(), "userFile": workspace.rules_file(user=True)})
-
-
-def _name_the_files(workspace: "Workspace") -> None:
-    from context_harness.config.rules import other_lines
-
-    for path in workspace.rules_files():
-        click.echo(f"Kept in {path}, which you can edit.")
-        if lines := other_lines(path):
-            warn([f'No assistant is given line {", ".join(map(str, lines))} of that file. A rule starts with "- ".'])
+    print_json({"rules": listed, "file": workspace.rules_file(), "userFile": workspace.rules_file(user=True)})
 
 
 @click.command()
@@ -121,13 +110,9 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
         harness-cli forget --session 7f3a91
         harness-cli forget --rule 2
     """
-    from context_harness.record import Record, forgetting
-    from context_harness.work.relay import change_rules
-    from context_harness.work.rules import is_models_call
-
     if [session, text, rule].count(None) != 2:
         raise click.UsageError("Give one of --session ID, --text TEXT and --rule N.")
-    record = open_record()
+    record = Record(load_config())
     if rule is not None:  # It is printed, and so can be given again: no need to ask first.
         click.echo(change_rules(record, "forget", rule=rule))
         return
@@ -135,9 +120,7 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
     others = forgetting.linked_records(record)
     if session is None:
         text = text_or_stdin(text or "", "text")
-        jobs: list[tuple[Record, Unwanted]] = [
-            (each, forgetting.UnwantedText(each.workspace, text)) for each in [*others, record]
-        ]
+        jobs: list[tuple[Record, Unwanted]] = [(each, UnwantedText(each.workspace, text)) for each in [*others, record]]
     else:
         jobs = _copies_of_session(record, others, session)
 
@@ -145,11 +128,13 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
     changes = dict(change for each, unwanted in jobs for change in forgetting.changes(each.workspace, unwanted))
     rules_files = {path for each, _ in jobs for path in each.workspace.rules_files()}
     for path, content in changes.items():
-        if path in rules_files and is_models_call(record.workspace):
+        if path in rules_files and rules.is_models_call(record.workspace):
             raise HarnessError("Nothing was forgotten: it is part of a rule. The user can run this in their terminal.")
         action = "Delete" if content is None else "Remove it from"
         lines.append(f"{action} {record.workspace.relative(path) or path}")
-    _show_changes(lines or ["No file of ours holds it now."])
+    click.echo("\n".join(lines[:_FILES_SHOWN]) or "No file of ours holds it now.")
+    if len(lines) > _FILES_SHOWN:
+        click.echo(f"and {count(len(lines) - _FILES_SHOWN, 'more file')}")
     if not yes and not sys.stdin.isatty():
         raise HarnessError("Nothing was forgotten, as there is no terminal to ask in. Add --yes to go ahead.")
     if not yes:
@@ -164,13 +149,9 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
         click.echo("\n".join(f"  {os.path.normpath(path)}" for path in theirs))
 
 
-def _copies_of_session(record: "Record", others: list["Record"], session: str) -> list[tuple["Record", "Unwanted"]]:
+def _copies_of_session(record: Record, others: list[Record], session: str) -> list[tuple[Record, Unwanted]]:
     """Name the session, and return it in each record that holds it."""
-    from context_harness.record.forgetting import UnwantedWork, saved_in_any_tree
-    from context_harness.record.journal import Journal
-    from context_harness.work import find_by_id, read_work
-
-    found = find_by_id(record, session, saved_in_any_tree(record.workspace))
+    found = find_by_id(record, session, forgetting.saved_in_any_tree(record.workspace))
     if not isinstance(found, Journal):
         click.echo(f"Conversation {found.conversation}")
         return [(record, UnwantedWork(record, record.start(), found.conversation))]
@@ -180,9 +161,3 @@ def _copies_of_session(record: "Record", others: list["Record"], session: str) -
     ]
     click.echo(f"Session {found.id}: {one_line(read_work(found).goal, 200)}")
     return [*copies, (record, work)]
-
-
-def _show_changes(lines: list[str]) -> None:
-    click.echo("\n".join(lines[:_FILES_SHOWN]))
-    if len(lines) > _FILES_SHOWN:
-        click.echo(f"and {count(len(lines) - _FILES_SHOWN, 'more file')}")

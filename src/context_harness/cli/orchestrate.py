@@ -1,6 +1,6 @@
 import sys
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -11,12 +11,7 @@ from context_harness.config.settings import DEFAULT_BUDGET, MAX_BUDGET, MIN_BUDG
 from context_harness.orchestrators import PROVIDERS
 
 T = TypeVar("T")
-
-
-def _check_budget(_context: click.Context, _option: click.Parameter, budget: int | None) -> int | None:
-    if budget is not None and not MIN_BUDGET <= budget <= MAX_BUDGET:
-        raise click.BadParameter(f"give a number from {MIN_BUDGET} to {MAX_BUDGET}.")
-    return budget
+_BUDGET = click.IntRange(MIN_BUDGET, MAX_BUDGET)
 
 
 def _orchestrators(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
@@ -32,31 +27,15 @@ def _orchestrators(_context: click.Context, _option: click.Parameter, start: str
 @click.option(
     "--orchestrator",
     metavar="NAME",
+    type=str.lower,
     shell_complete=_orchestrators,
-    help=f"Who chooses: {' | '.join(PROVIDERS)} | a plug-in. Mock uses rules and no model.",
+    help=f"Who chooses: {' | '.join(PROVIDERS)} | a plug-in. Mock is the built-in rules.",
 )
-@click.option(
-    "--budget",
-    type=int,
-    callback=_check_budget,
-    metavar="BYTES",
-    help=f"The most to print.  [default: {DEFAULT_BUDGET}]",
-)
+@click.option("--budget", type=_BUDGET, metavar="BYTES", help=f"The most to print; by default {DEFAULT_BUDGET}.")
 @click.option("--new-session", is_flag=True, help="Leave the work so far behind.")
 @click.option("--explain", is_flag=True, help="Show why each file won and what filled the budget.")
 @json_option
-def orchestrate(
-    words: tuple[str, ...],
-    prompt: str | None,
-    assistant: str | None,
-    logs: tuple[str, ...],
-    base: str | None,
-    orchestrator: str | None,
-    budget: int | None,
-    new_session: bool,
-    explain: bool,
-    as_json: bool,
-) -> None:
+def orchestrate(words: tuple[str, ...], prompt: str | None, as_json: bool, **options: Any) -> None:
     """Print the errors and code that bear on a task.
 
     \b
@@ -66,25 +45,15 @@ def orchestrate(
         harness-cli orchestrate "review my branch" --base release
         harness-cli orchestrate --prompt - --explain < bug-report.md
     """
-    if (words and prompt is not None) or (not words and prompt is None):
-        raise click.UsageError(
-            'Give the task once, in quotes: harness-cli orchestrate "checkout fails on an empty cart"'
-        )
+    if bool(words) == (prompt is not None):
+        example = 'harness-cli orchestrate "checkout fails on an empty cart"'
+        raise click.UsageError(f"Give the task once, in quotes: {example}")
     task = text_or_stdin(prompt or " ".join(words), "prompt")
 
     from context_harness.pipeline import BundleOptions, make_bundle
 
-    request = BundleOptions(
-        task,
-        assistant or "",
-        logs=logs,
-        base=base or "",
-        orchestrator=(orchestrator or "").lower(),
-        budget=budget or 0,
-        new_session=new_session,
-        explain=explain,
-        progress=_progress_bar,
-    )
+    given = {name: value for name, value in options.items() if value}
+    request = BundleOptions(task, progress=_progress_bar, **given)
     config = load_config()
     if config.workspace.is_home and not config.workspace.has_git:
         warn([f"{config.workspace.root} is not a project, and all of it will be indexed. Ctrl-C stops that."])
@@ -93,15 +62,13 @@ def orchestrate(
         print_json(result.as_json())
     else:
         click.echo(result.bundle, nl=False, color=True)
-        if explain:
+        if request.explain:
             click.echo(f"\n{'─' * 40}\n{result.explanation}", color=True)
     warn(result.warnings)
     if not as_json and sys.stderr.isatty():
         files = count(len({snippet.path for snippet in result.snippets}), "file")
-        summary = (
-            f"{size(result.bundle):,} bytes, quoting {files}, by {result.orchestrator}, in {result.latency_ms:,} ms"
-        )
-        click.secho(f"\n{summary}; {result.reduction_pct:g}% less than was collected.", dim=True, err=True)
+        made = f"{size(result.bundle):,} bytes, quoting {files}, by {result.orchestrator}, in {result.latency_ms:,} ms"
+        click.secho(f"\n{made}; {result.reduction_pct:g}% less than was collected.", dim=True, err=True)
 
 
 def _progress_bar(items: Iterator[T], length: int) -> Iterator[T]:

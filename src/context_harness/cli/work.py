@@ -4,16 +4,18 @@ import sys
 
 import click
 
-from context_harness.cli.common import ASSISTANT, json_option, open_record, print_json, text_or_stdin, warn
+from context_harness.base.git import SharedStatus
+from context_harness.base.workspace import find_workspace
+from context_harness.cli.common import ASSISTANT, json_option, print_json, text_or_stdin, warn
+from context_harness.config import Config, load_config
+from context_harness.handoff import by_hand
+from context_harness.handoff.status import read_status, status_text
+from context_harness.record import Record
 
 _FILE = click.Path(readable=False)
 
 
 def _session_ids(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
-    from context_harness.base.workspace import find_workspace
-    from context_harness.config import Config
-    from context_harness.record import Record
-
     return [work_id for work_id in Record(Config(find_workspace())).ids() if work_id.startswith(start)]
 
 
@@ -33,14 +35,10 @@ def status(resume: str | None, as_json: bool) -> None:
         harness-cli status
         harness-cli status --resume 7f3a91
     """
-    from context_harness.handoff.status import read_status, status_text
-
-    record = open_record()
+    record = Record(load_config())
     warn(record.config.warnings)
     if resume is not None:
-        from context_harness.handoff.by_hand import resume_session
-
-        resume_session(record, resume)
+        by_hand.resume_session(record, resume)
     if as_json:
         print_json(read_status(record))
     else:
@@ -88,10 +86,7 @@ def handoff(
     if launch and not receiver:
         raise click.UsageError("--launch needs --to NAME, the assistant to start.")
 
-    from context_harness.base.git import SharedStatus
-    from context_harness.handoff import by_hand
-
-    record = open_record()
+    record = Record(load_config())
     status = SharedStatus(record.workspace)
     command = by_hand.launch_command(receiver) if launch and receiver else []
     note = text_or_stdin(message or "", "message")
@@ -100,11 +95,15 @@ def handoff(
         from context_harness.history.sharing import export_work, import_work
 
         if import_from:
-            _say(import_work(record, import_from, note), as_json)
-        elif export_to:
+            done = import_work(record, import_from, note)
+        else:
             chosen = by_hand.gather(record, status, source, receiver or "", note, pick=False)
             warn(by_hand.warnings_of(record, chosen))
-            _say(export_work(record, chosen.work.journal.events() if chosen.work else [], export_to), as_json)
+            done = export_work(record, chosen.work.journal.events() if chosen.work else [], export_to or "")
+        if as_json:
+            print_json({"message": done})
+        else:
+            click.echo(done)
         return
 
     result = by_hand.hand_off(record, status, source, receiver or "", note)
@@ -126,10 +125,3 @@ def _at_most_one(options: dict[str, str | bool | None]) -> None:
     given = [name for name, value in options.items() if value]
     if len(given) > 1:
         raise click.UsageError(f"Give {given[0]} or {given[1]}, not both.")
-
-
-def _say(message: str, as_json: bool) -> None:
-    if as_json:
-        print_json({"message": message})
-    else:
-        click.echo(message)

@@ -52,6 +52,7 @@ class ConfigFile:
         self.text = text
         self.values: dict[str, Any] = {}
         self.warnings: list[str] = []
+        self._position = 0  # of the key that is being read
         try:
             document = json.loads(self.text.rstrip() or "{}", object_pairs_hook=_Members)
         except json.JSONDecodeError as error:
@@ -65,33 +66,27 @@ class ConfigFile:
     def _take(self, members: _Members, prefix: str) -> None:
         for written, value in members:
             key = prefix + written.strip().lower()
+            self._position = max(self._position, self.text.find(f'"{written}"', self._position + 1))
             if value is None or written.startswith(_COMMENT_KEYS):
                 continue
+            if key in self.values:
+                raise self._error(f'"{key}" is set twice. Remove one.')
             if key in _SECTIONS:
                 if not isinstance(value, _Members):
-                    raise self._error(written, f'"{key}" must be an object, with {", ".join(_SECTIONS[key])}.')
+                    raise self._error(f'"{key}" must be an object, with {", ".join(_SECTIONS[key])}.')
                 self._take(value, key + ".")
-            elif key not in _DEFAULTS:
-                self._unknown(written, key)
-            elif key in self.values:
-                raise self._error(written, f'"{key}" is set twice. Remove one.')
-            else:
+            elif key in _DEFAULTS:
                 try:
                     self.values[key] = _checked(key, value)
                 except ValueError as expected:
-                    raise self._error(written, f'"{key}" must be {expected}.') from None
+                    raise self._error(f'"{key}" must be {expected}.') from None
+            elif meant := _nearest_key(key):
+                raise self._error(f'"{written}" is not a setting. Did you mean "{meant}"?')
+            else:  # A teammate's newer release may have written it.
+                self.warnings.append(str(self._error(f'"{key}" is not a setting of this release, and was ignored.')))
 
-    def _unknown(self, written: str, key: str) -> None:
-        """A misspelt key is an error. Any other is a warning: a teammate's newer release may have written it."""
-        if meant := _nearest_key(key):
-            raise self._error(written, f'"{written}" is not a setting. Did you mean "{meant}"?')
-        self.warnings.append(str(self._error(written, f'"{key}" is not a setting of this release, and was ignored.')))
-
-    def _error(self, written: str, problem: str) -> HarnessError:
-        found = re.search(rf'"{re.escape(written)}"\s*:', self.text)
-        line = 1
-        if found:
-            line += self.text.count("\n", 0, found.start())
+    def _error(self, problem: str) -> HarnessError:
+        line = self.text.count("\n", 0, self._position) + 1
         return HarnessError(f"{self.name}, line {line}: {problem}")
 
 
@@ -199,7 +194,7 @@ def _strings(key: str, value: Any) -> tuple[str, ...]:
     return tuple(item.strip() for item in items if item.strip())
 
 
-def _number(key: str, value: Any) -> float:
+def _number(key: str, value: Any) -> object:
     low, high = _RANGES.get(key, (0, 10**12))
     expected = f"number from {low:,} to {high:,}"
     if isinstance(value, str):
@@ -211,5 +206,4 @@ def _number(key: str, value: Any) -> float:
         return int(value)
     if not is_in_range:
         raise ValueError(f"a {expected}")
-    number: float = value
-    return number
+    return value

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from glob import glob
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from context_harness.base import git
 from context_harness.base.errors import HarnessError
@@ -23,7 +23,14 @@ _NOT_THE_PROJECTS = re.compile(
 )
 _NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _PYTHON_RUNNERS = {"uv.lock": "uv run ", "poetry.lock": "poetry run ", "pdm.lock": "pdm run "}
-# A file, text that it must hold, and the command that then runs the tests.
+# Files, text that one of them must hold, and the command that then runs the tests. In each table, the first fit counts.
+_PYTHON_CHECKS = (
+    ("pyproject.toml setup.cfg tox.ini requirements*.txt", "pytest", "pytest"),
+    ("pytest.ini conftest.py", "", "pytest"),
+    ("manage.py", "", "python manage.py test"),
+    ("tests/runtests.py", "", "python tests/runtests.py"),
+    ("test_*.py test*/test_*.py test*/*/test_*.py test*/*_test.py", "", "pytest"),
+)
 _CHECKS = (
     ("Cargo.toml", "", "cargo test"),
     ("go.mod", "", "go test ./..."),
@@ -65,8 +72,11 @@ class _Folder(NamedTuple):
     def read(self, name: str) -> str:
         return optional_text(self.workspace, self.prefix + name)
 
-    def holds(self, pattern: str, needle: str) -> bool:
-        return any(re.search(needle, self.read(name)) for name in self.glob(pattern))
+    def first_fit(self, checks: tuple[tuple[str, str, str], ...]) -> str:
+        for patterns, needle, command in checks:
+            if any(re.search(needle, self.read(name)) for name in self.glob(*patterns.split())):
+                return command
+        return ""
 
     def runner(self, by_lock_file: dict[str, str], default: str) -> str:
         """Return the package manager. The parts of a monorepo often share the root's lock file."""
@@ -78,22 +88,15 @@ def first_config(workspace: Workspace, strict: bool) -> str:
     modes = {guard: getattr(GuardSettings(), guard) for guard in GUARDS}
     if strict:
         modes = dict.fromkeys(GUARDS, "block")
+    found = (path for place in _LOG_PLACES for path in _Folder(workspace).glob(f"{place}/*.log"))
+    folders = dict.fromkeys(os.path.dirname(path) for path in found if not _NOT_THE_PROJECTS.search(path))
+    logs = [*ContextSources().error_logs, *(f"{folder}/*.log" for folder in list(folders)[:10])]
     config = {
         "orchestrator": "mock",
-        "context_sources": {
-            "error_logs": _logs(workspace),
-            "recent_diffs": True,
-            "max_files": ContextSources().max_files,
-        },
+        "context_sources": {"error_logs": logs, "recent_diffs": True, "max_files": ContextSources().max_files},
         "guards": {**modes, "checks": find_checks(workspace)},
     }
     return json.dumps(config, indent=2, ensure_ascii=False) + "\n"
-
-
-def _logs(workspace: Workspace) -> list[str]:
-    found = (path for place in _LOG_PLACES for path in _Folder(workspace).glob(f"{place}/*.log"))
-    patterns = (f"{os.path.dirname(path)}/*.log" for path in found if not _NOT_THE_PROJECTS.search(path))
-    return [*ContextSources().error_logs, *list(dict.fromkeys(patterns))[:10]]
 
 
 def find_checks(workspace: Workspace) -> list[str]:
@@ -104,9 +107,8 @@ def find_checks(workspace: Workspace) -> list[str]:
     for part in _parts(workspace):
         if len(checked) == _MOST_PARTS or part.startswith(tuple(checked)):
             continue
-        own = [
-            check for check in _checks_of(_Folder(workspace, part + "/")) if not any(tool in check for tool in covering)
-        ]
+        found = _checks_of(_Folder(workspace, part + "/"))
+        own = [check for check in found if not any(tool in check for tool in covering)]
         checks += [f"cd {shlex.quote(part)} && {check}" for check in own]
         if own:
             checked.append(part + "/")
@@ -126,32 +128,16 @@ def _parts(workspace: Workspace) -> list[str]:
 
 
 def _checks_of(folder: _Folder) -> Iterator[str]:
-    """Return the checks for Python and Node, and the first that fits from the table."""
-    yield from _python_checks(folder)
+    if command := folder.first_fit(_PYTHON_CHECKS):
+        yield folder.runner(_PYTHON_RUNNERS, "") + command
     yield from _node_checks(folder)
-    for pattern, needle, command in _CHECKS:
-        if folder.holds(pattern, needle):
-            yield command
-            return
-
-
-def _python_checks(folder: _Folder) -> Iterator[str]:
-    runner = folder.runner(_PYTHON_RUNNERS, "")
-    settings = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt")
-    if any(folder.holds(name, "pytest") for name in settings) or folder.glob("pytest.ini", "conftest.py"):
-        yield f"{runner}pytest"
-    elif folder.glob("manage.py"):
-        yield f"{runner}python manage.py test"
-    elif folder.glob("tests/runtests.py"):
-        yield f"{runner}python tests/runtests.py"
-    elif folder.glob("test_*.py", "test*/test_*.py", "test*/*/test_*.py", "test*/*_test.py"):
-        yield f"{runner}pytest"
+    if command := folder.first_fit(_CHECKS):
+        yield command
 
 
 def _node_checks(folder: _Folder) -> Iterator[str]:
     try:
-        [manifest] = folder.glob("package.json")
-        scripts: dict[str, Any] = dict(loads(folder.read(manifest))["scripts"])
+        scripts = dict(loads(folder.read("package.json"))["scripts"])
     except (ValueError, TypeError, KeyError, HarnessError):
         return
     runner = folder.runner(_NODE_RUNNERS, "npm")

@@ -86,9 +86,7 @@ def own_program() -> Program:
     for folder in (sysconfig.get_path("scripts"), user_scripts, os.path.dirname(os.path.abspath(sys.argv[0]))):
         if path := shutil.which(NAME, path=folder):
             return Program(path.replace(os.sep, "/"))
-    raise HarnessError(
-        f"{NAME} is not installed as a program, so no assistant could run it. Install it with pip or pipx."
-    )
+    raise HarnessError(f"{NAME} is not installed as a program, so no assistant could run it. Install it with pipx.")
 
 
 def lines_in(value: object) -> list[str]:

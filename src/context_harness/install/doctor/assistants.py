@@ -65,10 +65,10 @@ def _why_no_user_hooks(config: Config) -> str:
 def _check_off_switches(plans: list[InstallPlan], name: str) -> Iterator[Finding]:
     """A switch in the user's settings stops the project's hooks too, and the other way round."""
     for plan in plans:
-        for path, keys, value in plan.setup(name).off_switches:
+        for path, key, value in plan.setup(name).off_switches:
             with suppress(HarnessError, KeyError, TypeError):
-                if reduce(getitem, keys, loads(plan.read(path) or "{}")) is value:
-                    yield Finding(name, "warn", f"{path} switches all hooks off.", f"Remove {'.'.join(keys)} there.")
+                if reduce(getitem, key.split("."), loads(plan.read(path) or "{}")) is value:
+                    yield Finding(name, "warn", f"{path} switches all hooks off.", f"Remove {key} there.")
 
 
 def report(workspace: Workspace) -> dict[str, object]:
