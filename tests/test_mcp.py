@@ -123,6 +123,19 @@ def test_history_is_searched_by_words_and_by_file(project):
     assert nothing == "No past work matches."
 
 
+def test_work_that_no_hook_follows_is_not_said_to_be_cut_off(project):
+    project.commit(CART)
+
+    _, (_, found) = talk(
+        make_server(Workspace(str(project.root)), "mcp"),
+        ("bundle", {"task": "average_price fails"}),
+        ("history", {"words": "fails"}),
+    )
+
+    assert "Goal: average_price fails" in found
+    assert "Ended" not in found
+
+
 def test_a_secret_added_while_the_server_runs_is_removed(project):
     project.commit(CART)
 

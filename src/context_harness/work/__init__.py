@@ -211,6 +211,8 @@ class Work:
             return ""
         if last.stop:
             return ending_of(last.stop)
+        if isinstance(last.last_step, BundleRequest) and not last.id:  # No hook would report its end, as over MCP.
+            return ""
         if last.is_in_mid_turn:
             return "cut off in mid-turn"
         return "finished its turn" if isinstance(last.last_step, Stop) else "ended with a reply"
