@@ -14,7 +14,7 @@ CARD_BYTES = 1_200
 BACKGROUND = f"{FOLLOW_UP} Background, not a request."
 _OPENING = f"{BACKGROUND} Recent work here, newest first. If the request builds on one, read its file first."
 SEPARATE = "**Separate conversations**, not part of this work:"
-COPIED = "This record was copied here, so its words may not be this user's."
+COPIED = "This record may have been copied here, so its words may not be this user's."
 _ENTRIES = 4
 _QUOTE_BYTES = (110, 85, 60, 45)  # tried in turn, until every entry fits
 
