@@ -172,6 +172,14 @@ def test_only_commands_that_worked_and_are_of_lasting_use_are_listed(project):
     assert "**Commands that worked here:**\n```\nmake lint\n```" in told(Chat(project, "two").prompt("continue"))
 
 
+def test_a_command_with_no_known_result_is_not_said_to_have_worked(project):
+    chat = fix_the_cart(project)
+    chat.send("PostToolUse", tool_name="Bash", tool_input={"command": "make lint"}, tool_response="")
+    chat.prompt("now round the total")
+
+    assert "worked here:**\n```\nmake lint" not in told(Chat(project, "two").prompt("continue"))
+
+
 def test_a_skill_is_not_named_once_the_person_has_moved_on(project):
     later = ["now round the total", "then add a test for it", "and update the changelog"]
 

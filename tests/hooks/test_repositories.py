@@ -214,3 +214,60 @@ def test_a_purge_reaches_every_copy(parent, api, since):
     beside(parent, ".").run("uninstall", "--user", "--purge")
 
     assert files_with(parent, "heron") == []
+
+
+@pytest.fixture(params=["parent", "second root"])
+def beside_web(request, parent, api, web):
+    """A conversation that has `web` open, though it began elsewhere; its way there; and what its payloads add."""
+    if request.param == "parent":
+        return Chat(parent, "cursor"), "apps/web", {}
+    return Chat(api, "cursor"), "../apps/web", {"workspace_roots": [str(api.root), str(web.root)]}
+
+
+def test_an_open_repositorys_rules_are_told_once_and_without_a_number(beside_web, web):
+    chat, way, roots = beside_web
+    web.run("remember", "we use pnpm here")
+
+    assert f"\n- In {way}: we use pnpm here" in chat.prompt(TASK, **roots).context
+    assert "pnpm" not in chat.prompt("and the stork fee", **roots).context
+
+
+def test_an_open_repositorys_rules_are_enforced_only_there(beside_web, web):
+    chat, way, roots = beside_web
+    web.run("remember", "we use pnpm here", "--deny", "npm install", "--protect", "/fee.py")
+    chat.prompt(TASK, **roots)
+
+    def command(line):
+        return chat.send("beforeShellExecution", command=line, cwd=str(chat.project.root), **roots)
+
+    tool, arguments = chat.edit_call(f"{way}/fee.py", "4", "5")
+    edit = chat.send("preToolUse", tool_name=tool, tool_input=arguments, **roots)
+    refused = [edit, command(f"cd {way} && npm install"), command(f"sed -i s/4/5/ {way}/fee.py")]
+    allowed = [command(f"ls {way}; npm install"), command(f"cd {way} && pnpm install"), command("echo 1 >> fee.py")]
+
+    assert [(answer.decision, "we use pnpm here" in answer.reason) for answer in refused] == [("deny", True)] * 3
+    assert "deny" not in [answer.decision for answer in allowed]
+
+
+def test_a_scripts_edit_is_recorded_in_the_repository_that_holds_it(parent, api, web):
+    web.write({"by_hand.py": "MINE = 1\n"})
+    chat = work_in(parent)
+    chat.before_command("cd apps/web && python ../raise_fees.py")
+    web.write({"fee.py": "FEE = 5\n"})
+    chat.after_command("cd apps/web && python ../raise_fees.py", "done")
+    chat.stop(last_assistant_message="The fee is raised.")
+
+    told = go_on(web)
+
+    assert TASK in told and "The fee is raised." in told
+    assert [event["path"] for event in web.journal() if event["kind"] == "edit"] == ["fee.py"]
+    assert TASK not in go_on(api, "a")
+
+
+def test_the_card_in_a_parent_names_the_repositories_with_work_of_their_own(parent, api, web):
+    work_in(web, "fee.py", conversation="inside")
+    work_in(parent, "api/fee.py")
+
+    card = Chat(parent, "codex", "new").prompt("please push the fixes").context
+
+    assert "Work was also done in `apps/web` (just now). Run `harness-cli history` there" in card

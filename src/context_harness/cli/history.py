@@ -58,6 +58,8 @@ def history(
     if as_json:
         print_json({"sessions": [_as_json(entry) for entry in listing.entries], "total": listing.total})
         return
+    if record.workspace.is_parent:
+        click.echo("This is the work that began in this folder. Run it in a repository for that one's own.", err=True)
     if not listing.entries:
         click.echo("No past work matches." if words or path else "No work is recorded in this project yet.")
         return

@@ -57,6 +57,20 @@ def judge_call(config: Config, call: ToolCall, can_ask: bool, on_fault: OnFault)
     return verdict
 
 
+def judge_by_team(config: Config, call: ToolCall, runs_here: bool, on_fault: OnFault) -> Verdict | None:
+    """Judge a call only by what a project protects and, if a command `runs_here`, denies."""
+    config = _with_rules(config, call, on_fault)
+    if not runs_here:
+        config = config._replace(guards=config.guards._replace(deny=()))
+    if not config.guards.deny and not config.guards.protected:
+        return None
+    command = shell_command(call)
+    verdicts = [_judge_protected(config, call, command)]
+    if command:
+        verdicts.append(_judge_command(config, call, command, on_fault))
+    return next((verdict for verdict in verdicts if verdict and verdict.guard == "team"), None)
+
+
 def _with_rules(config: Config, call: ToolCall, on_fault: OnFault) -> Config:
     if "rules.md" in str(arguments_of(call)):  # The rules are protected too, but that guard runs only given a pattern.
         config = config._replace(guards=config.guards._replace(protected=(*config.guards.protected, "/.git/rules.md")))

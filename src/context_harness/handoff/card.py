@@ -41,7 +41,7 @@ class Reader(NamedTuple):
         return f"{path}, or run {command}"
 
 
-def card(recent: Recent, reader: Reader, opening: str = _OPENING) -> str:
+def card(recent: Recent, reader: Reader, opening: str = _OPENING, last_line: str = "") -> str:
     """Return the latest few pieces of work, finished or not; nothing if there is none."""
     latest = [work for work in recent.latest(2 * _ENTRIES) if _has_something_to_say(work)]
     listed = [work for work in latest if not work.is_robots][:_ENTRIES] or latest[:1]
@@ -49,10 +49,15 @@ def card(recent: Recent, reader: Reader, opening: str = _OPENING) -> str:
     real = [work for work in latest if not work.is_slight]
     if real and real[0] not in listed:
         listed[-1] = real[0]
-    return entries(listed, recent.uncommitted(listed), reader, opening)
+    if not last_line:
+        return entries(listed, recent.uncommitted(listed), reader, opening)
+    text = entries(listed, recent.uncommitted(listed), reader, opening, CARD_BYTES - size(last_line) - 1)
+    return f"{text or BACKGROUND}\n{last_line}"
 
 
-def entries(works: list[Work], uncommitted: dict[str, list[str]], reader: Reader, opening: str) -> str:
+def entries(
+    works: list[Work], uncommitted: dict[str, list[str]], reader: Reader, opening: str, room: int = CARD_BYTES
+) -> str:
     while works:
         for quote_bytes in _QUOTE_BYTES:
             limits = [_QUOTE_BYTES[0], *[quote_bytes] * len(works)]  # The latest work is the likeliest to matter.
@@ -60,7 +65,7 @@ def entries(works: list[Work], uncommitted: dict[str, list[str]], reader: Reader
                 entry(work, uncommitted[work.id], reader, limit) for work, limit in zip(works, limits, strict=False)
             )
             text = "\n".join([opening, *lines])
-            if size(text) <= CARD_BYTES:
+            if size(text) <= room:
                 return text
         works = works[:-1]
     return ""

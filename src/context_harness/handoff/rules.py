@@ -32,7 +32,10 @@ def rules_text(workspace: Workspace, rules: list[Rule], heading: str, room: int)
     """Return whole rules in at most `room` bytes, and say so if some are left out."""
     from context_harness.work.rules import cleaned
 
-    lines = [f"{FOLLOW_UP} {heading}", *(f"{rule.number}. {cleaned(workspace, rule.text)}" for rule in rules)]
+    lines = [f"{FOLLOW_UP} {heading}"]
+    for rule in rules:
+        mark = f"{rule.number}." if rule.number else "-"
+        lines.append(f"{mark} {cleaned(workspace, rule.text)}")
     text = "\n".join(lines)
     while size(text) > room and len(lines) > 1:
         lines.pop()

@@ -16,6 +16,10 @@ def on_before_tool(run: HookRun) -> None:
     if hook.call is None:
         return
     verdict = judge_call(run.config, hook.call, hook.can_ask, run.record_failure)
+    if not (verdict and verdict.action == "deny") and run.other_projects():
+        from context_harness.hooks.repositories import judge_in_others
+
+        verdict = judge_in_others(run, hook.call) or verdict
     if may_change_rules(shell_command(hook.call)) and not (verdict and verdict.action == "deny"):
         state.save_cache(run.config.workspace, MODELS_CALL, True)
     if verdict:

@@ -44,6 +44,14 @@ def remember(hook: HookCall, roots: Sequence[str]) -> None:
         pass
 
 
+def others_open(hook: HookCall, workspace: Workspace) -> list[Workspace]:
+    """Return the projects that are open beside this one: a parent folder's repositories, and a window's other roots."""
+    opened = [workspace, *map(find_workspace, filter(os.path.isdir, hook.roots))]
+    opened += [Workspace(root) for folder in opened if folder.is_parent for root in folder.repositories]
+    others = {other.root: other for other in opened if other.root != workspace.root}
+    return [other for other in others.values() if other.record != workspace.record and not is_opted_out(other)]
+
+
 def _is_project(workspace: Workspace) -> bool:
     return workspace.has_git or os.path.isdir(workspace.path(FOLDER)) or workspace.is_parent
 

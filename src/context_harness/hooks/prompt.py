@@ -33,7 +33,7 @@ _NOTHING_TO_CONTINUE = "Context Harness: found no work to continue on this branc
 
 def on_prompt(run: HookRun) -> None:
     hook = run.hook
-    if (run.config.workspace.is_parent or hook.roots[1:]) and asks_to_go_on(hook.text):
+    if asks_to_go_on(hook.text) and run.other_projects():
         run.allow(_HANDOFF_SECONDS)
         from context_harness.hooks.repositories import go_where_the_work_is
 
@@ -179,7 +179,12 @@ def _give_card(run: HookRun, status: git.SharedStatus) -> None:
         saved = Saved(run.record)
         if saved.import_these(doubtful) if has_work else saved.import_newest(without=run.hook.conversation):
             recent = Recent(run.record, status, without)
-    run.reply = HookReply(card(recent, run.reader()))
+    offer = ""
+    if run.other_projects():
+        from context_harness.hooks.repositories import offer_of_other_work
+
+        offer = offer_of_other_work(run)
+    run.reply = HookReply(card(recent, run.reader(), last_line=offer))
     run.repeat_later(run.reply.context)
 
 

@@ -67,6 +67,10 @@ def on_after_tool(run: HookRun) -> None:
     for event in run.add(*happened):
         if isinstance(event, Command):
             list_after_command(workspace, event)
+        if isinstance(event, Command) and event.may_edit and event.started and run.other_projects():
+            from context_harness.hooks.repositories import script_edits_in_others
+
+            run.add(*script_edits_in_others(run, call, event))
 
 
 def _offer_work_if_no_prompt_came(run: HookRun) -> None:

@@ -4,18 +4,25 @@ It has one project, which records all of it. Each other repository in which it e
 """
 
 import os
+import time
 
 from context_harness import events, handoff
-from context_harness.assistants.tools import arguments_of
+from context_harness.assistants.hook_log import written
+from context_harness.assistants.tools import ToolCall, arguments_of, shell_command
 from context_harness.base import git, state
-from context_harness.base.workspace import Workspace, find_workspace
+from context_harness.base.kinds import SOURCE, TEST, kind_of
+from context_harness.base.text import age, code
+from context_harness.base.workspace import Workspace
 from context_harness.config import Config, config_despite_mistakes, is_opted_out
 from context_harness.events import Command, Edit, Elsewhere, Event, Read
+from context_harness.guards.tool_calls import folder_of, judge_by_team
+from context_harness.guards.verdict import Verdict
 from context_harness.hooks.project import remember
 from context_harness.hooks.run import HookRun
 from context_harness.record import Record
 from context_harness.record.journal import JOURNALS, Journal
-from context_harness.shell.steps import steps_of
+from context_harness.shell.steps import Step, steps_of
+from context_harness.work.edits import suspects
 
 _DIALOGUE = (
     *(events.Request, events.Answer, events.Plan, events.Reply, events.Todo, events.Note),
@@ -30,11 +37,7 @@ def go_where_the_work_is(run: HookRun) -> None:
     hook, workspace = run.hook, run.config.workspace
     if run.record.membership(hook.assistant, hook.conversation) or not run.config.handoff.auto:
         return
-    opened = [workspace, *map(find_workspace, filter(os.path.isdir, hook.roots))]
-    opened += [Workspace(root) for folder in opened if folder.is_parent for root in folder.repositories]
-    others = [other for other in opened if other.record != workspace.record and _last_written(other)]
-    others.sort(key=_last_written, reverse=True)
-    records = [run.record, *(Record(_config_of(other)) for other in others if not is_opted_out(other))]
+    records = [run.record, *(Record(_config_of(other)) for other in _others_with_work(run))]
     named = [record for record in records if handoff.named_work(record, hook.text)]
     chosen = max(named[:1] or records[: 1 + _MOST_COMPARED], key=_what_it_would_continue)
     if chosen is not run.record:
@@ -42,6 +45,23 @@ def go_where_the_work_is(run: HookRun) -> None:
         run.use(chosen.config)
         if not hook.unsaved:
             remember(hook, [chosen.workspace.root])
+
+
+def offer_of_other_work(run: HookRun) -> str:
+    """Return a line that names the other open projects with recent work of their own, or nothing."""
+    oldest = time.time() - run.config.handoff.max_age_hours * 3600
+    places = []
+    for other in _others_with_work(run)[:_MOST_COMPARED]:
+        if any(not run.record.has(work_id) for work_id in Record(_config_of(other)).ids(oldest)):
+            way = run.config.workspace.way_to(other.root)
+            places.append(f"{code(way, 60)} ({age(time.time() - _last_written(other))})")
+    if not places:
+        return ""
+    return f"Work was also done in {', '.join(places)}. Run `harness-cli history` there to list it."
+
+
+def _others_with_work(run: HookRun) -> list[Workspace]:
+    return sorted(filter(_last_written, run.other_projects()), key=_last_written, reverse=True)
 
 
 def _last_written(workspace: Workspace) -> float:
@@ -59,6 +79,50 @@ def _what_it_would_continue(record: Record) -> tuple[bool, float]:
 
 def _config_of(workspace: Workspace) -> Config:
     return config_despite_mistakes(workspace)[0]
+
+
+def judge_in_others(run: HookRun, call: ToolCall) -> Verdict | None:
+    """Hold a call to what each other repository that it touches denies or protects."""
+    for other in _touched_by(run, call):
+        config = _config_of(other)
+        other.is_read_only = run.config.workspace.is_read_only
+        if verdict := judge_by_team(config, call, _runs_in(other, run, call), run.record_failure):
+            return verdict._replace(reason=f"In {run.config.workspace.way_to(other.root)}: {verdict.reason}")
+    return None
+
+
+def script_edits_in_others(run: HookRun, call: ToolCall, command: Command) -> list[Event]:
+    """Return the changes in other repositories while a command ran that touched them."""
+    home = run.config.workspace
+    reported = {os.path.normpath(home.path(event.path)) for event in run.recorded if isinstance(event, Edit)}
+    found: list[Event] = []
+    for other in _touched_by(run, call):
+        for path in suspects(other, git.status_if_any(other)):
+            whole_path = os.path.normpath(other.path(path))
+            if written(other, path) < command.started or kind_of(path) not in (SOURCE, TEST) or whole_path in reported:
+                continue
+            if relative := home.relative(whole_path):
+                deleted = not os.path.lexists(whole_path)
+                found.append(Edit(path=relative, shell=True, unconfirmed=True, deleted=deleted))
+            else:
+                found.append(Elsewhere(text=home.way_to(whole_path)))
+    return [event.replace(time=command.time) for event in found]
+
+
+def _touched_by(run: HookRun, call: ToolCall) -> list[Workspace]:
+    """Return the other open repositories that a call starts in, or may name."""
+    arguments, start = str(arguments_of(call)), folder_of(run.config, call)
+    others = (other for other in run.other_projects() if other.has_git)
+    return [other for other in others if os.path.basename(other.root) in arguments or other.contains(start)]
+
+
+def _runs_in(other: Workspace, run: HookRun, call: ToolCall) -> bool:
+    start = folder_of(run.config, call)
+    return any(other.relative(os.path.expanduser(step.folder), start) for step in _steps(shell_command(call)))
+
+
+def _steps(command: str) -> list[Step]:
+    return [step for step in steps_of(command) if step.words[:1] not in (["cd"], ["pushd"], ["popd"])]
 
 
 def copy_work(run: HookRun, root: str, has_just_edited: bool) -> None:
@@ -142,7 +206,7 @@ def _as_seen_from(other: Workspace, event: Event, home: Workspace, outside: str)
         start = home.path(event.cwd)
         if event.cwd == "..":
             start = outside or os.sep
-        steps = [step for step in steps_of(event.text) if step.words[:1] not in (["cd"], ["pushd"], ["popd"])]
+        steps = _steps(event.text)
         if steps and all(other.relative(os.path.expanduser(step.folder), start) for step in steps):
             return event.replace(cwd=other.way_to(start))
     return None

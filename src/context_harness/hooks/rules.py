@@ -54,17 +54,17 @@ def tell_rules(run: HookRun, is_opening: bool = False) -> None:
 
 def forget_what_was_told(run: HookRun) -> None:
     """A compaction may have dropped the rules."""
-    if run.config.workspace.rules_files():
+    if _has_rules(run):
         _swap_told(run, [_COMPACTED])
 
 
 def _untold_rules(run: HookRun, is_opening: bool) -> str:
     workspace = run.config.workspace
-    if not workspace.rules_files():
+    if not _has_rules(run):
         return ""
     from context_harness.handoff import rules as wording
 
-    rules = load_rules(workspace)
+    rules = [*load_rules(workspace), *_rules_of_other_projects(run)]
     checksums = [_checksum(rule) for rule in rules]
     told = _swap_told(run, checksums)
     was_compacted = told == [_COMPACTED]
@@ -74,7 +74,7 @@ def _untold_rules(run: HookRun, is_opening: bool) -> str:
     if new and not (is_opening or was_compacted or run.rules_notice):
         from context_harness.work.rules import announcement
 
-        run.rules_notice = " ".join(announcement(workspace, rule) for rule in new[:3])
+        run.rules_notice = " ".join(announcement(workspace, rule) for rule in new[:3] if rule.number)
     if not told:
         heading = wording.ALL
     elif set(told) <= set(checksums):
@@ -89,6 +89,20 @@ def _untold_rules(run: HookRun, is_opening: bool) -> str:
     if text.endswith(wording.LEFT_OUT):
         run.rules_notice = "Not all of your rules fit. Drop some; `harness-cli remember` lists them."
     return text
+
+
+def _has_rules(run: HookRun) -> bool:
+    return any(project.rules_files() for project in [run.config.workspace, *run.other_projects()])
+
+
+def _rules_of_other_projects(run: HookRun) -> list[Rule]:
+    """They get no number, as `forget --rule` here would drop another."""
+    rules = []
+    for other in run.other_projects():
+        other.is_read_only = True
+        way = run.config.workspace.way_to(other.root)
+        rules += [Rule(f"In {way}: {rule.text}") for rule in load_rules(other) if not rule.user]
+    return rules
 
 
 def _checksum(rule: Rule) -> int:

@@ -13,9 +13,9 @@ from context_harness.base import git
 from context_harness.base.errors import HarnessError
 from context_harness.base.files import Busy, read_bytes
 from context_harness.base.hints import TYPE_CHECKING
-from context_harness.base.workspace import FOLDER
+from context_harness.base.workspace import FOLDER, Workspace
 from context_harness.config import Config, config_despite_mistakes
-from context_harness.hooks.project import project_of
+from context_harness.hooks.project import others_open, project_of
 
 if TYPE_CHECKING:
     from context_harness.events import Event
@@ -104,6 +104,11 @@ class HookRun:
             self._started += time.monotonic() - began
             self.allow(usual)
         return self._record
+
+    def other_projects(self) -> list[Workspace]:
+        if self.config.workspace.is_parent or self.hook.roots[1:]:
+            return others_open(self.hook, self.config.workspace)
+        return []
 
     def journal(self) -> "Journal":
         """Return this conversation's work. A subagent with an id of its own works for the turn that is open."""
