@@ -202,3 +202,41 @@ def test_a_transcript_shows_a_call_that_was_turned_down_and_one_that_never_ended
     text = project.run("handoff", "--transcript", project.home / "saved.jsonl").stdout
 
     assert "The user turned down `Edit " in text and "may be half done" in text
+
+
+def test_the_diff_of_an_earlier_turn_is_handed_on(project):
+    chat = fix_the_cart(project)
+    chat.reply("It no longer divides by zero.")
+    chat.prompt("and trim the address")
+    chat.edit("mail.py", "return address", "return address.strip()")
+
+    code = told(Chat(project, "two", "codex").prompt("continue")).partition("## Code")[2]
+
+    assert "+    return address.strip()" in code and "+    return sum(prices) / max(len(prices), 1)" in code
+
+
+def test_later_work_on_another_branch_is_named(project):
+    fix_the_cart(project).reply("Fixed.")
+    project.git("commit", "-qam", "Fix the total")
+    project.git("checkout", "-qb", "mail")
+    later = Chat(project, "two")
+    later.prompt("trim the newsletter's address")
+    later.edit("mail.py", "return address", "return address.strip()")
+    project.git("commit", "-qam", "Trim")
+    project.git("checkout", "-q", "main")
+
+    handed, _, separate = told(Chat(project, "three").prompt("continue")).partition("**Separate conversations**")
+
+    assert "empty basket" in handed and "newsletter" not in handed
+    assert "on mail" in separate and "trim the newsletter's address" in separate
+
+
+def test_the_card_does_not_credit_edits_to_an_assistant_that_only_replied(project):
+    fix_the_cart(project).reply("Fixed.")
+    second = Chat(project, "two", "codex")
+    second.prompt("continue")
+    second.reply("Nothing is left to do.")
+
+    card = told(Chat(project, "three").prompt("please push the fix up"))
+
+    assert "Codex, on main" in card and "uncommitted, by Claude Code: `cart.py`" in card

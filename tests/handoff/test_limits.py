@@ -144,3 +144,11 @@ def test_a_conversation_follows_its_handoff_though_the_record_was_locked_then(pr
     second.prompt("now round the total")
 
     assert "now round the total" in project.run("history", "--show", "one").stdout
+
+
+@pytest.mark.parametrize(("backend", "is_warned"), [("hatchling", True), ("setuptools", False)])
+def test_doctor_warns_of_a_view_only_where_it_would_be_published(project, backend, is_warned):
+    project.orchestrate("Zebra Bank wants the discount hidden")
+    project.commit({"pyproject.toml": f'[build-system]\nrequires = ["{backend}"]\n'})
+
+    assert ("could publish your prompts" in project.run("doctor", exit_code=None).stdout) == is_warned

@@ -212,3 +212,11 @@ def test_after_kills_a_rerun_leaves_nothing_and_loses_nothing_else(used, seed):
     assert holders(used, "Okapi") == []
     assert [event for event in used.journal() if event.get("conversation") == "one"] == others
     assert (name in listed(used)) == (what[0] == "--text")
+
+
+def test_a_mistyped_text_is_not_called_forgotten(project):
+    fix_the_cart(project).prompt("the door code is pelican marmalade")
+
+    said = project.run("forget", "--text", "pelican marmelade", "--yes").stdout
+
+    assert "check the spelling" in said and "Nothing was removed." in said and "Forgotten" not in said

@@ -103,8 +103,10 @@ def shorten_middle(text: str, limit: int) -> str:
 
 def one_line(text: str, limit: int) -> str:
     """Return the start of a text on one line, safe to print in a terminal."""
-    printable = "".join(character if character.isprintable() else " " for character in text[: 4 * limit])
-    return shorten(" ".join(printable.split()), limit)
+    line = " ".join(text[: 4 * limit].split())
+    if not line.isprintable():
+        line = " ".join("".join(character if character.isprintable() else " " for character in line).split())
+    return shorten(line, limit)
 
 
 def fence(text: str, language: str = "") -> str:

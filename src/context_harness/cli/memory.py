@@ -132,7 +132,9 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
             raise HarnessError("Nothing was forgotten: it is part of a rule. The user can run this in their terminal.")
         action = "Delete" if content is None else "Remove it from"
         lines.append(f"{action} {record.workspace.relative(path) or path}")
-    click.echo("\n".join(lines[:_FILES_SHOWN]) or "No file of ours holds it now.")
+    click.echo(
+        "\n".join(lines[:_FILES_SHOWN]) or "No file of ours holds it. If you expected one to, check the spelling."
+    )
     if len(lines) > _FILES_SHOWN:
         click.echo(f"and {count(len(lines) - _FILES_SHOWN, 'more file')}")
     if not yes and not sys.stdin.isatty():
@@ -141,7 +143,10 @@ def forget(session: str | None, text: str | None, rule: int | None, yes: bool) -
         click.confirm("This cannot be undone. Forget it?", abort=True)
     for each, unwanted in jobs:
         forgetting.forget(each, unwanted)
-    click.echo("Forgotten. It will not be recorded again. Exports and pages that you wrote are unchanged.")
+    if changes:
+        click.echo("Forgotten. It will not be recorded again. Exports and pages that you wrote are unchanged.")
+    else:
+        click.echo("Nothing was removed. It will not be recorded from now on.")
     if session is not None:
         click.echo("If one of its conversations is still open, start a new one to have your work recorded.")
     if theirs := sorted({path for _, unwanted in jobs for path in unwanted.hosts_files()}):

@@ -2,9 +2,10 @@
 
 import time
 
-from context_harness.assistants import ASSISTANTS, FOLLOW_UP
+from context_harness.assistants import ASSISTANTS, FOLLOW_UP, title_of
 from context_harness.base.hints import NamedTuple
 from context_harness.base.text import age, name_some, one_line, size
+from context_harness.events import Edit
 from context_harness.handoff import PAUSE_SECONDS
 from context_harness.wording import is_bare
 from context_harness.work import Work
@@ -84,7 +85,11 @@ def entry(work: Work, uncommitted: list[str], reader: Reader, quote_bytes: int) 
     line = ", ".join(facts)
     if files := uncommitted or work.edited:
         most = 2 if size(", ".join(files[:2])) <= quote_bytes else 1
-        line += f"; {'uncommitted' if uncommitted else 'edited'}: {name_some([f'`{path}`' for path in files], most)}"
+        label = "uncommitted" if uncommitted else "edited"
+        editors = {edit.assistant for edit in work.of(Edit)}
+        if last and last.assistant not in editors and (editor := work.of(Edit)[-1].assistant):
+            label += f", by {title_of(editor)}"
+        line += f"; {label}: {name_some([f'`{path}`' for path in files], most)}"
     quotes = [_quoted(goal, quote_bytes)] if (goal := goal_of(work)) else []
     if work.task not in (goal, "") and not is_bare(work.task):
         quotes.append(f"last: {_quoted(work.task, quote_bytes)}")

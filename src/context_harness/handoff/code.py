@@ -34,7 +34,8 @@ class Code:
         self._workspace, self._evidence, self._status = workspace, evidence, status
         since_request = takewhile(lambda e: not isinstance(e, Request) or only_goes_on(e.text), reversed(work.events))
         self._turn: list[Event] = list(since_request)  # the newest first
-        self._task = work.task
+        self._task, self._edited = work.task, work.edited
+        self._edited_last = list(dict.fromkeys(event.path for event in self._turn if isinstance(event, Edit)))
         self._files: dict[str, list[str]] = {}
         self._quoted: dict[str, set[int]] = {}
         self._diffs: list[str] = []
@@ -46,13 +47,20 @@ class Code:
     def add_work_in_progress(self, room: Room) -> None:
         if room.free < _LEAST_BYTES:
             return
-        for diff in self._diffs_in_progress():
+        self._add_diffs(self._edited_last, room)
+        for path, start, end in self._last_reads():
+            self._quote(path, start, end, room)
+
+    def add_earlier_edits(self, room: Room) -> None:
+        if room.free >= _LEAST_BYTES:
+            self._add_diffs([path for path in self._edited if path not in self._edited_last], room)
+
+    def _add_diffs(self, paths: list[str], room: Room) -> None:
+        for diff in self._uncommitted_diffs(paths):
             before = self._size()
             self._diffs.append(diff)
             if sum(map(size, self._diffs)) > _DIFF_BYTES or not room.take(self._size() - before):
                 self._diffs.pop()
-        for path, start, end in self._last_reads():
-            self._quote(path, start, end, room)
 
     @property
     def snippets(self) -> list[tuple[str, int, int]]:
@@ -117,8 +125,7 @@ class Code:
             for failure in find_failures(run.event.output, "output", resolver)[:1]:
                 yield from [(frame.path, frame.line) for frame in failure.frames if frame.path and frame.line][:2]
 
-    def _diffs_in_progress(self) -> Iterator[str]:
-        edited = dict.fromkeys(event.path for event in self._turn if isinstance(event, Edit))
+    def _uncommitted_diffs(self, edited: list[str]) -> Iterator[str]:
         changed = self._status.changed if self._status and self._status.head else ()
         if paths := [path for path in edited if path in changed and self._may_travel(path)][:_DIFFED_FILES]:
             from context_harness.collect.diffs import DiffReader

@@ -184,9 +184,8 @@ def _is_worth_repeating(command: Command, times: int) -> bool:
         return command.exit_code == 0 and "|" not in command.text and times > 1
     picks_tests = any(suite.filters for suite in stored_suites(command.suites))
     has_ended = bool(command.output) or command.exit_code is not None  # Some transcripts keep no results.
-    was_quiet = (
-        has_ended and command.result == "unknown" and not re.search("(?i)fail|error", command.output)
-    )  # behind a pipe
+    is_behind_a_pipe = has_ended and command.result == "unknown"
+    was_quiet = is_behind_a_pipe and not re.search("(?i)fail|error", command.output)
     return (command.result == "passed" or was_quiet) and not command.error and not picks_tests
 
 

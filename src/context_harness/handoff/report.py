@@ -32,7 +32,10 @@ def handoff(recent: Recent, work: Work, status: git.Status | None, reader: Reade
 
     record = recent.record
     draft = Draft(record, work, status, reader, "Work so far by", with_task=True)
-    others = [other for other in recent.here if other.id != work.id and not other.is_robots]
+    # Later work on another branch is no candidate, but the person may have meant it.
+    later = [other for other in recent.latest(_MOST_OTHERS) if other.updated > work.updated and not other.is_slight]
+    elsewhere = [other for other in later if other not in recent.here][:1]
+    others = [other for other in [*elsewhere, *recent.here] if other.id != work.id and not other.is_robots]
     others = [other for other in others if not other.is_slight or other.updated > work.updated][:_MOST_OTHERS]
     uncommitted = recent.uncommitted(others)
     for other in others:
@@ -48,6 +51,7 @@ def handoff(recent: Recent, work: Work, status: git.Status | None, reader: Reade
     draft.give_what_helps(room)
     quoted.add_work_in_progress(room)
     draft.give_the_rest(room)
+    quoted.add_earlier_edits(room)
 
     task = f"{draft.dialogue.task}\n{draft.dialogue.lead_in}".strip()
     parts = [head, task and f"## Task\n{task}", "## Handoff", *draft.sections(), *quoted.sections()]

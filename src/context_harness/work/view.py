@@ -48,7 +48,7 @@ def write_view(workspace: Workspace, name: str, text: str) -> bool:
     try:
         state.require_plain(workspace.path(FOLDER), is_folder=True)
         state.require_plain(workspace.path(name))
-        if _would_be_published(workspace):
+        if would_be_published(workspace):
             return False
         if not os.path.exists(workspace.path(name)) and _is_stashed(workspace, name):
             return False
@@ -102,7 +102,7 @@ def _shown_work(workspace: Workspace) -> str:
         return ""
 
 
-def _would_be_published(workspace: Workspace) -> bool:
+def would_be_published(workspace: Workspace) -> bool:
     """Hatchling packs all that the root's .gitignore does not name, and `init` may never have added our line there."""
     if "hatchling" not in text_of_file(workspace, "pyproject.toml"):
         return False

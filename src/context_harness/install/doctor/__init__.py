@@ -26,7 +26,7 @@ from context_harness.record import Record
 from context_harness.record.files import own_files
 from context_harness.redact import redact
 from context_harness.work import all_work
-from context_harness.work.view import SESSION_VIEW
+from context_harness.work.view import SESSION_VIEW, would_be_published
 
 _FAULT_DAYS = 7
 _FAULTS_SHOWN = 5
@@ -187,7 +187,7 @@ def check_ignore_rules(workspace: Workspace) -> Iterator[Finding]:
     """`init` did not add them before 0.3.0, and packaging tools read no other ignore file."""
     plan = InstallPlan(workspace)
     with plan.reporting(IGNORE_FILE):
-        is_packaged = all(os.path.exists(workspace.path(name)) for name in (SESSION_VIEW, "pyproject.toml"))
+        is_packaged = os.path.exists(workspace.path(SESSION_VIEW)) and would_be_published(workspace)
         if (is_packaged or set_up_in(plan)) and not ignores_our_folder(plan):
             message = f"{IGNORE_FILE} does not cover {FOLDER}/, so a package built here could publish your prompts."
             yield Finding("git", "warn", message, f"Run `harness-cli init`, or add the line /{FOLDER}/* yourself.")
