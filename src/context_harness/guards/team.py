@@ -98,23 +98,26 @@ def _against(workspace: Workspace, rule: Rule) -> str:
     return f'against the user\'s rule {rule.number}: "{quote}". Follow the rule, or ask the user.'
 
 
-def _usual_form(words: list[str]) -> list[str]:
-    """Return `pip install` for `pip3.12 install`, and `npm install` for `npm i`."""
-    program, rest = family_of(words[0]), words[1:]
-    if program_name(words[0]) == "docker-compose":
-        rest.insert(0, "compose")
-    if program in ("npm", "pnpm", "bun"):
-        rest = [_SHORT_VERBS.get(word, word) for word in rest]
-    return [program, *rest]
+def _forms_of(command: list[str]) -> list[list[str]]:
+    """Return a command as given and by its usual names: `pip3` and `pip` for `pip3.12`, `npm install` for `npm i`."""
+    name, rest = program_name(command[0]), command[1:]
+    usual = [family_of(name), *rest]
+    if name == "docker-compose":
+        usual.insert(1, "compose")
+    elif usual[0] == "py":
+        usual[0] = "python"
+    elif name in ("npm", "pnpm", "bun"):
+        usual = [_SHORT_VERBS.get(word, word) for word in usual]
+    return [[name, *rest], [re.sub(r"\.\d+$", "", name), *rest], usual]
 
 
 def denied_reason(config: Config, arguments: list[str]) -> str:
     """Say why a program may not run with these arguments, or return an empty string."""
-    given = _usual_form(arguments)
+    forms = _forms_of(arguments)
     for denied in config.guards.deny:
-        rule_text = re.sub(r"^py[\w.]* -m ", "", denied)  # The interpreter hands on `python -m pip` as `pip`.
-        program, *words = _usual_form(split_words(rule_text.replace("\\", "/")) or [""])
-        if program == given[0] and has_words(given, [[word] for word in words]):
+        # A rule is taken as written: whoever denies `pip2` or `docker-compose` wants the usual name instead.
+        program, *words = split_words(denied.replace("\\", "/")) or [""]
+        if any(form[0] == program_name(program) and has_words(form, [[word] for word in words]) for form in forms):
             command = code(" ".join(arguments), 200)
             for rule in _rules(config.workspace):
                 if denied in rule.deny:

@@ -174,9 +174,26 @@ def test_mangled_commands_get_a_verdict(unchanging):
     assert actions == {None, "unchecked", "ask", "deny"}
 
 
-@pytest.mark.parametrize("rule", ["pip install", "pip3 install", "python -m pip install"])
-def test_a_denied_command_is_known_under_its_other_names(guarded, rule):
-    guarded.configure(guards={"deny": [rule, "npm install", "docker compose up"]})
+@pytest.mark.parametrize(
+    ("rule", "denied", "allowed"),
+    [
+        ("docker-compose", "docker-compose up", "docker compose up"),
+        ("python -m pytest", "python3 -m pytest -q", "pytest"),
+        ("python -m pip install", "py -m pip install six", "pip install six"),
+        ("pip2", "pip2.7 list", "pip3 list"),
+        ("nodejs", "nodejs a.js", "node a.js"),
+        ("py", "py a.py", "python a.py"),
+        ("npm i", "npm i six", "npm install six"),
+    ],
+)
+def test_a_rule_leaves_the_usual_name_alone(guarded, rule, denied, allowed):
+    guarded.configure(guards={"deny": [rule]})
+
+    assert (guarded.action(denied), guarded.action(allowed)) == ("deny", None)
+
+
+def test_a_denied_command_is_known_under_its_other_names(guarded):
+    guarded.configure(guards={"deny": ["pip install", "npm install", "docker compose up"]})
     launchers = ["pip", "pip3", ".venv/bin/pip3.12", "python -m pip", "python3.12 -I -u -m pip", "py -3 -mpip"]
     denied = [f"{launcher} install six" for launcher in launchers] + ["'' ; npm i six", "docker-compose up"]
     others = ["pip3 list", "uv pip install six", "python a.py -m pip install", "npm run i", "docker-compose ps"]
