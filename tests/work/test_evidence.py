@@ -201,6 +201,32 @@ def test_a_command_is_credited_only_with_the_files_that_it_names(chat):
 
 
 @pytest.mark.parametrize(
+    ("edited", "setting", "command"),
+    [
+        ("Shop/Cart.cs", "Shop.sln", "dotnet test Shop.sln"),
+        ("Shop/Cart.cs", "Shop.Tests/Shop.Tests.csproj", "dotnet test Shop.Tests/Shop.Tests.csproj"),
+        ("src/Cart.java", "pom.xml", "mvn test -f ./pom.xml"),
+        ("src/cart.rs", "Cargo.toml", "cargo test --manifest-path ./Cargo.toml"),
+        ("cart.py", "tests/pytest.ini", "pytest -c tests/pytest.ini"),
+        ("cart.py", "tests/test_mail.py", "pytest tests/"),
+        ("cart.js", "config/jest.js", "jest --config config/jest.js"),
+        ("cart.js", "test/setup.js", "mocha --require ./test/setup.js"),
+        ("cart/cart.go", "go.mod", "go test ./..."),
+    ],
+)
+def test_what_sets_a_run_up_is_no_choice_of_tests(project, edited, setting, command):
+    project.commit({edited: "a = 1\n", setting: "\n"})
+    project.configure(guards={"done": "block"})
+    chat = Chat(project, "claude-code")
+    chat.prompt("raise the fee")
+    chat.edit(edited, "a = 1", "a = 2")
+    chat.after_command(command, PASSED)
+
+    assert not chat.stop().reason
+    assert "only some tests" not in project.run("history").stdout
+
+
+@pytest.mark.parametrize(
     ("command", "is_partial", "vouches"),
     [
         ("cd api && pytest tests", False, True),

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from context_harness.base.hints import Any, NamedTuple
-from context_harness.base.kinds import extension_of, manifest_language
+from context_harness.base.kinds import CONFIG, extension_of, is_test, kind_of, manifest_language
 from context_harness.base.workspace import Workspace
 from context_harness.record.watch import text_of_file
 from context_harness.shell import runners
@@ -35,6 +35,8 @@ _FILTERS = frozenset(
     "-k -m -t -g -e -run --run --grep --filter --tests --name --example --testNamePattern --test-name-pattern "
     "--testPathPattern --deselect --ignore --exclude --skip -skip -Dtest --shard".split()
 )
+# Options whose value sets a run up, and picks no tests.
+_SETTINGS = frozenset("-c --config -r --require --import --bootstrap --settings --rootdir --cov".split())
 _NARROWING = ("--lf", "--last-failed", "--only", "--changed", "-only-testing", "--failed", "--lib", "--doc", "-short")
 _FLAGS = re.compile(r"--|-[vqxs]+|-race")  # What follows these is no value of theirs.
 _EVERYTHING = frozenset("run exec test tests spec discover . ... all".split())
@@ -71,8 +73,8 @@ class Suite(NamedTuple):
 
     @property
     def _picked(self) -> list[str]:
-        """Its targets, but for a whole folder of tests and a setting such as `V=1`."""
-        return [name for name in self.targets if posixpath.basename(name) not in _EVERYTHING and "=" not in name]
+        """Its targets, but for a whole folder of tests and what only sets the run up."""
+        return [name for name in self.targets if posixpath.basename(name) not in _EVERYTHING and not _sets_up(name)]
 
     def leaves_out(self, workspace: Workspace, path: str) -> bool:
         """Tell whether it ran only test files or packages that neither hold nor name a file."""
@@ -127,12 +129,21 @@ def part_of(workspace: Workspace, path: str) -> str:
     return next((folder for folder in _folders_above(path) if _is_part(workspace, folder)), "")
 
 
+def _sets_up(target: str) -> bool:
+    """True for a setting such as `V=1`, a solution, a manifest and a config file."""
+    name = posixpath.basename(target)
+    is_config = bool(extension_of(name)) and kind_of(name) == CONFIG
+    return "=" in target or is_config or ".conf." in name or bool(manifest_language(name))
+
+
 def _is_about_other_code(workspace: Workspace, target: str, path: str) -> bool:
     target = target.partition("::")[0]
     if _is_within(path, target) or not os.path.exists(workspace.path(target)):
         return False
     if os.path.isdir(workspace.path(target)):
         return not runners.names_tests(target)
+    if not is_test(target):  # Such as a built assembly, which may hold any test.
+        return False
     folder, name = posixpath.split(path)
     if posixpath.dirname(target) == folder and extension_of(path) == "go":  # A package's files need no import.
         return False
@@ -162,6 +173,8 @@ def _selection(arguments: list[str]) -> tuple[set[str], set[str]]:
             filters.add(f"{before}={word}")
         elif word.startswith(_NARROWING) or ("=" in word and word.partition("=")[0] in _FILTERS):
             filters.add(word)
+        elif before in _SETTINGS and "/" in word:
+            targets.add(f"{before}={word}")
         elif not word.startswith("-") and (not is_value or "/" in word):
             targets.add(word)
     return {target for target in targets if target.removeprefix("./").rstrip("/") not in _EVERYTHING}, filters
