@@ -160,12 +160,12 @@ def test_a_journal_from_an_archive_is_not_taken_for_the_users(folder, arrival, t
 
 
 @pytest.mark.parametrize("hours_ago", [0, 5])
-def test_an_old_journal_that_came_after_its_last_event_is_a_copy(project, hours_ago):
+def test_an_old_journal_is_the_users_however_late_its_file_was_touched(project, hours_ago):
     write_old_journal(project.root, "20261229-042627865-9bf8bf28cd64", old_turn("one", SECRET), hours_ago)
 
     handoff = told(Chat(project, "two", "codex").prompt("continue"))
 
-    assert (SECRET in handoff, "copied here" in handoff) == (True, bool(hours_ago))
+    assert (SECRET in handoff, "copied here" in handoff) == (True, False)
 
 
 def test_a_dotfile_repository_joins_no_folders(folder):

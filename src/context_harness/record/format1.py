@@ -20,7 +20,6 @@ _RENAMED = {"id": "host_id", "agent": "subagent", "tree": "checksums"}
 _FORMS = {"pointer": "card", "news": "news", "restored": "restored"}  # Any other was a full handoff.
 _WITH_BRANCH = ("prompt", "task", "edit", "note", "picked")
 _WORK = (events.Reply, events.Note, *events.TOOL_USE)
-_COPIED_SECONDS = 60
 _SAME_CONVERSATION_SECONDS = 30 * 60  # A command that a model ran could not name its conversation.
 
 
@@ -56,12 +55,6 @@ class OldJournal:
         if rows and "kind" not in rows[0]:
             self.header = rows.pop(0)
         self.events = self._converted(rows)
-
-    @property
-    def was_copied(self) -> bool:
-        """Whether the file came here well after its last event. Moving its folder does not count."""
-        last = max((old.event.time for old in self.events), default=0)
-        return os.path.getctime(self.path) > last + _COPIED_SECONDS
 
     def is_home_of(self, assistant: str, conversation: str) -> bool | None:
         """Tell whether a conversation was last recorded here. None: the release, as 0.1.0, did not note that."""

@@ -134,8 +134,6 @@ class Migration:
         facts = {
             name: value for name, value in old.header.items() if name not in ("version", "sessionId", "id", "owner")
         }
-        if old.was_copied:
-            facts["owner"] = _UNKNOWN
         journal, homeless = self.record.journal(work_id, **facts), []
         own = (each.event for each in piece if each.event.assistant)
         for (assistant, conversation), last in {(e.assistant, e.conversation): e.time for e in own}.items():
