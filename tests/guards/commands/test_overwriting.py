@@ -10,6 +10,7 @@ OVERWRITING = [
     "cp template/.env .",
     "cp -r template/. .",
     "mv .env.example .env",
+    "cat .env.example > new && mv new .env && cat .env",
     "echo KEY= > .env.new && mv .env.new .env",
     "install -m 600 .env.example .env",
     "ln -sf .env.example .env",

@@ -76,6 +76,7 @@ class Analysis:
 
         # What the command's earlier parts would have done by now.
         self.files: dict[str, str] = {}
+        self.made_from: dict[str, set[str]] = {}  # for each of those files, the paths that its writers named
         self.folders: set[str] = set()
         self.links: dict[str, str] = {}
         self.copies: set[tuple[str, str]] = set()  # each file or folder, with its copy or archive

@@ -81,6 +81,7 @@ class Shell:
         self.output: list[str] = []
         self.captured = False  # whether a pipe or substitution reads the output
         self.overwritten = ""  # the file that a `>` has emptied to take the output
+        self.inputs: set[str] | None = None  # in a pipeline or under a redirection: the paths that were named there
         self.looks_first = False  # in a script that reads a file, or tests for it, and so does not overwrite it blindly
         self.locals: dict[str, list[str] | None] = {}  # values to put back when the function returns
         self.calls: tuple[RunningFunction, ...] = ()
@@ -124,7 +125,7 @@ class Shell:
         self.rounds = (*self.rounds, self.analysis.doubts)
 
     def note_script(self, source: str) -> None:
-        """Outside bash we do not follow conditions, nor what is read, so a look at any file counts."""
+        """Note whether a script in another language reads or tests for a file. If so, its writes count as edits."""
         self.looks_first = bool(re.search(_LOOKING, source))
 
     def is_picking(self) -> bool:
@@ -220,10 +221,26 @@ class Shell:
             return ""
         return self.analysis.files.get(self.locate(path), UNKNOWN)
 
+    def collect_inputs(self) -> None:
+        """Start to note what goes into the output, unless an enclosing command already does."""
+        if self.inputs is None:
+            self.inputs = set()
+
+    def note_inputs(self, words: list[str]) -> None:
+        """Any word may name a file that is read, also within quotes, as in `open('.env')`."""
+        if self.inputs is None:
+            return
+        for name in re.findall(r"""[^'"\n]+""", "\n".join(words)):
+            path = posixpath.normpath(self.absolute(name))
+            self.inputs |= {path, *self.analysis.made_from.get(path, ())}
+
     def write_file(self, path: str, text: str, append: bool = False) -> None:
         place = self.locate(path)
+        inputs = set(self.inputs or ())
         if append:
             text = self.analysis.files.get(place, "") + text
+            inputs.update(self.analysis.made_from.get(place, ()))
+        self.analysis.made_from[place] = inputs
         self.analysis.files[place] = text[:_MAX_VALUE]
 
 

@@ -60,10 +60,16 @@ def follow(shell: Shell, script: Iterable[Command], is_main: bool = False) -> St
         status = _command(shell, command)
         if _cd_failed(shell):
             status = False
-        is_plain = not isinstance(command, Group) or command.redirects
-        if is_main and is_plain and status is False and "errexit" in shell.options:
+        if is_main and status is False and "errexit" in shell.options and _is_plain(command):
             break
     return status
+
+
+def _is_plain(command: Command) -> bool:
+    """Tell one program, with any redirections, from a group or a list, whose failure `set -e` may let pass."""
+    if isinstance(command, Group) and command.redirects:
+        command = command.script[0]
+    return isinstance(command, Simple)
 
 
 def _command(shell: Shell, command: Command) -> Status:
@@ -147,8 +153,10 @@ def _scratch_shell(shell: Shell) -> Shell:
 
 def _pipeline(shell: Shell, stages: Script) -> Status:
     stdin, status = shell.stdin, None
+    pipeline = shell.fork()
+    pipeline.collect_inputs()
     for command in stages:
-        stage = shell.fork(captured=True)
+        stage = pipeline.fork(captured=True)
         stage.stdin, stage.forks = stdin, shell.forks + 1
         status = _until_exit(stage, [command])
         stdin = Input("".join(stage.output))
@@ -159,7 +167,8 @@ def _pipeline(shell: Shell, stages: Script) -> Status:
 
 
 def _redirected(shell: Shell, command: Command, redirects: Iterable[parser.Redirect]) -> Status:
-    stdin, output, overwritten = shell.stdin, shell.output, shell.overwritten
+    stdin, output, overwritten, inputs = shell.stdin, shell.output, shell.overwritten, shell.inputs
+    shell.collect_inputs()
     files = [file for redirect in redirects if (file := _redirect(shell, redirect))]
     if files:
         path, append = files[-1]
@@ -172,7 +181,7 @@ def _redirected(shell: Shell, command: Command, redirects: Iterable[parser.Redir
     finally:
         for path, append in files:
             shell.write_file(path, "".join(shell.output), append)
-        shell.stdin, shell.output, shell.overwritten = stdin, output, overwritten
+        shell.stdin, shell.output, shell.overwritten, shell.inputs = stdin, output, overwritten, inputs
 
 
 def _redirect(shell: Shell, redirect: parser.Redirect) -> tuple[str, bool] | None:
@@ -185,6 +194,7 @@ def _redirect(shell: Shell, redirect: parser.Redirect) -> tuple[str, bool] | Non
         return None
     target = first_of(arguments_of(shell, word))
     if ">" not in operator:
+        shell.note_inputs([target])
         shell.stdin = Input(shell.read_file(target))
         return None
     path, keeps = shell.absolute(target), operator in (">>", "&>>", "<>")
@@ -307,6 +317,7 @@ def _simple(shell: Shell, words: list[Word]) -> Status:
         return _alias(shell, name, words[1:])
 
     arguments = _arguments(shell, words)
+    shell.note_inputs(arguments[1:])
     saved: Saved = {}
     newly_exported = {_assign(shell, word, saved) for word in assignments} - shell.exported  # only for this command
     shell.exported |= newly_exported

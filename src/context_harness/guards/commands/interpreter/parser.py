@@ -292,10 +292,20 @@ class Parser:
         """Inside [[ ]], the operators of the shell are ordinary words."""
         words: list[Word] = [["[["]]
         while self._token() not in ("]]", ";") and self.at < len(self.text):
-            if not self._keyword("\n"):
+            if words[-1] == ["=~"]:
+                words.append(self._regex())
+            elif not self._keyword("\n"):
                 words.append(self._word() or [self._keyword("&&", "||") or self._character()])
         self._expect("]]")
         return Simple(words)
+
+    def _regex(self) -> Word:
+        """After `=~`, a bar is part of the word, and so is all that stands in parentheses."""
+        parts, depth = self._word(), 0
+        while (char := self.text[self.at : self.at + 1]) not in ("", "\n") and (depth or char in "(|"):
+            depth += {"(": 1, ")": -1}.get(char, 0)
+            parts += [self._character(), *self._word()]
+        return parts
 
     def _token(self) -> str:
         """Skip blanks and a comment, and return the operator or keyword that may come next."""

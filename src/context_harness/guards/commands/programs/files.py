@@ -79,7 +79,8 @@ def copy(shell: Shell, arguments: list[str]) -> None:
     name, options = arguments[0], parse_options(arguments, "-t -m -o -g -S --target-directory")
     *sources, target = [*options.operands, *options.values("-t", "--target-directory")] or [""]
     takes_folders = name == "mv" or options.has("-r", "-R", "-a", "--recursive", "--archive")
-    replaces = not options.has(*_KEEPS_OLD_FILE.split()) and (name != "ln" or options.has("-f", "--force"))
+    keeps = options.has(*_KEEPS_OLD_FILE.split()) or options.value("--update").startswith("none")
+    replaces = not keeps and (name != "ln" or options.has("-f", "--force"))
     for source in sources:
         if name == "mv":
             check_change(shell, source, name, recursive=True)

@@ -19,6 +19,8 @@ _MAX_LINE = 200
 _BASIC_SIGNS = {sign: f"\\{sign}" for sign in "(){}|+?"} | {f"\\{sign}": sign for sign in "(){}|+?"}
 # A repeated group can take for ever, and Python reads the others in another way.
 _AVOIDED = (")*", ")+", "){", "[[", "[:", "(?", "\\<", "\\>", "--", "&&", "||", "~~")
+#   -i.bak   -pi~   --in-place=.orig   and on macOS, -i .bak
+_BACKUP_SUFFIX = r" (?:-[Enprl]*i(?: (?=\.\w+ ))?|--in-place=)(\S+)"
 #   s/old/new/g      s|old|new|
 _SUBSTITUTION = r"s([/|@#,:])((?:\\.|(?!\1)[^\\])*+)\1((?:\\.|(?!\1)[^\\])*+)\1(g?)"
 
@@ -137,6 +139,8 @@ def filter_lines(shell: Shell, arguments: list[str]) -> Status:
     options = parse_options([re.sub(r"^-(\d+)$", r"-n\1", word) for word in arguments], valued)
     if "-e" in valued and not options.has("-e") and options.operands:
         options.given.append(("-e", options.operands.pop(0)))
+    if name == "sed":
+        note_backups(shell, arguments)
     if name == "sed" and options.has("-i", "--in-place") and shell.analysis.config.guards.protected:
         from context_harness.guards.commands.programs.files import edit_in_place
 
@@ -153,6 +157,13 @@ def filter_lines(shell: Shell, arguments: list[str]) -> Status:
     if not options.has("-q"):
         shell.write("".join(f"{line}\n" for line in lines) or UNKNOWN)
     return True if lines else None
+
+
+def note_backups(shell: Shell, arguments: list[str]) -> None:
+    """An edit in place that is given a suffix keeps a copy of each file."""
+    if suffix := re.search(_BACKUP_SUFFIX, " ".join(arguments)):
+        for file in map(shell.locate, arguments[1:]):
+            shell.analysis.copies.add((file, file + suffix[1]))
 
 
 def _head(shell: Shell, options: Options, lines: Lines) -> Lines:

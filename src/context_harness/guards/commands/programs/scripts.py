@@ -56,7 +56,9 @@ def interpreter(shell: Shell, arguments: list[str]) -> Status:
     script = without_first(options.operands, "run")
     if language in ("perl", "ruby") and options.has("-i"):
         from context_harness.guards.commands.programs.files import edit_in_place
+        from context_harness.guards.commands.programs.outputs import note_backups
 
+        note_backups(shell, arguments)
         edit_in_place(shell, f"{language} -i", options.operands)
     if language == "python" and options.has("-m"):
         run(shell, options.values("-m") + options.operands)

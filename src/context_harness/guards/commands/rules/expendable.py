@@ -62,7 +62,7 @@ _LOCAL = (
 )
 #   postgres://dev@HOST/shop      host=HOST dbname=shop      HOST:27017/shop
 _HOST = r"://(?:[^/]*@)?([^/?\s]*)|\bhost(?:addr)?=([^\s&]+)|^(\w[\w-]*[.:][\w.:-]+)/\w"
-_COPYING = r"\b(cp|mv|rsync) "
+_COPYING = r"\b(cp|mv|rsync) | -\w*i ?[.~]|--in-place="
 _EARLIER_SECONDS = 0.1
 _EARLIER_COMMANDS = 20
 

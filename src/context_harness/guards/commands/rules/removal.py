@@ -80,9 +80,9 @@ def check_removal(shell: Shell, place: str, program: str) -> None:
 
 def check_replacement(shell: Shell, file: str, program: str, source: str) -> None:
     """Judge writing data or secrets anew, or copying over any file."""
-    git, analysis = Git(shell, posixpath.dirname(file)), shell.analysis
-    mentions = re.findall(rf"(?<![\w.-]){re.escape(posixpath.basename(file))}(?![\w.-])", analysis.text)
-    is_edit = source in analysis.files and len(mentions) > 1  # sed s/a/b/ .env > new && mv new .env
+    git = Git(shell, posixpath.dirname(file))
+    inputs = shell.analysis.made_from.get(source, ())
+    is_edit = shell.locate(file) in map(shell.locate, inputs)  # sed s/a/b/ .env > new && mv new .env
     if is_edit or shell.is_temporary(file) or is_same_or_backup(shell, source, file):
         return
     if not is_irreplaceable(file):
