@@ -157,7 +157,7 @@ class Edit(Visit, kind="edit"):
     @property
     def is_inferred(self) -> bool:
         """The file changed while a command ran that does not name it. The person may have saved it then."""
-        return self.shell and self.unconfirmed and not self.source
+        return self.shell and self.unconfirmed and self.source in ("", "teammate")
 
 
 class Outcome(Event):

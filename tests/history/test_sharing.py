@@ -70,6 +70,22 @@ def test_a_teammate_continues_and_hears_which_edits_are_missing(project, teammat
     assert DIAGNOSIS in teammate.run("history", "--show", teammate.json("history")["sessions"][0]["id"]).stdout
 
 
+def test_a_change_that_may_be_the_users_stays_so_for_the_teammate(project, teammate):
+    teammate.commit({"zones.py": "ZONES = 3\n"})
+    events = [
+        Prompt(**CODEX, text="add coupons"),
+        Edit(**CODEX, path="src/checkout.ts", shell=True),
+        Edit(**CODEX, path="zones.py", shell=True, unconfirmed=True),
+    ]
+    export_work(record_of(project), events, str(project.home / "work.toml"))
+
+    teammate.run("handoff", "--import", project.home / "work.toml")
+
+    handoff = teammate.run("handoff").stdout
+    assert "**Edited:** src/checkout.ts" in handoff
+    assert "or the user meanwhile:** zones.py" in handoff
+
+
 def test_an_export_has_no_secret_output_or_machine_path(project):
     chat = fix_the_cart(project)
     routes = "/home/settings /Users/42/profile /root/admin"

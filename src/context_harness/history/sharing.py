@@ -23,7 +23,7 @@ from context_harness.base.text import count, decode, name_some, one_line
 from context_harness.base.workspace import Workspace
 from context_harness.collect.files import ignore_filter
 from context_harness.config.trust import leaves_project
-from context_harness.events import KINDS, Command, Event, Note, Picked, Read
+from context_harness.events import KINDS, Command, Edit, Event, Note, Picked, Read
 from context_harness.record import Record, cause_of
 from context_harness.record.intake import admitted
 from context_harness.record.journal import typed
@@ -45,6 +45,7 @@ _KINDS = (*_WORDS, "plan", "reply", "note", "todo", "read", "edit", "command", "
 _FIELDS: dict[str, type] = {"kind": str, "assistant": str, "conversation": str, "path": str, "start": int, "end": int}
 _FIELDS |= {"exit_code": int, "text": str, "old": str, "new": str, "question": str, "cause": str, "item": str}
 _FIELDS |= dict.fromkeys(("approved", "agent", "whole", "append", "insert", "all", "deleted", "closed"), bool)
+_FIELDS["inferred"] = bool  # an edit's `is_inferred`; 0.2.0 skips it
 _HEADING = rf"""(?m)^\s*format\s*=\s*["']{FORMAT}["']"""
 _LEFT_OUT = "Secrets, the output of commands, ignored files and the paths of this machine are left out."
 _ASK_AGAIN = "Nothing was imported. Ask for it to be exported again."
@@ -137,6 +138,8 @@ def _values(event: Event, folders: dict[str, str]) -> dict[str, Any]:
     fields = event.fields()
     if fields.pop("subagent", False):
         fields["agent"] = True
+    if isinstance(event, Edit) and event.is_inferred:
+        fields["inferred"] = True
     if any(re.search(folder, fields.get(name, "")) for folder in folders for name in ("old", "new")):
         fields |= {"old": None, "new": None}  # Changed text would match no file, and so seem to be missing.
     table: dict[str, Any] = {"kind": event.kind, "time": datetime.fromtimestamp(int(event.time), UTC)}
@@ -271,6 +274,8 @@ def _event(record: object, origin: str) -> Event:
         raise ValueError("names a file outside the project")
     fields = {name: record[name] for name in _FIELDS if name in record}
     fields |= {"subagent": record.get("agent", False), "time": min(when.timestamp(), time.time())}
+    if record.get("inferred"):
+        fields |= {"shell": True, "unconfirmed": True}
     event = typed(KINDS[record["kind"]], fields)
     if not event.conversation:
         return event
