@@ -79,6 +79,19 @@ def test_a_number_never_comes_to_mean_another_rule(shop):
     assert numbers == {"answer in Dutch": 1, "no new dependencies": 4, "typed in at the top": 5, RULE: 6}
 
 
+@pytest.mark.parametrize(
+    "command", ["doctor", "init --dry-run", "uninstall --dry-run", "guard npm", "status", "history"]
+)
+def test_a_command_that_only_looks_saves_no_numbers(project, command):
+    project.run("init", "--user", "--assistant", "claude-code")
+    project.run("remember", "--user", RULE, "--deny", "npm")
+    shutil.rmtree(project.root / ".git/context-harness")
+
+    project.run(*command.split(), exit_code=None)
+
+    assert not (project.root / ".git/context-harness").exists()
+
+
 def test_a_compaction_brings_the_rules_back(shop):
     shop.run("remember", RULE)
     claude, opencode = Chat(shop, "claude-code"), Chat(shop, "opencode", "two")

@@ -44,6 +44,7 @@ def guard(text: str, shell: str) -> None:
 
     if text == "-":
         text = text_or_stdin(text, "command", _MAX_BYTES)
+    config.workspace.is_read_only = True
     verdict = judge_command(with_rules(config), text, os.getcwd(), shell=shell)
     if not verdict:
         click.echo("Not refused. No rule applies.")

@@ -36,18 +36,23 @@ class Rule(NamedTuple):
 
 
 def load_rules(workspace: Workspace) -> list[Rule]:
+    """Return the rules to show to someone. A new rule's number is saved, so that it stays the same."""
+    if not workspace.rules_files():
+        return []
+    return _numbered(workspace, _unnumbered(workspace))
+
+
+def _unnumbered(workspace: Workspace) -> list[Rule]:
     """Return the project's rules, then the user's."""
     rules: list[Rule] = []
     for user in (False, True):
         if text := _read(workspace.rules_file(user)):
             rules += (rule._replace(user=user) for rule in _parse(text))
-    if not workspace.rules_files():
-        return []
-    return _numbered(workspace, rules)
+    return rules
 
 
 def _numbered(workspace: Workspace, rules: list[Rule]) -> list[Rule]:
-    """A file beside the project's rules lists each that was ever seen here, with the time. Its place is its number."""
+    """rule-numbers.json lists every rule that this project has seen, and when. The third in that list is rule 3."""
     path = os.path.join(os.path.dirname(workspace.rules_file()), "rule-numbers.json")
     stored = {}
     with suppress(OSError):
@@ -70,7 +75,7 @@ def _numbered(workspace: Workspace, rules: list[Rule]) -> list[Rule]:
 
 def with_rules(config: Config) -> Config:
     """Return the settings with the guards that the rules add."""
-    rules = load_rules(config.workspace)
+    rules = _unnumbered(config.workspace)
     deny = (*config.guards.deny, *(words for rule in rules for words in rule.deny))
     protected = (*config.guards.protected, *(pattern for rule in rules for pattern in rule.protect))
     return config._replace(guards=config.guards._replace(deny=deny, protected=protected))
