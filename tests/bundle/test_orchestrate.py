@@ -122,7 +122,7 @@ def test_a_short_task_is_searched_for_unless_it_has_no_subject(shop, task, first
 def test_a_prompt_past_one_megabyte_is_refused(shop):
     done = shop.run("orchestrate", "--prompt", "-", stdin="x" * 1_000_001, exit_code=1)
 
-    assert "larger than 1 MB" in done.stderr
+    assert "larger than 1 MB. Shorten it; a log can go to `--log FILE`." in done.stderr
     assert not (shop.root / ".context-harness").exists()
 
 

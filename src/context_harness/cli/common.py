@@ -33,7 +33,7 @@ def _as_text(word: str) -> str:
     return word
 
 
-def text_or_stdin(value: str, what: str, limit: int = MAX_PROMPT_BYTES) -> str:
+def text_or_stdin(value: str, what: str, limit: int = MAX_PROMPT_BYTES, way_out: str = "Shorten it.") -> str:
     """Return an argument, or standard input for `-`. Refuse more than the limit without reading the rest."""
     data = value.encode("utf-8", "replace")
     if value == "-":
@@ -42,7 +42,6 @@ def text_or_stdin(value: str, what: str, limit: int = MAX_PROMPT_BYTES) -> str:
             click.echo(f"Type the {what}, then {end} on an empty line.", err=True)
         data = sys.stdin.buffer.read(limit + 1)
     if len(data) > limit:
-        way_out = "Shorten it; a log can go to `orchestrate --log FILE`."
         raise HarnessError(f"The {what} is larger than {limit // 1_000_000} MB. {way_out}")
     return decode(data)
 

@@ -48,7 +48,7 @@ def orchestrate(words: tuple[str, ...], prompt: str | None, as_json: bool, **opt
     if bool(words) == (prompt is not None):
         example = 'harness-cli orchestrate "checkout fails on an empty cart"'
         raise click.UsageError(f"Give the task once, in quotes: {example}")
-    task = text_or_stdin(prompt or " ".join(words), "prompt")
+    task = text_or_stdin(prompt or " ".join(words), "prompt", way_out="Shorten it; a log can go to `--log FILE`.")
 
     from context_harness.pipeline import BundleOptions, make_bundle
 

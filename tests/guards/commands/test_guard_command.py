@@ -1,6 +1,8 @@
 import pytest
 from support.project import Project
 
+from context_harness.cli.guard import _MAX_BYTES
+
 
 def test_a_refusal_gives_the_fact_and_exits_1(unchanging):
     done = unchanging.run("guard", "rm -rf ..", cwd="src", exit_code=1)
@@ -81,3 +83,9 @@ def test_outside_git_a_command_is_judged_where_it_acts_and_nothing_is_written(pl
 
     assert expected in done.stdout
     assert {path: path.stat().st_mtime_ns for path in plain.home.rglob("*")} == before
+
+
+def test_an_oversized_command_is_refused_with_advice_that_fits(guarded):
+    done = guarded.run("guard", "-", stdin="x" * (_MAX_BYTES + 1), exit_code=None)
+
+    assert done.stderr.strip().endswith("MB. Shorten it.")
