@@ -25,7 +25,7 @@ _LOCK_SECONDS = 1
 LIVE_SECONDS = 3_600
 _KEPT_SECONDS = 86_400
 _FOUND = "found"
-FILE_CLOCK_LAG = 0.02  # seconds: a file's time can be a tick behind the clock
+_LONGEST_TICK = 0.02  # seconds: a file that is made just after now can bear a time this much earlier
 _MOST_WORDS = 100
 
 
@@ -66,7 +66,7 @@ def times_of(workspace: Workspace, paths: list[str]) -> dict[str, int]:
         if os.path.lexists(workspace.path(path)):
             times[key_of(path)] = int(written(workspace, path) * 1000)
         else:
-            times[key_of(path)] = -int((time.time() - FILE_CLOCK_LAG) * 1000)
+            times[key_of(path)] = -int((time.time() - _LONGEST_TICK) * 1000)
     return times
 
 

@@ -40,7 +40,7 @@ def init(
     """Add /harness and its hooks to your assistants.
 
     With --user it sets up the assistants that you have for all your projects, and changes none. Without, it writes
-    files that a team can commit: for Kiro, Cursor and Claude Code, and for any other that it finds.
+    files that a team can commit: for {always_set_up} and any other that it finds.
     Your own settings keep every byte. Run it again after an upgrade, or after switching a guard on or off.
 
     \b
@@ -71,6 +71,10 @@ def init(
     elif changed and not dry_run:
         _show_next_steps(plan, changed)
     _show_trouble(plan)
+
+
+_ALWAYS_SET_UP = ", ".join(row.title for row in ASSISTANTS.values() if row.always_set_up)
+init.help = str(init.help).format(always_set_up=_ALWAYS_SET_UP)
 
 
 def _new_plan(user: bool, dry_run: bool) -> InstallPlan:
