@@ -73,6 +73,11 @@ def test_rules_hold_and_what_was_forgotten_stays_so(stored):
     assert "is [REDACTED] the code word, or is it [REDACTED]" in [event.get("text") for event in stored.journal()]
 
 
+@pytest.mark.parametrize("stored", IN_FORMAT_2, indirect=True, ids=lambda path: path.name)
+def test_rules_keep_their_numbers(stored):
+    assert stored.run("remember").stdout.startswith("2. money is whole cents, never floats\n3. we use pnpm")
+
+
 def test_the_session_goes_on_and_its_view_keeps_its_keys(stored):
     view = json.loads(stored.read(".context-harness/session.json"))
 
