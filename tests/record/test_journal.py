@@ -171,10 +171,11 @@ def test_each_branch_resumes_its_own_session(project):
     fix_the_cart(project)
     project.commit()
     project.git("checkout", "-q", "docs")
-    assert "empty basket" not in project.run("handoff").stdout
+    handed, _, only_named = project.run("handoff").stdout.partition("**Separate conversations**")
+    assert "empty basket" not in handed and "on main" in only_named
 
     project.git("checkout", "-q", "main")
-    assert "empty basket" in project.run("handoff").stdout
+    assert "empty basket" in project.run("handoff").stdout.partition("**Separate conversations**")[0]
 
 
 def test_status_creates_nothing_and_refuses_an_unknown_session(project):

@@ -193,7 +193,9 @@ def test_a_printed_secret_file_is_saved_nowhere(project):
     done = project.run("run", "--", "cat", ".env")
 
     assert "plain-looking-value" in done.stdout and "nothing was saved" in done.stderr
-    assert not list(project.root.rglob("*context-harness"))
+    holders = [path for path in project.root.rglob("*") if path.is_file() and b"plain-looking" in path.read_bytes()]
+    assert holders == [project.root / ".env"]
+    assert not (project.root / ".git/context-harness/runs").exists()
 
 
 @windows
