@@ -18,7 +18,7 @@ from context_harness.record import cause_of
 from context_harness.record.forgotten import is_forgotten
 from context_harness.record.journal import JOURNALS, LOCK_SECONDS, Journal
 from context_harness.record.watch import list_at_turn
-from context_harness.redact.env import search_at_prompt
+from context_harness.redact.env import search_after_prompt, search_before_prompt
 from context_harness.wording import asks_to_go_on, is_bare, only_goes_on
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def on_prompt(run: HookRun) -> None:
         if not parse_invocation(hook.text):
             run.add_notice("Context Harness: this conversation was forgotten, so it is not recorded. Start a new one.")
             return
-    search_at_prompt(run.config.workspace, hook.text)
+    search_before_prompt(run.config.workspace, hook.text)
     status = git.SharedStatus(run.config.workspace)
     run.record.wait_for_locks(_HURRIED_SECONDS)
     try:
@@ -64,6 +64,7 @@ def on_prompt(run: HookRun) -> None:
         _say_if_nothing_is_saved(run)
         if hook.text.strip():
             list_at_turn(run.config.workspace, hook.conversation, status.call.collected() if status.call else b"")
+        search_after_prompt(run.config.workspace)
 
 
 def _take_hosts_message(run: HookRun, status: git.SharedStatus) -> None:

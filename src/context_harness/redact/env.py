@@ -61,12 +61,15 @@ def search_again(workspace: Workspace) -> None:
         pass
 
 
-def search_at_prompt(workspace: Workspace, prompt: str) -> None:
+def search_before_prompt(workspace: Workspace, prompt: str) -> None:
     """The person may have made a .env file. The prompt waits for the search only if it could hold a value of it."""
     long_words = pattern(_LONG_WORD).findall(prompt[:_MAX_BYTES])
     if ".env" in prompt or any(map(_is_opaque, long_words)):
         search_again(workspace)
-        return
+
+
+def search_after_prompt(workspace: Workspace) -> None:
+    """Search a large project in the background, for the hooks that follow. Any earlier, it would slow the answer."""
     match state.load_cache(workspace, _cache_name(workspace)):
         case [_, _, dict(top)] if len(top) == _TOP_FOLDERS:
             try:
