@@ -77,7 +77,7 @@ def test_wrongly_typed_fields_count_as_absent(project):
     fix_the_cart(project)
     with journal_of(project).open("a") as file:
         for name, kind in KINDS.items():
-            for wrong in (None, [1], {"a": []}, True, -1e300, float("nan")):
+            for wrong in (None, [1], {"a": []}, True, -1e300, 10**400, float("nan")):
                 own = {"kind": name, "assistant": "claude-code", "conversation": "one"}
                 row = own | {field: wrong for field in kind.defaults if field not in own}
                 print(json.dumps(row, separators=(",", ":")), json.dumps({"kind": wrong}), sep="\n", file=file)

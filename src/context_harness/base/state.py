@@ -36,7 +36,7 @@ def read(workspace: Workspace, name: str, limit: int = -1) -> bytes:
 
 
 def open_to_read(workspace: Workspace, name: str) -> "BinaryIO":
-    return open(_checked(workspace, name), "rb")
+    return open(_checked(workspace, name), "rb", buffering=65_536)  # The default is slow on a long journal.
 
 
 def stat(workspace: Workspace, name: str) -> os.stat_result | None:

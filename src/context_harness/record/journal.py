@@ -136,9 +136,10 @@ class Journal:
         """
         self.header()
         requests, skipped = _openings((Request,)), _openings((Read, Thought))
+        name = as_line(conversation).strip(b'"\n')  # Only the lines that hold it are worth parsing.
         size, length = self.size(), _TAIL_BYTES
         while True:
-            lines = list(self.lines(max(size - length, 0)))
+            lines = list(dropwhile(lambda line: name not in line, self.lines(max(size - length, 0))))
             for start in reversed(range(len(lines))):
                 asked = next(parsed([lines[start]]), None) if lines[start].startswith(requests) else None
                 if asked and (asked.assistant, asked.conversation) == (assistant, conversation):
@@ -272,7 +273,7 @@ def typed(kind: "type[_Kind]", record: dict[str, Any]) -> "_Kind":
             fields[name] = value
         elif wanted is tuple and type(value) is list:
             fields[name] = tuple(value)
-        elif wanted is float and type(value) is int:
+        elif wanted is float and type(value) is int and value.bit_length() < 64:
             fields[name] = float(value)
     if not 0 <= event.time < _LAST_TIME:
         del fields["time"]
@@ -291,7 +292,7 @@ def _types_of(kind: str) -> dict[str, type]:
     return types
 
 
-def as_line(record: dict[str, Any]) -> bytes:
+def as_line(record: object) -> bytes:
     return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace") + b"\n"
 
 
