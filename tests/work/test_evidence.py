@@ -249,6 +249,17 @@ def test_a_pass_of_some_tests_is_no_pass_of_the_part(chat, command, is_partial, 
     assert ("only some tests" in chat.project.run("history").stdout) == is_partial
 
 
+@pytest.mark.parametrize(("command", "vouches"), [("python api/probe.py", True), ("cat api/probe.py", False)])
+def test_a_script_that_was_run_needs_no_test_of_its_own(chat, command, vouches):
+    chat.project.commit({"api/tests/test_fees.py": "import fees\n", "api/probe.py": "print(1)\n"})
+    chat.edit(*PYTHON)
+    chat.edit("api/probe.py", "print(1)", "print(2)")
+    chat.after_command(command, "2")
+    chat.after_command("pytest api/tests/test_fees.py", PASSED)
+
+    assert ("api/probe.py" not in chat.stop().reason) == vouches
+
+
 def test_among_hundreds_of_changed_files_a_restored_one_is_no_change(chat):
     names = [f"api/generated/part{number:03}.py" for number in range(400)]
     chat.project.commit(dict.fromkeys(names, "SIZE = 1\n"))

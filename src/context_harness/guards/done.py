@@ -11,7 +11,7 @@ from context_harness.config import Config
 from context_harness.events import Command, Edit, Event, GuardVerdict, Request, Stop
 from context_harness.guards.verdict import Verdict
 from context_harness.record import Record, watch
-from context_harness.record.commands import read_command
+from context_harness.record.commands import is_script, read_command
 from context_harness.record.journal import Journal
 from context_harness.work import read_work
 from context_harness.work.edits import is_ours
@@ -80,7 +80,8 @@ def _advice(config: Config, evidence: Evidence, path: str, start: int, conversat
     if failures:
         return f"{code(failures[0].command)} {_ADVICE['failed']}"
     passes = [check for check in current if check.passed]
-    if passes and all(suite.leaves_out(config.workspace, path) for check in passes for suite in check.suites):
+    is_left_out = all(suite.leaves_out(config.workspace, path) for check in passes for suite in check.suites)
+    if passes and is_left_out and not _was_run_as_a_script(evidence, path, start):
         return f"{code(passes[-1].command)} ran only tests of other code: run those that cover the change."
     if any(check.passed or (check.result == "unknown" and check.event.exit_code is None) for check in current):
         return ""
@@ -94,6 +95,12 @@ def _advice(config: Config, evidence: Evidence, path: str, start: int, conversat
     if config.guards.checks or evidence.checks:
         return _advice_for_another_part(config, evidence, path, start)
     return ""
+
+
+def _was_run_as_a_script(evidence: Evidence, path: str, start: int) -> bool:
+    """A model leaves scripts behind that reproduce a bug, and no test would name those."""
+    commands = (event.core for event in evidence.events[start + 1 :] if isinstance(event, Command))
+    return any(os.path.basename(path) in command and is_script(command) for command in commands)
 
 
 def _advice_for_another_part(config: Config, evidence: Evidence, path: str, start: int) -> str:
