@@ -384,6 +384,15 @@ def test_an_attached_file_is_fetched_only_from_outside_the_project(shop):
     assert story(conversation) == [("prompt", "why?"), ("fetched", "boom"), ("read", "src/cart.py")]
 
 
+def test_an_attached_secret_file_with_a_windows_path_is_left_out(shop):
+    paths = [r"D:\logs\build.log", r"D:\deploy\.env"]
+    files = [{"type": "file", "content": {"file": {"filePath": path, "content": path}}} for path in paths]
+
+    conversation = read_rows(shop, claude_row("user", "why?", cwd=str(shop.root)), *({"attachment": f} for f in files))
+
+    assert story(conversation) == [("prompt", "why?"), ("fetched", paths[0])]
+
+
 def test_an_edit_in_another_repository_is_noted_but_not_one_of_a_plan_or_a_loose_file(shop, here):
     api = shop.root.parent / "api"
     for folder in (api, shop.home / ".claude"):

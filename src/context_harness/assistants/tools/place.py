@@ -126,6 +126,7 @@ def portable(path: str) -> str:
 
 
 def is_absolute(path: str) -> bool:
+    path = portable(path)
     return path.startswith(("/", "~/")) or path[1:3] == ":/"
 
 

@@ -133,7 +133,7 @@ def _events(item: Event | ToolCall, place: Place) -> list[Event]:
 
         if path := place.relative(item.origin):
             return [Read(path=path, host_id=item.host_id, time=item.time)]
-        if is_secret_file(item.origin) or place.workspace.contains(item.origin):
+        if is_secret_file(item.origin) or (os.path.isabs(item.origin) and place.workspace.contains(item.origin)):
             return []
     return [item]
 
