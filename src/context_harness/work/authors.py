@@ -98,9 +98,11 @@ class Authors:
         The person may save during a call too, so the call must have named the file, unless that `is_new`.
         """
         blank = self._last_blank(path)
+        # On Windows a move changes none of a file's times, so it shows only as being older than its absence.
+        arrived = max(written(self.workspace, path), blank)
+        was_moved_here = arrived - modified(self.workspace, path) > _MOVE_SECONDS
         if is_new and visits and isinstance(first := visits[0], Edit) and first.whole and not first.old:
             blank = max(blank, first.time)
-        was_moved_here = written(self.workspace, path) - modified(self.workspace, path) > _MOVE_SECONDS
         if not blank or was_moved_here:
             return False
         writes = self._writes(path, blank + _TICK)
