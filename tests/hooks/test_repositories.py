@@ -209,6 +209,8 @@ def test_a_purge_reaches_every_copy(parent, api, since):
     if since == "became a repository":
         parent.git("init", "-q")
     elif since:
+        for path in parent.root.rglob("*"):
+            path.chmod(0o700)  # Windows does not delete git's read-only objects.
         shutil.rmtree(parent.root)
 
     beside(parent, ".").run("uninstall", "--user", "--purge")

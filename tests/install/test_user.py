@@ -201,6 +201,7 @@ def test_a_hard_linked_file_survives_a_full_disk(project, rules):
     assert settings.read_text() == text
 
 
+@posix
 def test_with_no_assistant_it_succeeds_and_says_what_to_do_next(project):
     before = snapshot(project, project.home)
     path = path_with_git_only(project)

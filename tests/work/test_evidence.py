@@ -267,8 +267,8 @@ def test_among_hundreds_of_changed_files_a_restored_one_is_no_change(chat):
     chat.prompt("/harness check the generated parts")  # This waits for git's list of changes.
     chat.after_command("pytest", PASSED)
 
-    git(chat, "stash")
-    git(chat, "stash", "pop")
+    git(chat, "restore", ".")
+    by_script(chat, "python generate.py", dict.fromkeys(names, "SIZE = 2\n"))
     assert HOLDS in handoff(chat)
 
     chat.project.write({names[-1]: "SIZE = 3\n"})

@@ -84,6 +84,6 @@ def _text_of(workspace: Workspace, name: str) -> str:
 
 def _claude_codes_memory(workspace: Workspace) -> str:
     """All work trees share that of the main one."""
-    home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(os.path.expanduser("~"), ".claude")
     folder = re.sub("[^A-Za-z0-9]", "-", (workspace.sibling("") or workspace).root)
     return os.path.join(home, "projects", folder, "memory", "MEMORY.md")
