@@ -183,7 +183,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         programs = [HARNESS, *filter(None, [args.beside])]
         trees = [Tree(program, args, Path(folder).resolve() / str(n)) for n, program in enumerate(programs)]
-        times = {"first index": [[tree.first_index()] for tree in trees]}
+        first_indexes = [[tree.first_index() for tree in trees] for _ in range(5)]
+        times = {"first index": list(zip(*first_indexes, strict=True))}
         for _ in range(args.rounds):
             for name in trees[0].cases():
                 for tree, seconds in zip(trees, times.setdefault(name, [[] for _ in trees]), strict=True):
