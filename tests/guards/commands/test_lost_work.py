@@ -239,7 +239,8 @@ def test_a_turn_from_before_the_clock_was_set_back_is_forgotten(guarded):
     begin_turn(guarded)
     [listing] = (guarded.root / ".git/context-harness/cache/listings").iterdir()
     started, _, conversation = listing.name.partition("-")
-    later = listing.rename(listing.with_name(f"{int(started) + 3600 * 10**9:020}-{conversation}"))
+    later = listing.with_name(f"{int(started) + 3600 * 10**9:020}-{conversation}")
+    later.write_bytes(listing.read_bytes())  # Git may still hold the listing open, so Windows would not rename it.
 
     begin_turn(guarded)
 
