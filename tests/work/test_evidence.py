@@ -249,7 +249,16 @@ def test_a_pass_of_some_tests_is_no_pass_of_the_part(chat, command, is_partial, 
     assert ("only some tests" in chat.project.run("history").stdout) == is_partial
 
 
-@pytest.mark.parametrize(("command", "vouches"), [("python api/probe.py", True), ("cat api/probe.py", False)])
+@pytest.mark.parametrize(
+    ("command", "vouches"),
+    [
+        ("python api/probe.py", True),
+        ("cd api && python probe.py", True),
+        ("cat api/probe.py", False),
+        ("python api/deep_probe.py", False),
+        ("python tools/probe.py", False),
+    ],
+)
 def test_a_script_that_was_run_needs_no_test_of_its_own(chat, command, vouches):
     chat.project.commit({"api/tests/test_fees.py": "import fees\n", "api/probe.py": "print(1)\n"})
     chat.edit(*PYTHON)

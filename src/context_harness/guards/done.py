@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from context_harness.assistants.hook_log import key_of
+from context_harness.assistants.hook_log import key_of, paths_in
 from context_harness.base import git
 from context_harness.base.kinds import needs_check
 from context_harness.base.text import code, name_some
@@ -81,7 +81,7 @@ def _advice(config: Config, evidence: Evidence, path: str, start: int, conversat
         return f"{code(failures[0].command)} {_ADVICE['failed']}"
     passes = [check for check in current if check.passed]
     is_left_out = all(suite.leaves_out(config.workspace, path) for check in passes for suite in check.suites)
-    if passes and is_left_out and not _was_run_as_a_script(evidence, path, start):
+    if passes and is_left_out and not _was_run_as_a_script(config, evidence, path, start):
         return f"{code(passes[-1].command)} ran only tests of other code: run those that cover the change."
     if any(check.passed or (check.result == "unknown" and check.event.exit_code is None) for check in current):
         return ""
@@ -97,10 +97,11 @@ def _advice(config: Config, evidence: Evidence, path: str, start: int, conversat
     return ""
 
 
-def _was_run_as_a_script(evidence: Evidence, path: str, start: int) -> bool:
+def _was_run_as_a_script(config: Config, evidence: Evidence, path: str, start: int) -> bool:
     """A model leaves scripts behind that reproduce a bug, and no test would name those."""
     commands = (event.core for event in evidence.events[start + 1 :] if isinstance(event, Command))
-    return any(os.path.basename(path) in command and is_script(command) for command in commands)
+    scripts = filter(is_script, commands)
+    return any(path in paths_in(config.workspace, script, config.workspace.root) for script in scripts)
 
 
 def _advice_for_another_part(config: Config, evidence: Evidence, path: str, start: int) -> str:
